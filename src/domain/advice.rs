@@ -1,0 +1,116 @@
+//! A question for calendar-mode advice, and what comes back.
+
+use std::collections::BTreeMap;
+
+use chrono::TimeDelta;
+
+use super::choice::Preference;
+use super::findings::Findings;
+use super::hardware::{Hardware, LocalSsd};
+use super::limits;
+use super::names::{Region, Zone};
+use super::rules::{self, Purpose};
+use super::time::{Range, Time, Window, rfc3339, show_duration};
+
+#[derive(Clone)]
+pub struct Question {
+    pub hardware: Hardware,
+    pub local_ssds: Vec<LocalSsd>,
+    pub start: Range<Time>,
+    pub end: Range<Time>,
+    pub length: Range<TimeDelta>,
+    pub policy: BTreeMap<Zone, Preference>,
+}
+
+/// At most one window, and a word on the region's other zones.
+#[derive(Default)]
+pub struct Answer {
+    pub best: Option<(Zone, Window)>,
+    pub others: BTreeMap<Zone, Verdict>,
+}
+
+#[derive(Clone, Default, PartialEq, serde::Deserialize)]
+#[serde(default)]
+pub struct Verdict {
+    pub status: String,
+    pub details: Option<String>,
+}
+
+impl Verdict {
+    /// The zone has a window too, though the answer does not say when.
+    pub fn is_runner_up(&self) -> bool {
+        self.status == "RECOMMENDED"
+    }
+
+    pub fn reason(&self) -> String {
+        let status = match self.status.as_str() {
+            "NO_CAPACITY" | "" => "no capacity",
+            "NOT_SUPPORTED" => "not offered",
+            "CONDITIONS_NOT_MET" => "conditions not met",
+            unknown => unknown,
+        };
+        self.details.as_ref().map_or(status.into(), |details| format!("{status} ({details})"))
+    }
+}
+
+impl Question {
+    pub fn check(&self, region: Option<&Region>, now: Time, found: &mut Findings) {
+        rules::hardware(&self.hardware, Purpose::Ask, "--vm-count", found);
+        if let Some(region) = region {
+            self.check_places(region, found);
+        }
+
+        for (key, length) in [("min", self.length.from), ("max", self.length.to)] {
+            if let Some(length) = length {
+                let flag = format!("--duration-range={key}={}", show_duration(length));
+                rules::length(flag, length, found);
+            }
+        }
+        if runs_backwards(self.length) {
+            found.refuse("--duration-range", "min is longer than max; swap them");
+        }
+        for (flag, range) in [("--start-time-range", self.start), ("--end-time-range", self.end)] {
+            if runs_backwards(range) {
+                found.refuse(flag, "from is later than to; swap them");
+            }
+        }
+        if runs_backwards(Range { from: self.start.from, to: self.end.to }) {
+            found.refuse("--end-time-range", "this ends before --start-time-range begins");
+        }
+
+        let open = "Google is reported to refuse an open range";
+        if !is_closed(self.start) {
+            found.warn("--start-time-range", format!("{open}; give both from= and to="));
+        }
+        if !is_closed(self.length) && !is_closed(self.end) {
+            found.warn("--duration-range", format!("{open}; give both min= and max="));
+        }
+
+        let class = limits::class(&self.hardware);
+        let (first, last) = (now + class.lead_time, now + class.look_ahead);
+        if self.start.to.is_some_and(|to| to < first) || self.start.from.is_some_and(|f| f > last) {
+            let [first, last] = [first, last].map(|t| rfc3339(chrono::SubsecRound::trunc_subsecs(t, 0)));
+            let rule = format!("{} advice covers only starts from {first} to {last}", class.name);
+            found.warn("--start-time-range", rule);
+        }
+    }
+
+    fn check_places(&self, region: &Region, found: &mut Findings) {
+        if !limits::zones(&self.hardware).iter().any(|zone| zone.region() == *region)
+            && let Some(rule) = rules::offered_in(&self.hardware, region)
+        {
+            found.warn(format!("--region={region}"), rule);
+        }
+        for zone in self.policy.keys().filter(|zone| zone.region() != *region) {
+            found.warn(format!("--location-policy={zone}"), format!("this is not in {region}"));
+        }
+    }
+}
+
+fn runs_backwards<T: PartialOrd>(range: Range<T>) -> bool {
+    range.from.zip(range.to).is_some_and(|(from, to)| from > to)
+}
+
+fn is_closed<T>(range: Range<T>) -> bool {
+    range.from.is_some() && range.to.is_some()
+}

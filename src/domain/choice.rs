@@ -1,0 +1,67 @@
+//! The closed sets of words that flags choose from.
+
+use std::fmt::Display;
+
+pub trait Choice: Copy + Display + Send + Sync + 'static {
+    const ALL: &'static [Self];
+
+    /// The word as the API spells it.
+    fn word(self) -> &'static str;
+
+    /// Reads a word in either case, with dashes or underscores.
+    fn read(text: &str) -> Option<Self> {
+        let wanted = text.trim().replace('-', "_");
+        Self::ALL.iter().copied().find(|choice| choice.word().eq_ignore_ascii_case(&wanted))
+    }
+}
+
+macro_rules! choices {
+    ($($name:ident { $($variant:ident = $word:literal),+ })+) => {$(
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+        pub enum $name {
+            $(#[serde(rename = $word)] $variant),+
+        }
+
+        impl Choice for $name {
+            const ALL: &'static [Self] = &[$(Self::$variant),+];
+
+            fn word(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $word),+
+                }
+            }
+        }
+
+        impl Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.write_str(self.word())
+            }
+        }
+    )+};
+}
+
+choices! {
+    TpuVersion { V5e = "V5E", V5p = "V5P", V6e = "V6E", Tpu7x = "TPU7X" }
+    Workload { Batch = "BATCH", Serving = "SERVING" }
+    Interface { Scsi = "SCSI", Nvme = "NVME" }
+    Deployment { Dense = "DENSE", Flexible = "FLEXIBLE" }
+    Planning { Draft = "DRAFT", Submitted = "SUBMITTED" }
+    Mode { Calendar = "CALENDAR", Default = "DEFAULT" }
+    Scheduling { Grouped = "GROUPED", Independent = "INDEPENDENT" }
+    Plan { OneYear = "TWELVE_MONTH", ThreeYears = "THIRTY_SIX_MONTH" }
+    PreviousTerms { Extend = "EXTEND" }
+    ShareSetting { Local = "local", Projects = "projects" }
+    Preference { Allow = "ALLOW", Deny = "DENY" }
+    Provisioning { Spot = "SPOT", FlexStart = "FLEX_START" }
+    SpotOnly { Spot = "SPOT" }
+    Shape { Any = "ANY", AnySingleZone = "ANY_SINGLE_ZONE", Balanced = "BALANCED" }
+    History { Preemption = "PREEMPTION", Price = "PRICE" }
+    Milestone {
+        PendingApproval = "PENDING_APPROVAL",
+        Approved = "APPROVED",
+        Procuring = "PROCURING",
+        Provisioning = "PROVISIONING",
+        Fulfilled = "FULFILLED"
+    }
+    Consumer { Vm = "vm", Gke = "gke", Slurm = "slurm", Xpk = "xpk", SkyPilot = "skypilot" }
+}

@@ -1,0 +1,181 @@
+//! What a request is and can do once it exists.
+
+use super::choice::{Choice, Milestone};
+use super::hardware::Hardware;
+use super::limits::{CANCEL_GRACE, CANCEL_GRACE_NOTICE, CANCEL_NOTICE};
+use super::money::{self, Usd};
+use super::request::{Draft, Resources};
+use super::time::{Time, Window, show_duration};
+
+/// What logic reads of a future reservation. Any part may be missing from a reply.
+#[derive(Clone, Debug)]
+pub struct Holding {
+    pub name: String,
+    pub zone: String,
+    /// The procurement status as it came, since Google adds to the list.
+    pub state: String,
+    pub calendar: bool,
+    pub hardware: Option<Hardware>,
+    pub count: Option<u32>,
+    pub window: Option<Window>,
+    pub created: Option<Time>,
+    pub locks: Option<Time>,
+    pub reservation_name: Option<String>,
+    pub shared: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Stage {
+    Draft,
+    Reached(Milestone),
+    /// Failed, but what was delivered is held and billed.
+    PartlyFailed,
+    Cancelled,
+    Declined,
+    Failed,
+    Expired,
+    Unknown,
+}
+
+impl Stage {
+    pub fn has_reached(self, goal: Milestone) -> bool {
+        matches!(self, Self::Reached(milestone) if milestone >= goal)
+    }
+
+    /// Whether it will get no further.
+    pub fn is_dead_end(self) -> bool {
+        !self.is_live() || self == Self::PartlyFailed
+    }
+
+    /// Whether it costs money or may come to. A state that gcap does not know counts as live.
+    pub fn is_live(self) -> bool {
+        !matches!(self, Self::Cancelled | Self::Declined | Self::Failed | Self::Expired)
+    }
+}
+
+/// The last moment to cancel.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Deadline {
+    pub at: Time,
+    /// Counted from creation, since the API gives no approval time. The true one is a little later.
+    pub errs_early: bool,
+}
+
+/// The last moment to cancel a calendar request, if that is still to come.
+pub fn cancel_deadline(start: Time, created: Option<Time>, now: Time) -> Option<Deadline> {
+    let by_notice = start - CANCEL_NOTICE;
+    let grace_ends = created.map(|created| created + CANCEL_GRACE);
+    let by_grace = grace_ends.map(|end| end.min(start - CANCEL_GRACE_NOTICE));
+    let at = by_grace.map_or(by_notice, |by_grace| by_grace.max(by_notice));
+    (at > now).then_some(Deadline { at, errs_early: Some(at) == grace_ends })
+}
+
+pub fn cancel_rule() -> String {
+    let [notice, grace_notice] = [CANCEL_NOTICE, CANCEL_GRACE_NOTICE].map(show_duration);
+    format!(
+        "a calendar request can be cancelled while its start is over {notice} away, \
+         or within {}h of approval if its start is at least {grace_notice} away",
+        CANCEL_GRACE.num_hours()
+    )
+}
+
+pub const DELETE_RULE: &str = "a request can be deleted once it is cancelled or past its end";
+pub const UPDATE_RULE: &str = "a calendar request cannot be changed; book another";
+
+impl Holding {
+    /// The stage that the state alone gives.
+    pub fn reported_stage(&self) -> Stage {
+        match self.state.as_str() {
+            "DRAFTING" => Stage::Draft,
+            "COMMITTED" | "PENDING_AMENDMENT_APPROVAL" => Stage::Reached(Milestone::Approved),
+            "FAILED_PARTIALLY_FULFILLED" => Stage::PartlyFailed,
+            "CANCELLED" => Stage::Cancelled,
+            "DECLINED" => Stage::Declined,
+            "FAILED" => Stage::Failed,
+            state => Milestone::read(state).map_or(Stage::Unknown, Stage::Reached),
+        }
+    }
+
+    /// No state says that the window is over, so the clock does.
+    pub fn stage(&self, now: Time) -> Stage {
+        let stage = self.reported_stage();
+        let over = self.window.is_some_and(|window| window.end <= now);
+        if over && stage.is_live() { Stage::Expired } else { stage }
+    }
+
+    /// The state, or `EXPIRED`.
+    pub fn state_at(&self, now: Time) -> &str {
+        if self.stage(now) == Stage::Expired { "EXPIRED" } else { &self.state }
+    }
+
+    pub fn cancel_deadline(&self, now: Time) -> Option<Deadline> {
+        if self.stage(now).is_dead_end() {
+            None
+        } else if self.calendar {
+            cancel_deadline(self.window?.start, self.created, now)
+        } else {
+            self.locks.filter(|at| *at > now).map(|at| Deadline { at, errs_early: false })
+        }
+    }
+
+    /// The list prices are those of calendar mode, and only an approved window is billed.
+    pub fn cost(&self) -> Option<Usd> {
+        let billed = self.calendar && self.reported_stage().is_live();
+        money::estimate(self.hardware.as_ref().filter(|_| billed)?, self.window?.length(), None)
+    }
+
+    /// Sorts what needs attention first: live requests by their next deadline, start or end.
+    pub fn urgency(&self, now: Time) -> impl Ord + use<> {
+        let stage = self.stage(now);
+        let edges = self.window.into_iter().flat_map(|window| [window.start, window.end]);
+        let deadline = self.cancel_deadline(now).map(|deadline| deadline.at);
+        let next = edges.chain(deadline).filter(|time| *time > now).min();
+        (!stage.is_live(), stage == Stage::Draft, next.unwrap_or(Time::MAX_UTC))
+    }
+
+    /// The parts in which this is not what `draft` asks for.
+    pub fn differences(&self, draft: &Draft) -> Vec<&'static str> {
+        let same_resources = match &draft.resources {
+            Resources::Hardware(wanted, _) => self.hardware.as_ref().is_some_and(|h| h.is_same_as(wanted)),
+            Resources::Template { count, .. } => self.count == Some(*count),
+        };
+        let seconds = |window: Window| (window.start.timestamp(), window.end.timestamp());
+        let wanted_name = draft.options.reservation_name.as_deref();
+        let names = self.reservation_name.as_deref().zip(wanted_name);
+        [
+            (same_resources, "hardware"),
+            (self.window.map(seconds) == Some(seconds(draft.window())), "window"),
+            (self.calendar == draft.is_calendar(), "mode"),
+            (names.is_none_or(|(held, wanted)| held == wanted), "reservation name"),
+        ]
+        .into_iter()
+        .filter_map(|(same, part)| (!same).then_some(part))
+        .collect()
+    }
+
+    /// `8x a3-ultragpu-8g in us-east4-b, <window>, PROCURING`, as far as it is known.
+    pub fn summary(&self) -> String {
+        let hardware = self.hardware.as_ref().map(|hardware| format!("{hardware} "));
+        let window = self.window.map(|window| format!("{window}, "));
+        let (hardware, window) = (hardware.unwrap_or_default(), window.unwrap_or_default());
+        format!("{hardware}in {}, {window}{}", self.zone, self.state)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use chrono::TimeDelta;
+
+    use super::*;
+
+    #[test]
+    fn the_cancel_deadline_follows_both_rules() {
+        let at = |hours| Time::UNIX_EPOCH + TimeDelta::hours(hours);
+        let deadline = |start| cancel_deadline(at(start), Some(at(0)), at(0));
+        assert_eq!(deadline(87), None);
+        assert_eq!(deadline(100), Some(Deadline { at: at(4), errs_early: false }));
+        assert_eq!(deadline(10 * 24), Some(Deadline { at: at(24), errs_early: true }));
+        assert_eq!(deadline(45 * 24), Some(Deadline { at: at(15 * 24), errs_early: false }));
+        assert_eq!(cancel_deadline(at(10 * 24), Some(at(0)), at(25)), None);
+    }
+}

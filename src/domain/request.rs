@@ -1,0 +1,228 @@
+//! A future reservation on its way to being sent: a draft, then a request that has passed its check.
+
+use std::collections::BTreeMap;
+use std::ops::Deref;
+
+use chrono::{DurationRound, TimeDelta};
+
+use super::choice::{Deployment, Mode, Plan, Planning, PreviousTerms, Scheduling};
+use super::findings::Findings;
+use super::hardware::{Fittings, Hardware};
+use super::limits;
+use super::names::{Id, MachineType, Name, Project, Zone};
+use super::rules::{self, Purpose};
+use super::time::{Time, Window, rfc3339, show_duration};
+
+#[derive(Clone, Debug)]
+pub enum Resources {
+    Hardware(Hardware, Fittings),
+    Template { link: String, count: u32 },
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum End {
+    At(Time),
+    After(TimeDelta),
+}
+
+#[derive(Clone, Debug)]
+pub enum Sharing {
+    Local,
+    Projects(Vec<Project>),
+}
+
+/// The settings that `create` and `update` have in common.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub description: Option<String>,
+    pub name_prefix: Option<Name>,
+    pub reservation_name: Option<Name>,
+    pub planning: Option<Planning>,
+    pub deployment: Option<Deployment>,
+    pub scheduling: Option<Scheduling>,
+    pub require_specific: Option<bool>,
+    pub auto_delete: Option<bool>,
+    pub auto_delete_end: Option<End>,
+    pub sharing: Option<Sharing>,
+    pub commitment_name: Option<Name>,
+    pub commitment_plan: Option<Plan>,
+    pub previous_terms: Option<PreviousTerms>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Draft {
+    pub resources: Resources,
+    pub start: Time,
+    pub end: End,
+    pub mode: Option<Mode>,
+    pub options: Options,
+    pub tags: BTreeMap<String, String>,
+}
+
+/// Where a draft is to go. A part is missing if it has been refused already.
+pub struct Destination {
+    pub project: Option<Project>,
+    pub zone: Option<Zone>,
+    pub name: Option<Name>,
+    /// Google has just recommended the zone, which outranks the table.
+    pub recommended: bool,
+}
+
+/// A draft that [`Draft::check`] has passed. Nothing else makes one.
+#[derive(Debug)]
+pub struct Checked {
+    id: Id,
+    draft: Draft,
+}
+
+impl Checked {
+    pub fn id(&self) -> &Id {
+        &self.id
+    }
+}
+
+impl Deref for Checked {
+    type Target = Draft;
+
+    fn deref(&self) -> &Draft {
+        &self.draft
+    }
+}
+
+impl Draft {
+    /// A request with the settings that calendar mode requires.
+    pub fn calendar(hardware: Hardware, window: Window, options: Options) -> Self {
+        let options = Options {
+            planning: Some(Planning::Submitted),
+            deployment: matches!(hardware, Hardware::Vm { .. }).then_some(Deployment::Dense),
+            require_specific: Some(true),
+            auto_delete: Some(true),
+            ..options
+        };
+        Self {
+            resources: Resources::Hardware(hardware, Fittings::default()),
+            start: window.start,
+            end: End::At(window.end),
+            mode: Some(Mode::Calendar),
+            options,
+            tags: BTreeMap::new(),
+        }
+    }
+
+    pub fn is_calendar(&self) -> bool {
+        self.mode == Some(Mode::Calendar)
+    }
+
+    pub fn hardware(&self) -> Option<&Hardware> {
+        match &self.resources {
+            Resources::Hardware(hardware, _) => Some(hardware),
+            Resources::Template { .. } => None,
+        }
+    }
+
+    pub fn window(&self) -> Window {
+        match self.end {
+            End::At(end) => Window { start: self.start, end },
+            End::After(length) => Window { start: self.start, end: self.start + length },
+        }
+    }
+
+    pub fn check(self, to: Destination, now: Time, found: &mut Findings) -> Option<Checked> {
+        let end_flag = match self.end {
+            End::At(end) => format!("--end-time={}", rfc3339(end)),
+            End::After(length) => format!("--duration={}", show_duration(length)),
+        };
+        let length = self.window().length();
+        if length <= TimeDelta::zero() {
+            found.refuse(end_flag, format!("must come after the start, {}", rfc3339(self.start)));
+        } else if self.is_calendar() {
+            rules::length(end_flag, length, found);
+        }
+        if self.is_calendar() {
+            self.check_resources(&to, now, found);
+            self.check_settings(&to, found);
+        }
+        let id = Id { project: to.project?, zone: to.zone?, name: to.name? };
+        found.pass(Checked { id, draft: self })
+    }
+
+    fn check_resources(&self, to: &Destination, now: Time, found: &mut Findings) {
+        let Some(hardware) = self.hardware() else {
+            let rule = "calendar mode takes no template; give --machine-type or --tpu-version";
+            return found.limit("--source-instance-template", rule);
+        };
+        rules::hardware(hardware, Purpose::Buy, "--total-count", found);
+
+        if let Some(zone) = &to.zone
+            && !to.recommended
+            && !limits::zones(hardware).contains(zone)
+            && let Some(rule) = rules::offered_in(hardware, zone)
+        {
+            match hardware {
+                Hardware::Tpu { .. } => found.limit(format!("--zone={zone}"), rule),
+                Hardware::Vm { .. } => found.warn(format!("--zone={zone}"), rule),
+            }
+        }
+
+        let class = limits::class(hardware);
+        if self.start < now + class.lead_time {
+            // Far enough on to be valid still when it has been typed.
+            let soon = now + class.lead_time + TimeDelta::minutes(5);
+            let nearest = rfc3339(soon.duration_round_up(TimeDelta::minutes(5)).unwrap_or(soon));
+            let (name, hours) = (class.name, class.lead_time.num_hours());
+            found.limit(
+                format!("--start-time={}", rfc3339(self.start)),
+                format!("a {name} request starts at least {hours}h from now (nearest: {nearest})"),
+            );
+        }
+
+        if matches!(hardware, Hardware::Vm { .. }) && self.options.deployment != Some(Deployment::Dense)
+        {
+            found.limit("--deployment-type", "calendar mode needs DENSE for VMs");
+        }
+    }
+
+    fn check_settings(&self, to: &Destination, found: &mut Findings) {
+        let options = &self.options;
+        for (given, flag) in [
+            (options.auto_delete == Some(true), "--auto-delete-auto-created-reservations"),
+            (options.require_specific == Some(true), "--require-specific-reservation"),
+            (options.planning == Some(Planning::Submitted), "--planning-status=SUBMITTED"),
+            (options.reservation_name.is_some(), "--reservation-name=NAME"),
+        ] {
+            if !given {
+                found.limit(flag, "calendar mode needs this; add it");
+            }
+        }
+        let longest = limits::RESERVATION_NAME_LENGTH;
+        if let Some(name) = options.reservation_name.as_ref().filter(|name| name.len() > longest) {
+            let rule = format!("Google is reported to refuse over {longest} characters");
+            found.warn(format!("--reservation-name={name}"), rule);
+        }
+        if let Some(Sharing::Projects(projects)) = &options.sharing {
+            rules::sharing(to.project.as_ref(), projects, found);
+        }
+    }
+}
+
+/// What `update` changes. A field that is not set stays as it is.
+#[derive(Debug)]
+pub struct Amendment {
+    pub id: Id,
+    pub options: Options,
+    pub machine_type: Option<MachineType>,
+    pub count: Option<u32>,
+    pub fittings: Fittings,
+    pub start: Option<Time>,
+    pub end: Option<End>,
+    pub emergent_maintenance: Option<bool>,
+    pub cleared: Vec<Clearable>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Clearable {
+    NamePrefix,
+    Sharing,
+    Accelerators,
+    LocalSsds,
+}

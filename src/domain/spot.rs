@@ -1,0 +1,126 @@
+//! A question about Spot or Flex-start capacity, and how answers rank.
+
+use std::cmp::Ordering;
+use std::collections::{BTreeMap, BTreeSet};
+
+use chrono::TimeDelta;
+use serde_json::{Map, Value};
+
+use super::choice::{Provisioning, Shape};
+use super::findings::{Findings, listed};
+use super::hardware::Accelerator;
+use super::limits;
+use super::names::{MachineType, Region, Zone};
+use super::time::show_duration;
+
+#[derive(Clone)]
+pub struct Question {
+    pub model: Provisioning,
+    pub size: u32,
+    pub shape: Shape,
+    pub zones: Vec<Zone>,
+    pub selections: BTreeMap<String, Selection>,
+    /// These two apply to every selection.
+    pub accelerators: Vec<Accelerator>,
+    pub local_ssds: u32,
+    pub max_run: Option<TimeDelta>,
+    pub topology: Option<String>,
+}
+
+#[derive(Clone, Default)]
+pub struct Selection {
+    pub machine_types: Vec<MachineType>,
+    /// Further fields of the API's selection, passed on as they were given.
+    pub rest: Map<String, Value>,
+}
+
+impl Selection {
+    pub const DEFAULT_NAME: &str = "instance-selection-1";
+
+    pub fn of(machine_types: Vec<MachineType>) -> BTreeMap<String, Self> {
+        [(Self::DEFAULT_NAME.into(), Self { machine_types, rest: Map::new() })].into()
+    }
+}
+
+impl Question {
+    /// `types_flag` is the flag that gave the machine types.
+    pub fn check(&self, types_flag: &str, found: &mut Findings) {
+        if self.size == 0 {
+            found.limit("--size=0", "ask for at least 1 VM (nearest: 1)");
+        }
+        let types: BTreeSet<_> = self.selections.values().flat_map(|s| &s.machine_types).collect();
+        let most = limits::MOST_SPOT_MACHINE_TYPES;
+        if types.is_empty() {
+            found.refuse(types_flag, "name at least one machine type");
+        } else if types.len() > most {
+            let rule = format!("at most {most} machine types a call, not {}", types.len());
+            found.limit(types_flag, format!("{rule}; `gcap spot` takes any number"));
+        }
+        match (self.model, self.max_run) {
+            (Provisioning::Spot, _) => {
+                for tpu in types.iter().filter(|name| name.starts_with("ct") || name.starts_with("tpu")) {
+                    let rule = "Spot advice does not cover TPUs; `gcap find` does";
+                    found.limit(format!("{types_flag}={tpu}"), rule);
+                }
+            }
+            (Provisioning::FlexStart, None) => {
+                found.refuse("--max-run-duration", "FLEX_START needs this, such as 1d");
+            }
+            (Provisioning::FlexStart, Some(run)) if run > limits::LONGEST_FLEX_START_RUN => {
+                let [run, longest] = [run, limits::LONGEST_FLEX_START_RUN].map(show_duration);
+                let rule = format!("Flex-start VMs run for at most {longest}");
+                found.warn(format!("--max-run-duration={run}"), rule);
+            }
+            (Provisioning::FlexStart, Some(_)) => {}
+        }
+    }
+
+    /// Checks that the zones lie in one region: `region`, if one was named.
+    pub fn check_zones(&self, region: Option<&Region>, found: &mut Findings) {
+        let regions: BTreeSet<_> = self.zones.iter().map(Zone::region).chain(region.cloned()).collect();
+        if regions.len() > 1 {
+            let rule = format!("one call covers one region, not {}", listed(regions));
+            found.limit(format!("--zones={}", listed(&self.zones).replace(' ', "")), rule);
+        }
+    }
+}
+
+/// One way to place the VMs in a region.
+pub struct Placement {
+    pub region: Region,
+    pub obtainability: f64,
+    pub uptime: Option<TimeDelta>,
+    pub shards: Vec<Shard>,
+}
+
+pub struct Shard {
+    pub zone: String,
+    pub machine_type: String,
+    pub count: u32,
+}
+
+impl Placement {
+    /// Best first: by obtainability, then uptime.
+    pub fn rank(&self, other: &Self) -> Ordering {
+        let by_score = other.obtainability.total_cmp(&self.obtainability);
+        by_score.then(other.uptime.cmp(&self.uptime)).then(self.region.cmp(&other.region))
+    }
+
+    /// Google's bands: 0.7 and up, 0.4 to 0.6, and below.
+    pub fn obtainability_level(&self) -> &'static str {
+        match self.obtainability {
+            0.7.. => "high",
+            0.4.. => "medium",
+            _ => "low",
+        }
+    }
+
+    /// Google answers with an hour, ten minutes or one minute.
+    pub fn uptime_level(&self) -> Option<&'static str> {
+        Some(match self.uptime?.num_minutes() {
+            60.. => "high",
+            10.. => "medium",
+            _ => "low",
+        })
+    }
+}

@@ -1,0 +1,117 @@
+//! JSON values in, text out, in gcloud's languages and to gcloud's bytes. Knows nothing of Compute.
+//!
+//! A [`Plan`] is compiled before any request, so that a typo cannot fail after a purchase.
+
+mod compare;
+mod delimited;
+mod filter;
+mod flattened;
+mod format;
+mod key;
+#[cfg(test)]
+mod properties;
+mod reshape;
+mod scanner;
+mod table;
+mod template;
+mod text;
+mod times;
+mod transform;
+mod yaml;
+
+use chrono::{DateTime, Utc};
+use serde_json::Value;
+
+use self::filter::Filter;
+use self::format::Format;
+use self::key::Key;
+use self::reshape::SortKey;
+pub use self::scanner::SyntaxError;
+
+/// The present, and how to read a time relative to it.
+#[derive(Clone, Copy)]
+pub struct Calendar {
+    pub now: DateTime<Utc>,
+    pub read: fn(&str, DateTime<Utc>) -> Option<DateTime<Utc>>,
+}
+
+#[derive(Default)]
+pub struct Options<'a> {
+    pub format: Option<&'a str>,
+    pub flatten: &'a [String],
+    pub sort_by: &'a [String],
+    pub filter: Option<&'a str>,
+    pub limit: Option<usize>,
+    pub uri: bool,
+}
+
+pub struct Plan {
+    format: Format,
+    flatten: Vec<Key>,
+    sort_by: Vec<SortKey>,
+    filter: Option<Filter>,
+    limit: usize,
+    uri: bool,
+}
+
+type Items<'a> = Box<dyn Iterator<Item = Value> + 'a>;
+
+impl Plan {
+    /// `default` is the command's own format, whose column labels serve as keys everywhere.
+    pub fn compile(default: &str, options: &Options, at: Calendar) -> Result<Self, SyntaxError> {
+        let default = Format::parse(default, &Format::YAML, at)?;
+        let key = |flag, text: &str| Ok(default.resolve(Key::parse_whole(flag, text, at)?));
+        let flatten = options.flatten.iter().map(|text| key("--flatten", text));
+        let sort_by = options.sort_by.iter().map(|text| {
+            let name = text.trim_start_matches('~');
+            Ok(SortKey { key: key("--sort-by", name)?, descending: name.len() < text.len() })
+        });
+        Ok(Self {
+            flatten: flatten.collect::<Result<_, _>>()?,
+            sort_by: sort_by.collect::<Result<_, _>>()?,
+            filter: options.filter.map(|text| Filter::parse(text, &default, at)).transpose()?,
+            format: match options.format {
+                Some(text) => Format::parse(text, &default, at)?,
+                None if options.uri => Format::whole_values(),
+                None => default,
+            },
+            limit: options.limit.unwrap_or(usize::MAX),
+            uri: options.uri,
+        })
+    }
+
+    pub fn one(&self, item: Value) -> String {
+        self.format.print(self.select([item]), !self.flatten.is_empty())
+    }
+
+    pub fn list(&self, items: impl Iterator<Item = Value>) -> String {
+        self.format.print(items, true)
+    }
+
+    /// Flattens, sorts, filters and limits, in gcloud's order. Only sorting holds every item at once.
+    pub fn select<'a>(&'a self, items: impl IntoIterator<Item = Value> + 'a) -> Items<'a> {
+        let mut items: Items = Box::new(items.into_iter());
+        for key in &self.flatten {
+            items = Box::new(items.flat_map(|item| reshape::flatten(item, key)));
+        }
+        // Filtering before sorting gives the same result for less work.
+        if let Some(filter) = &self.filter {
+            items = Box::new(items.filter(|item| filter.matches(item)));
+        }
+        if !self.sort_by.is_empty() {
+            items = Box::new(reshape::sort(items, &self.sort_by));
+        }
+        let items = items.take(self.limit);
+        if self.uri { Box::new(items.map(|item| transform::uri(&item))) } else { Box::new(items) }
+    }
+
+    /// The filter's keys that were in none of the items it has seen.
+    pub fn absent_keys(&self) -> Vec<&str> {
+        self.filter.as_ref().map(Filter::absent_keys).unwrap_or_default()
+    }
+
+    /// Whether the format is JSON or YAML of whole items, and so suits any data.
+    pub fn is_verbatim(&self) -> bool {
+        self.format.is_verbatim() && self.flatten.is_empty()
+    }
+}

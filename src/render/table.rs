@@ -1,0 +1,106 @@
+//! The `table` printer.
+
+use serde_json::Value;
+use unicode_width::UnicodeWidthStr;
+
+use super::format::{Column, Format};
+use super::reshape::{Rank, compare};
+use super::text::{Align, parts};
+
+struct Layout<'a> {
+    /// The columns that are shown: each one's place in a row, and its width.
+    columns: Vec<(usize, &'a Column, usize)>,
+    boxed: bool,
+    gap: String,
+}
+
+pub fn print(format: &Format, items: impl Iterator<Item = Value>, out: &mut String) {
+    let rows = rows(&format.columns, items);
+    if rows.is_empty() {
+        return;
+    }
+    let labels = format.columns.iter().map(|column| column.label.clone()).collect::<Vec<_>>();
+    let heading = Some(&labels).filter(|_| !format.has("no-heading"));
+    let ruled = format.has("all-box");
+    let boxed = ruled || format.has("box");
+    let pad = format.attribute("pad").and_then(|pad| pad.parse().ok()).unwrap_or(2);
+
+    let shown = format.columns.iter().enumerate().filter_map(|(at, column)| {
+        let lines = rows.iter().chain(heading).flat_map(|row| row[at].lines());
+        let hidden = column.optional && rows.iter().all(|row| row[at].is_empty());
+        (!hidden).then(|| (at, column, lines.map(str::width).max().unwrap_or_default()))
+    });
+    let gap = if boxed { " │ ".into() } else { " ".repeat(pad) };
+    let mut layout = Layout { columns: shown.collect(), boxed, gap };
+
+    match format.attribute("title") {
+        Some(title) => layout.title(title, out),
+        None => layout.rule(['┌', '┬', '┐'], out),
+    }
+    if let Some(heading) = heading {
+        layout.row(heading, boxed.then_some(Align::Centre), out);
+        layout.rule(['├', '┼', '┤'], out);
+    }
+    for (at, row) in rows.iter().enumerate() {
+        if ruled && at > 0 {
+            layout.rule(['├', '┼', '┤'], out);
+        }
+        layout.row(row, None, out);
+    }
+    layout.rule(['└', '┴', '┘'], out);
+}
+
+/// The cells of each row, in the order that `sort` and `reverse` ask for.
+fn rows(columns: &[Column], items: impl Iterator<Item = Value>) -> Vec<Vec<String>> {
+    let mut order: Vec<_> = columns.iter().filter(|c| c.sort.is_some() || c.reverse).collect();
+    order.sort_by_key(|column| column.sort.unwrap_or(u32::MAX));
+    let row = |item| {
+        let ranks: Vec<_> = order.iter().map(|c| Rank::of(&c.key.get(&item), "")).collect();
+        (ranks, columns.iter().map(|column| parts(&column.key.get(&item)).join(",")).collect())
+    };
+    let mut rows: Vec<_> = items.map(row).collect();
+    rows.sort_by(|(a, _), (b, _)| compare(a, b, order.iter().map(|column| column.reverse)));
+    rows.into_iter().map(|(_, cells)| cells).collect()
+}
+
+impl Layout<'_> {
+    fn width(&self) -> usize {
+        let gaps = self.gap.width() * self.columns.len().saturating_sub(1);
+        let margins = if self.boxed { 2 } else { 0 };
+        self.columns.iter().map(|(.., width)| width).sum::<usize>() + gaps + margins
+    }
+
+    fn title(&mut self, title: &str, out: &mut String) {
+        if self.boxed && title.width() > self.width() {
+            let extra = title.width().div_ceil(self.columns.len().max(1));
+            self.columns.iter_mut().for_each(|(.., width)| *width += extra);
+        }
+        self.rule(['┌', '─', '┐'], out);
+        let mut line = String::new();
+        Align::Centre.pad(title, self.width(), ' ', &mut line);
+        out.extend(if self.boxed { ["│", &line, "│\n"] } else { ["", line.trim_end(), "\n"] });
+        self.rule(['├', '┬', '┤'], out);
+    }
+
+    fn rule(&self, [left, joint, right]: [char; 3], out: &mut String) {
+        if self.boxed {
+            let spans: Vec<_> = self.columns.iter().map(|(.., width)| "─".repeat(width + 2)).collect();
+            *out += &format!("{left}{}{right}\n", spans.join(&joint.to_string()));
+        }
+    }
+
+    fn row(&self, cells: &[String], align: Option<Align>, out: &mut String) {
+        let height = cells.iter().map(|cell| cell.lines().count()).fold(1, usize::max);
+        let mut lines: Vec<_> = cells.iter().map(|cell| cell.lines()).collect();
+        for _ in 0..height {
+            let mut line = String::new();
+            for (place, (at, column, width)) in self.columns.iter().enumerate() {
+                line += if place == 0 { "" } else { &self.gap };
+                let text = lines[*at].next().unwrap_or_default();
+                align.unwrap_or(column.align).pad(text, *width, ' ', &mut line);
+            }
+            let trimmed = line.trim_end_matches(' ');
+            out.extend(if self.boxed { ["│ ", &line, " │\n"] } else { ["", trimmed, "\n"] });
+        }
+    }
+}

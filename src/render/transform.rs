@@ -1,0 +1,326 @@
+//! The functions that can end a key: `basename()`, `date('%F')`, `list(separator=' ')`.
+
+use std::borrow::Cow;
+
+use chrono::{DateTime, Utc};
+use regex_lite::{Regex, RegexBuilder};
+use serde_json::Value;
+
+use super::Calendar;
+use super::key::{Key, Step};
+use super::scanner::{DEEPEST, Parsed, Scanner, whitespace};
+use super::template::Template;
+use super::text::{is_blank, parts, plain};
+use super::times::{DateStyle, instant, iso_duration};
+
+/// Each function's parameters in order. `*` takes any number of unnamed arguments.
+const SIGNATURES: &[(&str, &[&str])] = &[
+    ("basename", &["undefined"]),
+    ("date", &["format", "undefined", "tz"]),
+    ("duration", &["start", "end", "parts", "calendar", "unit", "undefined"]),
+    ("firstof", &["*"]),
+    ("format", &["*"]),
+    ("join", &["sep", "undefined"]),
+    ("len", &[]),
+    ("list", &["show", "undefined", "separator"]),
+    ("lower", &[]),
+    ("map", &[]),
+    ("scope", &["*"]),
+    ("segment", &["index", "undefined"]),
+    ("slice", &["op", "undefined"]),
+    ("split", &["sep", "undefined"]),
+    ("sub", &["pattern", "replacement", "count", "ignorecase"]),
+    ("upper", &[]),
+    ("uri", &["undefined"]),
+    ("yesno", &["yes", "no"]),
+];
+
+#[derive(Clone)]
+pub struct Transform {
+    function: Function,
+    /// Stands in for a missing result.
+    undefined: Option<String>,
+}
+
+#[derive(Clone)]
+enum Function {
+    Text(TextFunction),
+    Duration(Box<Duration>),
+    FirstOf(Vec<Key>),
+    Format(Template, Vec<Key>),
+    Join(String),
+    Len,
+    List { keys: bool, values: bool, separator: String },
+    Map(Box<Transform>),
+    Slice(Step),
+    Uri,
+    YesNo { yes: Option<String>, no: String },
+}
+
+/// A function of one piece of text. Given a list, it applies to each item.
+#[derive(Clone)]
+enum TextFunction {
+    Date(DateStyle),
+    Lower,
+    Scope(Vec<String>),
+    Segment(i64),
+    Split(String),
+    Sub { pattern: Regex, replacement: String, count: usize },
+    Upper,
+}
+
+#[derive(Clone)]
+struct Duration {
+    start: Option<Key>,
+    end: Option<Key>,
+    parts: usize,
+    calendar: bool,
+    per_second: f64,
+    now: DateTime<Utc>,
+}
+
+/// The arguments of one call, by the name of their parameter.
+struct Arguments(Vec<(&'static str, String)>);
+
+impl Transform {
+    /// Parses from after the `(` of the function whose name began at `start`; gives its caption too.
+    pub fn parse(
+        name: &str,
+        start: usize,
+        scanner: &mut Scanner,
+        at: Calendar,
+        depth: usize,
+    ) -> Parsed<(Self, String)> {
+        let Some((_, parameters)) = SIGNATURES.iter().find(|(known, _)| *known == name) else {
+            let known: Vec<_> = SIGNATURES.iter().map(|(name, _)| *name).collect();
+            return scanner.fail_at(start, format!("unknown transform; use {}", known.join(", ")));
+        };
+        let arguments = Arguments::parse(name, parameters, scanner)?;
+        let function = if depth >= DEEPEST {
+            return scanner.too_deep();
+        } else if name == "map" {
+            scanner.expect(".")?;
+            let (start, inner) = (scanner.at, scanner.name());
+            scanner.expect("(")?;
+            Function::Map(Self::parse(inner, start, scanner, at, depth + 1)?.0.into())
+        } else {
+            Function::new(name, &arguments, at, depth).or_else(|why| scanner.fail_at(start, why))?
+        };
+        let caption = Some(arguments.unnamed().collect::<Vec<_>>().join("_")).filter(|c| !c.is_empty());
+        let undefined = arguments.get("undefined").map(Into::into);
+        Ok((Self { function, undefined }, caption.unwrap_or_else(|| name.into())))
+    }
+
+    pub fn apply(&self, value: &Value, item: &Value) -> Value {
+        match (self.function.apply(value, item), &self.undefined) {
+            (Some(result), _) if !result.is_null() => result,
+            (_, undefined) => undefined.clone().into(),
+        }
+    }
+}
+
+impl Arguments {
+    fn parse(function: &str, parameters: &[&'static str], scanner: &mut Scanner) -> Parsed<Self> {
+        let mut unnamed = parameters.iter().copied();
+        let arguments = scanner.items(")", |scanner| {
+            let start = scanner.at;
+            let name = scanner.take_while(|c| c.is_ascii_lowercase() || c == '_');
+            let parameter = if !name.is_empty() && scanner.eat("=") {
+                parameters.iter().copied().find(|parameter| *parameter == name)
+            } else {
+                scanner.at = start;
+                if parameters == ["*"] { Some("*") } else { unnamed.next() }
+            };
+            match (parameter, parameters) {
+                (Some(parameter), _) => Ok((parameter, scanner.token(|c| c == ',')?)),
+                (None, []) => scanner.fail_at(start, format!("{function}() takes no arguments")),
+                (None, _) => scanner.fail_at(start, format!("expected {function}({})", parameters.join(", "))),
+            }
+        });
+        arguments.map(Self)
+    }
+
+    fn get(&self, name: &str) -> Option<&str> {
+        self.0.iter().rfind(|(parameter, _)| *parameter == name).map(|(_, text)| text.as_str())
+    }
+
+    fn unnamed(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().filter(|(parameter, _)| *parameter == "*").map(|(_, text)| text.as_str())
+    }
+
+    fn value<T: std::str::FromStr>(&self, name: &str, default: T) -> Result<T, String> {
+        let Some(text) = self.get(name) else { return Ok(default) };
+        text.to_lowercase().parse().map_err(|_| format!("`{text}` will not do for {name}"))
+    }
+
+    fn separator(&self, name: &str, default: &str) -> String {
+        whitespace(self.get(name).unwrap_or(default))
+    }
+}
+
+impl Function {
+    fn new(name: &str, arguments: &Arguments, at: Calendar, depth: usize) -> Result<Self, String> {
+        let key = |text: &str| {
+            let mut scanner = Scanner::new("", text);
+            let key = Key::parse(&mut scanner, at, depth + 1).map_err(|error| error.message)?;
+            scanner.is_done().then_some(key).ok_or_else(|| format!("`{text}` is not a key"))
+        };
+        let keys = |skip| arguments.unnamed().skip(skip).map(key).collect::<Result<Vec<_>, _>>();
+        Ok(match name {
+            "duration" => Self::Duration(Box::new(Duration {
+                start: arguments.get("start").map(key).transpose()?,
+                end: arguments.get("end").map(key).transpose()?,
+                parts: arguments.value("parts", 3)?,
+                calendar: arguments.value("calendar", true)?,
+                per_second: arguments.value("unit", 1.0)?,
+                now: at.now,
+            })),
+            "firstof" => Self::FirstOf(keys(0)?),
+            "format" => {
+                let (text, keys) = (arguments.unnamed().next().ok_or("expected a template")?, keys(1)?);
+                Self::Format(Template::parse(&whitespace(text), keys.len().max(1))?, keys)
+            }
+            "join" => Self::Join(arguments.separator("sep", "/")),
+            "len" => Self::Len,
+            "list" => match arguments.get("show").unwrap_or_default() {
+                show @ ("" | "keys" | "values") => Self::List {
+                    keys: show != "values",
+                    values: show != "keys",
+                    separator: arguments.separator("separator", ","),
+                },
+                _ => return Err("show is keys or values; for a separator write separator=".into()),
+            },
+            "slice" => Self::Slice(match arguments.get("op").unwrap_or(":") {
+                op if op.contains(':') => Step::Slice(op.parse()?),
+                _ => Step::Index(arguments.value("op", 0)?),
+            }),
+            "uri" => Self::Uri,
+            "yesno" => Self::YesNo {
+                yes: arguments.get("yes").map(Into::into),
+                no: arguments.get("no").unwrap_or("No").into(),
+            },
+            _ => Self::Text(TextFunction::new(name, arguments)?),
+        })
+    }
+
+    fn apply(&self, value: &Value, item: &Value) -> Option<Value> {
+        Some(match (self, value) {
+            (Self::Len, Value::Array(items)) => items.len().into(),
+            (Self::Len, Value::Object(fields)) => fields.len().into(),
+            (Self::Len, _) => value.as_str().unwrap_or_default().chars().count().into(),
+            (Self::Uri, _) => uri(item),
+            (Self::YesNo { no, .. }, _) if is_blank(value) => no.clone().into(),
+            (Self::YesNo { yes, .. }, _) => yes.clone().map_or_else(|| value.clone(), Into::into),
+            (_, Value::Null) => return None,
+            (Self::Map(inner), Value::Array(items)) => {
+                items.iter().map(|value| inner.apply(value, item)).collect()
+            }
+            (Self::Map(inner), _) => inner.apply(value, item),
+            (Self::Text(_), Value::Array(items)) => {
+                items.iter().map(|value| self.apply(value, item)).collect()
+            }
+            (Self::Text(function), _) => function.apply(value)?,
+            (Self::Duration(duration), _) => duration.show(value)?.into(),
+            (Self::FirstOf(keys), _) => {
+                keys.iter().map(|key| key.get(value)).find(|found| !found.is_null())?.into_owned()
+            }
+            (Self::Format(template, keys), _) if keys.is_empty() => template.fill(&[value]).into(),
+            (Self::Format(template, keys), _) => {
+                let found: Vec<_> = keys.iter().map(|key| key.get(value)).collect();
+                template.fill(&found.iter().map(Cow::as_ref).collect::<Vec<_>>()).into()
+            }
+            (Self::Join(separator), _) => {
+                Some(parts(&elements(value)).join(separator)).filter(|text| !text.is_empty()).into()
+            }
+            (Self::List { .. }, Value::Array(items)) if items.is_empty() => return None,
+            (Self::List { keys, values, separator }, Value::Object(fields)) if keys != values => {
+                let shown = fields.iter().map(|(k, v)| if *keys { k.into() } else { plain(v) });
+                shown.collect::<Vec<_>>().join(separator).into()
+            }
+            (Self::List { separator, .. }, _) => parts(value).join(separator).into(),
+            (Self::Slice(step), _) => {
+                let all = elements(value);
+                let chosen = step.indices(all.as_array()?.len());
+                Some(chosen).filter(|c| !c.is_empty())?.into_iter().map(|at| all[at].clone()).collect()
+            }
+        })
+    }
+}
+
+impl TextFunction {
+    fn new(name: &str, arguments: &Arguments) -> Result<Self, String> {
+        Ok(match name {
+            "date" => Self::Date(DateStyle::new(arguments.get("format"), arguments.get("tz"))?),
+            "lower" => Self::Lower,
+            "upper" => Self::Upper,
+            "scope" if arguments.0.is_empty() => Self::Scope(vec!["regions".into(), "zones".into()]),
+            "scope" => Self::Scope(arguments.unnamed().map(Into::into).collect()),
+            "split" => Self::Split(arguments.separator("sep", "/")),
+            "sub" => {
+                let given = arguments.get("pattern").zip(arguments.get("replacement"));
+                let (pattern, replacement) = given.ok_or("expected sub(pattern, replacement)")?;
+                let mut builder = RegexBuilder::new(pattern);
+                builder.case_insensitive(arguments.value("ignorecase", true)?);
+                let pattern = builder.multi_line(true).dot_matches_new_line(true).build();
+                let groups = Regex::new(r"\\(?:(\d+)|g<(\w+)>)").expect("a valid pattern");
+                let literal = whitespace(replacement).replace('$', "$$");
+                Self::Sub {
+                    pattern: pattern.map_err(|error| error.to_string())?,
+                    replacement: groups.replace_all(&literal, "$${$1$2}").into(),
+                    count: arguments.value("count", 0)?,
+                }
+            }
+            // `basename()` is the last segment.
+            _ => Self::Segment(arguments.value("index", -1)?),
+        })
+    }
+
+    fn apply(&self, value: &Value) -> Option<Value> {
+        let text = plain(value);
+        Some(match self {
+            Self::Date(style) => style.show(value)?.into(),
+            Self::Lower => text.to_lowercase().into(),
+            Self::Upper => text.to_uppercase().into(),
+            Self::Scope(collections) => {
+                let below = collections.iter().find_map(|name| text.rsplit_once(&format!("/{name}/")));
+                let last = || text.rsplit_once('/').filter(|_| text.starts_with("https://"));
+                below.or_else(last).map_or(&*text, |(_, rest)| rest).into()
+            }
+            Self::Segment(index) => {
+                let segments: Vec<_> = text.split('/').collect();
+                segments[*Step::Index(*index).indices(segments.len()).first()?].into()
+            }
+            Self::Split(separator) => text.split(separator.as_str()).collect(),
+            Self::Sub { pattern, replacement, count } => {
+                pattern.replacen(&text, *count, replacement.as_str()).into()
+            }
+        })
+    }
+}
+
+impl Duration {
+    fn show(&self, value: &Value) -> Option<String> {
+        let since = |start: &Value| {
+            let end = self.end.as_ref().map_or(Some(self.now.into()), |end| instant(&end.get(value)));
+            Some((end? - instant(start)?).as_seconds_f64())
+        };
+        let seconds = match (&self.start, plain(value).trim_end_matches('s').parse::<f64>()) {
+            (Some(start), _) => since(&start.get(value))?,
+            (None, Ok(amount)) => amount / self.per_second,
+            (None, Err(_)) => since(value)?,
+        };
+        seconds.is_finite().then(|| iso_duration(seconds, self.calendar, self.parts))
+    }
+}
+
+pub fn uri(item: &Value) -> Value {
+    item["selfLink"].clone()
+}
+
+/// Text counts as a list of its characters.
+fn elements(value: &Value) -> Cow<'_, Value> {
+    match value {
+        Value::String(text) => Cow::Owned(text.chars().map(String::from).collect()),
+        _ => Cow::Borrowed(value),
+    }
+}

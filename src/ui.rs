@@ -1,0 +1,210 @@
+//! The terminal. Data goes to standard output, all else to standard error.
+//!
+//! Every message is escaped here, so text from a server or a user cannot drive the terminal.
+
+use std::io::{self, BufRead, BufReader, IsTerminal, Read, Write};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use anstream::{AutoStream, ColorChoice};
+use clap::builder::StyledStr;
+use clap::builder::styling::{AnsiColor, Style};
+use indicatif::{ProgressBar, ProgressStyle};
+
+const RED: Style = AnsiColor::Red.on_default().bold();
+const YELLOW: Style = AnsiColor::Yellow.on_default().bold();
+const CYAN: Style = AnsiColor::Cyan.on_default().bold();
+
+pub struct Streams {
+    pub input: Box<dyn Read + Send>,
+    pub output: Box<dyn Write + Send>,
+    pub messages: Box<dyn Write + Send>,
+    pub terminal: Terminal,
+}
+
+/// Which streams are terminals, and what those can do.
+#[derive(Clone, Copy, Default)]
+pub struct Terminal {
+    pub input: bool,
+    pub output: bool,
+    pub messages: bool,
+    pub spinner: bool,
+    pub output_colour: bool,
+    pub message_colour: bool,
+}
+
+impl Streams {
+    pub fn of_process() -> Self {
+        let terminal = Terminal {
+            input: io::stdin().is_terminal(),
+            output: io::stdout().is_terminal(),
+            messages: io::stderr().is_terminal(),
+            spinner: io::stderr().is_terminal(),
+            output_colour: AutoStream::choice(&io::stdout()) != ColorChoice::Never,
+            message_colour: AutoStream::choice(&io::stderr()) != ColorChoice::Never,
+        };
+        Self {
+            input: Box::new(io::stdin()),
+            output: Box::new(AutoStream::always_ansi(io::stdout())),
+            messages: Box::new(AutoStream::always_ansi(io::stderr())),
+            terminal,
+        }
+    }
+}
+
+/// How much to say. Errors are always shown.
+#[derive(Clone, Copy)]
+pub struct Volume {
+    pub output: bool,
+    pub warnings: bool,
+}
+
+pub struct Ui {
+    input: Mutex<Box<dyn Read + Send>>,
+    output: Mutex<Box<dyn Write + Send>>,
+    messages: Mutex<Box<dyn Write + Send>>,
+    spinner: Mutex<Option<ProgressBar>>,
+    volume: Mutex<Volume>,
+    terminal: Terminal,
+}
+
+impl Ui {
+    pub fn new(streams: Streams) -> Self {
+        Self {
+            input: streams.input.into(),
+            output: streams.output.into(),
+            messages: streams.messages.into(),
+            spinner: Mutex::default(),
+            volume: Volume { output: true, warnings: true }.into(),
+            terminal: streams.terminal,
+        }
+    }
+
+    pub fn set_volume(&self, volume: Volume) {
+        *lock(&self.volume) = volume;
+    }
+
+    /// Whether a person is reading the messages.
+    pub fn is_watched(&self) -> bool {
+        self.terminal.messages
+    }
+
+    pub fn can_ask(&self) -> bool {
+        self.terminal.input && self.terminal.messages
+    }
+
+    pub fn print(&self, data: &str) -> io::Result<()> {
+        self.end_progress();
+        if !lock(&self.volume).output {
+            Ok(())
+        } else if self.terminal.output {
+            self.write_output(&escape(&data.replace("\r\n", "\n"), &['\n', '\t']))
+        } else {
+            self.write_output(data)
+        }
+    }
+
+    pub fn print_help(&self, help: &StyledStr) -> io::Result<()> {
+        let styled = self.terminal.output_colour;
+        self.write_output(&if styled { help.ansi().to_string() } else { help.to_string() })
+    }
+
+    pub fn note(&self, line: impl AsRef<str>) {
+        if lock(&self.volume).output {
+            self.say(line.as_ref());
+        }
+    }
+
+    /// A line that no setting silences.
+    pub fn say(&self, line: &str) {
+        self.write_message(&format!("{}\n", escape(line, &[])));
+    }
+
+    pub fn warn(&self, line: impl AsRef<str>) {
+        if lock(&self.volume).warnings {
+            self.labelled(YELLOW, "warning", line.as_ref());
+        }
+    }
+
+    pub fn error(&self, message: &str, details: &[String], hints: &[String]) {
+        self.end_progress();
+        self.labelled(RED, "error", message);
+        for detail in details {
+            self.say(format!("  {detail}").trim_end());
+        }
+        for hint in hints {
+            self.labelled(CYAN, "hint", hint);
+        }
+    }
+
+    /// Asks a question to which anything but yes means no.
+    pub fn confirm(&self, question: &str) -> bool {
+        self.end_progress();
+        self.write_message(&format!("{} [y/N] ", escape(question, &[])));
+        let mut answer = String::new();
+        // One byte at a time, to leave the next answer unread.
+        let read = BufReader::with_capacity(1, &mut *lock(&self.input)).read_line(&mut answer);
+        read.is_ok() && ["y", "yes"].contains(&answer.trim().to_lowercase().as_str())
+    }
+
+    pub fn progress(&self, activity: impl AsRef<str>) {
+        if !self.terminal.spinner || !lock(&self.volume).output {
+            return;
+        }
+        let mut spinner = lock(&self.spinner);
+        let spinner = spinner.get_or_insert_with(|| {
+            let style = ProgressStyle::with_template("{spinner} {wide_msg}");
+            let spinner = ProgressBar::new_spinner().with_style(style.expect("a valid template"));
+            spinner.enable_steady_tick(Duration::from_millis(100));
+            spinner
+        });
+        spinner.set_message(escape(activity.as_ref(), &[]));
+    }
+
+    pub fn end_progress(&self) {
+        if let Some(spinner) = lock(&self.spinner).take() {
+            spinner.finish_and_clear();
+        }
+    }
+
+    fn labelled(&self, style: Style, label: &str, line: &str) {
+        let style = if self.terminal.message_colour { style } else { Style::new() };
+        self.write_message(&format!("{style}{label}:{style:#} {}\n", escape(line, &[])));
+    }
+
+    /// A reader that has left (`| head`) is no failure. Only this stream gets that pardon.
+    fn write_output(&self, text: &str) -> io::Result<()> {
+        let mut output = lock(&self.output);
+        match output.write_all(text.as_bytes()).and_then(|()| output.flush()) {
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+            written => written,
+        }
+    }
+
+    fn write_message(&self, text: &str) {
+        // There is nowhere left to report a failure to write here.
+        let write = || drop(lock(&self.messages).write_all(text.as_bytes()));
+        match &*lock(&self.spinner) {
+            Some(spinner) => spinner.suspend(write),
+            None => write(),
+        }
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Spells out control characters, and those that reorder text, except the ones to `keep`.
+pub fn escape(text: &str, keep: &[char]) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for c in text.chars() {
+        let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        if (c.is_control() || reorders) && !keep.contains(&c) {
+            escaped.extend(c.escape_default());
+        } else {
+            escaped.push(c);
+        }
+    }
+    escaped
+}
