@@ -1,0 +1,188 @@
+//! One constructor for each endpoint. A call is plain data, so `--dry-run` prints what would be sent.
+//!
+//! Paths are built from checked names alone, never from the links in a reply.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::time::Duration;
+
+use reqwest::{Method, Url};
+use serde_json::Value;
+use uuid::Uuid;
+
+use super::advice::Advice;
+use super::{Operation, Page, Resource, bodies};
+use crate::auth::network::is_loopback;
+use crate::domain::choice::History;
+use crate::domain::names::{Id, MachineType, Name, Project, Region, Zone};
+use crate::domain::request::{Amendment, Checked};
+use crate::domain::time::Time;
+use crate::domain::{advice, spot};
+
+/// The base URL of the API, ending in a slash.
+#[derive(Clone)]
+pub struct Endpoint(Url);
+
+impl Endpoint {
+    /// A bare host gets the beta path, and so does one that names another version.
+    pub fn parse(text: &str) -> Option<Self> {
+        let mut url = Url::parse(text).ok().filter(|url| url.scheme().starts_with("http"))?;
+        let path = url.path().trim_end_matches('/');
+        let prefix = path.strip_suffix("/compute/v1").or(path.is_empty().then_some(""));
+        url.set_path(&prefix.map_or(format!("{path}/"), |prefix| format!("{prefix}/compute/beta/")));
+        let is_plain = url.query().is_none() && url.username().is_empty() && url.password().is_none();
+        is_plain.then_some(Self(url))
+    }
+
+    pub fn is_loopback(&self) -> bool {
+        is_loopback(&self.0)
+    }
+}
+
+impl fmt::Display for Endpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// What a successful call gives back.
+pub trait Reply: Sized {
+    /// Fails on anything but a whole reply of this kind.
+    fn decode(body: &[u8]) -> Result<Self, String>;
+}
+
+/// A request whose reply is a `T`.
+pub struct Call<T> {
+    pub method: Method,
+    pub body: Option<Value>,
+    path: Vec<String>,
+    query: Vec<(&'static str, String)>,
+    /// How long one attempt may take.
+    pub(super) patience: Duration,
+    reply: PhantomData<T>,
+}
+
+impl<T> Call<T> {
+    fn new(method: Method, project: &Project, path: &[&str], body: Option<Value>) -> Self {
+        let path = ["projects", project].iter().chain(path).map(ToString::to_string).collect();
+        let patience = Duration::from_secs(60);
+        Self { method, body, path, query: Vec::new(), patience, reply: PhantomData }
+    }
+
+    fn on(method: Method, id: &Id, verb: &[&str], body: Option<Value>) -> Self {
+        let path = [&["zones", &id.zone, "futureReservations", &id.name], verb].concat();
+        Self::new(method, &id.project, &path, body)
+    }
+
+    pub(super) fn with(mut self, name: &'static str, value: impl ToString) -> Self {
+        self.query.retain(|(known, _)| *known != name);
+        self.query.push((name, value.to_string()));
+        self
+    }
+
+    pub fn url(&self, Endpoint(base): &Endpoint) -> Url {
+        let mut url = base.clone();
+        url.path_segments_mut().expect("an HTTP URL has a path").pop_if_empty().extend(&self.path);
+        if !self.query.is_empty() {
+            url.query_pairs_mut().extend_pairs(&self.query);
+        }
+        url
+    }
+}
+
+impl Call<Advice> {
+    pub fn calendar_mode(project: &Project, region: &Region, question: &advice::Question) -> Self {
+        Self::advice(project, region, "calendarMode", bodies::calendar_mode(question))
+    }
+
+    pub fn extension(id: &Id, end: Time) -> Self {
+        Self::advice(&id.project, &id.zone.region(), "calendarModeExtension", bodies::extension(id, end))
+    }
+
+    pub fn capacity(project: &Project, region: &Region, question: &spot::Question) -> Self {
+        Self::advice(project, region, "capacity", bodies::capacity(question))
+    }
+
+    pub fn capacity_history(
+        project: &Project,
+        (region, zone): (&Region, Option<&Zone>),
+        machine_type: &MachineType,
+        kinds: &[History],
+    ) -> Self {
+        Self::advice(project, region, "capacityHistory", bodies::history(machine_type, zone, kinds))
+    }
+
+    fn advice(project: &Project, region: &Region, verb: &str, body: Value) -> Self {
+        Self::new(Method::POST, project, &["regions", region, "advice", verb], Some(body))
+    }
+}
+
+impl Call<Operation> {
+    pub fn insert(request: &Checked) -> Self {
+        let Id { project, zone, .. } = request.id();
+        let path = ["zones", zone, "futureReservations"];
+        Self::new(Method::POST, project, &path, Some(bodies::insert(request)))
+    }
+
+    pub fn update(amendment: &Amendment) -> Self {
+        let (body, mask) = bodies::update(amendment);
+        Self::on(Method::PATCH, &amendment.id, &[], Some(body)).with("updateMask", mask.join(","))
+    }
+
+    pub fn cancel(id: &Id) -> Self {
+        Self::on(Method::POST, id, &["cancel"], None)
+    }
+
+    pub fn delete(id: &Id) -> Self {
+        Self::on(Method::DELETE, id, &[], None)
+    }
+
+    /// The server holds this call for up to two minutes.
+    pub fn wait(id: &Id, operation: &Operation) -> Self {
+        let path = ["zones", &id.zone, "operations", operation.name(), "wait"];
+        Self { patience: Duration::from_secs(150), ..Self::new(Method::POST, &id.project, &path, None) }
+    }
+
+    /// The server carries out a change once, however often it comes under one ID.
+    pub fn once(self, request_id: Uuid) -> Self {
+        self.with("requestId", request_id)
+    }
+}
+
+impl Call<Resource> {
+    pub fn get(id: &Id) -> Self {
+        Self::on(Method::GET, id, &[], None)
+    }
+
+    pub fn instance(Id { project, zone, name }: &Id) -> Self {
+        Self::new(Method::GET, project, &["zones", zone, "instances", name], None)
+    }
+}
+
+impl Call<Page> {
+    /// The requests in one zone, or in all.
+    pub fn list(project: &Project, zone: Option<&Zone>) -> Self {
+        match zone {
+            Some(zone) => Self::new(Method::GET, project, &["zones", zone, "futureReservations"], None),
+            None => Self::aggregated(project, "futureReservations"),
+        }
+    }
+
+    pub fn instances(project: &Project, name: &Name) -> Self {
+        Self::aggregated(project, "instances").with("filter", format!("name = \"{name}\""))
+    }
+
+    pub fn regions(project: &Project) -> Self {
+        Self::new(Method::GET, project, &["regions"], None)
+    }
+
+    /// The API gives at most 500 a page.
+    pub fn page_size(self, size: usize) -> Self {
+        self.with("maxResults", size.min(500))
+    }
+
+    fn aggregated(project: &Project, collection: &str) -> Self {
+        let call = Self::new(Method::GET, project, &["aggregated", collection], None);
+        call.with("returnPartialSuccess", true)
+    }
+}

@@ -1,0 +1,124 @@
+//! Why a call failed, and what that says about trying again.
+
+use std::fmt;
+
+use reqwest::StatusCode;
+use serde_json::Value;
+
+use crate::auth::{self, network::Failure};
+
+#[derive(Clone, Debug)]
+pub struct Error {
+    pub cause: Cause,
+    pub attempts: usize,
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Cause {
+    #[error("{} (HTTP {})", .0.message, .0.status)]
+    Google(Box<Refusal>),
+    /// A reply that is not the API's own, such as a proxy's page or a redirect.
+    #[error("the server answered HTTP {0}, which is not a reply of the Compute API")]
+    Foreign(StatusCode),
+    #[error("the server's reply is unusable: {0}")]
+    Garbled(String),
+    #[error(transparent)]
+    Network(#[from] Failure),
+    #[error(transparent)]
+    Auth(#[from] auth::Error),
+    #[error("time ran out")]
+    TimedOut,
+}
+
+/// An error in Google's own shape.
+#[derive(Clone, Debug)]
+pub struct Refusal {
+    pub status: u16,
+    pub message: String,
+    pub reasons: Vec<String>,
+    /// Who was refused, where the refusal is about that.
+    pub identity: Option<String>,
+}
+
+impl Refusal {
+    pub(super) fn read(status: StatusCode, body: &str) -> Option<Self> {
+        let json: Value = serde_json::from_str(body).ok()?;
+        let error = json.get("error").filter(|error| error.is_object())?;
+        let details = ["errors", "details"].iter().filter_map(|list| error[list].as_array()).flatten();
+        let mut messages: Vec<_> =
+            [error].into_iter().chain(details.clone()).filter_map(|e| e["message"].as_str()).collect();
+        messages.dedup();
+        Some(Self {
+            status: status.as_u16(),
+            message: if messages.is_empty() { status.to_string() } else { messages.join("; ") },
+            reasons: details.filter_map(|detail| Some(detail["reason"].as_str()?.into())).collect(),
+            identity: None,
+        })
+    }
+
+    pub fn has_reason(&self, reasons: &[&str]) -> bool {
+        self.reasons.iter().any(|reason| reasons.contains(&reason.as_str()))
+    }
+
+    pub fn is_ineligible(&self) -> bool {
+        self.message.contains("not available for this project")
+    }
+}
+
+impl Cause {
+    pub(super) fn status(&self) -> Option<u16> {
+        match self {
+            Self::Google(refusal) => Some(refusal.status),
+            Self::Foreign(status) => Some(status.as_u16()),
+            _ => None,
+        }
+    }
+
+    pub(super) fn is_rate_limit(&self) -> bool {
+        let reasons = ["rateLimitExceeded", "userRateLimitExceeded", "RATE_LIMIT_EXCEEDED"];
+        self.status() == Some(429) || matches!(self, Self::Google(no) if no.has_reason(&reasons))
+    }
+
+    /// Whether the same call might succeed later.
+    pub fn may_pass(&self) -> bool {
+        match self {
+            Self::Google(_) | Self::Foreign(_) => self.is_rate_limit() || self.status() >= Some(500),
+            Self::Garbled(_) | Self::TimedOut => true,
+            Self::Network(failure) => failure.may_pass(),
+            Self::Auth(error) => error.may_pass(),
+        }
+    }
+
+    /// Whether the server may have acted on the attempt that ended so.
+    pub(super) fn leaves_doubt(&self) -> bool {
+        match self {
+            Self::Google(_) | Self::Foreign(_) => !matches!(self.status(), Some(400..500)),
+            Self::Garbled(_) | Self::Network(Failure::Lost(_) | Failure::TooLarge) => true,
+            Self::Network(_) | Self::Auth(_) | Self::TimedOut => false,
+        }
+    }
+}
+
+impl Error {
+    pub fn refusal(&self) -> Option<&Refusal> {
+        if let Cause::Google(refusal) = &self.cause { Some(refusal) } else { None }
+    }
+
+    /// Whether the API itself gave this status. A proxy's 404 says nothing about a resource.
+    pub fn is(&self, status: u16) -> bool {
+        self.refusal().is_some_and(|refusal| refusal.status == status)
+    }
+
+    pub fn garbled(why: impl Into<String>) -> Self {
+        Self { cause: Cause::Garbled(why.into()), attempts: 1 }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.attempts {
+            0 | 1 => write!(f, "{}", self.cause),
+            attempts => write!(f, "{}, after {attempts} attempts", self.cause),
+        }
+    }
+}

@@ -1,0 +1,19 @@
+//! The Compute beta API: a typed [`Call`] for each endpoint, and a [`Client`] that sends them.
+
+mod advice;
+mod bodies;
+mod call;
+mod client;
+mod error;
+mod operation;
+mod pages;
+mod resource;
+mod transport;
+
+pub use self::call::{Call, Endpoint};
+pub use self::client::{Attempted, Client};
+pub use self::error::{Cause, Error, Refusal};
+pub use self::operation::Operation;
+pub use self::pages::{Listing, Page};
+pub use self::resource::Resource;
+pub use self::transport::{Local, Log, Route, Transport};

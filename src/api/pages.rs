@@ -1,0 +1,122 @@
+//! Lists, page by page. Items stay as text until they are used, which keeps a long list small.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::fmt;
+
+use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
+use serde::de::{IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
+
+use super::call::Reply;
+use super::resource::not_json;
+use super::{Call, Client, Error, Resource};
+use crate::domain::names::last_segment;
+
+#[derive(Default)]
+pub struct Listing {
+    items: Vec<Box<RawValue>>,
+    /// The zones that did not answer, whose items are missing.
+    pub unreachable: BTreeSet<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Page {
+    items: Listing,
+    next_page_token: Option<String>,
+    unreachables: Vec<String>,
+    warning: Warning,
+    error: Option<IgnoredAny>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Scope {
+    #[serde(rename = "futureReservations", alias = "instances")]
+    items: Vec<Box<RawValue>>,
+    warning: Warning,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Warning {
+    code: String,
+}
+
+impl Warning {
+    fn means_missing_items(&self) -> bool {
+        ["UNREACHABLE", "PARTIAL_SUCCESS"].contains(&self.code.as_str())
+    }
+}
+
+impl Reply for Page {
+    fn decode(body: &[u8]) -> Result<Self, String> {
+        let page: Self = serde_json::from_slice(body).map_err(not_json)?;
+        // serde would read `[]` as a page too.
+        let is_page = page.error.is_none() && body.trim_ascii_start().starts_with(b"{");
+        is_page.then_some(page).ok_or_else(|| "it is not a page of a list".into())
+    }
+}
+
+impl Client {
+    /// Reads pages until the last, or until there are `enough` items.
+    pub async fn list(&self, mut call: Call<Page>, enough: usize) -> Result<Listing, Error> {
+        let (mut listing, mut tokens) = (Listing::default(), HashSet::new());
+        loop {
+            let page = self.send(&call).await?;
+            listing.append(page.items);
+            listing.unreachable.extend(page.unreachables.iter().map(|zone| last_segment(zone).into()));
+            if page.warning.means_missing_items() && listing.unreachable.is_empty() {
+                listing.unreachable.insert("zones that the API does not name".into());
+            }
+            match page.next_page_token.filter(|token| !token.is_empty() && listing.items.len() < enough) {
+                None => return Ok(listing),
+                Some(token) if tokens.insert(token.clone()) => call = call.with("pageToken", token),
+                Some(_) => return Err(Error::garbled("a page token repeats, so the list never ends")),
+            }
+        }
+    }
+}
+
+impl Listing {
+    pub fn append(&mut self, mut other: Self) {
+        self.items.append(&mut other.items);
+        self.unreachable.append(&mut other.unreachable);
+    }
+
+    /// Parses each item as it is taken.
+    pub fn drain(&mut self) -> impl Iterator<Item = Result<Resource, Error>> + use<> {
+        let items = std::mem::take(&mut self.items).into_iter();
+        items.map(|item| Resource::decode(item.get().as_bytes()).map_err(Error::garbled))
+    }
+}
+
+/// `items` is a list, or in an aggregated page a map of them by zone.
+impl<'de> Deserialize<'de> for Listing {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(Self::default())
+    }
+}
+
+impl<'de> Visitor<'de> for Listing {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a list, or lists by zone")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<Self, A::Error> {
+        Ok(Self { items: Vec::deserialize(SeqAccessDeserializer::new(items))?, ..self })
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, scopes: A) -> Result<Self, A::Error> {
+        for (zone, scope) in BTreeMap::<String, Scope>::deserialize(MapAccessDeserializer::new(scopes))? {
+            self.items.extend(scope.items);
+            if scope.warning.means_missing_items() {
+                self.unreachable.insert(last_segment(&zone).into());
+            }
+        }
+        Ok(self)
+    }
+}

@@ -1,0 +1,147 @@
+//! A resource as the server sent it, and the typed view of it that logic reads.
+
+use chrono::TimeDelta;
+use serde_json::Value;
+
+use super::bodies;
+use super::call::Reply;
+use crate::domain::choice::{Choice, TpuVersion};
+use crate::domain::hardware::Hardware;
+use crate::domain::lifecycle::Holding;
+use crate::domain::names::{MachineType, last_segment};
+use crate::domain::request::{Amendment, End};
+use crate::domain::time::{Time, Window};
+
+pub struct Resource(pub Value);
+
+impl Reply for Resource {
+    fn decode(body: &[u8]) -> Result<Self, String> {
+        named_object(body).map(Self)
+    }
+}
+
+impl Resource {
+    pub fn name(&self) -> &str {
+        self.text("/name").unwrap_or_default()
+    }
+
+    pub fn zone(&self) -> &str {
+        let in_link = || self.text("/selfLink")?.rsplit('/').nth(2);
+        self.text("/zone").map(last_segment).or_else(in_link).unwrap_or_default()
+    }
+
+    /// Of a VM.
+    pub fn machine_type(&self) -> Option<MachineType> {
+        self.text("/machineType")?.parse().ok()
+    }
+
+    /// Of a future reservation.
+    pub fn holding(&self) -> Holding {
+        let count = self.number("/specificSkuProperties/totalCount");
+        let created = self.text("/status/autoCreatedReservations/0").map(last_segment);
+        Holding {
+            name: self.name().into(),
+            zone: self.zone().into(),
+            state: self.text("/status/procurementStatus").unwrap_or("UNKNOWN").into(),
+            calendar: self.0["reservationMode"] == "CALENDAR",
+            hardware: self.tpus().or_else(|| {
+                let machine_type = self.text("/specificSkuProperties/instanceProperties/machineType")?;
+                Some(Hardware::Vm { machine_type: machine_type.parse().ok()?, count: count? })
+            }),
+            count,
+            window: self.window(),
+            created: self.time("/creationTimestamp"),
+            locks: self.time("/status/lockTime"),
+            reservation_name: self.text("/reservationName").or(created).map(Into::into),
+            shared: self.text("/shareSettings/shareType").is_some_and(|kind| {
+                !["LOCAL", "SHARE_TYPE_UNSPECIFIED"].contains(&kind)
+            }),
+        }
+    }
+
+    /// Whether everything that `amendment` sets or clears is so.
+    pub fn reflects(&self, amendment: &Amendment) -> bool {
+        let (mut wanted, _) = bodies::update(amendment);
+        // A numeric ID may have stood for the name, and a duration may come back as an end.
+        wanted["name"].take();
+        if let Some(End::After(length)) = amendment.end {
+            wanted["timeWindow"]["duration"].take();
+            if self.window().map(Window::length) != Some(length) {
+                return false;
+            }
+        }
+        let is_cleared = |field| {
+            let held = bodies::cleared_path(field).split('.').fold(&self.0, |held, name| &held[name]);
+            is_unset(held) || held["shareType"] == "LOCAL"
+        };
+        holds(&self.0, &wanted) && amendment.cleared.iter().copied().all(is_cleared)
+    }
+
+    fn tpus(&self) -> Option<Hardware> {
+        let family = self.text("/aggregateReservation/vmFamily")?;
+        let reserved = self.0["aggregateReservation"]["reservedResources"].as_array()?;
+        let mut chips = reserved.iter().map(|one| integer::<u32>(&one["accelerator"]["acceleratorCount"]));
+        Some(Hardware::Tpu {
+            version: TpuVersion::ALL.iter().copied().find(|version| version.vm_family() == family)?,
+            chips: chips.try_fold(0, |sum: u32, chips| sum.checked_add(chips?))?,
+            workload: self.text("/aggregateReservation/workloadType").and_then(Choice::read),
+        })
+    }
+
+    fn window(&self) -> Option<Window> {
+        let start = self.time("/timeWindow/startTime")?;
+        let by_length = || Some(start + TimeDelta::seconds(self.number("/timeWindow/duration/seconds")?.into()));
+        Some(Window { start, end: self.time("/timeWindow/endTime").or_else(by_length)? })
+    }
+
+    fn text(&self, place: &str) -> Option<&str> {
+        self.0.pointer(place)?.as_str()
+    }
+
+    fn number(&self, place: &str) -> Option<u32> {
+        integer(self.0.pointer(place)?)
+    }
+
+    fn time(&self, place: &str) -> Option<Time> {
+        time(self.0.pointer(place)?)
+    }
+}
+
+pub(super) fn object(body: &[u8]) -> Result<Value, String> {
+    let json: Value = serde_json::from_slice(body).map_err(not_json)?;
+    json.is_object().then_some(json).ok_or_else(|| "it is not a JSON object".into())
+}
+
+pub(super) fn named_object(body: &[u8]) -> Result<Value, String> {
+    Some(object(body)?).filter(|json| json["name"].is_string()).ok_or_else(|| "it has no name".into())
+}
+
+pub(super) fn not_json(error: serde_json::Error) -> String {
+    if error.is_eof() { "it is empty or cut short" } else { "it is not the JSON expected" }.into()
+}
+
+/// The API writes 32-bit integers as numbers, and 64-bit ones as strings.
+pub(super) fn integer<T: TryFrom<u64>>(value: &Value) -> Option<T> {
+    value.as_u64().or_else(|| value.as_str()?.parse().ok())?.try_into().ok()
+}
+
+pub(super) fn time(value: &Value) -> Option<Time> {
+    chrono::DateTime::parse_from_rfc3339(value.as_str()?).ok().map(|time| time.to_utc())
+}
+
+/// The API may leave out what is false or empty.
+fn is_unset(value: &Value) -> bool {
+    value.is_null() || value == false || value == "" || value.as_array().is_some_and(Vec::is_empty)
+}
+
+fn holds(held: &Value, wanted: &Value) -> bool {
+    match (held, wanted) {
+        (_, Value::Null) => true,
+        (_, Value::Object(fields)) => fields.iter().all(|(name, wanted)| holds(&held[name], wanted)),
+        (Value::Array(held), Value::Array(wanted)) => {
+            held.len() == wanted.len() && held.iter().zip(wanted).all(|(a, b)| holds(a, b))
+        }
+        _ if is_unset(wanted) => is_unset(held),
+        _ => held == wanted || time(held).is_some_and(|held| Some(held) == time(wanted)),
+    }
+}

@@ -1,0 +1,164 @@
+//! One attempt at a call: sign it, send it, log it, and say what came back.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use chrono::DateTime;
+use futures_util::future::LocalBoxFuture;
+use reqwest::header::{AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, RETRY_AFTER};
+use reqwest::{Method, Url};
+
+use super::{Cause, Endpoint, Refusal};
+use crate::auth::network::{Failure, Network, Response};
+use crate::auth::{Auth, Token, redact};
+use crate::clock::Clock;
+
+/// An emulator says what time it keeps in this header.
+const EMULATOR_TIME: &str = "x-emulator-time";
+
+/// An API inside the process. No response stands for a dropped connection.
+pub type Local =
+    Box<dyn Fn(hyper::Request<Vec<u8>>) -> LocalBoxFuture<'static, Option<hyper::Response<Vec<u8>>>>>;
+
+pub enum Route {
+    Local(Local),
+    Remote { network: Arc<Network>, auth: Box<Auth>, quota_project: Option<String> },
+}
+
+pub struct Log {
+    /// Headers and bodies too, not only a line for each attempt.
+    pub in_full: bool,
+    pub write: Box<dyn Fn(&str)>,
+}
+
+pub struct Transport {
+    pub endpoint: Endpoint,
+    pub route: Route,
+    pub clock: Clock,
+    pub log: Option<Log>,
+    pub trace_token: Option<String>,
+}
+
+pub(super) struct Attempt<'a> {
+    pub method: &'a Method,
+    pub url: Url,
+    pub body: Option<String>,
+    pub timeout: Duration,
+}
+
+impl Transport {
+    pub fn auth(&self) -> Option<&Auth> {
+        if let Route::Remote { auth, .. } = &self.route { Some(auth) } else { None }
+    }
+
+    /// Sets the clock by the emulator's, before anything is read relative to it.
+    pub async fn read_emulator_clock(&self) {
+        if let Route::Remote { network, .. } = &self.route
+            && let Ok(request) = network.request(Method::GET, &self.endpoint.to_string())
+            && let Ok(response) = network.send(request.timeout(Duration::from_secs(2))).await
+        {
+            self.follow_emulator(&response.headers);
+        }
+    }
+
+    /// The body of a success; or the cause of a failure, and the wait that the server asks for.
+    pub(super) async fn send(
+        &self,
+        attempt: Attempt<'_>,
+        token: Option<&Token>,
+    ) -> Result<Vec<u8>, (Cause, Option<Duration>)> {
+        let secret = token.map(|token| token.secret.as_str());
+        let (title, started) = (format!("{} {}", attempt.method, attempt.url), self.clock.ticks());
+        let response = self.exchange(attempt, secret).await;
+        let outcome = match &response {
+            Ok(response) => response.status.to_string(),
+            Err(failure) => failure.to_string(),
+        };
+        self.note(|| format!("{title}: {outcome} in {} ms", (self.clock.ticks() - started).as_millis()));
+        let Response { status, headers, body } = response.map_err(|failure| (failure.into(), None))?;
+        self.dump('<', &headers, &body, secret);
+        self.follow_emulator(&headers);
+        if status.is_success() {
+            return Ok(body);
+        }
+        let cause = match Refusal::read(status, &redact(&String::from_utf8_lossy(&body), secret)) {
+            Some(mut refusal) => {
+                if let (401 | 403, Some(auth)) = (refusal.status, self.auth()) {
+                    refusal.identity = auth.identity().await.ok().map(ToString::to_string);
+                }
+                Cause::Google(refusal.into())
+            }
+            None => Cause::Foreign(status),
+        };
+        Err((cause, self.retry_after(&headers)))
+    }
+
+    pub(super) fn note(&self, line: impl FnOnce() -> String) {
+        if let Some(log) = &self.log {
+            (log.write)(&line());
+        }
+    }
+
+    async fn exchange(&self, attempt: Attempt<'_>, secret: Option<&str>) -> Result<Response, Failure> {
+        let Attempt { method, mut url, body, timeout } = attempt;
+        if let Some(token) = &self.trace_token {
+            url.query_pairs_mut().append_pair("trace", &format!("token:{token}"));
+        }
+        let body = body.unwrap_or_default().into_bytes();
+        let mut headers = HeaderMap::new();
+        if method != Method::GET {
+            // Google refuses a POST that does not give its length, even if that is 0.
+            headers.insert(CONTENT_LENGTH, body.len().into());
+            headers.insert(CONTENT_TYPE, "application/json".try_into().expect("a valid header"));
+        }
+        match &self.route {
+            Route::Local(api) => {
+                self.dump('>', &headers, &body, None);
+                let request = hyper::Request::builder().method(method).uri(url.as_str()).body(body);
+                let response = api(request.expect("a valid request")).await;
+                let (head, body) = response.ok_or(Failure::Lost("the demo".into()))?.into_parts();
+                Ok(Response { status: head.status, headers: head.headers, body })
+            }
+            Route::Remote { network, auth, quota_project } => {
+                let in_file = auth.identity().await.ok().and_then(|who| who.quota_project.as_ref());
+                let payer = quota_project.as_ref().or(in_file).filter(|payer| !payer.is_empty());
+                let bearer = secret.map(|secret| format!("Bearer {secret}"));
+                for (name, value) in [(AUTHORIZATION.as_str(), bearer.as_ref()), ("x-goog-user-project", payer)] {
+                    if let Some(value) = value {
+                        let malformed = |_| Failure::Blocked(format!("the value for {name} is malformed"));
+                        headers.insert(name, value.try_into().map_err(malformed)?);
+                    }
+                }
+                self.dump('>', &headers, &body, secret);
+                let request = network.request(method.clone(), url.as_str())?;
+                network.send(request.headers(headers).body(body).timeout(timeout)).await
+            }
+        }
+    }
+
+    fn dump(&self, arrow: char, headers: &HeaderMap, body: &[u8], secret: Option<&str>) {
+        let Some(log) = self.log.as_ref().filter(|log| log.in_full) else { return };
+        for (name, value) in headers {
+            let is_secret = name == AUTHORIZATION || name.as_str().contains("cookie");
+            let value = if is_secret { "[redacted]" } else { value.to_str().unwrap_or("[not text]") };
+            (log.write)(&format!("{arrow} {name}: {}", redact(value, secret)));
+        }
+        for line in redact(&String::from_utf8_lossy(body), secret).lines() {
+            (log.write)(&format!("{arrow} {line}"));
+        }
+    }
+
+    fn follow_emulator(&self, headers: &HeaderMap) {
+        let time = headers.get(EMULATOR_TIME).and_then(|time| time.to_str().ok()?.parse().ok());
+        if let Some(time) = time.filter(|_| self.endpoint.is_loopback()) {
+            self.clock.set(time);
+        }
+    }
+
+    /// The header holds seconds or a date.
+    fn retry_after(&self, headers: &HeaderMap) -> Option<Duration> {
+        let text = headers.get(RETRY_AFTER)?.to_str().ok()?.trim();
+        let until = || (DateTime::parse_from_rfc2822(text).ok()?.to_utc() - self.clock.now()).to_std().ok();
+        text.parse().ok().map(Duration::from_secs).or_else(until)
+    }
+}

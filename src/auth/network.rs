@@ -1,0 +1,251 @@
+//! The way out, for token calls and API calls alike: proxies, roots of trust, and what may be sent.
+//!
+//! Redirects are never followed, so a token goes only where it was addressed.
+
+use std::collections::HashSet;
+use std::error::Error as _;
+use std::net::IpAddr;
+use std::pin::pin;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use reqwest::header::HeaderMap;
+use reqwest::{Certificate, Client, Method, NoProxy, Proxy, RequestBuilder, StatusCode, Url};
+use tokio::sync::{Mutex, Notify};
+use tower::util::MapResultLayer;
+
+use crate::config::{self, Config};
+
+const LARGEST_REPLY: usize = 64 << 20;
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// Google compresses only for an agent whose name mentions gzip.
+const USER_AGENT: &str = concat!("gcap/", env!("CARGO_PKG_VERSION"), " (gzip)");
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Failure {
+    /// Nothing was sent, and trying again would not help.
+    #[error("{0}")]
+    Blocked(String),
+    #[error("cannot connect to {0}")]
+    Unreachable(String),
+    /// The request may have arrived.
+    #[error("no complete reply from {0}")]
+    Lost(String),
+    #[error("the reply is larger than 64 MiB")]
+    TooLarge,
+}
+
+pub struct Response {
+    pub status: StatusCode,
+    pub headers: HeaderMap,
+    pub body: Vec<u8>,
+}
+
+#[derive(Clone, Copy)]
+enum Lane {
+    Secure,
+    Loopback,
+    /// The metadata server, which speaks plain HTTP and is never behind a proxy.
+    Direct,
+}
+
+pub struct Network {
+    config: Config,
+    /// One for each lane, so that plain HTTP never loads roots.
+    clients: [OnceLock<Result<Client, Failure>>; 3],
+    dialled: Mutex<HashSet<String>>,
+    connected: Arc<Notify>,
+}
+
+impl Network {
+    pub fn new(config: Config) -> Self {
+        let (clients, dialled, connected) = Default::default();
+        Self { config, clients, dialled, connected }
+    }
+
+    /// Starts a request that may carry a secret.
+    pub fn request(&self, method: Method, url: &str) -> Result<RequestBuilder, Failure> {
+        let url = Url::parse(url).map_err(|why| Failure::Blocked(format!("a URL is bad: {why}")))?;
+        let lane = match url.scheme() {
+            "https" => Lane::Secure,
+            "http" if is_loopback(&url) => Lane::Loopback,
+            _ => {
+                let place = format!("{}://{}", url.scheme(), url.host_str().unwrap_or_default());
+                let rule = "credentials go in clear text to loopback only";
+                return Err(Failure::Blocked(format!("{rule}, not to {place}; use https")));
+            }
+        };
+        Ok(self.client(lane)?.request(method, url))
+    }
+
+    /// Starts a request to a metadata server, which is sent no secret.
+    pub fn ask_metadata(&self, url: &str) -> Result<RequestBuilder, Failure> {
+        Ok(self.client(Lane::Direct)?.get(url))
+    }
+
+    pub async fn send(&self, request: RequestBuilder) -> Result<Response, Failure> {
+        let mut response = self.execute(request).await?;
+        if response.content_length().is_some_and(|length| length > LARGEST_REPLY as u64) {
+            return Err(Failure::TooLarge);
+        }
+        let mut body = Vec::new();
+        let url = response.url().clone();
+        while let Some(chunk) = response.chunk().await.map_err(|e| e.with_url(url.clone()))? {
+            if body.len() + chunk.len() > LARGEST_REPLY {
+                return Err(Failure::TooLarge);
+            }
+            body.extend_from_slice(&chunk);
+        }
+        let headers = std::mem::take(response.headers_mut());
+        Ok(Response { status: response.status(), headers, body })
+    }
+
+    /// Holds back other requests until the first to a host has connected, so that over HTTP/2
+    /// a fan-out shares that connection.
+    async fn execute(&self, request: RequestBuilder) -> reqwest::Result<reqwest::Response> {
+        let (client, request) = request.build_split();
+        let request = request?;
+        let mut dialled = self.dialled.lock().await;
+        let url = request.url();
+        let is_first = url.scheme() == "https" && dialled.insert(url.authority().into());
+        let mut sending = pin!(client.execute(request));
+        if is_first {
+            tokio::select! {
+                response = &mut sending => return response,
+                () = self.connected.notified() => {}
+            }
+        }
+        drop(dialled);
+        sending.await
+    }
+
+    fn client(&self, lane: Lane) -> Result<&Client, Failure> {
+        let client = self.clients[lane as usize].get_or_init(|| self.build(lane));
+        client.as_ref().map_err(Clone::clone)
+    }
+
+    fn build(&self, lane: Lane) -> Result<Client, Failure> {
+        // This fails only if a provider is in place already.
+        drop(rustls::crypto::ring::default_provider().install_default());
+        let connected = self.connected.clone();
+        let mut builder = Client::builder()
+            .user_agent(USER_AGENT)
+            .redirect(reqwest::redirect::Policy::none())
+            .retry(reqwest::retry::never())
+            .connect_timeout(CONNECT_TIMEOUT)
+            .connector_layer(MapResultLayer::new(move |connection| {
+                connected.notify_waiters();
+                connection
+            }))
+            .no_proxy();
+        if let Some(proxy) = self.proxy(lane).map_err(Failure::Blocked)? {
+            builder = builder.proxy(proxy);
+        }
+        builder = match (lane, self.config.get("core/custom_ca_certs_file")) {
+            (Lane::Secure, None) => builder,
+            (Lane::Secure, Some(file)) => builder.tls_certs_only(roots(&file)?),
+            _ => builder.tls_certs_only([]),
+        };
+        builder.build().map_err(|error| {
+            let remedy = "install CA certificates, or name a bundle in core/custom_ca_certs_file";
+            Failure::Blocked(format!("cannot set up TLS: {}; {remedy}", root_cause(&error)))
+        })
+    }
+
+    fn proxy(&self, lane: Lane) -> Result<Option<Proxy>, String> {
+        let variable = |name: &str| {
+            self.config.variable(name).or_else(|| self.config.variable(&name.to_uppercase()))
+        };
+        let name = match lane {
+            Lane::Secure => "https_proxy",
+            Lane::Loopback => "http_proxy",
+            Lane::Direct => return Ok(None),
+        };
+        let (url, exempt) = if let Some(url) = self.proxy_from_properties()? {
+            (url, None)
+        } else if let Some(text) = variable(name).or_else(|| variable("all_proxy")) {
+            let scheme = if text.contains("://") { "" } else { "http://" };
+            let url = format!("{scheme}{text}").parse();
+            let url = url.map_err(|why| format!("{name} or all_proxy is not a URL: {why}"))?;
+            (url, variable("no_proxy").and_then(NoProxy::from_string))
+        } else {
+            return Ok(None);
+        };
+        // A proxy elsewhere would see the token, and has a loopback of its own.
+        if matches!(lane, Lane::Loopback) && !is_loopback(&url) {
+            return Ok(None);
+        }
+        let proxy = Proxy::all(url).map_err(|error| root_cause(&error))?;
+        Ok(Some(proxy.no_proxy(exempt)))
+    }
+
+    fn proxy_from_properties(&self) -> Result<Option<Url>, String> {
+        let parts = ["proxy/type", "proxy/address", "proxy/port"].map(|p| self.config.value(p));
+        let (kind, address, port) = match parts {
+            [None, None, None] => return Ok(None),
+            [Some(kind), Some(address), Some(port)] => (kind, address, port),
+            _ => return Err("set all of proxy/type, proxy/address and proxy/port, or none".into()),
+        };
+        let resolves = self.config.switch("proxy/rdns").map_err(|error| error.to_string())?;
+        let scheme = match (kind.to_lowercase().as_str(), resolves.unwrap_or(true)) {
+            ("http" | "http_no_tunnel", _) => "http",
+            ("socks4", false) => "socks4",
+            ("socks4", true) => "socks4a",
+            ("socks5", false) => "socks5",
+            ("socks5", true) => "socks5h",
+            _ => return Err("proxy/type must be http, http_no_tunnel, socks4 or socks5".into()),
+        };
+        let mut url = Url::parse(&format!("{scheme}://{address}:{port}"))
+            .map_err(|why| format!("proxy/address and proxy/port name no host: {why}"))?;
+        // The setters escape everything but the percent sign.
+        let literal = |property| Some(self.config.value(property)?.replace('%', "%25"));
+        url.set_username(&literal("proxy/username").unwrap_or_default())
+            .and_then(|()| url.set_password(literal("proxy/password").as_deref()))
+            .map_err(|()| "proxy/address names no host")?;
+        Ok(Some(url))
+    }
+}
+
+impl Failure {
+    pub fn may_pass(&self) -> bool {
+        matches!(self, Self::Unreachable(_) | Self::Lost(_))
+    }
+}
+
+impl From<reqwest::Error> for Failure {
+    fn from(error: reqwest::Error) -> Self {
+        // The rest of a URL may hold a secret.
+        let host = error.url().and_then(Url::host_str).unwrap_or("the server");
+        let cause = root_cause(&error);
+        if error.is_builder() {
+            Self::Blocked(format!("cannot make the request: {cause}"))
+        } else if !error.is_connect() {
+            Self::Lost(format!("{host}: {cause}"))
+        } else if cause.contains("certificate") {
+            let remedy = "if a proxy inspects TLS, name its CA in core/custom_ca_certs_file";
+            Self::Blocked(format!("cannot trust {host}: {cause}; {remedy}"))
+        } else {
+            Self::Unreachable(format!("{host}: {cause}"))
+        }
+    }
+}
+
+pub fn is_loopback(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
+}
+
+fn roots(file: &config::Setting) -> Result<Vec<Certificate>, Failure> {
+    let read = config::read_text(file.value.as_ref()).map_err(|error| error.to_string());
+    let why = match read.map(|text| Certificate::from_pem_bundle(text.as_bytes())) {
+        Ok(Ok(roots)) if !roots.is_empty() => return Ok(roots),
+        Ok(_) => "it holds no PEM certificate".into(),
+        Err(why) => why,
+    };
+    Err(Failure::Blocked(format!("cannot use {} (from {}): {why}", file.value, file.origin)))
+}
+
+fn root_cause(error: &reqwest::Error) -> String {
+    let causes = std::iter::successors(error.source(), |&cause| cause.source());
+    causes.last().map_or_else(|| "no cause was given".into(), ToString::to_string)
+}
