@@ -19,6 +19,7 @@ const PATIENT_ATTEMPTS: usize = 10;
 
 pub struct Client {
     pub transport: Transport,
+    pub longest_pause: Duration,
     timeout: Option<Duration>,
     /// In [`Clock::ticks`].
     deadline: Cell<Duration>,
@@ -32,7 +33,7 @@ pub struct Attempted<T> {
 
 impl Client {
     pub fn new(transport: Transport, timeout: Option<Duration>) -> Self {
-        let client = Self { transport, timeout, deadline: Cell::default() };
+        let client = Self { transport, longest_pause: Duration::MAX, timeout, deadline: Cell::default() };
         client.restart_timeout();
         client
     }
@@ -43,13 +44,17 @@ impl Client {
 
     /// Time spent at a prompt, or between two looks for capacity, does not count.
     pub fn restart_timeout(&self) {
-        self.deadline.set(self.timeout.map_or(Duration::MAX, |timeout| self.clock().ticks() + timeout));
+        self.allow(self.timeout.unwrap_or(Duration::MAX));
+    }
+
+    pub fn allow(&self, time: Duration) {
+        self.deadline.set(self.clock().ticks().saturating_add(time));
     }
 
     /// Sleeps between two polls, waking for a last one before the deadline. False once it has passed.
     pub async fn pause(&self, length: Duration) -> bool {
         const LAST_POLL: Duration = Duration::from_millis(500);
-        let left = self.time_left();
+        let (left, length) = (self.time_left(), length.min(self.longest_pause));
         let has_time = left > LAST_POLL * 2;
         self.clock().sleep(if has_time { length.min(left - LAST_POLL) } else { left }).await;
         has_time

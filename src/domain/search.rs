@@ -8,6 +8,7 @@ use super::advice::Question;
 use super::choice::Preference;
 use super::findings::{Findings, listed};
 use super::hardware::Hardware;
+use super::lifecycle::Holding;
 use super::limits::{self, Counts, OFFERINGS};
 use super::names::{Region, Zone};
 use super::rules::{self, Purpose};
@@ -77,6 +78,11 @@ impl Scope {
         self.zones.is_empty() || self.zones.contains(zone)
     }
 
+    /// The zones known in `region` that are to be denied. `ALLOW` would restrict nothing.
+    pub fn unwanted(&self, region: &Region) -> BTreeSet<Zone> {
+        limits::all_zones().filter(|zone| zone.region() == *region && !self.wants(zone)).collect()
+    }
+
     /// The prefixes that select none of `regions`, which may be slips of the keyboard.
     pub fn idle_prefixes(&self, regions: &BTreeSet<Region>) -> impl Iterator<Item = &String> {
         self.prefixes.iter().filter(|prefix| !regions.iter().any(|r| r.starts_with(*prefix)))
@@ -94,8 +100,22 @@ impl Search {
         self.scope.regions(limits::zones(hardware))
     }
 
+    /// What to ask where, and about which starts.
+    pub fn places(&self, now: Time) -> Vec<(&Hardware, Region, Window)> {
+        let open = self.hardware.iter().filter_map(|wanted| Some((wanted, self.starts(wanted, now)?)));
+        open.flat_map(|(wanted, starts)| self.regions(wanted).into_iter().map(move |r| (wanted, r, starts)))
+            .collect()
+    }
+
+    /// Whether a request that exists is for this hardware and length, wherever and whenever.
+    pub fn is_met_by(&self, held: &Holding) -> bool {
+        held.calendar
+            && held.window.map(Window::length) == Some(self.length)
+            && held.hardware.iter().any(|held| self.hardware.iter().any(|h| h.is_same_as(held)))
+    }
+
     /// The first and last start worth asking about, unless there is none.
-    pub fn starts(&self, hardware: &Hardware, now: Time) -> Option<Window> {
+    fn starts(&self, hardware: &Hardware, now: Time) -> Option<Window> {
         let Window { start: soonest, end: horizon } = reach(hardware, now);
         let start = self.start.from.map_or(soonest, |from| from.max(soonest));
         let bounds = [self.start.to, self.end_before.map(|end| end - self.length)];

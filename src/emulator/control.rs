@@ -1,0 +1,40 @@
+//! The routes under `/emulator/`, with which a test steers it.
+
+use serde::Deserialize;
+use serde_json::json;
+
+use super::scalars::{Moment, Span};
+use super::wire::{Answer, Ask, Refusal, require, stamp};
+use super::world::World;
+use super::{Emulator, Scenario};
+
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Move {
+    Advance(Span),
+    Set(Moment),
+}
+
+impl Emulator {
+    pub(super) fn control(&self, ask: &Ask) -> Answer {
+        let mistake = |error: serde_json::Error| Refusal::invalid(error.to_string());
+        match (ask.method.as_str(), ask.path.as_str()) {
+            ("GET", "/emulator/calls") => return Ok(json!({"calls": self.world().calls})),
+            ("GET", "/emulator/clock") => {}
+            ("POST", "/emulator/clock") => {
+                let now = self.clock.now();
+                let then = match Move::deserialize(&ask.body).map_err(mistake)? {
+                    Move::Advance(Span(length)) => now + length,
+                    Move::Set(moment) => moment.from(now),
+                };
+                require(chrono::Datelike::year(&then) < 9000, "The clock goes no further")?;
+                self.clock.set(then);
+            }
+            ("PUT", "/emulator/scenario") => {
+                *self.world() = World::new(Scenario::deserialize(&ask.body).map_err(mistake)?, &self.clock);
+            }
+            _ => return Err(Refusal::not_found(&ask.path)),
+        }
+        Ok(json!({"now": stamp(self.clock.now())}))
+    }
+}

@@ -1,0 +1,65 @@
+# What `--demo` and a bare `gcap emulator` start with. Every figure is made up.
+version: 1
+
+inventory:
+  - {zone: us-central1-b, hardware: a3-ultragpu-8g, count: 32, from: +19d}
+  - {zone: us-east4-b, hardware: a3-ultragpu-8g, count: 16, from: +6d, until: +40d}
+  - {zone: us-south1-b, hardware: a3-ultragpu-8g, count: 48, from: +41d}
+  - {zone: us-west1-c, hardware: a3-ultragpu-8g, count: 4}
+  - {zone: europe-west1-b, hardware: a3-ultragpu-8g, count: 16}
+  - {zone: europe-west4-a, hardware: a3-ultragpu-8g, count: 24, from: +27d}
+  - {zone: asia-south1-b, hardware: a3-ultragpu-8g, count: 8, from: +9d, until: +18d}
+  - {zone: asia-south2-c, hardware: a3-ultragpu-8g, count: 2}
+
+  - {zone: us-central1-b, hardware: a4-highgpu-8g, count: 48, from: +33d}
+  - {zone: us-east1-b, hardware: a4-highgpu-8g, count: 8, from: +12d}
+  - {zone: us-east1-d, hardware: a4-highgpu-8g, count: 16, from: +24d}
+  - {zone: us-west3-b, hardware: a4-highgpu-8g, count: 4}
+  - {zone: europe-north1-c, hardware: a4-highgpu-8g, count: 16, from: +7d}
+  - {zone: asia-southeast1-b, hardware: a4-highgpu-8g, count: 32, from: +50d}
+
+  - {zone: us-central1-a, hardware: a3-megagpu-8g, count: 80, from: +10d}
+  - {zone: us-central1-c, hardware: a3-megagpu-8g, count: 16}
+  - {zone: us-west1-a, hardware: a3-megagpu-8g, count: 32, from: +5d}
+  - {zone: europe-west4-b, hardware: a3-megagpu-8g, count: 64, from: +15d}
+  - {zone: us-central1-a, hardware: a3-highgpu-8g, count: 32}
+  - {zone: us-east4-a, hardware: a3-highgpu-8g, count: 64, from: +8d}
+  - {zone: europe-west1-c, hardware: a3-highgpu-8g, count: 16, from: +21d}
+  - {zone: asia-south1-c, hardware: a3-edgegpu-8g, count: 16, from: +6d}
+
+  - {zone: us-central1-a, hardware: h4d-standard-192, count: 256}
+  - {zone: us-central1-a, hardware: h4d-highmem-192, count: 256}
+  - {zone: europe-west4-b, hardware: h4d-highmem-192, count: 128, from: +14d}
+  - {zone: europe-west4-b, hardware: h4d-highmem-192-lssd, count: 64}
+
+  - {zone: us-east5-a, hardware: V6E, count: 512, from: +3d}
+  - {zone: us-east5-b, hardware: V6E, count: 256, from: +11d}
+  - {zone: us-central1-b, hardware: V6E, count: 64}
+  - {zone: us-east1-d, hardware: V6E, count: 1024, from: +45d}
+  - {zone: europe-west4-a, hardware: V6E, count: 256, from: +20d, until: +70d}
+  - {zone: asia-northeast1-b, hardware: V6E, count: 32}
+  - {zone: us-central1-a, hardware: V5P, count: 1024, from: +16d}
+  - {zone: us-east5-a, hardware: V5P, count: 256}
+  - {zone: us-central1-a, hardware: V5E, count: 64}
+  - {zone: us-west4-b, hardware: V5E, count: 256}
+  - {zone: us-central1-c, hardware: TPU7X, count: 256, from: +30d}
+
+spot:
+  - {zone: us-central1-a, obtainability: 0.9, uptime: 1h, count: 60}
+  - {zone: us-central1-c, obtainability: 0.8, uptime: 1h}
+  - {zone: us-east1-b, obtainability: 0.6, uptime: 10m}
+  - {zone: us-east4-a, obtainability: 0.9, uptime: 10m}
+  - {zone: us-west1-a, obtainability: 0.2, uptime: 1m}
+  - {zone: europe-west1-b, obtainability: 0.5, uptime: 10m}
+  - {zone: europe-west4-b, obtainability: 1.0, uptime: 1h, count: 200}
+  - {zone: asia-southeast1-b, obtainability: 0.4, uptime: 1m}
+
+requests:
+  - {name: eval, zone: us-east5-a, hardware: V6E, count: 64, start: +9d, duration: 7d, created: -5h}
+  - {name: finetune, zone: europe-west1-b, hardware: a3-ultragpu-8g, count: 12, start: -3d, duration: 14d}
+  - {name: pretrain, zone: us-central1-b, hardware: a4-highgpu-8g, count: 32, start: +45d, duration: 30d, share_with: [team-vision]}
+  - {name: sweep, zone: us-west1-a, hardware: a3-megagpu-8g, count: 4, start: +20d, duration: 3d, state: CANCELLED}
+  - {name: peak, zone: us-central1-a, hardware: n2-standard-32, count: 100, start: +70d, duration: 30d, calendar: false}
+
+instances:
+  - {name: trainer-1, zone: europe-west1-b, machine_type: a3-ultragpu-8g}

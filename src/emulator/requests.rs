@@ -1,0 +1,203 @@
+//! A future reservation: the checks on it, and its life cycle.
+
+use std::ops::Range;
+
+use chrono::TimeDelta;
+use serde_json::{Map, Value, json};
+
+use super::inventory::{self, Claim};
+use super::routes::Route;
+use super::scalars::Word;
+use super::scenario::{Existing, State};
+use super::wire::{Answer, LINKS, Refusal, Time, last_segment, merge, number, require, stamp, time};
+
+pub struct Request {
+    /// None if every project sees it.
+    project: Option<String>,
+    pub zone: String,
+    id: u64,
+    body: Value,
+    pub span: Range<Time>,
+    created: Time,
+    submitted: Time,
+    approval: TimeDelta,
+    /// A state that time does not move.
+    pub pinned: Option<State>,
+    /// Worked out once, since every question about capacity reads it.
+    claim: Option<Claim>,
+}
+
+impl Request {
+    pub fn new(route: &Route, mut body: Value, id: u64, now: Time, approval: TimeDelta) -> Answer<Self> {
+        let is_name = |name: &Value| name.as_str().is_some_and(|name| name.parse::<Word>().is_ok());
+        require(is_name(&body["name"]), "The name must follow RFC 1035")?;
+        let span = span(&body)?;
+        require(span.start > now, "The start time must be in the future")?;
+        let claim = if body["reservationMode"] == "CALENDAR" {
+            require(is_name(&body["reservationName"]), "Calendar mode needs a reservation name")?;
+            Some(calendar_claim(&body, route.project, span.clone(), now)?)
+        } else {
+            None
+        };
+        merge(&mut body, &json!({"params": null}));
+        let (project, zone) = (Some(route.project.into()), route.place.into());
+        Ok(Self { project, zone, id, body, span, created: now, submitted: now, approval, pinned: None, claim })
+    }
+
+    pub fn existing(one: &Existing, id: u64, origin: Time, approval: TimeDelta) -> Self {
+        let start = one.start.from(origin);
+        let span = start..start + one.duration.0;
+        let mut body = json!({
+            "name": *one.name, "reservationName": *one.name, "reservationMode": "CALENDAR",
+            "planningStatus": "SUBMITTED", "specificReservationRequired": true,
+            "autoDeleteAutoCreatedReservations": true,
+            "timeWindow": {"startTime": stamp(span.start), "endTime": stamp(span.end)},
+        });
+        let hardware = match inventory::family(&one.hardware) {
+            Some(family) => json!({"aggregateReservation": {
+                "vmFamily": family, "reservedResources": [{"accelerator": {"acceleratorCount": one.count}}],
+            }}),
+            None => json!({"deploymentType": "DENSE", "specificSkuProperties": {
+                "totalCount": one.count.to_string(), "instanceProperties": {"machineType": *one.hardware},
+            }}),
+        };
+        merge(&mut body, &hardware);
+        if !one.share_with.is_empty() {
+            let projects: Map<_, _> = one.share_with.iter().map(|id| (id.clone(), json!({"projectId": id}))).collect();
+            body["shareSettings"] = json!({"shareType": "SPECIFIC_PROJECTS", "projectMap": projects});
+        }
+        let created = one.created.map_or(origin.min(start) - TimeDelta::days(2), |when| when.from(origin));
+        let mut claim = Some(Claim { model: one.hardware.to_string(), count: one.count, span: span.clone() });
+        if one.calendar == Some(false) {
+            merge(&mut body, &json!({"reservationMode": "DEFAULT", "planningStatus": "DRAFT"}));
+            claim = None;
+        }
+        let (zone, pinned) = (one.zone.to_string(), one.state);
+        Self { project: None, zone, id, body, span, created, submitted: created, approval, pinned, claim }
+    }
+
+    pub fn name(&self) -> &str {
+        self.body["name"].as_str().unwrap_or_default()
+    }
+
+    pub fn is_in(&self, project: &str) -> bool {
+        self.project.as_ref().is_none_or(|owner| owner == project)
+    }
+
+    pub fn is_named(&self, project: &str, zone: &str, name: &str) -> bool {
+        self.zone == zone && self.is_in(project) && (self.name() == name || name.parse() == Ok(self.id))
+    }
+
+    /// What it takes out of the inventory.
+    pub fn claim(&self) -> Option<&Claim> {
+        self.claim.as_ref().filter(|_| !self.has_ended())
+    }
+
+    pub fn show(&self, project: &str, now: Time) -> Value {
+        let zone = format!("{LINKS}/projects/{project}/zones/{}", self.zone);
+        let mut shown = self.body.clone();
+        let state = self.state(now);
+        let added = json!({
+            "kind": "compute#futureReservation", "id": self.id.to_string(), "zone": zone,
+            "creationTimestamp": self.created.to_rfc3339_opts(chrono::SecondsFormat::Millis, false),
+            "selfLink": format!("{zone}/futureReservations/{}", self.name()),
+            "selfLinkWithId": format!("{zone}/futureReservations/{}", self.id),
+            "status": {"procurementStatus": state},
+        });
+        merge(&mut shown, &added);
+        if let (State::Procuring | State::Provisioning | State::Fulfilled, Some(name)) =
+            (state, self.body["reservationName"].as_str())
+        {
+            shown["status"]["autoCreatedReservations"] = json!([format!("{zone}/reservations/{name}")]);
+        }
+        shown
+    }
+
+    pub fn update(&mut self, changes: &Value, mask: Option<&String>, now: Time) -> Answer<()> {
+        require(self.claim.is_none(), "A request in calendar mode cannot be modified")?;
+        let mut body = self.body.clone();
+        for path in mask.ok_or(Refusal::invalid("updateMask is required"))?.split(',') {
+            let plural = if path.ends_with("guestAccelerator") || path.ends_with("localSsd") { "s" } else { "" };
+            let path = format!("{path}{plural}");
+            require(path.split('.').count() < 5 && path != "name", "updateMask names no field that can change")?;
+            let nest = |value| path.rsplit('.').fold(value, |value, name| json!({name: value}));
+            merge(&mut body, &nest(Value::Null));
+            if let Some(value) = changes.pointer(&format!("/{}", path.replace('.', "/"))) {
+                merge(&mut body, &nest(value.clone()));
+            }
+        }
+        if !changes["timeWindow"]["duration"].is_null() {
+            merge(&mut body, &json!({"timeWindow": {"endTime": null}}));
+        }
+        self.span = span(&body)?;
+        if body["planningStatus"] != self.body["planningStatus"] {
+            self.submitted = now;
+        }
+        self.body = body;
+        Ok(())
+    }
+
+    pub fn cancel(&mut self, now: Time) -> Answer<()> {
+        require(!self.has_ended(), "The request has ended already")?;
+        let (notice, approved) = (self.span.start - now, self.submitted + self.approval);
+        let is_in_time = match self.claim {
+            Some(_) => notice > TimeDelta::days(30) || (notice >= TimeDelta::days(4) && now <= approved + TimeDelta::days(1)),
+            None => notice > TimeDelta::zero(),
+        };
+        require(is_in_time, "The request can no longer be cancelled")?;
+        self.pinned = Some(State::Cancelled);
+        Ok(())
+    }
+
+    pub fn may_be_deleted(&self, now: Time) -> Answer<()> {
+        let is_over = self.has_ended() || now >= self.span.end || self.state(now) == State::Drafting;
+        require(is_over, "The request cannot be deleted while it is live")
+    }
+
+    fn has_ended(&self) -> bool {
+        matches!(self.pinned, Some(State::Cancelled | State::Declined | State::Failed))
+    }
+
+    fn state(&self, now: Time) -> State {
+        let age = now - self.submitted;
+        self.pinned.unwrap_or(match () {
+            () if self.body["planningStatus"] != "SUBMITTED" => State::Drafting,
+            () if age < self.approval => State::PendingApproval,
+            () if now >= self.span.start => State::Fulfilled,
+            () if now >= self.span.start - TimeDelta::minutes(30) => State::Provisioning,
+            () if age < self.approval * 2 => State::Approved,
+            () => State::Procuring,
+        })
+    }
+}
+
+fn span(body: &Value) -> Answer<Range<Time>> {
+    let window = &body["timeWindow"];
+    let start = time(&window["startTime"]).ok_or(Refusal::invalid("timeWindow needs a startTime"))?;
+    let by_length = number(&window["duration"]["seconds"]).map(|length| start + TimeDelta::seconds(length.into()));
+    let end = time(&window["endTime"]).or(by_length).filter(|end| *end > start);
+    Ok(start..end.ok_or(Refusal::invalid("timeWindow needs a duration, or an endTime after its start"))?)
+}
+
+fn calendar_claim(body: &Value, owner: &str, span: Range<Time>, now: Time) -> Answer<Claim> {
+    for (field, value) in [
+        ("planningStatus", json!("SUBMITTED")),
+        ("autoDeleteAutoCreatedReservations", json!(true)),
+        ("specificReservationRequired", json!(true)),
+    ] {
+        require(body[field] == value, &format!("Calendar mode needs {field} to be {value}"))?;
+    }
+    let shared = body["shareSettings"]["projectMap"].as_object();
+    let is_fair = shared.is_none_or(|projects| projects.len() <= 100 && !projects.contains_key(owner));
+    require(is_fair, "A request is shared with at most 100 other projects")?;
+
+    let (tpus, vms) = (&body["aggregateReservation"], &body["specificSkuProperties"]);
+    require(vms.is_null() || body["deploymentType"] == "DENSE", "VMs in calendar mode must be DENSE")?;
+    let (model, count) = inventory::hardware(
+        (&tpus["vmFamily"], &tpus["reservedResources"][0]["accelerator"]["acceleratorCount"]),
+        (last_segment(&vms["instanceProperties"]["machineType"]), &vms["totalCount"]),
+    )?;
+    inventory::check_length(span.end - span.start)?;
+    require(span.start >= now + inventory::reach(&model).start, "The start time is too soon")?;
+    Ok(Claim { model, count, span })
+}

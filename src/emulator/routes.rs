@@ -1,0 +1,87 @@
+//! The API's routes, by the names that a scenario's faults use.
+
+use serde_json::Value;
+
+use super::faults::Fault;
+use super::scalars::words;
+use super::wire::{Answer, Ask, Refusal, Time};
+use super::world::World;
+
+words!(Kind {
+    CalendarMode = "calendarMode",
+    Extension = "calendarModeExtension",
+    Capacity = "capacity",
+    History = "capacityHistory",
+    Insert = "insert",
+    Get = "get",
+    List = "list",
+    Update = "update",
+    Cancel = "cancel",
+    Delete = "delete",
+    Operation = "operation",
+    Regions = "regions",
+    Instances = "instances",
+});
+
+pub struct Route<'a> {
+    pub kind: Kind,
+    pub project: &'a str,
+    /// The zone or region, and the resource's name. Empty where the path has none.
+    pub place: &'a str,
+    pub name: &'a str,
+}
+
+impl<'a> Route<'a> {
+    pub fn find(ask: &'a Ask) -> Option<Self> {
+        const REQUESTS: &str = "futureReservations";
+        let parts: Vec<_> = ask.path.split('/').collect();
+        let ["", "compute", "beta" | "v1", "projects", project, ref rest @ ..] = parts[..] else { return None };
+        let (kind, place, name) = match (ask.method.as_str(), rest) {
+            ("POST", ["regions", region, "advice", verb]) => {
+                let advice = [Kind::CalendarMode, Kind::Extension, Kind::Capacity, Kind::History];
+                (verb.parse().ok().filter(|kind| advice.contains(kind))?, *region, "")
+            }
+            ("GET", ["regions"]) => (Kind::Regions, "", ""),
+            ("GET", ["aggregated", REQUESTS]) => (Kind::List, "", ""),
+            ("GET", ["aggregated", "instances"]) => (Kind::Instances, "", ""),
+            (method, ["zones", zone, rest @ ..]) => {
+                let (kind, name) = match (method, rest) {
+                    ("GET", [REQUESTS]) => (Kind::List, ""),
+                    ("POST", [REQUESTS]) => (Kind::Insert, ""),
+                    ("GET", [REQUESTS, name]) => (Kind::Get, *name),
+                    ("PATCH", [REQUESTS, name]) => (Kind::Update, *name),
+                    ("DELETE", [REQUESTS, name]) => (Kind::Delete, *name),
+                    ("POST", [REQUESTS, name, "cancel"]) => (Kind::Cancel, *name),
+                    ("GET", ["operations", name]) | ("POST", ["operations", name, "wait"]) => (Kind::Operation, *name),
+                    ("GET", ["instances", name]) => (Kind::Instances, *name),
+                    _ => return None,
+                };
+                (kind, *zone, name)
+            }
+            _ => return None,
+        };
+        Some(Self { kind, project, place, name })
+    }
+
+    pub fn serve(&self, world: &mut World, ask: &Ask, fault: &Fault, now: Time) -> Answer<Value> {
+        if world.unreachable().any(|zone| zone == self.place) {
+            return Err(Refusal::new(503, "backendError", format!("{} is unreachable", self.place)));
+        }
+        match self.kind {
+            Kind::CalendarMode => world.advise_window(self, &ask.body, now),
+            Kind::Extension => world.advise_extension(self, &ask.body),
+            Kind::Capacity => world.advise_spot(self, &ask.body),
+            Kind::History => world.spot_history(self, &ask.body, now),
+            Kind::Get => Ok(world.requests[world.find(self)?].show(self.project, now)),
+            Kind::List => world.list_requests(self, ask, now),
+            Kind::Regions => world.list_regions(self, ask),
+            Kind::Instances => world.instances(self, ask),
+            Kind::Operation => world.operation(self),
+            Kind::Insert | Kind::Update | Kind::Cancel | Kind::Delete => world.change(self, ask, fault.outcome, now),
+        }
+    }
+
+    pub fn zone_link(&self, zone: &str) -> String {
+        format!("{}/projects/{}/zones/{zone}", super::wire::LINKS, self.project)
+    }
+}

@@ -1,0 +1,210 @@
+//! The values in a scenario. Each is checked while it is read, so that a mistake gets its own line.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::Deref;
+use std::str::FromStr;
+
+use chrono::{NaiveDate, NaiveDateTime, TimeDelta};
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{self, Deserialize, Deserializer, MapAccess, Visitor};
+
+use super::wire::Time;
+
+/// A length of time: seconds, or a number with units.
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
+pub struct Span(pub TimeDelta);
+
+/// A time, or an offset from another.
+#[derive(Clone, Copy)]
+pub enum Moment {
+    At(Time),
+    After(TimeDelta),
+}
+
+/// The name of a zone, a request or a machine type, or a TPU version, in lower case.
+#[derive(Clone, Default)]
+pub struct Word(String);
+
+impl FromStr for Span {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let unit = if text.parse::<f64>().is_ok() { "s" } else { "" };
+        let length = humantime::parse_duration(&format!("{text}{unit}")).ok();
+        let length = length.and_then(|length| TimeDelta::from_std(length).ok());
+        let length = length.filter(|length| length.num_days() <= 36_500).map(Self);
+        length.ok_or_else(|| format!("`{text}` is not a length of time such as 90s or 14d"))
+    }
+}
+
+impl FromStr for Moment {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let in_utc = || {
+            let formats = ["%Ft%T", "%Ft%R", "%F %T", "%F %R"].into_iter();
+            let naive = formats.filter_map(|f| NaiveDateTime::parse_from_str(text.trim_end_matches('z'), f).ok());
+            let mut naive = naive.chain(text.parse::<NaiveDate>().ok().map(Into::into));
+            naive.next().map(|naive| naive.and_utc())
+        };
+        match text.split_at_checked(1) {
+            Some(("+", length)) => length.parse().map(|Span(length)| Self::After(length)),
+            Some(("-", length)) => length.parse().map(|Span(length)| Self::After(-length)),
+            _ => (text.parse().ok().or_else(in_utc))
+                .filter(|time| (1970..9000).contains(&chrono::Datelike::year(time)))
+                .map(Self::At)
+                .ok_or_else(|| format!("`{text}` is not a time such as 2027-03-01, 2027-03-01T09:00:00Z or +10d")),
+        }
+    }
+}
+
+impl Moment {
+    pub fn from(self, origin: Time) -> Time {
+        match self {
+            Self::At(time) => time,
+            Self::After(offset) => origin + offset,
+        }
+    }
+
+    /// False where that depends on the origin.
+    pub fn is_not_before(self, other: Self) -> bool {
+        match (self, other) {
+            (Self::At(a), Self::At(b)) => a >= b,
+            (Self::After(a), Self::After(b)) => a >= b,
+            _ => false,
+        }
+    }
+}
+
+impl FromStr for Word {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let is_word = text.len() < 64
+            && text.starts_with(|c: char| c.is_ascii_lowercase())
+            && !text.ends_with('-')
+            && text.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'));
+        let rule = || format!("`{text}` is not a name of letters, digits and dashes");
+        is_word.then(|| Self(text.into())).ok_or_else(rule)
+    }
+}
+
+impl Deref for Word {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+struct Scalar<T>(PhantomData<T>);
+
+impl<T: FromStr<Err = String>> Visitor<'_> for Scalar<T> {
+    type Value = T;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("one value")
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<T, E> {
+        text.trim().to_lowercase().parse().map_err(E::custom)
+    }
+
+    fn visit_u64<E: de::Error>(self, number: u64) -> Result<T, E> {
+        self.visit_str(&number.to_string())
+    }
+
+    fn visit_f64<E: de::Error>(self, number: f64) -> Result<T, E> {
+        self.visit_str(&number.to_string())
+    }
+}
+
+pub fn scalar<'de, T: FromStr<Err = String>, D: Deserializer<'de>>(from: D) -> Result<T, D::Error> {
+    from.deserialize_any(Scalar(PhantomData))
+}
+
+macro_rules! scalars {
+    ($($name:ty),+) => {$(
+        impl<'de> serde::Deserialize<'de> for $name {
+            fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+                super::scalars::scalar(from)
+            }
+        }
+    )+};
+}
+
+/// An enum whose variants a scenario writes as words, in either case.
+macro_rules! words {
+    ($(#[$note:meta])* $name:ident { $($variant:ident = $word:literal),+ $(,)? }) => {
+        $(#[$note])*
+        #[derive(Clone, Copy, PartialEq, serde::Serialize)]
+        pub enum $name {
+            $(#[serde(rename = $word)] $variant),+
+        }
+
+        impl std::str::FromStr for $name {
+            type Err = String;
+
+            fn from_str(text: &str) -> Result<Self, String> {
+                let known = [$(($word, Self::$variant)),+];
+                let found = known.iter().find(|(word, _)| word.eq_ignore_ascii_case(text));
+                let words = || known.map(|(word, _)| word).join(", ");
+                found.map(|(_, variant)| *variant).ok_or_else(|| format!("`{text}` is not one of {}", words()))
+            }
+        }
+
+        super::scalars::scalars!($name);
+    };
+}
+
+pub(super) use {scalars, words};
+
+scalars!(Span, Moment, Word);
+
+/// An entry whose fields must agree with each other.
+pub trait Entry {
+    fn mistake(&self) -> Option<&'static str>;
+}
+
+#[derive(Clone)]
+pub struct Checked<T>(pub T);
+
+impl<'de, T: Entry + Deserialize<'de>> Deserialize<'de> for Checked<T> {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        struct Fields<T>(PhantomData<T>);
+
+        impl<'de, T: Entry + Deserialize<'de>> Visitor<'de> for Fields<T> {
+            type Value = T;
+
+            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+                f.write_str("named fields")
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, fields: A) -> Result<T, A::Error> {
+                let entry = T::deserialize(MapAccessDeserializer::new(fields))?;
+                entry.mistake().map_or(Ok(entry), |mistake| Err(de::Error::custom(mistake)))
+            }
+        }
+
+        from.deserialize_map(Fields(PhantomData)).map(Self)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn any_accepted_moment_has_a_time(text in "([+-]|2027-03-01|99999999|[0-9dtyzé:. ]){0,7}") {
+            if let Ok(moment) = text.parse::<Moment>() {
+                prop_assert!(moment.from(Time::UNIX_EPOCH).timestamp().abs() < 300_000_000_000);
+            }
+        }
+    }
+}

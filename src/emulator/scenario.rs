@@ -1,0 +1,152 @@
+//! The scenario file: what the emulator starts with. `docs/emulator.md` describes the format.
+
+use chrono::TimeDelta;
+use serde::Deserialize;
+
+use super::faults::Fault;
+use super::scalars::{Checked, Entry, Moment, Span, Word, words};
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Scenario {
+    #[serde(rename = "version")]
+    _version: Version,
+    pub(super) start: Option<Moment>,
+    pub(super) approval: Span,
+    pub(super) latency: Span,
+    pub(super) page_size: std::num::NonZeroUsize,
+    pub(super) honour_request_ids: bool,
+    /// These two are the demo's where they are left out.
+    pub(super) inventory: Option<Vec<Checked<Stock>>>,
+    pub(super) spot: Option<Vec<Checked<Pool>>>,
+    pub(super) requests: Vec<Checked<Existing>>,
+    pub(super) instances: Vec<Checked<Instance>>,
+    pub(super) unreachable: Vec<Word>,
+    pub(super) faults: Vec<Checked<Fault>>,
+}
+
+words!(Version { One = "1" });
+
+words!(State {
+    Drafting = "DRAFTING",
+    PendingApproval = "PENDING_APPROVAL",
+    Approved = "APPROVED",
+    Procuring = "PROCURING",
+    Provisioning = "PROVISIONING",
+    Fulfilled = "FULFILLED",
+    Cancelled = "CANCELLED",
+    Declined = "DECLINED",
+    Failed = "FAILED",
+    PartlyFailed = "FAILED_PARTIALLY_FULFILLED",
+});
+
+/// Chips or VMs that a zone has for a time.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Stock {
+    pub zone: Word,
+    pub hardware: Word,
+    pub count: u32,
+    pub from: Option<Moment>,
+    pub until: Option<Moment>,
+}
+
+/// Spot VMs in a zone.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Pool {
+    pub zone: Word,
+    /// Or the start of one, such as `n2`. Any type, if left out.
+    #[serde(default)]
+    pub machine_type: Word,
+    pub obtainability: f64,
+    pub uptime: Option<Span>,
+    pub count: Option<u32>,
+}
+
+/// A request that is there from the start, in every project.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Existing {
+    pub name: Word,
+    pub zone: Word,
+    pub hardware: Word,
+    pub count: u32,
+    pub start: Moment,
+    pub duration: Span,
+    pub created: Option<Moment>,
+    pub state: Option<State>,
+    /// False makes it a draft outside calendar mode.
+    pub calendar: Option<bool>,
+    #[serde(default)]
+    pub share_with: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Instance {
+    pub name: Word,
+    pub zone: Word,
+    pub machine_type: Word,
+}
+
+impl Scenario {
+    pub fn demo() -> Self {
+        serde_yaml::from_str(include_str!("demo.yaml")).expect("the demo is a valid scenario")
+    }
+}
+
+impl Default for Scenario {
+    fn default() -> Self {
+        Self {
+            _version: Version::One,
+            start: None,
+            approval: Span(TimeDelta::seconds(2)),
+            latency: Span::default(),
+            page_size: 500.try_into().expect("not zero"),
+            honour_request_ids: true,
+            inventory: None,
+            spot: None,
+            requests: Vec::new(),
+            instances: Vec::new(),
+            unreachable: Vec::new(),
+            faults: Vec::new(),
+        }
+    }
+}
+
+fn zone_mistake(zone: &str) -> Option<&'static str> {
+    (zone.matches('-').count() < 2).then_some("a zone looks like us-central1-a")
+}
+
+fn hardware_mistake(hardware: &str) -> Option<&'static str> {
+    let is_known = hardware.contains('-') || super::inventory::family(hardware).is_some();
+    (!is_known).then_some("hardware is a machine type, or V5E, V5P, V6E or TPU7X")
+}
+
+impl Entry for Stock {
+    fn mistake(&self) -> Option<&'static str> {
+        let is_backwards = self.from.zip(self.until).is_some_and(|(from, until)| from.is_not_before(until));
+        (zone_mistake(&self.zone).or(hardware_mistake(&self.hardware)))
+            .or(is_backwards.then_some("`until` must come after `from`"))
+    }
+}
+
+impl Entry for Pool {
+    fn mistake(&self) -> Option<&'static str> {
+        let is_score = (0.0..=1.0).contains(&self.obtainability);
+        zone_mistake(&self.zone).or((!is_score).then_some("`obtainability` is from 0 to 1"))
+    }
+}
+
+impl Entry for Existing {
+    fn mistake(&self) -> Option<&'static str> {
+        zone_mistake(&self.zone).or(hardware_mistake(&self.hardware))
+    }
+}
+
+impl Entry for Instance {
+    fn mistake(&self) -> Option<&'static str> {
+        zone_mistake(&self.zone)
+    }
+}

@@ -1,0 +1,113 @@
+//! Requests as they come in, and replies in Google's shapes.
+
+use std::collections::HashMap;
+
+use chrono::{DateTime, SecondsFormat, Utc};
+use hyper::header::CONTENT_TYPE;
+use hyper::{Method, Request, Response};
+use reqwest::Url;
+use serde_json::{Value, json};
+
+pub type Time = DateTime<Utc>;
+pub type Answer<T = Value> = Result<T, Refusal>;
+
+pub const LINKS: &str = "https://www.googleapis.com/compute/beta";
+
+pub struct Ask {
+    pub method: Method,
+    pub path: String,
+    pub query: HashMap<String, String>,
+    pub body: Value,
+}
+
+impl Ask {
+    pub fn new(request: &Request<Vec<u8>>) -> Answer<Self> {
+        let body = match request.body().trim_ascii() {
+            b"" => json!({}),
+            text => serde_json::from_slice(text).ok().filter(Value::is_object).ok_or_else(|| {
+                Refusal::new(400, "parseError", "The body is not a JSON object")
+            })?,
+        };
+        let query = Url::parse(&format!("query:?{}", request.uri().query().unwrap_or_default()));
+        Ok(Self {
+            method: request.method().clone(),
+            // Some clients escape the colon in `example.com:project`.
+            path: request.uri().path().replace("%3A", ":"),
+            query: query.iter().flat_map(|url| url.query_pairs().into_owned()).collect(),
+            body,
+        })
+    }
+}
+
+pub struct Refusal {
+    status: u16,
+    reason: String,
+    message: String,
+}
+
+impl Refusal {
+    pub fn new(status: u16, reason: &str, message: impl Into<String>) -> Self {
+        Self { status, reason: reason.into(), message: message.into() }
+    }
+
+    pub fn invalid(message: impl Into<String>) -> Self {
+        Self::new(400, "invalid", message)
+    }
+
+    pub fn not_found(path: &str) -> Self {
+        Self::new(404, "notFound", format!("The resource '{path}' was not found"))
+    }
+}
+
+pub fn require(condition: bool, message: &str) -> Answer<()> {
+    if condition { Ok(()) } else { Err(Refusal::invalid(message)) }
+}
+
+pub fn respond(answer: Answer) -> Response<Vec<u8>> {
+    let (status, body) = match answer {
+        Ok(body) => (200, body),
+        Err(Refusal { status, reason, message }) => {
+            let errors = [json!({"domain": "global", "reason": reason, "message": message})];
+            (status, json!({"error": {"code": status, "message": message, "errors": errors}}))
+        }
+    };
+    let response = Response::builder().status(status).header(CONTENT_TYPE, "application/json; charset=UTF-8");
+    response.body(body.to_string().into()).expect("a valid response")
+}
+
+pub fn stamp(time: Time) -> String {
+    time.to_rfc3339_opts(SecondsFormat::AutoSi, true)
+}
+
+pub fn time(value: &Value) -> Option<Time> {
+    DateTime::parse_from_rfc3339(value.as_str()?).ok().map(|time| time.to_utc())
+}
+
+/// Reads a count, which may come as a number or as a string.
+pub fn number(value: &Value) -> Option<u32> {
+    value.as_u64().or_else(|| value.as_str()?.parse().ok())?.try_into().ok()
+}
+
+pub fn last_segment(value: &Value) -> Option<&str> {
+    value.as_str()?.rsplit('/').next()
+}
+
+pub fn region_of(zone: &str) -> &str {
+    zone.rsplit_once('-').map_or(zone, |(region, _)| region)
+}
+
+/// Applies a JSON merge patch.
+pub fn merge(target: &mut Value, patch: &Value) {
+    match (target.as_object_mut(), patch.as_object()) {
+        (Some(fields), Some(changes)) => {
+            for (name, change) in changes {
+                if change.is_null() {
+                    fields.remove(name);
+                } else {
+                    merge(fields.entry(name).or_insert(Value::Null), change);
+                }
+            }
+        }
+        _ => target.clone_from(patch),
+    }
+}

@@ -1,0 +1,17 @@
+//! Finds things by name, when no zone is given.
+
+use std::collections::BTreeSet;
+
+use crate::api::{self, Call, Client, Page, Resource};
+
+pub struct Matches {
+    pub found: Vec<Resource>,
+    /// The zones that did not answer, where there may be more.
+    pub unreachable: BTreeSet<String>,
+}
+
+pub async fn named(api: &Client, list: Call<Page>, name: &str) -> Result<Matches, api::Error> {
+    let mut listing = api.list(list, usize::MAX).await?;
+    let wanted = listing.drain().filter(|item| item.as_ref().map_or(true, |item| item.name() == name));
+    Ok(Matches { found: wanted.collect::<Result<_, _>>()?, unreachable: listing.unreachable })
+}

@@ -1,0 +1,36 @@
+//! Asks many regions about Spot capacity at once.
+
+use std::collections::BTreeMap;
+
+use futures_util::{StreamExt, stream};
+
+use super::{Event, FAN_OUT, Report};
+use crate::api::{self, Call, Client};
+use crate::domain::names::{Project, Region};
+use crate::domain::spot::{Placement, Question};
+
+#[derive(Default)]
+pub struct Comparison {
+    /// Best first.
+    pub placements: Vec<Placement>,
+    pub failures: BTreeMap<Region, api::Error>,
+}
+
+pub async fn compare(api: &Client, project: &Project, questions: &[(Region, Question)], report: Report<'_>) -> Comparison {
+    let ask = async |(region, question): &(Region, Question)| {
+        let advice = api.send(&Call::capacity(project, region, question)).await;
+        advice.and_then(|advice| advice.placements(region)).map_err(|error| (region.clone(), error))
+    };
+    let mut answers = stream::iter(questions).map(ask).buffer_unordered(FAN_OUT);
+    let mut comparison = Comparison::default();
+    for answered in 0.. {
+        report(Event::Working(format!("Asking about Spot capacity: {answered} of {}", questions.len())));
+        match answers.next().await {
+            Some(Ok(placements)) => comparison.placements.extend(placements),
+            Some(Err(failure)) => comparison.failures.extend([failure]),
+            None => break,
+        }
+    }
+    comparison.placements.sort_by(Placement::rank);
+    comparison
+}

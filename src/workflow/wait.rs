@@ -1,0 +1,64 @@
+//! Polls a request until it reaches a milestone, or never can.
+
+use std::time::Duration;
+
+use super::{Event, Report};
+use crate::api::{self, Call, Client, Resource};
+use crate::domain::choice::Milestone;
+use crate::domain::lifecycle::Holding;
+use crate::domain::names::Id;
+
+const FIRST_PAUSE: Duration = Duration::from_millis(500);
+const NEAR_PAUSE: Duration = Duration::from_secs(15);
+const FAR_PAUSE: Duration = Duration::from_hours(1);
+
+pub enum Stop {
+    DeadEnd(Box<Holding>),
+    /// Time ran out, with the request last seen so.
+    Pending(Box<Holding>),
+    /// Time ran out, and the last poll failed.
+    Unseen(api::Error),
+    Failed(api::Error),
+}
+
+/// Outages are waited out. Refusals, a 404 among them, end the wait once there are `most_refusals`.
+pub async fn until(
+    api: &Client,
+    id: &Id,
+    goal: Milestone,
+    most_refusals: u32,
+    report: Report<'_>,
+) -> Result<Resource, Stop> {
+    let (call, mut near, mut refusals) = (Call::get(id), FIRST_PAUSE, 0);
+    loop {
+        let (stop, pause) = match api.send(&call).await {
+            Ok(resource) => {
+                let (held, now) = (resource.holding(), api.clock().now());
+                let stage = held.stage(now);
+                if stage.is_dead_end() {
+                    return Err(Stop::DeadEnd(held.into()));
+                } else if stage.has_reached(goal) {
+                    return Ok(resource);
+                }
+                report(Event::Working(format!("{id} is {}; waiting for {goal}", held.state)));
+                // Between approval and the start, nothing happens but a cancellation.
+                let awaits_start = stage.has_reached(Milestone::Approved) && goal >= Milestone::Provisioning;
+                let distance = held.window.filter(|_| awaits_start).map(|window| window.start - now);
+                let far = distance.and_then(|distance| distance.to_std().ok()).unwrap_or_default() / 2;
+                (Stop::Pending(held.into()), far.clamp(near, FAR_PAUSE))
+            }
+            Err(error) => {
+                refusals += u32::from(!error.cause.may_pass());
+                if refusals == most_refusals {
+                    return Err(Stop::Failed(error));
+                }
+                report(Event::Working(format!("Cannot read {id}: {error}")));
+                (Stop::Unseen(error), near)
+            }
+        };
+        if !api.pause(pause).await {
+            return Err(stop);
+        }
+        near = near.mul_f32(1.5).min(NEAR_PAUSE);
+    }
+}
