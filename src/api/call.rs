@@ -129,6 +129,10 @@ impl Call<Operation> {
         Self::on(Method::PATCH, &amendment.id, &[], Some(body)).with("updateMask", mask.join(","))
     }
 
+    pub fn has_empty_mask(&self) -> bool {
+        self.query.contains(&("updateMask", String::new()))
+    }
+
     pub fn cancel(id: &Id) -> Self {
         Self::on(Method::POST, id, &["cancel"], None)
     }

@@ -10,6 +10,7 @@ mod pages;
 mod resource;
 mod transport;
 
+pub use self::advice::Advice;
 pub use self::call::{Call, Endpoint};
 pub use self::client::{Attempted, Client};
 pub use self::error::{Cause, Error, Refusal};

@@ -63,5 +63,13 @@ choices! {
         Provisioning = "PROVISIONING",
         Fulfilled = "FULFILLED"
     }
+    Verbosity {
+        Debug = "debug",
+        Info = "info",
+        Warning = "warning",
+        Error = "error",
+        Critical = "critical",
+        None = "none"
+    }
     Consumer { Vm = "vm", Gke = "gke", Slurm = "slurm", Xpk = "xpk", SkyPilot = "skypilot" }
 }

@@ -37,6 +37,14 @@ pub struct Id {
     pub name: Name,
 }
 
+impl Id {
+    /// The command that does `verb` to this request. Checked names need no quoting.
+    pub fn command(&self, verb: &str) -> String {
+        let Self { project, zone, name } = self;
+        format!("gcap future-reservations {verb} {name} --zone={zone} --project={project}")
+    }
+}
+
 impl fmt::Display for Id {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} in {}", self.name, self.zone)

@@ -35,14 +35,32 @@ pub struct Selection {
 }
 
 impl Selection {
-    pub const DEFAULT_NAME: &str = "instance-selection-1";
+    /// What gcloud calls a selection that has no name.
+    pub fn name(number: u32) -> String {
+        format!("instance-selection-{number}")
+    }
 
     pub fn of(machine_types: Vec<MachineType>) -> BTreeMap<String, Self> {
-        [(Self::DEFAULT_NAME.into(), Self { machine_types, rest: Map::new() })].into()
+        [(Self::name(1), Self { machine_types, rest: Map::new() })].into()
     }
 }
 
 impl Question {
+    /// Asks about Spot VMs of these types, anywhere in a region.
+    pub fn new(machine_types: Vec<MachineType>, size: u32) -> Self {
+        Self {
+            model: Provisioning::Spot,
+            size,
+            shape: Shape::Any,
+            zones: Vec::new(),
+            selections: Selection::of(machine_types),
+            accelerators: Vec::new(),
+            local_ssds: 0,
+            max_run: None,
+            topology: None,
+        }
+    }
+
     /// `types_flag` is the flag that gave the machine types.
     pub fn check(&self, types_flag: &str, found: &mut Findings) {
         if self.size == 0 {

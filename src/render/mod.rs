@@ -81,11 +81,11 @@ impl Plan {
     }
 
     pub fn one(&self, item: Value) -> String {
-        self.format.print(self.select([item]), !self.flatten.is_empty())
+        self.print(self.select([item]), !self.flatten.is_empty())
     }
 
-    pub fn list(&self, items: impl Iterator<Item = Value>) -> String {
-        self.format.print(items, true)
+    pub fn print(&self, items: impl Iterator<Item = Value>, as_list: bool) -> String {
+        self.format.print(items, as_list)
     }
 
     /// Flattens, sorts, filters and limits, in gcloud's order. Only sorting holds every item at once.

@@ -22,7 +22,7 @@ fn sample() -> Value {
 /// Compiles to a plan that runs, or to an error with a caret inside the excerpt.
 fn runs_or_points(options: &Options) -> bool {
     match plan(options) {
-        Ok(plan) => plan.list(plan.select([sample()])).len() < 1 << 20,
+        Ok(plan) => plan.print(plan.select([sample()]), true).len() < 1 << 20,
         Err(error) => {
             let [text, caret] = error.excerpt();
             caret.chars().count() <= text.chars().count() + 1

@@ -21,7 +21,9 @@ pub struct Order<'a> {
     pub api: &'a Client,
     pub project: Project,
     pub name: Name,
-    pub search: Search,
+    /// What an earlier run may have booked, and the part of that which this run may.
+    pub wanted: &'a Search,
+    pub search: &'a Search,
     pub options: Options,
     pub skip_validation: bool,
     /// For the first window. Each further one is another change, with an ID of its own.
@@ -31,9 +33,11 @@ pub struct Order<'a> {
     pub report: Report<'a>,
 }
 
-pub enum Booked {
-    Now(Resource),
-    Before(Resource),
+pub struct Booked {
+    pub id: Id,
+    pub resource: Resource,
+    /// This run bought it.
+    pub is_new: bool,
 }
 
 pub enum Stop {
@@ -57,18 +61,19 @@ enum Standing {
 
 impl Order<'_> {
     pub async fn book(mut self, mut vigil: Vigil) -> Result<Booked, Stop> {
-        if let Standing::Live(held) = self.standing().await? {
-            return self.adopt(&held).await;
-        }
+        let mut taken = match self.standing().await? {
+            Standing::Live(held) => return self.adopt(&held).await,
+            Standing::Free(taken) => taken,
+        };
         loop {
-            let survey = search::watch(self.api, &self.project, &self.search, &mut vigil, self.report).await;
+            let survey = search::watch(self.api, &self.project, self.search, &mut vigil, self.report).await;
             if survey.offers.is_empty() {
                 return Err(Stop::NothingFound(survey));
             }
             for (region, error) in &survey.failures {
                 (self.report)(Event::Warning(format!("{region} failed, and may have a better window: {error}")));
             }
-            let outcome = self.try_each(&survey.offers).await;
+            let outcome = self.try_each(&survey.offers, &mut taken).await;
             let news = match &outcome {
                 Err(Stop::AllLost) => "no window on offer could be had".into(),
                 Err(Stop::Unreachable(zones)) => format!("cannot list {}", listed(zones)),
@@ -83,9 +88,9 @@ impl Order<'_> {
         }
     }
 
-    async fn try_each(&mut self, offers: &[Offer]) -> Result<Booked, Stop> {
+    async fn try_each(&mut self, offers: &[Offer], taken: &mut BTreeSet<String>) -> Result<Booked, Stop> {
         for offer in offers {
-            let lost = match self.try_one(offer).await? {
+            let lost = match self.try_one(offer, taken).await? {
                 Ok(booked) => return Ok(booked),
                 Err(why) => why,
             };
@@ -96,36 +101,37 @@ impl Order<'_> {
     }
 
     /// The inner error says why this window is lost. The outer one ends the run.
-    async fn try_one(&mut self, offer: &Offer) -> Result<Result<Booked, String>, Stop> {
+    async fn try_one(&mut self, offer: &Offer, taken: &mut BTreeSet<String>) -> Result<Result<Booked, String>, Stop> {
         let request = match self.check(offer) {
             Ok(request) => request,
             Err(why) => return Ok(Err(why)),
         };
-        // Once before asking, so as not to ask in vain; and once after, since an answer can take hours.
-        for is_agreed in [false, true] {
-            match self.standing().await? {
-                Standing::Live(held) => return self.adopt(&held).await.map(Ok),
-                Standing::Free(zones) if zones.contains(&*offer.zone) => {
-                    return Ok(Err(format!("an ended request there is named {}; delete it first", self.name)));
-                }
-                Standing::Free(_) if !is_agreed && !(self.agrees)(&request) => {
-                    return Err(Stop::NotAgreed(request.into()));
-                }
-                Standing::Free(_) => self.api.restart_timeout(),
-            }
+        if taken.contains(&*offer.zone) {
+            return Ok(Err(format!("an ended request there is named {}; delete it first", self.name)));
+        }
+        if !(self.agrees)(&request) {
+            return Err(Stop::NotAgreed(request.into()));
+        }
+        // An answer can take hours, in which another run may have booked.
+        self.api.restart_timeout();
+        if let Standing::Live(held) = self.standing().await? {
+            return self.adopt(&held).await.map(Ok);
         }
         let request_id = self.request_id.take().unwrap_or_else(Uuid::new_v4);
         let change = self.change(request.id().clone(), request_id);
         Ok(Err(match change.create(&request).await {
-            Ok(Done::Finished(_, Some(resource))) => return Ok(Ok(Booked::Now(resource))),
+            Ok(Done::Finished(_, Some(resource))) => return Ok(Ok(Booked { id: change.stake.id, resource, is_new: true })),
             Ok(_) => unreachable!("a create that waits reads its request"),
             Err(Failure::Failed(errors)) => errors.join("; "),
-            Err(Failure::Ended(held)) if !held.reported_stage().is_live() => format!("the request is {}", held.state),
+            Err(Failure::Ended(held)) if !held.reported_stage().is_live() => {
+                taken.insert(offer.zone.to_string());
+                format!("the request is {}", held.state)
+            }
             Err(Failure::Refused(error)) if is_about_the_window(&error) => error.to_string(),
-            Err(taken @ Failure::Taken(..)) => {
+            Err(clash @ Failure::Taken(..)) => {
                 return match self.standing().await? {
                     Standing::Live(held) => self.adopt(&held).await.map(Ok),
-                    Standing::Free(_) => Err(Stop::Change(change.stake, taken)),
+                    Standing::Free(_) => Err(Stop::Change(change.stake, clash)),
                 };
             }
             Err(failure) => return Err(Stop::Change(change.stake, failure)),
@@ -155,7 +161,7 @@ impl Order<'_> {
         let now = self.api.clock().now();
         let (mut live, dead): (Vec<_>, Vec<_>) =
             matches.found.iter().map(Resource::holding).partition(|held| held.stage(now).is_live());
-        if let Some(other) = live.iter().position(|held| !self.search.is_met_by(held)) {
+        if let Some(other) = live.iter().position(|held| !self.wanted.is_met_by(held)) {
             Err(Stop::Differs(live.swap_remove(other).into()))
         } else if !matches.unreachable.is_empty() {
             Err(Stop::Unreachable(matches.unreachable))
@@ -173,7 +179,10 @@ impl Order<'_> {
     async fn adopt(&self, held: &Holding) -> Result<Booked, Stop> {
         let zone = held.zone.parse().map_err(|why| Stop::Unlisted(api::Error::garbled(why)))?;
         let change = self.change(Id { project: self.project.clone(), zone, name: self.name.clone() }, Uuid::nil());
-        change.decision().await.map(Booked::Before).map_err(|failure| Stop::Change(change.stake, failure))
+        match change.decision().await {
+            Ok(resource) => Ok(Booked { id: change.stake.id, resource, is_new: false }),
+            Err(failure) => Err(Stop::Change(change.stake, failure)),
+        }
     }
 
     fn change(&self, id: Id, request_id: Uuid) -> Change<'_> {

@@ -1,0 +1,143 @@
+//! `advice capacity`
+
+use std::collections::BTreeMap;
+
+use chrono::TimeDelta;
+use clap::{ArgGroup, Args};
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use crate::api::{Advice, Call};
+use crate::commands::flags::hardware::SpotFittings;
+use crate::commands::flags::values::{List, Pairs, choice, count};
+use crate::commands::yaml_file;
+use crate::context::Context;
+use crate::domain::choice::{Provisioning, Shape};
+use crate::domain::findings::Findings;
+use crate::domain::names::Zone;
+use crate::domain::spot::{Question, Selection};
+use crate::domain::time::parse_duration;
+use crate::error::Result;
+
+const EXAMPLES: &str = "\
+Examples:
+  gcap advice capacity --provisioning-model=SPOT --size=100 --region=us-central1 \\
+    --instance-selection-machine-types=n2-standard-2,n2-standard-4 --target-distribution-shape=ANY
+  gcap advice capacity --provisioning-model=SPOT --size=4 --zones=us-central1-a \\
+    --instance-selection-machine-types=n1-standard-8 --accelerator=type=nvidia-tesla-t4,count=2 \\
+    --target-distribution-shape=ANY_SINGLE_ZONE
+
+`gcap spot` compares regions.";
+
+#[derive(Args)]
+#[command(after_help = EXAMPLES, group = ArgGroup::new("machines").required(true).multiple(true))]
+pub struct Capacity {
+    /// How the VMs are obtained
+    #[arg(long, value_name = "MODEL", value_parser = choice::<Provisioning>())]
+    provisioning_model: Provisioning,
+    /// How many VMs
+    #[arg(long, value_name = "N", value_parser = count)]
+    size: u32,
+    /// How they may be spread over zones
+    #[arg(long, value_name = "SHAPE", value_parser = choice::<Shape>())]
+    target_distribution_shape: Shape,
+    /// Up to five machine types, of which any will do
+    #[arg(long, value_name = "TYPE,...", group = "machines")]
+    instance_selection_machine_types: Option<List>,
+    /// The same as a named selection; may be repeated
+    #[arg(long, value_name = "name=NAME,machine-type=TYPE,...", group = "machines", value_parser = selection)]
+    instance_selection: Vec<Pairs>,
+    /// The whole policy, as JSON, or in a JSON or YAML file
+    #[arg(
+        long, value_name = "POLICY", group = "machines", value_parser = policy,
+        conflicts_with_all = ["instance_selection", "instance_selection_machine_types"],
+    )]
+    instance_flexibility_policy: Option<Policy>,
+    /// The region to ask
+    #[arg(long)]
+    region: Option<String>,
+    /// Only these zones, all in one region
+    #[arg(long, value_name = "ZONE,...")]
+    zones: Option<List>,
+    /// How long Flex-start VMs are to run
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    max_run_duration: Option<TimeDelta>,
+    /// How the accelerators are linked, such as 2x2
+    #[arg(long, value_name = "TOPOLOGY")]
+    accelerator_topology: Option<String>,
+    #[command(flatten)]
+    fittings: SpotFittings,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct Policy {
+    instance_selections: BTreeMap<String, Written>,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Written {
+    machine_types: Vec<String>,
+    #[serde(flatten)]
+    rest: Map<String, Value>,
+}
+
+impl Capacity {
+    pub fn call(self, context: &Context) -> Result<Call<Advice>> {
+        context.check(|found| {
+            let project = context.project(found);
+            let zones: Vec<Zone> = found.parse_all("--zones", self.zones.as_deref().unwrap_or_default());
+            let region = match (&self.region, &self.zones) {
+                (None, Some(_)) => zones.first().map(Zone::region),
+                (given, _) => context.required("--region", given.as_deref(), "compute/region", found),
+            };
+            let (flag, selections) = self.selections(found);
+            let question = Question {
+                model: self.provisioning_model,
+                size: self.size,
+                shape: self.target_distribution_shape,
+                zones,
+                selections,
+                accelerators: self.fittings.accelerator,
+                local_ssds: self.fittings.local_ssd_count,
+                max_run: self.max_run_duration,
+                topology: self.accelerator_topology,
+            };
+            question.check(flag, found);
+            question.check_zones(region.as_ref(), found);
+            Some(Call::capacity(&project?, &region?, &question))
+        })
+    }
+
+    /// The selections, and the flag that gave them. A named one wins over a bare list, as in gcloud.
+    fn selections(&self, found: &mut Findings) -> (&'static str, BTreeMap<String, Selection>) {
+        let (flag, written) = if let Some(policy) = &self.instance_flexibility_policy {
+            ("--instance-flexibility-policy", policy.instance_selections.clone())
+        } else if !self.instance_selection.is_empty() {
+            let named = |(pairs, number): (&Pairs, u32)| {
+                let name = pairs.all("name").last().map_or_else(|| Selection::name(number), Into::into);
+                let machine_types = pairs.all("machine-type").map(Into::into).collect();
+                (name, Written { machine_types, rest: Map::new() })
+            };
+            ("--instance-selection", self.instance_selection.iter().zip(1..).map(named).collect())
+        } else {
+            let flag = "--instance-selection-machine-types";
+            let types = self.instance_selection_machine_types.as_deref().unwrap_or_default();
+            return (flag, Selection::of(found.parse_all(flag, types)));
+        };
+        let check = |(name, Written { machine_types, rest })| {
+            (name, Selection { machine_types: found.parse_all(flag, &machine_types), rest })
+        };
+        (flag, written.into_iter().map(check).collect())
+    }
+}
+
+fn selection(text: &str) -> std::result::Result<Pairs, String> {
+    Pairs::with_keys(text, &["name", "machine-type"])
+}
+
+fn policy(text: &str) -> std::result::Result<Policy, String> {
+    let read = if text.trim_start().starts_with('{') { yaml_file::parse(text) } else { yaml_file::read(text.as_ref()) };
+    read.map(|(policy, _)| policy)
+}

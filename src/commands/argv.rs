@@ -1,0 +1,145 @@
+//! gcloud's habits that clap lacks: `--flags-file`, `beta compute` in front, and `--no-` forms.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use clap::ArgAction;
+use serde_yaml::Value;
+
+use super::yaml_file::{self, DEEPEST};
+use crate::config::FILE_LIMIT;
+use crate::error::{Error, Result};
+
+/// Gives the arguments for clap, the program's name first. `tree` is built only for a `--no-` form.
+pub fn prepare(arguments: Vec<OsString>, tree: fn() -> clap::Command) -> Result<Vec<String>> {
+    let text = |word: OsString| word.into_string().map_err(|word| Error::usage(format!("{word:?} is not UTF-8")));
+    let mut files = FlagsFiles { open: Vec::new(), budget: FILE_LIMIT };
+    let mut words = files.expand(arguments.into_iter().map(text).collect::<Result<_>>()?)?;
+    drop_track(&mut words);
+    if words.iter().any(|word| word.starts_with("--no-")) {
+        words = negate(words, &tree());
+    }
+    words.insert(0, "gcap".into());
+    Ok(words)
+}
+
+/// Drops `[beta] compute` from before one of gcloud's groups. Flags may stand among those words.
+fn drop_track(words: &mut Vec<String>) {
+    let is_group = |word: &String| ["advice", "future-reservations"].contains(&word.as_str());
+    let Some(mut end) = words.iter().position(is_group) else { return };
+    for track in ["compute", "beta"] {
+        // In `--project beta`, the word is a value.
+        let is_value = |at: usize| at > 0 && super::flags::global::takes_value(&words[at - 1]);
+        let Some(at) = (0..end).rfind(|at| words[*at] == track && !is_value(*at)) else { return };
+        words.remove(at);
+        end = at;
+    }
+}
+
+/// A `--no-` form that the tree does not define takes back the switch it names.
+fn negate(words: Vec<String>, tree: &clap::Command) -> Vec<String> {
+    fn switch<'a>(command: &'a clap::Command, long: &str) -> Option<&'a clap::Arg> {
+        let mut switches = command.get_arguments().filter(|arg| matches!(arg.get_action(), ArgAction::SetTrue));
+        let own = switches.find(|arg| arg.get_long() == Some(long));
+        own.or_else(|| command.get_subcommands().find_map(|below| switch(below, long)))
+    }
+    let mut kept: Vec<String> = Vec::new();
+    let mut taken_back = std::collections::HashSet::new();
+    for word in words.into_iter().rev() {
+        match word.strip_prefix("--no-").and_then(|long| Some((long, switch(tree, long)?))) {
+            Some((long, arg)) if switch(tree, &word[2..]).is_none() => {
+                taken_back.insert(format!("--{long}"));
+                taken_back.extend(arg.get_short().map(|short| format!("-{short}")));
+            }
+            _ if taken_back.contains(&word) => {}
+            _ => kept.push(word),
+        }
+    }
+    kept.reverse();
+    kept
+}
+
+struct FlagsFiles {
+    open: Vec<PathBuf>,
+    /// The bytes that may still be read, so that files which repeat each other cannot multiply.
+    budget: usize,
+}
+
+impl FlagsFiles {
+    fn expand(&mut self, words: Vec<String>) -> Result<Vec<String>> {
+        let (mut expanded, mut words) = (Vec::new(), words.into_iter());
+        while let Some(word) = words.next() {
+            let path = match word.strip_prefix("--flags-file") {
+                Some("") => words.next(),
+                rest => rest.and_then(|rest| rest.strip_prefix('=')).map(Into::into),
+            };
+            match path {
+                Some(path) => expanded.extend(self.read(path.as_ref())?),
+                None => expanded.push(word),
+            }
+        }
+        Ok(expanded)
+    }
+
+    fn read(&mut self, path: &Path) -> Result<Vec<String>> {
+        let bad = |why: &str| Error::usage(format!("cannot use the flags file {}: {why}", path.display()));
+        let identity = path.canonicalize().unwrap_or_else(|_| path.into());
+        if self.open.contains(&identity) {
+            return Err(bad("it includes itself"));
+        } else if self.open.len() == DEEPEST {
+            return Err(bad("flags files are nested deeper than 64"));
+        }
+        let (content, size) = yaml_file::read(path).map_err(|why| bad(&why))?;
+        self.budget = self.budget.checked_sub(size).ok_or_else(|| bad("with the others it is over 1 MiB"))?;
+        let words = flags(&content).map_err(|why| bad(&why))?;
+        self.open.push(identity);
+        let expanded = self.expand(words);
+        self.open.pop();
+        expanded
+    }
+}
+
+/// A file holds a map from flags to values, or a list of such maps.
+fn flags(content: &Value) -> std::result::Result<Vec<String>, String> {
+    let rule = "write one `--flag: value` a line";
+    let mut words = Vec::new();
+    for map in content.as_sequence().map_or(std::slice::from_ref(content), Vec::as_slice) {
+        for (key, value) in map.as_mapping().into_iter().flatten() {
+            let flag = key.as_str().map(str::trim).filter(|flag| flag.starts_with("--"));
+            let flag = flag.ok_or_else(|| format!("`{}` is not a flag; {rule}", plain(key)))?;
+            match value {
+                Value::Null | Value::Bool(true) => words.push(flag.into()),
+                Value::Bool(false) => {
+                    words.push(flag.strip_prefix("--no-").map_or(format!("--no-{}", &flag[2..]), |on| format!("--{on}")));
+                }
+                Value::Sequence(items) if flag == "--flags-file" || items.iter().any(Value::is_mapping) => {
+                    words.extend(items.iter().map(|item| format!("{flag}={}", argument(item))));
+                }
+                _ => words.push(format!("{flag}={}", argument(value))),
+            }
+        }
+        if !map.is_mapping() && !map.is_null() {
+            return Err(rule.into());
+        }
+    }
+    Ok(words)
+}
+
+/// A value as it would be typed: `a,b`, `k=v,k=v`, or JSON where it has maps inside maps.
+fn argument(value: &Value) -> String {
+    let each = |value: &Value| value.as_sequence().map_or_else(|| vec![plain(value)], |all| all.iter().map(plain).collect());
+    let items: Vec<_> = match value {
+        Value::Sequence(_) => each(value),
+        Value::Mapping(fields) if !fields.values().any(Value::is_mapping) => {
+            let pairs = |(key, value)| each(value).into_iter().map(move |item| format!("{}={item}", plain(key)));
+            fields.iter().flat_map(pairs).collect()
+        }
+        _ => return plain(value),
+    };
+    // No argument can hold a NUL, so it cannot be mistaken for part of an item.
+    if items.iter().any(|item| item.contains(',')) { format!("^\0^{}", items.join("\0")) } else { items.join(",") }
+}
+
+fn plain(value: &Value) -> String {
+    value.as_str().map_or_else(|| serde_json::to_string(value).unwrap_or_default(), Into::into)
+}

@@ -1,0 +1,130 @@
+//! `doctor`
+
+use std::str::FromStr;
+
+use clap::Args;
+use serde_json::{Value, json};
+
+use super::output::{Output, Rows};
+use crate::api::{Advice, Call, Client};
+use crate::context::Context;
+use crate::domain::choice::TpuVersion;
+use crate::domain::findings::counted;
+use crate::domain::hardware::Hardware;
+use crate::domain::limits;
+use crate::domain::names::{Project, Region, Zone};
+use crate::domain::search::Search;
+use crate::domain::spot;
+use crate::error::{Error, Result};
+
+const EXAMPLES: &str = "\
+Examples:
+  gcap doctor
+
+It makes free calls only, prints no secret, and exits 1 if anything is wrong.";
+
+const TABLE: &str = "table(check, status, value, origin:label=FROM)";
+
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Doctor {
+    #[command(flatten)]
+    rows: Rows,
+}
+
+#[derive(Default)]
+struct Chart {
+    rows: Vec<Value>,
+    faults: Vec<(&'static str, Error)>,
+}
+
+impl Doctor {
+    pub fn run(self, context: &Context) -> Result {
+        let output = Output::of_rows(context, TABLE, &self.rows)?;
+        let mut chart = Chart::default();
+        let project = chart.setting::<Project>("project", "core/project", context);
+        if context.config.get("core/project").is_none() {
+            let error = Error::failed("none is set").hint("give --project, or run: gcloud config set project ID");
+            chart.faults.push(("project", error));
+        }
+        chart.setting::<Region>("region", "compute/region", context);
+        chart.setting::<Zone>("zone", "compute/zone", context);
+        let origin = ["api_endpoint_overrides/compute", "core/universe_domain"].iter().find_map(|p| context.config.get(p));
+        let origin = origin.map_or("the default".into(), |setting| setting.origin);
+        let endpoint = context.endpoint().map(|url| if context.options.demo { ("in this process".into(), "--demo".into()) } else { (url.to_string(), origin) });
+        if chart.record("endpoint", endpoint) && !context.options.dry_run {
+            context.online(async |api| chart.examine(api, project.as_ref()).await)?;
+        }
+
+        output.list(chart.rows)?;
+        if chart.faults.is_empty() {
+            return Ok(());
+        }
+        Err(Error::failed(format!("{} failed", counted(chart.faults.len(), "check"))).causes(chart.faults))
+    }
+}
+
+impl Chart {
+    fn setting<T: FromStr<Err = String>>(&mut self, check: &'static str, property: &str, context: &Context) -> Option<T> {
+        let Some(setting) = context.config.get(property) else {
+            self.rows.push(json!({"check": check, "status": "unset"}));
+            return None;
+        };
+        match setting.value.parse() {
+            Ok(parsed) => self.record(check, Ok((setting.value, setting.origin))).then_some(parsed),
+            Err(rule) => {
+                self.record(check, Err(Error::failed(format!("{} (from {}): {rule}", setting.value, setting.origin))));
+                None
+            }
+        }
+    }
+
+    /// Takes a value and its origin, either of which may be empty. True if the check passed.
+    fn record(&mut self, check: &'static str, outcome: Result<(String, String)>) -> bool {
+        let is_ok = outcome.is_ok();
+        self.rows.push(match outcome {
+            Ok((value, origin)) => json!({"check": check, "status": "ok", "value": value, "origin": origin}),
+            Err(error) => {
+                let row = json!({"check": check, "status": "FAILED", "problem": error.message});
+                self.faults.push((check, error));
+                row
+            }
+        });
+        is_ok
+    }
+
+    async fn examine(&mut self, api: &Client, project: Option<&Project>) {
+        if let Some(auth) = api.transport.auth() {
+            let identity = auth.identity().await.map(|who| (who.name.clone(), who.origin.clone()));
+            if !self.record("identity", identity.map_err(Into::into))
+                || !self.record("token", auth.token(None).await.map(|_| Default::default()).map_err(Into::into))
+            {
+                return;
+            }
+        }
+        let Some(project) = project else { return };
+        let (calendar, spot) = probes(project, api);
+        let list = Call::list(project, None).page_size(1);
+        let (list, calendar, spot) = tokio::join!(api.send(&list), api.send(&calendar), api.send(&spot));
+        for (check, outcome) in [("list", list.map(drop)), ("calendar advice", calendar.map(drop)), ("spot advice", spot.map(drop))] {
+            self.record(check, outcome.map(|()| Default::default()).map_err(Into::into));
+        }
+    }
+}
+
+/// The smallest question of each kind, in a region that the table lists.
+fn probes(project: &Project, api: &Client) -> (Call<Advice>, Call<Advice>) {
+    let hardware = Hardware::Tpu { version: TpuVersion::V6e, chips: 8, workload: None };
+    let search = Search {
+        hardware: vec![hardware],
+        length: limits::SHORTEST,
+        start: Default::default(),
+        end_before: None,
+        scope: Default::default(),
+    };
+    let (hardware, region, starts) = search.places(api.clock().now()).pop().expect("the table lists V6E");
+    let machine_type = "n2-standard-2".parse().expect("a valid name");
+    let spot = spot::Question::new(vec![machine_type], 1);
+    let calendar = search.question(hardware, starts, &Default::default());
+    (Call::calendar_mode(project, &region, &calendar), Call::capacity(project, &region, &spot))
+}

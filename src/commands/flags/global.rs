@@ -1,0 +1,151 @@
+//! The flags that every command takes, and the context that they make.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use clap::Args;
+
+use super::values::{List, choice, either, pause};
+use crate::api::Local;
+use crate::config::{Config, Environment};
+use crate::context::{Context, Host, Options};
+use crate::domain::choice::{Choice, Verbosity};
+use crate::emulator::{self, Emulator, Scenario};
+use crate::error::{Error, Result};
+use crate::ui::Volume;
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_mins(5);
+
+#[derive(Args)]
+#[command(next_help_heading = "Global flags")]
+pub struct Globals {
+    /// The project to work in
+    #[arg(long, global = true, value_name = "ID")]
+    project: Option<String>,
+    /// How to print, such as json, yaml, 'value(name)' or 'table(name,zone)'
+    #[arg(long, global = true)]
+    format: Option<String>,
+    /// Use a made-up API inside the process: no account, no network, no cost
+    #[arg(long, global = true)]
+    demo: bool,
+    /// Print the request instead of sending it
+    #[arg(long, global = true)]
+    dry_run: bool,
+    /// Send a request that gcap's table of limits would refuse
+    #[arg(long, global = true)]
+    skip_validation: bool,
+    /// Give up after this long [default: GCAP_TIMEOUT, or 5m; none for `wait`]
+    #[arg(long, global = true, value_name = "DURATION", value_parser = pause)]
+    timeout: Option<Duration>,
+    /// Never prompt. This is consent to a delete, but not to `book`
+    #[arg(long, short, global = true)]
+    quiet: bool,
+    /// Print a row for each item of these lists
+    #[arg(long, global = true, value_name = "KEY,...")]
+    flatten: Option<List>,
+    /// Read more flags from a YAML file
+    #[arg(long, global = true, value_name = "FILE")]
+    flags_file: Option<String>,
+    /// The gcloud configuration to read
+    #[arg(long, global = true, value_name = "NAME")]
+    configuration: Option<String>,
+    /// The gcloud login to use
+    #[arg(long, global = true, value_name = "EMAIL")]
+    account: Option<String>,
+    /// Use the access token in this file
+    #[arg(long, global = true, value_name = "FILE")]
+    access_token_file: Option<String>,
+    /// Act as the last of these service accounts, by way of the others
+    #[arg(long, global = true, value_name = "EMAIL,...")]
+    impersonate_service_account: Option<String>,
+    /// The project whose API quota is used
+    #[arg(long, global = true, value_name = "ID")]
+    billing_project: Option<String>,
+    /// error hides warnings; info and debug show each attempt at a call
+    #[arg(long, global = true, value_name = "LEVEL", value_parser = choice::<Verbosity>(), hide_possible_values = true)]
+    verbosity: Option<Verbosity>,
+    /// Show each request and reply, with tokens blanked out
+    #[arg(long, global = true)]
+    log_http: bool,
+    /// Print nothing but warnings and errors
+    #[arg(long, global = true, overrides_with = "user_output_enabled")]
+    no_user_output_enabled: bool,
+    #[arg(long, global = true, hide = true)]
+    user_output_enabled: bool,
+    /// A token from Google support, for tracing calls
+    #[arg(long, global = true, value_name = "TOKEN", hide = true)]
+    trace_token: Option<String>,
+}
+
+/// Whether `word` is a global flag whose value is the next word.
+pub fn takes_value(word: &str) -> bool {
+    word.strip_prefix("--").filter(|long| !long.contains('=')).is_some_and(|long| {
+        let flags = Globals::augment_args(clap::Command::new(""));
+        flags.get_arguments().any(|flag| flag.get_long() == Some(long) && flag.get_action().takes_values())
+    })
+}
+
+impl Globals {
+    /// A command that `stands_alone` calls no API, and so reads no settings.
+    pub fn into_context(self, environment: Environment, host: Host, stands_alone: bool, is_patient: bool) -> Result<Context> {
+        let mut config = Config::default();
+        if self.demo {
+            config.set("core/project", emulator::PROJECT, "--demo");
+        } else if !stands_alone {
+            config = Config::new(environment).load(self.configuration.as_deref())?;
+        }
+        self.set_properties(&mut config);
+
+        let levels = "debug, info, warning, error, critical or none";
+        let verbosity = config.parsed("core/verbosity", levels, Verbosity::read)?.unwrap_or(Verbosity::Warning);
+        let output = config.switch("core/user_output_enabled")?.unwrap_or(true);
+        host.ui.set_volume(Volume { output, warnings: verbosity <= Verbosity::Warning });
+
+        let from_variable = config.variable("GCAP_TIMEOUT").filter(|_| self.timeout.is_none()).map(pause);
+        let from_variable = from_variable.transpose().map_err(|why| Error::usage(format!("GCAP_TIMEOUT: {why}")))?;
+        let options = Options {
+            demo: self.demo,
+            dry_run: self.dry_run,
+            skip_validation: self.skip_validation,
+            timeout: self.timeout.or(from_variable).or((!is_patient).then_some(DEFAULT_TIMEOUT)),
+            flatten: self.flatten.unwrap_or_default().0,
+            trace_token: self.trace_token,
+            logs_attempts: verbosity <= Verbosity::Info,
+            logs_http: config.switch("core/log_http")?.unwrap_or(false),
+        };
+        let local = (self.demo && !stands_alone).then(|| demo(&host));
+        let context = Context::new(host, config, options, local);
+        context.join_emulator()?;
+        Ok(context)
+    }
+
+    fn set_properties(&self, config: &mut Config) {
+        let switch = |on: Option<bool>| on.map(|on| if on { "true" } else { "false" });
+        let output = either(self.user_output_enabled, self.no_user_output_enabled);
+        for (property, flag, value) in [
+            ("core/project", "--project", self.project.as_deref()),
+            ("core/format", "--format", self.format.as_deref()),
+            ("core/account", "--account", self.account.as_deref()),
+            ("auth/access_token_file", "--access-token-file", self.access_token_file.as_deref()),
+            ("auth/impersonate_service_account", "--impersonate-service-account", self.impersonate_service_account.as_deref()),
+            ("billing/quota_project", "--billing-project", self.billing_project.as_deref()),
+            ("core/verbosity", "--verbosity", self.verbosity.map(Choice::word)),
+            ("core/disable_prompts", "--quiet", self.quiet.then_some("true")),
+            ("core/log_http", "--log-http", self.log_http.then_some("true")),
+            ("core/user_output_enabled", "--user-output-enabled", switch(output)),
+        ] {
+            if let Some(value) = value {
+                config.set(property, value, flag);
+            }
+        }
+    }
+}
+
+fn demo(host: &Host) -> Local {
+    host.ui.say("demo: this answer is simulated; the capacity is made up and nothing is kept");
+    let emulator = Rc::new(Emulator::new(Scenario::demo(), &host.clock));
+    Box::new(move |request| {
+        let emulator = emulator.clone();
+        Box::pin(async move { emulator.handle(request).await })
+    })
+}

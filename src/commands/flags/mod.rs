@@ -1,0 +1,10 @@
+//! Flags that several commands share.
+//!
+//! The groups have no doc comments, since clap would show those in place of a command's summary.
+
+pub mod global;
+pub mod hardware;
+pub mod search;
+pub mod settings;
+pub mod target;
+pub mod values;

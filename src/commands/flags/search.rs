@@ -1,0 +1,180 @@
+//! The flags that say what to search for, and where.
+
+use std::time::Duration;
+
+use chrono::TimeDelta;
+use clap::{ArgGroup, Args};
+
+use super::hardware::Tpus;
+use super::values::{List, count, pause};
+use crate::api::{Call, Client, Resource};
+use crate::context::Context;
+use crate::domain::findings::{Findings, listed};
+use crate::domain::hardware::Hardware;
+use crate::domain::money::{self, Usd};
+use crate::domain::names::{Id, MachineType, Name, Project, Reference, Region};
+use crate::domain::rules::Purpose;
+use crate::domain::search::{Scope, Search};
+use crate::domain::time::{Range, Time, When, parse_duration, rfc3339};
+use crate::error::{Error, Result};
+use crate::workflow::holdings;
+use crate::workflow::search::Vigil;
+
+#[derive(Args)]
+#[command(next_help_heading = "Where")]
+pub struct Places {
+    /// Regions, or what their names begin with, such as us,europe-west4
+    #[arg(long, visible_alias = "region", value_name = "REGION,...")]
+    regions: Option<List>,
+    /// These zones and no others
+    #[arg(long, visible_alias = "zone", value_name = "ZONE,...")]
+    zones: Option<List>,
+    /// Every region that the project can see, not only those in gcap's table
+    #[arg(long, conflicts_with = "zones")]
+    all_regions: bool,
+}
+
+impl Places {
+    pub fn scope(&self, found: &mut Findings) -> Scope {
+        Scope::new(self.regions.as_deref().unwrap_or_default(), self.zones.as_deref().unwrap_or_default(), found)
+    }
+
+    pub fn visible(&self, context: &Context, project: &Project) -> Result<Option<Vec<Region>>> {
+        if !self.all_regions {
+            return Ok(None);
+        }
+        let mut listing = context.online(async |api| api.list(Call::regions(project), usize::MAX).await)??;
+        let regions: Vec<_> = listing.drain().collect::<std::result::Result<_, _>>()?;
+        Ok(Some(regions.iter().filter_map(|region| region.name().parse().ok()).collect()))
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "What", group = ArgGroup::new("hardware").required(true))]
+pub struct Wanted {
+    /// The machine type, or several of which any will do
+    #[arg(long, visible_alias = "machine-types", value_name = "TYPE,...", group = "hardware", requires = "vm_count")]
+    machine_type: Option<List>,
+    /// The machine type of this VM: its name, path or URL
+    #[arg(long, value_name = "NAME", group = "hardware")]
+    like_vm: Option<String>,
+    /// How many VMs [default with --like-vm: 1]
+    #[arg(long, value_name = "N", value_parser = count, conflicts_with = "tpu_version")]
+    vm_count: Option<u32>,
+    #[command(flatten)]
+    tpus: Tpus,
+    /// US dollars an hour for one VM or chip, in place of the list price
+    #[arg(long, value_name = "USD")]
+    pub hourly_price: Option<Usd>,
+    /// How long the window lasts, such as 14d
+    #[arg(long, help_heading = "When", value_parser = parse_duration)]
+    duration: TimeDelta,
+    /// The earliest start: 2027-03-01T09:00:00Z, a local date, or +10d
+    #[arg(long, help_heading = "When", value_name = "TIME")]
+    start_after: Option<When>,
+    /// The latest start
+    #[arg(long, help_heading = "When", value_name = "TIME")]
+    start_before: Option<When>,
+    /// The latest end
+    #[arg(long, help_heading = "When", value_name = "TIME")]
+    end_before: Option<When>,
+    /// With no window on offer, keep looking for this long
+    #[arg(long, help_heading = "When", value_name = "DURATION", value_parser = pause)]
+    pub wait_for_capacity: Option<Duration>,
+    /// The time between two looks, give or take a tenth
+    #[arg(long, help_heading = "When", value_name = "DURATION", value_parser = pause, default_value = "5m")]
+    interval: Duration,
+    #[command(flatten)]
+    places: Places,
+}
+
+impl Wanted {
+    /// Checks the flags with the command's `own` rules, looks up what they refer to, and checks that.
+    pub fn resolve<T>(
+        &self,
+        context: &Context,
+        purpose: Purpose,
+        own: impl FnOnce(Option<&Project>, &mut Findings) -> Option<T>,
+    ) -> Result<(Project, Search, T)> {
+        let now = context.now();
+        let (project, mut search, own) = context.check(|found| {
+            let project = context.project(found);
+            let types = found.parse_all("--machine-type", self.machine_type.as_deref().unwrap_or_default());
+            let mut hardware = Vec::from_iter(self.tpus.hardware());
+            for machines in types.into_iter().map(|machine_type| self.machines(machine_type)) {
+                if !hardware.contains(&machines) {
+                    hardware.push(machines);
+                }
+            }
+            let search = Search {
+                hardware,
+                length: self.duration,
+                start: Range { from: self.start_after, to: self.start_before }.at(now),
+                end_before: self.end_before.map(|end| end.at(now)),
+                scope: self.places.scope(found),
+            };
+            search.check(purpose, now, found);
+            let own = own(project.as_ref(), found);
+            Some((project?, search, own?))
+        })?;
+
+        if let Some(vm) = &self.like_vm {
+            search.hardware = vec![self.machines(machine_type_of(vm, context, &project)?)];
+        }
+        search.scope.visible = self.places.visible(context, &project)?;
+        context.check(|found| {
+            if self.like_vm.is_some() {
+                search.check(purpose, now, found);
+            }
+            search.check_places(found);
+            Some((project, search, own))
+        })
+    }
+
+    /// The flags that bound the dates and set the price, for a command that is to keep to them.
+    pub fn bounds(&self, now: Time) -> impl Iterator<Item = String> {
+        let times = [("start-after", self.start_after), ("start-before", self.start_before), ("end-before", self.end_before)];
+        let times = times.into_iter().filter_map(move |(flag, when)| Some(format!("--{flag}={}", rfc3339(when?.at(now)))));
+        times.chain(self.hourly_price.map(|price| format!("--hourly-price={}", price.dollars())))
+    }
+
+    pub fn vigil(&self, api: &Client) -> Vigil {
+        Vigil::new(api, self.wait_for_capacity.unwrap_or_default(), self.interval)
+    }
+
+    pub fn cost(&self, hardware: &Hardware, length: TimeDelta) -> Option<Usd> {
+        money::estimate(hardware, length, self.hourly_price)
+    }
+
+    fn machines(&self, machine_type: MachineType) -> Hardware {
+        Hardware::of_machines(machine_type, self.vm_count.unwrap_or(1), self.tpus.workload_type)
+    }
+}
+
+fn machine_type_of(vm: &str, context: &Context, project: &Project) -> Result<MachineType> {
+    let reference = Reference::new(vm, "instances");
+    let (project, zone, name): (_, _, Name) = context.check(|found| {
+        let project = reference.project.map_or(Some(project.clone()), |own| found.parse("--like-vm", own));
+        let zone = reference.zone.and_then(|zone| found.parse("--like-vm", zone));
+        Some((project?, zone, found.parse("--like-vm", reference.name)?))
+    })?;
+    let vms = if let Some(zone) = zone {
+        let call = Call::instance(&Id { project, zone, name: name.clone() });
+        vec![context.online(async |api| api.send(&call).await)??]
+    } else {
+        let call = Call::instances(&project, &name);
+        let matches = context.online(async |api| holdings::named(api, call, &name).await)??;
+        if !matches.unreachable.is_empty() {
+            return Err(Error::unreachable(&matches.unreachable).hint(format!("or write zones/ZONE/instances/{name}")));
+        }
+        matches.found
+    };
+    let mut types: Vec<_> = vms.iter().filter_map(Resource::machine_type).collect();
+    types.dedup();
+    match <[_; 1]>::try_from(types) {
+        Ok([machine_type]) => Ok(machine_type),
+        Err(types) if types.is_empty() => Err(Error::failed(format!("there is no VM named {name}"))),
+        Err(_) => Err(Error::usage(format!("VMs named {name} differ: in {}", listed(vms.iter().map(Resource::zone))))
+            .hint(format!("choose one with --like-vm=zones/ZONE/instances/{name}"))),
+    }
+}

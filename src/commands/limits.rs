@@ -1,0 +1,106 @@
+//! `limits`
+
+use clap::Args;
+use serde_json::{Value, json};
+
+use super::output::{Output, Rows};
+use crate::context::Context;
+use crate::domain::lifecycle::{DELETE_RULE, UPDATE_RULE, cancel_rule};
+use crate::domain::limits::{self, Counts, OFFERINGS, Offering, WorkloadRule};
+use crate::domain::findings::listed;
+use crate::domain::time::show_duration;
+use crate::error::Result;
+
+const EXAMPLES: &str = "\
+Examples:
+  gcap limits
+  gcap limits --filter=zones:europe-west4 --format='table(hardware,hourlyPriceUsd)'";
+
+const TABLE: &str = "table(hardware, workloadType, hourlyPriceUsd, zones)";
+
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Limits {
+    #[command(flatten)]
+    rows: Rows,
+}
+
+impl Limits {
+    pub fn run(self, context: &Context) -> Result {
+        let output = Output::of_rows(context, TABLE, &self.rows)?;
+        if output.is_default && !self.rows.are_rearranged() && self.rows.enough(context) == usize::MAX {
+            output.text(&page())
+        } else {
+            output.list(OFFERINGS.iter().map(row)).map(drop)
+        }
+    }
+}
+
+fn row(offering: &Offering) -> Value {
+    let class = offering.class;
+    let (counts, most) = match class.counts {
+        Counts::OneOf(counts) => (Some(counts), counts.last().copied()),
+        Counts::UpTo(most) => (None, Some(most)),
+    };
+    json!({
+        "hardware": offering.model,
+        "class": class.name,
+        "accelerators": offering.accelerators,
+        "workloadType": if let WorkloadRule::Only(workload) = offering.workload { Some(workload) } else { None },
+        "counts": counts,
+        "maxCount": most,
+        "leadTimeHours": class.lead_time.num_hours(),
+        "lookAheadDays": class.look_ahead.num_days(),
+        "hourlyPriceUsd": offering.hourly_price.map(|price| price.dollars()),
+        "zones": Value::from_iter(offering.zones()),
+        "asOf": limits::AS_OF,
+    })
+}
+
+fn page() -> String {
+    let [shortest, longest] = [limits::SHORTEST, limits::LONGEST].map(show_duration);
+    let mut page = format!("Calendar mode, as of {}\n", limits::AS_OF);
+    for rule in [
+        format!("a window lasts from {shortest} to {longest}, and all of it is billed"),
+        format!("a request can be shared with at most {} other projects", limits::MOST_SHARED_PROJECTS),
+        "it needs auto-delete, specific targeting, SUBMITTED and a reservation name; VMs need DENSE".into(),
+        cancel_rule(),
+        DELETE_RULE.into(),
+        UPDATE_RULE.into(),
+    ] {
+        page += &wrapped("  - ", &rule);
+    }
+    for class in OFFERINGS.chunk_by(|a, b| a.class == b.class) {
+        let limits::Class { name, unit, counts, lead_time, look_ahead } = class[0].class;
+        let (hours, days) = (lead_time.num_hours(), look_ahead.num_days());
+        page += &format!("\n{name}: {counts} {unit}\n  starts at least {hours}h ahead; advice looks {days}d ahead\n");
+        page.extend(class.iter().map(entry));
+    }
+    let most = limits::MOST_SPOT_MACHINE_TYPES;
+    page + &format!("\nSpot advice: at most {most} machine types a call, zones of one region, no TPUs\n")
+}
+
+fn entry(offering: &Offering) -> String {
+    let each = offering.class.unit.trim_end_matches('s');
+    let serving = Some(offering.serving_only_counts).filter(|counts| !counts.is_empty());
+    let facts = [
+        offering.accelerators.map(Into::into),
+        if let WorkloadRule::Only(workload) = offering.workload { Some(format!("for {workload}")) } else { None },
+        Some(offering.hourly_price.map_or("price unknown".into(), |price| format!("about ${:.2} a {each}-hour", price.dollars()))),
+        serving.map(|counts| format!("SERVING only at {}", listed(counts))),
+    ];
+    let facts: Vec<_> = facts.into_iter().flatten().collect();
+    format!("  {}: {}\n{}", offering.model, facts.join("; "), wrapped("      ", &listed(offering.zones())))
+}
+
+fn wrapped(lead: &str, text: &str) -> String {
+    let mut lines = vec![lead.trim_end_matches(' ').to_owned()];
+    for word in text.split(' ') {
+        if lines.last().is_some_and(|line| line.len() + word.len() >= 80) {
+            lines.push(String::new());
+        }
+        let line = lines.last_mut().expect("there is a first line");
+        *line = format!("{line:width$} {word}", width = lead.len() - 1);
+    }
+    lines.join("\n") + "\n"
+}

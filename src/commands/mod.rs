@@ -1,0 +1,140 @@
+//! The clap tree. Each command has a file with its flags, its examples and its handler.
+
+mod advice;
+mod argv;
+mod book;
+mod completions;
+mod doctor;
+mod emulator;
+mod find;
+mod flags;
+mod limits;
+mod man;
+mod output;
+mod reservations;
+mod spot;
+mod status;
+mod yaml_file;
+
+use std::ffi::OsString;
+
+use clap::error::{ContextValue, ErrorKind};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+
+use self::flags::global::Globals;
+use crate::config::Environment;
+use crate::context::{Context, Host};
+use crate::error::{Error, Result};
+use crate::ui::{Ui, escape};
+
+const EXAMPLES: &str = "\
+Examples:
+  gcap --demo find --machine-type=a3-ultragpu-8g --vm-count=8 --duration=14d
+  gcap --demo status
+
+`beta compute` or `compute` may stand in front of advice and future-reservations, as in gcloud.
+
+Exit status:
+  0  done                           3  no capacity anywhere
+  1  failed                         4  outcome unknown, or still pending
+  2  bad usage; nothing was sent    130, 143  interrupted, terminated";
+
+/// Find and book scarce GPU and TPU capacity on Google Compute Engine
+#[derive(Parser)]
+#[command(name = "gcap", version, after_help = EXAMPLES, args_override_self = true, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    globals: Globals,
+}
+
+// `defer` builds the flags of the chosen command only, which start-up would otherwise be spent on.
+#[derive(Subcommand)]
+#[command(defer = true)]
+enum Command {
+    /// Search every region for a calendar-mode window
+    Find(find::Find),
+    /// Find a window and buy it
+    Book(book::Book),
+    /// Show what you hold, until when you can cancel, and how to use it
+    Status(status::Status),
+    /// Compare Spot capacity across regions and machine types
+    Spot(spot::Spot),
+    /// Ask one region about capacity
+    #[command(subcommand)]
+    Advice(advice::Advice),
+    /// Create and manage future reservation requests
+    #[command(subcommand)]
+    FutureReservations(reservations::Reservations),
+    /// Show the limits, zones and prices that requests are checked against
+    Limits(limits::Limits),
+    /// Check the settings, the credentials and the permissions
+    Doctor(doctor::Doctor),
+    /// Serve a made-up Compute API on loopback
+    Emulator(emulator::Emulator),
+    /// Print a completion script for a shell
+    Completions(completions::Completions),
+    /// Write the man pages into a folder
+    Man(man::Man),
+}
+
+pub fn run(arguments: Vec<OsString>, environment: Environment, host: Host) -> Result {
+    let arguments = argv::prepare(arguments, whole_tree)?;
+    let parsed = Cli::command().try_get_matches_from(arguments);
+    let Cli { command, globals } = match parsed.and_then(|mut found| Cli::from_arg_matches_mut(&mut found)) {
+        Ok(cli) => cli,
+        Err(error) => return explain(error, &host.ui),
+    };
+    let stands_alone =
+        matches!(command, Command::Limits(_) | Command::Emulator(_) | Command::Completions(_) | Command::Man(_));
+    // Waiting is what `wait` is for, so it has no time limit of its own.
+    let is_patient =
+        matches!(command, Command::FutureReservations(reservations::Reservations::Wait(_)));
+    let context = &globals.into_context(environment, host, stands_alone, is_patient)?;
+    command.run(context)
+}
+
+impl Command {
+    fn run(self, context: &Context) -> Result {
+        match self {
+            Self::Find(command) => command.run(context),
+            Self::Book(command) => command.run(context),
+            Self::Status(command) => command.run(context),
+            Self::Spot(command) => command.run(context),
+            Self::Advice(command) => command.run(context),
+            Self::FutureReservations(command) => command.run(context),
+            Self::Limits(command) => command.run(context),
+            Self::Doctor(command) => command.run(context),
+            Self::Emulator(command) => command.run(context),
+            Self::Completions(command) => command.run(context),
+            Self::Man(command) => command.run(context),
+        }
+    }
+}
+
+/// The tree with every command's flags built.
+fn whole_tree() -> clap::Command {
+    let mut tree = Cli::command().disable_help_subcommand(true);
+    tree.build();
+    tree
+}
+
+/// Prints the help that was asked for, or turns clap's complaint into an error of ours.
+fn explain(mut error: clap::Error, ui: &Ui) -> Result {
+    if !error.use_stderr() {
+        return ui.print_help(&error.render()).map_err(output::unwritten);
+    }
+    for (kind, value) in error.context().map(|(kind, value)| (kind, value.clone())).collect::<Vec<_>>() {
+        if let ContextValue::String(typed) = value {
+            error.insert(kind, ContextValue::String(escape(&typed, &[])));
+        }
+    }
+    let text = error.render().to_string();
+    let text = match error.kind() {
+        ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => format!("a command is needed\n\n{text}"),
+        _ => text.trim_start_matches("error: ").into(),
+    };
+    let (message, rest) = text.split_once('\n').unwrap_or((&text, ""));
+    Err(Error::usage(message).details(rest.lines()))
+}

@@ -1,0 +1,124 @@
+//! The one path from data to standard output.
+
+use std::io;
+
+use clap::Args;
+use serde_json::{Value, json};
+
+use super::flags::values::{List, limit};
+use crate::api::Call;
+use crate::context::Context;
+use crate::domain::time::When;
+use crate::error::{Error, Result};
+use crate::render::{self, Calendar, Plan};
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Choosing rows")]
+pub struct Rows {
+    /// Keep the rows that match, such as 'zone:us-* AND NOT name~test'
+    #[arg(long, value_name = "EXPRESSION", allow_hyphen_values = true)]
+    filter: Option<String>,
+    /// Sort by these keys; ~KEY sorts downwards
+    #[arg(long, value_name = "KEY,...")]
+    sort_by: Option<List>,
+    /// Print at most this many rows
+    #[arg(long, value_name = "N", value_parser = limit)]
+    limit: Option<usize>,
+    /// Print each row's URL alone
+    #[arg(long)]
+    uri: bool,
+}
+
+impl Rows {
+    /// Whether rows are shown in an order, or a selection, of the user's.
+    pub fn are_rearranged(&self) -> bool {
+        self.filter.is_some() || self.sort_by.is_some()
+    }
+
+    /// How many items are enough to fill the output.
+    pub fn enough(&self, context: &Context) -> usize {
+        self.limit.filter(|_| !self.are_rearranged() && context.options.flatten.is_empty()).unwrap_or(usize::MAX)
+    }
+}
+
+pub struct Output<'a> {
+    context: &'a Context,
+    plan: Plan,
+    /// No format was asked for.
+    pub is_default: bool,
+}
+
+impl<'a> Output<'a> {
+    /// Made before any request, so that a typo cannot fail after a purchase.
+    pub fn new(context: &'a Context, default: &str) -> Result<Self> {
+        Self::of_rows(context, default, &Rows::default())
+    }
+
+    pub fn of_rows(context: &'a Context, default: &str, rows: &Rows) -> Result<Self> {
+        Self::in_format(context, default, rows, context.config.value("core/format").as_deref())
+    }
+
+    pub fn in_format(context: &'a Context, default: &str, rows: &Rows, format: Option<&str>) -> Result<Self> {
+        let replaced = context.config.value("core/default_format").filter(|_| default == "yaml");
+        let options = render::Options {
+            format: format.or(replaced.as_deref()),
+            flatten: &context.options.flatten,
+            sort_by: rows.sort_by.as_deref().unwrap_or_default(),
+            filter: rows.filter.as_deref(),
+            limit: rows.limit,
+            uri: rows.uri,
+        };
+        let at = Calendar { now: context.now(), read: |text, now| Some(text.parse::<When>().ok()?.at(now)) };
+        let is_default = options.format.is_none() && options.flatten.is_empty() && !rows.uri;
+        Ok(Self { context, plan: Plan::compile(default, &options, at)?, is_default })
+    }
+
+    pub fn one(&self, item: Value) -> Result {
+        self.text(&self.plan.one(item))
+    }
+
+    /// Gives the number of rows printed.
+    pub fn list(&self, items: impl IntoIterator<Item = Value>) -> Result<usize> {
+        self.try_list(items.into_iter().map(Ok))
+    }
+
+    /// Prints nothing if any item is an error: part of a list would pass for all of it.
+    pub fn try_list(&self, items: impl Iterator<Item = Result<Value>>) -> Result<usize> {
+        let (mut count, mut failure) = (0, None);
+        let items = items.map_while(|item| item.map_err(|error| failure = Some(error)).ok());
+        let text = self.plan.print(self.plan.select(items).inspect(|_| count += 1), true);
+        failure.map_or_else(|| self.text(&text), Err)?;
+        Ok(count)
+    }
+
+    /// The rows that would be printed, for a command that lays them out itself.
+    pub fn select(&self, items: Vec<Value>) -> Vec<Value> {
+        self.plan.select(items).collect()
+    }
+
+    pub fn text(&self, text: &str) -> Result {
+        for key in self.plan.absent_keys() {
+            self.context.ui.warn(format!("--filter: no resource has the key {key}"));
+        }
+        self.context.ui.print(text).map_err(unwritten)
+    }
+
+    /// Prints calls in place of sending them.
+    pub fn dry_run<T>(&self, calls: &[Call<T>]) -> Result {
+        let endpoint = self.context.endpoint()?;
+        let shown = calls.iter().map(|call| (call.method.as_str(), call.url(&endpoint), &call.body));
+        if self.is_default || !self.plan.is_verbatim() {
+            let lines = shown.map(|(method, url, body)| match body {
+                Some(body) => format!("{method} {url}\n{body:#}\n"),
+                None => format!("{method} {url}\n"),
+            });
+            return self.text(&lines.collect::<String>());
+        }
+        let items = shown.map(|(method, url, body)| json!({"method": method, "url": url.as_str(), "body": body}));
+        self.text(&self.plan.print(items, calls.len() != 1))
+    }
+}
+
+pub fn unwritten(why: io::Error) -> Error {
+    Error::failed(format!("cannot write to standard output: {why}"))
+}

@@ -1,0 +1,35 @@
+//! `future-reservations cancel`. Google decides whether it is too late: gcap always sends it.
+
+use clap::Args;
+
+use super::change::{Sending, Verb};
+use crate::api::Call;
+use crate::commands::flags::target::Target;
+use crate::commands::output::Output;
+use crate::context::Context;
+use crate::error::Result;
+
+const EXAMPLES: &str = "\
+Examples:
+  gcap future-reservations cancel pretrain --zone=us-central1-b
+
+`gcap status` shows the last moment to cancel.";
+
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Cancel {
+    #[command(flatten)]
+    target: Target,
+    #[command(flatten)]
+    sending: Sending,
+}
+
+impl Cancel {
+    pub fn run(self, context: &Context) -> Result {
+        let (output, id) = (Output::new(context, "yaml")?, self.target.id(context)?);
+        if context.options.dry_run {
+            return self.sending.dry_run(&output, Call::cancel(&id));
+        }
+        self.sending.carry_out(&output, context, (Verb::Cancel, &id), async |change| change.cancel().await)
+    }
+}

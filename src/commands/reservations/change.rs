@@ -1,0 +1,158 @@
+//! What the commands that change something share: their flags, and the words for each outcome.
+
+use clap::Args;
+use uuid::Uuid;
+
+use crate::api::{Call, Operation, Resource};
+use crate::commands::output::Output;
+use crate::context::Context;
+use crate::domain::findings::listed;
+use crate::domain::lifecycle::{DELETE_RULE, Holding, Stage, UPDATE_RULE, cancel_rule};
+use crate::domain::names::Id;
+use crate::domain::time::show_time;
+use crate::error::{Error, Exit, Result};
+use crate::workflow::change::{Change, Done, Failure, Stake};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Verb {
+    Create,
+    Update,
+    Cancel,
+    Delete,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Sending")]
+pub struct Sending {
+    /// Return once the call is accepted, without waiting for the outcome
+    #[arg(long = "async")]
+    detach: bool,
+    /// A UUID under which Google carries the change out only once [default: a new one]
+    #[arg(long, value_name = "UUID", value_parser = request_id)]
+    request_id: Option<Uuid>,
+}
+
+pub fn request_id(text: &str) -> std::result::Result<Uuid, String> {
+    let id = text.trim().parse::<Uuid>().ok().filter(|id| !id.is_nil());
+    id.ok_or_else(|| "write a UUID that is not all zeros, as uuidgen prints one".into())
+}
+
+impl Sending {
+    pub fn dry_run(&self, output: &Output, call: Call<Operation>) -> Result {
+        output.dry_run(&[self.request_id.into_iter().fold(call, Call::once)])
+    }
+
+    /// Makes the change, says how it went, and prints what gcloud prints for it.
+    pub fn carry_out(
+        &self,
+        output: &Output,
+        context: &Context,
+        (verb, id): (Verb, &Id),
+        job: impl AsyncFnOnce(&Change) -> std::result::Result<Done, Failure>,
+    ) -> Result {
+        let stake = Stake { id: id.clone(), request_id: self.request_id.unwrap_or_else(Uuid::new_v4) };
+        let done = context.online(async |api| {
+            let report = &|event| context.report(event);
+            job(&Change { api, stake: stake.clone(), waits: !self.detach, report }).await
+        })?;
+        let shown = match done.map_err(|failure| verb.explain(&stake, failure))? {
+            Done::Started(operation) => {
+                context.ui.note(format!("Accepted as {}; the outcome is not known yet.", operation.name()));
+                context.ui.note(format!("Follow it with: {}", id.command("describe")));
+                Some(operation.0)
+            }
+            Done::Finished(operation, resource) => {
+                context.ui.note(format!("{} {id}.", verb.done()));
+                if let Some(resource) = resource.as_ref().filter(|_| verb == Verb::Create) {
+                    announce(resource, context);
+                }
+                resource.map(|resource| resource.0).or(operation.map(|operation| operation.0))
+            }
+        };
+        let printed = match (verb, shown) {
+            (_, None) => Ok(()),
+            (Verb::Create | Verb::Update, Some(item)) => output.list([item]).map(drop),
+            (Verb::Cancel | Verb::Delete, Some(item)) => output.one(item),
+        };
+        printed.map_err(|error| unprinted(error, id))
+    }
+}
+
+/// Exit 1 would say that nothing was changed.
+pub fn unprinted(error: Error, id: &Id) -> Error {
+    Error { exit: Exit::Unsettled, ..error }.context("the change was made").hint(id.command("describe"))
+}
+
+/// Says what a new request holds, and until when it can be given back.
+pub fn announce(resource: &Resource, context: &Context) {
+    let held = resource.holding();
+    context.ui.note(format!("  {}", held.summary()));
+    if held.calendar && held.window.is_some() {
+        context.ui.note(format!("  {}", cancellation(&held, context)));
+    }
+}
+
+fn cancellation(held: &Holding, context: &Context) -> String {
+    match held.cancel_deadline(context.now()) {
+        Some(deadline) => format!("It can be cancelled until {}.", show_time(deadline.at)),
+        None => "It cannot be cancelled.".into(),
+    }
+}
+
+impl Verb {
+    pub fn explain(self, stake: &Stake, failure: Failure) -> Error {
+        let id = &stake.id;
+        let nothing = match self {
+            Self::Create => "nothing was bought".into(),
+            _ => format!("{id} was not {}", self.done().to_lowercase()),
+        };
+        let (error, is_about_rules) = match failure {
+            Failure::Unknown(why) => return Error::unsettled(stake, &why),
+            Failure::Ended(held) if held.reported_stage() == Stage::PartlyFailed => {
+                let error = Error::failed(format!("{id} is {}: what was delivered is billed", held.state));
+                return error.hint(id.command("describe"));
+            }
+            Failure::Ended(held) => {
+                let error = Error::failed(format!("{id} is {}", held.state));
+                (error.hint(format!("to use the name again: {}", id.command("delete"))), false)
+            }
+            Failure::Taken(error, held) => {
+                let comparison = held.map_or_else(
+                    || "the existing request cannot be read, so it is unknown whether it matches".into(),
+                    |(held, parts)| match parts[..] {
+                        [] => format!("the existing request matches this one: {}", held.summary()),
+                        _ => format!("the existing request differs in {}: {}", listed(parts), held.summary()),
+                    },
+                );
+                (Error::from(error).details([comparison]).hint(id.command("describe")), false)
+            }
+            Failure::Failed(errors) => (Error::failed("the operation failed").details(errors), true),
+            Failure::Refused(error) if error.is(404) && self != Self::Create => {
+                (Error::from(error).hint("`gcap status` shows every request with its zone"), false)
+            }
+            Failure::Refused(error) => {
+                let is_about_rules = [400, 409, 412].into_iter().any(|status| error.is(status));
+                (error.into(), is_about_rules)
+            }
+        };
+        self.rule().filter(|_| is_about_rules).into_iter().fold(error.context(nothing), Error::hint)
+    }
+
+    fn rule(self) -> Option<String> {
+        match self {
+            Self::Create => None,
+            Self::Update => Some(UPDATE_RULE.into()),
+            Self::Cancel => Some(cancel_rule()),
+            Self::Delete => Some(DELETE_RULE.into()),
+        }
+    }
+
+    fn done(self) -> &'static str {
+        match self {
+            Self::Create => "Created",
+            Self::Update => "Updated",
+            Self::Cancel => "Cancelled",
+            Self::Delete => "Deleted",
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! `future-reservations create`
+
+use clap::{ArgGroup, Args};
+
+use super::change::{Sending, Verb};
+use crate::api::Call;
+use crate::commands::flags::hardware::{Tpus, VmFittings};
+use crate::commands::flags::settings::{Schedule, Settings};
+use crate::commands::flags::target::Target;
+use crate::commands::flags::values::{Pairs, choice, count};
+use crate::commands::output::Output;
+use crate::context::Context;
+use crate::domain::choice::Mode;
+use crate::domain::findings::Findings;
+use crate::domain::hardware::Hardware;
+use crate::domain::names::{Name, Project};
+use crate::domain::request::{Checked, Destination, Draft, Resources};
+use crate::error::Result;
+
+const EXAMPLES: &str = "\
+Examples:
+  gcap future-reservations create train --zone=us-east5-a --tpu-version=V6E --chip-count=64 \\
+    --start-time=+10d --duration=7d --reservation-mode=CALENDAR --reservation-name=train \\
+    --planning-status=SUBMITTED --require-specific-reservation \\
+    --auto-delete-auto-created-reservations
+  gcap future-reservations create sale --zone=us-west1-a --machine-type=n2-standard-32 \\
+    --total-count=500 --start-time=+70d --end-time=+100d --planning-status=DRAFT \\
+    --no-auto-delete-auto-created-reservations
+
+In calendar mode the whole window is billed, used or not, and this command does not ask first.
+`gcap book` finds the window, fills in these settings, and asks.";
+
+#[derive(Args)]
+#[command(after_help = EXAMPLES, group = ArgGroup::new("hardware").required(true))]
+#[command(mut_group("VmFittings", |group| group.conflicts_with_all(["tpu_version", "source_instance_template"])))]
+pub struct Create {
+    #[command(flatten)]
+    target: Target,
+    /// CALENDAR buys a fixed window of GPUs or TPUs
+    #[arg(long, value_name = "MODE", value_parser = choice::<Mode>())]
+    reservation_mode: Option<Mode>,
+    /// Tags to bind to the request
+    #[arg(long, value_name = "KEY=VALUE,...")]
+    resource_manager_tags: Option<Pairs>,
+    #[command(flatten, next_help_heading = "Hardware")]
+    tpus: Tpus,
+    /// The machine type
+    #[arg(long, value_name = "TYPE", group = "hardware", requires = "total_count")]
+    machine_type: Option<String>,
+    /// An instance template to take the VMs' properties from: its name, path or URL
+    #[arg(long, value_name = "TEMPLATE", group = "hardware", requires = "total_count")]
+    source_instance_template: Option<String>,
+    /// How many VMs
+    #[arg(long, value_name = "N", value_parser = count)]
+    total_count: Option<u32>,
+    #[command(flatten)]
+    fittings: VmFittings,
+    #[command(flatten)]
+    schedule: Schedule,
+    #[command(flatten)]
+    settings: Settings,
+    #[command(flatten)]
+    sending: Sending,
+}
+
+impl Create {
+    pub fn run(self, context: &Context) -> Result {
+        let output = Output::new(context, "none")?;
+        let request = context.check(|found| self.check(context, found))?;
+        if context.options.dry_run {
+            return self.sending.dry_run(&output, Call::insert(&request));
+        }
+        self.sending.carry_out(&output, context, (Verb::Create, request.id()), async |change| change.create(&request).await)
+    }
+
+    fn check(&self, context: &Context, found: &mut Findings) -> Option<Checked> {
+        let now = context.now();
+        let to = Destination {
+            name: self.target.name(str::parse, found),
+            project: self.target.project(context, found),
+            zone: self.target.zone(context, found),
+            recommended: false,
+        };
+        let options = self.settings.options(now, found);
+        let (start, end) = (self.schedule.start_time, self.schedule.end(now));
+        let auto_delete = "--auto-delete-auto-created-reservations";
+        for (is_missing, flag, rule) in [
+            (start.is_none(), "--start-time", "give this"),
+            (end.is_none(), "--duration", "give this, or --end-time"),
+            (options.auto_delete.is_none(), auto_delete, "give this; or, outside calendar mode, its --no- form"),
+        ] {
+            if is_missing {
+                found.refuse(flag, rule);
+            }
+        }
+        let draft = Draft {
+            resources: self.resources(to.project.as_ref(), found)?,
+            start: start?.at(now),
+            end: end?,
+            mode: self.reservation_mode,
+            options,
+            tags: self.resource_manager_tags.clone().unwrap_or_default().0.into_iter().collect(),
+        };
+        draft.check(to, now, found)
+    }
+
+    fn resources(&self, project: Option<&Project>, found: &mut Findings) -> Option<Resources> {
+        if let Some(tpus) = self.tpus.hardware() {
+            if self.total_count.is_some() {
+                found.warn("--total-count", "TPUs are counted by --chip-count alone; this is not sent");
+            }
+            return Some(Resources::Hardware(tpus, Default::default()));
+        }
+        let count = self.total_count?;
+        let Some(template) = &self.source_instance_template else {
+            let machine_type = found.parse("--machine-type", self.machine_type.as_deref()?)?;
+            return Some(Resources::Hardware(Hardware::Vm { machine_type, count }, self.fittings.read()));
+        };
+        let link = match template.trim() {
+            path if path.contains("projects/") => path.into(),
+            path if path.contains('/') => format!("projects/{}/{path}", project?),
+            name => {
+                let name: Name = found.parse("--source-instance-template", name)?;
+                format!("projects/{}/global/instanceTemplates/{name}", project?)
+            }
+        };
+        Some(Resources::Template { link, count })
+    }
+}

@@ -1,0 +1,46 @@
+//! `future-reservations delete`
+
+use clap::Args;
+
+use super::change::{Sending, Verb};
+use crate::api::Call;
+use crate::commands::flags::target::Target;
+use crate::commands::output::Output;
+use crate::context::Context;
+use crate::error::{Error, Result};
+
+const EXAMPLES: &str = "\
+Examples:
+  gcap future-reservations delete sweep --zone=us-west1-a --quiet
+
+It asks first. Without a terminal it needs --quiet.";
+
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Delete {
+    #[command(flatten)]
+    target: Target,
+    #[command(flatten)]
+    sending: Sending,
+}
+
+impl Delete {
+    pub fn run(self, context: &Context) -> Result {
+        let (output, id) = (Output::new(context, "none")?, self.target.id(context)?);
+        if context.options.dry_run {
+            return self.sending.dry_run(&output, Call::delete(&id));
+        }
+        if context.config.switch("core/disable_prompts")? != Some(true) {
+            if !context.ui.can_ask() {
+                let error = Error::usage(format!("there is no terminal to ask, so {id} was not deleted"));
+                return Err(error.hint("--quiet deletes without asking"));
+            } else if !context.ui.confirm(&format!("Delete {id}?")) {
+                return Err(Error::failed(format!("{id} was not deleted")));
+            }
+        }
+        self.sending.carry_out(&output, context, (Verb::Delete, &id), async |change| {
+            change.api.restart_timeout();
+            change.delete().await
+        })
+    }
+}

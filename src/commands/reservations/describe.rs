@@ -1,0 +1,33 @@
+//! `future-reservations describe`
+
+use clap::Args;
+
+use crate::api::Call;
+use crate::commands::flags::target::Target;
+use crate::commands::output::Output;
+use crate::context::Context;
+use crate::error::Result;
+
+const EXAMPLES: &str = "\
+Examples:
+  gcap future-reservations describe pretrain --zone=us-central1-b
+  gcap future-reservations describe zones/us-east5-a/futureReservations/eval \\
+    --format='value(status.procurementStatus)'";
+
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Describe {
+    #[command(flatten)]
+    target: Target,
+}
+
+impl Describe {
+    pub fn run(self, context: &Context) -> Result {
+        let output = Output::new(context, "yaml")?;
+        let call = Call::get(&self.target.id(context)?);
+        if context.options.dry_run {
+            return output.dry_run(&[call]);
+        }
+        output.one(context.online(async |api| api.send(&call).await)??.0)
+    }
+}

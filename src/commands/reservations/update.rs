@@ -1,0 +1,96 @@
+//! `future-reservations update`
+
+use clap::Args;
+
+use super::change::{Sending, Verb};
+use crate::api::Call;
+use crate::commands::flags::hardware::VmFittings;
+use crate::commands::flags::settings::{Schedule, Settings};
+use crate::commands::flags::target::Target;
+use crate::commands::flags::values::{count, either};
+use crate::commands::output::Output;
+use crate::context::Context;
+use crate::domain::findings::Findings;
+use crate::domain::request::{Amendment, Clearable};
+use crate::error::{Error, Result};
+
+const EXAMPLES: &str = "\
+Examples:
+  gcap future-reservations update peak --zone=us-central1-a --total-count=150
+  gcap future-reservations update peak --zone=us-central1-a --planning-status=SUBMITTED
+
+Only what you name is changed. A request in calendar mode cannot be changed at all.";
+
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Update {
+    #[command(flatten)]
+    target: Target,
+    /// The machine type
+    #[arg(long, value_name = "TYPE")]
+    machine_type: Option<String>,
+    /// How many VMs
+    #[arg(long, value_name = "N", value_parser = count)]
+    total_count: Option<u32>,
+    #[command(flatten)]
+    fittings: VmFittings,
+    /// Remove the GPUs
+    #[arg(long, conflicts_with = "accelerator")]
+    clear_accelerator: bool,
+    /// Remove the local SSDs
+    #[arg(long, conflicts_with = "local_ssd")]
+    clear_local_ssd: bool,
+    #[command(flatten)]
+    schedule: Schedule,
+    #[command(flatten)]
+    settings: Settings,
+    /// Remove the name prefix
+    #[arg(long, conflicts_with = "name_prefix")]
+    clear_name_prefix: bool,
+    /// Stop sharing
+    #[arg(long, conflicts_with_all = ["share_setting", "share_with"])]
+    clear_share_settings: bool,
+    /// Let Google repair failing hosts ahead of planned maintenance
+    #[arg(long, overrides_with = "no_enable_emergent_maintenance")]
+    enable_emergent_maintenance: bool,
+    /// Turn that off
+    #[arg(long)]
+    no_enable_emergent_maintenance: bool,
+    #[command(flatten)]
+    sending: Sending,
+}
+
+impl Update {
+    pub fn run(self, context: &Context) -> Result {
+        let output = Output::new(context, "none")?;
+        let amendment = context.check(|found| self.amendment(context, found))?;
+        let call = Call::update(&amendment);
+        if call.has_empty_mask() {
+            return Err(Error::usage("nothing to update").hint("name what to change, such as --total-count=10"));
+        } else if context.options.dry_run {
+            return self.sending.dry_run(&output, call);
+        }
+        self.sending.carry_out(&output, context, (Verb::Update, &amendment.id), async |change| change.update(&amendment).await)
+    }
+
+    fn amendment(&self, context: &Context, found: &mut Findings) -> Option<Amendment> {
+        let now = context.now();
+        let cleared = [
+            self.clear_name_prefix.then_some(Clearable::NamePrefix),
+            self.clear_share_settings.then_some(Clearable::Sharing),
+            self.clear_accelerator.then_some(Clearable::Accelerators),
+            self.clear_local_ssd.then_some(Clearable::LocalSsds),
+        ];
+        Some(Amendment {
+            options: self.settings.options(now, found),
+            machine_type: self.machine_type.as_deref().and_then(|text| found.parse("--machine-type", text)),
+            count: self.total_count,
+            fittings: self.fittings.read(),
+            start: self.schedule.start_time.map(|start| start.at(now)),
+            end: self.schedule.end(now),
+            emergent_maintenance: either(self.enable_emergent_maintenance, self.no_enable_emergent_maintenance),
+            cleared: cleared.into_iter().flatten().collect(),
+            id: self.target.find(context, found)?,
+        })
+    }
+}

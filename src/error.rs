@@ -1,0 +1,185 @@
+//! The one error: what was wrong, what to do about it, and the exit status.
+
+use std::collections::BTreeSet;
+
+use crate::api::{self, Cause, Refusal};
+use crate::domain::findings::{Findings, counted, listed};
+use crate::domain::limits;
+use crate::render::SyntaxError;
+use crate::ui::Ui;
+use crate::workflow::change::Stake;
+use crate::{auth, config};
+
+pub type Result<T = ()> = std::result::Result<T, Error>;
+
+#[derive(Clone, Copy)]
+pub enum Exit {
+    Failed = 1,
+    /// Bad usage, or a limit broken. Nothing was sent.
+    Usage = 2,
+    /// Every place answered, and none has capacity.
+    NoCapacity = 3,
+    /// The outcome is unknown, or still pending.
+    Unsettled = 4,
+}
+
+pub struct Error {
+    pub exit: Exit,
+    pub message: String,
+    pub details: Vec<String>,
+    pub hints: Vec<String>,
+}
+
+impl Error {
+    pub fn new(exit: Exit, message: impl Into<String>) -> Self {
+        Self { exit, message: message.into(), details: Vec::new(), hints: Vec::new() }
+    }
+
+    pub fn failed(message: impl Into<String>) -> Self {
+        Self::new(Exit::Failed, message)
+    }
+
+    pub fn usage(message: impl Into<String>) -> Self {
+        Self::new(Exit::Usage, message)
+    }
+
+    /// A change that may have been made, and how to find out.
+    pub fn unsettled(Stake { id, request_id }: &Stake, why: &str) -> Self {
+        let error = Self::new(Exit::Unsettled, format!("the outcome for {id} is unknown: {why}"))
+            .details(["The change may have been made, or may still be under way."])
+            .hint(format!("settle it before you try again: {}", id.command("describe")));
+        if request_id.is_nil() {
+            return error;
+        }
+        error.hint(format!("Google ignores a repeat of this call that has --request-id={request_id}"))
+    }
+
+    pub fn unreachable(zones: &BTreeSet<String>) -> Self {
+        Self::failed(format!("the list is incomplete: no answer from {}", listed(zones)))
+            .hint("what is in those zones is unknown; try again later")
+    }
+
+    pub fn details(mut self, lines: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.details.extend(lines.into_iter().map(Into::into));
+        self
+    }
+
+    pub fn hint(mut self, hint: impl Into<String>) -> Self {
+        let hint = hint.into();
+        if !self.hints.contains(&hint) {
+            self.hints.push(hint);
+        }
+        self
+    }
+
+    /// Puts what the error led to in front of it.
+    pub fn context(self, consequence: impl AsRef<str>) -> Self {
+        Self { message: format!("{}: {}", consequence.as_ref(), self.message), ..self }
+    }
+
+    /// Adds a line for each of several failures, and their hints.
+    pub fn causes(self, causes: impl IntoIterator<Item = (impl std::fmt::Display, impl Into<Self>)>) -> Self {
+        let mut groups: Vec<(Vec<String>, Self)> = Vec::new();
+        for (place, cause) in causes {
+            let cause = cause.into();
+            match groups.iter_mut().find(|(_, known)| known.message == cause.message) {
+                Some((places, _)) => places.push(place.to_string()),
+                None => groups.push((vec![place.to_string()], cause)),
+            }
+        }
+        groups.into_iter().fold(self, |error, (places, cause)| {
+            let error = error.details([format!("{}: {}", listed(places), cause.message)]);
+            cause.hints.into_iter().fold(error, Self::hint)
+        })
+    }
+
+    pub fn report(&self, ui: &Ui) -> u8 {
+        ui.error(&self.message, &self.details, &self.hints);
+        self.exit as u8
+    }
+}
+
+impl From<Findings> for Error {
+    fn from(found: Findings) -> Self {
+        // A long flag does not push the other lines across.
+        let width = found.refusals.iter().map(|problem| problem.flag.len()).filter(|width| *width < 36).max();
+        let width = width.unwrap_or_default();
+        let problems = counted(found.refusals.len(), "problem");
+        let error = Self::usage(format!("{problems} with this request; nothing was sent"))
+            .details(found.refusals.iter().map(|problem| format!("{:width$}   {}", problem.flag, problem.rule)));
+        if !found.by_table {
+            return error;
+        }
+        error.hint(format!("these limits date from {}; --skip-validation sends the request as it is", limits::AS_OF))
+    }
+}
+
+impl From<SyntaxError> for Error {
+    fn from(error: SyntaxError) -> Self {
+        Self::usage(format!("{}: {}", error.flag, error.message)).details(error.excerpt())
+    }
+}
+
+impl From<config::Error> for Error {
+    fn from(error: config::Error) -> Self {
+        Self::usage(error.to_string())
+    }
+}
+
+impl From<auth::Error> for Error {
+    fn from(error: auth::Error) -> Self {
+        let failed = Self::failed(error.to_string());
+        match &error {
+            auth::Error::Missing => failed
+                .hint("sign in with: gcloud auth login")
+                .hint(
+                    "in CI, use google-github-actions/auth, or set GOOGLE_APPLICATION_CREDENTIALS \
+                     or CLOUDSDK_AUTH_ACCESS_TOKEN",
+                )
+                .hint("--demo tries any command without an account"),
+            auth::Error::Failed { problem: auth::Problem::Refused { status: 403, .. }, .. } => {
+                failed.hint("impersonating takes roles/iam.serviceAccountTokenCreator on that account")
+            }
+            _ if error.may_pass() => failed,
+            _ => failed.hint("`gcloud auth login` signs in afresh; `gcap doctor` shows what is in force"),
+        }
+    }
+}
+
+impl From<api::Error> for Error {
+    fn from(error: api::Error) -> Self {
+        let failed = Self::failed(error.to_string());
+        match error.cause {
+            Cause::Auth(error) => error.into(),
+            Cause::Google(refusal) => {
+                let who = refusal.identity.as_ref().map(|who| format!("the call was made with {who}"));
+                remedy(&refusal).into_iter().chain(who).fold(failed, Self::hint)
+            }
+            Cause::TimedOut => failed.hint("--timeout allows longer"),
+            _ => failed.hint("`gcap doctor` checks the endpoint and the network; --log-http shows each attempt"),
+        }
+    }
+}
+
+fn remedy(refusal: &Refusal) -> Option<String> {
+    let mentions = |text| refusal.message.contains(text);
+    let role = |name| format!("ask for {name}, or another role with that permission");
+    Some(match refusal.status {
+        _ if refusal.is_ineligible() => {
+            "this project is not eligible for the service; ask your Google Cloud account team".into()
+        }
+        _ if refusal.has_reason(&["accessNotConfigured", "SERVICE_DISABLED"]) => {
+            "turn the API on: gcloud services enable compute.googleapis.com".into()
+        }
+        401 => "the token has expired or is not valid; get a new one, or run: gcloud auth login".into(),
+        403 if mentions("serviceusage.") => role("roles/serviceusage.serviceUsageConsumer"),
+        403 if mentions("compute.futureReservations.")
+            || mentions("compute.reservations.")
+            || mentions("compute.advice.calendarMode") =>
+        {
+            role("roles/compute.futureReservationAdmin")
+        }
+        403 if mentions("compute.") && mentions("permission") => role("roles/compute.viewer"),
+        _ => return None,
+    })
+}

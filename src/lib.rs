@@ -1,0 +1,116 @@
+//! Finds and books scarce GPU and TPU capacity on Google Compute Engine.
+//!
+//! The command line is the interface. [`Program`] runs it, in this process or as one:
+//!
+//! ```
+//! let exit = gcap::Program::new(["--demo", "status"]).run();
+//! assert_eq!(exit, 0);
+//! ```
+
+mod api;
+mod auth;
+mod clock;
+mod commands;
+mod config;
+mod context;
+mod domain;
+mod emulator;
+mod error;
+mod interrupt;
+mod render;
+mod ui;
+mod workflow;
+
+use std::ffi::OsString;
+use std::io::{self, Read, Write};
+use std::sync::Arc;
+use std::sync::atomic::AtomicI64;
+
+use self::clock::Clock;
+use self::config::Environment;
+use self::context::Host;
+use self::ui::{Streams, Terminal, Ui};
+
+/// One run of gcap, with everything that it takes from the outside.
+pub struct Program {
+    arguments: Vec<OsString>,
+    environment: Environment,
+    streams: Streams,
+    clock: Clock,
+    owns_process: bool,
+}
+
+impl Program {
+    /// Takes this process's arguments, variables, streams and signals.
+    pub fn from_process() -> Self {
+        let text = |(name, value): (OsString, OsString)| {
+            // Windows ignores the case of a variable's name.
+            let name = if cfg!(windows) { name.to_ascii_uppercase() } else { name };
+            Some((name.into_string().ok()?, value.to_string_lossy().into_owned()))
+        };
+        Self {
+            environment: std::env::vars_os().filter_map(text).collect(),
+            streams: Streams::of_process(),
+            owns_process: true,
+            ..Self::new(std::env::args_os().skip(1))
+        }
+    }
+
+    /// A run with no variables and no input, whose output is discarded. The arguments come
+    /// without the program's name.
+    pub fn new(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
+        Self {
+            arguments: arguments.into_iter().map(Into::into).collect(),
+            environment: Environment::new(),
+            streams: Streams {
+                input: Box::new(io::empty()),
+                output: Box::new(io::sink()),
+                messages: Box::new(io::sink()),
+                terminal: Terminal::default(),
+            },
+            clock: Clock::system(),
+            owns_process: false,
+        }
+    }
+
+    /// Sets an environment variable.
+    pub fn env(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.environment.insert(name.into(), value.into());
+        self
+    }
+
+    /// Sends standard output and standard error to these.
+    pub fn streams(mut self, output: impl Write + Send + 'static, messages: impl Write + Send + 'static) -> Self {
+        (self.streams.output, self.streams.messages) = (Box::new(output), Box::new(messages));
+        self
+    }
+
+    /// Behaves as at a plain terminal, on which `typed` is typed.
+    pub fn terminal(mut self, typed: impl Read + Send + 'static) -> Self {
+        self.streams.input = Box::new(typed);
+        self.streams.terminal = Terminal { input: true, output: true, messages: true, ..Terminal::default() };
+        self
+    }
+
+    /// Takes the time from `millis`, counted from the Unix epoch. Sleeping advances it at once.
+    pub fn simulated_clock(mut self, millis: Arc<AtomicI64>) -> Self {
+        self.clock = Clock::simulated(millis);
+        self
+    }
+
+    /// Runs the command, and gives its exit status. Not for use inside an async runtime.
+    pub fn run(self) -> u8 {
+        let Self { arguments, environment, streams, clock, owns_process } = self;
+        let ui = Arc::new(Ui::new(streams));
+        let outcome = commands::run(arguments, environment, Host { ui: ui.clone(), clock, owns_process });
+        ui.end_progress();
+        outcome.map_or_else(|error| error.report(&ui), |()| 0)
+    }
+}
+
+/// Property tests draw the same cases on every run.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::with_cases(512) }
+}
