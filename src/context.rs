@@ -56,9 +56,24 @@ pub struct Context {
 
 impl Context {
     /// `local` answers in place of the network.
-    pub fn new(Host { ui, clock, owns_process }: Host, config: Config, options: Options, local: Option<Local>) -> Self {
+    pub fn new(
+        Host { ui, clock, owns_process }: Host,
+        config: Config,
+        options: Options,
+        local: Option<Local>,
+    ) -> Self {
         let (last_words, runtime, client) = Default::default();
-        Self { config, options, ui, clock, owns_process, last_words, local: local.into(), runtime, client }
+        Self {
+            config,
+            options,
+            ui,
+            clock,
+            owns_process,
+            last_words,
+            local: local.into(),
+            runtime,
+            client,
+        }
     }
 
     pub fn now(&self) -> Time {
@@ -91,7 +106,8 @@ impl Context {
             (Some(text), _) => found.parse(flag, text),
             (None, Some(setting)) => found.parse(&setting.origin, &setting.value),
             (None, None) => {
-                found.refuse(flag, format!("give this, or run: gcloud config set {property} VALUE"));
+                found
+                    .refuse(flag, format!("give this, or run: gcloud config set {property} VALUE"));
                 None
             }
         }
@@ -99,9 +115,13 @@ impl Context {
 
     pub fn endpoint(&self) -> Result<Endpoint> {
         let allowed = "a URL such as https://compute.googleapis.com/compute/beta/";
-        let given = self.config.parsed("api_endpoint_overrides/compute", allowed, Endpoint::parse)?;
-        let endpoint = given.or_else(|| Endpoint::parse(&format!("https://compute.{}", self.config.universe())));
-        endpoint.ok_or_else(|| Error::usage("core/universe_domain must be a domain such as googleapis.com"))
+        let given =
+            self.config.parsed("api_endpoint_overrides/compute", allowed, Endpoint::parse)?;
+        let endpoint = given
+            .or_else(|| Endpoint::parse(&format!("https://compute.{}", self.config.universe())));
+        endpoint.ok_or_else(|| {
+            Error::usage("core/universe_domain must be a domain such as googleapis.com")
+        })
     }
 
     /// Runs a job that calls the API.
@@ -125,7 +145,9 @@ impl Context {
             Event::Working(activity) => self.ui.progress(activity),
             Event::News(line) => self.ui.note(line),
             Event::Warning(line) => self.ui.warn(line),
-            Event::AtStake(stake) => self.last_words.set(stake.map(|stake| Error::unsettled(&stake, "interrupted"))),
+            Event::AtStake(stake) => {
+                self.last_words.set(stake.map(|stake| Error::unsettled(&stake, "interrupted")))
+            }
         }
     }
 
@@ -144,7 +166,8 @@ impl Context {
     }
 
     fn follows_emulator(&self) -> Result<bool> {
-        Ok(self.config.variable("GCAP_EMULATOR").is_some_and(|on| on != "0") && self.endpoint()?.is_loopback())
+        Ok(self.config.variable("GCAP_EMULATOR").is_some_and(|on| on != "0")
+            && self.endpoint()?.is_loopback())
     }
 
     fn client(&self) -> Result<&Client> {
@@ -160,8 +183,10 @@ impl Context {
             endpoint: self.endpoint()?,
             route: self.local.take().map_or_else(|| self.remote(), Route::Local),
             clock: self.clock.clone(),
-            log: (options.logs_attempts || options.logs_http)
-                .then(|| Log { in_full: options.logs_http, write: Box::new(move |line| ui.say(line)) }),
+            log: (options.logs_attempts || options.logs_http).then(|| Log {
+                in_full: options.logs_http,
+                write: Box::new(move |line| ui.say(line)),
+            }),
             trace_token: options.trace_token.clone(),
         };
         let mut client = Client::new(transport, options.timeout);
@@ -175,11 +200,14 @@ impl Context {
     fn remote(&self) -> Route {
         let network = Arc::new(Network::new(self.config.clone()));
         let auth = Auth::new(self.config.clone(), network.clone(), self.clock.clone());
-        let quota_project = self.config.value("billing/quota_project").and_then(|payer| match &*payer {
-            "CURRENT_PROJECT" | "CURRENT_PROJECT_WITH_FALLBACK" => self.config.value("core/project"),
-            "LEGACY" => None,
-            _ => Some(payer),
-        });
+        let quota_project =
+            self.config.value("billing/quota_project").and_then(|payer| match &*payer {
+                "CURRENT_PROJECT" | "CURRENT_PROJECT_WITH_FALLBACK" => {
+                    self.config.value("core/project")
+                }
+                "LEGACY" => None,
+                _ => Some(payer),
+            });
         Route::Remote { network, auth: auth.into(), quota_project }
     }
 }

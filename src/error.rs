@@ -51,7 +51,9 @@ impl Error {
         if request_id.is_nil() {
             return error;
         }
-        error.hint(format!("Google ignores a repeat of this call that has --request-id={request_id}"))
+        error.hint(format!(
+            "Google ignores a repeat of this call that has --request-id={request_id}"
+        ))
     }
 
     pub fn unreachable(zones: &BTreeSet<String>) -> Self {
@@ -78,7 +80,10 @@ impl Error {
     }
 
     /// Adds a line for each of several failures, and their hints.
-    pub fn causes(self, causes: impl IntoIterator<Item = (impl std::fmt::Display, impl Into<Self>)>) -> Self {
+    pub fn causes(
+        self,
+        causes: impl IntoIterator<Item = (impl std::fmt::Display, impl Into<Self>)>,
+    ) -> Self {
         let mut groups: Vec<(Vec<String>, Self)> = Vec::new();
         for (place, cause) in causes {
             let cause = cause.into();
@@ -102,15 +107,27 @@ impl Error {
 impl From<Findings> for Error {
     fn from(found: Findings) -> Self {
         // A long flag does not push the other lines across.
-        let width = found.refusals.iter().map(|problem| problem.flag.len()).filter(|width| *width < 36).max();
+        let width = found
+            .refusals
+            .iter()
+            .map(|problem| problem.flag.len())
+            .filter(|width| *width < 36)
+            .max();
         let width = width.unwrap_or_default();
         let problems = counted(found.refusals.len(), "problem");
-        let error = Self::usage(format!("{problems} with this request; nothing was sent"))
-            .details(found.refusals.iter().map(|problem| format!("{:width$}   {}", problem.flag, problem.rule)));
+        let error = Self::usage(format!("{problems} with this request; nothing was sent")).details(
+            found
+                .refusals
+                .iter()
+                .map(|problem| format!("{:width$}   {}", problem.flag, problem.rule)),
+        );
         if !found.by_table {
             return error;
         }
-        error.hint(format!("these limits date from {}; --skip-validation sends the request as it is", limits::AS_OF))
+        error.hint(format!(
+            "these limits date from {}; --skip-validation sends the request as it is",
+            limits::AS_OF
+        ))
     }
 }
 
@@ -138,10 +155,13 @@ impl From<auth::Error> for Error {
                 )
                 .hint("--demo tries any command without an account"),
             auth::Error::Failed { problem: auth::Problem::Refused { status: 403, .. }, .. } => {
-                failed.hint("impersonating takes roles/iam.serviceAccountTokenCreator on that account")
+                failed.hint(
+                    "impersonating takes roles/iam.serviceAccountTokenCreator on that account",
+                )
             }
             _ if error.may_pass() => failed,
-            _ => failed.hint("`gcloud auth login` signs in afresh; `gcap doctor` shows what is in force"),
+            _ => failed
+                .hint("`gcloud auth login` signs in afresh; `gcap doctor` shows what is in force"),
         }
     }
 }
@@ -152,11 +172,14 @@ impl From<api::Error> for Error {
         match error.cause {
             Cause::Auth(error) => error.into(),
             Cause::Google(refusal) => {
-                let who = refusal.identity.as_ref().map(|who| format!("the call was made with {who}"));
+                let who =
+                    refusal.identity.as_ref().map(|who| format!("the call was made with {who}"));
                 remedy(&refusal).into_iter().chain(who).fold(failed, Self::hint)
             }
             Cause::TimedOut => failed.hint("--timeout allows longer"),
-            _ => failed.hint("`gcap doctor` checks the endpoint and the network; --log-http shows each attempt"),
+            _ => failed.hint(
+                "`gcap doctor` checks the endpoint and the network; --log-http shows each attempt",
+            ),
         }
     }
 }
@@ -166,12 +189,15 @@ fn remedy(refusal: &Refusal) -> Option<String> {
     let role = |name| format!("ask for {name}, or another role with that permission");
     Some(match refusal.status {
         _ if refusal.is_ineligible() => {
-            "this project is not eligible for the service; ask your Google Cloud account team".into()
+            "this project is not eligible for the service; ask your Google Cloud account team"
+                .into()
         }
         _ if refusal.has_reason(&["accessNotConfigured", "SERVICE_DISABLED"]) => {
             "turn the API on: gcloud services enable compute.googleapis.com".into()
         }
-        401 => "the token has expired or is not valid; get a new one, or run: gcloud auth login".into(),
+        401 => {
+            "the token has expired or is not valid; get a new one, or run: gcloud auth login".into()
+        }
         403 if mentions("serviceusage.") => role("roles/serviceusage.serviceUsageConsumer"),
         403 if mentions("compute.futureReservations.")
             || mentions("compute.reservations.")

@@ -80,7 +80,11 @@ impl Program {
     }
 
     /// Sends standard output and standard error to these.
-    pub fn streams(mut self, output: impl Write + Send + 'static, messages: impl Write + Send + 'static) -> Self {
+    pub fn streams(
+        mut self,
+        output: impl Write + Send + 'static,
+        messages: impl Write + Send + 'static,
+    ) -> Self {
         (self.streams.output, self.streams.messages) = (Box::new(output), Box::new(messages));
         self
     }
@@ -88,7 +92,8 @@ impl Program {
     /// Behaves as at a plain terminal, on which `typed` is typed.
     pub fn terminal(mut self, typed: impl Read + Send + 'static) -> Self {
         self.streams.input = Box::new(typed);
-        self.streams.terminal = Terminal { input: true, output: true, messages: true, ..Terminal::default() };
+        self.streams.terminal =
+            Terminal { input: true, output: true, messages: true, ..Terminal::default() };
         self
     }
 
@@ -102,7 +107,8 @@ impl Program {
     pub fn run(self) -> u8 {
         let Self { arguments, environment, streams, clock, owns_process } = self;
         let ui = Arc::new(Ui::new(streams));
-        let outcome = commands::run(arguments, environment, Host { ui: ui.clone(), clock, owns_process });
+        let outcome =
+            commands::run(arguments, environment, Host { ui: ui.clone(), clock, owns_process });
         ui.end_progress();
         outcome.map_or_else(|error| error.report(&ui), |()| 0)
     }

@@ -25,7 +25,9 @@ impl Reply for Advice {
             return Err("it holds an error".into());
         }
         // JSON writes a whole double as `1`, which gcloud prints as `1.0`.
-        for (list, place) in [("recommendations", "/scores/obtainability"), ("preemptionHistory", "/preemptionRate")] {
+        for (list, place) in
+            [("recommendations", "/scores/obtainability"), ("preemptionHistory", "/preemptionRate")]
+        {
             let items = json.get_mut(list).and_then(Value::as_array_mut).into_iter().flatten();
             for number in items.filter_map(|item| item.pointer_mut(place)) {
                 *number = number.as_f64().map_or_else(|| number.take(), Into::into);
@@ -43,13 +45,16 @@ impl Advice {
             let spec = specs.get(SPEC).or(specs.values().next()).filter(|spec| spec.is_object())?;
             let best = match spec.get("location").filter(|zone| !zone.is_null() && *zone != "") {
                 Some(zone) => {
-                    let window = Window { start: time(&spec["startTime"])?, end: time(&spec["endTime"])? };
+                    let window =
+                        Window { start: time(&spec["startTime"])?, end: time(&spec["endTime"])? };
                     Some((zone.as_str()?.parse().ok()?, window))
                 }
                 None => None,
             };
-            let others = Option::<BTreeMap<String, Verdict>>::deserialize(&spec["otherLocations"]).ok()?;
-            let others = others.into_iter().flatten().map(|(zone, why)| Some((zone.parse().ok()?, why)));
+            let others =
+                Option::<BTreeMap<String, Verdict>>::deserialize(&spec["otherLocations"]).ok()?;
+            let others =
+                others.into_iter().flatten().map(|(zone, why)| Some((zone.parse().ok()?, why)));
             Some(Answer { best, others: others.collect::<Option<_>>()? })
         };
         read().ok_or_else(|| Error::garbled("its recommendation cannot be read"))
@@ -69,8 +74,15 @@ impl Advice {
                 region: region.clone(),
                 // A score of zero may be left out.
                 obtainability: scores.get("obtainability").map_or(Some(0.0), Value::as_f64)?,
-                uptime: scores["estimatedUptime"].as_str().and_then(|text| parse_duration(text).ok()),
-                shards: one["shards"].as_array().into_iter().flatten().map(shard).collect::<Option<_>>()?,
+                uptime: scores["estimatedUptime"]
+                    .as_str()
+                    .and_then(|text| parse_duration(text).ok()),
+                shards: one["shards"]
+                    .as_array()
+                    .into_iter()
+                    .flatten()
+                    .map(shard)
+                    .collect::<Option<_>>()?,
             })
         };
         let placements = self.recommendations()?.iter().map(placement).collect::<Option<_>>();

@@ -15,9 +15,9 @@ pub const SPEC: &str = "spec";
 
 pub fn calendar_mode(question: &advice::Question) -> Value {
     let advice::Question { hardware, local_ssds, start, end, length, policy } = question;
-    let partitions = local_ssds.iter().map(|ssd| {
-        json!({"diskInterface": ssd.interface, "diskSizeGb": ssd.size_gb.map(int64)})
-    });
+    let partitions = local_ssds
+        .iter()
+        .map(|ssd| json!({"diskInterface": ssd.interface, "diskSizeGb": ssd.size_gb.map(int64)}));
     let target = match hardware {
         Hardware::Tpu { version, chips, workload } => json!({"aggregateResources": {
             "acceleratorCount": int64(*chips),
@@ -123,7 +123,8 @@ pub fn update(amendment: &Amendment) -> (Value, Vec<String>) {
     let mut paths = leaves(&body, "");
     paths.extend(amendment.cleared.iter().map(|field| cleared_path(*field).into()));
     // gcloud's mask names these two lists in the singular.
-    let singular = |path: String| path.replace("Accelerators", "Accelerator").replace("Ssds", "Ssd");
+    let singular =
+        |path: String| path.replace("Accelerators", "Accelerator").replace("Ssds", "Ssd");
     body["name"] = json!(id.name);
     (body, paths.into_iter().map(singular).collect())
 }
@@ -141,7 +142,8 @@ pub fn cleared_path(field: Clearable) -> &'static str {
 fn leaves(value: &Value, path: &str) -> Vec<String> {
     match value.as_object().filter(|_| path != "shareSettings" && value["seconds"].is_null()) {
         Some(fields) => {
-            let below = |name| if path.is_empty() { format!("{name}") } else { format!("{path}.{name}") };
+            let below =
+                |name| if path.is_empty() { format!("{name}") } else { format!("{path}.{name}") };
             fields.iter().flat_map(|(name, value)| leaves(value, &below(name))).collect()
         }
         None => vec![path.into()],
@@ -151,10 +153,13 @@ fn leaves(value: &Value, path: &str) -> Vec<String> {
 fn settings(options: &Options, start: Option<Time>, end: Option<End>) -> Value {
     let split = |end| match end {
         Some(End::At(time)) => (Some(rfc3339(time)), None),
-        Some(End::After(length)) => (None, Some(json!({"seconds": length.num_seconds().to_string()}))),
+        Some(End::After(length)) => {
+            (None, Some(json!({"seconds": length.num_seconds().to_string()})))
+        }
         None => (None, None),
     };
-    let ((end_time, duration), (delete_time, lifetime)) = (split(end), split(options.auto_delete_end));
+    let ((end_time, duration), (delete_time, lifetime)) =
+        (split(end), split(options.auto_delete_end));
     let sharing = options.sharing.as_ref().map(|sharing| match sharing {
         Sharing::Local => json!({"shareType": "LOCAL"}),
         Sharing::Projects(projects) => {
@@ -184,9 +189,10 @@ fn settings(options: &Options, start: Option<Time>, end: Option<End>) -> Value {
 }
 
 fn machines(machine_type: Option<&MachineType>, count: Option<u32>, fittings: &Fittings) -> Value {
-    let disks = fittings.local_ssds.iter().map(|ssd| {
-        json!({"interface": ssd.interface, "diskSizeGb": ssd.size_gb.map(int64)})
-    });
+    let disks = fittings
+        .local_ssds
+        .iter()
+        .map(|ssd| json!({"interface": ssd.interface, "diskSizeGb": ssd.size_gb.map(int64)}));
     json!({
         "totalCount": count.map(int64),
         "instanceProperties": {
@@ -199,7 +205,9 @@ fn machines(machine_type: Option<&MachineType>, count: Option<u32>, fittings: &F
 }
 
 fn accelerators(list: &[Accelerator]) -> Value {
-    list.iter().map(|one| json!({"acceleratorType": one.kind, "acceleratorCount": one.count})).collect()
+    list.iter()
+        .map(|one| json!({"acceleratorType": one.kind, "acceleratorCount": one.count}))
+        .collect()
 }
 
 fn link(zone: &Zone) -> String {

@@ -29,8 +29,11 @@ impl Endpoint {
         let mut url = Url::parse(text).ok().filter(|url| url.scheme().starts_with("http"))?;
         let path = url.path().trim_end_matches('/');
         let prefix = path.strip_suffix("/compute/v1").or(path.is_empty().then_some(""));
-        url.set_path(&prefix.map_or(format!("{path}/"), |prefix| format!("{prefix}/compute/beta/")));
-        let is_plain = url.query().is_none() && url.username().is_empty() && url.password().is_none();
+        url.set_path(
+            &prefix.map_or(format!("{path}/"), |prefix| format!("{prefix}/compute/beta/")),
+        );
+        let is_plain =
+            url.query().is_none() && url.username().is_empty() && url.password().is_none();
         is_plain.then_some(Self(url))
     }
 
@@ -96,7 +99,12 @@ impl Call<Advice> {
     }
 
     pub fn extension(id: &Id, end: Time) -> Self {
-        Self::advice(&id.project, &id.zone.region(), "calendarModeExtension", bodies::extension(id, end))
+        Self::advice(
+            &id.project,
+            &id.zone.region(),
+            "calendarModeExtension",
+            bodies::extension(id, end),
+        )
     }
 
     pub fn capacity(project: &Project, region: &Region, question: &spot::Question) -> Self {
@@ -144,7 +152,10 @@ impl Call<Operation> {
     /// The server holds this call for up to two minutes.
     pub fn wait(id: &Id, operation: &Operation) -> Self {
         let path = ["zones", &id.zone, "operations", operation.name(), "wait"];
-        Self { patience: Duration::from_secs(150), ..Self::new(Method::POST, &id.project, &path, None) }
+        Self {
+            patience: Duration::from_secs(150),
+            ..Self::new(Method::POST, &id.project, &path, None)
+        }
     }
 
     /// The server carries out a change once, however often it comes under one ID.
@@ -167,7 +178,9 @@ impl Call<Page> {
     /// The requests in one zone, or in all.
     pub fn list(project: &Project, zone: Option<&Zone>) -> Self {
         match zone {
-            Some(zone) => Self::new(Method::GET, project, &["zones", zone, "futureReservations"], None),
+            Some(zone) => {
+                Self::new(Method::GET, project, &["zones", zone, "futureReservations"], None)
+            }
             None => Self::aggregated(project, "futureReservations"),
         }
     }

@@ -33,7 +33,8 @@ pub struct Attempted<T> {
 
 impl Client {
     pub fn new(transport: Transport, timeout: Option<Duration>) -> Self {
-        let client = Self { transport, longest_pause: Duration::MAX, timeout, deadline: Cell::default() };
+        let client =
+            Self { transport, longest_pause: Duration::MAX, timeout, deadline: Cell::default() };
         client.restart_timeout();
         client
     }
@@ -88,7 +89,8 @@ impl Client {
             if !cause.may_pass() || attempts >= most || wait >= self.time_left() {
                 return Attempted { result: Err(Error { cause, attempts }), in_doubt };
             }
-            self.transport.note(|| format!("attempt {attempts} failed: {cause}; again in {wait:.1?}"));
+            self.transport
+                .note(|| format!("attempt {attempts} failed: {cause}; again in {wait:.1?}"));
             self.clock().sleep(wait).await;
         }
     }
@@ -101,7 +103,8 @@ impl Client {
     ) -> Result<T, (Cause, Option<Duration>)> {
         let mut token = self.token(None).await?;
         let mut body = self.exchange(call, token.as_ref()).await;
-        if rejected.is_none() && body.as_ref().is_err_and(|(cause, _)| cause.status() == Some(401)) {
+        if rejected.is_none() && body.as_ref().is_err_and(|(cause, _)| cause.status() == Some(401))
+        {
             let fresh = self.token(token.as_ref()).await?;
             *rejected = std::mem::replace(&mut token, fresh);
             if token.as_ref().map(|new| &new.secret) != rejected.as_ref().map(|old| &old.secret) {
@@ -111,7 +114,10 @@ impl Client {
         T::decode(&body?).map_err(|why| (Cause::Garbled(why), None))
     }
 
-    async fn token(&self, rejected: Option<&Token>) -> Result<Option<Token>, (Cause, Option<Duration>)> {
+    async fn token(
+        &self,
+        rejected: Option<&Token>,
+    ) -> Result<Option<Token>, (Cause, Option<Duration>)> {
         let Some(auth) = self.transport.auth() else { return Ok(None) };
         match tokio::time::timeout(self.time_left(), auth.token(rejected)).await {
             Ok(token) => token.map(Some).map_err(|error| (error.into(), None)),
@@ -128,7 +134,8 @@ impl Client {
         if timeout.is_zero() {
             return Err((Cause::TimedOut, None));
         }
-        let (url, body) = (call.url(&self.transport.endpoint), call.body.as_ref().map(ToString::to_string));
+        let (url, body) =
+            (call.url(&self.transport.endpoint), call.body.as_ref().map(ToString::to_string));
         self.transport.send(Attempt { method: &call.method, url, body, timeout }, token).await
     }
 

@@ -44,9 +44,13 @@ impl Refusal {
     pub(super) fn read(status: StatusCode, body: &str) -> Option<Self> {
         let json: Value = serde_json::from_str(body).ok()?;
         let error = json.get("error").filter(|error| error.is_object())?;
-        let details = ["errors", "details"].iter().filter_map(|list| error[list].as_array()).flatten();
-        let mut messages: Vec<_> =
-            [error].into_iter().chain(details.clone()).filter_map(|e| e["message"].as_str()).collect();
+        let details =
+            ["errors", "details"].iter().filter_map(|list| error[list].as_array()).flatten();
+        let mut messages: Vec<_> = [error]
+            .into_iter()
+            .chain(details.clone())
+            .filter_map(|e| e["message"].as_str())
+            .collect();
         messages.dedup();
         Some(Self {
             status: status.as_u16(),
@@ -82,7 +86,9 @@ impl Cause {
     /// Whether the same call might succeed later.
     pub fn may_pass(&self) -> bool {
         match self {
-            Self::Google(_) | Self::Foreign(_) => self.is_rate_limit() || self.status() >= Some(500),
+            Self::Google(_) | Self::Foreign(_) => {
+                self.is_rate_limit() || self.status() >= Some(500)
+            }
             Self::Garbled(_) | Self::TimedOut => true,
             Self::Network(failure) => failure.may_pass(),
             Self::Auth(error) => error.may_pass(),

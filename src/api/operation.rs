@@ -27,7 +27,8 @@ impl Operation {
         let mut errors = self.remarks("/error/errors");
         let status = self.0["httpErrorStatusCode"].as_u64().filter(|status| *status >= 400);
         if errors.is_empty() && (status.is_some() || !self.0["error"].is_null()) {
-            errors.push(self.0["httpErrorMessage"].as_str().unwrap_or("no reason was given").into());
+            errors
+                .push(self.0["httpErrorMessage"].as_str().unwrap_or("no reason was given").into());
         }
         errors
     }
@@ -39,7 +40,11 @@ impl Operation {
     fn remarks(&self, list: &str) -> Vec<String> {
         let remarks = self.0.pointer(list).and_then(Value::as_array).into_iter().flatten();
         let text = |remark: &Value| {
-            ["code", "message"].iter().filter_map(|part| remark[part].as_str()).collect::<Vec<_>>().join(": ")
+            ["code", "message"]
+                .iter()
+                .filter_map(|part| remark[part].as_str())
+                .collect::<Vec<_>>()
+                .join(": ")
         };
         remarks.map(text).collect()
     }

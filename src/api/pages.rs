@@ -66,14 +66,21 @@ impl Client {
         loop {
             let page = self.send(&call).await?;
             listing.append(page.items);
-            listing.unreachable.extend(page.unreachables.iter().map(|zone| last_segment(zone).into()));
+            listing
+                .unreachable
+                .extend(page.unreachables.iter().map(|zone| last_segment(zone).into()));
             if page.warning.means_missing_items() && listing.unreachable.is_empty() {
                 listing.unreachable.insert("zones that the API does not name".into());
             }
-            match page.next_page_token.filter(|token| !token.is_empty() && listing.items.len() < enough) {
+            match page
+                .next_page_token
+                .filter(|token| !token.is_empty() && listing.items.len() < enough)
+            {
                 None => return Ok(listing),
                 Some(token) if tokens.insert(token.clone()) => call = call.with("pageToken", token),
-                Some(_) => return Err(Error::garbled("a page token repeats, so the list never ends")),
+                Some(_) => {
+                    return Err(Error::garbled("a page token repeats, so the list never ends"));
+                }
             }
         }
     }
@@ -111,7 +118,9 @@ impl<'de> Visitor<'de> for Listing {
     }
 
     fn visit_map<A: MapAccess<'de>>(mut self, scopes: A) -> Result<Self, A::Error> {
-        for (zone, scope) in BTreeMap::<String, Scope>::deserialize(MapAccessDeserializer::new(scopes))? {
+        for (zone, scope) in
+            BTreeMap::<String, Scope>::deserialize(MapAccessDeserializer::new(scopes))?
+        {
             self.items.extend(scope.items);
             if scope.warning.means_missing_items() {
                 self.unreachable.insert(last_segment(&zone).into());

@@ -45,7 +45,8 @@ impl Resource {
             state: self.text("/status/procurementStatus").unwrap_or("UNKNOWN").into(),
             calendar: self.0["reservationMode"] == "CALENDAR",
             hardware: self.tpus().or_else(|| {
-                let machine_type = self.text("/specificSkuProperties/instanceProperties/machineType")?;
+                let machine_type =
+                    self.text("/specificSkuProperties/instanceProperties/machineType")?;
                 Some(Hardware::Vm { machine_type: machine_type.parse().ok()?, count: count? })
             }),
             count,
@@ -53,9 +54,9 @@ impl Resource {
             created: self.time("/creationTimestamp"),
             locks: self.time("/status/lockTime"),
             reservation_name: self.text("/reservationName").or(created).map(Into::into),
-            shared: self.text("/shareSettings/shareType").is_some_and(|kind| {
-                !["LOCAL", "SHARE_TYPE_UNSPECIFIED"].contains(&kind)
-            }),
+            shared: self
+                .text("/shareSettings/shareType")
+                .is_some_and(|kind| !["LOCAL", "SHARE_TYPE_UNSPECIFIED"].contains(&kind)),
         }
     }
 
@@ -71,7 +72,8 @@ impl Resource {
             }
         }
         let is_cleared = |field| {
-            let held = bodies::cleared_path(field).split('.').fold(&self.0, |held, name| &held[name]);
+            let held =
+                bodies::cleared_path(field).split('.').fold(&self.0, |held, name| &held[name]);
             is_unset(held) || held["shareType"] == "LOCAL"
         };
         holds(&self.0, &wanted) && amendment.cleared.iter().copied().all(is_cleared)
@@ -80,9 +82,13 @@ impl Resource {
     fn tpus(&self) -> Option<Hardware> {
         let family = self.text("/aggregateReservation/vmFamily")?;
         let reserved = self.0["aggregateReservation"]["reservedResources"].as_array()?;
-        let mut chips = reserved.iter().map(|one| integer::<u32>(&one["accelerator"]["acceleratorCount"]));
+        let mut chips =
+            reserved.iter().map(|one| integer::<u32>(&one["accelerator"]["acceleratorCount"]));
         Some(Hardware::Tpu {
-            version: TpuVersion::ALL.iter().copied().find(|version| version.vm_family() == family)?,
+            version: TpuVersion::ALL
+                .iter()
+                .copied()
+                .find(|version| version.vm_family() == family)?,
             chips: chips.try_fold(0, |sum: u32, chips| sum.checked_add(chips?))?,
             workload: self.text("/aggregateReservation/workloadType").and_then(Choice::read),
         })
@@ -90,7 +96,9 @@ impl Resource {
 
     fn window(&self) -> Option<Window> {
         let start = self.time("/timeWindow/startTime")?;
-        let by_length = || Some(start + TimeDelta::seconds(self.number("/timeWindow/duration/seconds")?.into()));
+        let by_length = || {
+            Some(start + TimeDelta::seconds(self.number("/timeWindow/duration/seconds")?.into()))
+        };
         Some(Window { start, end: self.time("/timeWindow/endTime").or_else(by_length)? })
     }
 
@@ -113,7 +121,9 @@ pub(super) fn object(body: &[u8]) -> Result<Value, String> {
 }
 
 pub(super) fn named_object(body: &[u8]) -> Result<Value, String> {
-    Some(object(body)?).filter(|json| json["name"].is_string()).ok_or_else(|| "it has no name".into())
+    Some(object(body)?)
+        .filter(|json| json["name"].is_string())
+        .ok_or_else(|| "it has no name".into())
 }
 
 pub(super) fn not_json(error: serde_json::Error) -> String {
@@ -137,7 +147,9 @@ fn is_unset(value: &Value) -> bool {
 fn holds(held: &Value, wanted: &Value) -> bool {
     match (held, wanted) {
         (_, Value::Null) => true,
-        (_, Value::Object(fields)) => fields.iter().all(|(name, wanted)| holds(&held[name], wanted)),
+        (_, Value::Object(fields)) => {
+            fields.iter().all(|(name, wanted)| holds(&held[name], wanted))
+        }
         (Value::Array(held), Value::Array(wanted)) => {
             held.len() == wanted.len() && held.iter().zip(wanted).all(|(a, b)| holds(a, b))
         }

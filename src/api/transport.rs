@@ -17,8 +17,9 @@ use crate::clock::Clock;
 const EMULATOR_TIME: &str = "x-emulator-time";
 
 /// An API inside the process. No response stands for a dropped connection.
-pub type Local =
-    Box<dyn Fn(hyper::Request<Vec<u8>>) -> LocalBoxFuture<'static, Option<hyper::Response<Vec<u8>>>>>;
+pub type Local = Box<
+    dyn Fn(hyper::Request<Vec<u8>>) -> LocalBoxFuture<'static, Option<hyper::Response<Vec<u8>>>>,
+>;
 
 pub enum Route {
     Local(Local),
@@ -74,8 +75,11 @@ impl Transport {
             Ok(response) => response.status.to_string(),
             Err(failure) => failure.to_string(),
         };
-        self.note(|| format!("{title}: {outcome} in {} ms", (self.clock.ticks() - started).as_millis()));
-        let Response { status, headers, body } = response.map_err(|failure| (failure.into(), None))?;
+        self.note(|| {
+            format!("{title}: {outcome} in {} ms", (self.clock.ticks() - started).as_millis())
+        });
+        let Response { status, headers, body } =
+            response.map_err(|failure| (failure.into(), None))?;
         self.dump('<', &headers, &body, secret);
         self.follow_emulator(&headers);
         if status.is_success() {
@@ -99,7 +103,11 @@ impl Transport {
         }
     }
 
-    async fn exchange(&self, attempt: Attempt<'_>, secret: Option<&str>) -> Result<Response, Failure> {
+    async fn exchange(
+        &self,
+        attempt: Attempt<'_>,
+        secret: Option<&str>,
+    ) -> Result<Response, Failure> {
         let Attempt { method, mut url, body, timeout } = attempt;
         if let Some(token) = &self.trace_token {
             url.query_pairs_mut().append_pair("trace", &format!("token:{token}"));
@@ -123,9 +131,12 @@ impl Transport {
                 let in_file = auth.identity().await.ok().and_then(|who| who.quota_project.as_ref());
                 let payer = quota_project.as_ref().or(in_file).filter(|payer| !payer.is_empty());
                 let bearer = secret.map(|secret| format!("Bearer {secret}"));
-                for (name, value) in [(AUTHORIZATION.as_str(), bearer.as_ref()), ("x-goog-user-project", payer)] {
+                for (name, value) in
+                    [(AUTHORIZATION.as_str(), bearer.as_ref()), ("x-goog-user-project", payer)]
+                {
                     if let Some(value) = value {
-                        let malformed = |_| Failure::Blocked(format!("the value for {name} is malformed"));
+                        let malformed =
+                            |_| Failure::Blocked(format!("the value for {name} is malformed"));
                         headers.insert(name, value.try_into().map_err(malformed)?);
                     }
                 }
@@ -140,7 +151,8 @@ impl Transport {
         let Some(log) = self.log.as_ref().filter(|log| log.in_full) else { return };
         for (name, value) in headers {
             let is_secret = name == AUTHORIZATION || name.as_str().contains("cookie");
-            let value = if is_secret { "[redacted]" } else { value.to_str().unwrap_or("[not text]") };
+            let value =
+                if is_secret { "[redacted]" } else { value.to_str().unwrap_or("[not text]") };
             (log.write)(&format!("{arrow} {name}: {}", redact(value, secret)));
         }
         for line in redact(&String::from_utf8_lossy(body), secret).lines() {
@@ -158,7 +170,8 @@ impl Transport {
     /// The header holds seconds or a date.
     fn retry_after(&self, headers: &HeaderMap) -> Option<Duration> {
         let text = headers.get(RETRY_AFTER)?.to_str().ok()?.trim();
-        let until = || (DateTime::parse_from_rfc2822(text).ok()?.to_utc() - self.clock.now()).to_std().ok();
+        let until =
+            || (DateTime::parse_from_rfc2822(text).ok()?.to_utc() - self.clock.now()).to_std().ok();
         text.parse().ok().map(Duration::from_secs).or_else(until)
     }
 }

@@ -53,12 +53,18 @@ impl Bridge {
     }
 
     /// A token, and the seconds it has to live.
-    pub async fn run(&self, flow: io::Result<Authenticator<Self>>) -> Result<(String, Option<i64>), Problem> {
-        let flow = flow.map_err(|why| Problem::Unusable(format!("its private key is bad: {why}")))?;
+    pub async fn run(
+        &self,
+        flow: io::Result<Authenticator<Self>>,
+    ) -> Result<(String, Option<i64>), Problem> {
+        let flow =
+            flow.map_err(|why| Problem::Unusable(format!("its private key is bad: {why}")))?;
         let token = flow.token(&[SCOPE]).await;
         let token = token.map_err(|_| self.problem.get().cloned().unwrap_or(Problem::Garbled))?;
         // yup-oauth2 reads the system's clock, whichever one the program runs on.
-        let life = token.expiration_time().map(|end| end.unix_timestamp() - chrono::Utc::now().timestamp());
+        let life = token
+            .expiration_time()
+            .map(|end| end.unix_timestamp() - chrono::Utc::now().timestamp());
         Ok((token.token().unwrap_or_default().into(), life))
     }
 
@@ -84,9 +90,14 @@ impl Bridge {
         let proofs = form.iter().flat_map(Url::query_pairs);
         let proofs = proofs.filter(|(name, _)| name == "assertion" || name == "subject_token");
         let proofs: Vec<_> = proofs.map(|(_, proof)| proof).collect();
-        let bearer = head.headers.get(header::AUTHORIZATION).and_then(|v| v.to_str().ok()?.rsplit(' ').next());
+        let bearer = head
+            .headers
+            .get(header::AUTHORIZATION)
+            .and_then(|v| v.to_str().ok()?.rsplit(' ').next());
         let secrets: Vec<_> = proofs.iter().map(AsRef::as_ref).chain(bearer).collect();
-        let reply = fetch(&self.network, request.headers(head.headers.clone()).body(body), &secrets).await?;
+        let reply =
+            fetch(&self.network, request.headers(head.headers.clone()).body(body), &secrets)
+                .await?;
         Ok(reply.trim_ascii().into())
     }
 }
@@ -127,13 +138,21 @@ impl Connection for Pipe {
 }
 
 impl AsyncRead for Pipe {
-    fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context, buf: &mut ReadBuf) -> Poll<io::Result<()>> {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context,
+        buf: &mut ReadBuf,
+    ) -> Poll<io::Result<()>> {
         Pin::new(&mut self.0).poll_read(cx, buf)
     }
 }
 
 impl AsyncWrite for Pipe {
-    fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context, buf: &[u8]) -> Poll<io::Result<usize>> {
+    fn poll_write(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context,
+        buf: &[u8],
+    ) -> Poll<io::Result<usize>> {
         Pin::new(&mut self.0).poll_write(cx, buf)
     }
 

@@ -92,7 +92,9 @@ impl Chain {
             given.unwrap_or_else(|| format!("https://oauth2.{universe}/token"))
         };
         let mut chain: Self = match file["type"].as_str().ok_or("it has no `type`")? {
-            "authorized_user" => Credential::Refresh(Grant { url: token_url(), ..fields(file)? }).into(),
+            "authorized_user" => {
+                Credential::Refresh(Grant { url: token_url(), ..fields(file)? }).into()
+            }
             "external_account_authorized_user" => {
                 let url = file["token_url"].as_str().ok_or("it has no `token_url`")?.into();
                 Credential::Refresh(Grant { url, basic_auth: true, ..fields(file)? }).into()

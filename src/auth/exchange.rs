@@ -41,7 +41,9 @@ impl Exchange<'_> {
     pub async fn token(&self, identity: &Identity) -> Result<Token, Problem> {
         let mut hops = &identity.chain.hops[..];
         let mut token = match self.first_token(identity).await {
-            Err(Problem::Refused { message, .. }) if message.contains("_rapt") || message.contains("rapt_") => {
+            Err(Problem::Refused { message, .. })
+                if message.contains("_rapt") || message.contains("rapt_") =>
+            {
                 hops = &hops[identity.own_hops..];
                 self.ask_gcloud(identity, &format!("reauthentication ({message})")).await?
             }
@@ -70,9 +72,13 @@ impl Exchange<'_> {
             Credential::Federation(federation) => federate(federation, bridge).await?,
             Credential::Metadata(account) => {
                 let bridge = bridge.to_metadata();
-                let options =
-                    ApplicationDefaultCredentialsFlowOpts { metadata_url: Some(format!("{account}/token")) };
-                let flow = ApplicationDefaultCredentialsAuthenticator::with_client(options, bridge.client());
+                let options = ApplicationDefaultCredentialsFlowOpts {
+                    metadata_url: Some(format!("{account}/token")),
+                };
+                let flow = ApplicationDefaultCredentialsAuthenticator::with_client(
+                    options,
+                    bridge.client(),
+                );
                 let Default::InstanceMetadata(flow) = flow.await else {
                     return Err(Problem::Unusable("unset GOOGLE_APPLICATION_CREDENTIALS".into()));
                 };
@@ -91,9 +97,13 @@ impl Exchange<'_> {
         } else {
             form.extend([("client_id", &**client_id), ("client_secret", client_secret)]);
         }
-        let body = fetch(self.network, request.form(&form), &[client_secret, refresh_token]).await?;
+        let body =
+            fetch(self.network, request.form(&form), &[client_secret, refresh_token]).await?;
         let reply: Value = serde_json::from_slice(&body).unwrap_or_default();
-        self.lasting(reply["access_token"].as_str().unwrap_or_default(), reply["expires_in"].as_i64())
+        self.lasting(
+            reply["access_token"].as_str().unwrap_or_default(),
+            reply["expires_in"].as_i64(),
+        )
     }
 
     async fn impersonate(&self, hop: &Impersonation, token: &Token) -> Result<Token, Problem> {
@@ -102,7 +112,8 @@ impl Exchange<'_> {
         let request = self.network.request(Method::POST, &hop.url)?.bearer_auth(&token.secret);
         let body = fetch(self.network, request.json(&ask), &[&token.secret]).await?;
         let reply: Value = serde_json::from_slice(&body).unwrap_or_default();
-        let expires = reply["expireTime"].as_str().and_then(|time| time.parse::<DateTime<Utc>>().ok());
+        let expires =
+            reply["expireTime"].as_str().and_then(|time| time.parse::<DateTime<Utc>>().ok());
         let life = expires.map(|expires| (expires - self.clock.now()).num_seconds());
         self.lasting(reply["accessToken"].as_str().unwrap_or_default(), life)
     }
@@ -135,7 +146,8 @@ impl Exchange<'_> {
     }
 
     fn lasting(&self, secret: &str, seconds: Option<i64>) -> Result<Token, Problem> {
-        let life = seconds.map_or(ASSUMED_LIFE, |seconds| TimeDelta::seconds(seconds.clamp(0, 43_200)));
+        let life =
+            seconds.map_or(ASSUMED_LIFE, |seconds| TimeDelta::seconds(seconds.clamp(0, 43_200)));
         Token::new(secret, self.clock.now() + life).ok_or(Problem::Garbled)
     }
 }
@@ -145,18 +157,31 @@ fn given(secret: &str) -> Result<Token, Problem> {
         .ok_or_else(|| Problem::Unusable("a token is one word, and this is empty or more".into()))
 }
 
-async fn federate(federation: &Federation, mut bridge: Bridge) -> Result<(String, Option<i64>), Problem> {
+async fn federate(
+    federation: &Federation,
+    mut bridge: Bridge,
+) -> Result<(String, Option<i64>), Problem> {
     let subject = &federation.credential_source;
     let credential_source = if let Some(file) = &subject.file {
         bridge = bridge.serving(subject.read(file).map_err(Problem::Unusable)?);
-        CredentialSource::Url { url: SUBJECT_URL.into(), headers: None, format: SubjectFormat::Text }
+        CredentialSource::Url {
+            url: SUBJECT_URL.into(),
+            headers: None,
+            format: SubjectFormat::Text,
+        }
     } else {
         let (url, headers) = (subject.url.clone().unwrap_or_default(), subject.headers.clone());
         check_url(&url)?;
-        if headers.as_ref().is_some_and(|headers| HeaderMap::<hyper::header::HeaderValue>::try_from(headers).is_err()) {
+        if headers.as_ref().is_some_and(|headers| {
+            HeaderMap::<hyper::header::HeaderValue>::try_from(headers).is_err()
+        }) {
             return Err(Problem::Unusable("a header of its credential source is malformed".into()));
         }
-        CredentialSource::Url { url, headers, format: subject.format.clone().unwrap_or(SubjectFormat::Text) }
+        CredentialSource::Url {
+            url,
+            headers,
+            format: subject.format.clone().unwrap_or(SubjectFormat::Text),
+        }
     };
     check_url(&federation.token_url)?;
     let secret = ExternalAccountSecret {
@@ -168,7 +193,9 @@ async fn federate(federation: &Federation, mut bridge: Bridge) -> Result<(String
         service_account_impersonation_url: None,
         key_type: "external_account".into(),
     };
-    bridge.run(ExternalAccountAuthenticator::with_client(secret, bridge.client()).build().await).await
+    bridge
+        .run(ExternalAccountAuthenticator::with_client(secret, bridge.client()).build().await)
+        .await
 }
 
 /// yup-oauth2 panics on a URL that it cannot parse.
@@ -178,7 +205,11 @@ fn check_url(url: &str) -> Result<(), Problem> {
 }
 
 /// The body of a successful reply, or the server's own words with `secrets` blanked out.
-pub async fn fetch(network: &Network, request: RequestBuilder, secrets: &[&str]) -> Result<Vec<u8>, Problem> {
+pub async fn fetch(
+    network: &Network,
+    request: RequestBuilder,
+    secrets: &[&str],
+) -> Result<Vec<u8>, Problem> {
     let reply = network.send(request.timeout(TIMEOUT)).await?;
     if reply.status.is_success() {
         return Ok(reply.body);

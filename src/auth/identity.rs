@@ -50,7 +50,9 @@ impl Identity {
     pub(super) fn cache_key(&self) -> Option<String> {
         let mut key = self.fingerprint.clone()?;
         match &self.chain.credential {
-            Credential::Token(_) | Credential::TokenFile(_) if self.chain.hops.is_empty() => return None,
+            Credential::Token(_) | Credential::TokenFile(_) if self.chain.hops.is_empty() => {
+                return None;
+            }
             // The same file holds another job's token tomorrow.
             Credential::TokenFile(file) => key += &read_text(file).ok()?,
             Credential::Federation(Federation { credential_source: subject, .. }) => {
@@ -64,7 +66,12 @@ impl Identity {
         Some(format!("{key}{hops:?}"))
     }
 
-    fn new(name: &str, origin: String, chain: impl Into<Chain>, fingerprint: Option<String>) -> Self {
+    fn new(
+        name: &str,
+        origin: String,
+        chain: impl Into<Chain>,
+        fingerprint: Option<String>,
+    ) -> Self {
         let chain = chain.into();
         let (name, own_hops) = (name.into(), chain.hops.len());
         Self { name, origin, chain, own_hops, for_gcloud: None, fingerprint, quota_project: None }
@@ -108,7 +115,8 @@ impl Identity {
             .or(json["client_email"].as_str())
             .or(json["account"].as_str().filter(|account| !account.is_empty()))
             .map_or(unnamed, Into::into);
-        let fingerprint = format!("{json}{:?}", (config.value("auth/token_host"), config.universe()));
+        let fingerprint =
+            format!("{json}{:?}", (config.value("auth/token_host"), config.universe()));
         Ok(Self {
             for_gcloud: Some(("CLOUDSDK_AUTH_CREDENTIAL_FILE_OVERRIDE", file)),
             quota_project: json["quota_project_id"].as_str().map(Into::into),
@@ -124,7 +132,9 @@ impl Identity {
         let file = config.gcloud_folder().map(|root| root.join(below)).filter(|file| file.exists());
         let identity = match file {
             Some(file) => Self::in_file(&file, &origin, config)?,
-            None => Self::new("", origin, Credential::Gcloud("an account with no stored login"), None),
+            None => {
+                Self::new("", origin, Credential::Gcloud("an account with no stored login"), None)
+            }
         };
         let for_gcloud = Some(("CLOUDSDK_CORE_ACCOUNT", account.clone()));
         Ok(Self { name: account, for_gcloud, quota_project: None, ..identity })
@@ -133,8 +143,11 @@ impl Identity {
     /// With nothing named: the VM's own account, or else whatever gcloud knows.
     async fn ambient(config: &Config, network: &Network) -> Result<Self, Error> {
         let may_probe = config.switch("core/check_gce_metadata");
-        let may_probe = may_probe.map_err(|why| unusable("this VM", "its settings", why.to_string()))?;
-        if may_probe != Some(false) && let Some(identity) = Self::of_this_vm(config, network).await {
+        let may_probe =
+            may_probe.map_err(|why| unusable("this VM", "its settings", why.to_string()))?;
+        if may_probe != Some(false)
+            && let Some(identity) = Self::of_this_vm(config, network).await
+        {
             return Ok(identity);
         }
         let mut folders = std::env::split_paths(config.variable("PATH").unwrap_or_default());
@@ -168,7 +181,8 @@ impl Identity {
     /// In `a,b`, the account `a` is a delegate on the way to `b`.
     fn impersonate(&mut self, accounts: &Setting, config: &Config) -> Result<(), Error> {
         let names: Vec<_> = accounts.value.split(',').map(str::trim).collect();
-        let Some((target, delegates)) = names.split_last().filter(|_| names.iter().all(|n| is_account(n)))
+        let Some((target, delegates)) =
+            names.split_last().filter(|_| names.iter().all(|n| is_account(n)))
         else {
             let rule = "give service accounts' addresses, with commas between them";
             return Err(unusable(&accounts.value, &accounts.origin, rule.into()));

@@ -46,7 +46,9 @@ impl Error {
     pub fn may_pass(&self) -> bool {
         match self {
             Self::Missing | Self::Failed { problem: Problem::Unusable(_), .. } => false,
-            Self::Failed { problem: Problem::Refused { status, .. }, .. } => matches!(status, 429 | 500..),
+            Self::Failed { problem: Problem::Refused { status, .. }, .. } => {
+                matches!(status, 429 | 500..)
+            }
             Self::Failed { problem: Problem::Garbled, .. } => true,
             Self::Failed { problem: Problem::Network(failure), .. } => failure.may_pass(),
         }
@@ -106,7 +108,8 @@ impl Auth {
         let token = match cache.as_ref().and_then(Cache::read).filter(is_good) {
             Some(token) => Ok(token),
             None => {
-                let exchange = Exchange { config: &self.config, network: &self.network, clock: &self.clock };
+                let exchange =
+                    Exchange { config: &self.config, network: &self.network, clock: &self.clock };
                 let token = exchange.token(identity).await;
                 if let (Ok(token), Some(cache)) = (&token, cache) {
                     // A cache that cannot be written costs the next command a refresh, no more.

@@ -65,7 +65,8 @@ impl Network {
 
     /// Starts a request that may carry a secret.
     pub fn request(&self, method: Method, url: &str) -> Result<RequestBuilder, Failure> {
-        let url = Url::parse(url).map_err(|why| Failure::Blocked(format!("a URL is bad: {why}")))?;
+        let url =
+            Url::parse(url).map_err(|why| Failure::Blocked(format!("a URL is bad: {why}")))?;
         let lane = match url.scheme() {
             "https" => Lane::Secure,
             "http" if is_loopback(&url) => Lane::Loopback,

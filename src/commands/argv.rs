@@ -12,7 +12,9 @@ use crate::error::{Error, Result};
 
 /// Gives the arguments for clap, the program's name first. `tree` is built only for a `--no-` form.
 pub fn prepare(arguments: Vec<OsString>, tree: fn() -> clap::Command) -> Result<Vec<String>> {
-    let text = |word: OsString| word.into_string().map_err(|word| Error::usage(format!("{word:?} is not UTF-8")));
+    let text = |word: OsString| {
+        word.into_string().map_err(|word| Error::usage(format!("{word:?} is not UTF-8")))
+    };
     let mut files = FlagsFiles { open: Vec::new(), budget: FILE_LIMIT };
     let mut words = files.expand(arguments.into_iter().map(text).collect::<Result<_>>()?)?;
     drop_track(&mut words);
@@ -39,7 +41,8 @@ fn drop_track(words: &mut Vec<String>) {
 /// A `--no-` form that the tree does not define takes back the switch it names.
 fn negate(words: Vec<String>, tree: &clap::Command) -> Vec<String> {
     fn switch<'a>(command: &'a clap::Command, long: &str) -> Option<&'a clap::Arg> {
-        let mut switches = command.get_arguments().filter(|arg| matches!(arg.get_action(), ArgAction::SetTrue));
+        let mut switches =
+            command.get_arguments().filter(|arg| matches!(arg.get_action(), ArgAction::SetTrue));
         let own = switches.find(|arg| arg.get_long() == Some(long));
         own.or_else(|| command.get_subcommands().find_map(|below| switch(below, long)))
     }
@@ -82,7 +85,9 @@ impl FlagsFiles {
     }
 
     fn read(&mut self, path: &Path) -> Result<Vec<String>> {
-        let bad = |why: &str| Error::usage(format!("cannot use the flags file {}: {why}", path.display()));
+        let bad = |why: &str| {
+            Error::usage(format!("cannot use the flags file {}: {why}", path.display()))
+        };
         let identity = path.canonicalize().unwrap_or_else(|_| path.into());
         if self.open.contains(&identity) {
             return Err(bad("it includes itself"));
@@ -90,7 +95,8 @@ impl FlagsFiles {
             return Err(bad("flags files are nested deeper than 64"));
         }
         let (content, size) = yaml_file::read(path).map_err(|why| bad(&why))?;
-        self.budget = self.budget.checked_sub(size).ok_or_else(|| bad("with the others it is over 1 MiB"))?;
+        self.budget =
+            self.budget.checked_sub(size).ok_or_else(|| bad("with the others it is over 1 MiB"))?;
         let words = flags(&content).map_err(|why| bad(&why))?;
         self.open.push(identity);
         let expanded = self.expand(words);
@@ -110,9 +116,14 @@ fn flags(content: &Value) -> std::result::Result<Vec<String>, String> {
             match value {
                 Value::Null | Value::Bool(true) => words.push(flag.into()),
                 Value::Bool(false) => {
-                    words.push(flag.strip_prefix("--no-").map_or(format!("--no-{}", &flag[2..]), |on| format!("--{on}")));
+                    words.push(
+                        flag.strip_prefix("--no-")
+                            .map_or(format!("--no-{}", &flag[2..]), |on| format!("--{on}")),
+                    );
                 }
-                Value::Sequence(items) if flag == "--flags-file" || items.iter().any(Value::is_mapping) => {
+                Value::Sequence(items)
+                    if flag == "--flags-file" || items.iter().any(Value::is_mapping) =>
+                {
                     words.extend(items.iter().map(|item| format!("{flag}={}", argument(item))));
                 }
                 _ => words.push(format!("{flag}={}", argument(value))),
@@ -127,17 +138,27 @@ fn flags(content: &Value) -> std::result::Result<Vec<String>, String> {
 
 /// A value as it would be typed: `a,b`, `k=v,k=v`, or JSON where it has maps inside maps.
 fn argument(value: &Value) -> String {
-    let each = |value: &Value| value.as_sequence().map_or_else(|| vec![plain(value)], |all| all.iter().map(plain).collect());
+    let each = |value: &Value| {
+        value
+            .as_sequence()
+            .map_or_else(|| vec![plain(value)], |all| all.iter().map(plain).collect())
+    };
     let items: Vec<_> = match value {
         Value::Sequence(_) => each(value),
         Value::Mapping(fields) if !fields.values().any(Value::is_mapping) => {
-            let pairs = |(key, value)| each(value).into_iter().map(move |item| format!("{}={item}", plain(key)));
+            let pairs = |(key, value)| {
+                each(value).into_iter().map(move |item| format!("{}={item}", plain(key)))
+            };
             fields.iter().flat_map(pairs).collect()
         }
         _ => return plain(value),
     };
     // No argument can hold a NUL, so it cannot be mistaken for part of an item.
-    if items.iter().any(|item| item.contains(',')) { format!("^\0^{}", items.join("\0")) } else { items.join(",") }
+    if items.iter().any(|item| item.contains(',')) {
+        format!("^\0^{}", items.join("\0"))
+    } else {
+        items.join(",")
+    }
 }
 
 fn plain(value: &Value) -> String {

@@ -14,13 +14,13 @@ use crate::context::Context;
 use crate::domain::findings::{Findings, listed};
 use crate::domain::hardware::Hardware;
 use crate::domain::lifecycle::cancel_deadline;
+use crate::domain::limits;
 use crate::domain::money::Usd;
 use crate::domain::names::{Id, Name, Project};
 use crate::domain::request::{Checked, Options, Sharing};
 use crate::domain::rules::{self, Purpose};
 use crate::domain::search::Search;
 use crate::domain::time::{show_duration, show_time};
-use crate::domain::limits;
 use crate::error::{Error, Result};
 use crate::workflow::book::{Booked, Order, Stop};
 
@@ -64,9 +64,11 @@ impl Book {
     pub fn run(self, context: &Context) -> Result {
         let output = Output::new(context, "yaml")?;
         let dry_run = context.options.dry_run;
-        let can_ask = context.ui.can_ask() && context.config.switch("core/disable_prompts")? != Some(true);
+        let can_ask =
+            context.ui.can_ask() && context.config.switch("core/disable_prompts")? != Some(true);
         let (project, search, (name, options)) =
-            self.wanted.resolve(context, Purpose::Buy, |project, found| self.options(project, found))?;
+            self.wanted
+                .resolve(context, Purpose::Buy, |project, found| self.options(project, found))?;
         let affordable = context.check(|found| self.affordable(&search, found))?;
         if self.wanted.wait_for_capacity.is_some() && !(self.yes || can_ask || dry_run) {
             return Err(no_consent());
@@ -95,12 +97,20 @@ impl Book {
 
         let Booked { id, resource, is_new } = match outcome {
             Ok(booked) => booked,
-            Err(Stop::NotAgreed(request)) if dry_run => return output.dry_run(&[Call::insert(&request)]),
+            Err(Stop::NotAgreed(request)) if dry_run => {
+                return output.dry_run(&[Call::insert(&request)]);
+            }
             Err(Stop::NotAgreed(_)) if !can_ask => return Err(no_consent()),
-            Err(Stop::NothingFound(survey)) => return Err(nothing_found(survey, &affordable, &project, context)),
+            Err(Stop::NothingFound(survey)) => {
+                return Err(nothing_found(survey, &affordable, &project, context));
+            }
             Err(stop) => return Err(explain(stop, &name)),
         };
-        context.ui.note(if is_new { format!("Booked {id}.") } else { format!("{id} is booked already; nothing was bought.") });
+        context.ui.note(if is_new {
+            format!("Booked {id}.")
+        } else {
+            format!("{id} is booked already; nothing was bought.")
+        });
         announce(&resource, context);
         context.ui.note(format!("To use it: {} status {name}", context.program()));
         output.one(resource.0).map_err(|error| unprinted(error, &id))
@@ -122,13 +132,20 @@ impl Book {
     fn affordable(&self, search: &Search, found: &mut Findings) -> Option<Search> {
         let Some(cap) = self.max_cost else { return Some(search.clone()) };
         let cost = |hardware: &Hardware| self.wanted.cost(hardware, search.length);
-        let (hardware, dear): (Vec<_>, _) =
-            search.hardware.iter().cloned().partition(|hardware| cost(hardware).is_some_and(|cost| cost <= cap));
+        let (hardware, dear): (Vec<_>, _) = search
+            .hardware
+            .iter()
+            .cloned()
+            .partition(|hardware| cost(hardware).is_some_and(|cost| cost <= cap));
         for over in &dear {
             let flag = format!("--max-cost={}", cap.dollars());
             let rule = match cost(over) {
-                Some(cost) => format!("{over} for {} costs about {cost}", show_duration(search.length)),
-                None => format!("the price of {} is unknown; give it with --hourly-price", over.model()),
+                Some(cost) => {
+                    format!("{over} for {} costs about {cost}", show_duration(search.length))
+                }
+                None => {
+                    format!("the price of {} is unknown; give it with --hourly-price", over.model())
+                }
             };
             if hardware.is_empty() { found.refuse(flag, rule) } else { found.warn(flag, rule) }
         }
@@ -136,9 +153,13 @@ impl Book {
     }
 
     fn commitment(&self, request: &Checked, context: &Context) -> Vec<String> {
-        let (Id { project, zone, name }, window, now) = (request.id(), request.window(), context.now());
+        let (Id { project, zone, name }, window, now) =
+            (request.id(), request.window(), context.now());
         let length = window.length();
-        let cost = match (request.hardware().and_then(|it| self.wanted.cost(it, length)), self.wanted.hourly_price) {
+        let cost = match (
+            request.hardware().and_then(|it| self.wanted.cost(it, length)),
+            self.wanted.hourly_price,
+        ) {
             (Some(cost), Some(_)) => format!("about {cost} at your price"),
             (Some(cost), None) => format!("about {cost} at the list price of {}", limits::AS_OF),
             (None, _) => "unknown".into(),
@@ -172,9 +193,11 @@ fn explain(stop: Stop, name: &Name) -> Error {
         Stop::Change(stake, failure) => Verb::Create.explain(&stake, failure),
         Stop::Unlisted(error) => Error::from(error).context(unsure),
         Stop::Unreachable(zones) => Error::unreachable(&zones).context(unsure),
-        Stop::Differs(held) => Error::failed(format!("nothing was bought: {name} is live already, and differs"))
-            .details([held.summary()])
-            .hint("to buy this as well, choose another name"),
+        Stop::Differs(held) => {
+            Error::failed(format!("nothing was bought: {name} is live already, and differs"))
+                .details([held.summary()])
+                .hint("to buy this as well, choose another name")
+        }
         Stop::AllLost => Error::failed("nothing was bought: no window on offer could be had"),
         Stop::NotAgreed(_) | Stop::NothingFound(_) => Error::failed("nothing was bought"),
     }

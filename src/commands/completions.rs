@@ -32,7 +32,12 @@ pub struct Completions {
 impl Completions {
     pub fn run(self, context: &Context) -> Result {
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut with_suggestions(super::whole_tree()), "gcap", &mut script);
+        clap_complete::generate(
+            self.shell,
+            &mut with_suggestions(super::whole_tree()),
+            "gcap",
+            &mut script,
+        );
         context.ui.print(&String::from_utf8_lossy(&script)).map_err(unwritten)
     }
 }
@@ -43,7 +48,9 @@ fn with_suggestions(command: Command) -> Command {
         let zones = OFFERINGS.iter().flat_map(Offering::zones);
         let names: BTreeSet<_> = match flag.get_long() {
             Some("zone" | "zones") => zones.collect(),
-            Some("region" | "regions") => zones.filter_map(|zone| Some(zone.rsplit_once('-')?.0)).collect(),
+            Some("region" | "regions") => {
+                zones.filter_map(|zone| Some(zone.rsplit_once('-')?.0)).collect()
+            }
             Some("machine-type" | "machine-types") => limits::machine_types().collect(),
             _ => return flag,
         };

@@ -44,14 +44,23 @@ impl Doctor {
         let mut chart = Chart::default();
         let project = chart.setting::<Project>("project", "core/project", context);
         if context.config.get("core/project").is_none() {
-            let error = Error::failed("none is set").hint("give --project, or run: gcloud config set project ID");
+            let error = Error::failed("none is set")
+                .hint("give --project, or run: gcloud config set project ID");
             chart.faults.push(("project", error));
         }
         chart.setting::<Region>("region", "compute/region", context);
         chart.setting::<Zone>("zone", "compute/zone", context);
-        let origin = ["api_endpoint_overrides/compute", "core/universe_domain"].iter().find_map(|p| context.config.get(p));
+        let origin = ["api_endpoint_overrides/compute", "core/universe_domain"]
+            .iter()
+            .find_map(|p| context.config.get(p));
         let origin = origin.map_or("the default".into(), |setting| setting.origin);
-        let endpoint = context.endpoint().map(|url| if context.options.demo { ("in this process".into(), "--demo".into()) } else { (url.to_string(), origin) });
+        let endpoint = context.endpoint().map(|url| {
+            if context.options.demo {
+                ("in this process".into(), "--demo".into())
+            } else {
+                (url.to_string(), origin)
+            }
+        });
         if chart.record("endpoint", endpoint) && !context.options.dry_run {
             context.online(async |api| chart.examine(api, project.as_ref()).await)?;
         }
@@ -60,12 +69,18 @@ impl Doctor {
         if chart.faults.is_empty() {
             return Ok(());
         }
-        Err(Error::failed(format!("{} failed", counted(chart.faults.len(), "check"))).causes(chart.faults))
+        Err(Error::failed(format!("{} failed", counted(chart.faults.len(), "check")))
+            .causes(chart.faults))
     }
 }
 
 impl Chart {
-    fn setting<T: FromStr<Err = String>>(&mut self, check: &'static str, property: &str, context: &Context) -> Option<T> {
+    fn setting<T: FromStr<Err = String>>(
+        &mut self,
+        check: &'static str,
+        property: &str,
+        context: &Context,
+    ) -> Option<T> {
         let Some(setting) = context.config.get(property) else {
             self.rows.push(json!({"check": check, "status": "unset"}));
             return None;
@@ -73,7 +88,13 @@ impl Chart {
         match setting.value.parse() {
             Ok(parsed) => self.record(check, Ok((setting.value, setting.origin))).then_some(parsed),
             Err(rule) => {
-                self.record(check, Err(Error::failed(format!("{} (from {}): {rule}", setting.value, setting.origin))));
+                self.record(
+                    check,
+                    Err(Error::failed(format!(
+                        "{} (from {}): {rule}",
+                        setting.value, setting.origin
+                    ))),
+                );
                 None
             }
         }
@@ -83,7 +104,9 @@ impl Chart {
     fn record(&mut self, check: &'static str, outcome: Result<(String, String)>) -> bool {
         let is_ok = outcome.is_ok();
         self.rows.push(match outcome {
-            Ok((value, origin)) => json!({"check": check, "status": "ok", "value": value, "origin": origin}),
+            Ok((value, origin)) => {
+                json!({"check": check, "status": "ok", "value": value, "origin": origin})
+            }
             Err(error) => {
                 let row = json!({"check": check, "status": "FAILED", "problem": error.message});
                 self.faults.push((check, error));
@@ -97,7 +120,10 @@ impl Chart {
         if let Some(auth) = api.transport.auth() {
             let identity = auth.identity().await.map(|who| (who.name.clone(), who.origin.clone()));
             if !self.record("identity", identity.map_err(Into::into))
-                || !self.record("token", auth.token(None).await.map(|_| Default::default()).map_err(Into::into))
+                || !self.record(
+                    "token",
+                    auth.token(None).await.map(|_| Default::default()).map_err(Into::into),
+                )
             {
                 return;
             }
@@ -105,8 +131,13 @@ impl Chart {
         let Some(project) = project else { return };
         let (calendar, spot) = probes(project, api);
         let list = Call::list(project, None).page_size(1);
-        let (list, calendar, spot) = tokio::join!(api.send(&list), api.send(&calendar), api.send(&spot));
-        for (check, outcome) in [("list", list.map(drop)), ("calendar advice", calendar.map(drop)), ("spot advice", spot.map(drop))] {
+        let (list, calendar, spot) =
+            tokio::join!(api.send(&list), api.send(&calendar), api.send(&spot));
+        for (check, outcome) in [
+            ("list", list.map(drop)),
+            ("calendar advice", calendar.map(drop)),
+            ("spot advice", spot.map(drop)),
+        ] {
             self.record(check, outcome.map(|()| Default::default()).map_err(Into::into));
         }
     }
@@ -122,7 +153,8 @@ fn probes(project: &Project, api: &Client) -> (Call<Advice>, Call<Advice>) {
         end_before: None,
         scope: Default::default(),
     };
-    let (hardware, region, starts) = search.places(api.clock().now()).pop().expect("the table lists V6E");
+    let (hardware, region, starts) =
+        search.places(api.clock().now()).pop().expect("the table lists V6E");
     let machine_type = "n2-standard-2".parse().expect("a valid name");
     let spot = spot::Question::new(vec![machine_type], 1);
     let calendar = search.question(hardware, starts, &Default::default());

@@ -35,14 +35,19 @@ impl Emulator {
         let scenario = match &self.scenario {
             Some(path) => {
                 let read = yaml_file::read::<Option<Scenario>>(path);
-                let bad = |why| Error::usage(format!("cannot use the scenario {}: {why}", path.display()));
+                let bad = |why| {
+                    Error::usage(format!("cannot use the scenario {}: {why}", path.display()))
+                };
                 read.map_err(bad)?.0.unwrap_or_default()
             }
             None => Scenario::demo(),
         };
         context.runtime()?.block_on(async {
             let port = self.port.unwrap_or_default();
-            let busy = |why| Error::failed(format!("cannot listen on port {port}: {why}")).hint("--port=0 takes a free one");
+            let busy = |why| {
+                Error::failed(format!("cannot listen on port {port}: {why}"))
+                    .hint("--port=0 takes a free one")
+            };
             let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await.map_err(busy)?;
             let address = listener.local_addr().map_err(busy)?;
             let emulator = emulator::Emulator::new(scenario, &context.clock);

@@ -49,15 +49,20 @@ impl Find {
         let output = Output::of_rows(context, TABLE, &self.rows)?;
         let (project, search, ()) = self.wanted.resolve(context, Purpose::Ask, |_, _| Some(()))?;
         if context.options.dry_run {
-            let calls = search.places(context.now()).into_iter().map(|(hardware, region, starts)| {
-                let question = search.question(hardware, starts, &search.scope.unwanted(&region));
-                Call::calendar_mode(&project, &region, &question)
-            });
+            let calls =
+                search.places(context.now()).into_iter().map(|(hardware, region, starts)| {
+                    let question =
+                        search.question(hardware, starts, &search.scope.unwanted(&region));
+                    Call::calendar_mode(&project, &region, &question)
+                });
             return output.dry_run(&calls.collect::<Vec<_>>());
         }
 
         let survey = context.online(async |api| {
-            search::watch(api, &project, &search, &mut self.wanted.vigil(api), &|event| context.report(event)).await
+            search::watch(api, &project, &search, &mut self.wanted.vigil(api), &|event| {
+                context.report(event)
+            })
+            .await
         })?;
         let Some(best) = survey.offers.first() else {
             if survey.failures.is_empty() {
@@ -77,7 +82,10 @@ impl Find {
             ui.warn(format!("{region} failed, and may have a window too: {error}"));
         }
         if output.is_default {
-            let price = self.wanted.hourly_price.map_or(format!("list prices of {}", limits::AS_OF), |_| "your price".into());
+            let price = self
+                .wanted
+                .hourly_price
+                .map_or(format!("list prices of {}", limits::AS_OF), |_| "your price".into());
             ui.note(format!("Times are UTC. Costs are estimates, at {price}."));
         }
         if is_browsing {
@@ -104,13 +112,19 @@ impl Find {
     /// Keeps the user's bounds, not the offer's dates: the soonest start moves on with the clock.
     fn book_command(&self, offer: &Offer, project: &Project, context: &Context) -> Vec<String> {
         let length = show_duration(offer.window.length());
-        let project = context.config.get("core/project").filter(|setting| setting.origin == "--project").map(|_| project);
+        let project = context
+            .config
+            .get("core/project")
+            .filter(|setting| setting.origin == "--project")
+            .map(|_| project);
         let mut lines = vec![
             format!("  {} book NAME {}", context.program(), offer.hardware.flags()),
             format!("    --duration={length} --zones={}", offer.zone),
         ];
         let more = project.map(|project| format!("--project={project}")).into_iter();
-        lines.extend(more.chain(self.wanted.bounds(context.now())).map(|flag| format!("    {flag}")));
+        lines.extend(
+            more.chain(self.wanted.bounds(context.now())).map(|flag| format!("    {flag}")),
+        );
         let last = lines.len() - 1;
         lines[..last].iter_mut().for_each(|line| *line += " \\");
         lines
@@ -118,20 +132,33 @@ impl Find {
 }
 
 /// The error for a search without offers. Only one in which every region answered is "no capacity".
-pub fn nothing_found(survey: Survey, search: &Search, project: &Project, context: &Context) -> Error {
+pub fn nothing_found(
+    survey: Survey,
+    search: &Search,
+    project: &Project,
+    context: &Context,
+) -> Error {
     let wanted = search.hardware.iter().map(ToString::to_string).collect::<Vec<_>>().join(" or ");
     let (asked, losers) = (counted(survey.asked.len(), "region"), losers(&survey, search));
     if !survey.failures.is_empty() {
-        let message = format!("{} of {asked} failed, so there may be capacity for {wanted}", survey.failures.len());
+        let message = format!(
+            "{} of {asked} failed, so there may be capacity for {wanted}",
+            survey.failures.len()
+        );
         return Error::failed(message).causes(survey.failures).details(losers);
     }
     let length = show_duration(search.length);
-    let error = Error::new(Exit::NoCapacity, format!("no window of {length} for {wanted} in {asked}")).details(losers);
-    let near = context.online(async |api| search::near_misses(api, project, search, &|event| context.report(event)).await);
-    let suggestions = near.unwrap_or_default().into_iter().map(|Offer { zone, hardware, window }| {
-        let (start, length) = (show_time(window.start), show_duration(window.length()));
-        format!("{} --duration={length} is on offer in {zone} from {start}", hardware.flags())
+    let error =
+        Error::new(Exit::NoCapacity, format!("no window of {length} for {wanted} in {asked}"))
+            .details(losers);
+    let near = context.online(async |api| {
+        search::near_misses(api, project, search, &|event| context.report(event)).await
     });
+    let suggestions =
+        near.unwrap_or_default().into_iter().map(|Offer { zone, hardware, window }| {
+            let (start, length) = (show_time(window.start), show_duration(window.length()));
+            format!("{} --duration={length} is on offer in {zone} from {start}", hardware.flags())
+        });
     suggestions.fold(error, Error::hint).hint("--wait-for-capacity=12h keeps looking")
 }
 
@@ -154,7 +181,9 @@ fn timeline(offers: &[Offer]) -> Vec<String> {
     let last = offers.iter().map(|offer| offer.window.end).max().unwrap_or_default();
     let label = offers.iter().map(|offer| offer.zone.len()).max().unwrap_or_default() + 2;
     let width = TIMELINE_WIDTH.saturating_sub(label).max(20);
-    let column = |time: Time| ((time - first).as_seconds_f64() / (last - first).as_seconds_f64() * width as f64) as usize;
+    let column = |time: Time| {
+        ((time - first).as_seconds_f64() / (last - first).as_seconds_f64() * width as f64) as usize
+    };
     let bars = offers.iter().map(|Offer { zone, window, .. }| {
         let (start, end) = (column(window.start), column(window.end));
         let cell = |at| if at == start || (start..end).contains(&at) { '━' } else { '·' };

@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 
 use super::output::{Output, Rows};
 use crate::context::Context;
+use crate::domain::findings::listed;
 use crate::domain::lifecycle::{DELETE_RULE, UPDATE_RULE, cancel_rule};
 use crate::domain::limits::{self, Counts, OFFERINGS, Offering, WorkloadRule};
-use crate::domain::findings::listed;
 use crate::domain::time::show_duration;
 use crate::error::Result;
 
@@ -28,7 +28,10 @@ pub struct Limits {
 impl Limits {
     pub fn run(self, context: &Context) -> Result {
         let output = Output::of_rows(context, TABLE, &self.rows)?;
-        if output.is_default && !self.rows.are_rearranged() && self.rows.enough(context) == usize::MAX {
+        if output.is_default
+            && !self.rows.are_rearranged()
+            && self.rows.enough(context) == usize::MAX
+        {
             output.text(&page())
         } else {
             output.list(OFFERINGS.iter().map(row)).map(drop)
@@ -73,11 +76,15 @@ fn page() -> String {
     for class in OFFERINGS.chunk_by(|a, b| a.class == b.class) {
         let limits::Class { name, unit, counts, lead_time, look_ahead } = class[0].class;
         let (hours, days) = (lead_time.num_hours(), look_ahead.num_days());
-        page += &format!("\n{name}: {counts} {unit}\n  starts at least {hours}h ahead; advice looks {days}d ahead\n");
+        page += &format!(
+            "\n{name}: {counts} {unit}\n  starts at least {hours}h ahead; advice looks {days}d ahead\n"
+        );
         page.extend(class.iter().map(entry));
     }
     let most = limits::MOST_SPOT_MACHINE_TYPES;
-    page + &format!("\nSpot advice: at most {most} machine types a call, zones of one region, no TPUs\n")
+    page + &format!(
+        "\nSpot advice: at most {most} machine types a call, zones of one region, no TPUs\n"
+    )
 }
 
 fn entry(offering: &Offering) -> String {
@@ -85,12 +92,23 @@ fn entry(offering: &Offering) -> String {
     let serving = Some(offering.serving_only_counts).filter(|counts| !counts.is_empty());
     let facts = [
         offering.accelerators.map(Into::into),
-        if let WorkloadRule::Only(workload) = offering.workload { Some(format!("for {workload}")) } else { None },
-        Some(offering.hourly_price.map_or("price unknown".into(), |price| format!("about ${:.2} a {each}-hour", price.dollars()))),
+        if let WorkloadRule::Only(workload) = offering.workload {
+            Some(format!("for {workload}"))
+        } else {
+            None
+        },
+        Some(offering.hourly_price.map_or("price unknown".into(), |price| {
+            format!("about ${:.2} a {each}-hour", price.dollars())
+        })),
         serving.map(|counts| format!("SERVING only at {}", listed(counts))),
     ];
     let facts: Vec<_> = facts.into_iter().flatten().collect();
-    format!("  {}: {}\n{}", offering.model, facts.join("; "), wrapped("      ", &listed(offering.zones())))
+    format!(
+        "  {}: {}\n{}",
+        offering.model,
+        facts.join("; "),
+        wrapped("      ", &listed(offering.zones()))
+    )
 }
 
 fn wrapped(lead: &str, text: &str) -> String {

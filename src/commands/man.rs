@@ -24,7 +24,8 @@ pub struct Man {
 impl Man {
     pub fn run(self, context: &Context) -> Result {
         let folder = self.folder.display();
-        let written = fs::create_dir_all(&self.folder).and_then(|()| clap_mangen::generate_to(super::whole_tree(), &self.folder));
+        let written = fs::create_dir_all(&self.folder)
+            .and_then(|()| clap_mangen::generate_to(super::whole_tree(), &self.folder));
         written.map_err(|why| Error::failed(format!("cannot write to {folder}: {why}")))?;
         context.ui.note(format!("Wrote the man pages to {folder}."));
         Ok(())

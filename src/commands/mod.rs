@@ -82,12 +82,15 @@ enum Command {
 pub fn run(arguments: Vec<OsString>, environment: Environment, host: Host) -> Result {
     let arguments = argv::prepare(arguments, whole_tree)?;
     let parsed = Cli::command().try_get_matches_from(arguments);
-    let Cli { command, globals } = match parsed.and_then(|mut found| Cli::from_arg_matches_mut(&mut found)) {
-        Ok(cli) => cli,
-        Err(error) => return explain(error, &host.ui),
-    };
-    let stands_alone =
-        matches!(command, Command::Limits(_) | Command::Emulator(_) | Command::Completions(_) | Command::Man(_));
+    let Cli { command, globals } =
+        match parsed.and_then(|mut found| Cli::from_arg_matches_mut(&mut found)) {
+            Ok(cli) => cli,
+            Err(error) => return explain(error, &host.ui),
+        };
+    let stands_alone = matches!(
+        command,
+        Command::Limits(_) | Command::Emulator(_) | Command::Completions(_) | Command::Man(_)
+    );
     // Waiting is what `wait` is for, so it has no time limit of its own.
     let is_patient =
         matches!(command, Command::FutureReservations(reservations::Reservations::Wait(_)));
@@ -125,14 +128,18 @@ fn explain(mut error: clap::Error, ui: &Ui) -> Result {
     if !error.use_stderr() {
         return ui.print_help(&error.render()).map_err(output::unwritten);
     }
-    for (kind, value) in error.context().map(|(kind, value)| (kind, value.clone())).collect::<Vec<_>>() {
+    for (kind, value) in
+        error.context().map(|(kind, value)| (kind, value.clone())).collect::<Vec<_>>()
+    {
         if let ContextValue::String(typed) = value {
             error.insert(kind, ContextValue::String(escape(&typed, &[])));
         }
     }
     let text = error.render().to_string();
     let text = match error.kind() {
-        ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => format!("a command is needed\n\n{text}"),
+        ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => {
+            format!("a command is needed\n\n{text}")
+        }
         _ => text.trim_start_matches("error: ").into(),
     };
     let (message, rest) = text.split_once('\n').unwrap_or((&text, ""));

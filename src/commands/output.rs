@@ -37,7 +37,9 @@ impl Rows {
 
     /// How many items are enough to fill the output.
     pub fn enough(&self, context: &Context) -> usize {
-        self.limit.filter(|_| !self.are_rearranged() && context.options.flatten.is_empty()).unwrap_or(usize::MAX)
+        self.limit
+            .filter(|_| !self.are_rearranged() && context.options.flatten.is_empty())
+            .unwrap_or(usize::MAX)
     }
 }
 
@@ -58,7 +60,12 @@ impl<'a> Output<'a> {
         Self::in_format(context, default, rows, context.config.value("core/format").as_deref())
     }
 
-    pub fn in_format(context: &'a Context, default: &str, rows: &Rows, format: Option<&str>) -> Result<Self> {
+    pub fn in_format(
+        context: &'a Context,
+        default: &str,
+        rows: &Rows,
+        format: Option<&str>,
+    ) -> Result<Self> {
         let replaced = context.config.value("core/default_format").filter(|_| default == "yaml");
         let options = render::Options {
             format: format.or(replaced.as_deref()),
@@ -68,7 +75,10 @@ impl<'a> Output<'a> {
             limit: rows.limit,
             uri: rows.uri,
         };
-        let at = Calendar { now: context.now(), read: |text, now| Some(text.parse::<When>().ok()?.at(now)) };
+        let at = Calendar {
+            now: context.now(),
+            read: |text, now| Some(text.parse::<When>().ok()?.at(now)),
+        };
         let is_default = options.format.is_none() && options.flatten.is_empty() && !rows.uri;
         Ok(Self { context, plan: Plan::compile(default, &options, at)?, is_default })
     }
@@ -106,7 +116,8 @@ impl<'a> Output<'a> {
     /// Prints calls in place of sending them.
     pub fn dry_run<T>(&self, calls: &[Call<T>]) -> Result {
         let endpoint = self.context.endpoint()?;
-        let shown = calls.iter().map(|call| (call.method.as_str(), call.url(&endpoint), &call.body));
+        let shown =
+            calls.iter().map(|call| (call.method.as_str(), call.url(&endpoint), &call.body));
         if self.is_default || !self.plan.is_verbatim() {
             let lines = shown.map(|(method, url, body)| match body {
                 Some(body) => format!("{method} {url}\n{body:#}\n"),
@@ -114,7 +125,9 @@ impl<'a> Output<'a> {
             });
             return self.text(&lines.collect::<String>());
         }
-        let items = shown.map(|(method, url, body)| json!({"method": method, "url": url.as_str(), "body": body}));
+        let items = shown.map(
+            |(method, url, body)| json!({"method": method, "url": url.as_str(), "body": body}),
+        );
         self.text(&self.plan.print(items, calls.len() != 1))
     }
 }

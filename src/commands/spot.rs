@@ -58,35 +58,47 @@ impl Spot {
         let output = Output::of_rows(context, TABLE, &self.rows)?;
         let (project, questions) = self.questions(context)?;
         if context.options.dry_run {
-            let calls = questions.iter().map(|(region, question)| Call::capacity(&project, region, question));
+            let calls = questions
+                .iter()
+                .map(|(region, question)| Call::capacity(&project, region, question));
             return output.dry_run(&calls.collect::<Vec<_>>());
         }
-        let Comparison { placements, failures } =
-            context.online(async |api| compare(api, &project, &questions, &|event| context.report(event)).await)?;
+        let Comparison { placements, failures } = context.online(async |api| {
+            compare(api, &project, &questions, &|event| context.report(event)).await
+        })?;
 
         let mut asked: Vec<_> = questions.iter().map(|(region, _)| region).collect();
         asked.dedup();
         let least = self.min_obtainability.unwrap_or_default();
-        let good = &placements[..placements.partition_point(|placement| placement.obtainability >= least)];
+        let good =
+            &placements[..placements.partition_point(|placement| placement.obtainability >= least)];
         let regions = counted(asked.len(), "region");
         if good.is_empty() && !failures.is_empty() {
-            let message = format!("{} of {regions} failed, so there may be capacity", failures.len());
+            let message =
+                format!("{} of {regions} failed, so there may be capacity", failures.len());
             return Err(Error::failed(message).causes(failures));
         }
         output.list(good.iter().map(row))?;
         match (good, placements.first()) {
-            ([], None) => return Err(Error::new(Exit::NoCapacity, format!("no Spot capacity in {regions}"))),
+            ([], None) => {
+                return Err(Error::new(Exit::NoCapacity, format!("no Spot capacity in {regions}")));
+            }
             ([], Some(Placement { region, obtainability, .. })) => {
-                let message = format!("no score reaches {least}; the best is {obtainability}, in {region}");
+                let message =
+                    format!("no score reaches {least}; the best is {obtainability}, in {region}");
                 return Err(Error::new(Exit::NoCapacity, message));
             }
             _ => {}
         }
-        asked.retain(|region| !failures.contains_key(region) && placements.iter().all(|one| one.region != **region));
+        asked.retain(|region| {
+            !failures.contains_key(region) && placements.iter().all(|one| one.region != **region)
+        });
         if !asked.is_empty() {
             context.ui.note(format!("no capacity: {}", listed(asked)));
         }
-        failures.iter().for_each(|(region, error)| context.ui.warn(format!("{region} failed: {error}")));
+        failures
+            .iter()
+            .for_each(|(region, error)| context.ui.warn(format!("{region} failed: {error}")));
         Ok(())
     }
 
@@ -97,7 +109,10 @@ impl Spot {
             let mut types: Vec<MachineType> = found.parse_all(FLAG, &self.machine_types);
             let mut seen = std::collections::BTreeSet::new();
             types.retain(|machine_type| seen.insert(machine_type.clone()));
-            let batches: Vec<_> = types.chunks(limits::MOST_SPOT_MACHINE_TYPES).map(|types| self.question(types)).collect();
+            let batches: Vec<_> = types
+                .chunks(limits::MOST_SPOT_MACHINE_TYPES)
+                .map(|types| self.question(types))
+                .collect();
             batches.iter().for_each(|question| question.check(FLAG, found));
             let scope = self.places.scope(found);
             Some((context.project(found)?, scope, batches))
@@ -106,7 +121,9 @@ impl Spot {
         let regions = scope.regions(limits::all_zones());
         context.check(|found| {
             let rule = "no known region begins so; name one in full, or add --all-regions";
-            scope.idle_prefixes(&regions).for_each(|prefix| found.refuse(format!("--regions={prefix}"), rule));
+            scope
+                .idle_prefixes(&regions)
+                .for_each(|prefix| found.refuse(format!("--regions={prefix}"), rule));
             if regions.is_empty() {
                 found.refuse("--regions", "there is no region to ask");
             }
@@ -114,8 +131,13 @@ impl Spot {
         })?;
         let mut questions = Vec::new();
         for region in regions {
-            let zones: Vec<_> = scope.zones.iter().filter(|zone| zone.region() == region).cloned().collect();
-            questions.extend(batches.iter().map(|batch| (region.clone(), Question { zones: zones.clone(), ..batch.clone() })));
+            let zones: Vec<_> =
+                scope.zones.iter().filter(|zone| zone.region() == region).cloned().collect();
+            questions.extend(
+                batches.iter().map(|batch| {
+                    (region.clone(), Question { zones: zones.clone(), ..batch.clone() })
+                }),
+            );
         }
         Ok((project, questions))
     }

@@ -4,7 +4,9 @@ use std::cell::Cell;
 use std::fmt;
 use std::path::Path;
 
-use serde::de::{self, DeserializeOwned, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde::de::{
+    self, DeserializeOwned, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor,
+};
 
 use crate::config::{FILE_LIMIT, read_text};
 
@@ -25,8 +27,10 @@ pub fn parse<T: DeserializeOwned>(text: &str) -> Result<(T, usize), String> {
     });
     open.ok_or(TOO_DEEP)?;
     let size = Cell::new(0);
-    let weighed = Scales { size: &size, depth: 0 }.deserialize(serde_yaml::Deserializer::from_str(text));
-    let content = weighed.and_then(|()| serde_yaml::from_str(text)).map_err(|error| error.to_string())?;
+    let weighed =
+        Scales { size: &size, depth: 0 }.deserialize(serde_yaml::Deserializer::from_str(text));
+    let content =
+        weighed.and_then(|()| serde_yaml::from_str(text)).map_err(|error| error.to_string())?;
     Ok((content, size.get().max(text.len())))
 }
 
@@ -40,12 +44,20 @@ struct Scales<'a> {
 impl Scales<'_> {
     fn add<E: de::Error>(self, bytes: usize) -> Result<(), E> {
         self.size.update(|size| size + bytes);
-        if self.size.get() > FILE_LIMIT { Err(E::custom("its aliases make it larger than 1 MiB")) } else { Ok(()) }
+        if self.size.get() > FILE_LIMIT {
+            Err(E::custom("its aliases make it larger than 1 MiB"))
+        } else {
+            Ok(())
+        }
     }
 
     fn inside<E: de::Error>(self) -> Result<Self, E> {
         self.add(1)?;
-        if self.depth == DEEPEST { Err(E::custom(TOO_DEEP)) } else { Ok(Self { depth: self.depth + 1, ..self }) }
+        if self.depth == DEEPEST {
+            Err(E::custom(TOO_DEEP))
+        } else {
+            Ok(Self { depth: self.depth + 1, ..self })
+        }
     }
 }
 
@@ -72,7 +84,14 @@ impl<'de> Visitor<'de> for Scales<'_> {
         f.write_str("plain YAML")
     }
 
-    one_byte!(visit_unit(), visit_none(), visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_f64(f64));
+    one_byte!(
+        visit_unit(),
+        visit_none(),
+        visit_bool(bool),
+        visit_i64(i64),
+        visit_u64(u64),
+        visit_f64(f64)
+    );
 
     fn visit_str<E: de::Error>(self, text: &str) -> Result<(), E> {
         self.add(text.len().max(1))

@@ -89,7 +89,8 @@ impl Question {
         let class = limits::class(&self.hardware);
         let (first, last) = (now + class.lead_time, now + class.look_ahead);
         if self.start.to.is_some_and(|to| to < first) || self.start.from.is_some_and(|f| f > last) {
-            let [first, last] = [first, last].map(|t| rfc3339(chrono::SubsecRound::trunc_subsecs(t, 0)));
+            let [first, last] =
+                [first, last].map(|t| rfc3339(chrono::SubsecRound::trunc_subsecs(t, 0)));
             let rule = format!("{} advice covers only starts from {first} to {last}", class.name);
             found.warn("--start-time-range", rule);
         }

@@ -16,7 +16,9 @@ impl Hardware {
     pub fn of_machines(machine_type: MachineType, count: u32, workload: Option<Workload>) -> Self {
         let chips_each = machine_type.rsplit('-').find_map(|p| p.strip_suffix('t')?.parse().ok());
         match TpuVersion::hosted_by(&machine_type).zip(chips_each) {
-            Some((version, each)) => Self::Tpu { version, chips: count.saturating_mul(each), workload },
+            Some((version, each)) => {
+                Self::Tpu { version, chips: count.saturating_mul(each), workload }
+            }
             None => Self::Vm { machine_type, count },
         }
     }
@@ -59,7 +61,10 @@ impl Hardware {
         match self {
             Self::Tpu { version, chips, workload } => {
                 let workload = workload.map(|kind| format!(" --workload-type={kind}"));
-                format!("--tpu-version={version} --chip-count={chips}{}", workload.unwrap_or_default())
+                format!(
+                    "--tpu-version={version} --chip-count={chips}{}",
+                    workload.unwrap_or_default()
+                )
             }
             Self::Vm { machine_type, count } => {
                 format!("--machine-type={machine_type} --vm-count={count}")

@@ -136,7 +136,9 @@ impl Holding {
     /// The parts in which this is not what `draft` asks for.
     pub fn differences(&self, draft: &Draft) -> Vec<&'static str> {
         let same_resources = match &draft.resources {
-            Resources::Hardware(wanted, _) => self.hardware.as_ref().is_some_and(|h| h.is_same_as(wanted)),
+            Resources::Hardware(wanted, _) => {
+                self.hardware.as_ref().is_some_and(|h| h.is_same_as(wanted))
+            }
             Resources::Template { count, .. } => self.count == Some(*count),
         };
         let seconds = |window: Window| (window.start.timestamp(), window.end.timestamp());

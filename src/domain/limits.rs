@@ -235,7 +235,9 @@ mod tests {
             let mut zones: Vec<Zone> = row.zones().map(|zone| zone.parse().unwrap()).collect();
             zones.sort();
             assert!(zones.windows(2).all(|pair| pair[0] != pair[1]), "{}", row.model);
-            assert!(row.serving_only_counts.iter().all(|n| row.class.counts.nearest(*n).is_empty()));
+            assert!(
+                row.serving_only_counts.iter().all(|n| row.class.counts.nearest(*n).is_empty())
+            );
         }
     }
 }

@@ -133,7 +133,8 @@ impl FromStr for MachineType {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let name = within(text, "machineTypes").parse();
-        name.map(|Name(name)| Self(name)).map_err(|_| "a machine type looks like n2-standard-4".into())
+        name.map(|Name(name)| Self(name))
+            .map_err(|_| "a machine type looks like n2-standard-4".into())
     }
 }
 

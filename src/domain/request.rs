@@ -176,7 +176,8 @@ impl Draft {
             );
         }
 
-        if matches!(hardware, Hardware::Vm { .. }) && self.options.deployment != Some(Deployment::Dense)
+        if matches!(hardware, Hardware::Vm { .. })
+            && self.options.deployment != Some(Deployment::Dense)
         {
             found.limit("--deployment-type", "calendar mode needs DENSE for VMs");
         }

@@ -102,9 +102,12 @@ impl Search {
 
     /// What to ask where, and about which starts.
     pub fn places(&self, now: Time) -> Vec<(&Hardware, Region, Window)> {
-        let open = self.hardware.iter().filter_map(|wanted| Some((wanted, self.starts(wanted, now)?)));
-        open.flat_map(|(wanted, starts)| self.regions(wanted).into_iter().map(move |r| (wanted, r, starts)))
-            .collect()
+        let open =
+            self.hardware.iter().filter_map(|wanted| Some((wanted, self.starts(wanted, now)?)));
+        open.flat_map(|(wanted, starts)| {
+            self.regions(wanted).into_iter().map(move |r| (wanted, r, starts))
+        })
+        .collect()
     }
 
     /// Whether a request that exists is for this hardware and length, wherever and whenever.
@@ -124,7 +127,12 @@ impl Search {
     }
 
     /// Asks for exactly the length wanted, since advice prefers a longer window to an earlier one.
-    pub fn question(&self, hardware: &Hardware, starts: Window, denied: &BTreeSet<Zone>) -> Question {
+    pub fn question(
+        &self,
+        hardware: &Hardware,
+        starts: Window,
+        denied: &BTreeSet<Zone>,
+    ) -> Question {
         Question {
             hardware: hardware.clone(),
             local_ssds: Vec::new(),
@@ -172,7 +180,11 @@ impl Search {
             let known = rules::offered_in(hardware, place)
                 .unwrap_or_else(|| format!("no zone is known for {}", hardware.model()));
             let rule = format!("{known}; name a region in full, or use --all-regions");
-            if asked.is_empty() { found.refuse("--regions", rule) } else { found.warn("--regions", rule) }
+            if asked.is_empty() {
+                found.refuse("--regions", rule)
+            } else {
+                found.warn("--regions", rule)
+            }
         }
         for prefix in self.scope.idle_prefixes(&asked).filter(|_| !asked.is_empty()) {
             found.warn(format!("--regions={prefix}"), "no region with this hardware begins so");
@@ -215,7 +227,9 @@ impl Search {
             Hardware::Tpu { chips, workload, .. } => {
                 Hardware::Tpu { version: super::choice::Choice::read(row.model)?, chips, workload }
             }
-            Hardware::Vm { count, .. } => Hardware::Vm { machine_type: row.model.parse().ok()?, count },
+            Hardware::Vm { count, .. } => {
+                Hardware::Vm { machine_type: row.model.parse().ok()?, count }
+            }
         })
     }
 }

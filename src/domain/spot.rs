@@ -76,7 +76,9 @@ impl Question {
         }
         match (self.model, self.max_run) {
             (Provisioning::Spot, _) => {
-                for tpu in types.iter().filter(|name| name.starts_with("ct") || name.starts_with("tpu")) {
+                for tpu in
+                    types.iter().filter(|name| name.starts_with("ct") || name.starts_with("tpu"))
+                {
                     let rule = "Spot advice does not cover TPUs; `gcap find` does";
                     found.limit(format!("{types_flag}={tpu}"), rule);
                 }
@@ -95,7 +97,8 @@ impl Question {
 
     /// Checks that the zones lie in one region: `region`, if one was named.
     pub fn check_zones(&self, region: Option<&Region>, found: &mut Findings) {
-        let regions: BTreeSet<_> = self.zones.iter().map(Zone::region).chain(region.cloned()).collect();
+        let regions: BTreeSet<_> =
+            self.zones.iter().map(Zone::region).chain(region.cloned()).collect();
         if regions.len() > 1 {
             let rule = format!("one call covers one region, not {}", listed(regions));
             found.limit(format!("--zones={}", listed(&self.zones).replace(' ', "")), rule);

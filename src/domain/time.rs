@@ -141,7 +141,9 @@ pub fn parse_duration(text: &str) -> Result<TimeDelta, String> {
     let seconds = match text.strip_prefix('P').map(|iso| iso.split_once('T').unwrap_or((iso, ""))) {
         Some((date, "")) => sum(date, DATE_UNITS).or_else(|| sum(date, &SHORT_UNITS[2..])),
         Some(("", clock)) => sum(clock, CLOCK_UNITS),
-        Some((date, clock)) => sum(date, DATE_UNITS).and_then(|d| Some(d + sum(clock, CLOCK_UNITS)?)),
+        Some((date, clock)) => {
+            sum(date, DATE_UNITS).and_then(|d| Some(d + sum(clock, CLOCK_UNITS)?))
+        }
         None => number(&text).or_else(|| sum(&text, SHORT_UNITS)).or_else(|| {
             humantime::parse_duration(&text.to_lowercase()).ok().map(|length| length.as_secs_f64())
         }),
@@ -236,7 +238,9 @@ mod tests {
 
     #[test]
     fn unclear_times_and_durations_are_refused() {
-        for text in ["2h", "15", "+15", "01/02/2027", "01/02/03", "2027-02-30", "2027-03-011200", ""] {
+        for text in
+            ["2h", "15", "+15", "01/02/2027", "01/02/03", "2027-02-30", "2027-03-011200", ""]
+        {
             assert!(text.parse::<When>().is_err(), "{text}");
         }
         for text in ["", "P", "PT", "-1d", "1e3", "d", "inf", "101y"] {

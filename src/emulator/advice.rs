@@ -11,7 +11,9 @@ use super::inventory;
 use super::routes::Route;
 use super::scalars::{Checked, Span};
 use super::scenario::Pool;
-use super::wire::{Answer, LINKS, Refusal, Time, last_segment, number, region_of, require, stamp, time};
+use super::wire::{
+    Answer, LINKS, Refusal, Time, last_segment, number, region_of, require, stamp, time,
+};
 use super::world::World;
 
 const RECOMMENDATION_ID: &str = "00000000-0000-4000-8000-000000000000";
@@ -25,10 +27,16 @@ struct Bounds {
 
 impl Bounds {
     fn read(spec: &Value, model: &str, now: Time) -> Answer<Self> {
-        let length = |field| spec[field].as_str().and_then(|text: &str| text.parse().ok()).map(|Span(length)| length);
-        let [first, last, soonest_end, latest_end] =
-            ["startTimeNotEarlierThan", "startTimeNotLaterThan", "endTimeNotEarlierThan", "endTimeNotLaterThan"]
-                .map(|field| time(&spec[field]));
+        let length = |field| {
+            spec[field].as_str().and_then(|text: &str| text.parse().ok()).map(|Span(length)| length)
+        };
+        let [first, last, soonest_end, latest_end] = [
+            "startTimeNotEarlierThan",
+            "startTimeNotLaterThan",
+            "endTimeNotEarlierThan",
+            "endTimeNotLaterThan",
+        ]
+        .map(|field| time(&spec[field]));
         let (shortest, longest) = (length("minDuration"), length("maxDuration"));
         let is_closed = shortest.and(longest).is_some() || soonest_end.and(latest_end).is_some();
         let Some((first, last)) = first.zip(last).filter(|_| is_closed) else {
@@ -47,7 +55,8 @@ impl Bounds {
     fn fit(&self, free: &Range<Time>) -> Option<Range<Time>> {
         let start = free.start.max(self.starts.start).max(self.ends.start - self.lengths.end);
         let end = free.end.min(self.ends.end).min(start + self.lengths.end);
-        (start <= self.starts.end && end >= self.ends.start && end - start >= self.lengths.start).then_some(start..end)
+        (start <= self.starts.end && end >= self.ends.start && end - start >= self.lengths.start)
+            .then_some(start..end)
     }
 }
 
@@ -59,26 +68,46 @@ fn rank(window: &Range<Time>) -> impl Ord + use<> {
 impl World {
     pub fn advise_window(&self, route: &Route, body: &Value, now: Time) -> Answer {
         let specs = body["futureResourcesSpecs"].as_object().filter(|specs| specs.len() == 1);
-        let (key, spec) = specs.and_then(|specs| specs.iter().next()).ok_or(Refusal::invalid("Give exactly one spec"))?;
-        let (tpus, vms) = (&spec["targetResources"]["aggregateResources"], &spec["targetResources"]["specificSkuResources"]);
+        let (key, spec) = specs
+            .and_then(|specs| specs.iter().next())
+            .ok_or(Refusal::invalid("Give exactly one spec"))?;
+        let (tpus, vms) = (
+            &spec["targetResources"]["aggregateResources"],
+            &spec["targetResources"]["specificSkuResources"],
+        );
         let (model, count) = inventory::hardware(
             (&tpus["vmFamily"], &tpus["acceleratorCount"]),
             (last_segment(&vms["machineType"]), &vms["instanceCount"]),
         )?;
         let bounds = Bounds::read(&spec["timeRangeSpec"], &model, now)?;
 
-        let zones: BTreeSet<_> = self.stock().map(|stock| &*stock.zone).filter(|zone| region_of(zone) == route.place).collect();
+        let zones: BTreeSet<_> = self
+            .stock()
+            .map(|stock| &*stock.zone)
+            .filter(|zone| region_of(zone) == route.place)
+            .collect();
         let (mut others, mut windows) = (Map::new(), Vec::new());
         for zone in zones {
             let link = format!("zones/{zone}");
-            let window = self.free_spans(zone, &model, count).iter().filter_map(|free| bounds.fit(free)).min_by_key(rank);
+            let window = self
+                .free_spans(zone, &model, count)
+                .iter()
+                .filter_map(|free| bounds.fit(free))
+                .min_by_key(rank);
             let status = match window {
-                _ if spec["locationPolicy"]["locations"][&link]["preference"] == "DENY" => "CONDITIONS_NOT_MET",
+                _ if spec["locationPolicy"]["locations"][&link]["preference"] == "DENY" => {
+                    "CONDITIONS_NOT_MET"
+                }
                 Some(window) => {
                     windows.push((link.clone(), window));
                     "RECOMMENDED"
                 }
-                None if self.stock().any(|stock| (&*stock.zone, &*stock.hardware) == (zone, &model)) => "NO_CAPACITY",
+                None if self
+                    .stock()
+                    .any(|stock| (&*stock.zone, &*stock.hardware) == (zone, &model)) =>
+                {
+                    "NO_CAPACITY"
+                }
                 None => "NOT_SUPPORTED",
             };
             others.insert(link, json!({"status": status}));
@@ -86,7 +115,8 @@ impl World {
         let mut advice = json!({"recommendationId": RECOMMENDATION_ID, "recommendationType": "FUTURE_RESERVATION"});
         if let Some((link, window)) = windows.into_iter().min_by_key(|(_, window)| rank(window)) {
             others.remove(&link);
-            (advice["startTime"], advice["endTime"]) = (stamp(window.start).into(), stamp(window.end).into());
+            (advice["startTime"], advice["endTime"]) =
+                (stamp(window.start).into(), stamp(window.end).into());
             advice["location"] = link.into();
         }
         if !others.is_empty() {
@@ -96,37 +126,62 @@ impl World {
     }
 
     pub fn advise_extension(&self, route: &Route, body: &Value) -> Answer {
-        let path: Vec<_> = body["futureReservation"].as_str().unwrap_or_default().split('/').collect();
-        let ([.., "zones", place, "futureReservations", name], Some(latest)) = (&path[..], time(&body["endTimeNotLaterThan"])) else {
+        let path: Vec<_> =
+            body["futureReservation"].as_str().unwrap_or_default().split('/').collect();
+        let ([.., "zones", place, "futureReservations", name], Some(latest)) =
+            (&path[..], time(&body["endTimeNotLaterThan"]))
+        else {
             return Err(Refusal::invalid("Give a futureReservation and endTimeNotLaterThan"));
         };
         let request = &self.requests[self.find(&Route { place, name, ..*route })?];
         let (end, claim) = (request.span.end, request.claim());
-        let spans = claim.map(|claim| self.free_spans(place, &claim.model, claim.count)).unwrap_or_default();
+        let spans = claim
+            .map(|claim| self.free_spans(place, &claim.model, claim.count))
+            .unwrap_or_default();
         Ok(match spans.iter().find(|free| free.contains(&end) && latest > end) {
-            Some(free) => json!({"recommendationId": RECOMMENDATION_ID, "endTime": stamp(free.end.min(latest))}),
-            None => json!({"endTime": stamp(end), "notRecommendedReason": {"status": "NO_CAPACITY"}}),
+            Some(free) => {
+                json!({"recommendationId": RECOMMENDATION_ID, "endTime": stamp(free.end.min(latest))})
+            }
+            None => {
+                json!({"endTime": stamp(end), "notRecommendedReason": {"status": "NO_CAPACITY"}})
+            }
         })
     }
 
     pub fn advise_spot(&self, route: &Route, body: &Value) -> Answer {
-        let selections = body["instanceFlexibilityPolicy"]["instanceSelections"].as_object().into_iter().flatten();
+        let selections = body["instanceFlexibilityPolicy"]["instanceSelections"]
+            .as_object()
+            .into_iter()
+            .flatten();
         let types = selections.filter_map(|(_, one)| one["machineTypes"].as_array()).flatten();
         let types: Vec<_> = types.filter_map(last_segment).collect();
         require((1..=5).contains(&types.len()), "Give from 1 to 5 machine types")?;
-        let size = number(&body["size"]).filter(|size| *size > 0).ok_or(Refusal::invalid("size must be positive"))?;
+        let size = number(&body["size"])
+            .filter(|size| *size > 0)
+            .ok_or(Refusal::invalid("size must be positive"))?;
         let policy = &body["distributionPolicy"];
-        let zones: Vec<_> = policy["zones"].as_array().into_iter().flatten().map(|one| &one["zone"]).collect();
-        let is_link = |zone: &&Value| zone.as_str().is_some_and(|zone| zone.contains(&format!("zones/{}-", route.place)));
+        let zones: Vec<_> =
+            policy["zones"].as_array().into_iter().flatten().map(|one| &one["zone"]).collect();
+        let is_link = |zone: &&Value| {
+            zone.as_str().is_some_and(|zone| zone.contains(&format!("zones/{}-", route.place)))
+        };
         require(zones.iter().all(is_link), "Zones must be links, in the region of the call")?;
 
         let mut pools: Vec<_> = (self.pools(route.place))
-            .filter(|pool| zones.is_empty() || zones.iter().any(|zone| last_segment(zone) == Some(&pool.zone)))
-            .filter_map(|pool| Some((pool, *types.iter().find(|name| name.starts_with(&*pool.machine_type))?)))
+            .filter(|pool| {
+                zones.is_empty() || zones.iter().any(|zone| last_segment(zone) == Some(&pool.zone))
+            })
+            .filter_map(|pool| {
+                Some((pool, *types.iter().find(|name| name.starts_with(&*pool.machine_type))?))
+            })
             .collect();
         pools.sort_by(|(a, _), (b, _)| b.obtainability.total_cmp(&a.obtainability));
         pools.truncate(if policy["targetShape"] == "ANY_SINGLE_ZONE" { 1 } else { size as usize });
-        let share = if policy["targetShape"] == "BALANCED" { size.div_ceil(pools.len().max(1) as u32) } else { size };
+        let share = if policy["targetShape"] == "BALANCED" {
+            size.div_ceil(pools.len().max(1) as u32)
+        } else {
+            size
+        };
 
         let (mut left, mut weight, mut uptime, mut shards) = (size, 0.0, 3600, Vec::new());
         for (pool, machine_type) in pools {
@@ -141,8 +196,13 @@ impl World {
             }
         }
         let obtainability = (weight / f64::from(size) * 100.0).round() / 100.0;
-        let scores = json!({"obtainability": obtainability, "estimatedUptime": format!("{uptime}s")});
-        Ok(if shards.is_empty() { json!({}) } else { json!({"recommendations": [{"scores": scores, "shards": shards}]}) })
+        let scores =
+            json!({"obtainability": obtainability, "estimatedUptime": format!("{uptime}s")});
+        Ok(if shards.is_empty() {
+            json!({})
+        } else {
+            json!({"recommendations": [{"scores": scores, "shards": shards}]})
+        })
     }
 
     /// A week of one rate and one price, made up from the score.
@@ -152,15 +212,20 @@ impl World {
         let zone = last_segment(&body["locationPolicy"]["location"]);
         let region = format!("{LINKS}/projects/{}/regions/{}", route.project, route.place);
         let mut history = json!({"machineType": machine_type, "location": zone.map_or(region, |zone| route.zone_link(zone))});
-        let mut pools = self.pools(route.place).filter(|pool| zone.is_none_or(|zone| zone == &*pool.zone));
-        let Some(pool) = pools.find(|pool| machine_type.starts_with(&*pool.machine_type)) else { return Ok(history) };
+        let mut pools =
+            self.pools(route.place).filter(|pool| zone.is_none_or(|zone| zone == &*pool.zone));
+        let Some(pool) = pools.find(|pool| machine_type.starts_with(&*pool.machine_type)) else {
+            return Ok(history);
+        };
 
         let today = now.duration_trunc(TimeDelta::days(1)).unwrap_or(now);
-        let interval = json!({"startTime": stamp(today - TimeDelta::days(7)), "endTime": stamp(today)});
+        let interval =
+            json!({"startTime": stamp(today - TimeDelta::days(7)), "endTime": stamp(today)});
         for kind in body["types"].as_array().into_iter().flatten() {
             if kind == "PREEMPTION" {
                 let rate = ((1.0 - pool.obtainability) * 100.0).round() / 100.0;
-                history["preemptionHistory"] = json!([{"interval": interval, "preemptionRate": rate}]);
+                history["preemptionHistory"] =
+                    json!([{"interval": interval, "preemptionRate": rate}]);
             } else {
                 history["priceHistory"] = json!([{"interval": interval, "listPrice": {"currencyCode": "USD", "units": "1"}}]);
             }

@@ -31,7 +31,8 @@ impl Emulator {
                 self.clock.set(then);
             }
             ("PUT", "/emulator/scenario") => {
-                *self.world() = World::new(Scenario::deserialize(&ask.body).map_err(mistake)?, &self.clock);
+                *self.world() =
+                    World::new(Scenario::deserialize(&ask.body).map_err(mistake)?, &self.clock);
             }
             _ => return Err(Refusal::not_found(&ask.path)),
         }

@@ -42,9 +42,15 @@ impl Entry for Fault {
         let decides = self.outcome.is_some_and(|outcome| outcome != Outcome::Error);
         let dresses_status = self.reason.is_some() || self.message.is_some() || self.commit;
         [
-            (self.status.is_some_and(|status| !(300..600).contains(&status)), "`status` is from 300 to 599"),
+            (
+                self.status.is_some_and(|status| !(300..600).contains(&status)),
+                "`status` is from 300 to 599",
+            ),
             (self.attempts.contains(&0), "attempts are counted from 1"),
-            (dresses_status && self.status.is_none(), "`reason`, `message` and `commit` need a `status`"),
+            (
+                dresses_status && self.status.is_none(),
+                "`reason`, `message` and `commit` need a `status`",
+            ),
             (decides && self.route != Some(Kind::Insert), "this `outcome` needs `route: insert`"),
         ]
         .into_iter()
@@ -55,8 +61,10 @@ impl Entry for Fault {
 impl Fault {
     /// Counts the call if it matches, and says whether this attempt is struck.
     pub fn strikes(&mut self, route: &Route) -> bool {
-        let is_here = |place: &Word| [route.place, wire::region_of(route.place)].contains(&&**place);
-        let matches = self.route.is_none_or(|kind| kind == route.kind) && self.location.as_ref().is_none_or(is_here);
+        let is_here =
+            |place: &Word| [route.place, wire::region_of(route.place)].contains(&&**place);
+        let matches = self.route.is_none_or(|kind| kind == route.kind)
+            && self.location.as_ref().is_none_or(is_here);
         self.matched += usize::from(matches);
         matches && (self.attempts.is_empty() || self.attempts.contains(&self.matched))
     }

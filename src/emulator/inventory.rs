@@ -30,19 +30,30 @@ pub fn family(version: &str) -> Option<&'static str> {
 }
 
 /// The model and count that a body names, as TPUs or as VMs.
-pub fn hardware((family, chips): (&Value, &Value), (machine_type, vms): (Option<&str>, &Value)) -> Answer<(String, u32)> {
+pub fn hardware(
+    (family, chips): (&Value, &Value),
+    (machine_type, vms): (Option<&str>, &Value),
+) -> Answer<(String, u32)> {
     let version = FAMILIES.iter().find(|(_, known)| family == known).map(|(version, _)| *version);
-    let (model, count, is_allowed) = match (version.zip(number(chips)), machine_type.zip(number(vms))) {
-        (Some((version, chips)), None) => (version, chips, chips.is_power_of_two() && chips != 2 && chips <= 1024),
-        (None, Some((kind, vms))) => (kind, vms, vms > 0 && vms <= if kind.starts_with("h4d") { 256 } else { 80 }),
-        _ => return Err(Refusal::invalid("Give a TPU family or a machine type, with a count")),
-    };
+    let (model, count, is_allowed) =
+        match (version.zip(number(chips)), machine_type.zip(number(vms))) {
+            (Some((version, chips)), None) => {
+                (version, chips, chips.is_power_of_two() && chips != 2 && chips <= 1024)
+            }
+            (None, Some((kind, vms))) => {
+                (kind, vms, vms > 0 && vms <= if kind.starts_with("h4d") { 256 } else { 80 })
+            }
+            _ => return Err(Refusal::invalid("Give a TPU family or a machine type, with a count")),
+        };
     require(is_allowed, &format!("{model} does not come in a count of {count}"))?;
     Ok((model.into(), count))
 }
 
 pub fn check_length(length: TimeDelta) -> Answer<()> {
-    require((TimeDelta::days(1)..=TimeDelta::days(90)).contains(&length), "The duration must be from 1 to 90 days")
+    require(
+        (TimeDelta::days(1)..=TimeDelta::days(90)).contains(&length),
+        "The duration must be from 1 to 90 days",
+    )
 }
 
 /// From the lead time to the furthest start that advice speaks of.
@@ -62,9 +73,16 @@ impl World {
         let hour = self.origin.duration_trunc(TimeDelta::hours(1)).unwrap_or(self.origin);
         let at = |moment: Option<Moment>, open| moment.map_or(open, |moment| moment.from(hour));
         let stock = self.stock().filter(|stock| (&*stock.zone, &*stock.hardware) == (zone, model));
-        let stock = stock.map(|s| (at(s.from, Time::MIN_UTC)..at(s.until, Time::MAX_UTC), i64::from(s.count)));
-        let claims = self.requests.iter().filter(|request| request.zone == zone).filter_map(|request| request.claim());
-        let claims = claims.filter(|claim| claim.model == model).map(|c| (c.span.clone(), -i64::from(c.count)));
+        let stock = stock
+            .map(|s| (at(s.from, Time::MIN_UTC)..at(s.until, Time::MAX_UTC), i64::from(s.count)));
+        let claims = self
+            .requests
+            .iter()
+            .filter(|request| request.zone == zone)
+            .filter_map(|request| request.claim());
+        let claims = claims
+            .filter(|claim| claim.model == model)
+            .map(|c| (c.span.clone(), -i64::from(c.count)));
 
         let mut steps = BTreeMap::<Time, i64>::new();
         for (span, change) in stock.chain(claims).filter(|(span, _)| !span.is_empty()) {

@@ -59,7 +59,9 @@ impl Emulator {
         let (response, delay) = {
             let mut world = self.world();
             let fault = world.receive(&route, ask);
-            let answer = fault.lets_through().then(|| route.serve(&mut world, ask, &fault, self.clock.now()));
+            let answer = fault
+                .lets_through()
+                .then(|| route.serve(&mut world, ask, &fault, self.clock.now()));
             (fault.spoil(answer), world.latency() + fault.delay())
         };
         if !delay.is_zero() {

@@ -16,9 +16,13 @@ impl World {
             "" => self.unreachable().all(|lost| lost != zone),
             place => place == zone,
         };
-        let requests = self.requests.iter().filter(|request| request.is_in(route.project) && is_listed(&request.zone));
+        let requests = self
+            .requests
+            .iter()
+            .filter(|request| request.is_in(route.project) && is_listed(&request.zone));
         let (requests, mut page) = self.page(requests, ask)?;
-        let shown = requests.iter().map(|request| (&*request.zone, request.show(route.project, now)));
+        let shown =
+            requests.iter().map(|request| (&*request.zone, request.show(route.project, now)));
         if route.place.is_empty() {
             page["kind"] = "compute#futureReservationsAggregatedListResponse".into();
             self.aggregate(shown, "futureReservations", page, ask)
@@ -30,14 +34,16 @@ impl World {
     }
 
     pub fn list_regions(&self, route: &Route, ask: &Ask) -> Answer {
-        let zones = self.stock().map(|stock| &stock.zone).chain(self.all_pools().map(|pool| &pool.zone));
+        let zones =
+            self.stock().map(|stock| &stock.zone).chain(self.all_pools().map(|pool| &pool.zone));
         let regions: BTreeSet<_> = zones.map(|zone| region_of(zone)).collect();
         let (regions, mut page) = self.page(regions.into_iter(), ask)?;
         let show = |name| {
             let link = format!("{LINKS}/projects/{}/regions/{name}", route.project);
             json!({"kind": "compute#region", "name": name, "status": "UP", "selfLink": link})
         };
-        (page["kind"], page["items"]) = ("compute#regionList".into(), regions.into_iter().map(show).collect());
+        (page["kind"], page["items"]) =
+            ("compute#regionList".into(), regions.into_iter().map(show).collect());
         Ok(page)
     }
 
@@ -51,7 +57,12 @@ impl World {
         let mut all = self.scenario.instances.iter().map(|Checked(vm)| vm);
         if route.name.is_empty() {
             let (vms, page) = self.page(all, ask)?;
-            return self.aggregate(vms.into_iter().map(|vm| (&*vm.zone, show(vm))), "instances", page, ask);
+            return self.aggregate(
+                vms.into_iter().map(|vm| (&*vm.zone, show(vm))),
+                "instances",
+                page,
+                ask,
+            );
         }
         let vm = all.find(|vm| (&*vm.zone, &*vm.name) == (route.place, route.name));
         vm.map(show).ok_or_else(|| Refusal::not_found(&ask.path))
@@ -60,7 +71,9 @@ impl World {
     /// The items of the page that is asked for, and the start of its reply.
     fn page<T>(&self, items: impl Iterator<Item = T>, ask: &Ask) -> Answer<(Vec<T>, Value)> {
         let number = |name| match ask.query.get(name).filter(|text| !text.is_empty()) {
-            Some(text) => text.parse::<usize>().map_err(|_| Refusal::invalid(format!("{name} is invalid"))),
+            Some(text) => {
+                text.parse::<usize>().map_err(|_| Refusal::invalid(format!("{name} is invalid")))
+            }
             None => Ok(0),
         };
         let (first, wanted) = (number("pageToken")?, number("maxResults")?);
@@ -71,14 +84,26 @@ impl World {
         Ok((page, next.into_iter().collect()))
     }
 
-    fn aggregate<'a>(&self, items: impl Iterator<Item = (&'a str, Value)>, field: &str, mut page: Value, ask: &Ask) -> Answer {
+    fn aggregate<'a>(
+        &self,
+        items: impl Iterator<Item = (&'a str, Value)>,
+        field: &str,
+        mut page: Value,
+        ask: &Ask,
+    ) -> Answer {
         let mut by_zone = BTreeMap::<_, Vec<_>>::new();
-        items.for_each(|(zone, item)| by_zone.entry(format!("zones/{zone}")).or_default().push(item));
+        items.for_each(|(zone, item)| {
+            by_zone.entry(format!("zones/{zone}")).or_default().push(item)
+        });
         let scope = |items| Value::from_iter([(field, Value::Array(items))]);
         page["items"] = by_zone.into_iter().map(|(zone, items)| (zone, scope(items))).collect();
         let lost: Vec<_> = self.unreachable().map(|zone| format!("zones/{zone}")).collect();
         if !lost.is_empty() {
-            if !ask.query.get("returnPartialSuccess").is_some_and(|value| value.eq_ignore_ascii_case("true")) {
+            if !ask
+                .query
+                .get("returnPartialSuccess")
+                .is_some_and(|value| value.eq_ignore_ascii_case("true"))
+            {
                 return Err(Refusal::new(503, "backendError", "Some zones are unreachable"));
             }
             page["unreachables"] = lost.into();

@@ -9,7 +9,9 @@ use super::inventory::{self, Claim};
 use super::routes::Route;
 use super::scalars::Word;
 use super::scenario::{Existing, State};
-use super::wire::{Answer, LINKS, Refusal, Time, last_segment, merge, number, require, stamp, time};
+use super::wire::{
+    Answer, LINKS, Refusal, Time, last_segment, merge, number, require, stamp, time,
+};
 
 pub struct Request {
     /// None if every project sees it.
@@ -28,7 +30,13 @@ pub struct Request {
 }
 
 impl Request {
-    pub fn new(route: &Route, mut body: Value, id: u64, now: Time, approval: TimeDelta) -> Answer<Self> {
+    pub fn new(
+        route: &Route,
+        mut body: Value,
+        id: u64,
+        now: Time,
+        approval: TimeDelta,
+    ) -> Answer<Self> {
         let is_name = |name: &Value| name.as_str().is_some_and(|name| name.parse::<Word>().is_ok());
         require(is_name(&body["name"]), "The name must follow RFC 1035")?;
         let span = span(&body)?;
@@ -41,7 +49,18 @@ impl Request {
         };
         merge(&mut body, &json!({"params": null}));
         let (project, zone) = (Some(route.project.into()), route.place.into());
-        Ok(Self { project, zone, id, body, span, created: now, submitted: now, approval, pinned: None, claim })
+        Ok(Self {
+            project,
+            zone,
+            id,
+            body,
+            span,
+            created: now,
+            submitted: now,
+            approval,
+            pinned: None,
+            claim,
+        })
     }
 
     pub fn existing(one: &Existing, id: u64, origin: Time, approval: TimeDelta) -> Self {
@@ -63,17 +82,32 @@ impl Request {
         };
         merge(&mut body, &hardware);
         if !one.share_with.is_empty() {
-            let projects: Map<_, _> = one.share_with.iter().map(|id| (id.clone(), json!({"projectId": id}))).collect();
-            body["shareSettings"] = json!({"shareType": "SPECIFIC_PROJECTS", "projectMap": projects});
+            let projects: Map<_, _> =
+                one.share_with.iter().map(|id| (id.clone(), json!({"projectId": id}))).collect();
+            body["shareSettings"] =
+                json!({"shareType": "SPECIFIC_PROJECTS", "projectMap": projects});
         }
-        let created = one.created.map_or(origin.min(start) - TimeDelta::days(2), |when| when.from(origin));
-        let mut claim = Some(Claim { model: one.hardware.to_string(), count: one.count, span: span.clone() });
+        let created =
+            one.created.map_or(origin.min(start) - TimeDelta::days(2), |when| when.from(origin));
+        let mut claim =
+            Some(Claim { model: one.hardware.to_string(), count: one.count, span: span.clone() });
         if one.calendar == Some(false) {
             merge(&mut body, &json!({"reservationMode": "DEFAULT", "planningStatus": "DRAFT"}));
             claim = None;
         }
         let (zone, pinned) = (one.zone.to_string(), one.state);
-        Self { project: None, zone, id, body, span, created, submitted: created, approval, pinned, claim }
+        Self {
+            project: None,
+            zone,
+            id,
+            body,
+            span,
+            created,
+            submitted: created,
+            approval,
+            pinned,
+            claim,
+        }
     }
 
     pub fn name(&self) -> &str {
@@ -85,7 +119,9 @@ impl Request {
     }
 
     pub fn is_named(&self, project: &str, zone: &str, name: &str) -> bool {
-        self.zone == zone && self.is_in(project) && (self.name() == name || name.parse() == Ok(self.id))
+        self.zone == zone
+            && self.is_in(project)
+            && (self.name() == name || name.parse() == Ok(self.id))
     }
 
     /// What it takes out of the inventory.
@@ -108,7 +144,8 @@ impl Request {
         if let (State::Procuring | State::Provisioning | State::Fulfilled, Some(name)) =
             (state, self.body["reservationName"].as_str())
         {
-            shown["status"]["autoCreatedReservations"] = json!([format!("{zone}/reservations/{name}")]);
+            shown["status"]["autoCreatedReservations"] =
+                json!([format!("{zone}/reservations/{name}")]);
         }
         shown
     }
@@ -117,9 +154,16 @@ impl Request {
         require(self.claim.is_none(), "A request in calendar mode cannot be modified")?;
         let mut body = self.body.clone();
         for path in mask.ok_or(Refusal::invalid("updateMask is required"))?.split(',') {
-            let plural = if path.ends_with("guestAccelerator") || path.ends_with("localSsd") { "s" } else { "" };
+            let plural = if path.ends_with("guestAccelerator") || path.ends_with("localSsd") {
+                "s"
+            } else {
+                ""
+            };
             let path = format!("{path}{plural}");
-            require(path.split('.').count() < 5 && path != "name", "updateMask names no field that can change")?;
+            require(
+                path.split('.').count() < 5 && path != "name",
+                "updateMask names no field that can change",
+            )?;
             let nest = |value| path.rsplit('.').fold(value, |value, name| json!({name: value}));
             merge(&mut body, &nest(Value::Null));
             if let Some(value) = changes.pointer(&format!("/{}", path.replace('.', "/"))) {
@@ -141,7 +185,10 @@ impl Request {
         require(!self.has_ended(), "The request has ended already")?;
         let (notice, approved) = (self.span.start - now, self.submitted + self.approval);
         let is_in_time = match self.claim {
-            Some(_) => notice > TimeDelta::days(30) || (notice >= TimeDelta::days(4) && now <= approved + TimeDelta::days(1)),
+            Some(_) => {
+                notice > TimeDelta::days(30)
+                    || (notice >= TimeDelta::days(4) && now <= approved + TimeDelta::days(1))
+            }
             None => notice > TimeDelta::zero(),
         };
         require(is_in_time, "The request can no longer be cancelled")?;
@@ -150,7 +197,8 @@ impl Request {
     }
 
     pub fn may_be_deleted(&self, now: Time) -> Answer<()> {
-        let is_over = self.has_ended() || now >= self.span.end || self.state(now) == State::Drafting;
+        let is_over =
+            self.has_ended() || now >= self.span.end || self.state(now) == State::Drafting;
         require(is_over, "The request cannot be deleted while it is live")
     }
 
@@ -173,10 +221,15 @@ impl Request {
 
 fn span(body: &Value) -> Answer<Range<Time>> {
     let window = &body["timeWindow"];
-    let start = time(&window["startTime"]).ok_or(Refusal::invalid("timeWindow needs a startTime"))?;
-    let by_length = number(&window["duration"]["seconds"]).map(|length| start + TimeDelta::seconds(length.into()));
+    let start =
+        time(&window["startTime"]).ok_or(Refusal::invalid("timeWindow needs a startTime"))?;
+    let by_length = number(&window["duration"]["seconds"])
+        .map(|length| start + TimeDelta::seconds(length.into()));
     let end = time(&window["endTime"]).or(by_length).filter(|end| *end > start);
-    Ok(start..end.ok_or(Refusal::invalid("timeWindow needs a duration, or an endTime after its start"))?)
+    Ok(start
+        ..end.ok_or(Refusal::invalid(
+            "timeWindow needs a duration, or an endTime after its start",
+        ))?)
 }
 
 fn calendar_claim(body: &Value, owner: &str, span: Range<Time>, now: Time) -> Answer<Claim> {
@@ -188,11 +241,15 @@ fn calendar_claim(body: &Value, owner: &str, span: Range<Time>, now: Time) -> An
         require(body[field] == value, &format!("Calendar mode needs {field} to be {value}"))?;
     }
     let shared = body["shareSettings"]["projectMap"].as_object();
-    let is_fair = shared.is_none_or(|projects| projects.len() <= 100 && !projects.contains_key(owner));
+    let is_fair =
+        shared.is_none_or(|projects| projects.len() <= 100 && !projects.contains_key(owner));
     require(is_fair, "A request is shared with at most 100 other projects")?;
 
     let (tpus, vms) = (&body["aggregateReservation"], &body["specificSkuProperties"]);
-    require(vms.is_null() || body["deploymentType"] == "DENSE", "VMs in calendar mode must be DENSE")?;
+    require(
+        vms.is_null() || body["deploymentType"] == "DENSE",
+        "VMs in calendar mode must be DENSE",
+    )?;
     let (model, count) = inventory::hardware(
         (&tpus["vmFamily"], &tpus["reservedResources"][0]["accelerator"]["acceleratorCount"]),
         (last_segment(&vms["instanceProperties"]["machineType"]), &vms["totalCount"]),

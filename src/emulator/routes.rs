@@ -35,7 +35,9 @@ impl<'a> Route<'a> {
     pub fn find(ask: &'a Ask) -> Option<Self> {
         const REQUESTS: &str = "futureReservations";
         let parts: Vec<_> = ask.path.split('/').collect();
-        let ["", "compute", "beta" | "v1", "projects", project, ref rest @ ..] = parts[..] else { return None };
+        let ["", "compute", "beta" | "v1", "projects", project, ref rest @ ..] = parts[..] else {
+            return None;
+        };
         let (kind, place, name) = match (ask.method.as_str(), rest) {
             ("POST", ["regions", region, "advice", verb]) => {
                 let advice = [Kind::CalendarMode, Kind::Extension, Kind::Capacity, Kind::History];
@@ -52,7 +54,9 @@ impl<'a> Route<'a> {
                     ("PATCH", [REQUESTS, name]) => (Kind::Update, *name),
                     ("DELETE", [REQUESTS, name]) => (Kind::Delete, *name),
                     ("POST", [REQUESTS, name, "cancel"]) => (Kind::Cancel, *name),
-                    ("GET", ["operations", name]) | ("POST", ["operations", name, "wait"]) => (Kind::Operation, *name),
+                    ("GET", ["operations", name]) | ("POST", ["operations", name, "wait"]) => {
+                        (Kind::Operation, *name)
+                    }
                     ("GET", ["instances", name]) => (Kind::Instances, *name),
                     _ => return None,
                 };
@@ -65,7 +69,11 @@ impl<'a> Route<'a> {
 
     pub fn serve(&self, world: &mut World, ask: &Ask, fault: &Fault, now: Time) -> Answer<Value> {
         if world.unreachable().any(|zone| zone == self.place) {
-            return Err(Refusal::new(503, "backendError", format!("{} is unreachable", self.place)));
+            return Err(Refusal::new(
+                503,
+                "backendError",
+                format!("{} is unreachable", self.place),
+            ));
         }
         match self.kind {
             Kind::CalendarMode => world.advise_window(self, &ask.body, now),
@@ -77,7 +85,9 @@ impl<'a> Route<'a> {
             Kind::Regions => world.list_regions(self, ask),
             Kind::Instances => world.instances(self, ask),
             Kind::Operation => world.operation(self),
-            Kind::Insert | Kind::Update | Kind::Cancel | Kind::Delete => world.change(self, ask, fault.outcome, now),
+            Kind::Insert | Kind::Update | Kind::Cancel | Kind::Delete => {
+                world.change(self, ask, fault.outcome, now)
+            }
         }
     }
 

@@ -44,7 +44,8 @@ impl FromStr for Moment {
     fn from_str(text: &str) -> Result<Self, String> {
         let in_utc = || {
             let formats = ["%Ft%T", "%Ft%R", "%F %T", "%F %R"].into_iter();
-            let naive = formats.filter_map(|f| NaiveDateTime::parse_from_str(text.trim_end_matches('z'), f).ok());
+            let naive = formats
+                .filter_map(|f| NaiveDateTime::parse_from_str(text.trim_end_matches('z'), f).ok());
             let mut naive = naive.chain(text.parse::<NaiveDate>().ok().map(Into::into));
             naive.next().map(|naive| naive.and_utc())
         };
@@ -54,7 +55,11 @@ impl FromStr for Moment {
             _ => (text.parse().ok().or_else(in_utc))
                 .filter(|time| (1970..9000).contains(&chrono::Datelike::year(time)))
                 .map(Self::At)
-                .ok_or_else(|| format!("`{text}` is not a time such as 2027-03-01, 2027-03-01T09:00:00Z or +10d")),
+                .ok_or_else(|| {
+                    format!(
+                        "`{text}` is not a time such as 2027-03-01, 2027-03-01T09:00:00Z or +10d"
+                    )
+                }),
         }
     }
 }

@@ -126,7 +126,8 @@ fn hardware_mistake(hardware: &str) -> Option<&'static str> {
 
 impl Entry for Stock {
     fn mistake(&self) -> Option<&'static str> {
-        let is_backwards = self.from.zip(self.until).is_some_and(|(from, until)| from.is_not_before(until));
+        let is_backwards =
+            self.from.zip(self.until).is_some_and(|(from, until)| from.is_not_before(until));
         (zone_mistake(&self.zone).or(hardware_mistake(&self.hardware)))
             .or(is_backwards.then_some("`until` must come after `from`"))
     }

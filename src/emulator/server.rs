@@ -34,13 +34,24 @@ pub async fn serve(emulator: Emulator, listener: TcpListener) -> ! {
 }
 
 /// An error closes the connection without a reply.
-async fn handle(emulator: Arc<Emulator>, request: Request<Incoming>) -> io::Result<Response<Full<Bytes>>> {
+async fn handle(
+    emulator: Arc<Emulator>,
+    request: Request<Incoming>,
+) -> io::Result<Response<Full<Bytes>>> {
     let (head, body) = request.into_parts();
     let is_too_large = hyper::body::Body::size_hint(&body).lower() > LARGEST_BODY as u64;
-    let body = if is_too_large { None } else { http_body_util::Limited::new(body, LARGEST_BODY).collect().await.ok() };
+    let body = if is_too_large {
+        None
+    } else {
+        http_body_util::Limited::new(body, LARGEST_BODY).collect().await.ok()
+    };
     let response = match body {
         Some(body) => emulator.handle(Request::from_parts(head, body.to_bytes().into())).await,
-        None => Some(respond(Err(Refusal::new(413, "requestTooLarge", "The body is larger than 1 MiB")))),
+        None => Some(respond(Err(Refusal::new(
+            413,
+            "requestTooLarge",
+            "The body is larger than 1 MiB",
+        )))),
     };
     response.map(|response| response.map(Full::from)).ok_or(io::ErrorKind::ConnectionAborted.into())
 }

@@ -24,9 +24,10 @@ impl Ask {
     pub fn new(request: &Request<Vec<u8>>) -> Answer<Self> {
         let body = match request.body().trim_ascii() {
             b"" => json!({}),
-            text => serde_json::from_slice(text).ok().filter(Value::is_object).ok_or_else(|| {
-                Refusal::new(400, "parseError", "The body is not a JSON object")
-            })?,
+            text => serde_json::from_slice(text)
+                .ok()
+                .filter(Value::is_object)
+                .ok_or_else(|| Refusal::new(400, "parseError", "The body is not a JSON object"))?,
         };
         let query = Url::parse(&format!("query:?{}", request.uri().query().unwrap_or_default()));
         Ok(Self {
@@ -71,7 +72,8 @@ pub fn respond(answer: Answer) -> Response<Vec<u8>> {
             (status, json!({"error": {"code": status, "message": message, "errors": errors}}))
         }
     };
-    let response = Response::builder().status(status).header(CONTENT_TYPE, "application/json; charset=UTF-8");
+    let response =
+        Response::builder().status(status).header(CONTENT_TYPE, "application/json; charset=UTF-8");
     response.body(body.to_string().into()).expect("a valid response")
 }
 

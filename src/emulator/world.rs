@@ -41,10 +41,19 @@ impl World {
         }
         let origin = clock.now().trunc_subsecs(0);
         let existing = std::mem::take(&mut scenario.requests).into_iter().zip(1..);
-        let requests: Vec<_> =
-            existing.map(|(Checked(one), id)| Request::existing(&one, id, origin, scenario.approval.0)).collect();
+        let requests: Vec<_> = existing
+            .map(|(Checked(one), id)| Request::existing(&one, id, origin, scenario.approval.0))
+            .collect();
         let (calls, operations, receipts) = Default::default();
-        Self { last_id: requests.len() as u64, scenario, origin, requests, calls, operations, receipts }
+        Self {
+            last_id: requests.len() as u64,
+            scenario,
+            origin,
+            requests,
+            calls,
+            operations,
+            receipts,
+        }
     }
 
     pub fn latency(&self) -> Duration {
@@ -61,7 +70,8 @@ impl World {
             self.calls.pop_front();
         }
         let Ask { path, query, body, .. } = ask;
-        self.calls.push_back(json!({"route": route.kind, "path": path, "query": query, "body": body}));
+        self.calls
+            .push_back(json!({"route": route.kind, "path": path, "query": query, "body": body}));
         // Every fault counts the call, whichever of them strikes.
         let faults = self.scenario.faults.iter_mut().rev();
         let struck = faults.filter_map(|Checked(fault)| fault.strikes(route).then_some(&*fault));
@@ -70,32 +80,53 @@ impl World {
 
     pub fn find(&self, Route { project, place, name, .. }: &Route) -> Answer<usize> {
         let at = self.requests.iter().position(|request| request.is_named(project, place, name));
-        at.ok_or_else(|| Refusal::not_found(&format!("projects/{project}/zones/{place}/futureReservations/{name}")))
+        at.ok_or_else(|| {
+            Refusal::not_found(&format!(
+                "projects/{project}/zones/{place}/futureReservations/{name}"
+            ))
+        })
     }
 
     pub fn operation(&self, route: &Route) -> Answer {
-        let operation = self.operations.get(route.name).filter(|known| known["zone"] == route.zone_link(route.place));
+        let operation = self
+            .operations
+            .get(route.name)
+            .filter(|known| known["zone"] == route.zone_link(route.place));
         operation.cloned().ok_or_else(|| Refusal::not_found(route.name))
     }
 
     /// The change is made at once. Its operation is running in this reply, and done when next read.
-    pub fn change(&mut self, route: &Route, ask: &Ask, outcome: Option<Outcome>, now: Time) -> Answer {
+    pub fn change(
+        &mut self,
+        route: &Route,
+        ask: &Ask,
+        outcome: Option<Outcome>,
+        now: Time,
+    ) -> Answer {
         let request_id = ask.query.get("requestId");
         let is_uuid = |id: &String| id.parse::<uuid::Uuid>().is_ok_and(|id| !id.is_nil());
         require(request_id.is_none_or(is_uuid), "requestId must be a UUID other than zero")?;
-        let receipt = request_id.filter(|_| self.scenario.honour_request_ids).map(|id| (ask.path.clone(), id.clone()));
+        let receipt = request_id
+            .filter(|_| self.scenario.honour_request_ids)
+            .map(|id| (ask.path.clone(), id.clone()));
         if let Some(operation) = receipt.as_ref().and_then(|receipt| self.receipts.get(receipt)) {
             return Ok(operation.clone());
         }
 
         self.last_id += 1;
         let errors = match route.kind {
-            _ if outcome == Some(Outcome::Error) => vec![("INTERNAL_ERROR", "The scenario scripts this error")],
+            _ if outcome == Some(Outcome::Error) => {
+                vec![("INTERNAL_ERROR", "The scenario scripts this error")]
+            }
             Kind::Insert => self.insert(route, &ask.body, outcome, now)?,
             _ => self.alter(route, ask, now).map(|()| Vec::new())?,
         };
         let (zone, name) = (route.zone_link(route.place), format!("operation-{}", self.last_id));
-        let target = if route.kind == Kind::Insert { ask.body["name"].as_str().unwrap_or_default() } else { route.name };
+        let target = if route.kind == Kind::Insert {
+            ask.body["name"].as_str().unwrap_or_default()
+        } else {
+            route.name
+        };
         let running = json!({
             "kind": "compute#operation", "id": self.last_id.to_string(), "name": name, "zone": zone,
             "operationType": route.kind, "status": "RUNNING", "progress": 0, "insertTime": stamp(now),
@@ -105,7 +136,8 @@ impl World {
         let mut done = running.clone();
         merge(&mut done, &json!({"status": "DONE", "progress": 100, "endTime": stamp(now)}));
         if !errors.is_empty() {
-            let errors: Vec<_> = errors.iter().map(|(code, text)| json!({"code": code, "message": text})).collect();
+            let errors: Vec<_> =
+                errors.iter().map(|(code, text)| json!({"code": code, "message": text})).collect();
             let failure = json!({"httpErrorStatusCode": 503, "httpErrorMessage": "SERVICE UNAVAILABLE", "error": {"errors": errors}});
             merge(&mut done, &failure);
         }
@@ -115,16 +147,38 @@ impl World {
     }
 
     /// Gives the errors that the operation ends with.
-    fn insert(&mut self, route: &Route, body: &Value, outcome: Option<Outcome>, now: Time) -> Answer<Vec<(&'static str, &'static str)>> {
-        let mut request = Request::new(route, body.clone(), self.last_id, now, self.scenario.approval.0)?;
+    fn insert(
+        &mut self,
+        route: &Route,
+        body: &Value,
+        outcome: Option<Outcome>,
+        now: Time,
+    ) -> Answer<Vec<(&'static str, &'static str)>> {
+        let mut request =
+            Request::new(route, body.clone(), self.last_id, now, self.scenario.approval.0)?;
         if self.find(&Route { name: request.name(), ..*route }).is_ok() {
-            let path = format!("projects/{}/zones/{}/futureReservations/{}", route.project, route.place, request.name());
-            return Err(Refusal::new(409, "alreadyExists", format!("The resource '{path}' already exists")));
+            let path = format!(
+                "projects/{}/zones/{}/futureReservations/{}",
+                route.project,
+                route.place,
+                request.name()
+            );
+            return Err(Refusal::new(
+                409,
+                "alreadyExists",
+                format!("The resource '{path}' already exists"),
+            ));
         }
         if let Some(claim) = request.claim()
-            && !self.free_spans(route.place, &claim.model, claim.count).iter().any(|free| free.start <= claim.span.start && claim.span.end <= free.end)
+            && !self
+                .free_spans(route.place, &claim.model, claim.count)
+                .iter()
+                .any(|free| free.start <= claim.span.start && claim.span.end <= free.end)
         {
-            return Ok(vec![("ZONE_RESOURCE_POOL_EXHAUSTED", "The zone does not have this capacity for the whole window")]);
+            return Ok(vec![(
+                "ZONE_RESOURCE_POOL_EXHAUSTED",
+                "The zone does not have this capacity for the whole window",
+            )]);
         }
         request.pinned = outcome.map(|outcome| match outcome {
             Outcome::Declined => State::Declined,

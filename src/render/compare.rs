@@ -62,11 +62,16 @@ impl Test {
         };
         let time = (at.read)(text, at.now);
         let names_a_time = key.fields().last().is_some_and(|field| {
-            key.transforms.is_empty() && ["Time", "Timestamp"].iter().any(|end| field.ends_with(end))
+            key.transforms.is_empty()
+                && ["Time", "Timestamp"].iter().any(|end| field.ends_with(end))
         });
         // A year or a month alone compares well enough as text.
         let starts_with_year = text.get(..4).is_some_and(|year| year.parse::<u16>().is_ok());
-        if matches!(operator, Operator::Order(_)) && names_a_time && time.is_none() && !starts_with_year {
+        if matches!(operator, Operator::Order(_))
+            && names_a_time
+            && time.is_none()
+            && !starts_with_year
+        {
             return Err("expected a time, such as 2027-03-01 or -P1W".into());
         }
         let by_last_segment = matches!(key.fields().collect::<Vec<_>>()[..], ["zone" | "region"]);
@@ -97,14 +102,18 @@ impl Test {
         let last_segment = text.rsplit('/').next().filter(|_| self.by_last_segment);
         let mut spellings = [text].into_iter().chain(last_segment).map(fold);
         match self.operator {
-            Operator::Matches => self.pattern.as_ref().is_some_and(|pattern| pattern.is_match(text)),
+            Operator::Matches => {
+                self.pattern.as_ref().is_some_and(|pattern| pattern.is_match(text))
+            }
             Operator::Order(accepts) => accepts(by_meaning.unwrap_or_else(|| text.cmp(&self.text))),
             _ if by_meaning.is_some_and(Ordering::is_eq) => true,
             Operator::Equals => {
                 spellings.any(|text| text == self.folded || text.lines().any(|l| l == self.folded))
             }
             Operator::Has => spellings.any(|text| match self.folded.split_once('*') {
-                Some((head, tail)) => text.strip_prefix(head).is_some_and(|rest| rest.ends_with(tail)),
+                Some((head, tail)) => {
+                    text.strip_prefix(head).is_some_and(|rest| rest.ends_with(tail))
+                }
                 None => text.contains(&self.folded),
             }),
         }

@@ -21,7 +21,8 @@ pub fn print(format: &Format, items: impl Iterator<Item = Value>, out: &mut Stri
             cell.insert(0, '\'');
         }
         let needs_quotes = |part: &Cow<str>| {
-            part.trim() != part || special.iter().any(|mark| !mark.is_empty() && part.contains(mark))
+            part.trim() != part
+                || special.iter().any(|mark| !mark.is_empty() && part.contains(mark))
         };
         let splits = parts.len() > 1 && delimiter.contains(separator);
         if quoting && (splits || parts.iter().any(needs_quotes)) {

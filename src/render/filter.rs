@@ -34,7 +34,8 @@ enum Node {
 impl Filter {
     /// The labels of the columns in `labels` serve as keys.
     pub fn parse(text: &str, labels: &Format, at: Calendar) -> Parsed<Self> {
-        let mut parser = Parser { scanner: Scanner::new("--filter", text), keys: Vec::new(), labels, at };
+        let mut parser =
+            Parser { scanner: Scanner::new("--filter", text), keys: Vec::new(), labels, at };
         let root = parser.sequence(0)?;
         if !parser.scanner.is_done() {
             return parser.scanner.fail("this `)` closes nothing");
@@ -93,7 +94,11 @@ impl Parser<'_> {
         loop {
             let start = self.scanner.skip_space().at;
             let Some(word) = ["AND", "OR"].into_iter().find(|word| self.keyword(word)) else {
-                return Ok(if joined_by == Some("OR") { Node::Any(nodes) } else { Node::All(nodes) });
+                return Ok(if joined_by == Some("OR") {
+                    Node::Any(nodes)
+                } else {
+                    Node::All(nodes)
+                });
             };
             if *joined_by.get_or_insert(word) != word {
                 return self.scanner.fail_at(start, "AND and OR together need parentheses");
@@ -133,7 +138,9 @@ impl Parser<'_> {
                 "" | "AND" | "OR" | "NOT" => {
                     self.scanner.fail_at(start, "expected a term; AND, OR and NOT go in capitals")
                 }
-                _ if text.ends_with(')') => self.scanner.fail("expected an operator, such as = or :"),
+                _ if text.ends_with(')') => {
+                    self.scanner.fail("expected an operator, such as = or :")
+                }
                 _ => Ok(Node::Word(super::compare::fold(&word))),
             };
         }

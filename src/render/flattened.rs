@@ -25,7 +25,9 @@ fn collect(path: String, value: &Value, leaves: &mut Vec<(String, String)>) {
     match value {
         Value::Object(fields) if !fields.is_empty() => {
             let dot = if path.is_empty() { "" } else { "." };
-            fields.iter().for_each(|(name, field)| collect(format!("{path}{dot}{name}"), field, leaves));
+            fields
+                .iter()
+                .for_each(|(name, field)| collect(format!("{path}{dot}{name}"), field, leaves));
         }
         Value::Array(items) if !items.is_empty() => {
             (0..).zip(items).for_each(|(at, item)| collect(format!("{path}[{at}]"), item, leaves));

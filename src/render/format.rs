@@ -91,7 +91,8 @@ impl Format {
         let mut format = Self { columns: default.columns.clone(), ..Self::of(default.printer) };
         while !scanner.is_done() {
             if scanner.eat("[") {
-                let attributes = scanner.items("]", |scanner| attribute(format.printer, scanner))?;
+                let attributes =
+                    scanner.items("]", |scanner| attribute(format.printer, scanner))?;
                 format.attributes.extend(attributes);
             } else if scanner.eat("(") {
                 format.columns = scanner.items(")", |scanner| Column::parse(scanner, at))?;
@@ -118,9 +119,12 @@ impl Format {
             if !column.named {
                 // A label that another key has taken gets the field before it too.
                 for field in column.key.fields().rev().map(shout) {
-                    let label = if column.label.is_empty() { field } else { field + "_" + &column.label };
+                    let label =
+                        if column.label.is_empty() { field } else { field + "_" + &column.label };
                     column.label.clone_from(&label);
-                    if *taken.entry(label).or_insert_with(|| column.key.path.clone()) == column.key.path {
+                    if *taken.entry(label).or_insert_with(|| column.key.path.clone())
+                        == column.key.path
+                    {
                         break;
                     }
                 }
@@ -129,7 +133,8 @@ impl Format {
                 }
             }
             column.key = default.resolve(std::mem::take(&mut column.key));
-            let same = default.columns.iter().find(|own| !own.named && own.key.path == column.key.path);
+            let same =
+                default.columns.iter().find(|own| !own.named && own.key.path == column.key.path);
             let inherits = matches!(self.printer, Printer::Csv | Printer::Table | Printer::Value);
             if let Some(same) = same.filter(|_| inherits && column.key.transforms.is_empty()) {
                 column.key = same.key.clone();
@@ -169,9 +174,13 @@ impl Format {
             Printer::Csv | Printer::Get | Printer::Value => delimited::print(self, items, &mut out),
             Printer::Table => table::print(self, items, &mut out),
             Printer::Json => out = json(items.map(project), is_list).expect("a value is JSON"),
-            Printer::Yaml => items.map(project).for_each(|item| yaml::print(&item, is_list, &mut out)),
+            Printer::Yaml => {
+                items.map(project).for_each(|item| yaml::print(&item, is_list, &mut out))
+            }
             Printer::Flattened => {
-                items.map(project).for_each(|item| flattened::print(self, &item, is_list, &mut out));
+                items
+                    .map(project)
+                    .for_each(|item| flattened::print(self, &item, is_list, &mut out));
             }
             Printer::None => items.for_each(drop),
         }
@@ -207,7 +216,8 @@ impl Column {
         let mut column = Self { key: Key::parse(scanner, at, 0)?, ..Self::default() };
         while scanner.skip_space().eat(":") {
             let (start, name) = (scanner.at, scanner.name());
-            let value = scanner.eat("=").then(|| scanner.token(|c| ",:".contains(c))).transpose()?;
+            let value =
+                scanner.eat("=").then(|| scanner.token(|c| ",:".contains(c))).transpose()?;
             match (name, value.as_deref()) {
                 ("label", Some(label)) => (column.label, column.named) = (label.into(), true),
                 ("align", Some("left")) => column.align = Align::Left,

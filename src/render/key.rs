@@ -161,7 +161,9 @@ impl Step {
         let clamped = |at| bound(at).clamp(0, length as i64) as usize;
         match *self {
             Self::Field(_) => (0..length).collect(),
-            Self::Index(at) => usize::try_from(bound(at)).into_iter().filter(|at| *at < length).collect(),
+            Self::Index(at) => {
+                usize::try_from(bound(at)).into_iter().filter(|at| *at < length).collect()
+            }
             Self::Slice(Slice { start, stop, step }) => {
                 (start.map_or(0, clamped)..stop.map_or(length, clamped)).step_by(step).collect()
             }

@@ -46,12 +46,14 @@ fn filters() -> impl Strategy<Value = (String, bool)> {
     let terms = [("a:x", true), ("a=x", false), ("b.a>1", true), ("c:*", false), ("É", true)];
     let term = prop::sample::select(terms.to_vec()).prop_map(|(text, truth)| (text.into(), truth));
     term.prop_recursive(5, 24, 2, |inner| {
-        (inner.clone(), inner, 0..5).prop_map(|((a, p), (b, q), join): ((String, _), _, _)| match join {
-            0 => (format!("({a} AND {b})"), p && q),
-            1 => (format!("({a} OR {b})"), p || q),
-            2 => (format!("( {a}  {b} )"), p && q),
-            3 => (format!("NOT {a}"), !p),
-            _ => (format!("-{a}"), !p),
+        (inner.clone(), inner, 0..5).prop_map(|((a, p), (b, q), join): ((String, _), _, _)| {
+            match join {
+                0 => (format!("({a} AND {b})"), p && q),
+                1 => (format!("({a} OR {b})"), p || q),
+                2 => (format!("( {a}  {b} )"), p && q),
+                3 => (format!("NOT {a}"), !p),
+                _ => (format!("-{a}"), !p),
+            }
         })
     })
 }
@@ -121,5 +123,8 @@ fn nesting_stops_at_the_limit() {
 #[test]
 fn a_formula_in_csv_is_written_as_text() {
     let cell = |text: &str| print("csv[no-heading](a)", json!({"a": text}));
-    assert_eq!(["=1+1", "@x", "-2+3", "-2", "-"].map(cell), ["'=1+1\n", "'@x\n", "'-2+3\n", "-2\n", "-\n"]);
+    assert_eq!(
+        ["=1+1", "@x", "-2+3", "-2", "-"].map(cell),
+        ["'=1+1\n", "'@x\n", "'-2+3\n", "-2\n", "-\n"]
+    );
 }

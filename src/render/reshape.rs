@@ -57,7 +57,11 @@ fn copies(value: Value, path: &[Step]) -> Option<Vec<Value>> {
         (Value::Array(mut entries), [step, rest @ ..]) => {
             let rest = if matches!(step, Step::Field(_)) { path } else { rest };
             let chosen = step.indices(entries.len()).into_iter().map(|at| entries[at].take());
-            Some(chosen.flat_map(|entry| copies(entry.clone(), rest).unwrap_or(vec![entry])).collect())
+            Some(
+                chosen
+                    .flat_map(|entry| copies(entry.clone(), rest).unwrap_or(vec![entry]))
+                    .collect(),
+            )
         }
         (Value::Object(mut fields), [Step::Field(name), rest @ ..]) => {
             let name = field(&fields, name)?.0.clone();

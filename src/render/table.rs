@@ -84,7 +84,8 @@ impl Layout<'_> {
 
     fn rule(&self, [left, joint, right]: [char; 3], out: &mut String) {
         if self.boxed {
-            let spans: Vec<_> = self.columns.iter().map(|(.., width)| "─".repeat(width + 2)).collect();
+            let spans: Vec<_> =
+                self.columns.iter().map(|(.., width)| "─".repeat(width + 2)).collect();
             *out += &format!("{left}{}{right}\n", spans.join(&joint.to_string()));
         }
     }

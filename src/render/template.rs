@@ -67,7 +67,8 @@ impl Field {
         let mark = spec.char_indices().take(2).filter(|(_, c)| "<^>".contains(*c)).last();
         let (fill, rest) = mark.map_or(("", spec), |(at, _)| (&spec[..at], &spec[at + 1..]));
         let layout = rest.strip_suffix(['f', 'd', '%', 's']).unwrap_or(rest);
-        let (width, precision) = layout.split_once('.').map_or((layout, None), |(w, p)| (w, Some(p)));
+        let (width, precision) =
+            layout.split_once('.').map_or((layout, None), |(w, p)| (w, Some(p)));
         let digits = width.strip_suffix(',').unwrap_or(width);
         Some(Self {
             index,

@@ -63,7 +63,8 @@ impl DateStyle {
         let seconds = format!("{:?}", time.timestamp_micros() as f64 / 1e6);
         let pattern = self.pattern.replace("%Z", name).replace("%s", &seconds);
         let mut text = String::new();
-        write!(text, "{}", time.with_timezone(&FixedOffset::east_opt(offset)?).format(&pattern)).ok()?;
+        write!(text, "{}", time.with_timezone(&FixedOffset::east_opt(offset)?).format(&pattern))
+            .ok()?;
         Some(text)
     }
 }

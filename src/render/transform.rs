@@ -106,7 +106,8 @@ impl Transform {
         } else {
             Function::new(name, &arguments, at, depth).or_else(|why| scanner.fail_at(start, why))?
         };
-        let caption = Some(arguments.unnamed().collect::<Vec<_>>().join("_")).filter(|c| !c.is_empty());
+        let caption =
+            Some(arguments.unnamed().collect::<Vec<_>>().join("_")).filter(|c| !c.is_empty());
         let undefined = arguments.get("undefined").map(Into::into);
         Ok((Self { function, undefined }, caption.unwrap_or_else(|| name.into())))
     }
@@ -134,7 +135,8 @@ impl Arguments {
             match (parameter, parameters) {
                 (Some(parameter), _) => Ok((parameter, scanner.token(|c| c == ',')?)),
                 (None, []) => scanner.fail_at(start, format!("{function}() takes no arguments")),
-                (None, _) => scanner.fail_at(start, format!("expected {function}({})", parameters.join(", "))),
+                (None, _) => scanner
+                    .fail_at(start, format!("expected {function}({})", parameters.join(", "))),
             }
         });
         arguments.map(Self)
@@ -177,7 +179,8 @@ impl Function {
             })),
             "firstof" => Self::FirstOf(keys(0)?),
             "format" => {
-                let (text, keys) = (arguments.unnamed().next().ok_or("expected a template")?, keys(1)?);
+                let (text, keys) =
+                    (arguments.unnamed().next().ok_or("expected a template")?, keys(1)?);
                 Self::Format(Template::parse(&whitespace(text), keys.len().max(1))?, keys)
             }
             "join" => Self::Join(arguments.separator("sep", "/")),
@@ -241,7 +244,11 @@ impl Function {
             (Self::Slice(step), _) => {
                 let all = elements(value);
                 let chosen = step.indices(all.as_array()?.len());
-                Some(chosen).filter(|c| !c.is_empty())?.into_iter().map(|at| all[at].clone()).collect()
+                Some(chosen)
+                    .filter(|c| !c.is_empty())?
+                    .into_iter()
+                    .map(|at| all[at].clone())
+                    .collect()
             }
         })
     }
@@ -253,7 +260,9 @@ impl TextFunction {
             "date" => Self::Date(DateStyle::new(arguments.get("format"), arguments.get("tz"))?),
             "lower" => Self::Lower,
             "upper" => Self::Upper,
-            "scope" if arguments.0.is_empty() => Self::Scope(vec!["regions".into(), "zones".into()]),
+            "scope" if arguments.0.is_empty() => {
+                Self::Scope(vec!["regions".into(), "zones".into()])
+            }
             "scope" => Self::Scope(arguments.unnamed().map(Into::into).collect()),
             "split" => Self::Split(arguments.separator("sep", "/")),
             "sub" => {
@@ -282,7 +291,8 @@ impl TextFunction {
             Self::Lower => text.to_lowercase().into(),
             Self::Upper => text.to_uppercase().into(),
             Self::Scope(collections) => {
-                let below = collections.iter().find_map(|name| text.rsplit_once(&format!("/{name}/")));
+                let below =
+                    collections.iter().find_map(|name| text.rsplit_once(&format!("/{name}/")));
                 let last = || text.rsplit_once('/').filter(|_| text.starts_with("https://"));
                 below.or_else(last).map_or(&*text, |(_, rest)| rest).into()
             }
@@ -301,7 +311,8 @@ impl TextFunction {
 impl Duration {
     fn show(&self, value: &Value) -> Option<String> {
         let since = |start: &Value| {
-            let end = self.end.as_ref().map_or(Some(self.now.into()), |end| instant(&end.get(value)));
+            let end =
+                self.end.as_ref().map_or(Some(self.now.into()), |end| instant(&end.get(value)));
             Some((end? - instant(start)?).as_seconds_f64())
         };
         let seconds = match (&self.start, plain(value).trim_end_matches('s').parse::<f64>()) {

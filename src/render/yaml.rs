@@ -14,7 +14,9 @@ pub fn print(item: &Value, is_list: bool, out: &mut String) {
         writer.write("---");
     }
     match item {
-        Value::Object(fields) if fields.is_empty() => writer.write(if is_list { " {}" } else { "{}" }),
+        Value::Object(fields) if fields.is_empty() => {
+            writer.write(if is_list { " {}" } else { "{}" })
+        }
         Value::Object(_) | Value::Array(_) => writer.block(item, 0, !is_list),
         _ => {
             writer.line(2);
@@ -49,7 +51,8 @@ impl Writer<'_> {
 
     /// Writes a mapping or a sequence, whose first entry may begin `in_place`.
     fn block(&mut self, value: &Value, indent: usize, in_place: bool) {
-        let fields = value.as_object().into_iter().flatten().map(|(name, value)| (Some(name), value));
+        let fields =
+            value.as_object().into_iter().flatten().map(|(name, value)| (Some(name), value));
         let items = value.as_array().into_iter().flatten().map(|value| (None, value));
         for (at, (name, value)) in fields.chain(items).enumerate() {
             if at > 0 || !in_place {
@@ -103,7 +106,9 @@ impl Writer<'_> {
         for word in text.split(' ') {
             match (previous, indent) {
                 (None, _) => {}
-                (Some(before), Some(indent)) if self.column > FOLD && before != "" && word != "" => {
+                (Some(before), Some(indent))
+                    if self.column > FOLD && before != "" && word != "" =>
+                {
                     self.line(indent);
                 }
                 _ => self.write(" "),
@@ -169,10 +174,8 @@ fn escape(c: char) -> Option<String> {
 fn is_plain(text: &str) -> bool {
     let starts_badly = text.starts_with(|c| " #,[]{}&*!|>'\"%@`".contains(c))
         || ["- ", "? ", "---", "..."].iter().any(|mark| text.starts_with(mark));
-    let is_word = matches!(
-        text,
-        "" | "-" | "?" | "~" | "=" | "<<" | "null" | "Null" | "NULL"
-    ) || matches!(text, "true" | "True" | "TRUE" | "false" | "False" | "FALSE");
+    let is_word = matches!(text, "" | "-" | "?" | "~" | "=" | "<<" | "null" | "Null" | "NULL")
+        || matches!(text, "true" | "True" | "TRUE" | "false" | "False" | "FALSE");
     let breaks = text.ends_with([' ', ':']) || text.contains(": ") || text.contains(" #");
     !(starts_badly || is_word || breaks || is_number(text) || is_time(text))
 }

@@ -66,19 +66,26 @@ impl Order<'_> {
             Standing::Free(taken) => taken,
         };
         loop {
-            let survey = search::watch(self.api, &self.project, self.search, &mut vigil, self.report).await;
+            let survey =
+                search::watch(self.api, &self.project, self.search, &mut vigil, self.report).await;
             if survey.offers.is_empty() {
                 return Err(Stop::NothingFound(survey));
             }
             for (region, error) in &survey.failures {
-                (self.report)(Event::Warning(format!("{region} failed, and may have a better window: {error}")));
+                (self.report)(Event::Warning(format!(
+                    "{region} failed, and may have a better window: {error}"
+                )));
             }
             let outcome = self.try_each(&survey.offers, &mut taken).await;
             let news = match &outcome {
                 Err(Stop::AllLost) => "no window on offer could be had".into(),
                 Err(Stop::Unreachable(zones)) => format!("cannot list {}", listed(zones)),
-                Err(Stop::Unlisted(error)) if error.cause.may_pass() => format!("cannot list: {}", error.cause),
-                Err(Stop::Change(_, Failure::Refused(error))) if error.cause.may_pass() => error.cause.to_string(),
+                Err(Stop::Unlisted(error)) if error.cause.may_pass() => {
+                    format!("cannot list: {}", error.cause)
+                }
+                Err(Stop::Change(_, Failure::Refused(error))) if error.cause.may_pass() => {
+                    error.cause.to_string()
+                }
                 _ => return outcome,
             };
             (self.report)(Event::AtStake(None));
@@ -88,7 +95,11 @@ impl Order<'_> {
         }
     }
 
-    async fn try_each(&mut self, offers: &[Offer], taken: &mut BTreeSet<String>) -> Result<Booked, Stop> {
+    async fn try_each(
+        &mut self,
+        offers: &[Offer],
+        taken: &mut BTreeSet<String>,
+    ) -> Result<Booked, Stop> {
         for offer in offers {
             let lost = match self.try_one(offer, taken).await? {
                 Ok(booked) => return Ok(booked),
@@ -101,13 +112,20 @@ impl Order<'_> {
     }
 
     /// The inner error says why this window is lost. The outer one ends the run.
-    async fn try_one(&mut self, offer: &Offer, taken: &mut BTreeSet<String>) -> Result<Result<Booked, String>, Stop> {
+    async fn try_one(
+        &mut self,
+        offer: &Offer,
+        taken: &mut BTreeSet<String>,
+    ) -> Result<Result<Booked, String>, Stop> {
         let request = match self.check(offer) {
             Ok(request) => request,
             Err(why) => return Ok(Err(why)),
         };
         if taken.contains(&*offer.zone) {
-            return Ok(Err(format!("an ended request there is named {}; delete it first", self.name)));
+            return Ok(Err(format!(
+                "an ended request there is named {}; delete it first",
+                self.name
+            )));
         }
         if !(self.agrees)(&request) {
             return Err(Stop::NotAgreed(request.into()));
@@ -120,7 +138,9 @@ impl Order<'_> {
         let request_id = self.request_id.take().unwrap_or_else(Uuid::new_v4);
         let change = self.change(request.id().clone(), request_id);
         Ok(Err(match change.create(&request).await {
-            Ok(Done::Finished(_, Some(resource))) => return Ok(Ok(Booked { id: change.stake.id, resource, is_new: true })),
+            Ok(Done::Finished(_, Some(resource))) => {
+                return Ok(Ok(Booked { id: change.stake.id, resource, is_new: true }));
+            }
             Ok(_) => unreachable!("a create that waits reads its request"),
             Err(Failure::Failed(errors)) => errors.join("; "),
             Err(Failure::Ended(held)) if !held.reported_stage().is_live() => {
@@ -140,7 +160,10 @@ impl Order<'_> {
 
     fn check(&self, offer: &Offer) -> Result<Checked, String> {
         if !self.search.allows(offer) {
-            return Err(format!("the window on offer, {}, is not what was asked for", offer.window));
+            return Err(format!(
+                "the window on offer, {}, is not what was asked for",
+                offer.window
+            ));
         }
         let to = Destination {
             project: Some(self.project.clone()),
@@ -168,7 +191,10 @@ impl Order<'_> {
         } else {
             if live.len() > 1 {
                 let zones = listed(live.iter().map(|held| &held.zone));
-                (self.report)(Event::Warning(format!("{} is live in more than one zone: {zones}", self.name)));
+                (self.report)(Event::Warning(format!(
+                    "{} is live in more than one zone: {zones}",
+                    self.name
+                )));
             }
             let free = || Standing::Free(dead.into_iter().map(|held| held.zone).collect());
             Ok(live.pop().map_or_else(free, |held| Standing::Live(held.into())))
@@ -178,7 +204,10 @@ impl Order<'_> {
     /// Takes an earlier run's request for this one's, which it is only once it is approved.
     async fn adopt(&self, held: &Holding) -> Result<Booked, Stop> {
         let zone = held.zone.parse().map_err(|why| Stop::Unlisted(api::Error::garbled(why)))?;
-        let change = self.change(Id { project: self.project.clone(), zone, name: self.name.clone() }, Uuid::nil());
+        let change = self.change(
+            Id { project: self.project.clone(), zone, name: self.name.clone() },
+            Uuid::nil(),
+        );
         match change.decision().await {
             Ok(resource) => Ok(Booked { id: change.stake.id, resource, is_new: false }),
             Err(failure) => Err(Stop::Change(change.stake, failure)),
@@ -192,5 +221,7 @@ impl Order<'_> {
 
 /// A refusal that another zone might not give. Those about the project or the caller end the run.
 fn is_about_the_window(error: &api::Error) -> bool {
-    error.refusal().is_some_and(|refusal| matches!(refusal.status, 400 | 412) && !refusal.is_ineligible())
+    error
+        .refusal()
+        .is_some_and(|refusal| matches!(refusal.status, 400 | 412) && !refusal.is_ineligible())
 }

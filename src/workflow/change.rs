@@ -64,7 +64,10 @@ impl Change<'_> {
             Err(Failure::Refused(error)) if error.is(409) => {
                 let held = self.read().await.ok().flatten().map(|held| held.holding());
                 let compared = held.map(|held| (held.differences(request), held));
-                return Err(Failure::Taken(error, compared.map(|(parts, held)| (held.into(), parts))));
+                return Err(Failure::Taken(
+                    error,
+                    compared.map(|(parts, held)| (held.into(), parts)),
+                ));
             }
             other => other?,
         };
@@ -81,7 +84,8 @@ impl Change<'_> {
     }
 
     pub async fn update(&self, amendment: &Amendment) -> Result<Done, Failure> {
-        let is_amended = |held: Option<&Resource>| Some(held.is_some_and(|held| held.reflects(amendment)));
+        let is_amended =
+            |held: Option<&Resource>| Some(held.is_some_and(|held| held.reflects(amendment)));
         self.alter(Call::update(amendment), &is_amended).await
     }
 
@@ -101,10 +105,13 @@ impl Change<'_> {
 
     /// Waits for Google to approve a request that exists.
     pub async fn decision(&self) -> Result<Resource, Failure> {
-        let approved = wait::until(self.api, &self.stake.id, Milestone::Approved, READS, self.report);
+        let approved =
+            wait::until(self.api, &self.stake.id, Milestone::Approved, READS, self.report);
         approved.await.map_err(|stop| match stop {
             Stop::DeadEnd(held) => Failure::Ended(held),
-            Stop::Pending(held) => Failure::Unknown(format!("it exists, and is still {}", held.state)),
+            Stop::Pending(held) => {
+                Failure::Unknown(format!("it exists, and is still {}", held.state))
+            }
             Stop::Unseen(error) | Stop::Failed(error) => {
                 Failure::Unknown(format!("it was created, but its state cannot be read: {error}"))
             }
@@ -119,10 +126,15 @@ impl Change<'_> {
     }
 
     /// Gives the operation, unless it was the resource that showed the change as made.
-    async fn apply(&self, call: Call<Operation>, evidence: Evidence<'_>) -> Result<Option<Operation>, Failure> {
+    async fn apply(
+        &self,
+        call: Call<Operation>,
+        evidence: Evidence<'_>,
+    ) -> Result<Option<Operation>, Failure> {
         (self.report)(Event::AtStake(Some(self.stake.clone())));
         (self.report)(Event::Working(format!("Sending {}", self.stake.id)));
-        let Attempted { result, in_doubt } = self.api.send_change(&call.once(self.stake.request_id)).await;
+        let Attempted { result, in_doubt } =
+            self.api.send_change(&call.once(self.stake.request_id)).await;
         let failure = match result {
             Ok(operation) => match self.finish(operation, evidence).await? {
                 Some(failed) if !failed.errors().is_empty() => Failure::Failed(failed.errors()),
@@ -133,7 +145,11 @@ impl Change<'_> {
         if in_doubt { self.settle(failure, evidence).await.map(|()| None) } else { Err(failure) }
     }
 
-    async fn finish(&self, mut operation: Operation, evidence: Evidence<'_>) -> Result<Option<Operation>, Failure> {
+    async fn finish(
+        &self,
+        mut operation: Operation,
+        evidence: Evidence<'_>,
+    ) -> Result<Option<Operation>, Failure> {
         let call = Call::wait(&self.stake.id, &operation);
         let (mut pause, mut refusals) = (Duration::from_millis(200), 0);
         while self.waits && !operation.is_done() {
@@ -164,12 +180,16 @@ impl Change<'_> {
     /// The last attempt failed, but an earlier one may not have. The resource decides.
     async fn settle(&self, failure: Failure, evidence: Evidence<'_>) -> Result<(), Failure> {
         let (words, is_verdict, says_exists) = match &failure {
-            Failure::Refused(error) => {
-                (error.to_string(), error.refusal().is_some() && !error.cause.may_pass(), error.is(409))
-            }
-            Failure::Failed(errors) => {
-                (errors.join("; "), true, errors.iter().any(|error| error.contains("ALREADY_EXISTS")))
-            }
+            Failure::Refused(error) => (
+                error.to_string(),
+                error.refusal().is_some() && !error.cause.may_pass(),
+                error.is(409),
+            ),
+            Failure::Failed(errors) => (
+                errors.join("; "),
+                true,
+                errors.iter().any(|error| error.contains("ALREADY_EXISTS")),
+            ),
             _ => return Err(failure),
         };
         let Ok(held) = self.read_until(evidence).await else { return Err(Failure::Unknown(words)) };

@@ -12,6 +12,7 @@ pub struct Matches {
 
 pub async fn named(api: &Client, list: Call<Page>, name: &str) -> Result<Matches, api::Error> {
     let mut listing = api.list(list, usize::MAX).await?;
-    let wanted = listing.drain().filter(|item| item.as_ref().map_or(true, |item| item.name() == name));
+    let wanted =
+        listing.drain().filter(|item| item.as_ref().map_or(true, |item| item.name() == name));
     Ok(Matches { found: wanted.collect::<Result<_, _>>()?, unreachable: listing.unreachable })
 }

@@ -45,7 +45,11 @@ impl Survey {
         match self.failures.values().next() {
             None => format!("no window in {answered}"),
             Some(error) => {
-                format!("no window in {answered}; {} failed: {}", listed(self.failures.keys()), error.cause)
+                format!(
+                    "no window in {answered}; {} failed: {}",
+                    listed(self.failures.keys()),
+                    error.cause
+                )
             }
         }
     }
@@ -74,7 +78,10 @@ impl Vigil {
             self.last_news = news;
         }
         let pause = self.interval.mul_f64(0.9 + fastrand::f64() / 5.0).min(left);
-        report(Event::Working(format!("Looking again at {}", show_time(api.clock().now() + pause))));
+        report(Event::Working(format!(
+            "Looking again at {}",
+            show_time(api.clock().now() + pause)
+        )));
         api.clock().sleep(pause).await;
         api.restart_timeout();
         true
@@ -82,10 +89,19 @@ impl Vigil {
 }
 
 /// Surveys until there is an offer, or the vigil ends.
-pub async fn watch(api: &Client, project: &Project, search: &Search, vigil: &mut Vigil, report: Report<'_>) -> Survey {
+pub async fn watch(
+    api: &Client,
+    project: &Project,
+    search: &Search,
+    vigil: &mut Vigil,
+    report: Report<'_>,
+) -> Survey {
     loop {
         let survey = Surveyor::new(api, project, search, report).run(true).await;
-        if !survey.offers.is_empty() || survey.is_hopeless() || !vigil.rest(api, survey.summary(), report).await {
+        if !survey.offers.is_empty()
+            || survey.is_hopeless()
+            || !vigil.rest(api, survey.summary(), report).await
+        {
             return survey;
         }
     }
@@ -93,14 +109,28 @@ pub async fn watch(api: &Client, project: &Project, search: &Search, vigil: &mut
 
 /// The best offer of each search that gives up one thing. These are suggestions, so a slow or
 /// failed call only leaves one out.
-pub async fn near_misses(api: &Client, project: &Project, search: &Search, report: Report<'_>) -> Vec<Offer> {
+pub async fn near_misses(
+    api: &Client,
+    project: &Project,
+    search: &Search,
+    report: Report<'_>,
+) -> Vec<Offer> {
     report(Event::Working("Trying near misses".into()));
     api.allow(NEAR_MISS_TIME);
     let (mut budget, mut offers) = (NEAR_MISS_REGIONS, Vec::new());
     for variant in search.near_misses() {
-        let Some(left) = budget.checked_sub(variant.regions(&variant.hardware[0]).len()) else { continue };
+        let Some(left) = budget.checked_sub(variant.regions(&variant.hardware[0]).len()) else {
+            continue;
+        };
         budget = left;
-        offers.extend(Surveyor::new(api, project, &variant, &|_| {}).run(false).await.offers.into_iter().next());
+        offers.extend(
+            Surveyor::new(api, project, &variant, &|_| {})
+                .run(false)
+                .await
+                .offers
+                .into_iter()
+                .next(),
+        );
     }
     offers
 }
@@ -116,13 +146,25 @@ struct Surveyor<'a> {
 
 impl<'a> Surveyor<'a> {
     fn new(api: &'a Client, project: &'a Project, search: &'a Search, report: Report<'a>) -> Self {
-        Self { api, project, search, report, turns: Semaphore::new(FAN_OUT), survey: RefCell::default() }
+        Self {
+            api,
+            project,
+            search,
+            report,
+            turns: Semaphore::new(FAN_OUT),
+            survey: RefCell::default(),
+        }
     }
 
     async fn run(self, every_zone: bool) -> Survey {
         let places = self.search.places(self.api.clock().now());
         let (total, answered, this) = (places.len(), &Cell::new(0), &self);
-        let progress = || (this.report)(Event::Working(format!("Asking for windows: {} of {total}", answered.get())));
+        let progress = || {
+            (this.report)(Event::Working(format!(
+                "Asking for windows: {} of {total}",
+                answered.get()
+            )))
+        };
         progress();
         join_all(places.iter().map(|(hardware, region, starts)| async move {
             this.survey.borrow_mut().asked.insert(region.clone());
@@ -132,19 +174,27 @@ impl<'a> Surveyor<'a> {
         }))
         .await;
         let mut survey = self.survey.into_inner();
-        let preference = |offer: &Offer| self.search.hardware.iter().position(|h| *h == offer.hardware);
-        survey.offers.sort_by_key(|offer| (offer.window.start, preference(offer), offer.zone.clone()));
+        let preference =
+            |offer: &Offer| self.search.hardware.iter().position(|h| *h == offer.hardware);
+        survey
+            .offers
+            .sort_by_key(|offer| (offer.window.start, preference(offer), offer.zone.clone()));
         survey
     }
 
     async fn region(&self, hardware: &Hardware, region: &Region, starts: Window, every_zone: bool) {
         let scope = &self.search.scope;
         let mut zones = scope.unwanted(region);
-        let Some(Answer { best, others }) = self.ask(hardware, region, starts, &zones).await else { return };
+        let Some(Answer { best, others }) = self.ask(hardware, region, starts, &zones).await else {
+            return;
+        };
         let winner = best.as_ref().map(|(zone, _)| zone.clone());
-        let mut undated: BTreeSet<_> = scope.zones.iter().filter(|zone| zone.region() == *region).cloned().collect();
+        let mut undated: BTreeSet<_> =
+            scope.zones.iter().filter(|zone| zone.region() == *region).cloned().collect();
         // Only a winner can have hidden a pinned zone that the answer does not mention.
-        undated.retain(|zone| winner.as_ref().is_some_and(|winner| winner != zone) && !others.contains_key(zone));
+        undated.retain(|zone| {
+            winner.as_ref().is_some_and(|winner| winner != zone) && !others.contains_key(zone)
+        });
         for (zone, verdict) in others.iter().filter(|(zone, _)| scope.wants(zone)) {
             if !verdict.is_runner_up() {
                 self.lose(hardware, zone, verdict);
@@ -159,14 +209,25 @@ impl<'a> Surveyor<'a> {
         }
         if every_zone {
             zones.extend(others.into_keys().chain(winner).chain(undated.iter().cloned()));
-            join_all(undated.iter().map(|zone| self.zone(hardware, zone, starts, zones.clone()))).await;
+            join_all(undated.iter().map(|zone| self.zone(hardware, zone, starts, zones.clone())))
+                .await;
         }
     }
 
     /// Asks for `zone` by denying the rest of `known`.
-    async fn zone(&self, hardware: &Hardware, zone: &Zone, starts: Window, mut known: BTreeSet<Zone>) {
+    async fn zone(
+        &self,
+        hardware: &Hardware,
+        zone: &Zone,
+        starts: Window,
+        mut known: BTreeSet<Zone>,
+    ) {
         known.remove(zone);
-        let Some(Answer { best, mut others }) = self.ask(hardware, &zone.region(), starts, &known).await else { return };
+        let Some(Answer { best, mut others }) =
+            self.ask(hardware, &zone.region(), starts, &known).await
+        else {
+            return;
+        };
         match (best, others.remove(zone).unwrap_or_default()) {
             (Some((winner, window)), _) if winner == *zone => self.offer(hardware, winner, window),
             (_, verdict) if verdict.is_runner_up() => {
@@ -177,8 +238,18 @@ impl<'a> Surveyor<'a> {
         }
     }
 
-    async fn ask(&self, hardware: &Hardware, region: &Region, starts: Window, denied: &BTreeSet<Zone>) -> Option<Answer> {
-        let call = Call::calendar_mode(self.project, region, &self.search.question(hardware, starts, denied));
+    async fn ask(
+        &self,
+        hardware: &Hardware,
+        region: &Region,
+        starts: Window,
+        denied: &BTreeSet<Zone>,
+    ) -> Option<Answer> {
+        let call = Call::calendar_mode(
+            self.project,
+            region,
+            &self.search.question(hardware, starts, denied),
+        );
         let _turn = self.turns.acquire().await;
         let answer = self.api.send(&call).await.and_then(|advice| advice.answer());
         answer.map_err(|error| self.survey.borrow_mut().failures.insert(region.clone(), error)).ok()
@@ -195,6 +266,9 @@ impl<'a> Surveyor<'a> {
     }
 
     fn lose(&self, hardware: &Hardware, place: &str, verdict: &Verdict) {
-        self.survey.borrow_mut().losers.insert((hardware.model().into(), place.into()), verdict.reason());
+        self.survey
+            .borrow_mut()
+            .losers
+            .insert((hardware.model().into(), place.into()), verdict.reason());
     }
 }

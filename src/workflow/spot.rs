@@ -16,7 +16,12 @@ pub struct Comparison {
     pub failures: BTreeMap<Region, api::Error>,
 }
 
-pub async fn compare(api: &Client, project: &Project, questions: &[(Region, Question)], report: Report<'_>) -> Comparison {
+pub async fn compare(
+    api: &Client,
+    project: &Project,
+    questions: &[(Region, Question)],
+    report: Report<'_>,
+) -> Comparison {
     let ask = async |(region, question): &(Region, Question)| {
         let advice = api.send(&Call::capacity(project, region, question)).await;
         advice.and_then(|advice| advice.placements(region)).map_err(|error| (region.clone(), error))
@@ -24,7 +29,10 @@ pub async fn compare(api: &Client, project: &Project, questions: &[(Region, Ques
     let mut answers = stream::iter(questions).map(ask).buffer_unordered(FAN_OUT);
     let mut comparison = Comparison::default();
     for answered in 0.. {
-        report(Event::Working(format!("Asking about Spot capacity: {answered} of {}", questions.len())));
+        report(Event::Working(format!(
+            "Asking about Spot capacity: {answered} of {}",
+            questions.len()
+        )));
         match answers.next().await {
             Some(Ok(placements)) => comparison.placements.extend(placements),
             Some(Err(failure)) => comparison.failures.extend([failure]),

@@ -42,9 +42,12 @@ pub async fn until(
                 }
                 report(Event::Working(format!("{id} is {}; waiting for {goal}", held.state)));
                 // Between approval and the start, nothing happens but a cancellation.
-                let awaits_start = stage.has_reached(Milestone::Approved) && goal >= Milestone::Provisioning;
-                let distance = held.window.filter(|_| awaits_start).map(|window| window.start - now);
-                let far = distance.and_then(|distance| distance.to_std().ok()).unwrap_or_default() / 2;
+                let awaits_start =
+                    stage.has_reached(Milestone::Approved) && goal >= Milestone::Provisioning;
+                let distance =
+                    held.window.filter(|_| awaits_start).map(|window| window.start - now);
+                let far =
+                    distance.and_then(|distance| distance.to_std().ok()).unwrap_or_default() / 2;
                 (Stop::Pending(held.into()), far.clamp(near, FAR_PAUSE))
             }
             Err(error) => {

@@ -57,11 +57,16 @@ impl CalendarMode {
         let now = context.now();
         context.check(|found| {
             let project = context.project(found);
-            let region = context.required("--region", self.region.as_deref(), "compute/region", found);
-            let policy = self.location_policy.unwrap_or_default().0.into_iter().filter_map(|(zone, preference)| {
-                let preference = word(&preference).map_err(|why| found.refuse("--location-policy", why)).ok();
-                found.parse("--location-policy", &zone).zip(preference)
-            });
+            let region =
+                context.required("--region", self.region.as_deref(), "compute/region", found);
+            let policy = self.location_policy.unwrap_or_default().0.into_iter().filter_map(
+                |(zone, preference)| {
+                    let preference = word(&preference)
+                        .map_err(|why| found.refuse("--location-policy", why))
+                        .ok();
+                    found.parse("--location-policy", &zone).zip(preference)
+                },
+            );
             let policy = policy.collect();
             let hardware = self.tpus.hardware().or_else(|| {
                 let machine_type = found.parse("--machine-type", self.machine_type.as_deref()?)?;

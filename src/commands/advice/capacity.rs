@@ -87,10 +87,13 @@ impl Capacity {
     pub fn call(self, context: &Context) -> Result<Call<Advice>> {
         context.check(|found| {
             let project = context.project(found);
-            let zones: Vec<Zone> = found.parse_all("--zones", self.zones.as_deref().unwrap_or_default());
+            let zones: Vec<Zone> =
+                found.parse_all("--zones", self.zones.as_deref().unwrap_or_default());
             let region = match (&self.region, &self.zones) {
                 (None, Some(_)) => zones.first().map(Zone::region),
-                (given, _) => context.required("--region", given.as_deref(), "compute/region", found),
+                (given, _) => {
+                    context.required("--region", given.as_deref(), "compute/region", found)
+                }
             };
             let (flag, selections) = self.selections(found);
             let question = Question {
@@ -116,7 +119,8 @@ impl Capacity {
             ("--instance-flexibility-policy", policy.instance_selections.clone())
         } else if !self.instance_selection.is_empty() {
             let named = |(pairs, number): (&Pairs, u32)| {
-                let name = pairs.all("name").last().map_or_else(|| Selection::name(number), Into::into);
+                let name =
+                    pairs.all("name").last().map_or_else(|| Selection::name(number), Into::into);
                 let machine_types = pairs.all("machine-type").map(Into::into).collect();
                 (name, Written { machine_types, rest: Map::new() })
             };
@@ -138,6 +142,10 @@ fn selection(text: &str) -> std::result::Result<Pairs, String> {
 }
 
 fn policy(text: &str) -> std::result::Result<Policy, String> {
-    let read = if text.trim_start().starts_with('{') { yaml_file::parse(text) } else { yaml_file::read(text.as_ref()) };
+    let read = if text.trim_start().starts_with('{') {
+        yaml_file::parse(text)
+    } else {
+        yaml_file::read(text.as_ref())
+    };
     read.map(|(policy, _)| policy)
 }

@@ -39,13 +39,31 @@ impl CapacityHistory {
         context.check(|found| {
             let project = context.project(found);
             let machine_type = found.parse("--machine-type", &self.machine_type);
-            let kinds = self.types.iter().filter_map(|kind| word(kind).map_err(|why| found.refuse("--types", why)).ok());
+            let kinds = self
+                .types
+                .iter()
+                .filter_map(|kind| word(kind).map_err(|why| found.refuse("--types", why)).ok());
             let kinds: Vec<_> = kinds.collect();
             let (region, zone) = match &self.zone {
-                Some(zone) => found.parse::<Zone>("--zone", zone).map(|zone| (zone.region(), Some(zone)))?,
-                None => (context.required("--region", self.region.as_deref(), "compute/region", found)?, None),
+                Some(zone) => {
+                    found.parse::<Zone>("--zone", zone).map(|zone| (zone.region(), Some(zone)))?
+                }
+                None => (
+                    context.required(
+                        "--region",
+                        self.region.as_deref(),
+                        "compute/region",
+                        found,
+                    )?,
+                    None,
+                ),
             };
-            Some(Call::capacity_history(&project?, (&region, zone.as_ref()), &machine_type?, &kinds))
+            Some(Call::capacity_history(
+                &project?,
+                (&region, zone.as_ref()),
+                &machine_type?,
+                &kinds,
+            ))
         })
     }
 }

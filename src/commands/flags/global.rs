@@ -81,13 +81,21 @@ pub struct Globals {
 pub fn takes_value(word: &str) -> bool {
     word.strip_prefix("--").filter(|long| !long.contains('=')).is_some_and(|long| {
         let flags = Globals::augment_args(clap::Command::new(""));
-        flags.get_arguments().any(|flag| flag.get_long() == Some(long) && flag.get_action().takes_values())
+        flags
+            .get_arguments()
+            .any(|flag| flag.get_long() == Some(long) && flag.get_action().takes_values())
     })
 }
 
 impl Globals {
     /// A command that `stands_alone` calls no API, and so reads no settings.
-    pub fn into_context(self, environment: Environment, host: Host, stands_alone: bool, is_patient: bool) -> Result<Context> {
+    pub fn into_context(
+        self,
+        environment: Environment,
+        host: Host,
+        stands_alone: bool,
+        is_patient: bool,
+    ) -> Result<Context> {
         let mut config = Config::default();
         if self.demo {
             config.set("core/project", emulator::PROJECT, "--demo");
@@ -97,12 +105,16 @@ impl Globals {
         self.set_properties(&mut config);
 
         let levels = "debug, info, warning, error, critical or none";
-        let verbosity = config.parsed("core/verbosity", levels, Verbosity::read)?.unwrap_or(Verbosity::Warning);
+        let verbosity =
+            config.parsed("core/verbosity", levels, Verbosity::read)?.unwrap_or(Verbosity::Warning);
         let output = config.switch("core/user_output_enabled")?.unwrap_or(true);
         host.ui.set_volume(Volume { output, warnings: verbosity <= Verbosity::Warning });
 
-        let from_variable = config.variable("GCAP_TIMEOUT").filter(|_| self.timeout.is_none()).map(pause);
-        let from_variable = from_variable.transpose().map_err(|why| Error::usage(format!("GCAP_TIMEOUT: {why}")))?;
+        let from_variable =
+            config.variable("GCAP_TIMEOUT").filter(|_| self.timeout.is_none()).map(pause);
+        let from_variable = from_variable
+            .transpose()
+            .map_err(|why| Error::usage(format!("GCAP_TIMEOUT: {why}")))?;
         let options = Options {
             demo: self.demo,
             dry_run: self.dry_run,
@@ -127,7 +139,11 @@ impl Globals {
             ("core/format", "--format", self.format.as_deref()),
             ("core/account", "--account", self.account.as_deref()),
             ("auth/access_token_file", "--access-token-file", self.access_token_file.as_deref()),
-            ("auth/impersonate_service_account", "--impersonate-service-account", self.impersonate_service_account.as_deref()),
+            (
+                "auth/impersonate_service_account",
+                "--impersonate-service-account",
+                self.impersonate_service_account.as_deref(),
+            ),
             ("billing/quota_project", "--billing-project", self.billing_project.as_deref()),
             ("core/verbosity", "--verbosity", self.verbosity.map(Choice::word)),
             ("core/disable_prompts", "--quiet", self.quiet.then_some("true")),

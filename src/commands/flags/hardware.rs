@@ -25,7 +25,11 @@ pub struct Tpus {
 
 impl Tpus {
     pub fn hardware(&self) -> Option<Hardware> {
-        Some(Hardware::Tpu { version: self.tpu_version?, chips: self.chip_count?, workload: self.workload_type })
+        Some(Hardware::Tpu {
+            version: self.tpu_version?,
+            chips: self.chip_count?,
+            workload: self.workload_type,
+        })
     }
 }
 
@@ -45,7 +49,10 @@ pub struct VmFittings {
 impl VmFittings {
     pub fn read(&self) -> Fittings {
         let each = |(ssd, count): (LocalSsd, u32)| {
-            std::iter::repeat_n(LocalSsd { size_gb: ssd.size_gb.or(Some(375)), ..ssd }, count as usize)
+            std::iter::repeat_n(
+                LocalSsd { size_gb: ssd.size_gb.or(Some(375)), ..ssd },
+                count as usize,
+            )
         };
         Fittings {
             accelerators: self.accelerator.clone(),
@@ -84,9 +91,14 @@ fn local_ssds(text: &str) -> Result<(LocalSsd, u32), String> {
 
 fn disk(pairs: &Pairs) -> Result<LocalSsd, String> {
     let gigabytes = |text: &str| count(text.to_uppercase().trim_end_matches("GB"));
-    Ok(LocalSsd { size_gb: pairs.get("size", gigabytes)?, interface: pairs.get("interface", word)? })
+    Ok(LocalSsd {
+        size_gb: pairs.get("size", gigabytes)?,
+        interface: pairs.get("interface", word)?,
+    })
 }
 
 fn disk_count(text: &str) -> Result<u32, String> {
-    Some(count(text)?).filter(|count| *count <= MOST_LOCAL_SSDS).ok_or(format!("at most {MOST_LOCAL_SSDS}"))
+    Some(count(text)?)
+        .filter(|count| *count <= MOST_LOCAL_SSDS)
+        .ok_or(format!("at most {MOST_LOCAL_SSDS}"))
 }

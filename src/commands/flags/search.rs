@@ -36,14 +36,19 @@ pub struct Places {
 
 impl Places {
     pub fn scope(&self, found: &mut Findings) -> Scope {
-        Scope::new(self.regions.as_deref().unwrap_or_default(), self.zones.as_deref().unwrap_or_default(), found)
+        Scope::new(
+            self.regions.as_deref().unwrap_or_default(),
+            self.zones.as_deref().unwrap_or_default(),
+            found,
+        )
     }
 
     pub fn visible(&self, context: &Context, project: &Project) -> Result<Option<Vec<Region>>> {
         if !self.all_regions {
             return Ok(None);
         }
-        let mut listing = context.online(async |api| api.list(Call::regions(project), usize::MAX).await)??;
+        let mut listing =
+            context.online(async |api| api.list(Call::regions(project), usize::MAX).await)??;
         let regions: Vec<_> = listing.drain().collect::<std::result::Result<_, _>>()?;
         Ok(Some(regions.iter().filter_map(|region| region.name().parse().ok()).collect()))
     }
@@ -53,7 +58,13 @@ impl Places {
 #[command(next_help_heading = "What", group = ArgGroup::new("hardware").required(true))]
 pub struct Wanted {
     /// The machine type, or several of which any will do
-    #[arg(long, visible_alias = "machine-types", value_name = "TYPE,...", group = "hardware", requires = "vm_count")]
+    #[arg(
+        long,
+        visible_alias = "machine-types",
+        value_name = "TYPE,...",
+        group = "hardware",
+        requires = "vm_count"
+    )]
     machine_type: Option<List>,
     /// The machine type of this VM: its name, path or URL
     #[arg(long, value_name = "NAME", group = "hardware")]
@@ -99,7 +110,8 @@ impl Wanted {
         let now = context.now();
         let (project, mut search, own) = context.check(|found| {
             let project = context.project(found);
-            let types = found.parse_all("--machine-type", self.machine_type.as_deref().unwrap_or_default());
+            let types =
+                found.parse_all("--machine-type", self.machine_type.as_deref().unwrap_or_default());
             let mut hardware = Vec::from_iter(self.tpus.hardware());
             for machines in types.into_iter().map(|machine_type| self.machines(machine_type)) {
                 if !hardware.contains(&machines) {
@@ -133,8 +145,14 @@ impl Wanted {
 
     /// The flags that bound the dates and set the price, for a command that is to keep to them.
     pub fn bounds(&self, now: Time) -> impl Iterator<Item = String> {
-        let times = [("start-after", self.start_after), ("start-before", self.start_before), ("end-before", self.end_before)];
-        let times = times.into_iter().filter_map(move |(flag, when)| Some(format!("--{flag}={}", rfc3339(when?.at(now)))));
+        let times = [
+            ("start-after", self.start_after),
+            ("start-before", self.start_before),
+            ("end-before", self.end_before),
+        ];
+        let times = times
+            .into_iter()
+            .filter_map(move |(flag, when)| Some(format!("--{flag}={}", rfc3339(when?.at(now)))));
         times.chain(self.hourly_price.map(|price| format!("--hourly-price={}", price.dollars())))
     }
 
@@ -154,7 +172,8 @@ impl Wanted {
 fn machine_type_of(vm: &str, context: &Context, project: &Project) -> Result<MachineType> {
     let reference = Reference::new(vm, "instances");
     let (project, zone, name): (_, _, Name) = context.check(|found| {
-        let project = reference.project.map_or(Some(project.clone()), |own| found.parse("--like-vm", own));
+        let project =
+            reference.project.map_or(Some(project.clone()), |own| found.parse("--like-vm", own));
         let zone = reference.zone.and_then(|zone| found.parse("--like-vm", zone));
         Some((project?, zone, found.parse("--like-vm", reference.name)?))
     })?;
@@ -165,7 +184,8 @@ fn machine_type_of(vm: &str, context: &Context, project: &Project) -> Result<Mac
         let call = Call::instances(&project, &name);
         let matches = context.online(async |api| holdings::named(api, call, &name).await)??;
         if !matches.unreachable.is_empty() {
-            return Err(Error::unreachable(&matches.unreachable).hint(format!("or write zones/ZONE/instances/{name}")));
+            return Err(Error::unreachable(&matches.unreachable)
+                .hint(format!("or write zones/ZONE/instances/{name}")));
         }
         matches.found
     };
@@ -173,8 +193,13 @@ fn machine_type_of(vm: &str, context: &Context, project: &Project) -> Result<Mac
     types.dedup();
     match <[_; 1]>::try_from(types) {
         Ok([machine_type]) => Ok(machine_type),
-        Err(types) if types.is_empty() => Err(Error::failed(format!("there is no VM named {name}"))),
-        Err(_) => Err(Error::usage(format!("VMs named {name} differ: in {}", listed(vms.iter().map(Resource::zone))))
-            .hint(format!("choose one with --like-vm=zones/ZONE/instances/{name}"))),
+        Err(types) if types.is_empty() => {
+            Err(Error::failed(format!("there is no VM named {name}")))
+        }
+        Err(_) => Err(Error::usage(format!(
+            "VMs named {name} differ: in {}",
+            listed(vms.iter().map(Resource::zone))
+        ))
+        .hint(format!("choose one with --like-vm=zones/ZONE/instances/{name}"))),
     }
 }

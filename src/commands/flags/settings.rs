@@ -97,9 +97,19 @@ impl Settings {
             planning: self.planning_status,
             deployment: self.deployment_type,
             scheduling: self.scheduling_type,
-            require_specific: either(self.require_specific_reservation, self.no_require_specific_reservation),
-            auto_delete: either(self.auto_delete_auto_created_reservations, self.no_auto_delete_auto_created_reservations),
-            auto_delete_end: end(self.auto_created_reservations_delete_time, self.auto_created_reservations_duration, now),
+            require_specific: either(
+                self.require_specific_reservation,
+                self.no_require_specific_reservation,
+            ),
+            auto_delete: either(
+                self.auto_delete_auto_created_reservations,
+                self.no_auto_delete_auto_created_reservations,
+            ),
+            auto_delete_end: end(
+                self.auto_created_reservations_delete_time,
+                self.auto_created_reservations_duration,
+                now,
+            ),
             sharing: self.sharing(found),
             commitment_plan: self.commitment_plan,
             previous_terms: self.previous_commitment_terms,
@@ -110,8 +120,12 @@ impl Settings {
         match (self.share_setting, &self.share_with) {
             (None, None) => {}
             (Some(ShareSetting::Local), None) => return Some(Sharing::Local),
-            (Some(ShareSetting::Projects), Some(list)) => return Some(Sharing::Projects(projects(list, found))),
-            (Some(ShareSetting::Projects), None) => found.refuse("--share-with", "name the projects to share with"),
+            (Some(ShareSetting::Projects), Some(list)) => {
+                return Some(Sharing::Projects(projects(list, found)));
+            }
+            (Some(ShareSetting::Projects), None) => {
+                found.refuse("--share-with", "name the projects to share with")
+            }
             (_, Some(_)) => found.refuse("--share-with", "this needs --share-setting=projects"),
         }
         None

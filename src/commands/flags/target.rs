@@ -38,10 +38,19 @@ impl Target {
 
     /// A zone in the path wins over the flag, as in gcloud.
     pub fn zone(&self, context: &Context, found: &mut Findings) -> Option<Zone> {
-        context.required("--zone", self.reference().zone.or(self.zone.as_deref()), "compute/zone", found)
+        context.required(
+            "--zone",
+            self.reference().zone.or(self.zone.as_deref()),
+            "compute/zone",
+            found,
+        )
     }
 
-    pub fn name(&self, parse: fn(&str) -> std::result::Result<Name, String>, found: &mut Findings) -> Option<Name> {
+    pub fn name(
+        &self,
+        parse: fn(&str) -> std::result::Result<Name, String>,
+        found: &mut Findings,
+    ) -> Option<Name> {
         parse(self.reference().name).map_err(|rule| found.refuse(&self.name, rule)).ok()
     }
 

@@ -24,7 +24,12 @@ struct Choices<T>(PhantomData<T>);
 impl<T: Choice> TypedValueParser for Choices<T> {
     type Value = T;
 
-    fn parse_ref(&self, command: &clap::Command, flag: Option<&clap::Arg>, text: &OsStr) -> Result<T, clap::Error> {
+    fn parse_ref(
+        &self,
+        command: &clap::Command,
+        flag: Option<&clap::Arg>,
+        text: &OsStr,
+    ) -> Result<T, clap::Error> {
         text.to_str().and_then(T::read).ok_or_else(|| {
             let words = PossibleValuesParser::new(T::ALL.iter().map(|choice| choice.word()));
             words.parse_ref(command, flag, text).expect_err("an exact word would have been read")
@@ -54,7 +59,8 @@ impl FromStr for List {
         if delimiter.is_empty() {
             return Err("name a delimiter between the carets, as in ^:^a:b".into());
         }
-        let items: Vec<_> = items.split(delimiter).map(str::trim).filter(|item| !item.is_empty()).collect();
+        let items: Vec<_> =
+            items.split(delimiter).map(str::trim).filter(|item| !item.is_empty()).collect();
         // An unset shell variable must not widen `--zones=$ZONES` to every zone.
         if items.is_empty() {
             return Err("the list is empty".into());
@@ -93,7 +99,11 @@ impl Pairs {
         for (key, _) in &mut pairs {
             *key = key.to_lowercase().replace('_', "-");
             if !known.contains(&key.as_str()) {
-                return Err(format!("the keys are {}, not `{}`", listed(known), key.escape_debug()));
+                return Err(format!(
+                    "the keys are {}, not `{}`",
+                    listed(known),
+                    key.escape_debug()
+                ));
             }
         }
         Ok(Self(pairs))
@@ -104,7 +114,11 @@ impl Pairs {
     }
 
     /// The last value for `key`, read by `parse`.
-    pub fn get<T>(&self, key: &str, parse: impl FnOnce(&str) -> Result<T, String>) -> Result<Option<T>, String> {
+    pub fn get<T>(
+        &self,
+        key: &str,
+        parse: impl FnOnce(&str) -> Result<T, String>,
+    ) -> Result<Option<T>, String> {
         self.all(key).last().map(parse).transpose().map_err(|why| format!("{key}: {why}"))
     }
 }
@@ -117,7 +131,11 @@ pub fn count(text: &str) -> Result<u32, String> {
 pub fn limit(text: &str) -> Result<usize, String> {
     match text.trim() {
         word if word.eq_ignore_ascii_case("unlimited") => Ok(usize::MAX),
-        number => number.parse().ok().filter(|n| *n > 0).ok_or_else(|| "write a number from 1, or unlimited".into()),
+        number => number
+            .parse()
+            .ok()
+            .filter(|n| *n > 0)
+            .ok_or_else(|| "write a number from 1, or unlimited".into()),
     }
 }
 
@@ -135,7 +153,11 @@ pub fn duration_range(text: &str) -> Result<Range<TimeDelta>, String> {
     range(text, ["min", "max"], parse_duration)
 }
 
-fn range<T>(text: &str, keys: [&str; 2], parse: fn(&str) -> Result<T, String>) -> Result<Range<T>, String> {
+fn range<T>(
+    text: &str,
+    keys: [&str; 2],
+    parse: fn(&str) -> Result<T, String>,
+) -> Result<Range<T>, String> {
     let pairs = Pairs::with_keys(text, &keys)?;
     Ok(Range { from: pairs.get(keys[0], parse)?, to: pairs.get(keys[1], parse)? })
 }

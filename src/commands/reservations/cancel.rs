@@ -30,6 +30,7 @@ impl Cancel {
         if context.options.dry_run {
             return self.sending.dry_run(&output, Call::cancel(&id));
         }
-        self.sending.carry_out(&output, context, (Verb::Cancel, &id), async |change| change.cancel().await)
+        self.sending
+            .carry_out(&output, context, (Verb::Cancel, &id), async |change| change.cancel().await)
     }
 }

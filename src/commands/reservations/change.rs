@@ -50,14 +50,18 @@ impl Sending {
         (verb, id): (Verb, &Id),
         job: impl AsyncFnOnce(&Change) -> std::result::Result<Done, Failure>,
     ) -> Result {
-        let stake = Stake { id: id.clone(), request_id: self.request_id.unwrap_or_else(Uuid::new_v4) };
+        let stake =
+            Stake { id: id.clone(), request_id: self.request_id.unwrap_or_else(Uuid::new_v4) };
         let done = context.online(async |api| {
             let report = &|event| context.report(event);
             job(&Change { api, stake: stake.clone(), waits: !self.detach, report }).await
         })?;
         let shown = match done.map_err(|failure| verb.explain(&stake, failure))? {
             Done::Started(operation) => {
-                context.ui.note(format!("Accepted as {}; the outcome is not known yet.", operation.name()));
+                context.ui.note(format!(
+                    "Accepted as {}; the outcome is not known yet.",
+                    operation.name()
+                ));
                 context.ui.note(format!("Follow it with: {}", id.command("describe")));
                 Some(operation.0)
             }
@@ -80,7 +84,9 @@ impl Sending {
 
 /// Exit 1 would say that nothing was changed.
 pub fn unprinted(error: Error, id: &Id) -> Error {
-    Error { exit: Exit::Unsettled, ..error }.context("the change was made").hint(id.command("describe"))
+    Error { exit: Exit::Unsettled, ..error }
+        .context("the change was made")
+        .hint(id.command("describe"))
 }
 
 /// Says what a new request holds, and until when it can be given back.
@@ -109,7 +115,8 @@ impl Verb {
         let (error, is_about_rules) = match failure {
             Failure::Unknown(why) => return Error::unsettled(stake, &why),
             Failure::Ended(held) if held.reported_stage() == Stage::PartlyFailed => {
-                let error = Error::failed(format!("{id} is {}: what was delivered is billed", held.state));
+                let error =
+                    Error::failed(format!("{id} is {}: what was delivered is billed", held.state));
                 return error.hint(id.command("describe"));
             }
             Failure::Ended(held) => {
@@ -118,15 +125,24 @@ impl Verb {
             }
             Failure::Taken(error, held) => {
                 let comparison = held.map_or_else(
-                    || "the existing request cannot be read, so it is unknown whether it matches".into(),
+                    || {
+                        "the existing request cannot be read, so it is unknown whether it matches"
+                            .into()
+                    },
                     |(held, parts)| match parts[..] {
                         [] => format!("the existing request matches this one: {}", held.summary()),
-                        _ => format!("the existing request differs in {}: {}", listed(parts), held.summary()),
+                        _ => format!(
+                            "the existing request differs in {}: {}",
+                            listed(parts),
+                            held.summary()
+                        ),
                     },
                 );
                 (Error::from(error).details([comparison]).hint(id.command("describe")), false)
             }
-            Failure::Failed(errors) => (Error::failed("the operation failed").details(errors), true),
+            Failure::Failed(errors) => {
+                (Error::failed("the operation failed").details(errors), true)
+            }
             Failure::Refused(error) if error.is(404) && self != Self::Create => {
                 (Error::from(error).hint("`gcap status` shows every request with its zone"), false)
             }

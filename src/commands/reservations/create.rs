@@ -70,7 +70,9 @@ impl Create {
         if context.options.dry_run {
             return self.sending.dry_run(&output, Call::insert(&request));
         }
-        self.sending.carry_out(&output, context, (Verb::Create, request.id()), async |change| change.create(&request).await)
+        self.sending.carry_out(&output, context, (Verb::Create, request.id()), async |change| {
+            change.create(&request).await
+        })
     }
 
     fn check(&self, context: &Context, found: &mut Findings) -> Option<Checked> {
@@ -87,7 +89,11 @@ impl Create {
         for (is_missing, flag, rule) in [
             (start.is_none(), "--start-time", "give this"),
             (end.is_none(), "--duration", "give this, or --end-time"),
-            (options.auto_delete.is_none(), auto_delete, "give this; or, outside calendar mode, its --no- form"),
+            (
+                options.auto_delete.is_none(),
+                auto_delete,
+                "give this; or, outside calendar mode, its --no- form",
+            ),
         ] {
             if is_missing {
                 found.refuse(flag, rule);
@@ -107,14 +113,20 @@ impl Create {
     fn resources(&self, project: Option<&Project>, found: &mut Findings) -> Option<Resources> {
         if let Some(tpus) = self.tpus.hardware() {
             if self.total_count.is_some() {
-                found.warn("--total-count", "TPUs are counted by --chip-count alone; this is not sent");
+                found.warn(
+                    "--total-count",
+                    "TPUs are counted by --chip-count alone; this is not sent",
+                );
             }
             return Some(Resources::Hardware(tpus, Default::default()));
         }
         let count = self.total_count?;
         let Some(template) = &self.source_instance_template else {
             let machine_type = found.parse("--machine-type", self.machine_type.as_deref()?)?;
-            return Some(Resources::Hardware(Hardware::Vm { machine_type, count }, self.fittings.read()));
+            return Some(Resources::Hardware(
+                Hardware::Vm { machine_type, count },
+                self.fittings.read(),
+            ));
         };
         let link = match template.trim() {
             path if path.contains("projects/") => path.into(),

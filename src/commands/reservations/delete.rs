@@ -32,7 +32,8 @@ impl Delete {
         }
         if context.config.switch("core/disable_prompts")? != Some(true) {
             if !context.ui.can_ask() {
-                let error = Error::usage(format!("there is no terminal to ask, so {id} was not deleted"));
+                let error =
+                    Error::usage(format!("there is no terminal to ask, so {id} was not deleted"));
                 return Err(error.hint("--quiet deletes without asking"));
             } else if !context.ui.confirm(&format!("Delete {id}?")) {
                 return Err(Error::failed(format!("{id} was not deleted")));

@@ -47,7 +47,13 @@ impl ListRequests {
             let zones = found.parse_all("--zones", self.zones.as_deref().unwrap_or_default());
             let (zones, project) = (BTreeSet::<Zone>::from_iter(zones), context.project(found)?);
             let places = zones.iter().map(Some).chain(zones.is_empty().then_some(None));
-            Some(places.map(|zone| self.page_size.into_iter().fold(Call::list(&project, zone), Call::page_size)).collect())
+            Some(
+                places
+                    .map(|zone| {
+                        self.page_size.into_iter().fold(Call::list(&project, zone), Call::page_size)
+                    })
+                    .collect(),
+            )
         })?;
         if context.options.dry_run {
             return output.dry_run(&calls);
@@ -56,12 +62,14 @@ impl ListRequests {
         let takes_all = self.names.is_empty() && self.regexp.is_none();
         let enough = if takes_all { self.rows.enough(context) } else { usize::MAX };
         let pages = context.online(async |api| {
-            futures_util::future::try_join_all(calls.into_iter().map(|call| api.list(call, enough))).await
+            futures_util::future::try_join_all(calls.into_iter().map(|call| api.list(call, enough)))
+                .await
         })??;
         let mut listing = Listing::default();
         pages.into_iter().for_each(|page| listing.append(page));
 
-        let wanted = listing.drain().filter(|item| item.as_ref().map_or(true, |item| self.wants(item)));
+        let wanted =
+            listing.drain().filter(|item| item.as_ref().map_or(true, |item| self.wants(item)));
         let count = output.try_list(wanted.map(|item| Ok(item?.0)))?;
         if !listing.unreachable.is_empty() {
             return Err(Error::unreachable(&listing.unreachable));
@@ -72,7 +80,8 @@ impl ListRequests {
     }
 
     fn wants(&self, request: &Resource) -> bool {
-        (self.names.is_empty() || self.names.iter().any(|name| last_segment(name) == request.name()))
+        (self.names.is_empty()
+            || self.names.iter().any(|name| last_segment(name) == request.name()))
             && self.regexp.as_ref().is_none_or(|pattern| pattern.is_match(request.name()))
     }
 }

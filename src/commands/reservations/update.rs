@@ -66,11 +66,14 @@ impl Update {
         let amendment = context.check(|found| self.amendment(context, found))?;
         let call = Call::update(&amendment);
         if call.has_empty_mask() {
-            return Err(Error::usage("nothing to update").hint("name what to change, such as --total-count=10"));
+            return Err(Error::usage("nothing to update")
+                .hint("name what to change, such as --total-count=10"));
         } else if context.options.dry_run {
             return self.sending.dry_run(&output, call);
         }
-        self.sending.carry_out(&output, context, (Verb::Update, &amendment.id), async |change| change.update(&amendment).await)
+        self.sending.carry_out(&output, context, (Verb::Update, &amendment.id), async |change| {
+            change.update(&amendment).await
+        })
     }
 
     fn amendment(&self, context: &Context, found: &mut Findings) -> Option<Amendment> {
@@ -83,12 +86,18 @@ impl Update {
         ];
         Some(Amendment {
             options: self.settings.options(now, found),
-            machine_type: self.machine_type.as_deref().and_then(|text| found.parse("--machine-type", text)),
+            machine_type: self
+                .machine_type
+                .as_deref()
+                .and_then(|text| found.parse("--machine-type", text)),
             count: self.total_count,
             fittings: self.fittings.read(),
             start: self.schedule.start_time.map(|start| start.at(now)),
             end: self.schedule.end(now),
-            emergent_maintenance: either(self.enable_emergent_maintenance, self.no_enable_emergent_maintenance),
+            emergent_maintenance: either(
+                self.enable_emergent_maintenance,
+                self.no_enable_emergent_maintenance,
+            ),
             cleared: cleared.into_iter().flatten().collect(),
             id: self.target.find(context, found)?,
         })

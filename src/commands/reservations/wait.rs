@@ -38,8 +38,9 @@ impl Wait {
         let id = if self.target.has_zone() {
             self.target.id(context)?
         } else {
-            let (project, name) =
-                context.check(|found| self.target.project(context, found).zip(self.target.name(str::parse, found)))?;
+            let (project, name) = context.check(|found| {
+                self.target.project(context, found).zip(self.target.name(str::parse, found))
+            })?;
             if context.options.dry_run {
                 return output.dry_run(&[Call::list(&project, None)]);
             }
@@ -50,14 +51,21 @@ impl Wait {
         }
 
         let goal = self.goal;
-        let reached = context.online(async |api| wait::until(api, &id, goal, 1, &|event| context.report(event)).await)?;
+        let reached = context.online(async |api| {
+            wait::until(api, &id, goal, 1, &|event| context.report(event)).await
+        })?;
         let out_of_time = |why: String| {
             Error::new(Exit::Unsettled, format!("time ran out; {why}"))
                 .hint(format!("to go on waiting: {} --for={goal}", id.command("wait")))
         };
         let resource = reached.map_err(|stop| match stop {
-            Stop::DeadEnd(held) => Error::failed(format!("{id} is {}, so the wait for {goal} is over", held.state_at(context.now()))),
-            Stop::Failed(error) if error.is(404) => Error::failed(format!("{id} was deleted, or never existed")),
+            Stop::DeadEnd(held) => Error::failed(format!(
+                "{id} is {}, so the wait for {goal} is over",
+                held.state_at(context.now())
+            )),
+            Stop::Failed(error) if error.is(404) => {
+                Error::failed(format!("{id} was deleted, or never existed"))
+            }
             Stop::Failed(error) => error.into(),
             Stop::Pending(held) => out_of_time(format!("{id} is still {}", held.state)),
             Stop::Unseen(error) => out_of_time(format!("{id} cannot be read: {error}")),
@@ -69,17 +77,25 @@ impl Wait {
 
 /// The one request of this name; a live one wins over those that have ended.
 fn locate(context: &Context, project: Project, name: Name) -> Result<Id> {
-    let matches = context.online(async |api| holdings::named(api, Call::list(&project, None), &name).await)??;
-    let (live, ended): (Vec<_>, Vec<_>) =
-        matches.found.iter().map(Resource::holding).partition(|held| held.stage(context.now()).is_live());
+    let matches = context
+        .online(async |api| holdings::named(api, Call::list(&project, None), &name).await)??;
+    let (live, ended): (Vec<_>, Vec<_>) = matches
+        .found
+        .iter()
+        .map(Resource::holding)
+        .partition(|held| held.stage(context.now()).is_live());
     let held = match (&live[..], ended.first()) {
         ([held], _) => held,
-        ([], _) if !matches.unreachable.is_empty() => return Err(Error::unreachable(&matches.unreachable)),
+        ([], _) if !matches.unreachable.is_empty() => {
+            return Err(Error::unreachable(&matches.unreachable));
+        }
         ([], Some(held)) => held,
         ([], None) => return Err(Error::failed(format!("{project} has no request named {name}"))),
         _ => {
             let zones = listed(live.iter().map(|held| &held.zone));
-            return Err(Error::usage(format!("{name} is live in {zones}")).hint("choose one with --zone"));
+            return Err(
+                Error::usage(format!("{name} is live in {zones}")).hint("choose one with --zone")
+            );
         }
     };
     Ok(Id { project, zone: held.zone.parse().map_err(Error::failed)?, name })

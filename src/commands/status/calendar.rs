@@ -15,19 +15,37 @@ pub fn write(rows: &[Value], project: &Project, now: Time) -> String {
     calendar.name(&format!("Reservations in {project}"));
     for row in rows.iter().filter(|row| row["live"] == true || row["state"] == "EXPIRED") {
         let (name, zone) = (text(row, "name"), text(row, "zone"));
-        let event = |kind: &str, summary: String, description: String, (start, end): (Time, Time)| {
+        let event = |kind: &str,
+                     summary: String,
+                     description: String,
+                     (start, end): (Time, Time)| {
             let mut event = Event::new();
             event.uid(&escape(&format!("{kind}.{name}.{zone}.{project}@gcap"), &[])).timestamp(now);
-            event.summary(&escape(&summary, &[])).description(&escape(&description, &[])).starts(start).ends(end).done()
+            event
+                .summary(&escape(&summary, &[]))
+                .description(&escape(&description, &[]))
+                .starts(start)
+                .ends(end)
+                .done()
         };
         if let Some(window) = time(row, "startTime").zip(time(row, "endTime")) {
             let state = format!("{} in {project}", text(row, "state"));
             calendar.push(event("window", format!("{name}: {}", what(row)), state, window));
         }
         if let Some(deadline) = time(row, "cancelBy") {
-            let caveat = if row["cancelByErrsEarly"] == true { format!("; the deadline is {ERRS_EARLY}") } else { String::new() };
-            let (summary, description) = (format!("Last moment to cancel {name}"), what(row) + &caveat);
-            calendar.push(event("cancel", summary, description, (deadline, deadline + TimeDelta::seconds(1))));
+            let caveat = if row["cancelByErrsEarly"] == true {
+                format!("; the deadline is {ERRS_EARLY}")
+            } else {
+                String::new()
+            };
+            let (summary, description) =
+                (format!("Last moment to cancel {name}"), what(row) + &caveat);
+            calendar.push(event(
+                "cancel",
+                summary,
+                description,
+                (deadline, deadline + TimeDelta::seconds(1)),
+            ));
         }
     }
     calendar.to_string()

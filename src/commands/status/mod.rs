@@ -53,7 +53,12 @@ impl Status {
     pub fn run(self, context: &Context) -> Result {
         let format = context.config.value("core/format");
         let as_calendar = format.as_ref().is_some_and(|format| format.eq_ignore_ascii_case("ics"));
-        let output = Output::in_format(context, TABLE, &self.rows, format.as_deref().filter(|_| !as_calendar))?;
+        let output = Output::in_format(
+            context,
+            TABLE,
+            &self.rows,
+            format.as_deref().filter(|_| !as_calendar),
+        )?;
         let target = Target::new(self.name.clone().unwrap_or_default(), self.zone.clone());
         let (project, zone, name): (_, _, Option<Name>) = context.check(|found| {
             let zone = target.has_zone().then(|| target.zone(context, found)).flatten();
@@ -76,7 +81,13 @@ impl Status {
             let mut row = row(&held, now);
             row["selfLink"] = resource.0["selfLink"].clone();
             if name.is_some() {
-                report::add_advice(&mut row, &held, &project, self.consumer.unwrap_or(Consumer::Vm), now);
+                report::add_advice(
+                    &mut row,
+                    &held,
+                    &project,
+                    self.consumer.unwrap_or(Consumer::Vm),
+                    now,
+                );
             }
             ranked.push((held.urgency(now), row));
         }
@@ -89,24 +100,38 @@ impl Status {
                 let error = Error::failed(format!("{project} has no request named {name}"));
                 return Err(error.hint(format!("`{} status` lists them all", context.program())));
             }
-            _ if as_calendar => output.text(&calendar::write(&output.select(rows), &project, now))?,
+            _ if as_calendar => {
+                output.text(&calendar::write(&output.select(rows), &project, now))?
+            }
             Some(_) if output.is_default => {
-                output.text(&output.select(rows).iter().map(report::write).collect::<Vec<_>>().join("\n"))?;
+                output.text(
+                    &output.select(rows).iter().map(report::write).collect::<Vec<_>>().join("\n"),
+                )?;
             }
             _ => table(rows, &output, context)?,
         }
-        if listing.unreachable.is_empty() { Ok(()) } else { Err(Error::unreachable(&listing.unreachable)) }
+        if listing.unreachable.is_empty() {
+            Ok(())
+        } else {
+            Err(Error::unreachable(&listing.unreachable))
+        }
     }
 }
 
 fn table(rows: Vec<Value>, output: &Output, context: &Context) -> Result {
-    let early = rows.iter().filter(|row| row["cancelByErrsEarly"] == true).filter_map(|row| row["name"].as_str());
+    let early = rows
+        .iter()
+        .filter(|row| row["cancelByErrsEarly"] == true)
+        .filter_map(|row| row["name"].as_str());
     let early = crate::domain::findings::listed(early);
     let count = output.list(rows)?;
     if output.is_default && count == 0 {
         context.ui.note("There are no requests to show.");
     } else if output.is_default {
-        context.ui.note(format!("Times are UTC. Costs are estimates, at list prices of {}.", limits::AS_OF));
+        context.ui.note(format!(
+            "Times are UTC. Costs are estimates, at list prices of {}.",
+            limits::AS_OF
+        ));
         if !early.is_empty() {
             context.ui.note(format!("For {early} the deadline is {ERRS_EARLY}."));
         }

@@ -12,29 +12,46 @@ use crate::domain::names::{Id, Project};
 use crate::domain::time::{Time, Window, show_duration, show_time};
 
 /// Adds `actions` and `consume` to a row. These are gcap's reading of the rules; Google has the last word.
-pub fn add_advice(row: &mut Value, held: &Holding, project: &Project, consumer: Consumer, now: Time) {
+pub fn add_advice(
+    row: &mut Value,
+    held: &Holding,
+    project: &Project,
+    consumer: Consumer,
+    now: Time,
+) {
     let stage = held.stage(now);
     let ended = || format!("it is {}", held.state_at(now));
     let cancel = match held.cancel_deadline(now) {
-        Some(deadline) if deadline.errs_early => Ok(format!("until {} ({ERRS_EARLY})", show_time(deadline.at))),
+        Some(deadline) if deadline.errs_early => {
+            Ok(format!("until {} ({ERRS_EARLY})", show_time(deadline.at)))
+        }
         Some(deadline) => Ok(format!("until {}", show_time(deadline.at))),
         None if stage.is_dead_end() => Err(ended()),
         None if held.calendar => Err(cancel_rule()),
         None if held.locks.is_some() => Err("it is past its lock time".into()),
         None => Ok("until Google locks it".into()),
     };
-    let delete = if !stage.is_live() || stage == Stage::Draft { Ok("now".into()) } else { Err(DELETE_RULE.into()) };
+    let delete = if !stage.is_live() || stage == Stage::Draft {
+        Ok("now".into())
+    } else {
+        Err(DELETE_RULE.into())
+    };
     let update = match () {
         () if held.calendar => Err(UPDATE_RULE.into()),
         () if stage.is_dead_end() => Err(ended()),
         () => Ok("now, subject to approval".into()),
     };
-    let id = held.zone.parse().ok().zip(held.name.parse().ok()).map(|(zone, name)| Id { project: project.clone(), zone, name });
+    let id = held.zone.parse().ok().zip(held.name.parse().ok()).map(|(zone, name)| Id {
+        project: project.clone(),
+        zone,
+        name,
+    });
     let action = |(verb, verdict): (&str, Result<String, String>)| {
         let command = id.as_ref().filter(|_| verdict.is_ok()).map(|id| id.command(verb));
         json!({"action": verb, "possible": verdict.is_ok(), "note": verdict.unwrap_or_else(|why| why), "command": command})
     };
-    row["actions"] = [("cancel", cancel), ("delete", delete), ("update", update)].map(action).into();
+    row["actions"] =
+        [("cancel", cancel), ("delete", delete), ("update", update)].map(action).into();
     row["consume"] = recipe(held, project, consumer).filter(|_| stage.is_live()).into();
 }
 
@@ -44,17 +61,36 @@ pub fn write(row: &Value) -> String {
     field("State", &life_cycle(text(row, "state")));
     if let Some((start, end)) = time(row, "startTime").zip(time(row, "endTime")) {
         let next = row["next"].as_str().map(|next| format!(", {next}")).unwrap_or_default();
-        field("Window", &format!("{} ({}){next}", Window { start, end }, show_duration(end - start)));
+        field(
+            "Window",
+            &format!("{} ({}){next}", Window { start, end }, show_duration(end - start)),
+        );
     }
     if let Some(dollars) = row["estimatedCostUsd"].as_u64() {
-        field("Cost", &format!("about {} at the list price of {}", Usd::cents(dollars * 100), limits::AS_OF));
+        field(
+            "Cost",
+            &format!("about {} at the list price of {}", Usd::cents(dollars * 100), limits::AS_OF),
+        );
     }
-    for (action, label) in row["actions"].as_array().into_iter().flatten().zip(["Cancel", "Delete", "Update"]) {
-        field(label, &format!("{}: {}", if action["possible"] == true { "yes" } else { "no" }, text(action, "note")));
+    for (action, label) in
+        row["actions"].as_array().into_iter().flatten().zip(["Cancel", "Delete", "Update"])
+    {
+        field(
+            label,
+            &format!(
+                "{}: {}",
+                if action["possible"] == true { "yes" } else { "no" },
+                text(action, "note")
+            ),
+        );
         action["command"].as_str().inspect(|command| field("", command));
     }
     if let Some(recipe) = row["consume"].as_str() {
-        let when = if row["state"] == "FULFILLED" { "To use it:" } else { "To use it, once it is FULFILLED:" };
+        let when = if row["state"] == "FULFILLED" {
+            "To use it:"
+        } else {
+            "To use it, once it is FULFILLED:"
+        };
         lines.extend([String::new(), when.into(), String::new(), recipe.into()]);
     }
     lines.join("\n") + "\n"
@@ -63,6 +99,8 @@ pub fn write(row: &Value) -> String {
 /// The usual path with this state marked, or the state alone if it is off the path.
 fn life_cycle(state: &str) -> String {
     let Some(current) = Milestone::read(state) else { return state.into() };
-    let step = |step: &Milestone| if *step == current { format!("[{step}]") } else { step.word().to_lowercase() };
+    let step = |step: &Milestone| {
+        if *step == current { format!("[{step}]") } else { step.word().to_lowercase() }
+    };
     Milestone::ALL.iter().map(step).collect::<Vec<_>>().join(" > ")
 }
