@@ -89,6 +89,10 @@ impl Ui {
         self.terminal.messages
     }
 
+    pub fn prints_to_terminal(&self) -> bool {
+        self.terminal.output
+    }
+
     pub fn can_ask(&self) -> bool {
         self.terminal.input && self.terminal.messages
     }

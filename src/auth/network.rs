@@ -126,8 +126,13 @@ impl Network {
     }
 
     fn build(&self, lane: Lane) -> Result<Client, Failure> {
+        #[allow(
+            deprecated,
+            reason = "aws-lc adds post-quantum TLS, at the cost of a large C build"
+        )]
+        let provider = rustls::crypto::ring::default_provider();
         // This fails only if a provider is in place already.
-        drop(rustls::crypto::ring::default_provider().install_default());
+        drop(provider.install_default());
         let connected = self.connected.clone();
         let mut builder = Client::builder()
             .user_agent(USER_AGENT)

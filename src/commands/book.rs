@@ -3,6 +3,7 @@
 use clap::Args;
 use uuid::Uuid;
 
+use super::Examples;
 use super::find::nothing_found;
 use super::flags::search::Wanted;
 use super::flags::settings::projects;
@@ -34,7 +35,7 @@ The whole window is billed, used or not. It is safe to run again: if NAME is liv
 nothing more is bought.";
 
 #[derive(Args)]
-#[command(after_help = EXAMPLES)]
+#[command(examples = EXAMPLES)]
 pub struct Book {
     /// A name for the request
     name: String,

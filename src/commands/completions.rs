@@ -1,13 +1,15 @@
 //! `completions`
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use clap::builder::PossibleValuesParser;
 use clap::{Arg, Args, Command};
 use clap_complete::Shell;
 
+use super::Examples;
 use super::output::unwritten;
 use crate::context::Context;
+use crate::domain::findings::listed;
 use crate::domain::limits::{self, OFFERINGS, Offering};
 use crate::error::Result;
 
@@ -21,8 +23,16 @@ Load it from your shell's start-up file:
   fish        gcap completions fish | source
   powershell  gcap completions powershell | Out-String | Invoke-Expression";
 
+const POWERSHELL_CHOICE: &str = r#"
+    $before = $commandElements.Where({ $_.Extent.EndOffset -lt $cursorPosition }, 'Last').Extent.Text
+    $flag, $lead = if ($wordToComplete -match '^(--[^=]+)=') { $Matches[1, 0] } else { $before, '' }
+    if ($values.ContainsKey($flag)) {
+        $completions = $values[$flag].ForEach{ [CompletionResult]::new("$lead$_", $_, 'ParameterValue', $_) }
+    }
+"#;
+
 #[derive(Args)]
-#[command(after_help = EXAMPLES)]
+#[command(examples = EXAMPLES)]
 pub struct Completions {
     /// The shell
     #[arg(ignore_case = true)]
@@ -31,15 +41,31 @@ pub struct Completions {
 
 impl Completions {
     pub fn run(self, context: &Context) -> Result {
-        let mut script = Vec::new();
-        clap_complete::generate(
-            self.shell,
-            &mut with_suggestions(super::whole_tree()),
-            "gcap",
-            &mut script,
-        );
-        context.ui.print(&String::from_utf8_lossy(&script)).map_err(unwritten)
+        let (mut tree, mut script) = (with_suggestions(super::whole_tree()), Vec::new());
+        clap_complete::generate(self.shell, &mut tree, "gcap", &mut script);
+        let mut script = String::from_utf8_lossy(&script).into_owned();
+        if self.shell == Shell::PowerShell {
+            let narrowing = "    $completions.Where{";
+            script = script.replace(narrowing, &(powershell_values(&tree) + narrowing));
+        }
+        context.ui.print(&script).map_err(unwritten)
     }
+}
+
+/// clap's script for PowerShell completes flags, but not their values.
+fn powershell_values(tree: &Command) -> String {
+    let (mut values, mut commands) = (BTreeMap::<_, BTreeSet<_>>::new(), vec![tree]);
+    while let Some(command) = commands.pop() {
+        commands.extend(command.get_subcommands());
+        for flag in command.get_arguments() {
+            for (long, value) in flag.get_possible_values().iter().filter_map(|value| Some((flag.get_long()?, value))) {
+                values.entry(long).or_default().insert(format!("'{}'", value.get_name()));
+            }
+        }
+    }
+    let entry = |(long, names)| format!("        '--{long}' = @({})\n", listed(names));
+    let entries: String = values.into_iter().map(entry).collect();
+    format!("    $values = @{{\n{entries}    }}\n{POWERSHELL_CHOICE}")
 }
 
 /// Offers the table's names for flags that take any name.

@@ -5,6 +5,7 @@ use std::str::FromStr;
 use clap::Args;
 use serde_json::{Value, json};
 
+use super::Examples;
 use super::output::{Output, Rows};
 use crate::api::{Advice, Call, Client};
 use crate::context::Context;
@@ -26,7 +27,7 @@ It makes free calls only, prints no secret, and exits 1 if anything is wrong.";
 const TABLE: &str = "table(check, status, value, origin:label=FROM)";
 
 #[derive(Args)]
-#[command(after_help = EXAMPLES)]
+#[command(examples = EXAMPLES)]
 pub struct Doctor {
     #[command(flatten)]
     rows: Rows,

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use clap::Args;
 use tokio::net::TcpListener;
 
+use super::Examples;
 use super::output::unwritten;
 use super::yaml_file;
 use crate::context::Context;
@@ -20,7 +21,7 @@ It prints the variables that point gcap or gcloud at it, and serves until it is 
 Its capacity is made up.";
 
 #[derive(Args)]
-#[command(after_help = EXAMPLES)]
+#[command(examples = EXAMPLES)]
 pub struct Emulator {
     /// The port on 127.0.0.1 [default: any free one]
     #[arg(long)]

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use clap::Args;
 use serde_json::{Value, json};
 
+use super::Examples;
 use super::flags::search::Wanted;
 use super::output::{Output, Rows};
 use crate::api::Call;
@@ -36,7 +37,7 @@ const TABLE: &str = "table(zone, format('{0}x {1}', count, hardware):label=HARDW
 const TIMELINE_WIDTH: usize = 78;
 
 #[derive(Args)]
-#[command(after_help = EXAMPLES)]
+#[command(examples = EXAMPLES)]
 pub struct Find {
     #[command(flatten)]
     wanted: Wanted,

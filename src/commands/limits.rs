@@ -3,6 +3,7 @@
 use clap::Args;
 use serde_json::{Value, json};
 
+use super::Examples;
 use super::output::{Output, Rows};
 use crate::context::Context;
 use crate::domain::findings::listed;
@@ -19,7 +20,7 @@ Examples:
 const TABLE: &str = "table(hardware, workloadType, hourlyPriceUsd, zones)";
 
 #[derive(Args)]
-#[command(after_help = EXAMPLES)]
+#[command(examples = EXAMPLES)]
 pub struct Limits {
     #[command(flatten)]
     rows: Rows,

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
+use super::Examples;
 use crate::context::Context;
 use crate::error::{Error, Result};
 
@@ -15,7 +16,7 @@ Examples:
 In ~/.local/share/man/man1, `man gcap-find` finds them.";
 
 #[derive(Args)]
-#[command(after_help = EXAMPLES)]
+#[command(examples = EXAMPLES)]
 pub struct Man {
     /// The folder, which is made if it is missing
     folder: PathBuf,

@@ -27,6 +27,8 @@ use crate::context::{Context, Host};
 use crate::error::{Error, Result};
 use crate::ui::{Ui, escape};
 
+const HELP_WIDTH: usize = 100;
+
 const EXAMPLES: &str = "\
 Examples:
   gcap --demo find --machine-type=a3-ultragpu-8g --vm-count=8 --duration=14d
@@ -41,7 +43,7 @@ Exit status:
 
 /// Find and book scarce GPU and TPU capacity on Google Compute Engine
 #[derive(Parser)]
-#[command(name = "gcap", version, after_help = EXAMPLES, args_override_self = true, max_term_width = 100)]
+#[command(name = "gcap", version, after_help = EXAMPLES, args_override_self = true, max_term_width = HELP_WIDTH)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -81,7 +83,10 @@ enum Command {
 
 pub fn run(arguments: Vec<OsString>, environment: Environment, host: Host) -> Result {
     let arguments = argv::prepare(arguments, whole_tree)?;
-    let parsed = Cli::command().try_get_matches_from(arguments);
+    let tree = Cli::command();
+    // Help in a pipe does not depend on the size of a terminal that happens to be nearby.
+    let tree = if host.ui.prints_to_terminal() { tree } else { tree.term_width(HELP_WIDTH) };
+    let parsed = tree.try_get_matches_from(arguments);
     let Cli { command, globals } =
         match parsed.and_then(|mut found| Cli::from_arg_matches_mut(&mut found)) {
             Ok(cli) => cli,
@@ -113,6 +118,19 @@ impl Command {
             Self::Completions(command) => command.run(context),
             Self::Man(command) => command.run(context),
         }
+    }
+}
+
+trait Examples {
+    fn examples(self, text: &'static str) -> Self;
+}
+
+impl Examples for clap::Command {
+    /// Ends a command's help with the global flags, which clap would put first, and then `text`.
+    fn examples(self, text: &'static str) -> Self {
+        let globals = self.get_arguments().filter(|flag| flag.is_global_set());
+        let globals: Vec<_> = globals.map(|flag| flag.get_id().clone()).collect();
+        globals.iter().fold(self.after_help(text), |command, id| command.mut_arg(id, |flag| flag))
     }
 }
 

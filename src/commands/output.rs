@@ -83,6 +83,12 @@ impl<'a> Output<'a> {
         Ok(Self { context, plan: Plan::compile(default, &options, at)?, is_default })
     }
 
+    /// gcloud prints a table for each page that `--page-size` asks for.
+    pub fn in_pages(mut self, size: Option<usize>) -> Self {
+        self.plan.page_tables(size.unwrap_or(usize::MAX));
+        self
+    }
+
     pub fn one(&self, item: Value) -> Result {
         self.text(&self.plan.one(item))
     }

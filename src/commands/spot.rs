@@ -3,6 +3,7 @@
 use clap::Args;
 use serde_json::{Value, json};
 
+use super::Examples;
 use super::flags::hardware::SpotFittings;
 use super::flags::search::Places;
 use super::flags::values::{List, choice, count};
@@ -31,7 +32,7 @@ const TABLE: &str = "table(region, obtainability.format('{0:.2f}'):label=SCORE, 
     shards.map().format('{0}x {1} in {2}', instanceCount, machineType, zone).list(separator='\\n'):label=VMS)";
 
 #[derive(Args)]
-#[command(after_help = EXAMPLES)]
+#[command(examples = EXAMPLES)]
 pub struct Spot {
     /// The machine types, of which any will do; they are asked about five at a time
     #[arg(long, visible_alias = "machine-type", value_name = "TYPE,...")]

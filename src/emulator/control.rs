@@ -20,6 +20,12 @@ impl Emulator {
         let mistake = |error: serde_json::Error| Refusal::invalid(error.to_string());
         match (ask.method.as_str(), ask.path.as_str()) {
             ("GET", "/emulator/calls") => return Ok(json!({"calls": self.world().calls})),
+            ("GET", "/emulator/requests") => {
+                let (world, now) = (self.world(), self.clock.now());
+                let shown: Vec<_> =
+                    world.requests.iter().map(|one| one.show(super::PROJECT, now)).collect();
+                return Ok(json!({"requests": shown}));
+            }
             ("GET", "/emulator/clock") => {}
             ("POST", "/emulator/clock") => {
                 let now = self.clock.now();

@@ -9,7 +9,7 @@ inventory:
   - {zone: europe-west1-b, hardware: a3-ultragpu-8g, count: 16}
   - {zone: europe-west4-a, hardware: a3-ultragpu-8g, count: 24, from: +27d}
   - {zone: asia-south1-b, hardware: a3-ultragpu-8g, count: 8, from: +9d, until: +18d}
-  - {zone: asia-south2-c, hardware: a3-ultragpu-8g, count: 2}
+  - {zone: asia-south2-c, hardware: a3-ultragpu-8g, count: 8, until: +20d}
 
   - {zone: us-central1-b, hardware: a4-highgpu-8g, count: 48, from: +33d}
   - {zone: us-east1-b, hardware: a4-highgpu-8g, count: 8, from: +12d}

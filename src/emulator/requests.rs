@@ -130,6 +130,7 @@ impl Request {
     }
 
     pub fn show(&self, project: &str, now: Time) -> Value {
+        let project = self.project.as_deref().unwrap_or(project);
         let zone = format!("{LINKS}/projects/{project}/zones/{}", self.zone);
         let mut shown = self.body.clone();
         let state = self.state(now);

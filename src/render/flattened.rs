@@ -12,6 +12,13 @@ pub fn print(format: &Format, item: &Value, is_list: bool, out: &mut String) {
     }
     let mut leaves = Vec::new();
     collect(String::new(), item, &mut leaves);
+    for column in &format.columns {
+        // A key that names a leaf is shown by its label.
+        let path = column.key.spelled();
+        if let Some((shown, _)) = leaves.iter_mut().find(|(leaf, _)| *leaf == path) {
+            *shown = column.label.to_lowercase();
+        }
+    }
     let separator = format.attribute("separator").unwrap_or(": ");
     let widest = leaves.iter().map(|(path, _)| path.width()).max().unwrap_or_default();
     let width = if format.has("no-pad") { 0 } else { widest + separator.width() };

@@ -39,6 +39,8 @@ const PRINTERS: [(&str, Printer); 11] = [
 pub struct Format {
     pub printer: Printer,
     pub columns: Vec<Column>,
+    /// A table starts afresh after this many rows.
+    pub page_size: usize,
     /// A switch has an empty value.
     attributes: Vec<(String, String)>,
 }
@@ -77,7 +79,7 @@ impl Format {
     pub const YAML: Self = Self::of(Printer::Yaml);
 
     const fn of(printer: Printer) -> Self {
-        Self { printer, columns: Vec::new(), attributes: Vec::new() }
+        Self { printer, columns: Vec::new(), page_size: usize::MAX, attributes: Vec::new() }
     }
 
     /// Each item on a line of its own.

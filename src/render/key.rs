@@ -77,6 +77,16 @@ impl Key {
         })
     }
 
+    /// The path as the `flattened` printer spells it.
+    pub fn spelled(&self) -> String {
+        let steps = self.path.iter().map(|step| match step {
+            Step::Field(name) => format!(".{name}"),
+            Step::Index(at) => format!("[{at}]"),
+            Step::Slice(_) => "[]".into(),
+        });
+        steps.collect::<String>().trim_start_matches('.').into()
+    }
+
     pub fn is_in(&self, item: &Value) -> bool {
         match &*follow(item, &self.path) {
             Value::Array(found) => found.is_empty() || found.iter().any(|value| !value.is_null()),

@@ -80,6 +80,10 @@ impl Plan {
         })
     }
 
+    pub fn page_tables(&mut self, rows: usize) {
+        self.format.page_size = rows;
+    }
+
     pub fn one(&self, item: Value) -> String {
         self.print(self.select([item]), !self.flatten.is_empty())
     }

@@ -15,10 +15,15 @@ struct Layout<'a> {
 }
 
 pub fn print(format: &Format, items: impl Iterator<Item = Value>, out: &mut String) {
-    let rows = rows(&format.columns, items);
-    if rows.is_empty() {
-        return;
+    let (mut items, mut title) = (items.peekable(), format.attribute("title"));
+    while items.peek().is_some() {
+        out.push_str(if out.is_empty() { "" } else { "\n" });
+        let rows = rows(&format.columns, items.by_ref().take(format.page_size));
+        page(format, title.take(), &rows, out);
     }
+}
+
+fn page(format: &Format, title: Option<&str>, rows: &[Vec<String>], out: &mut String) {
     let labels = format.columns.iter().map(|column| column.label.clone()).collect::<Vec<_>>();
     let heading = Some(&labels).filter(|_| !format.has("no-heading"));
     let ruled = format.has("all-box");
@@ -33,7 +38,7 @@ pub fn print(format: &Format, items: impl Iterator<Item = Value>, out: &mut Stri
     let gap = if boxed { " │ ".into() } else { " ".repeat(pad) };
     let mut layout = Layout { columns: shown.collect(), boxed, gap };
 
-    match format.attribute("title") {
+    match title {
         Some(title) => layout.title(title, out),
         None => layout.rule(['┌', '┬', '┐'], out),
     }

@@ -4,6 +4,7 @@ use chrono::TimeDelta;
 use clap::{ArgGroup, Args};
 
 use crate::api::{Advice, Call};
+use crate::commands::Examples;
 use crate::commands::flags::hardware::{Tpus, local_ssd};
 use crate::commands::flags::values::{Pairs, count, duration_range, time_range, word};
 use crate::context::Context;
@@ -22,7 +23,7 @@ Examples:
 `gcap find` asks every region at once.";
 
 #[derive(Args)]
-#[command(after_help = EXAMPLES, group = ArgGroup::new("hardware").required(true))]
+#[command(examples = EXAMPLES, group = ArgGroup::new("hardware").required(true))]
 pub struct CalendarMode {
     #[command(flatten)]
     tpus: Tpus,

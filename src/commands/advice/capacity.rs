@@ -8,6 +8,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use crate::api::{Advice, Call};
+use crate::commands::Examples;
 use crate::commands::flags::hardware::SpotFittings;
 use crate::commands::flags::values::{List, Pairs, choice, count};
 use crate::commands::yaml_file;
@@ -30,7 +31,7 @@ Examples:
 `gcap spot` compares regions.";
 
 #[derive(Args)]
-#[command(after_help = EXAMPLES, group = ArgGroup::new("machines").required(true).multiple(true))]
+#[command(examples = EXAMPLES, group = ArgGroup::new("machines").required(true).multiple(true))]
 pub struct Capacity {
     /// How the VMs are obtained
     #[arg(long, value_name = "MODEL", value_parser = choice::<Provisioning>())]

@@ -3,6 +3,7 @@
 use clap::Args;
 
 use crate::api::{Advice, Call};
+use crate::commands::Examples;
 use crate::commands::flags::target::Target;
 use crate::context::Context;
 use crate::domain::time::When;
@@ -15,7 +16,7 @@ Examples:
 This is advice only: no call is known that books an extension.";
 
 #[derive(Args)]
-#[command(after_help = EXAMPLES)]
+#[command(examples = EXAMPLES)]
 pub struct Extension {
     #[command(flatten)]
     target: Target,

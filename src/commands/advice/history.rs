@@ -3,6 +3,7 @@
 use clap::Args;
 
 use crate::api::{Advice, Call};
+use crate::commands::Examples;
 use crate::commands::flags::values::{List, choice, word};
 use crate::context::Context;
 use crate::domain::choice::SpotOnly;
@@ -15,7 +16,7 @@ Examples:
     --types=PREEMPTION,PRICE --zone=us-central1-a";
 
 #[derive(Args)]
-#[command(after_help = EXAMPLES)]
+#[command(examples = EXAMPLES)]
 pub struct CapacityHistory {
     /// How the VMs are obtained
     #[arg(long = "provisioning-model", value_name = "MODEL", value_parser = choice::<SpotOnly>())]

@@ -4,6 +4,7 @@ use clap::Args;
 
 use super::change::{Sending, Verb};
 use crate::api::Call;
+use crate::commands::Examples;
 use crate::commands::flags::target::Target;
 use crate::commands::output::Output;
 use crate::context::Context;
@@ -16,7 +17,7 @@ Examples:
 `gcap status` shows the last moment to cancel.";
 
 #[derive(Args)]
-#[command(after_help = EXAMPLES)]
+#[command(examples = EXAMPLES)]
 pub struct Cancel {
     #[command(flatten)]
     target: Target,

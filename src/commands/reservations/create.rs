@@ -4,6 +4,7 @@ use clap::{ArgGroup, Args};
 
 use super::change::{Sending, Verb};
 use crate::api::Call;
+use crate::commands::Examples;
 use crate::commands::flags::hardware::{Tpus, VmFittings};
 use crate::commands::flags::settings::{Schedule, Settings};
 use crate::commands::flags::target::Target;
@@ -31,7 +32,7 @@ In calendar mode the whole window is billed, used or not, and this command does 
 `gcap book` finds the window, fills in these settings, and asks.";
 
 #[derive(Args)]
-#[command(after_help = EXAMPLES, group = ArgGroup::new("hardware").required(true))]
+#[command(examples = EXAMPLES, group = ArgGroup::new("hardware").required(true))]
 #[command(mut_group("VmFittings", |group| group.conflicts_with_all(["tpu_version", "source_instance_template"])))]
 pub struct Create {
     #[command(flatten)]

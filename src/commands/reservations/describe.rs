@@ -3,6 +3,7 @@
 use clap::Args;
 
 use crate::api::Call;
+use crate::commands::Examples;
 use crate::commands::flags::target::Target;
 use crate::commands::output::Output;
 use crate::context::Context;
@@ -15,7 +16,7 @@ Examples:
     --format='value(status.procurementStatus)'";
 
 #[derive(Args)]
-#[command(after_help = EXAMPLES)]
+#[command(examples = EXAMPLES)]
 pub struct Describe {
     #[command(flatten)]
     target: Target,

@@ -6,6 +6,7 @@ use clap::Args;
 use regex_lite::Regex;
 
 use crate::api::{Call, Listing, Resource};
+use crate::commands::Examples;
 use crate::commands::flags::values::{List, limit};
 use crate::commands::output::{Output, Rows};
 use crate::context::Context;
@@ -22,7 +23,7 @@ const TABLE: &str = "table(name, specificSkuProperties.totalCount, timeWindow.st
                      timeWindow.endTime, status.procurementStatus, zone.basename())";
 
 #[derive(Args)]
-#[command(after_help = EXAMPLES)]
+#[command(examples = EXAMPLES)]
 pub struct ListRequests {
     /// Only the requests with these names
     #[arg(value_name = "NAME")]
@@ -33,7 +34,7 @@ pub struct ListRequests {
     /// Only those in these zones
     #[arg(long, value_name = "ZONE,...")]
     zones: Option<List>,
-    /// How many to fetch in one call
+    /// How many to fetch in one call, and to print in one table
     #[arg(long, value_name = "N", value_parser = limit)]
     page_size: Option<usize>,
     #[command(flatten)]
@@ -42,7 +43,7 @@ pub struct ListRequests {
 
 impl ListRequests {
     pub fn run(self, context: &Context) -> Result {
-        let output = Output::of_rows(context, TABLE, &self.rows)?;
+        let output = Output::of_rows(context, TABLE, &self.rows)?.in_pages(self.page_size);
         let calls: Vec<_> = context.check(|found| {
             let zones = found.parse_all("--zones", self.zones.as_deref().unwrap_or_default());
             let (zones, project) = (BTreeSet::<Zone>::from_iter(zones), context.project(found)?);

@@ -4,6 +4,7 @@ use clap::Args;
 
 use super::change::{Sending, Verb};
 use crate::api::Call;
+use crate::commands::Examples;
 use crate::commands::flags::hardware::VmFittings;
 use crate::commands::flags::settings::{Schedule, Settings};
 use crate::commands::flags::target::Target;
@@ -22,7 +23,7 @@ Examples:
 Only what you name is changed. A request in calendar mode cannot be changed at all.";
 
 #[derive(Args)]
-#[command(after_help = EXAMPLES)]
+#[command(examples = EXAMPLES)]
 pub struct Update {
     #[command(flatten)]
     target: Target,

@@ -3,6 +3,7 @@
 use clap::Args;
 
 use crate::api::{Call, Resource};
+use crate::commands::Examples;
 use crate::commands::flags::target::Target;
 use crate::commands::flags::values::choice;
 use crate::commands::output::Output;
@@ -23,7 +24,7 @@ A later state satisfies an earlier one. It waits for as long as it takes, unless
 given (exit 4). A request that is cancelled, declined, failed, deleted or over is exit 1 at once.";
 
 #[derive(Args)]
-#[command(after_help = EXAMPLES)]
+#[command(examples = EXAMPLES)]
 pub struct Wait {
     #[command(flatten)]
     target: Target,

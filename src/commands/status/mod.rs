@@ -6,6 +6,7 @@ mod report;
 use clap::Args;
 use serde_json::{Value, json};
 
+use super::Examples;
 use super::flags::target::Target;
 use super::flags::values::choice;
 use super::output::{Output, Rows};
@@ -35,7 +36,7 @@ const TABLE: &str = "table(name, format('{0}x {1}', count, hardware):label=HARDW
 const ERRS_EARLY: &str = "counted from creation, so it errs early";
 
 #[derive(Args)]
-#[command(after_help = EXAMPLES)]
+#[command(examples = EXAMPLES)]
 pub struct Status {
     /// One request to explain: its name, path or URL
     name: Option<String>,

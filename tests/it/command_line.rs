@@ -1,0 +1,167 @@
+//! Flags, files and settings, as people really write them.
+
+use crate::support::CREATE;
+use crate::support::lab::{capture, program};
+use crate::support::sandbox::Sandbox;
+
+const ASK: &str =
+    "advice calendar-mode --tpu-version=V6E --chip-count=8 --region=us-east5 --dry-run";
+
+#[test]
+fn every_problem_is_reported_at_once() {
+    let run = capture(program(&format!(
+        "{CREATE} --chip-count=48 --zone=us-west1-a --duration=91d --start-time=+1h --reservation-name=A_b"
+    )));
+    run.exits(2)
+        .says("problems with this request; nothing was sent")
+        .says("(nearest: 32, 64)")
+        .says("(nearest: us-")
+        .says("(nearest: 90d)")
+        .says("(nearest: 2027-01-01T06:05:00Z)")
+        .says("(nearest: a-b)")
+        .says("--skip-validation");
+}
+
+#[test]
+fn a_dry_run_needs_no_credentials_and_shows_the_call() {
+    let url = "http://127.0.0.1:9/compute/beta/projects/lab/zones/us-east5-a/futureReservations";
+    capture(program(&format!("{CREATE} --dry-run"))).exits(0).shows(&format!("POST {url}\n{{\n"));
+    let call = capture(program(&format!("{CREATE} --dry-run --format=json"))).json();
+    assert_eq!(
+        (&call["url"], &call["body"]["timeWindow"]["startTime"]),
+        (&url.into(), &"2027-01-11T00:00:00Z".into())
+    );
+    for command in [
+        "status",
+        "future-reservations list",
+        "future-reservations delete x --zone=us-east5-a",
+        "spot --machine-types=n2 --size=1",
+    ] {
+        capture(program(&format!("{command} --dry-run")))
+            .exits(0)
+            .shows(" http://127.0.0.1:9/compute/beta/projects/lab/");
+    }
+}
+
+#[test]
+fn the_universe_replaces_the_host() {
+    let ask = program(ASK)
+        .env("CLOUDSDK_API_ENDPOINT_OVERRIDES_COMPUTE", "")
+        .env("CLOUDSDK_CORE_UNIVERSE_DOMAIN", "s3nsapis.fr");
+    capture(ask).exits(0).shows("POST https://compute.s3nsapis.fr/compute/beta/projects/lab/");
+}
+
+#[test]
+fn gclouds_words_may_stand_in_front_with_flags_among_them() {
+    for front in [
+        "beta compute --project=beta",
+        "--project beta compute",
+        "beta -q --project beta compute",
+        "compute --project beta",
+    ] {
+        capture(program(&format!("{front} {ASK}"))).exits(0).shows("/projects/beta/");
+    }
+    capture(program(&format!("alpha compute {ASK}"))).exits(2);
+}
+
+#[test]
+fn the_demo_says_so_and_ignores_the_users_settings() {
+    let sandbox = Sandbox::new();
+    sandbox.write("config/configurations/config_default", "[[[");
+    sandbox.run("--demo status").exits(0).says("simulated").shows("pretrain");
+    sandbox.run("status").exits(2).says("config_default");
+}
+
+#[test]
+fn a_bad_expression_is_pointed_at_before_any_request() {
+    capture(program("status --filter='name=a AND (zone:'"))
+        .exits(2)
+        .says("name=a AND (zone:\n                   ^");
+    capture(program(&format!("status --filter='{}a'", "(".repeat(70))))
+        .exits(2)
+        .says("deeper than 64");
+    capture(program("--demo future-reservations list --filter=nmae=x"))
+        .exits(0)
+        .says("no resource has the key nmae");
+}
+
+#[test]
+fn files_read_the_same_however_they_are_saved() {
+    let flags = "--duration-range:\n  min: 7d\n  max: 14d\n--start-time-range:\n  from: 2040-03-01\n  to: '2040-03-09'\n";
+    let settings = "[core]\nproject = saved\n";
+    let saves: [fn(&str) -> Vec<u8>; 5] = [
+        |text| text.into(),
+        |text| text.replace('\n', "  \r\n").into(),
+        |text| text.replace('\n', "\r").into(),
+        |text| format!("\u{feff}{}", text.trim_end()).into(),
+        |text| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
+    ];
+    let outputs = saves.map(|save| {
+        let mut sandbox = Sandbox::new();
+        sandbox.write("f.yaml", save(flags));
+        sandbox.write("config/active_config", save("work\n"));
+        sandbox.write("config/configurations/config_work", save(settings));
+        sandbox
+            .unset("CLOUDSDK_CORE_PROJECT")
+            .run(&format!("{ASK} --flags-file f.yaml"))
+            .exits(0)
+            .shows("/saved/")
+            .shows("2040-03-01T00")
+            .out
+    });
+    assert!(outputs.iter().all(|output| *output == outputs[0]));
+}
+
+#[test]
+fn a_flags_file_carries_switches_lists_and_nested_values() {
+    let sandbox = Sandbox::new();
+    sandbox.write("f.yaml", "--dry-run: false\n--instance-flexibility-policy: {instanceSelections: {a: {machineTypes: [n1]}}}\n--accelerator: [{type: t4, count: 2}, {type: l4}]\n");
+    let ask = "advice capacity --provisioning-model=spot --size=1 --target-distribution-shape=any --region=us-east1 --format=json";
+    let call = sandbox.run(&format!("{ask} --flags-file=f.yaml --dry-run")).exits(0).json();
+    assert_eq!(
+        call["body"]["instanceFlexibilityPolicy"]["instanceSelections"]["a"]["guestAccelerators"]
+            [1]["acceleratorType"],
+        "l4"
+    );
+    sandbox.run(&format!("{ask} --dry-run --flags-file=f.yaml")).exits(1).says("no credentials");
+    sandbox.write("g.yaml", "--resource-manager-tags: {a: 'b,c', d: e}\n");
+    sandbox.run(&format!("{CREATE} --flags-file=g.yaml --dry-run")).exits(0).shows(r#""a": "b,c""#);
+}
+
+#[test]
+fn a_flags_file_past_the_limits_is_refused() {
+    let sandbox = Sandbox::new();
+    sandbox.write("other.yaml", "--flags-file: ./f.yaml");
+    sandbox.write("big.yaml", format!("#{}", "x".repeat(600_000)));
+    let aliases = format!("--a: &a {}\n--b: [{}]", "x".repeat(100_000), "*a,".repeat(100_000));
+    for (content, cause) in [
+        ("--flags-file: other.yaml".into(), "includes itself"),
+        ("--flags-file: [big.yaml, big.yaml]".into(), "over 1 MiB"),
+        (" ".repeat((1 << 20) + 1), "larger than 1 MiB"),
+        (aliases, "aliases"),
+        ("[".repeat(500_000), "deeper than 64"),
+        ("- ".repeat(100), "deeper than 64"),
+        ("region: us-east5".into(), "is not a flag"),
+    ] {
+        sandbox.write("f.yaml", content);
+        sandbox.run(&format!("{ASK} --flags-file=f.yaml")).exits(2).says(cause);
+    }
+}
+
+#[test]
+fn completions_offer_hardware_and_zones() {
+    for shell in ["bash", "zsh", "fish", "powershell"] {
+        let script =
+            capture(program(&format!("completions {shell}"))).exits(0).shows("tpu-version");
+        script.shows("TPU7X").shows("a3-ultragpu-8g").shows("us-east5-a");
+    }
+}
+
+#[test]
+fn man_pages_come_from_the_same_definitions() {
+    let sandbox = Sandbox::new();
+    sandbox.run("man pages").exits(0);
+    let page =
+        std::fs::read_to_string(sandbox.path("pages/gcap-future-reservations-create.1")).unwrap();
+    assert!(page.contains(r"\-\-chip\-count") && page.contains("Examples:"));
+}

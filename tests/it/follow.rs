@@ -1,0 +1,160 @@
+//! After the purchase: `status` and `wait`.
+
+use crate::support::lab::{Lab, capture};
+
+const HELD: &str = "requests: [
+    {name: gone, zone: us-east5-a, hardware: V6E, count: 8, start: +9d, duration: 7d, state: cancelled},
+    {name: far, zone: us-east4-b, hardware: a3-ultragpu-8g, count: 8, start: +45d, duration: 14d, share_with: [team]},
+    {name: over, zone: us-east5-a, hardware: V6E, count: 8, start: -9d, duration: 7d},
+    {name: running, zone: us-east5-b, hardware: V6E, count: 8, start: -1d, duration: 3d},
+    {name: fresh, zone: us-east5-a, hardware: V6E, count: 64, start: +9d, duration: 7d, created: -20h}]";
+
+#[test]
+fn status_puts_what_is_urgent_first() {
+    Lab::new(HELD)
+        .run("status")
+        .exits(0)
+        .says("For fresh the deadline is counted from creation")
+        .prints(
+            "\
+NAME     HARDWARE           ZONE        STATE      NEXT           CANCEL_BY         COST
+fresh    64x V6E            us-east5-a  PROCURING  starts in 9d   Jan 01 04:00   $20,322
+running  8x V6E             us-east5-b  FULFILLED  ends in 2d     -               $1,089
+far      8x a3-ultragpu-8g  us-east4-b  PROCURING  starts in 45d  Jan 16 00:00  $159,560
+gone     8x V6E             us-east5-a  CANCELLED                 -                    -
+over     8x V6E             us-east5-a  EXPIRED                   -               $2,541
+",
+        );
+}
+
+#[test]
+fn status_of_one_says_what_can_be_done_and_google_agrees() {
+    for name in ["gone", "far", "over", "running", "fresh"] {
+        let status = Lab::new(HELD).run(&format!("status {name} --format=json")).exits(0).json();
+        for action in status[0]["actions"].as_array().unwrap() {
+            let (verb, zone) =
+                (action["action"].as_str().unwrap(), status[0]["zone"].as_str().unwrap());
+            let flags = if verb == "update" { "--description=x" } else { "-q" };
+            let run = Lab::new(HELD)
+                .run(&format!("future-reservations {verb} {name} --zone={zone} {flags}"));
+            assert_eq!(action["possible"], run.exit == 0, "{verb} {name}");
+        }
+    }
+}
+
+#[test]
+fn status_shows_how_each_tool_uses_a_reservation() {
+    let lab = Lab::new(HELD);
+    lab.run("status fresh")
+        .shows("[PROCURING]")
+        .shows("errs early")
+        .shows("RESERVATION_BOUND")
+        .shows("--reservation=fresh ");
+    for (tool, text) in [
+        ("vm", "--reservation=projects/lab/reservations/far"),
+        ("gke", "node-pools create"),
+        ("slurm", "reservation_name: projects/lab/reservations/far\n  enable_placement: false"),
+        ("xpk", "xpk cluster create"),
+        ("SkyPilot", "specific_reservations:\n    - projects/lab/reservations/far"),
+    ] {
+        lab.run(&format!("status far --for={tool}")).exits(0).shows(text);
+    }
+    lab.run("status gone").exits(0).never_shows("gcloud compute");
+    lab.run("status nothing").exits(1).says("no request named nothing");
+    Lab::new(&format!("{HELD}\nunreachable: [us-east4-b]"))
+        .run("status far")
+        .exits(1)
+        .says("incomplete");
+}
+
+#[test]
+fn a_servers_text_stays_text_in_commands_and_calendars() {
+    let item = r#"{name: "a;b,c\r\nEND:VEVENT", zone: us-east5-a, reservationName: "$(x)", timeWindow: {startTime: "2027-02-01T00:00:00Z", duration: {seconds: "9"}}}"#;
+    let odd = "{name: odd, zone: us-east5-a, reservationName: '$(x)', specificSkuProperties: {totalCount: '1', instanceProperties: {machineType: n2}}}";
+    let lab = Lab::with_faults(&format!(
+        "{{patch: {{items: {{zones/us-east5-a: {{futureReservations: [{item}, {odd}]}}}}}}}}"
+    ));
+    lab.run("status odd").exits(0).never_shows("$(x)");
+    let file = lab.run("status --format=ics").exits(0).shows(r"SUMMARY:a\;b\,c").out;
+    assert_eq!(file.lines().filter(|line| *line == "END:VEVENT").count(), 1);
+}
+
+#[test]
+fn the_calendar_file_reads_in_another_parser_and_keeps_its_ids() {
+    let lab = Lab::new(HELD);
+    let events = || {
+        let file = lab.run("status --format=ics --filter=name:f").exits(0).out;
+        assert!(file.split_terminator("\r\n").all(|line| line.len() <= 75 && !line.contains('\n')));
+        let calendar = ical::IcalParser::new(file.as_bytes()).next().unwrap().unwrap();
+        let fields = |event: &ical::parser::ical::component::IcalEvent| {
+            ["UID", "DTSTART"].map(|name| {
+                event.properties.iter().find(|p| p.name == name).unwrap().value.clone().unwrap()
+            })
+        };
+        calendar.events.iter().map(|event| fields(event).join(" ")).collect::<Vec<_>>()
+    };
+    let expected = [
+        "window.fresh.us-east5-a.lab@gcap 20270110T000000Z",
+        "cancel.fresh.us-east5-a.lab@gcap 20270101T040000Z",
+        "window.far.us-east4-b.lab@gcap 20270215T000000Z",
+        "cancel.far.us-east4-b.lab@gcap 20270116T000000Z",
+    ];
+    assert_eq!(events(), expected);
+    lab.advance("1h");
+    assert_eq!(events(), expected);
+}
+
+#[test]
+fn wait_ends_at_once_on_a_later_state_or_a_dead_end() {
+    let lab = Lab::new(HELD);
+    lab.run("future-reservations wait running --for=approved").exits(0).says("FULFILLED");
+    lab.run("future-reservations wait gone --for=approved").exits(1).says("CANCELLED");
+    lab.run("future-reservations wait over --for=fulfilled").exits(1).says("EXPIRED");
+    lab.run("future-reservations wait nothing --for=fulfilled --zone=us-east5-a")
+        .exits(1)
+        .says("deleted");
+    assert_eq!(lab.elapsed(), 0.0);
+}
+
+#[test]
+fn wait_polls_seldom_for_as_long_as_it_takes() {
+    let outage: Vec<_> = (5..30).collect();
+    let lab =
+        Lab::new(&format!("{HELD}\nfaults: [{{route: get, attempts: {outage:?}, status: 503}}]"));
+    lab.run("future-reservations wait fresh --for=FULFILLED").exits(0);
+    assert!((0.0..=15.0).contains(&(lab.elapsed() - 9.0 * 86400.0)));
+    assert!(lab.calls("get").len() < 9 * 24 + 50);
+}
+
+#[test]
+fn wait_gives_up_at_its_deadline() {
+    let lab = Lab::new(HELD);
+    lab.run("future-reservations wait far --for=FULFILLED --timeout=2h")
+        .exits(4)
+        .says("still PROCURING");
+    assert_eq!(lab.elapsed(), 7200.0);
+}
+
+#[test]
+fn a_request_goes_from_book_to_delete_on_the_moved_clock() {
+    let lab = Lab::new("start: 2030-06-01");
+    let run = |line: &str| capture(lab.program(line).env("GCAP_EMULATOR", "1"));
+    let state = || run("status train --format='value(state)'").out;
+    let (wait, delete) = (
+        "future-reservations wait train --for=FULFILLED",
+        "future-reservations delete train --zone=us-east5-a -q",
+    );
+    run("book train --tpu-version=V6E --chip-count=512 --duration=90d --zones=us-east5-a --start-after=+10d --yes").exits(0).says("2030-06-11");
+    run(&format!("{wait} --timeout=5")).exits(4);
+    lab.advance("9d 23h 45m");
+    assert_eq!(state(), "PROVISIONING\n");
+    run("future-reservations cancel train --zone=us-east5-a").exits(1);
+    lab.advance("15m");
+    run(wait).exits(0);
+    run(delete).exits(1);
+    lab.advance("90d");
+    assert_eq!(state(), "EXPIRED\n");
+    run(wait).exits(1);
+    run(delete).exits(0);
+    assert!(lab.holdings().is_empty());
+}

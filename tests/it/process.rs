@@ -1,0 +1,58 @@
+//! What only a real process shows: signals and pipes.
+
+use crate::support::lab::Lab;
+use crate::support::sandbox::{BINARY, Sandbox};
+use crate::support::{CREATE, Run};
+
+#[cfg(unix)]
+#[test]
+fn a_signal_says_what_may_be_under_way() {
+    let interrupt = |command: &str, route, signal| {
+        let lab = Lab::with_faults(
+            "{route: insert, outcome: pending}, {route: list, status: 503, retry_after: 60}",
+        );
+        let mut sandbox = Sandbox::at(&lab.address);
+        let child = sandbox.set("GCAP_EMULATOR", 1).command(BINARY, command).spawn().unwrap();
+        while lab.calls(route).is_empty() {
+            std::thread::sleep(std::time::Duration::from_millis(5));
+        }
+        let kill = format!("kill -{signal} {}", child.id());
+        assert!(std::process::Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+        Run::from(child.wait_with_output().unwrap())
+    };
+    interrupt(CREATE, "get", "INT").exits(130).says("describe train --zone=us-east5-a");
+    interrupt(CREATE, "insert", "TERM").exits(143).says("may have been made");
+    interrupt("status", "list", "INT").exits(130).says("no change is under way");
+}
+
+#[test]
+fn a_closed_standard_output_ends_quietly_and_hides_no_failure() {
+    let run = |lab: Lab| {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let sandbox = Sandbox::at(&lab.address);
+        Run::from(
+            sandbox
+                .command(BINARY, "future-reservations list --format=json")
+                .stdout(writer)
+                .output()
+                .unwrap(),
+        )
+    };
+    assert_eq!(run(Lab::new("{}")).exits(0).err, "");
+    run(Lab::new("unreachable: [us-east5-a]")).exits(1);
+    Lab::with_faults("{drop: before}")
+        .run("future-reservations list")
+        .exits(1)
+        .says("no complete reply");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_full_disk_after_a_purchase_is_not_exit_1() {
+    let (sandbox, full) = (Sandbox::new(), || std::fs::File::create("/dev/full").unwrap());
+    let run =
+        |line: &str| Run::from(sandbox.command(BINARY, line).stdout(full()).output().unwrap());
+    run(&format!("--demo {CREATE} --format=json")).exits(4).says("the change was made");
+    run("--demo status").exits(1).says("cannot write");
+}
