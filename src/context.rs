@@ -200,14 +200,10 @@ impl Context {
     fn remote(&self) -> Route {
         let network = Arc::new(Network::new(self.config.clone()));
         let auth = Auth::new(self.config.clone(), network.clone(), self.clock.clone());
+        // For these words gcloud sends Compute no quota project.
+        let modes = ["CURRENT_PROJECT", "CURRENT_PROJECT_WITH_FALLBACK", "LEGACY"];
         let quota_project =
-            self.config.value("billing/quota_project").and_then(|payer| match &*payer {
-                "CURRENT_PROJECT" | "CURRENT_PROJECT_WITH_FALLBACK" => {
-                    self.config.value("core/project")
-                }
-                "LEGACY" => None,
-                _ => Some(payer),
-            });
+            self.config.value("billing/quota_project").filter(|payer| !modes.contains(&&**payer));
         Route::Remote { network, auth: auth.into(), quota_project }
     }
 }

@@ -129,7 +129,7 @@ impl Transport {
             }
             Route::Remote { network, auth, quota_project } => {
                 let in_file = auth.identity().await.ok().and_then(|who| who.quota_project.as_ref());
-                let payer = quota_project.as_ref().or(in_file).filter(|payer| !payer.is_empty());
+                let payer = quota_project.as_ref().or(in_file);
                 let bearer = secret.map(|secret| format!("Bearer {secret}"));
                 for (name, value) in
                     [(AUTHORIZATION.as_str(), bearer.as_ref()), ("x-goog-user-project", payer)]

@@ -58,7 +58,11 @@ fn powershell_values(tree: &Command) -> String {
     while let Some(command) = commands.pop() {
         commands.extend(command.get_subcommands());
         for flag in command.get_arguments() {
-            for (long, value) in flag.get_possible_values().iter().filter_map(|value| Some((flag.get_long()?, value))) {
+            for (long, value) in flag
+                .get_possible_values()
+                .iter()
+                .filter_map(|value| Some((flag.get_long()?, value)))
+            {
                 values.entry(long).or_default().insert(format!("'{}'", value.get_name()));
             }
         }

@@ -4,28 +4,9 @@ use std::io::{self, BufRead, BufReader, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 
-use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
-use rustls::ServerConfig;
-
 use crate::credentials::{LIST, google, key, user};
 use crate::support::sandbox::Sandbox;
 use crate::support::server::Server;
-
-/// A server with a certificate for `localhost` and `api.test`, and the made-up CA behind it.
-fn secure_google() -> (Server, String) {
-    let mut authority = CertificateParams::default();
-    authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-    authority.distinguished_name.push(DnType::CommonName, "Made-up CA");
-    let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap();
-    let key = KeyPair::generate().unwrap();
-    let names = CertificateParams::new(["localhost".into(), "api.test".into()]).unwrap();
-    let chain = vec![names.signed_by(&key, &authority).unwrap().into()];
-    #[allow(deprecated, reason = "the program's own provider")]
-    let mut config =
-        ServerConfig::builder().with_no_client_auth().with_single_cert(chain, key.into()).unwrap();
-    config.alpn_protocols = vec![b"h2".into()];
-    (Server::with_tls(Some(Arc::new(config).into()), google), authority.pem())
-}
 
 fn trusting(authority: &str, origin: &str) -> Sandbox {
     let mut home = Sandbox::new();
@@ -67,7 +48,7 @@ fn on_localhost(server: &Server) -> String {
 
 #[test]
 fn a_fan_out_over_tls_shares_one_http2_connection_and_asks_for_gzip() {
-    let (server, authority) = secure_google();
+    let (server, authority) = Server::secure(google);
     let mut home = trusting(&authority, &on_localhost(&server));
     home.set("CLOUDSDK_AUTH_ACCESS_TOKEN", "made-up")
         .run("find --machine-type=a3-highgpu-8g --vm-count=1 --duration=1d")
@@ -82,7 +63,7 @@ fn a_fan_out_over_tls_shares_one_http2_connection_and_asks_for_gzip() {
 
 #[test]
 fn only_the_named_authority_is_trusted() {
-    let ((server, authority), (_, stranger)) = (secure_google(), secure_google());
+    let ((server, authority), (_, stranger)) = (Server::secure(google), Server::secure(google));
     trusting(&stranger, &on_localhost(&server)).run(LIST).exits(1).says("cannot trust localhost");
     trusting("nothing", &on_localhost(&server)).run(LIST).exits(1).says("holds no PEM certificate");
     assert_eq!((server.connections(), server.seen("").len()), (1, 0));
@@ -91,7 +72,7 @@ fn only_the_named_authority_is_trusted() {
 
 #[test]
 fn token_and_api_calls_go_through_the_proxy() {
-    let (server, authority) = secure_google();
+    let (server, authority) = Server::secure(google);
     let (port, heads) = proxy(server.address.clone());
     // Only the proxy can reach this name.
     let mut home = trusting(&authority, "https://api.test");
@@ -112,7 +93,7 @@ fn token_and_api_calls_go_through_the_proxy() {
 
 #[test]
 fn no_proxy_is_honoured() {
-    let (server, authority) = secure_google();
+    let (server, authority) = Server::secure(google);
     let mut home = trusting(&authority, &on_localhost(&server));
     home.set("https_proxy", "http://127.0.0.1:9")
         .set("NO_PROXY", "example.test,localhost")

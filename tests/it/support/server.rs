@@ -9,7 +9,9 @@ use hyper::body::{Bytes, Incoming};
 use hyper::{Request, Response};
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use hyper_util::server::conn::auto;
+use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use reqwest::Url;
+use rustls::ServerConfig;
 use serde_json::Value;
 use tokio::sync::oneshot;
 use tokio_rustls::TlsAcceptor;
@@ -24,6 +26,7 @@ pub struct Seen {
     pub is_http2: bool,
 }
 
+/// One that holds a `Duration` among its extensions is sent that much later.
 pub type Reply = Response<Full<Bytes>>;
 
 pub struct Server {
@@ -80,10 +83,29 @@ impl Seen {
 
 impl Server {
     pub fn new(answer: impl FnMut(&Seen) -> Reply + Send + 'static) -> Self {
-        Self::with_tls(None, answer)
+        Self::start(None, answer)
     }
 
-    pub fn with_tls(
+    /// A server with a certificate for `localhost` and `api.test`, and the made-up CA behind it.
+    pub fn secure(answer: impl FnMut(&Seen) -> Reply + Send + 'static) -> (Self, String) {
+        let mut authority = CertificateParams::default();
+        authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        authority.distinguished_name.push(DnType::CommonName, "Made-up CA");
+        let authority =
+            CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap();
+        let key = KeyPair::generate().unwrap();
+        let names = CertificateParams::new(["localhost".into(), "api.test".into()]).unwrap();
+        let chain = vec![names.signed_by(&key, &authority).unwrap().into()];
+        #[allow(deprecated, reason = "the program's own provider")]
+        let mut config = ServerConfig::builder()
+            .with_no_client_auth()
+            .with_single_cert(chain, key.into())
+            .unwrap();
+        config.alpn_protocols = vec![b"h2".into()];
+        (Self::start(Some(Arc::new(config).into()), answer), authority.pem())
+    }
+
+    fn start(
         tls: Option<TlsAcceptor>,
         answer: impl FnMut(&Seen) -> Reply + Send + 'static,
     ) -> Self {
@@ -101,7 +123,11 @@ impl Server {
             async move {
                 let request = Seen::read(request).await;
                 seen.lock().unwrap().push(request.clone());
-                std::io::Result::Ok(answer.lock().unwrap()(&request))
+                let reply = answer.lock().unwrap()(&request);
+                if let Some(delay) = reply.extensions().get() {
+                    tokio::time::sleep(*delay).await;
+                }
+                std::io::Result::Ok(reply)
             }
         });
         let accept = async move {

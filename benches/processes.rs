@@ -1,0 +1,223 @@
+//! Times whole processes side by side against one loopback server: `cargo bench`.
+//!
+//! gcloud and curl take part where they are on the PATH, and GNU time measures memory.
+
+#[allow(dead_code, reason = "the tests use the rest")]
+#[path = "../tests/it/support/server.rs"]
+mod server;
+
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use hyper::body::Bytes;
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use self::server::{Reply, Seen, Server, reply};
+
+const GCAP: &str = env!("CARGO_BIN_EXE_gcap");
+const ADVICE: &str = "beta compute advice calendar-mode --machine-type=a3-highgpu-8g --vm-count=8 \
+    --duration-range=min=7d,max=7d --start-time-range=from=+P5D,to=+P30D --region=us-east5";
+const LIST: &str = "beta compute future-reservations list --format=json";
+const PAGE: usize = 500;
+
+/// The project's name says what is wanted: `slow`, or a list as long as `list-N`.
+fn api() -> impl FnMut(&Seen) -> Reply + Send + 'static {
+    let items = Bytes::from(json!({"zones/us-east5-a": {"futureReservations": Value::from_iter((0..PAGE).map(request))}}).to_string());
+    move |seen| {
+        let path: Vec<_> = seen.path.split('/').skip(4).collect();
+        let mut answer = match path[..] {
+            [project, "aggregated", _] => {
+                let length: usize = project.trim_start_matches("list-").parse().unwrap();
+                let next =
+                    seen.query.get("pageToken").map_or(0, |token| token.parse().unwrap()) + PAGE;
+                let more = if next < length {
+                    format!(r#""nextPageToken":"{next}","#)
+                } else {
+                    String::new()
+                };
+                Reply::new([b"{", more.as_bytes(), br#""items":"#, &items, b"}"].concat().into())
+            }
+            [_, "regions", region, ..] => {
+                // A second zone with a window makes `find` take its second round trip.
+                let zone = if seen.body.contains("DENY") { "b" } else { "a" };
+                let spec = json!({
+                    "location": format!("zones/{region}-{zone}"),
+                    "startTime": "2030-01-01T00:00:00Z", "endTime": "2030-01-08T00:00:00Z",
+                    "otherLocations": {format!("zones/{region}-b"): {"status": "RECOMMENDED"}},
+                });
+                reply(200, json!({"recommendations": [{"recommendationsPerSpec": {"spec": spec}}]}))
+            }
+            _ => reply(404, "{}"),
+        };
+        if path.first() == Some(&"slow") {
+            answer.extensions_mut().insert(Duration::from_millis(200));
+        }
+        answer
+    }
+}
+
+fn request(number: usize) -> Value {
+    let zone = "https://www.googleapis.com/compute/beta/projects/example-project/zones/us-east5-a";
+    json!({
+        "kind": "compute#futureReservation", "id": format!("{number:019}"), "name": format!("request-{number}"),
+        "creationTimestamp": "2026-05-20T09:15:42.123-07:00", "zone": zone,
+        "selfLink": format!("{zone}/futureReservations/request-{number}"),
+        "selfLinkWithId": format!("{zone}/futureReservations/{number:019}"),
+        "specificSkuProperties": {"instanceProperties": {"machineType": "a3-highgpu-8g"}, "totalCount": "8"},
+        "timeWindow": {"startTime": "2030-01-01T00:00:00Z", "endTime": "2030-01-08T00:00:00Z"},
+        "status": {"procurementStatus": "PROCURING"}, "planningStatus": "SUBMITTED",
+        "autoDeleteAutoCreatedReservations": true, "specificReservationRequired": true,
+        "reservationMode": "CALENDAR", "reservationName": format!("request-{number}"), "deploymentType": "DENSE",
+    })
+}
+
+struct Bench {
+    folder: TempDir,
+    endpoint: String,
+}
+
+impl Bench {
+    fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command
+            .env_clear()
+            .envs(std::env::vars_os().filter(|(name, _)| name == "PATH" || name == "HOME"));
+        command.env("CLOUDSDK_CONFIG", self.folder.path()).envs([
+            ("CLOUDSDK_API_ENDPOINT_OVERRIDES_COMPUTE", &*self.endpoint),
+            ("CLOUDSDK_AUTH_ACCESS_TOKEN", "made-up"),
+            ("CLOUDSDK_CORE_PROJECT", "bench"),
+            ("CLOUDSDK_CORE_CHECK_GCE_METADATA", "false"),
+            ("CLOUDSDK_CORE_DISABLE_USAGE_REPORTING", "true"),
+            ("CLOUDSDK_COMPONENT_MANAGER_DISABLE_UPDATE_CHECK", "true"),
+        ]);
+        if self.endpoint.starts_with("https") {
+            let roots = self.folder.path().join("ca.pem");
+            command.envs(
+                ["CLOUDSDK_CORE_CUSTOM_CA_CERTS_FILE", "CURL_CA_BUNDLE"].map(|name| (name, &roots)),
+            );
+        }
+        command
+            .current_dir(self.folder.path())
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null());
+        command
+    }
+
+    /// Prints the median time and the peak memory of each contender; they take turns to run.
+    fn compare(&self, title: &str, rounds: usize, contenders: &[(&str, &str, String, i32)]) {
+        let present = contenders
+            .iter()
+            .filter_map(|(label, program, line, exit)| Some((label, find(program)?, line, exit)));
+        let mut timed: Vec<_> = present.map(|contender| (contender, Vec::new())).collect();
+        // The first round warms the caches.
+        for round in 0..=rounds {
+            for ((label, program, line, exit), times) in &mut timed {
+                let (mut command, started) = (self.command(&*program), Instant::now());
+                let status = command.args(line.split_whitespace()).status().unwrap();
+                assert_eq!(status.code(), Some(**exit), "{label}");
+                times.extend((round > 0).then(|| started.elapsed().as_secs_f64() * 1000.0));
+            }
+        }
+        println!("\n{title} (median of {rounds})");
+        let mut first = None;
+        for ((label, program, line, _), mut times) in timed {
+            times.sort_by(f64::total_cmp);
+            let median = times[rounds / 2];
+            let memory = self
+                .peak_mebibytes(program, line)
+                .map_or(String::new(), |peak| format!("{peak:7.1} MiB"));
+            println!(
+                "  {label:24}{median:10.2} ms{:9.2}x{memory}",
+                median / *first.get_or_insert(median)
+            );
+        }
+    }
+
+    fn peak_mebibytes(&self, program: PathBuf, line: &str) -> Option<f64> {
+        let mut time = self.command(find("time")?);
+        time.args(["--quiet", "--format=%M", "--output=peak"])
+            .arg(program)
+            .args(line.split_whitespace())
+            .status()
+            .ok()?;
+        let kibibytes: f64 =
+            std::fs::read_to_string(self.folder.path().join("peak")).ok()?.trim().parse().ok()?;
+        Some(kibibytes / 1024.0)
+    }
+
+    fn curl(&self) -> String {
+        format!(
+            "--silent --fail --data {{}} {}projects/bench/regions/us-east5/advice/calendarMode",
+            self.endpoint
+        )
+    }
+}
+
+fn find(program: &str) -> Option<PathBuf> {
+    std::env::split_paths(&std::env::var_os("PATH")?)
+        .map(|folder| folder.join(program))
+        .find(|path| path.is_file())
+}
+
+fn main() {
+    let server = Server::new(api());
+    let mut bench = Bench {
+        folder: TempDir::new().unwrap(),
+        endpoint: format!("http://{}/compute/beta/", server.address),
+    };
+    let gcap = |label, line: &str| (label, GCAP, line.to_owned(), 0);
+    let gcloud = |line: &str| ("gcloud", "gcloud", line.to_owned(), 0);
+
+    let offline = [
+        ("true", "true", String::new(), 0),
+        gcap("gcap --help", "--help"),
+        ("gcap, a refusal", GCAP, format!("{ADVICE} --vm-count=81"), 2),
+        gcap("gcap --dry-run", &format!("{ADVICE} --dry-run")),
+    ];
+    bench.compare("Without the network", 501, &offline);
+    bench.compare(
+        "One advice call",
+        201,
+        &[gcap("gcap", ADVICE), ("curl", "curl", bench.curl(), 0)],
+    );
+    bench.compare("One advice call", 11, &[gcap("gcap", ADVICE), gcloud(ADVICE)]);
+
+    let [short, long] = ["10000", "100000"].map(|length| format!("{LIST} --project=list-{length}"));
+    bench.compare("10,000 requests as JSON", 3, &[gcap("gcap", &short), gcloud(&short)]);
+    bench.compare(
+        "Ten times as many",
+        7,
+        &[gcap("gcap, 10,000", &short), gcap("gcap, 100,000", &long)],
+    );
+
+    let search = "find --machine-type=a3-highgpu-8g --vm-count=8 --duration=7d --project=slow";
+    let mut regions = bench.command(GCAP);
+    let regions = regions
+        .args(search.split(' '))
+        .arg("--format=value(region)")
+        .stdout(Stdio::piped())
+        .output()
+        .unwrap();
+    let regions: std::collections::BTreeSet<_> =
+        str::from_utf8(&regions.stdout).unwrap().lines().collect();
+    let script = regions
+        .iter()
+        .map(|region| format!("gcloud {ADVICE} --project=slow --region={region} || exit\n"));
+    std::fs::write(bench.folder.path().join("loop.sh"), script.collect::<String>()).unwrap();
+    let each_region = find("gcloud").map(|_| ("a gcloud loop", "sh", "loop.sh".into(), 0));
+    let contenders: Vec<_> = [gcap("gcap find", search)].into_iter().chain(each_region).collect();
+    bench.compare(&format!("{} regions at 200 ms a call", regions.len()), 3, &contenders);
+
+    let (secure, authority) = Server::secure(api());
+    std::fs::write(bench.folder.path().join("ca.pem"), authority).unwrap();
+    bench.endpoint =
+        format!("https://{}/compute/beta/", secure.address.replace("127.0.0.1", "localhost"));
+    bench.compare(
+        "One advice call over TLS",
+        201,
+        &[gcap("gcap", ADVICE), ("curl", "curl", bench.curl(), 0)],
+    );
+}
