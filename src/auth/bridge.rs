@@ -31,21 +31,21 @@ pub const SUBJECT_URL: &str = "http://subject.invalid/";
 pub struct Bridge {
     network: Arc<Network>,
     subject: Option<String>,
-    to_metadata: bool,
+    for_metadata: bool,
     problem: Arc<OnceLock<Problem>>,
 }
 
 impl Bridge {
     pub fn new(network: Arc<Network>) -> Self {
-        Self { network, subject: None, to_metadata: false, problem: Arc::default() }
+        Self { network, subject: None, for_metadata: false, problem: Arc::default() }
     }
 
     pub fn serving(self, subject: String) -> Self {
         Self { subject: Some(subject), ..self }
     }
 
-    pub fn to_metadata(self) -> Self {
-        Self { to_metadata: true, ..self }
+    pub fn for_metadata(self) -> Self {
+        Self { for_metadata: true, ..self }
     }
 
     pub fn client(&self) -> CustomHyperClientBuilder<Self> {
@@ -79,7 +79,7 @@ impl Bridge {
         let host = origin.host().and_then(|host| host.parse().ok());
         let is_local = matches!(host, Some(IpAddr::V4(address)) if address.is_link_local());
         let is_bare = body.is_empty() && !head.headers.contains_key(header::AUTHORIZATION);
-        let request = if self.to_metadata || (is_local && is_bare) {
+        let request = if self.for_metadata || (is_local && is_bare) {
             self.network.ask_metadata(&url)?
         } else {
             self.network.request(head.method, &url)?

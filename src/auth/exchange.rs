@@ -71,7 +71,7 @@ impl Exchange<'_> {
             }
             Credential::Federation(federation) => federate(federation, bridge).await?,
             Credential::Metadata(account) => {
-                let bridge = bridge.to_metadata();
+                let bridge = bridge.for_metadata();
                 let options = ApplicationDefaultCredentialsFlowOpts {
                     metadata_url: Some(format!("{account}/token")),
                 };
