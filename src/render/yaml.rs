@@ -102,12 +102,12 @@ impl Writer<'_> {
 
     /// Only a space that stands alone between two words can become a line break.
     fn folded(&mut self, text: &str, indent: Option<usize>) {
-        let mut previous = None;
+        let mut previous: Option<&str> = None;
         for word in text.split(' ') {
             match (previous, indent) {
                 (None, _) => {}
                 (Some(before), Some(indent))
-                    if self.column > FOLD && before != "" && word != "" =>
+                    if self.column > FOLD && !before.is_empty() && !word.is_empty() =>
                 {
                     self.line(indent);
                 }

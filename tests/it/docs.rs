@@ -109,6 +109,15 @@ mod scripts {
     use crate::support::lab::Lab;
     use crate::support::sandbox::BINARY;
 
+    /// Stands in for `curl -fsS URL -d BODY` on a machine that lacks it.
+    const WITHOUT_CURL: &str = r#"command -v curl || curl() {
+        IFS=/: read -r _ _ _ host port path <<< "$2"
+        exec 3<> "/dev/tcp/$host/$port"
+        printf 'POST /%s HTTP/1.0\r\nContent-Length: %s\r\n\r\n%s' "$path" "${#4}" "$4" >&3
+        cat <&3
+    }
+    "#;
+
     fn bash(mut home: Sandbox, script: &str) -> Run {
         let folder = std::path::Path::new(BINARY).parent().unwrap().display();
         home.set("PATH", format!("{folder}:{}", std::env::var("PATH").unwrap()))
@@ -120,7 +129,9 @@ mod scripts {
     fn the_emulators_ci_recipe_passes() {
         let home = Sandbox::new();
         home.write("scenario.yaml", &blocks("docs/emulator.md", "yaml")[0]);
-        bash(home, &blocks("docs/emulator.md", "bash")[0]).exits(0).shows("The rehearsal passed.");
+        bash(home, &(WITHOUT_CURL.to_owned() + &blocks("docs/emulator.md", "bash")[0]))
+            .exits(0)
+            .shows("The rehearsal passed.");
     }
 
     #[test]
