@@ -66,7 +66,8 @@ impl Config {
             (None, Some((_, origin))) if !["default", "NONE"].contains(&name) => {
                 return Err(Error::NoSuchConfiguration(name.into(), origin.into()));
             }
-            (None, _) => {}
+            (None, Some(_)) => {}
+            (None, None) => return Ok(self),
         }
         self.active = Some(name.into());
         Ok(self)

@@ -140,6 +140,14 @@ impl Context {
         Ok(())
     }
 
+    /// Asks a question before any call. The time that it takes does not count against `--timeout`.
+    pub fn confirm(&self, question: &str) -> Result<bool> {
+        let client = self.client()?;
+        let answer = self.ui.confirm(question);
+        client.restart_timeout();
+        Ok(answer)
+    }
+
     pub fn report(&self, event: Event) {
         match event {
             Event::Working(activity) => self.ui.progress(activity),

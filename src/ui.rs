@@ -212,3 +212,16 @@ pub fn escape(text: &str, keep: &[char]) -> String {
     }
     escaped
 }
+
+/// Breaks `text` into lines of 80 columns, the first after `lead` and the rest under it.
+pub fn wrap(lead: &str, text: &str) -> Vec<String> {
+    let mut lines = vec![lead.to_owned()];
+    for word in text.split(' ') {
+        match lines.last_mut() {
+            Some(line) if line.len() == lead.len() => *line += word,
+            Some(line) if line.len() + word.len() < 80 => line.extend([" ", word]),
+            _ => lines.push(" ".repeat(lead.len()) + word),
+        }
+    }
+    lines
+}

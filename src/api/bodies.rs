@@ -142,9 +142,11 @@ pub fn cleared_path(field: Clearable) -> &'static str {
 fn leaves(value: &Value, path: &str) -> Vec<String> {
     match value.as_object().filter(|_| path != "shareSettings" && value["seconds"].is_null()) {
         Some(fields) => {
-            let below =
-                |name| if path.is_empty() { format!("{name}") } else { format!("{path}.{name}") };
-            fields.iter().flat_map(|(name, value)| leaves(value, &below(name))).collect()
+            let dot = if path.is_empty() { "" } else { "." };
+            fields
+                .iter()
+                .flat_map(|(name, value)| leaves(value, &format!("{path}{dot}{name}")))
+                .collect()
         }
         None => vec![path.into()],
     }

@@ -172,6 +172,10 @@ impl Transport {
         let text = headers.get(RETRY_AFTER)?.to_str().ok()?.trim();
         let until =
             || (DateTime::parse_from_rfc2822(text).ok()?.to_utc() - self.clock.now()).to_std().ok();
-        text.parse().ok().map(Duration::from_secs).or_else(until)
+        text.parse()
+            .ok()
+            .map(Duration::from_secs)
+            .or_else(until)
+            .map(|wait| wait.min(Duration::from_hours(24)))
     }
 }

@@ -20,6 +20,8 @@ pub enum Credential {
     Metadata(String),
     /// What only gcloud can use, named for the error where there is no gcloud.
     Gcloud(&'static str),
+    /// Whatever gcloud finds, where gcap has found nothing.
+    LastResort,
 }
 
 #[derive(Deserialize)]

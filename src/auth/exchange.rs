@@ -64,6 +64,7 @@ impl Exchange<'_> {
             }
             Credential::Refresh(grant) => return self.refresh(grant).await,
             Credential::Gcloud(kind) => return self.ask_gcloud(identity, kind).await,
+            Credential::LastResort => return self.ask_gcloud(identity, "this").await,
             Credential::Key(key) => {
                 let flow = ServiceAccountAuthenticator::with_client(*key.clone(), bridge.client());
                 check_url(&key.token_uri)?;

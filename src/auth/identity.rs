@@ -154,7 +154,7 @@ impl Identity {
         if !folders.any(|folder| folder.join(super::exchange::GCLOUD).is_file()) {
             return Err(Error::Missing);
         }
-        let credential = Credential::Gcloud("gcloud's own choice");
+        let credential = Credential::LastResort;
         Ok(Self::new("gcloud's account", "gcloud auth print-access-token".into(), credential, None))
     }
 

@@ -13,6 +13,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 use tokio::sync::{Mutex, OnceCell};
 
 use self::cache::Cache;
+use self::credential::Credential;
 use self::exchange::Exchange;
 pub use self::identity::Identity;
 use self::network::Network;
@@ -115,7 +116,10 @@ impl Auth {
                     // A cache that cannot be written costs the next command a refresh, no more.
                     drop(cache.write(token));
                 }
-                token.map_err(|problem| Error::Failed { who: identity.to_string(), problem })
+                token.map_err(|problem| match (&identity.chain.credential, problem) {
+                    (Credential::LastResort, Problem::Unusable(_)) => Error::Missing,
+                    (_, problem) => Error::Failed { who: identity.to_string(), problem },
+                })
             }
         };
         held.insert(token).clone()

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use clap::ArgAction;
 use serde_yaml::Value;
 
+use super::flags::global::takes_value;
 use super::yaml_file::{self, DEEPEST};
 use crate::config::FILE_LIMIT;
 use crate::error::{Error, Result};
@@ -25,16 +26,19 @@ pub fn prepare(arguments: Vec<OsString>, tree: fn() -> clap::Command) -> Result<
     Ok(words)
 }
 
-/// Drops `[beta] compute` from before one of gcloud's groups. Flags may stand among those words.
+/// Drops a leading `beta compute` or `compute`. Flags may stand among those words.
 fn drop_track(words: &mut Vec<String>) {
-    let is_group = |word: &String| ["advice", "future-reservations"].contains(&word.as_str());
-    let Some(mut end) = words.iter().position(is_group) else { return };
-    for track in ["compute", "beta"] {
-        // In `--project beta`, the word is a value.
-        let is_value = |at: usize| at > 0 && super::flags::global::takes_value(&words[at - 1]);
-        let Some(at) = (0..end).rfind(|at| words[*at] == track && !is_value(*at)) else { return };
-        words.remove(at);
-        end = at;
+    // In `--project beta`, the word is a value.
+    let is_command =
+        |at: &usize| !words[*at].starts_with('-') && (*at == 0 || !takes_value(&words[at - 1]));
+    let commands: Vec<_> = (0..words.len()).filter(is_command).take(2).collect();
+    let dropped = match commands.iter().map(|at| &*words[*at]).collect::<Vec<_>>()[..] {
+        ["beta", "compute"] => 2,
+        ["compute", ..] => 1,
+        _ => 0,
+    };
+    for at in commands[..dropped].iter().rev() {
+        words.remove(*at);
     }
 }
 

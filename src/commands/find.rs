@@ -19,6 +19,7 @@ use crate::domain::rules::Purpose;
 use crate::domain::search::{Offer, Search};
 use crate::domain::time::{Time, rfc3339, show_duration, show_time};
 use crate::error::{Error, Exit, Result};
+use crate::ui::wrap;
 use crate::workflow::search::{self, Survey};
 
 const EXAMPLES: &str = "\
@@ -163,17 +164,19 @@ pub fn nothing_found(
     suggestions.fold(error, Error::hint).hint("--wait-for-capacity=12h keeps looking")
 }
 
-/// One line for each reason why places have no window.
+/// Each reason why places have no window, with those places.
 fn losers(survey: &Survey, search: &Search) -> Vec<String> {
     let mut by_reason = BTreeMap::<_, Vec<_>>::new();
     for ((model, place), reason) in &survey.losers {
         by_reason.entry((model, reason)).or_default().push(place);
     }
-    let line = |((model, reason), places)| match search.hardware.len() {
-        1 => format!("{reason}: {}", listed(places)),
-        _ => format!("{model}, {reason}: {}", listed(places)),
+    let lines = |((model, reason), places)| {
+        let model = if search.hardware.len() > 1 { format!("{model}, ") } else { String::new() };
+        let mut lines = wrap("    ", &format!("{model}{reason}: {}", listed(places)));
+        lines[0].drain(..4);
+        lines
     };
-    by_reason.into_iter().map(line).collect()
+    by_reason.into_iter().flat_map(lines).collect()
 }
 
 /// The windows side by side, between blank lines.

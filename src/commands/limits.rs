@@ -11,6 +11,7 @@ use crate::domain::lifecycle::{DELETE_RULE, UPDATE_RULE, cancel_rule};
 use crate::domain::limits::{self, Counts, OFFERINGS, Offering, WorkloadRule};
 use crate::domain::time::show_duration;
 use crate::error::Result;
+use crate::ui::wrap;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -113,13 +114,5 @@ fn entry(offering: &Offering) -> String {
 }
 
 fn wrapped(lead: &str, text: &str) -> String {
-    let mut lines = vec![lead.trim_end_matches(' ').to_owned()];
-    for word in text.split(' ') {
-        if lines.last().is_some_and(|line| line.len() + word.len() >= 80) {
-            lines.push(String::new());
-        }
-        let line = lines.last_mut().expect("there is a first line");
-        *line = format!("{line:width$} {word}", width = lead.len() - 1);
-    }
-    lines.join("\n") + "\n"
+    wrap(lead, text).join("\n") + "\n"
 }

@@ -51,6 +51,10 @@ impl Findings {
         texts.iter().filter_map(|text| self.parse(flag, text)).collect()
     }
 
+    pub fn has_refused(&self, flag: &str) -> bool {
+        self.refusals.iter().any(|problem| problem.flag.starts_with(flag))
+    }
+
     /// Lets `value` through only if nothing has been refused.
     pub fn pass<T>(&self, value: T) -> Option<T> {
         self.refusals.is_empty().then_some(value)

@@ -4,7 +4,7 @@ use super::choice::{Choice, Milestone};
 use super::hardware::Hardware;
 use super::limits::{CANCEL_GRACE, CANCEL_GRACE_NOTICE, CANCEL_NOTICE};
 use super::money::{self, Usd};
-use super::request::{Draft, Resources};
+use super::request::{Draft, Resources, Sharing};
 use super::time::{Time, Window, show_duration};
 
 /// What logic reads of a future reservation. Any part may be missing from a reply.
@@ -148,6 +148,7 @@ impl Holding {
             (same_resources, "hardware"),
             (self.window.map(seconds) == Some(seconds(draft.window())), "window"),
             (self.calendar == draft.is_calendar(), "mode"),
+            (self.shared == matches!(draft.options.sharing, Some(Sharing::Projects(_))), "sharing"),
             (names.is_none_or(|(held, wanted)| held == wanted), "reservation name"),
         ]
         .into_iter()

@@ -191,7 +191,7 @@ impl Draft {
             (options.planning == Some(Planning::Submitted), "--planning-status=SUBMITTED"),
             (options.reservation_name.is_some(), "--reservation-name=NAME"),
         ] {
-            if !given {
+            if !given && !found.has_refused(flag.trim_end_matches("NAME")) {
                 found.limit(flag, "calendar mode needs this; add it");
             }
         }

@@ -154,7 +154,8 @@ impl Request {
     pub fn update(&mut self, changes: &Value, mask: Option<&String>, now: Time) -> Answer<()> {
         require(self.claim.is_none(), "A request in calendar mode cannot be modified")?;
         let mut body = self.body.clone();
-        for path in mask.ok_or(Refusal::invalid("updateMask is required"))?.split(',') {
+        let mask = mask.ok_or(Refusal::invalid("updateMask is required"))?;
+        for path in mask.split(',') {
             let plural = if path.ends_with("guestAccelerator") || path.ends_with("localSsd") {
                 "s"
             } else {
@@ -171,7 +172,7 @@ impl Request {
                 merge(&mut body, &nest(value.clone()));
             }
         }
-        if !changes["timeWindow"]["duration"].is_null() {
+        if mask.contains("timeWindow.duration") {
             merge(&mut body, &json!({"timeWindow": {"endTime": null}}));
         }
         self.span = span(&body)?;

@@ -100,16 +100,14 @@ pub fn region_of(zone: &str) -> &str {
 
 /// Applies a JSON merge patch.
 pub fn merge(target: &mut Value, patch: &Value) {
-    match (target.as_object_mut(), patch.as_object()) {
-        (Some(fields), Some(changes)) => {
-            for (name, change) in changes {
-                if change.is_null() {
-                    fields.remove(name);
-                } else {
-                    merge(fields.entry(name).or_insert(Value::Null), change);
-                }
-            }
+    let Some(changes) = patch.as_object() else { return target.clone_from(patch) };
+    let mut fields = target.as_object_mut().map(std::mem::take).unwrap_or_default();
+    for (name, change) in changes {
+        if change.is_null() {
+            fields.remove(name);
+        } else {
+            merge(fields.entry(name).or_insert(Value::Null), change);
         }
-        _ => target.clone_from(patch),
     }
+    *target = fields.into();
 }

@@ -26,6 +26,8 @@ pub struct Stake {
 
 pub enum Failure {
     Refused(api::Error),
+    /// Refused after an attempt that had no answer, of which reading shows no trace.
+    Traceless(api::Error),
     /// The operation ended with these errors.
     Failed(Vec<String>),
     /// The name is in use. The request that has it, if it could be read, and how that differs.
@@ -195,7 +197,11 @@ impl Change<'_> {
         let Ok(held) = self.read_until(evidence).await else { return Err(Failure::Unknown(words)) };
         match evidence(held.as_ref()) {
             Some(true) => Ok(()),
-            Some(false) if is_verdict && (held.is_some() || !says_exists) => Err(failure),
+            Some(false) if is_verdict && held.is_some() => Err(failure),
+            Some(false) if is_verdict && !says_exists => Err(match failure {
+                Failure::Refused(error) => Failure::Traceless(error),
+                failed => failed,
+            }),
             _ => Err(Failure::Unknown(words)),
         }
     }

@@ -133,6 +133,14 @@ fn an_unknown_outcome_or_a_refused_caller_ends_the_run() {
 }
 
 #[test]
+fn a_refusal_after_a_lost_reply_is_not_certain_enough_for_a_second_zone() {
+    let lab =
+        lab("faults: [{route: insert, attempts: [1], drop: before}, {route: insert, status: 400}]");
+    lab.run(&format!("{BOOK} --yes")).exits(1);
+    assert_eq!(lab.calls("insert").len(), 2);
+}
+
+#[test]
 fn a_zone_where_an_ended_request_has_the_name_is_passed_over() {
     let lab = lab(
         "requests: [{name: train, zone: us-east4-b, hardware: V6E, count: 8, start: -9d, duration: 2d}]",

@@ -13,7 +13,7 @@ fn every_problem_is_reported_at_once() {
         "{CREATE} --chip-count=48 --zone=us-west1-a --duration=91d --start-time=+1h --reservation-name=A_b"
     )));
     run.exits(2)
-        .says("problems with this request; nothing was sent")
+        .says("5 problems with this request; nothing was sent")
         .says("(nearest: 32, 64)")
         .says("(nearest: us-")
         .says("(nearest: 90d)")

@@ -327,6 +327,8 @@ fn gcloud_is_started_only_for_what_nothing_else_covers() {
     // A link, since a script that has just been written may be busy in a forked test.
     std::fs::create_dir(world.home.path("bin")).unwrap();
     std::os::unix::fs::symlink("/bin/sh", world.home.path("bin/gcloud")).unwrap();
+    world.home.write("auth", "exit 1");
+    world.home.run(LIST).exits(1).says("no credentials").says("--demo");
     world.home.write(
         "auth",
         r#"echo "$1-$CLOUDSDK_CORE_ACCOUNT-${CLOUDSDK_AUTH_CREDENTIAL_FILE_OVERRIDE##*/}""#,

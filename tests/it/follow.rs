@@ -11,12 +11,8 @@ const HELD: &str = "requests: [
 
 #[test]
 fn status_puts_what_is_urgent_first() {
-    Lab::new(HELD)
-        .run("status")
-        .exits(0)
-        .says("For fresh the deadline is counted from creation")
-        .prints(
-            "\
+    Lab::new(HELD).run("status").exits(0).says("For fresh the deadline errs early").prints(
+        "\
 NAME     HARDWARE           ZONE        STATE      NEXT           CANCEL_BY         COST
 fresh    64x V6E            us-east5-a  PROCURING  starts in 9d   Jan 01 04:00   $20,322
 running  8x V6E             us-east5-b  FULFILLED  ends in 2d     -               $1,089
@@ -24,7 +20,7 @@ far      8x a3-ultragpu-8g  us-east4-b  PROCURING  starts in 45d  Jan 16 00:00  
 gone     8x V6E             us-east5-a  CANCELLED                 -                    -
 over     8x V6E             us-east5-a  EXPIRED                   -               $2,541
 ",
-        );
+    );
 }
 
 #[test]

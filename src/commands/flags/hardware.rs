@@ -5,6 +5,7 @@ use clap::Args;
 use super::values::{Pairs, choice, count, word};
 use crate::domain::choice::{TpuVersion, Workload};
 use crate::domain::hardware::{Accelerator, Fittings, Hardware, LocalSsd};
+use crate::domain::limits;
 
 /// Far above what any VM holds. Each disk is an entry in the request.
 const MOST_LOCAL_SSDS: u32 = 256;
@@ -15,7 +16,7 @@ pub struct Tpus {
     /// The generation of TPU
     #[arg(long, value_name = "VERSION", value_parser = choice::<TpuVersion>(), group = "hardware", requires = "chip_count")]
     tpu_version: Option<TpuVersion>,
-    /// How many TPU chips
+    #[arg(help = format!("How many TPU chips; calendar mode has {}", limits::TPU.counts))]
     #[arg(long, value_name = "N", value_parser = count, requires = "tpu_version", conflicts_with = "machine_type")]
     chip_count: Option<u32>,
     /// What the TPUs are for; V5E needs it

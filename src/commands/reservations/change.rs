@@ -7,7 +7,7 @@ use crate::api::{Call, Operation, Resource};
 use crate::commands::output::Output;
 use crate::context::Context;
 use crate::domain::findings::listed;
-use crate::domain::lifecycle::{DELETE_RULE, Holding, Stage, UPDATE_RULE, cancel_rule};
+use crate::domain::lifecycle::{DELETE_RULE, Stage, UPDATE_RULE, cancel_rule};
 use crate::domain::names::Id;
 use crate::domain::time::show_time;
 use crate::error::{Error, Exit, Result};
@@ -92,17 +92,15 @@ pub fn unprinted(error: Error, id: &Id) -> Error {
 /// Says what a new request holds, and until when it can be given back.
 pub fn announce(resource: &Resource, context: &Context) {
     let held = resource.holding();
-    context.ui.note(format!("  {}", held.summary()));
-    if held.calendar && held.window.is_some() {
-        context.ui.note(format!("  {}", cancellation(&held, context)));
+    if let Some((hardware, window)) = held.hardware.as_ref().zip(held.window) {
+        context.ui.note(format!("  {hardware}, {window}"));
     }
-}
-
-fn cancellation(held: &Holding, context: &Context) -> String {
-    match held.cancel_deadline(context.now()) {
-        Some(deadline) => format!("It can be cancelled until {}.", show_time(deadline.at)),
-        None => "It cannot be cancelled.".into(),
-    }
+    let cancelling = match held.cancel_deadline(context.now()) {
+        Some(deadline) => format!(", and can be cancelled until {}", show_time(deadline.at)),
+        None if held.calendar && held.window.is_some() => ", and cannot be cancelled".into(),
+        None => String::new(),
+    };
+    context.ui.note(format!("  It is {}{cancelling}.", held.state));
 }
 
 impl Verb {
@@ -146,7 +144,7 @@ impl Verb {
             Failure::Refused(error) if error.is(404) && self != Self::Create => {
                 (Error::from(error).hint("`gcap status` shows every request with its zone"), false)
             }
-            Failure::Refused(error) => {
+            Failure::Refused(error) | Failure::Traceless(error) => {
                 let is_about_rules = [400, 409, 412].into_iter().any(|status| error.is(status));
                 (error.into(), is_about_rules)
             }

@@ -36,13 +36,11 @@ impl Delete {
                 let error =
                     Error::usage(format!("there is no terminal to ask, so {id} was not deleted"));
                 return Err(error.hint("--quiet deletes without asking"));
-            } else if !context.ui.confirm(&format!("Delete {id}?")) {
+            } else if !context.confirm(&format!("Delete {id}?"))? {
                 return Err(Error::failed(format!("{id} was not deleted")));
             }
         }
-        self.sending.carry_out(&output, context, (Verb::Delete, &id), async |change| {
-            change.api.restart_timeout();
-            change.delete().await
-        })
+        self.sending
+            .carry_out(&output, context, (Verb::Delete, &id), async |change| change.delete().await)
     }
 }

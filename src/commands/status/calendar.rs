@@ -34,7 +34,7 @@ pub fn write(rows: &[Value], project: &Project, now: Time) -> String {
         }
         if let Some(deadline) = time(row, "cancelBy") {
             let caveat = if row["cancelByErrsEarly"] == true {
-                format!("; the deadline is {ERRS_EARLY}")
+                format!("; the deadline {ERRS_EARLY}")
             } else {
                 String::new()
             };

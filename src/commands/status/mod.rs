@@ -33,7 +33,7 @@ const TABLE: &str = "table(name, format('{0}x {1}', count, hardware):label=HARDW
     cancelBy.date('%b %d %H:%M', tz=UTC, undefined=-):label=CANCEL_BY, \
     estimatedCostUsd.format('${0:,}').yesno(no=-):label=COST:align=right)";
 
-const ERRS_EARLY: &str = "counted from creation, so it errs early";
+const ERRS_EARLY: &str = "errs early, counted from creation";
 
 #[derive(Args)]
 #[command(examples = EXAMPLES)]
@@ -134,7 +134,7 @@ fn table(rows: Vec<Value>, output: &Output, context: &Context) -> Result {
             limits::AS_OF
         ));
         if !early.is_empty() {
-            context.ui.note(format!("For {early} the deadline is {ERRS_EARLY}."));
+            context.ui.note(format!("For {early} the deadline {ERRS_EARLY}."));
         }
     }
     Ok(())

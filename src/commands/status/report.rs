@@ -6,10 +6,11 @@ use super::{ERRS_EARLY, text, time, what};
 use crate::domain::choice::{Choice, Consumer, Milestone};
 use crate::domain::consume::recipe;
 use crate::domain::lifecycle::{DELETE_RULE, Holding, Stage, UPDATE_RULE, cancel_rule};
-use crate::domain::limits;
+use crate::domain::limits::AS_OF;
 use crate::domain::money::Usd;
 use crate::domain::names::{Id, Project};
 use crate::domain::time::{Time, Window, show_duration, show_time};
+use crate::ui::wrap;
 
 /// Adds `actions` and `consume` to a row. These are gcap's reading of the rules; Google has the last word.
 pub fn add_advice(
@@ -57,33 +58,22 @@ pub fn add_advice(
 
 pub fn write(row: &Value) -> String {
     let mut lines = vec![format!("{}: {}", text(row, "name"), what(row))];
-    let mut field = |label: &str, value: &str| lines.push(format!("  {label:8}{value}"));
-    field("State", &life_cycle(text(row, "state")));
+    let field = |label: &str, value: &str| wrap(&format!("  {label:8}"), value);
+    lines.extend(field("State", &life_cycle(text(row, "state"))));
     if let Some((start, end)) = time(row, "startTime").zip(time(row, "endTime")) {
+        let (window, length) = (Window { start, end }, show_duration(end - start));
         let next = row["next"].as_str().map(|next| format!(", {next}")).unwrap_or_default();
-        field(
-            "Window",
-            &format!("{} ({}){next}", Window { start, end }, show_duration(end - start)),
-        );
+        lines.extend(field("Window", &format!("{window} ({length}){next}")));
     }
-    if let Some(dollars) = row["estimatedCostUsd"].as_u64() {
-        field(
-            "Cost",
-            &format!("about {} at the list price of {}", Usd::cents(dollars * 100), limits::AS_OF),
-        );
+    if let Some(cost) = row["estimatedCostUsd"].as_u64().map(|dollars| Usd::cents(dollars * 100)) {
+        lines.extend(field("Cost", &format!("about {cost} at the list price of {AS_OF}")));
     }
-    for (action, label) in
-        row["actions"].as_array().into_iter().flatten().zip(["Cancel", "Delete", "Update"])
-    {
-        field(
-            label,
-            &format!(
-                "{}: {}",
-                if action["possible"] == true { "yes" } else { "no" },
-                text(action, "note")
-            ),
-        );
-        action["command"].as_str().inspect(|command| field("", command));
+    let actions = row["actions"].as_array().into_iter().flatten();
+    for (action, label) in actions.zip(["Cancel", "Delete", "Update"]) {
+        let verdict = if action["possible"] == true { "yes" } else { "no" };
+        lines.extend(field(label, &format!("{verdict}: {}", text(action, "note"))));
+        // A command stays on one line, to be copied.
+        lines.extend(action["command"].as_str().map(|command| format!("{:10}{command}", "")));
     }
     if let Some(recipe) = row["consume"].as_str() {
         let when = if row["state"] == "FULFILLED" {
