@@ -6,7 +6,6 @@ use uuid::Uuid;
 use super::Examples;
 use super::find::nothing_found;
 use super::flags::search::Wanted;
-use super::flags::settings::projects;
 use super::flags::values::List;
 use super::output::Output;
 use super::reservations::change::{Verb, announce, request_id, unprinted};
@@ -119,7 +118,7 @@ impl Book {
 
     fn options(&self, project: Option<&Project>, found: &mut Findings) -> Option<(Name, Options)> {
         let name = self.name.parse::<Name>().map_err(|rule| found.refuse(&self.name, rule)).ok();
-        let shared = self.share_with.as_ref().map(|list| projects(list, found));
+        let shared = self.share_with.as_ref().map(|list| found.parse_all("--share-with", list));
         rules::sharing(project, shared.as_deref().unwrap_or_default(), found);
         let reservation_name = match &self.reservation_name {
             Some(given) => found.parse("--reservation-name", given),

@@ -107,9 +107,7 @@ impl Spot {
     fn questions(&self, context: &Context) -> Result<(Project, Vec<(Region, Question)>)> {
         const FLAG: &str = "--machine-types";
         let (project, mut scope, batches) = context.check(|found| {
-            let mut types: Vec<MachineType> = found.parse_all(FLAG, &self.machine_types);
-            let mut seen = std::collections::BTreeSet::new();
-            types.retain(|machine_type| seen.insert(machine_type.clone()));
+            let types: Vec<MachineType> = found.parse_all(FLAG, &self.machine_types);
             let batches: Vec<_> = types
                 .chunks(limits::MOST_SPOT_MACHINE_TYPES)
                 .map(|types| self.question(types))

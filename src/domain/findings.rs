@@ -1,5 +1,6 @@
 //! Collects what is wrong with a request, so that all of it is reported at once.
 
+use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::str::FromStr;
 
@@ -47,8 +48,14 @@ impl Findings {
         text.parse().map_err(|rule| self.refuse(format!("{flag}={text}"), rule)).ok()
     }
 
-    pub fn parse_all<T: FromStr<Err = String>>(&mut self, flag: &str, texts: &[String]) -> Vec<T> {
-        texts.iter().filter_map(|text| self.parse(flag, text)).collect()
+    /// Keeps the order, and the first of any that repeat.
+    pub fn parse_all<T>(&mut self, flag: &str, texts: &[String]) -> Vec<T>
+    where
+        T: FromStr<Err = String> + Clone + Ord,
+    {
+        let mut seen = BTreeSet::new();
+        let parsed = texts.iter().filter_map(|text| self.parse::<T>(flag, text));
+        parsed.filter(|value| seen.insert(value.clone())).collect()
     }
 
     pub fn has_refused(&self, flag: &str) -> bool {

@@ -94,7 +94,7 @@ impl FromStr for When {
         when.ok_or_else(|| {
             let cause = match () {
                 () if offset(&text).is_some() => "a time from now needs its sign",
-                () if text.contains('/') => "the order of day and month is unclear",
+                () if text.contains(['/', '.']) => "the order of day and month is unclear",
                 () => "this is not a time",
             };
             format!("{cause}; write 2027-03-01, 2027-03-01T09:00:00Z or +10d")

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::ops::Deref;
 use std::str::FromStr;
 
-use chrono::{NaiveDate, NaiveDateTime, TimeDelta};
+use chrono::{NaiveDate, NaiveTime, TimeDelta};
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, Deserialize, Deserializer, MapAccess, Visitor};
 
@@ -43,11 +43,12 @@ impl FromStr for Moment {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let in_utc = || {
-            let formats = ["%Ft%T", "%Ft%R", "%F %T", "%F %R"].into_iter();
-            let naive = formats
-                .filter_map(|f| NaiveDateTime::parse_from_str(text.trim_end_matches('z'), f).ok());
-            let mut naive = naive.chain(text.parse::<NaiveDate>().ok().map(Into::into));
-            naive.next().map(|naive| naive.and_utc())
+            let mut dates = ["%F", "%Y/%m/%d", "%d %B %Y", "%B %d, %Y"].iter();
+            let (date, rest) =
+                dates.find_map(|form| NaiveDate::parse_and_remainder(text, form).ok())?;
+            let clock = rest.trim_matches(['t', 'z', ' ']);
+            let clock = if clock.is_empty() { NaiveTime::MIN } else { clock.parse().ok()? };
+            Some(date.and_time(clock).and_utc())
         };
         match text.split_at_checked(1) {
             Some(("+", length)) => length.parse().map(|Span(length)| Self::After(length)),
@@ -105,7 +106,7 @@ impl Deref for Word {
 
 struct Scalar<T>(PhantomData<T>);
 
-impl<T: FromStr<Err = String>> Visitor<'_> for Scalar<T> {
+impl<T: FromStr<Err: fmt::Display>> Visitor<'_> for Scalar<T> {
     type Value = T;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -125,7 +126,9 @@ impl<T: FromStr<Err = String>> Visitor<'_> for Scalar<T> {
     }
 }
 
-pub fn scalar<'de, T: FromStr<Err = String>, D: Deserializer<'de>>(from: D) -> Result<T, D::Error> {
+pub fn scalar<'de, T: FromStr<Err: fmt::Display>, D: Deserializer<'de>>(
+    from: D,
+) -> Result<T, D::Error> {
     from.deserialize_any(Scalar(PhantomData))
 }
 

@@ -4,7 +4,7 @@ use chrono::TimeDelta;
 use serde::Deserialize;
 
 use super::faults::Fault;
-use super::scalars::{Checked, Entry, Moment, Span, Word, words};
+use super::scalars::{Checked, Entry, Moment, Span, Word, scalar, words};
 
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -46,6 +46,7 @@ words!(State {
 pub struct Stock {
     pub zone: Word,
     pub hardware: Word,
+    #[serde(deserialize_with = "scalar")]
     pub count: u32,
     pub from: Option<Moment>,
     pub until: Option<Moment>,
@@ -59,6 +60,7 @@ pub struct Pool {
     /// Or the start of one, such as `n2`. Any type, if left out.
     #[serde(default)]
     pub machine_type: Word,
+    #[serde(deserialize_with = "scalar")]
     pub obtainability: f64,
     pub uptime: Option<Span>,
     pub count: Option<u32>,
@@ -71,6 +73,7 @@ pub struct Existing {
     pub name: Word,
     pub zone: Word,
     pub hardware: Word,
+    #[serde(deserialize_with = "scalar")]
     pub count: u32,
     pub start: Moment,
     pub duration: Span,

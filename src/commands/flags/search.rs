@@ -112,14 +112,9 @@ impl Wanted {
             let project = context.project(found);
             let types =
                 found.parse_all("--machine-type", self.machine_type.as_deref().unwrap_or_default());
-            let mut hardware = Vec::from_iter(self.tpus.hardware());
-            for machines in types.into_iter().map(|machine_type| self.machines(machine_type)) {
-                if !hardware.contains(&machines) {
-                    hardware.push(machines);
-                }
-            }
+            let machines = types.into_iter().map(|machine_type| self.machines(machine_type));
             let search = Search {
-                hardware,
+                hardware: machines.chain(self.tpus.hardware()).collect(),
                 length: self.duration,
                 start: Range { from: self.start_after, to: self.start_before }.at(now),
                 end_before: self.end_before.map(|end| end.at(now)),

@@ -6,7 +6,6 @@ use clap::Args;
 use super::values::{List, choice, either};
 use crate::domain::choice::{Deployment, Plan, Planning, PreviousTerms, Scheduling, ShareSetting};
 use crate::domain::findings::Findings;
-use crate::domain::names::Project;
 use crate::domain::request::{End, Options, Sharing};
 use crate::domain::time::{Time, When, parse_duration};
 
@@ -121,7 +120,7 @@ impl Settings {
             (None, None) => {}
             (Some(ShareSetting::Local), None) => return Some(Sharing::Local),
             (Some(ShareSetting::Projects), Some(list)) => {
-                return Some(Sharing::Projects(projects(list, found)));
+                return Some(Sharing::Projects(found.parse_all("--share-with", list)));
             }
             (Some(ShareSetting::Projects), None) => {
                 found.refuse("--share-with", "name the projects to share with")
@@ -130,13 +129,6 @@ impl Settings {
         }
         None
     }
-}
-
-pub fn projects(list: &List, found: &mut Findings) -> Vec<Project> {
-    let mut projects = found.parse_all("--share-with", list);
-    projects.sort();
-    projects.dedup();
-    projects
 }
 
 fn end(time: Option<When>, length: Option<TimeDelta>, now: Time) -> Option<End> {
