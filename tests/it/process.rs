@@ -1,8 +1,10 @@
 //! What only a real process shows: signals and pipes.
 
+#[cfg(unix)]
+use crate::support::CREATE;
+use crate::support::Run;
 use crate::support::lab::Lab;
 use crate::support::sandbox::{BINARY, Sandbox};
-use crate::support::{CREATE, Run};
 
 #[cfg(unix)]
 #[test]
