@@ -10,7 +10,6 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use hyper::body::Bytes;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -24,7 +23,8 @@ const PAGE: usize = 500;
 
 /// The project's name says what is wanted: `slow`, or a list as long as `list-N`.
 fn api() -> impl FnMut(&Seen) -> Reply + Send + 'static {
-    let items = Bytes::from(json!({"zones/us-east5-a": {"futureReservations": Value::from_iter((0..PAGE).map(request))}}).to_string());
+    let requests = Value::from_iter((0..PAGE).map(request));
+    let items = json!({"zones/us-east5-a": {"futureReservations": requests}}).to_string();
     move |seen| {
         let path: Vec<_> = seen.path.split('/').skip(4).collect();
         let mut answer = match path[..] {
@@ -37,7 +37,7 @@ fn api() -> impl FnMut(&Seen) -> Reply + Send + 'static {
                 } else {
                     String::new()
                 };
-                Reply::new([b"{", more.as_bytes(), br#""items":"#, &items, b"}"].concat().into())
+                reply(200, format!(r#"{{{more}"items":{items}}}"#))
             }
             [_, "regions", region, ..] => {
                 // A second zone with a window makes `find` take its second round trip.
@@ -61,15 +61,19 @@ fn api() -> impl FnMut(&Seen) -> Reply + Send + 'static {
 fn request(number: usize) -> Value {
     let zone = "https://www.googleapis.com/compute/beta/projects/example-project/zones/us-east5-a";
     json!({
-        "kind": "compute#futureReservation", "id": format!("{number:019}"), "name": format!("request-{number}"),
+        "kind": "compute#futureReservation", "id": format!("{number:019}"),
+        "name": format!("request-{number}"),
         "creationTimestamp": "2026-05-20T09:15:42.123-07:00", "zone": zone,
         "selfLink": format!("{zone}/futureReservations/request-{number}"),
         "selfLinkWithId": format!("{zone}/futureReservations/{number:019}"),
-        "specificSkuProperties": {"instanceProperties": {"machineType": "a3-highgpu-8g"}, "totalCount": "8"},
+        "specificSkuProperties": {
+            "instanceProperties": {"machineType": "a3-highgpu-8g"}, "totalCount": "8",
+        },
         "timeWindow": {"startTime": "2030-01-01T00:00:00Z", "endTime": "2030-01-08T00:00:00Z"},
         "status": {"procurementStatus": "PROCURING"}, "planningStatus": "SUBMITTED",
         "autoDeleteAutoCreatedReservations": true, "specificReservationRequired": true,
-        "reservationMode": "CALENDAR", "reservationName": format!("request-{number}"), "deploymentType": "DENSE",
+        "reservationMode": "CALENDAR", "reservationName": format!("request-{number}"),
+        "deploymentType": "DENSE",
     })
 }
 

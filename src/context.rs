@@ -19,7 +19,8 @@ use crate::domain::time::Time;
 use crate::error::{Error, Result};
 use crate::interrupt::LastWords;
 use crate::ui::Ui;
-use crate::workflow::Event;
+use crate::workflow::Report;
+use crate::workflow::change::Stake;
 
 /// What the process gives a run.
 pub struct Host {
@@ -148,17 +149,6 @@ impl Context {
         Ok(answer)
     }
 
-    pub fn report(&self, event: Event) {
-        match event {
-            Event::Working(activity) => self.ui.progress(activity),
-            Event::News(line) => self.ui.note(line),
-            Event::Warning(line) => self.ui.warn(line),
-            Event::AtStake(stake) => {
-                self.last_words.set(stake.map(|stake| Error::unsettled(&stake, "interrupted")))
-            }
-        }
-    }
-
     /// How a suggested command begins.
     pub fn program(&self) -> &'static str {
         if self.options.demo { "gcap --demo" } else { "gcap" }
@@ -213,6 +203,24 @@ impl Context {
         let quota_project =
             self.config.value("billing/quota_project").filter(|payer| !modes.contains(&&**payer));
         Route::Remote { network, auth: auth.into(), quota_project }
+    }
+}
+
+impl Report for Context {
+    fn working(&self, activity: &str) {
+        self.ui.progress(activity);
+    }
+
+    fn news(&self, line: &str) {
+        self.ui.note(line);
+    }
+
+    fn warning(&self, line: &str) {
+        self.ui.warn(line);
+    }
+
+    fn at_stake(&self, stake: Option<&Stake>) {
+        self.last_words.set(stake.map(|stake| Error::unsettled(stake, "interrupted")));
     }
 }
 

@@ -1,4 +1,4 @@
-//! One constructor for each endpoint. A call is plain data, so `--dry-run` prints what would be sent.
+//! One constructor for each endpoint. A call is plain data, which `--dry-run` prints.
 //!
 //! Paths are built from checked names alone, never from the links in a reply.
 

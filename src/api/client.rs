@@ -52,7 +52,7 @@ impl Client {
         self.deadline.set(self.clock().ticks().saturating_add(time));
     }
 
-    /// Sleeps between two polls, waking for a last one before the deadline. False once it has passed.
+    /// Sleeps between two polls, leaving time for a last one. False once there is none.
     pub async fn pause(&self, length: Duration) -> bool {
         const LAST_POLL: Duration = Duration::from_millis(500);
         let (left, length) = (self.time_left(), length.min(self.longest_pause));

@@ -90,7 +90,7 @@ impl Book {
                 skip_validation: context.options.skip_validation,
                 request_id: self.request_id,
                 agrees: &agrees,
-                report: &|event| context.report(event),
+                report: context,
             };
             order.book(self.wanted.vigil(api)).await
         })?;
@@ -128,7 +128,7 @@ impl Book {
         Some((name?, Options { reservation_name, description, sharing, ..Options::default() }))
     }
 
-    /// The cost depends on the hardware and the length alone, so the cap is applied before any search.
+    /// The cost depends on the hardware and the length alone, so the cap needs no search.
     fn affordable(&self, search: &Search, found: &mut Findings) -> Option<Search> {
         let Some(cap) = self.max_cost else { return Some(search.clone()) };
         let cost = |hardware: &Hardware| self.wanted.cost(hardware, search.length);

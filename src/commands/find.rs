@@ -61,10 +61,7 @@ impl Find {
         }
 
         let survey = context.online(async |api| {
-            search::watch(api, &project, &search, &mut self.wanted.vigil(api), &|event| {
-                context.report(event)
-            })
-            .await
+            search::watch(api, &project, &search, &mut self.wanted.vigil(api), context).await
         })?;
         let Some(best) = survey.offers.first() else {
             if survey.failures.is_empty() {
@@ -99,6 +96,7 @@ impl Find {
     }
 
     fn row(&self, Offer { zone, hardware, window }: &Offer, now: Time) -> Value {
+        let deadline = cancel_deadline(window.start, Some(now), now);
         json!({
             "zone": zone,
             "region": zone.region(),
@@ -107,7 +105,7 @@ impl Find {
             "startTime": rfc3339(window.start),
             "endTime": rfc3339(window.end),
             "estimatedCostUsd": self.wanted.cost(hardware, window.length()).map(Usd::whole_dollars),
-            "cancelBy": cancel_deadline(window.start, Some(now), now).map(|deadline| rfc3339(deadline.at)),
+            "cancelBy": deadline.map(|deadline| rfc3339(deadline.at)),
         })
     }
 
@@ -153,9 +151,7 @@ pub fn nothing_found(
     let error =
         Error::new(Exit::NoCapacity, format!("no window of {length} for {wanted} in {asked}"))
             .details(losers);
-    let near = context.online(async |api| {
-        search::near_misses(api, project, search, &|event| context.report(event)).await
-    });
+    let near = context.online(async |api| search::near_misses(api, project, search, context).await);
     let suggestions =
         near.unwrap_or_default().into_iter().map(|Offer { zone, hardware, window }| {
             let (start, length) = (show_time(window.start), show_duration(window.length()));

@@ -8,7 +8,7 @@ use super::output::{Output, Rows};
 use crate::context::Context;
 use crate::domain::findings::listed;
 use crate::domain::lifecycle::{DELETE_RULE, UPDATE_RULE, cancel_rule};
-use crate::domain::limits::{self, Counts, OFFERINGS, Offering, WorkloadRule};
+use crate::domain::limits::{self, Counts, OFFERINGS, Offering};
 use crate::domain::time::show_duration;
 use crate::error::Result;
 use crate::ui::wrap;
@@ -51,7 +51,7 @@ fn row(offering: &Offering) -> Value {
         "hardware": offering.model,
         "class": class.name,
         "accelerators": offering.accelerators,
-        "workloadType": if let WorkloadRule::Only(workload) = offering.workload { Some(workload) } else { None },
+        "workloadType": offering.only_for(),
         "counts": counts,
         "maxCount": most,
         "leadTimeHours": class.lead_time.num_hours(),
@@ -64,11 +64,13 @@ fn row(offering: &Offering) -> Value {
 
 fn page() -> String {
     let [shortest, longest] = [limits::SHORTEST, limits::LONGEST].map(show_duration);
+    let shared = limits::MOST_SHARED_PROJECTS;
     let mut page = format!("Calendar mode, as of {}\n", limits::AS_OF);
     for rule in [
         format!("a window lasts from {shortest} to {longest}, and all of it is billed"),
-        format!("a request can be shared with at most {} other projects", limits::MOST_SHARED_PROJECTS),
-        "it needs auto-delete, specific targeting, SUBMITTED and a reservation name; VMs need DENSE".into(),
+        format!("a request can be shared with at most {shared} other projects"),
+        "it needs auto-delete, specific targeting, SUBMITTED and a reservation name".into(),
+        "for VMs it needs the deployment type DENSE".into(),
         cancel_rule(),
         DELETE_RULE.into(),
         UPDATE_RULE.into(),
@@ -78,9 +80,8 @@ fn page() -> String {
     for class in OFFERINGS.chunk_by(|a, b| a.class == b.class) {
         let limits::Class { name, unit, counts, lead_time, look_ahead } = class[0].class;
         let (hours, days) = (lead_time.num_hours(), look_ahead.num_days());
-        page += &format!(
-            "\n{name}: {counts} {unit}\n  starts at least {hours}h ahead; advice looks {days}d ahead\n"
-        );
+        page += &format!("\n{name}: {counts} {unit}\n");
+        page += &format!("  starts at least {hours}h ahead; advice looks {days}d ahead\n");
         page.extend(class.iter().map(entry));
     }
     let most = limits::MOST_SPOT_MACHINE_TYPES;
@@ -94,11 +95,7 @@ fn entry(offering: &Offering) -> String {
     let serving = Some(offering.serving_only_counts).filter(|counts| !counts.is_empty());
     let facts = [
         offering.accelerators.map(Into::into),
-        if let WorkloadRule::Only(workload) = offering.workload {
-            Some(format!("for {workload}"))
-        } else {
-            None
-        },
+        offering.only_for().map(|workload| format!("for {workload}")),
         Some(offering.hourly_price.map_or("price unknown".into(), |price| {
             format!("about ${:.2} a {each}-hour", price.dollars())
         })),

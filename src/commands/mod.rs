@@ -43,7 +43,8 @@ Exit status:
 
 /// Find and book scarce GPU and TPU capacity on Google Compute Engine
 #[derive(Parser)]
-#[command(name = "gcap", version, after_help = EXAMPLES, args_override_self = true, max_term_width = HELP_WIDTH)]
+#[command(name = "gcap", version, after_help = EXAMPLES, args_override_self = true)]
+#[command(max_term_width = HELP_WIDTH)]
 struct Cli {
     #[command(subcommand)]
     command: Command,

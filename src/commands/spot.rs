@@ -29,7 +29,8 @@ Scores are Google's estimate of the moment, and reserve nothing.";
 const TABLE: &str = "table(region, obtainability.format('{0:.2f}'):label=SCORE, \
     obtainabilityLevel:label=CHANCE, \
     format('{0:>4}s {1}', estimatedUptimeSeconds, uptimeLevel):label=UPTIME, \
-    shards.map().format('{0}x {1} in {2}', instanceCount, machineType, zone).list(separator='\\n'):label=VMS)";
+    shards.map().format('{0}x {1} in {2}', instanceCount, machineType, zone)\
+    .list(separator='\\n'):label=VMS)";
 
 #[derive(Args)]
 #[command(examples = EXAMPLES)]
@@ -64,9 +65,8 @@ impl Spot {
                 .map(|(region, question)| Call::capacity(&project, region, question));
             return output.dry_run(&calls.collect::<Vec<_>>());
         }
-        let Comparison { placements, failures } = context.online(async |api| {
-            compare(api, &project, &questions, &|event| context.report(event)).await
-        })?;
+        let Comparison { placements, failures } =
+            context.online(async |api| compare(api, &project, &questions, context).await)?;
 
         let mut asked: Vec<_> = questions.iter().map(|(region, _)| region).collect();
         asked.dedup();

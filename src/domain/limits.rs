@@ -1,4 +1,4 @@
-//! Google's published limits, zones and prices: the one table that checks, search, help and docs read.
+//! Google's published limits, zones and prices: the one table that everything reads.
 
 use std::fmt;
 
@@ -166,6 +166,10 @@ impl Offering {
         Self { hourly_price: Some(Usd::cents(cents)), ..self }
     }
 
+    pub fn only_for(&self) -> Option<Workload> {
+        if let WorkloadRule::Only(workload) = self.workload { Some(workload) } else { None }
+    }
+
     pub fn zones(&self) -> impl Iterator<Item = &'static str> + use<> {
         self.zones.split(' ')
     }
@@ -175,10 +179,7 @@ impl Offering {
 pub fn offerings(hardware: &Hardware) -> impl Iterator<Item = &'static Offering> {
     OFFERINGS.iter().filter(|row| {
         row.model == hardware.model()
-            && match (row.workload, hardware.workload()) {
-                (WorkloadRule::Only(offered), Some(wanted)) => offered == wanted,
-                _ => true,
-            }
+            && row.only_for().zip(hardware.workload()).is_none_or(|(only, wanted)| only == wanted)
     })
 }
 

@@ -112,7 +112,10 @@ impl World {
             };
             others.insert(link, json!({"status": status}));
         }
-        let mut advice = json!({"recommendationId": RECOMMENDATION_ID, "recommendationType": "FUTURE_RESERVATION"});
+        let mut advice = json!({
+            "recommendationId": RECOMMENDATION_ID,
+            "recommendationType": "FUTURE_RESERVATION",
+        });
         if let Some((link, window)) = windows.into_iter().min_by_key(|(_, window)| rank(window)) {
             others.remove(&link);
             (advice["startTime"], advice["endTime"]) =
@@ -140,7 +143,10 @@ impl World {
             .unwrap_or_default();
         Ok(match spans.iter().find(|free| free.contains(&end) && latest > end) {
             Some(free) => {
-                json!({"recommendationId": RECOMMENDATION_ID, "endTime": stamp(free.end.min(latest))})
+                json!({
+                    "recommendationId": RECOMMENDATION_ID,
+                    "endTime": stamp(free.end.min(latest)),
+                })
             }
             None => {
                 json!({"endTime": stamp(end), "notRecommendedReason": {"status": "NO_CAPACITY"}})
@@ -192,7 +198,12 @@ impl World {
                 uptime = uptime.min(pool.uptime.map_or(3600, |Span(uptime)| uptime.num_seconds()));
                 let model = &body["instanceProperties"]["scheduling"]["provisioningModel"];
                 let zone = route.zone_link(&pool.zone);
-                shards.push(json!({"zone": zone, "machineType": machine_type, "instanceCount": count, "provisioningModel": model}));
+                shards.push(json!({
+                    "zone": zone,
+                    "machineType": machine_type,
+                    "instanceCount": count,
+                    "provisioningModel": model,
+                }));
             }
         }
         let obtainability = (weight / f64::from(size) * 100.0).round() / 100.0;
@@ -211,7 +222,10 @@ impl World {
         let machine_type = machine_type.ok_or(Refusal::invalid("Give a machine type"))?;
         let zone = last_segment(&body["locationPolicy"]["location"]);
         let region = format!("{LINKS}/projects/{}/regions/{}", route.project, route.place);
-        let mut history = json!({"machineType": machine_type, "location": zone.map_or(region, |zone| route.zone_link(zone))});
+        let mut history = json!({
+            "machineType": machine_type,
+            "location": zone.map_or(region, |zone| route.zone_link(zone)),
+        });
         let mut pools =
             self.pools(route.place).filter(|pool| zone.is_none_or(|zone| zone == &*pool.zone));
         let Some(pool) = pools.find(|pool| machine_type.starts_with(&*pool.machine_type)) else {
@@ -227,7 +241,10 @@ impl World {
                 history["preemptionHistory"] =
                     json!([{"interval": interval, "preemptionRate": rate}]);
             } else {
-                history["priceHistory"] = json!([{"interval": interval, "listPrice": {"currencyCode": "USD", "units": "1"}}]);
+                history["priceHistory"] = json!([{
+                    "interval": interval,
+                    "listPrice": {"currencyCode": "USD", "units": "1"},
+                }]);
             }
         }
         Ok(history)

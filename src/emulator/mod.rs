@@ -1,6 +1,7 @@
 //! A local Compute API over raw JSON, with made-up capacity.
 //!
-//! It is a witness: it shares no type or rule with the client, or one mistake would pass on both sides.
+//! It is a witness: it shares no type or rule with the client, or one mistake would pass on
+//! both sides.
 
 mod advice;
 mod control;

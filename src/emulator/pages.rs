@@ -52,7 +52,12 @@ impl World {
         let show = |vm: &Instance| {
             let zone = route.zone_link(&vm.zone);
             let machine_type = format!("{zone}/machineTypes/{}", &*vm.machine_type);
-            json!({"kind": "compute#instance", "name": *vm.name, "zone": zone, "machineType": machine_type})
+            json!({
+                "kind": "compute#instance",
+                "name": *vm.name,
+                "zone": zone,
+                "machineType": machine_type,
+            })
         };
         let mut all = self.scenario.instances.iter().map(|Checked(vm)| vm);
         if route.name.is_empty() {

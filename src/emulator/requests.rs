@@ -74,10 +74,12 @@ impl Request {
         });
         let hardware = match inventory::family(&one.hardware) {
             Some(family) => json!({"aggregateReservation": {
-                "vmFamily": family, "reservedResources": [{"accelerator": {"acceleratorCount": one.count}}],
+                "vmFamily": family,
+                "reservedResources": [{"accelerator": {"acceleratorCount": one.count}}],
             }}),
             None => json!({"deploymentType": "DENSE", "specificSkuProperties": {
-                "totalCount": one.count.to_string(), "instanceProperties": {"machineType": *one.hardware},
+                "totalCount": one.count.to_string(),
+                "instanceProperties": {"machineType": *one.hardware},
             }}),
         };
         merge(&mut body, &hardware);

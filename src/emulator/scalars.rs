@@ -157,8 +157,9 @@ macro_rules! words {
             fn from_str(text: &str) -> Result<Self, String> {
                 let known = [$(($word, Self::$variant)),+];
                 let found = known.iter().find(|(word, _)| word.eq_ignore_ascii_case(text));
-                let words = || known.map(|(word, _)| word).join(", ");
-                found.map(|(_, variant)| *variant).ok_or_else(|| format!("`{text}` is not one of {}", words()))
+                let words = known.map(|(word, _)| word);
+                let mistake = || format!("`{text}` is not one of {}", words.join(", "));
+                found.map(|(_, variant)| *variant).ok_or_else(mistake)
             }
         }
 

@@ -129,7 +129,8 @@ impl World {
         };
         let running = json!({
             "kind": "compute#operation", "id": self.last_id.to_string(), "name": name, "zone": zone,
-            "operationType": route.kind, "status": "RUNNING", "progress": 0, "insertTime": stamp(now),
+            "operationType": route.kind, "status": "RUNNING", "progress": 0,
+            "insertTime": stamp(now),
             "targetLink": format!("{zone}/futureReservations/{target}"),
             "selfLink": format!("{zone}/operations/{name}"),
         });
@@ -138,7 +139,11 @@ impl World {
         if !errors.is_empty() {
             let errors: Vec<_> =
                 errors.iter().map(|(code, text)| json!({"code": code, "message": text})).collect();
-            let failure = json!({"httpErrorStatusCode": 503, "httpErrorMessage": "SERVICE UNAVAILABLE", "error": {"errors": errors}});
+            let failure = json!({
+                "httpErrorStatusCode": 503,
+                "httpErrorMessage": "SERVICE UNAVAILABLE",
+                "error": {"errors": errors},
+            });
             merge(&mut done, &failure);
         }
         self.operations.insert(name, done);

@@ -92,7 +92,7 @@ impl Plan {
         self.format.print(items, as_list)
     }
 
-    /// Flattens, sorts, filters and limits, in gcloud's order. Only sorting holds every item at once.
+    /// Flattens, sorts, filters and limits, in gcloud's order. Only sorting holds every item.
     pub fn select<'a>(&'a self, items: impl IntoIterator<Item = Value> + 'a) -> Items<'a> {
         let mut items: Items = Box::new(items.into_iter());
         for key in &self.flatten {

@@ -1,7 +1,7 @@
 //! Finds a window and buys it, at most once.
 //!
 //! Before each purchase the whole project is listed, and nothing is bought if the name is live
-//! anywhere or a zone does not answer. A second window is tried only when the first is certainly lost.
+//! anywhere or a zone does not answer. A second window is tried only if the first is surely lost.
 
 use std::collections::BTreeSet;
 
@@ -9,7 +9,7 @@ use uuid::Uuid;
 
 use super::change::{Change, Done, Failure, Stake};
 use super::search::{self, Survey, Vigil};
-use super::{Event, Report, holdings};
+use super::{Report, holdings};
 use crate::api::{self, Call, Client, Resource};
 use crate::domain::findings::{Findings, listed};
 use crate::domain::lifecycle::Holding;
@@ -21,8 +21,9 @@ pub struct Order<'a> {
     pub api: &'a Client,
     pub project: Project,
     pub name: Name,
-    /// What an earlier run may have booked, and the part of that which this run may.
+    /// What an earlier run may have booked.
     pub wanted: &'a Search,
+    /// The part of that which this run can afford.
     pub search: &'a Search,
     pub options: Options,
     pub skip_validation: bool,
@@ -30,7 +31,7 @@ pub struct Order<'a> {
     pub request_id: Option<Uuid>,
     /// Is shown each purchase before it is made.
     pub agrees: &'a dyn Fn(&Checked) -> bool,
-    pub report: Report<'a>,
+    pub report: &'a dyn Report,
 }
 
 pub struct Booked {
@@ -61,22 +62,8 @@ enum Standing {
 
 impl Order<'_> {
     pub async fn book(mut self, mut vigil: Vigil) -> Result<Booked, Stop> {
-        let mut taken = match self.standing().await? {
-            Standing::Live(held) => return self.adopt(&held).await,
-            Standing::Free(taken) => taken,
-        };
         loop {
-            let survey =
-                search::watch(self.api, &self.project, self.search, &mut vigil, self.report).await;
-            if survey.offers.is_empty() {
-                return Err(Stop::NothingFound(survey));
-            }
-            for (region, error) in &survey.failures {
-                (self.report)(Event::Warning(format!(
-                    "{region} failed, and may have a better window: {error}"
-                )));
-            }
-            let outcome = self.try_each(&survey.offers, &mut taken).await;
+            let outcome = self.round(&mut vigil).await;
             let news = match &outcome {
                 Err(Stop::AllLost) => "no window on offer could be had".into(),
                 Err(Stop::Unreachable(zones)) => format!("cannot list {}", listed(zones)),
@@ -88,25 +75,32 @@ impl Order<'_> {
                 }
                 _ => return outcome,
             };
-            (self.report)(Event::AtStake(None));
+            self.report.at_stake(None);
             if !vigil.rest(self.api, news, self.report).await {
                 return outcome;
             }
         }
     }
 
-    async fn try_each(
-        &mut self,
-        offers: &[Offer],
-        taken: &mut BTreeSet<String>,
-    ) -> Result<Booked, Stop> {
-        for offer in offers {
-            let lost = match self.try_one(offer, taken).await? {
+    async fn round(&mut self, vigil: &mut Vigil) -> Result<Booked, Stop> {
+        let mut taken = match self.standing().await? {
+            Standing::Live(held) => return self.adopt(&held).await,
+            Standing::Free(taken) => taken,
+        };
+        let survey = search::watch(self.api, &self.project, self.search, vigil, self.report).await;
+        if survey.offers.is_empty() {
+            return Err(Stop::NothingFound(survey));
+        }
+        for (region, error) in &survey.failures {
+            self.report.warning(&format!("{region} failed, and may have a better window: {error}"));
+        }
+        for offer in &survey.offers {
+            let lost = match self.try_one(offer, &mut taken).await? {
                 Ok(booked) => return Ok(booked),
                 Err(why) => why,
             };
-            (self.report)(Event::AtStake(None));
-            (self.report)(Event::Warning(format!("nothing was bought in {}: {lost}", offer.zone)));
+            self.report.at_stake(None);
+            self.report.warning(&format!("nothing was bought in {}: {lost}", offer.zone));
         }
         Err(Stop::AllLost)
     }
@@ -178,7 +172,7 @@ impl Order<'_> {
     }
 
     async fn standing(&self) -> Result<Standing, Stop> {
-        (self.report)(Event::Working(format!("Checking that {} is not booked already", self.name)));
+        self.report.working(&format!("Checking that {} is not booked already", self.name));
         let matches = holdings::named(self.api, Call::list(&self.project, None), &self.name).await;
         let matches = matches.map_err(Stop::Unlisted)?;
         let now = self.api.clock().now();
@@ -191,10 +185,8 @@ impl Order<'_> {
         } else {
             if live.len() > 1 {
                 let zones = listed(live.iter().map(|held| &held.zone));
-                (self.report)(Event::Warning(format!(
-                    "{} is live in more than one zone: {zones}",
-                    self.name
-                )));
+                self.report
+                    .warning(&format!("{} is live in more than one zone: {zones}", self.name));
             }
             let free = || Standing::Free(dead.into_iter().map(|held| held.zone).collect());
             Ok(live.pop().map_or_else(free, |held| Standing::Live(held.into())))

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use uuid::Uuid;
 
+use super::Report;
 use super::wait::{self, Stop};
-use super::{Event, Report};
 use crate::api::{self, Attempted, Call, Client, Operation, Resource};
 use crate::domain::choice::{Milestone, Planning};
 use crate::domain::lifecycle::{Holding, Stage};
@@ -49,7 +49,7 @@ pub struct Change<'a> {
     pub api: &'a Client,
     pub stake: Stake,
     pub waits: bool,
-    pub report: Report<'a>,
+    pub report: &'a dyn Report,
 }
 
 /// Whether the resource, or its absence, shows the change as made. `None` if it does not say.
@@ -133,8 +133,8 @@ impl Change<'_> {
         call: Call<Operation>,
         evidence: Evidence<'_>,
     ) -> Result<Option<Operation>, Failure> {
-        (self.report)(Event::AtStake(Some(self.stake.clone())));
-        (self.report)(Event::Working(format!("Sending {}", self.stake.id)));
+        self.report.at_stake(Some(&self.stake));
+        self.report.working(&format!("Sending {}", self.stake.id));
         let Attempted { result, in_doubt } =
             self.api.send_change(&call.once(self.stake.request_id)).await;
         let failure = match result {
@@ -155,7 +155,7 @@ impl Change<'_> {
         let call = Call::wait(&self.stake.id, &operation);
         let (mut pause, mut refusals) = (Duration::from_millis(200), 0);
         while self.waits && !operation.is_done() {
-            (self.report)(Event::Working(format!("Waiting for {}", operation.name())));
+            self.report.working(&format!("Waiting for {}", operation.name()));
             let why = match self.api.send(&call).await {
                 Ok(latest) if latest.is_done() => {
                     operation = latest;
@@ -175,7 +175,7 @@ impl Change<'_> {
             }
             pause = (pause * 2).min(Duration::from_secs(5));
         }
-        operation.warnings().into_iter().for_each(|warning| (self.report)(Event::Warning(warning)));
+        operation.warnings().into_iter().for_each(|warning| self.report.warning(&warning));
         Ok(Some(operation))
     }
 

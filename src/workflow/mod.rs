@@ -12,13 +12,11 @@ use self::change::Stake;
 /// How many calls a search has under way at once.
 const FAN_OUT: usize = 16;
 
-pub enum Event {
-    /// What is being waited for, until the next of its kind.
-    Working(String),
-    News(String),
-    Warning(String),
+pub trait Report {
+    /// What is being waited for, until the next call.
+    fn working(&self, activity: &str);
+    fn news(&self, line: &str);
+    fn warning(&self, line: &str);
     /// The change that may now be under way, if any.
-    AtStake(Option<Stake>),
+    fn at_stake(&self, stake: Option<&Stake>);
 }
-
-pub type Report<'a> = &'a dyn Fn(Event);

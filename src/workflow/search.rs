@@ -10,7 +10,7 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use tokio::sync::Semaphore;
 
-use super::{Event, FAN_OUT, Report};
+use super::{FAN_OUT, Report};
 use crate::api::{self, Call, Client};
 use crate::domain::advice::{Answer, Verdict};
 use crate::domain::findings::{counted, listed};
@@ -22,6 +22,8 @@ use crate::domain::time::{Window, show_time};
 /// The most regions that are asked about near misses, over all of them.
 const NEAR_MISS_REGIONS: usize = 48;
 const NEAR_MISS_TIME: Duration = Duration::from_secs(10);
+/// More zones than any region has.
+const MOST_ZONES: usize = 16;
 
 #[derive(Default)]
 pub struct Survey {
@@ -68,20 +70,17 @@ impl Vigil {
     }
 
     /// Tells `news` if it is new, and sleeps until the next look. False if there is to be none.
-    pub async fn rest(&mut self, api: &Client, news: String, report: Report<'_>) -> bool {
+    pub async fn rest(&mut self, api: &Client, news: String, report: &dyn Report) -> bool {
         let left = self.until.saturating_sub(api.clock().ticks());
         if left.is_zero() {
             return false;
         }
         if news != self.last_news {
-            report(Event::News(format!("{}: {news}; still looking", show_time(api.clock().now()))));
+            report.news(&format!("{}: {news}; still looking", show_time(api.clock().now())));
             self.last_news = news;
         }
         let pause = self.interval.mul_f64(0.9 + fastrand::f64() / 5.0).min(left);
-        report(Event::Working(format!(
-            "Looking again at {}",
-            show_time(api.clock().now() + pause)
-        )));
+        report.working(&format!("Looking again at {}", show_time(api.clock().now() + pause)));
         api.clock().sleep(pause).await;
         api.restart_timeout();
         true
@@ -94,10 +93,10 @@ pub async fn watch(
     project: &Project,
     search: &Search,
     vigil: &mut Vigil,
-    report: Report<'_>,
+    report: &dyn Report,
 ) -> Survey {
     loop {
-        let survey = Surveyor::new(api, project, search, report).run(true).await;
+        let survey = Surveyor::new(api, project, search, report).run(Depth::EveryZone).await;
         if !survey.offers.is_empty()
             || survey.is_hopeless()
             || !vigil.rest(api, survey.summary(), report).await
@@ -113,9 +112,8 @@ pub async fn near_misses(
     api: &Client,
     project: &Project,
     search: &Search,
-    report: Report<'_>,
+    report: &dyn Report,
 ) -> Vec<Offer> {
-    report(Event::Working("Trying near misses".into()));
     api.allow(NEAR_MISS_TIME);
     let (mut budget, mut offers) = (NEAR_MISS_REGIONS, Vec::new());
     for variant in search.near_misses() {
@@ -123,29 +121,35 @@ pub async fn near_misses(
             continue;
         };
         budget = left;
-        offers.extend(
-            Surveyor::new(api, project, &variant, &|_| {})
-                .run(false)
-                .await
-                .offers
-                .into_iter()
-                .next(),
-        );
+        let survey =
+            Surveyor::new(api, project, &variant, report).run(Depth::BestOfEachRegion).await;
+        offers.extend(survey.offers.into_iter().next());
     }
     offers
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Depth {
+    BestOfEachRegion,
+    EveryZone,
 }
 
 struct Surveyor<'a> {
     api: &'a Client,
     project: &'a Project,
     search: &'a Search,
-    report: Report<'a>,
+    report: &'a dyn Report,
     turns: Semaphore,
     survey: RefCell<Survey>,
 }
 
 impl<'a> Surveyor<'a> {
-    fn new(api: &'a Client, project: &'a Project, search: &'a Search, report: Report<'a>) -> Self {
+    fn new(
+        api: &'a Client,
+        project: &'a Project,
+        search: &'a Search,
+        report: &'a dyn Report,
+    ) -> Self {
         Self {
             api,
             project,
@@ -156,19 +160,15 @@ impl<'a> Surveyor<'a> {
         }
     }
 
-    async fn run(self, every_zone: bool) -> Survey {
+    async fn run(self, depth: Depth) -> Survey {
         let places = self.search.places(self.api.clock().now());
         let (total, answered, this) = (places.len(), &Cell::new(0), &self);
-        let progress = || {
-            (this.report)(Event::Working(format!(
-                "Asking for windows: {} of {total}",
-                answered.get()
-            )))
-        };
+        let progress =
+            || this.report.working(&format!("Asking for windows: {} of {total}", answered.get()));
         progress();
         join_all(places.iter().map(|(hardware, region, starts)| async move {
             this.survey.borrow_mut().asked.insert(region.clone());
-            this.region(hardware, region, *starts, every_zone).await;
+            this.region(hardware, region, *starts, depth).await;
             answered.update(|count| count + 1);
             progress();
         }))
@@ -182,7 +182,7 @@ impl<'a> Surveyor<'a> {
         survey
     }
 
-    async fn region(&self, hardware: &Hardware, region: &Region, starts: Window, every_zone: bool) {
+    async fn region(&self, hardware: &Hardware, region: &Region, starts: Window, depth: Depth) {
         let scope = &self.search.scope;
         let mut zones = scope.unwanted(region);
         let Some(Answer { best, others }) = self.ask(hardware, region, starts, &zones).await else {
@@ -207,7 +207,7 @@ impl<'a> Surveyor<'a> {
             None if others.is_empty() => self.lose(hardware, region, &Verdict::default()),
             None => {}
         }
-        if every_zone {
+        if depth == Depth::EveryZone {
             zones.extend(others.into_keys().chain(winner).chain(undated.iter().cloned()));
             join_all(undated.iter().map(|zone| self.zone(hardware, zone, starts, zones.clone())))
                 .await;
@@ -223,18 +223,31 @@ impl<'a> Surveyor<'a> {
         mut known: BTreeSet<Zone>,
     ) {
         known.remove(zone);
-        let Some(Answer { best, mut others }) =
-            self.ask(hardware, &zone.region(), starts, &known).await
-        else {
-            return;
-        };
-        match (best, others.remove(zone).unwrap_or_default()) {
-            (Some((winner, window)), _) if winner == *zone => self.offer(hardware, winner, window),
-            (_, verdict) if verdict.is_runner_up() => {
-                let error = api::Error::garbled(format!("it recommends {zone} and gives no dates"));
-                self.survey.borrow_mut().failures.insert(zone.region(), error);
+        let region = zone.region();
+        while let Some(Answer { best, mut others }) =
+            self.ask(hardware, &region, starts, &known).await
+        {
+            match (best, others.remove(zone)) {
+                (Some((winner, window)), _) if winner == *zone => {
+                    self.offer(hardware, winner, window)
+                }
+                (_, Some(verdict)) if !verdict.is_runner_up() => {
+                    self.lose(hardware, zone, &verdict)
+                }
+                (None, None) => self.lose(hardware, zone, &Verdict::default()),
+                // A zone that no answer had named has won. Deny that too.
+                (Some((winner, window)), _)
+                    if known.len() < MOST_ZONES && known.insert(winner.clone()) =>
+                {
+                    self.offer(hardware, winner, window);
+                    continue;
+                }
+                _ => {
+                    let error = api::Error::garbled(format!("it gives no dates for {zone}"));
+                    self.survey.borrow_mut().failures.insert(region, error);
+                }
             }
-            (_, verdict) => self.lose(hardware, zone, &verdict),
+            break;
         }
     }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use futures_util::{StreamExt, stream};
 
-use super::{Event, FAN_OUT, Report};
+use super::{FAN_OUT, Report};
 use crate::api::{self, Call, Client};
 use crate::domain::names::{Project, Region};
 use crate::domain::spot::{Placement, Question};
@@ -20,7 +20,7 @@ pub async fn compare(
     api: &Client,
     project: &Project,
     questions: &[(Region, Question)],
-    report: Report<'_>,
+    report: &dyn Report,
 ) -> Comparison {
     let ask = async |(region, question): &(Region, Question)| {
         let advice = api.send(&Call::capacity(project, region, question)).await;
@@ -29,10 +29,7 @@ pub async fn compare(
     let mut answers = stream::iter(questions).map(ask).buffer_unordered(FAN_OUT);
     let mut comparison = Comparison::default();
     for answered in 0.. {
-        report(Event::Working(format!(
-            "Asking about Spot capacity: {answered} of {}",
-            questions.len()
-        )));
+        report.working(&format!("Asking about Spot capacity: {answered} of {}", questions.len()));
         match answers.next().await {
             Some(Ok(placements)) => comparison.placements.extend(placements),
             Some(Err(failure)) => comparison.failures.extend([failure]),

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Event, Report};
+use super::Report;
 use crate::api::{self, Call, Client, Resource};
 use crate::domain::choice::Milestone;
 use crate::domain::lifecycle::Holding;
@@ -27,7 +27,7 @@ pub async fn until(
     id: &Id,
     goal: Milestone,
     most_refusals: u32,
-    report: Report<'_>,
+    report: &dyn Report,
 ) -> Result<Resource, Stop> {
     let (call, mut near, mut refusals) = (Call::get(id), FIRST_PAUSE, 0);
     loop {
@@ -40,7 +40,7 @@ pub async fn until(
                 } else if stage.has_reached(goal) {
                     return Ok(resource);
                 }
-                report(Event::Working(format!("{id} is {}; waiting for {goal}", held.state)));
+                report.working(&format!("{id} is {}; waiting for {goal}", held.state));
                 // Between approval and the start, nothing happens but a cancellation.
                 let awaits_start =
                     stage.has_reached(Milestone::Approved) && goal >= Milestone::Provisioning;
@@ -55,7 +55,7 @@ pub async fn until(
                 if refusals == most_refusals {
                     return Err(Stop::Failed(error));
                 }
-                report(Event::Working(format!("Cannot read {id}: {error}")));
+                report.working(&format!("Cannot read {id}: {error}"));
                 (Stop::Unseen(error), near)
             }
         };

@@ -63,6 +63,17 @@ fn flags_narrow_and_widen_the_search() {
 }
 
 #[test]
+fn a_pinned_zone_is_reached_past_winners_that_no_answer_named() {
+    let silent = "{recommendations: [{recommendationsPerSpec: {spec: {location: zones/us-central1-X, \
+        startTime: '2027-01-09T00:00:00Z', endTime: '2027-01-23T00:00:00Z'}}}]}";
+    let [first, second] = ["y", "z"].map(|zone| silent.replace('X', zone));
+    let find = format!("{FIND} {ZONES} --zones=us-central1-a");
+    let faults = format!("{{attempts: [1], patch: {first}}}, {{attempts: [2], patch: {second}}}");
+    Lab::new(&format!("{STOCK}\nfaults: [{faults}]")).run(&find).exits(0).prints("us-central1-a\n");
+    Lab::with_faults(&format!("{{patch: {first}}}")).run(&find).exits(1).says("no dates");
+}
+
+#[test]
 fn the_hardware_can_come_from_a_vm() {
     let (lab, find) = (Lab::new(STOCK), "find --duration=2d --format='value(count,hardware)'");
     lab.run(&format!("{find} --like-vm=vm")).exits(0).prints("1\ta3-highgpu-8g\n");

@@ -34,7 +34,8 @@ pub struct CalendarMode {
     #[arg(long, value_name = "N", value_parser = count, conflicts_with = "tpu_version")]
     vm_count: Option<u32>,
     /// A local SSD for each VM; may be repeated
-    #[arg(long, value_name = "interface=NVME|SCSI,size=GB", value_parser = local_ssd, conflicts_with = "tpu_version")]
+    #[arg(long, value_name = "interface=NVME|SCSI,size=GB", value_parser = local_ssd)]
+    #[arg(conflicts_with = "tpu_version")]
     local_ssd: Vec<LocalSsd>,
     /// The region to ask
     #[arg(long)]

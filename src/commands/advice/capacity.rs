@@ -46,7 +46,8 @@ pub struct Capacity {
     #[arg(long, value_name = "TYPE,...", group = "machines")]
     instance_selection_machine_types: Option<List>,
     /// The same as a named selection; may be repeated
-    #[arg(long, value_name = "name=NAME,machine-type=TYPE,...", group = "machines", value_parser = selection)]
+    #[arg(long, value_name = "name=NAME,machine-type=TYPE,...", group = "machines")]
+    #[arg(value_parser = selection)]
     instance_selection: Vec<Pairs>,
     /// The whole policy, as JSON, or in a JSON or YAML file
     #[arg(

@@ -62,7 +62,8 @@ pub struct Globals {
     #[arg(long, global = true, value_name = "ID")]
     billing_project: Option<String>,
     /// error hides warnings; info and debug show each attempt at a call
-    #[arg(long, global = true, value_name = "LEVEL", value_parser = choice::<Verbosity>(), hide_possible_values = true)]
+    #[arg(long, global = true, value_name = "LEVEL", value_parser = choice::<Verbosity>())]
+    #[arg(hide_possible_values = true)]
     verbosity: Option<Verbosity>,
     /// Show each request and reply, with tokens blanked out
     #[arg(long, global = true)]

@@ -14,13 +14,16 @@ const MOST_LOCAL_SSDS: u32 = 256;
 #[derive(Args)]
 pub struct Tpus {
     /// The generation of TPU
-    #[arg(long, value_name = "VERSION", value_parser = choice::<TpuVersion>(), group = "hardware", requires = "chip_count")]
+    #[arg(long, value_name = "VERSION", value_parser = choice::<TpuVersion>())]
+    #[arg(group = "hardware", requires = "chip_count")]
     tpu_version: Option<TpuVersion>,
     #[arg(help = format!("How many TPU chips; calendar mode has {}", limits::TPU.counts))]
-    #[arg(long, value_name = "N", value_parser = count, requires = "tpu_version", conflicts_with = "machine_type")]
+    #[arg(long, value_name = "N", value_parser = count, requires = "tpu_version")]
+    #[arg(conflicts_with = "machine_type")]
     chip_count: Option<u32>,
     /// What the TPUs are for; V5E needs it
-    #[arg(long, value_name = "TYPE", value_parser = choice::<Workload>(), conflicts_with = "machine_type")]
+    #[arg(long, value_name = "TYPE", value_parser = choice::<Workload>())]
+    #[arg(conflicts_with = "machine_type")]
     pub workload_type: Option<Workload>,
 }
 
@@ -70,7 +73,8 @@ pub struct SpotFittings {
     #[arg(long, value_name = "type=TYPE,count=N", value_parser = accelerator)]
     pub accelerator: Vec<Accelerator>,
     /// How many local SSDs each VM has
-    #[arg(long, value_name = "N", value_parser = disk_count, default_value = "0", hide_default_value = true)]
+    #[arg(long, value_name = "N", value_parser = disk_count, default_value = "0")]
+    #[arg(hide_default_value = true)]
     pub local_ssd_count: u32,
 }
 

@@ -93,14 +93,15 @@ pub struct Wanted {
     #[arg(long, help_heading = "When", value_name = "DURATION", value_parser = pause)]
     pub wait_for_capacity: Option<Duration>,
     /// The time between two looks, give or take a tenth
-    #[arg(long, help_heading = "When", value_name = "DURATION", value_parser = pause, default_value = "5m")]
+    #[arg(long, help_heading = "When", value_name = "DURATION", value_parser = pause)]
+    #[arg(default_value = "5m")]
     interval: Duration,
     #[command(flatten)]
     places: Places,
 }
 
 impl Wanted {
-    /// Checks the flags with the command's `own` rules, looks up what they refer to, and checks that.
+    /// Checks the flags, with the command's `own`; then looks up and checks what they refer to.
     pub fn resolve<T>(
         &self,
         context: &Context,

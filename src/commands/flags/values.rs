@@ -177,7 +177,7 @@ mod tests {
         #![proptest_config(crate::seeded())]
 
         #[test]
-        fn a_delimiter_of_ones_own_protects_commas(items in prop::collection::vec("[a-cé,=^]{1,5}", 1..5)) {
+        fn a_delimiter_protects_commas(items in prop::collection::vec("[a-cé,=^]{1,5}", 1..5)) {
             let list: List = format!("^;;^{}", items.join(" ;; ")).parse().unwrap();
             prop_assert_eq!(list.0, items);
         }

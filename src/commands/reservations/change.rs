@@ -53,8 +53,7 @@ impl Sending {
         let stake =
             Stake { id: id.clone(), request_id: self.request_id.unwrap_or_else(Uuid::new_v4) };
         let done = context.online(async |api| {
-            let report = &|event| context.report(event);
-            job(&Change { api, stake: stake.clone(), waits: !self.detach, report }).await
+            job(&Change { api, stake: stake.clone(), waits: !self.detach, report: context }).await
         })?;
         let shown = match done.map_err(|failure| verb.explain(&stake, failure))? {
             Done::Started(operation) => {

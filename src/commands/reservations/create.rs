@@ -33,7 +33,9 @@ In calendar mode the whole window is billed, used or not, and this command does 
 
 #[derive(Args)]
 #[command(examples = EXAMPLES, group = ArgGroup::new("hardware").required(true))]
-#[command(mut_group("VmFittings", |group| group.conflicts_with_all(["tpu_version", "source_instance_template"])))]
+#[command(mut_group("VmFittings", |group| {
+    group.conflicts_with_all(["tpu_version", "source_instance_template"])
+}))]
 pub struct Create {
     #[command(flatten)]
     target: Target,

@@ -52,9 +52,7 @@ impl Wait {
         }
 
         let goal = self.goal;
-        let reached = context.online(async |api| {
-            wait::until(api, &id, goal, 1, &|event| context.report(event)).await
-        })?;
+        let reached = context.online(async |api| wait::until(api, &id, goal, 1, context).await)?;
         let out_of_time = |why: String| {
             Error::new(Exit::Unsettled, format!("time ran out; {why}"))
                 .hint(format!("to go on waiting: {} --for={goal}", id.command("wait")))

@@ -29,8 +29,8 @@ Examples:
 
 --format=ics prints the windows and cancel deadlines as a calendar file.";
 
-const TABLE: &str = "table(name, format('{0}x {1}', count, hardware):label=HARDWARE, zone, state, next, \
-    cancelBy.date('%b %d %H:%M', tz=UTC, undefined=-):label=CANCEL_BY, \
+const TABLE: &str = "table(name, format('{0}x {1}', count, hardware):label=HARDWARE, \
+    zone, state, next, cancelBy.date('%b %d %H:%M', tz=UTC, undefined=-):label=CANCEL_BY, \
     estimatedCostUsd.format('${0:,}').yesno(no=-):label=COST:align=right)";
 
 const ERRS_EARLY: &str = "errs early, counted from creation";
@@ -44,7 +44,8 @@ pub struct Status {
     #[arg(long)]
     zone: Option<String>,
     /// The tool to show how to use it with [default: vm]
-    #[arg(long = "for", value_name = "TOOL", value_parser = choice::<Consumer>(), requires = "name")]
+    #[arg(long = "for", value_name = "TOOL", value_parser = choice::<Consumer>())]
+    #[arg(requires = "name")]
     consumer: Option<Consumer>,
     #[command(flatten)]
     rows: Rows,

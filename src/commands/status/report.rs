@@ -12,7 +12,7 @@ use crate::domain::names::{Id, Project};
 use crate::domain::time::{Time, Window, show_duration, show_time};
 use crate::ui::wrap;
 
-/// Adds `actions` and `consume` to a row. These are gcap's reading of the rules; Google has the last word.
+/// Adds `actions` and `consume` to a row, by gcap's reading of the rules.
 pub fn add_advice(
     row: &mut Value,
     held: &Holding,
@@ -49,7 +49,12 @@ pub fn add_advice(
     });
     let action = |(verb, verdict): (&str, Result<String, String>)| {
         let command = id.as_ref().filter(|_| verdict.is_ok()).map(|id| id.command(verb));
-        json!({"action": verb, "possible": verdict.is_ok(), "note": verdict.unwrap_or_else(|why| why), "command": command})
+        json!({
+            "action": verb,
+            "possible": verdict.is_ok(),
+            "note": verdict.unwrap_or_else(|why| why),
+            "command": command,
+        })
     };
     row["actions"] =
         [("cancel", cancel), ("delete", delete), ("update", update)].map(action).into();
