@@ -12,6 +12,8 @@ use crate::{auth, config};
 
 pub type Result<T = ()> = std::result::Result<T, Error>;
 
+const TRY_THE_DEMO: &str = "--demo tries any command without an account";
+
 #[derive(Clone, Copy)]
 pub enum Exit {
     Failed = 1,
@@ -115,12 +117,16 @@ impl From<Findings> for Error {
             .max();
         let width = width.unwrap_or_default();
         let problems = counted(found.refusals.len(), "problem");
-        let error = Self::usage(format!("{problems} with this request; nothing was sent")).details(
-            found
-                .refusals
-                .iter()
-                .map(|problem| format!("{:width$}   {}", problem.flag, problem.rule)),
-        );
+        let mut error = Self::usage(format!("{problems} with this request; nothing was sent"))
+            .details(
+                found
+                    .refusals
+                    .iter()
+                    .map(|problem| format!("{:width$}   {}", problem.flag, problem.rule)),
+            );
+        if found.refusals.iter().any(|problem| problem.flag == "--project") {
+            error = error.hint(TRY_THE_DEMO);
+        }
         if !found.by_table {
             return error;
         }
@@ -153,7 +159,7 @@ impl From<auth::Error> for Error {
                     "in CI, use google-github-actions/auth, or set GOOGLE_APPLICATION_CREDENTIALS \
                      or CLOUDSDK_AUTH_ACCESS_TOKEN",
                 )
-                .hint("--demo tries any command without an account"),
+                .hint(TRY_THE_DEMO),
             auth::Error::Failed { problem: auth::Problem::Refused { status: 403, .. }, .. } => {
                 failed.hint(
                     "impersonating takes roles/iam.serviceAccountTokenCreator on that account",

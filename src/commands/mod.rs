@@ -21,7 +21,7 @@ use std::ffi::OsString;
 use clap::error::{ContextValue, ErrorKind};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use self::flags::global::Globals;
+use self::flags::global::{Globals, Needs};
 use crate::config::Environment;
 use crate::context::{Context, Host};
 use crate::error::{Error, Result};
@@ -93,18 +93,21 @@ pub fn run(arguments: Vec<OsString>, environment: Environment, host: Host) -> Re
             Ok(cli) => cli,
             Err(error) => return explain(error, &host.ui),
         };
-    let stands_alone = matches!(
-        command,
-        Command::Limits(_) | Command::Emulator(_) | Command::Completions(_) | Command::Man(_)
-    );
-    // Waiting is what `wait` is for, so it has no time limit of its own.
-    let is_patient =
-        matches!(command, Command::FutureReservations(reservations::Reservations::Wait(_)));
-    let context = &globals.into_context(environment, host, stands_alone, is_patient)?;
-    command.run(context)
+    let context = globals.into_context(environment, host, command.needs())?;
+    command.run(&context)
 }
 
 impl Command {
+    fn needs(&self) -> Needs {
+        match self {
+            Self::Limits(_) | Self::Emulator(_) | Self::Completions(_) | Self::Man(_) => {
+                Needs::Nothing
+            }
+            Self::FutureReservations(reservations::Reservations::Wait(_)) => Needs::ApiAndPatience,
+            _ => Needs::Api,
+        }
+    }
+
     fn run(self, context: &Context) -> Result {
         match self {
             Self::Find(command) => command.run(context),

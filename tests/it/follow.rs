@@ -117,7 +117,8 @@ fn wait_polls_seldom_for_as_long_as_it_takes() {
     let outage: Vec<_> = (5..30).collect();
     let lab =
         Lab::new(&format!("{HELD}\nfaults: [{{route: get, attempts: {outage:?}, status: 503}}]"));
-    lab.run("future-reservations wait fresh --for=FULFILLED").exits(0);
+    let wait = lab.program("future-reservations wait fresh --for=FULFILLED");
+    capture(wait.env("GCAP_TIMEOUT", "1m")).exits(0);
     assert!((0.0..=15.0).contains(&(lab.elapsed() - 9.0 * 86400.0)));
     assert!(lab.calls("get").len() < 9 * 24 + 50);
 }

@@ -16,6 +16,15 @@ use crate::ui::Volume;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_mins(5);
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Needs {
+    /// No API, and so no settings either.
+    Nothing,
+    Api,
+    /// No time limit, unless the flag gives one.
+    ApiAndPatience,
+}
+
 #[derive(Args)]
 #[command(next_help_heading = "Global flags")]
 pub struct Globals {
@@ -89,18 +98,16 @@ pub fn takes_value(word: &str) -> bool {
 }
 
 impl Globals {
-    /// A command that `stands_alone` calls no API, and so reads no settings.
     pub fn into_context(
         self,
         environment: Environment,
         host: Host,
-        stands_alone: bool,
-        is_patient: bool,
+        needs: Needs,
     ) -> Result<Context> {
         let mut config = Config::default();
         if self.demo {
             config.set("core/project", emulator::PROJECT, "--demo");
-        } else if !stands_alone {
+        } else if needs != Needs::Nothing {
             config = Config::new(environment).load(self.configuration.as_deref())?;
         }
         self.set_properties(&mut config);
@@ -111,22 +118,25 @@ impl Globals {
         let output = config.switch("core/user_output_enabled")?.unwrap_or(true);
         host.ui.set_volume(Volume { output, warnings: verbosity <= Verbosity::Warning });
 
-        let from_variable =
-            config.variable("GCAP_TIMEOUT").filter(|_| self.timeout.is_none()).map(pause);
-        let from_variable = from_variable
-            .transpose()
-            .map_err(|why| Error::usage(format!("GCAP_TIMEOUT: {why}")))?;
+        let timeout = match (self.timeout, config.variable("GCAP_TIMEOUT")) {
+            (None, _) if needs == Needs::ApiAndPatience => None,
+            (None, None) => Some(DEFAULT_TIMEOUT),
+            (None, Some(text)) => {
+                Some(pause(text).map_err(|why| Error::usage(why).context("GCAP_TIMEOUT"))?)
+            }
+            (given, _) => given,
+        };
         let options = Options {
             demo: self.demo,
             dry_run: self.dry_run,
             skip_validation: self.skip_validation,
-            timeout: self.timeout.or(from_variable).or((!is_patient).then_some(DEFAULT_TIMEOUT)),
+            timeout,
             flatten: self.flatten.unwrap_or_default().0,
             trace_token: self.trace_token,
             logs_attempts: verbosity <= Verbosity::Info,
             logs_http: config.switch("core/log_http")?.unwrap_or(false),
         };
-        let local = (self.demo && !stands_alone).then(|| demo(&host));
+        let local = (self.demo && needs != Needs::Nothing).then(|| demo(&host));
         let context = Context::new(host, config, options, local);
         context.join_emulator()?;
         Ok(context)
