@@ -112,7 +112,7 @@ impl Change<'_> {
         approved.await.map_err(|stop| match stop {
             Stop::DeadEnd(held) => Failure::Ended(held),
             Stop::Pending(held) => {
-                Failure::Unknown(format!("it exists, and is still {}", held.state))
+                Failure::Unknown(format!("it exists, and was still {} when last read", held.state))
             }
             Stop::Unseen(error) | Stop::Failed(error) => {
                 Failure::Unknown(format!("it was created, but its state cannot be read: {error}"))

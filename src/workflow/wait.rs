@@ -16,7 +16,7 @@ pub enum Stop {
     DeadEnd(Box<Holding>),
     /// Time ran out, with the request last seen so.
     Pending(Box<Holding>),
-    /// Time ran out, and the last poll failed.
+    /// Time ran out, and no poll had an answer.
     Unseen(api::Error),
     Failed(api::Error),
 }
@@ -30,8 +30,9 @@ pub async fn until(
     report: &dyn Report,
 ) -> Result<Resource, Stop> {
     let (call, mut near, mut refusals) = (Call::get(id), FIRST_PAUSE, 0);
+    let mut last: Option<Stop> = None;
     loop {
-        let (stop, pause) = match api.send(&call).await {
+        let pause = match api.send(&call).await {
             Ok(resource) => {
                 let (held, now) = (resource.holding(), api.clock().now());
                 let stage = held.stage(now);
@@ -48,7 +49,8 @@ pub async fn until(
                     held.window.filter(|_| awaits_start).map(|window| window.start - now);
                 let far =
                     distance.and_then(|distance| distance.to_std().ok()).unwrap_or_default() / 2;
-                (Stop::Pending(held.into()), far.clamp(near, FAR_PAUSE))
+                last = Some(Stop::Pending(held.into()));
+                far.clamp(near, FAR_PAUSE)
             }
             Err(error) => {
                 refusals += u32::from(!error.cause.may_pass());
@@ -56,10 +58,13 @@ pub async fn until(
                     return Err(Stop::Failed(error));
                 }
                 report.working(&format!("Cannot read {id}: {error}"));
-                (Stop::Unseen(error), near)
+                last.get_or_insert(Stop::Unseen(error));
+                near
             }
         };
-        if !api.pause(pause).await {
+        if !api.pause(pause).await
+            && let Some(stop) = last
+        {
             return Err(stop);
         }
         near = near.mul_f32(1.5).min(NEAR_PAUSE);

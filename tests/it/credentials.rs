@@ -1,131 +1,11 @@
 //! Each source of credentials, through the real binary and a loopback token server.
 
-use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE, Engine};
-use ring::signature::{RSA_PKCS1_2048_8192_SHA256, RsaKeyPair, UnparsedPublicKey};
-use serde_json::{Value, json};
+use serde_json::json;
 
+use crate::support::google::{LIST, World, google, key, user};
 use crate::support::lab::{capture, program_at};
 use crate::support::sandbox::Sandbox;
-use crate::support::server::{Reply, Seen, Server, refusal, reply};
-
-pub const LIST: &str = "future-reservations list";
-const KEY: &[u8] = include_bytes!("support/made-up-key.der");
-
-/// Google, as far as tokens go. A token names the proof that it was given for.
-pub fn google(seen: &Seen) -> Reply {
-    let form = seen.form();
-    let token =
-        |name: &str| reply(200, json!({"access_token": format!("for-{name}"), "expires_in": 3600}));
-    match seen.path.rsplit('/').next().unwrap() {
-        "email" => reply(200, "vm@example.test"),
-        "oidc" => reply(
-            200,
-            json!({"value": seen.header("authorization").replace("Bearer ", "oidc-of-")}),
-        ),
-        "token" if seen.header("metadata-flavor") == "Google" => token("vm"),
-        "token" => {
-            match form.get("refresh_token").or(form.get("subject_token")).map(String::as_str) {
-                Some("revoked-proof") => reply(
-                    400,
-                    json!({"error": "invalid_grant", "error_description": "revoked-proof is revoked"}),
-                ),
-                Some("stale") => {
-                    reply(400, json!({"error": "invalid_grant", "error_subtype": "invalid_rapt"}))
-                }
-                Some(proof) => token(proof),
-                None => token(&verified_issuer(&form["assertion"])),
-            }
-        }
-        "denied@example.test:generateAccessToken" => {
-            refusal(403, "forbidden", "getAccessToken is denied")
-        }
-        call if let Some(account) = call.strip_suffix(":generateAccessToken") => {
-            let token =
-                format!("{account}-{}", seen.header("authorization").trim_start_matches("Bearer "));
-            reply(200, json!({"accessToken": token, "expireTime": "2999-01-01T00:00:00Z"}))
-        }
-        _ => reply(200, "{}"),
-    }
-}
-
-fn verified_issuer(jwt: &str) -> String {
-    let (signed, signature) = jwt.rsplit_once('.').unwrap();
-    let pair = RsaKeyPair::from_pkcs8(KEY).unwrap();
-    let public = UnparsedPublicKey::new(&RSA_PKCS1_2048_8192_SHA256, pair.public());
-    public.verify(signed.as_bytes(), &BASE64_URL_SAFE.decode(signature).unwrap()).unwrap();
-    let claims: Value =
-        serde_json::from_slice(&BASE64_URL_SAFE.decode(signed.split_once('.').unwrap().1).unwrap())
-            .unwrap();
-    claims["iss"].as_str().unwrap().into()
-}
-
-pub fn user(refresh_token: &str) -> Value {
-    json!({"type": "authorized_user", "client_id": "id", "client_secret": "hush-hush", "refresh_token": refresh_token})
-}
-
-pub fn key(email: &str) -> Value {
-    let pem = format!(
-        "-----BEGIN PRIVATE KEY-----\n{}\n-----END PRIVATE KEY-----\n",
-        BASE64_STANDARD.encode(KEY)
-    );
-    json!({"type": "service_account", "client_email": email, "private_key": pem})
-}
-
-struct World {
-    server: Server,
-    home: Sandbox,
-}
-
-impl World {
-    fn new() -> Self {
-        Self::answering(google)
-    }
-
-    fn answering(answer: impl FnMut(&Seen) -> Reply + Send + 'static) -> Self {
-        let server = Server::new(answer);
-        let mut home = Sandbox::at(&server.address);
-        home.unset("CLOUDSDK_AUTH_ACCESS_TOKEN")
-            .set("CLOUDSDK_AUTH_TOKEN_HOST", format!("http://{}/token", server.address))
-            .set(
-                "CLOUDSDK_API_ENDPOINT_OVERRIDES_IAMCREDENTIALS",
-                format!("http://{}/", server.address),
-            );
-        Self { server, home }
-    }
-
-    fn url(&self, path: &str) -> String {
-        format!("http://{}/{path}", self.server.address)
-    }
-
-    fn log_in(&mut self, account: &str, credential: &Value) {
-        self.home.write(
-            &format!("config/legacy_credentials/{account}/adc.json"),
-            credential.to_string(),
-        );
-        self.home.set("CLOUDSDK_CORE_ACCOUNT", account);
-    }
-
-    fn use_file(&mut self, credential: &Value) {
-        let path = self.home.write("credential.json", credential.to_string());
-        self.home.set("CLOUDSDK_AUTH_CREDENTIAL_FILE_OVERRIDE", path);
-    }
-
-    fn federation(&self, source: Value) -> Value {
-        json!({"type": "external_account", "audience": "pool", "subject_token_type": "jwt", "token_url": self.url("sts/token"), "credential_source": source})
-    }
-
-    #[track_caller]
-    fn call(&self, flags: &str) -> Seen {
-        self.home.run(&format!("{LIST} {flags}")).exits(0);
-        self.server.seen("futureReservations").pop().unwrap()
-    }
-
-    /// The token that the API is called with.
-    #[track_caller]
-    fn token(&self, flags: &str) -> String {
-        self.call(flags).header("authorization").trim_start_matches("Bearer ").into()
-    }
-}
+use crate::support::server::{Reply, refusal, reply};
 
 #[test]
 fn the_first_source_that_is_named_wins() {
@@ -162,6 +42,18 @@ fn stored_logins_may_be_service_accounts_or_workforce_users() {
     world.log_in("staff", &workforce);
     assert_eq!(world.token(""), "for-staff");
     assert_eq!(world.server.seen("sts/token")[0].header("authorization"), "Basic aWQ6aHVzaC1odXNo");
+}
+
+#[test]
+fn a_file_may_wrap_its_source_in_an_impersonation() {
+    let mut world = World::new();
+    let url = world.url("v1/projects/-/serviceAccounts/ci@example.test:generateAccessToken");
+    world.use_file(&json!({
+        "type": "impersonated_service_account",
+        "service_account_impersonation_url": url,
+        "source_credentials": user("ada"),
+    }));
+    assert_eq!(world.token(""), "ci@example.test-for-ada");
 }
 
 #[test]
@@ -306,6 +198,7 @@ fn a_broken_credential_is_an_error_and_no_reason_to_try_the_next() {
             json!({"type": "service_account", "client_email": "a", "private_key": "hush-hush"}),
             "private key is bad",
         ),
+        (json!({"universe_domain": "example.test"}), "it is for example.test"),
         (json!({"type": "novel"}), "`novel` are not supported"),
         (json!({"type": "authorized_user"}), "missing field"),
     ] {

@@ -4,7 +4,7 @@ use std::io::{self, BufRead, BufReader, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 
-use crate::credentials::{LIST, google, key, user};
+use crate::support::google::{LIST, google, key, user};
 use crate::support::sandbox::Sandbox;
 use crate::support::server::Server;
 

@@ -66,7 +66,9 @@ impl Wait {
                 Error::failed(format!("{id} was deleted, or never existed"))
             }
             Stop::Failed(error) => error.into(),
-            Stop::Pending(held) => out_of_time(format!("{id} is still {}", held.state)),
+            Stop::Pending(held) => {
+                out_of_time(format!("{id} was still {} when last read", held.state))
+            }
             Stop::Unseen(error) => out_of_time(format!("{id} cannot be read: {error}")),
         })?;
         context.ui.note(format!("{id} is {}.", resource.holding().state));

@@ -1,3 +1,4 @@
+pub mod google;
 pub mod lab;
 pub mod sandbox;
 pub mod server;
