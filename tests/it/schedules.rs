@@ -35,6 +35,8 @@ fn check(command: &str, runs: usize, routes: &[&str]) {
     let schedules = std::env::var("GCAP_SCHEDULES").map_or(200, |count| count.parse().unwrap());
     let (lab, mut exits) = (Lab::new("{}"), BTreeMap::<i32, u32>::new());
     for seed in 0..schedules {
+        // The program draws its jitter from the generator of this thread.
+        fastrand::seed(seed);
         let rng = &mut Rng::with_seed(seed);
         let faults: Vec<_> = (0..rng.usize(1..6)).map(|_| fault(rng, routes)).collect();
         let scenario = json!({"faults": faults, "honour_request_ids": rng.bool()});
