@@ -220,7 +220,8 @@ impl Report for Context {
     }
 
     fn at_stake(&self, stake: Option<&Stake>) {
-        self.last_words.set(stake.map(|stake| Error::unsettled(stake, "interrupted")));
+        self.last_words
+            .set(stake.map(|stake| Error::unsettled(stake, "interrupted", self.program())));
     }
 }
 

@@ -46,10 +46,11 @@ impl Error {
     }
 
     /// A change that may have been made, and how to find out.
-    pub fn unsettled(Stake { id, request_id }: &Stake, why: &str) -> Self {
+    pub fn unsettled(Stake { id, request_id }: &Stake, why: &str, program: &str) -> Self {
+        let describe = id.command(program, "describe");
         let error = Self::new(Exit::Unsettled, format!("the outcome for {id} is unknown: {why}"))
             .details(["The change may have been made, or may still be under way."])
-            .hint(format!("settle it before you try again: {}", id.command("describe")));
+            .hint(format!("settle it before you try again: {describe}"));
         if request_id.is_nil() {
             return error;
         }

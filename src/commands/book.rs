@@ -104,7 +104,7 @@ impl Book {
             Err(Stop::NothingFound(survey)) => {
                 return Err(nothing_found(survey, &affordable, &project, context));
             }
-            Err(stop) => return Err(explain(stop, &name)),
+            Err(stop) => return Err(explain(stop, &name, context.program())),
         };
         context.ui.note(if is_new {
             format!("Booked {id}.")
@@ -113,7 +113,7 @@ impl Book {
         });
         announce(&resource, context);
         context.ui.note(format!("To use it: {} status {name}", context.program()));
-        output.one(resource.0).map_err(|error| unprinted(error, &id))
+        output.one(resource.0).map_err(|error| unprinted(error, &id, context.program()))
     }
 
     fn options(&self, project: Option<&Project>, found: &mut Findings) -> Option<(Name, Options)> {
@@ -187,10 +187,10 @@ fn no_consent() -> Error {
         .hint("--yes consents to the purchase (--quiet does not), and --max-cost caps it")
 }
 
-fn explain(stop: Stop, name: &Name) -> Error {
+fn explain(stop: Stop, name: &Name, program: &str) -> Error {
     let unsure = format!("nothing was bought, as {name} may be booked already");
     match stop {
-        Stop::Change(stake, failure) => Verb::Create.explain(&stake, failure),
+        Stop::Change(stake, failure) => Verb::Create.explain(&stake, failure, program),
         Stop::Unlisted(error) => Error::from(error).context(unsure),
         Stop::Unreachable(zones) => Error::unreachable(&zones).context(unsure),
         Stop::Differs(held) => {

@@ -39,9 +39,9 @@ pub struct Id {
 
 impl Id {
     /// The command that does `verb` to this request. Checked names need no quoting.
-    pub fn command(&self, verb: &str) -> String {
+    pub fn command(&self, program: &str, verb: &str) -> String {
         let Self { project, zone, name } = self;
-        format!("gcap future-reservations {verb} {name} --zone={zone} --project={project}")
+        format!("{program} future-reservations {verb} {name} --zone={zone} --project={project}")
     }
 }
 

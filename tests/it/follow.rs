@@ -1,6 +1,7 @@
 //! After the purchase: `status` and `wait`.
 
-use crate::support::lab::{Lab, capture};
+use crate::support::CREATE;
+use crate::support::lab::{Lab, capture, program};
 
 const HELD: &str = "requests: [
     {name: gone, zone: us-east5-a, hardware: V6E, count: 8, start: +9d, duration: 7d, state: cancelled},
@@ -36,6 +37,19 @@ fn status_of_one_says_what_can_be_done_and_google_agrees() {
             assert_eq!(action["possible"], run.exit == 0, "{verb} {name}");
         }
     }
+}
+
+#[test]
+fn a_command_that_the_demo_suggests_stays_in_the_demo() {
+    let status = capture(program("--demo status pretrain --format=json")).exits(0).json();
+    let cancel = status[0]["actions"][0]["command"].as_str().unwrap();
+    capture(program(cancel.strip_prefix("gcap ").unwrap()))
+        .exits(0)
+        .says("simulated")
+        .says("Cancelled pretrain");
+    capture(program(&format!("--demo {CREATE} --async")))
+        .exits(0)
+        .says("gcap --demo future-reservations describe train");
 }
 
 #[test]

@@ -55,13 +55,14 @@ impl Sending {
         let done = context.online(async |api| {
             job(&Change { api, stake: stake.clone(), waits: !self.detach, report: context }).await
         })?;
-        let shown = match done.map_err(|failure| verb.explain(&stake, failure))? {
+        let program = context.program();
+        let shown = match done.map_err(|failure| verb.explain(&stake, failure, program))? {
             Done::Started(operation) => {
                 context.ui.note(format!(
                     "Accepted as {}; the outcome is not known yet.",
                     operation.name()
                 ));
-                context.ui.note(format!("Follow it with: {}", id.command("describe")));
+                context.ui.note(format!("Follow it with: {}", id.command(program, "describe")));
                 Some(operation.0)
             }
             Done::Finished(operation, resource) => {
@@ -77,15 +78,15 @@ impl Sending {
             (Verb::Create | Verb::Update, Some(item)) => output.list([item]).map(drop),
             (Verb::Cancel | Verb::Delete, Some(item)) => output.one(item),
         };
-        printed.map_err(|error| unprinted(error, id))
+        printed.map_err(|error| unprinted(error, id, program))
     }
 }
 
 /// Exit 1 would say that nothing was changed.
-pub fn unprinted(error: Error, id: &Id) -> Error {
+pub fn unprinted(error: Error, id: &Id, program: &str) -> Error {
     Error { exit: Exit::Unsettled, ..error }
         .context("the change was made")
-        .hint(id.command("describe"))
+        .hint(id.command(program, "describe"))
 }
 
 /// Says what a new request holds, and until when it can be given back.
@@ -103,22 +104,25 @@ pub fn announce(resource: &Resource, context: &Context) {
 }
 
 impl Verb {
-    pub fn explain(self, stake: &Stake, failure: Failure) -> Error {
+    pub fn explain(self, stake: &Stake, failure: Failure, program: &str) -> Error {
         let id = &stake.id;
         let nothing = match self {
             Self::Create => "nothing was bought".into(),
             _ => format!("{id} was not {}", self.done().to_lowercase()),
         };
         let (error, is_about_rules) = match failure {
-            Failure::Unknown(why) => return Error::unsettled(stake, &why),
+            Failure::Unknown(why) => return Error::unsettled(stake, &why, program),
             Failure::Ended(held) if held.reported_stage() == Stage::PartlyFailed => {
                 let error =
                     Error::failed(format!("{id} is {}: what was delivered is billed", held.state));
-                return error.hint(id.command("describe"));
+                return error.hint(id.command(program, "describe"));
             }
             Failure::Ended(held) => {
                 let error = Error::failed(format!("{id} is {}", held.state));
-                (error.hint(format!("to use the name again: {}", id.command("delete"))), false)
+                (
+                    error.hint(format!("to use the name again: {}", id.command(program, "delete"))),
+                    false,
+                )
             }
             Failure::Taken(error, held) => {
                 let comparison = held.map_or_else(
@@ -135,7 +139,10 @@ impl Verb {
                         ),
                     },
                 );
-                (Error::from(error).details([comparison]).hint(id.command("describe")), false)
+                (
+                    Error::from(error).details([comparison]).hint(id.command(program, "describe")),
+                    false,
+                )
             }
             Failure::Failed(errors) => {
                 (Error::failed("the operation failed").details(errors), true)

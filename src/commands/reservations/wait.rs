@@ -53,9 +53,10 @@ impl Wait {
 
         let goal = self.goal;
         let reached = context.online(async |api| wait::until(api, &id, goal, 1, context).await)?;
+        let again = id.command(context.program(), "wait");
         let out_of_time = |why: String| {
             Error::new(Exit::Unsettled, format!("time ran out; {why}"))
-                .hint(format!("to go on waiting: {} --for={goal}", id.command("wait")))
+                .hint(format!("to go on waiting: {again} --for={goal}"))
         };
         let resource = reached.map_err(|stop| match stop {
             Stop::DeadEnd(held) => Error::failed(format!(

@@ -88,7 +88,7 @@ impl Status {
                     &held,
                     &project,
                     self.consumer.unwrap_or(Consumer::Vm),
-                    now,
+                    context,
                 );
             }
             ranked.push((held.urgency(now), row));

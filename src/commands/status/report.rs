@@ -3,13 +3,14 @@
 use serde_json::{Value, json};
 
 use super::{ERRS_EARLY, text, time, what};
+use crate::context::Context;
 use crate::domain::choice::{Choice, Consumer, Milestone};
 use crate::domain::consume::recipe;
 use crate::domain::lifecycle::{DELETE_RULE, Holding, Stage, UPDATE_RULE, cancel_rule};
 use crate::domain::limits::AS_OF;
 use crate::domain::money::Usd;
 use crate::domain::names::{Id, Project};
-use crate::domain::time::{Time, Window, show_duration, show_time};
+use crate::domain::time::{Window, show_duration, show_time};
 use crate::ui::wrap;
 
 /// Adds `actions` and `consume` to a row, by gcap's reading of the rules.
@@ -18,8 +19,9 @@ pub fn add_advice(
     held: &Holding,
     project: &Project,
     consumer: Consumer,
-    now: Time,
+    context: &Context,
 ) {
+    let (now, program) = (context.now(), context.program());
     let stage = held.stage(now);
     let ended = || format!("it is {}", held.state_at(now));
     let cancel = match held.cancel_deadline(now) {
@@ -48,7 +50,7 @@ pub fn add_advice(
         name,
     });
     let action = |(verb, verdict): (&str, Result<String, String>)| {
-        let command = id.as_ref().filter(|_| verdict.is_ok()).map(|id| id.command(verb));
+        let command = id.as_ref().filter(|_| verdict.is_ok()).map(|id| id.command(program, verb));
         json!({
             "action": verb,
             "possible": verdict.is_ok(),
