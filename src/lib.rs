@@ -89,11 +89,16 @@ impl Program {
         self
     }
 
-    /// Behaves as at a plain terminal, on which `typed` is typed.
+    /// Behaves as at a plain terminal of 80 columns, on which `typed` is typed.
     pub fn terminal(mut self, typed: impl Read + Send + 'static) -> Self {
         self.streams.input = Box::new(typed);
-        self.streams.terminal =
-            Terminal { input: true, output: true, messages: true, ..Terminal::default() };
+        self.streams.terminal = Terminal {
+            input: true,
+            output: true,
+            messages: true,
+            width: Some(80),
+            ..Terminal::default()
+        };
         self
     }
 

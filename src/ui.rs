@@ -10,6 +10,7 @@ use anstream::{AutoStream, ColorChoice};
 use clap::builder::StyledStr;
 use clap::builder::styling::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressStyle};
+use terminal_size::terminal_size_of;
 
 const RED: Style = AnsiColor::Red.on_default().bold();
 const YELLOW: Style = AnsiColor::Yellow.on_default().bold();
@@ -31,6 +32,8 @@ pub struct Terminal {
     pub spinner: bool,
     pub output_colour: bool,
     pub message_colour: bool,
+    /// The columns of standard output.
+    pub width: Option<usize>,
 }
 
 impl Streams {
@@ -42,6 +45,7 @@ impl Streams {
             spinner: io::stderr().is_terminal(),
             output_colour: AutoStream::choice(&io::stdout()) != ColorChoice::Never,
             message_colour: AutoStream::choice(&io::stderr()) != ColorChoice::Never,
+            width: terminal_size_of(io::stdout()).map(|(width, _)| width.0.into()),
         };
         Self {
             input: Box::new(io::stdin()),
@@ -91,6 +95,10 @@ impl Ui {
 
     pub fn prints_to_terminal(&self) -> bool {
         self.terminal.output
+    }
+
+    pub fn width(&self) -> Option<usize> {
+        self.terminal.width
     }
 
     pub fn can_ask(&self) -> bool {

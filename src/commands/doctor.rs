@@ -41,7 +41,7 @@ struct Chart {
 
 impl Doctor {
     pub fn run(self, context: &Context) -> Result {
-        let output = Output::of_rows(context, TABLE, &self.rows)?;
+        let output = Output::of_rows(context, TABLE, &self.rows)?.fitted();
         let mut chart = Chart::default();
         let project = chart.setting::<Project>("project", "core/project", context);
         if context.config.get("core/project").is_none() {

@@ -48,7 +48,7 @@ pub struct Find {
 
 impl Find {
     pub fn run(self, context: &Context) -> Result {
-        let output = Output::of_rows(context, TABLE, &self.rows)?;
+        let output = Output::of_rows(context, TABLE, &self.rows)?.fitted();
         let (project, search, ()) = self.wanted.resolve(context, Purpose::Ask, |_, _| Some(()))?;
         if context.options.dry_run {
             let calls =

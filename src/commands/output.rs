@@ -89,6 +89,14 @@ impl<'a> Output<'a> {
         self
     }
 
+    /// Folds a default table that is wider than the terminal. Not for the commands that mirror gcloud.
+    pub fn fitted(mut self) -> Self {
+        if let Some(width) = self.context.ui.width().filter(|_| self.is_default) {
+            self.plan.fold_tables(width);
+        }
+        self
+    }
+
     pub fn one(&self, item: Value) -> Result {
         self.text(&self.plan.one(item))
     }

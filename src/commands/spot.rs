@@ -57,7 +57,7 @@ pub struct Spot {
 
 impl Spot {
     pub fn run(self, context: &Context) -> Result {
-        let output = Output::of_rows(context, TABLE, &self.rows)?;
+        let output = Output::of_rows(context, TABLE, &self.rows)?.fitted();
         let (project, questions) = self.questions(context)?;
         if context.options.dry_run {
             let calls = questions

@@ -41,6 +41,8 @@ pub struct Format {
     pub columns: Vec<Column>,
     /// A table starts afresh after this many rows.
     pub page_size: usize,
+    /// A table wider than this is folded.
+    pub width: usize,
     /// A switch has an empty value.
     attributes: Vec<(String, String)>,
 }
@@ -79,7 +81,13 @@ impl Format {
     pub const YAML: Self = Self::of(Printer::Yaml);
 
     const fn of(printer: Printer) -> Self {
-        Self { printer, columns: Vec::new(), page_size: usize::MAX, attributes: Vec::new() }
+        Self {
+            printer,
+            columns: Vec::new(),
+            page_size: usize::MAX,
+            width: usize::MAX,
+            attributes: Vec::new(),
+        }
     }
 
     /// Each item on a line of its own.

@@ -84,6 +84,10 @@ impl Plan {
         self.format.page_size = rows;
     }
 
+    pub fn fold_tables(&mut self, width: usize) {
+        self.format.width = width;
+    }
+
     pub fn one(&self, item: Value) -> String {
         self.print(self.select([item]), !self.flatten.is_empty())
     }

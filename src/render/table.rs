@@ -1,5 +1,7 @@
 //! The `table` printer.
 
+use std::mem;
+
 use serde_json::Value;
 use unicode_width::UnicodeWidthStr;
 
@@ -11,7 +13,7 @@ struct Layout<'a> {
     /// The columns that are shown: each one's place in a row, and its width.
     columns: Vec<(usize, &'a Column, usize)>,
     boxed: bool,
-    gap: String,
+    gap: &'a str,
 }
 
 pub fn print(format: &Format, items: impl Iterator<Item = Value>, out: &mut String) {
@@ -36,23 +38,26 @@ fn page(format: &Format, title: Option<&str>, rows: &[Vec<String>], out: &mut St
         (!hidden).then(|| (at, column, lines.map(str::width).max().unwrap_or_default()))
     });
     let gap = if boxed { " │ ".into() } else { " ".repeat(pad) };
-    let mut layout = Layout { columns: shown.collect(), boxed, gap };
+    let whole = Layout { columns: shown.collect(), boxed, gap: &gap };
 
-    match title {
-        Some(title) => layout.title(title, out),
-        None => layout.rule(['┌', '┬', '┐'], out),
-    }
-    if let Some(heading) = heading {
-        layout.row(heading, boxed.then_some(Align::Centre), out);
-        layout.rule(['├', '┼', '┤'], out);
-    }
-    for (at, row) in rows.iter().enumerate() {
-        if ruled && at > 0 {
+    for (part, mut layout) in whole.fold(format.width).into_iter().enumerate() {
+        out.push_str(if part == 0 { "" } else { "\n" });
+        match title {
+            Some(title) => layout.title(title, out),
+            None => layout.rule(['┌', '┬', '┐'], out),
+        }
+        if let Some(heading) = heading {
+            layout.row(heading, boxed.then_some(Align::Centre), out);
             layout.rule(['├', '┼', '┤'], out);
         }
-        layout.row(row, None, out);
+        for (at, row) in rows.iter().enumerate() {
+            if ruled && at > 0 {
+                layout.rule(['├', '┼', '┤'], out);
+            }
+            layout.row(row, None, out);
+        }
+        layout.rule(['└', '┴', '┘'], out);
     }
-    layout.rule(['└', '┴', '┘'], out);
 }
 
 /// The cells of each row, in the order that `sort` and `reverse` ask for.
@@ -73,6 +78,20 @@ impl Layout<'_> {
         let gaps = self.gap.width() * self.columns.len().saturating_sub(1);
         let margins = if self.boxed { 2 } else { 0 };
         self.columns.iter().map(|(.., width)| width).sum::<usize>() + gaps + margins
+    }
+
+    /// Deals the columns into tables no wider than `room`, each led by the first column.
+    fn fold(&self, room: usize) -> Vec<Self> {
+        let fresh = || Self { columns: self.columns.iter().copied().take(1).collect(), ..*self };
+        let (mut parts, mut part) = (Vec::new(), fresh());
+        for &column @ (.., width) in self.columns.iter().skip(1) {
+            if part.columns.len() > 1 && part.width() + self.gap.width() + width > room {
+                parts.push(mem::replace(&mut part, fresh()));
+            }
+            part.columns.push(column);
+        }
+        parts.push(part);
+        parts
     }
 
     fn title(&mut self, title: &str, out: &mut String) {
@@ -101,7 +120,7 @@ impl Layout<'_> {
         for _ in 0..height {
             let mut line = String::new();
             for (place, (at, column, width)) in self.columns.iter().enumerate() {
-                line += if place == 0 { "" } else { &self.gap };
+                line += if place == 0 { "" } else { self.gap };
                 let text = lines[*at].next().unwrap_or_default();
                 align.unwrap_or(column.align).pad(text, *width, ' ', &mut line);
             }

@@ -25,6 +25,27 @@ over     8x V6E             us-east5-a  EXPIRED                   -             
 }
 
 #[test]
+fn only_our_own_default_table_is_folded_to_fit_a_terminal() {
+    let lab = Lab::new(HELD);
+    lab.run_typing("status --filter=name:f", "").exits(0).prints(
+        "\
+NAME   HARDWARE           ZONE        STATE      NEXT           CANCEL_BY
+fresh  64x V6E            us-east5-a  PROCURING  starts in 9d   Jan 01 04:00
+far    8x a3-ultragpu-8g  us-east4-b  PROCURING  starts in 45d  Jan 16 00:00
+
+NAME       COST
+fresh   $20,322
+far    $159,560
+",
+    );
+    for line in ["status --format='table(name,selfLink,zone)'", "future-reservations list"] {
+        let piped = lab.run(line).exits(0).out;
+        assert!(piped.lines().any(|line| line.len() > 80));
+        lab.run_typing(line, "").prints(&piped);
+    }
+}
+
+#[test]
 fn status_of_one_says_what_can_be_done_and_google_agrees() {
     for name in ["gone", "far", "over", "running", "fresh"] {
         let status = Lab::new(HELD).run(&format!("status {name} --format=json")).exits(0).json();

@@ -60,7 +60,8 @@ impl Status {
             TABLE,
             &self.rows,
             format.as_deref().filter(|_| !as_calendar),
-        )?;
+        )?
+        .fitted();
         let target = Target::new(self.name.clone().unwrap_or_default(), self.zone.clone());
         let (project, zone, name): (_, _, Option<Name>) = context.check(|found| {
             let zone = target.has_zone().then(|| target.zone(context, found)).flatten();
