@@ -56,7 +56,7 @@ pub enum Stop {
 
 enum Standing {
     Live(Box<Holding>),
-    /// The zones in which a dead request still has the name.
+    /// The zones in which an ended request still has the name.
     Free(BTreeSet<String>),
 }
 
@@ -175,9 +175,7 @@ impl Order<'_> {
         self.report.working(&format!("Checking that {} is not booked already", self.name));
         let matches = holdings::named(self.api, Call::list(&self.project, None), &self.name).await;
         let matches = matches.map_err(Stop::Unlisted)?;
-        let now = self.api.clock().now();
-        let (mut live, dead): (Vec<_>, Vec<_>) =
-            matches.found.iter().map(Resource::holding).partition(|held| held.stage(now).is_live());
+        let (mut live, ended) = matches.live_and_ended(self.api.clock().now());
         if let Some(other) = live.iter().position(|held| !self.wanted.is_met_by(held)) {
             Err(Stop::Differs(live.swap_remove(other).into()))
         } else if !matches.unreachable.is_empty() {
@@ -188,7 +186,7 @@ impl Order<'_> {
                 self.report
                     .warning(&format!("{} is live in more than one zone: {zones}", self.name));
             }
-            let free = || Standing::Free(dead.into_iter().map(|held| held.zone).collect());
+            let free = || Standing::Free(ended.into_iter().map(|held| held.zone).collect());
             Ok(live.pop().map_or_else(free, |held| Standing::Live(held.into())))
         }
     }

@@ -3,11 +3,19 @@
 use std::collections::BTreeSet;
 
 use crate::api::{self, Call, Client, Page, Resource};
+use crate::domain::lifecycle::Holding;
+use crate::domain::time::Time;
 
 pub struct Matches {
     pub found: Vec<Resource>,
     /// The zones that did not answer, where there may be more.
     pub unreachable: BTreeSet<String>,
+}
+
+impl Matches {
+    pub fn live_and_ended(&self, now: Time) -> (Vec<Holding>, Vec<Holding>) {
+        self.found.iter().map(Resource::holding).partition(|held| held.stage(now).is_live())
+    }
 }
 
 pub async fn named(api: &Client, list: Call<Page>, name: &str) -> Result<Matches, api::Error> {

@@ -2,7 +2,7 @@
 
 use clap::Args;
 
-use crate::api::{Call, Resource};
+use crate::api::Call;
 use crate::commands::Examples;
 use crate::commands::flags::target::Target;
 use crate::commands::flags::values::choice;
@@ -81,11 +81,7 @@ impl Wait {
 fn locate(context: &Context, project: Project, name: Name) -> Result<Id> {
     let matches = context
         .online(async |api| holdings::named(api, Call::list(&project, None), &name).await)??;
-    let (live, ended): (Vec<_>, Vec<_>) = matches
-        .found
-        .iter()
-        .map(Resource::holding)
-        .partition(|held| held.stage(context.now()).is_live());
+    let (live, ended) = matches.live_and_ended(context.now());
     let held = match (&live[..], ended.first()) {
         ([held], _) => held,
         ([], _) if !matches.unreachable.is_empty() => {

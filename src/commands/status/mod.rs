@@ -13,6 +13,7 @@ use super::output::{Output, Rows};
 use crate::api::Call;
 use crate::context::Context;
 use crate::domain::choice::Consumer;
+use crate::domain::findings::listed;
 use crate::domain::hardware::Hardware;
 use crate::domain::lifecycle::Holding;
 use crate::domain::limits;
@@ -126,7 +127,7 @@ fn table(rows: Vec<Value>, output: &Output, context: &Context) -> Result {
         .iter()
         .filter(|row| row["cancelByErrsEarly"] == true)
         .filter_map(|row| row["name"].as_str());
-    let early = crate::domain::findings::listed(early);
+    let early = listed(early);
     let count = output.list(rows)?;
     if output.is_default && count == 0 {
         context.ui.note("There are no requests to show.");
