@@ -190,7 +190,7 @@ fn main() {
     bench.compare("One advice call", 11, &[gcap("gcap", ADVICE), gcloud(ADVICE)]);
 
     let [short, long] = ["10000", "100000"].map(|length| format!("{LIST} --project=list-{length}"));
-    bench.compare("10,000 requests as JSON", 3, &[gcap("gcap", &short), gcloud(&short)]);
+    bench.compare("10,000 requests as JSON", 11, &[gcap("gcap", &short), gcloud(&short)]);
     bench.compare(
         "Ten times as many",
         7,
