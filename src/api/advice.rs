@@ -19,7 +19,7 @@ use crate::domain::time::{Window, parse_duration};
 pub struct Advice(pub Value);
 
 impl Reply for Advice {
-    fn decode(body: &[u8]) -> Result<Self, String> {
+    fn decode(body: &str) -> Result<Self, String> {
         let mut json = object(body)?;
         if !json["error"].is_null() {
             return Err("it holds an error".into());

@@ -51,7 +51,7 @@ impl fmt::Display for Endpoint {
 /// What a successful call gives back.
 pub trait Reply: Sized {
     /// Fails on anything but a whole reply of this kind.
-    fn decode(body: &[u8]) -> Result<Self, String>;
+    fn decode(body: &str) -> Result<Self, String>;
 }
 
 /// A request whose reply is a `T`.

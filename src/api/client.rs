@@ -111,7 +111,12 @@ impl Client {
                 body = self.exchange(call, token.as_ref()).await;
             }
         }
-        T::decode(&body?).map_err(|why| (Cause::Garbled(why), None))
+        // One check of the whole reply is quicker than serde's check of each string.
+        let decoded = match str::from_utf8(&body?) {
+            Ok(text) => T::decode(text),
+            Err(_) => Err("it is not UTF-8 text".into()),
+        };
+        decoded.map_err(|why| (Cause::Garbled(why), None))
     }
 
     async fn token(

@@ -8,7 +8,7 @@ use super::resource::named_object;
 pub struct Operation(pub Value);
 
 impl Reply for Operation {
-    fn decode(body: &[u8]) -> Result<Self, String> {
+    fn decode(body: &str) -> Result<Self, String> {
         named_object(body).map(Self)
     }
 }

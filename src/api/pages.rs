@@ -51,10 +51,10 @@ impl Warning {
 }
 
 impl Reply for Page {
-    fn decode(body: &[u8]) -> Result<Self, String> {
-        let page: Self = serde_json::from_slice(body).map_err(not_json)?;
+    fn decode(body: &str) -> Result<Self, String> {
+        let page: Self = serde_json::from_str(body).map_err(not_json)?;
         // serde would read `[]` as a page too.
-        let is_page = page.error.is_none() && body.trim_ascii_start().starts_with(b"{");
+        let is_page = page.error.is_none() && body.trim_start().starts_with('{');
         is_page.then_some(page).ok_or_else(|| "it is not a page of a list".into())
     }
 }
@@ -95,7 +95,7 @@ impl Listing {
     /// Parses each item as it is taken.
     pub fn drain(&mut self) -> impl Iterator<Item = Result<Resource, Error>> + use<> {
         let items = std::mem::take(&mut self.items).into_iter();
-        items.map(|item| Resource::decode(item.get().as_bytes()).map_err(Error::garbled))
+        items.map(|item| Resource::decode(item.get()).map_err(Error::garbled))
     }
 }
 

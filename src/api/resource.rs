@@ -15,7 +15,7 @@ use crate::domain::time::{Time, Window};
 pub struct Resource(pub Value);
 
 impl Reply for Resource {
-    fn decode(body: &[u8]) -> Result<Self, String> {
+    fn decode(body: &str) -> Result<Self, String> {
         named_object(body).map(Self)
     }
 }
@@ -115,12 +115,12 @@ impl Resource {
     }
 }
 
-pub(super) fn object(body: &[u8]) -> Result<Value, String> {
-    let json: Value = serde_json::from_slice(body).map_err(not_json)?;
+pub(super) fn object(body: &str) -> Result<Value, String> {
+    let json: Value = serde_json::from_str(body).map_err(not_json)?;
     json.is_object().then_some(json).ok_or_else(|| "it is not a JSON object".into())
 }
 
-pub(super) fn named_object(body: &[u8]) -> Result<Value, String> {
+pub(super) fn named_object(body: &str) -> Result<Value, String> {
     Some(object(body)?)
         .filter(|json| json["name"].is_string())
         .ok_or_else(|| "it has no name".into())
