@@ -110,8 +110,8 @@ impl<'a> Output<'a> {
     pub fn try_list(&self, items: impl Iterator<Item = Result<Value>>) -> Result<usize> {
         let (mut count, mut failure) = (0, None);
         let items = items.map_while(|item| item.map_err(|error| failure = Some(error)).ok());
-        let text = self.plan.print(self.plan.select(items).inspect(|_| count += 1), true);
-        failure.map_or_else(|| self.text(&text), Err)?;
+        let pieces = self.plan.print(self.plan.select(items).inspect(|_| count += 1), true);
+        failure.map_or_else(|| self.write(&pieces), Err)?;
         Ok(count)
     }
 
@@ -121,10 +121,14 @@ impl<'a> Output<'a> {
     }
 
     pub fn text(&self, text: &str) -> Result {
+        self.write(&[text])
+    }
+
+    fn write(&self, pieces: &[impl AsRef<str>]) -> Result {
         for key in self.plan.absent_keys() {
             self.context.ui.warn(format!("--filter: no resource has the key {key}"));
         }
-        self.context.ui.print(text).map_err(unwritten)
+        pieces.iter().try_for_each(|piece| self.context.ui.print(piece.as_ref())).map_err(unwritten)
     }
 
     /// Prints calls in place of sending them.
@@ -142,7 +146,7 @@ impl<'a> Output<'a> {
         let items = shown.map(
             |(method, url, body)| json!({"method": method, "url": url.as_str(), "body": body}),
         );
-        self.text(&self.plan.print(items, calls.len() != 1))
+        self.write(&self.plan.print(items, calls.len() != 1))
     }
 }
 

@@ -2,13 +2,12 @@
 
 use std::collections::HashMap;
 
-use serde::ser::{SerializeSeq, Serializer};
 use serde_json::Value;
 
 use super::key::{Key, Step};
 use super::scanner::{Parsed, Scanner, whitespace};
 use super::text::{Align, shout};
-use super::{Calendar, delimited, flattened, table, yaml};
+use super::{Calendar, delimited, flattened, json, table, yaml};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Printer {
@@ -177,13 +176,15 @@ impl Format {
         matches!(self.printer, Printer::Json | Printer::Yaml) && self.columns.is_empty()
     }
 
-    pub fn print(&self, items: impl Iterator<Item = Value>, is_list: bool) -> String {
+    pub fn print(&self, items: impl Iterator<Item = Value>, is_list: bool) -> Vec<String> {
         let mut out = String::new();
         let project = |item| self.project(item);
         match self.printer {
             Printer::Csv | Printer::Get | Printer::Value => delimited::print(self, items, &mut out),
             Printer::Table => table::print(self, items, &mut out),
-            Printer::Json => out = json(items.map(project), is_list).expect("a value is JSON"),
+            Printer::Json => {
+                return json::print(items.map(project), is_list).expect("a value is JSON");
+            }
             Printer::Yaml => {
                 items.map(project).for_each(|item| yaml::print(&item, is_list, &mut out))
             }
@@ -194,7 +195,7 @@ impl Format {
             }
             Printer::None => items.for_each(drop),
         }
-        out
+        vec![out]
     }
 
     fn project(&self, item: Value) -> Value {
@@ -244,18 +245,4 @@ impl Column {
         }
         Ok(column)
     }
-}
-
-fn json(mut items: impl Iterator<Item = Value>, is_list: bool) -> serde_json::Result<String> {
-    let mut bytes = Vec::new();
-    if is_list {
-        let mut serializer = serde_json::Serializer::pretty(&mut bytes);
-        let mut list = serializer.serialize_seq(None)?;
-        items.try_for_each(|item| list.serialize_element(&item))?;
-        list.end()?;
-    } else {
-        serde_json::to_writer_pretty(&mut bytes, &items.next())?;
-    }
-    bytes.push(b'\n');
-    Ok(String::from_utf8(bytes).expect("JSON is UTF-8"))
 }

@@ -7,6 +7,7 @@ mod delimited;
 mod filter;
 mod flattened;
 mod format;
+mod json;
 mod key;
 #[cfg(test)]
 mod properties;
@@ -89,10 +90,11 @@ impl Plan {
     }
 
     pub fn one(&self, item: Value) -> String {
-        self.print(self.select([item]), !self.flatten.is_empty())
+        self.print(self.select([item]), !self.flatten.is_empty()).concat()
     }
 
-    pub fn print(&self, items: impl Iterator<Item = Value>, as_list: bool) -> String {
+    /// Gives the text in pieces, to be written in order.
+    pub fn print(&self, items: impl Iterator<Item = Value>, as_list: bool) -> Vec<String> {
         self.format.print(items, as_list)
     }
 

@@ -22,7 +22,7 @@ fn sample() -> Value {
 /// Compiles to a plan that runs, or to an error with a caret inside the excerpt.
 fn runs_or_points(options: &Options) -> bool {
     match plan(options) {
-        Ok(plan) => plan.print(plan.select([sample()]), true).len() < 1 << 20,
+        Ok(plan) => plan.print(plan.select([sample()]), true).concat().len() < 1 << 20,
         Err(error) => {
             let [text, caret] = error.excerpt();
             caret.chars().count() <= text.chars().count() + 1
@@ -127,4 +127,13 @@ fn a_formula_in_csv_is_written_as_text() {
         ["=1+1", "@x", "-2+3", "-2", "-"].map(cell),
         ["'=1+1\n", "'@x\n", "'-2+3\n", "-2\n", "-\n"]
     );
+}
+
+#[test]
+fn json_in_pieces_is_the_whole_text() {
+    // Wide characters at every offset, and one string longer than a piece.
+    let items: Vec<_> = (0..600).chain([50_000]).map(|n| json!({"a": "é€𝄞".repeat(n)})).collect();
+    let pieces = json::print(items.iter().cloned(), true).unwrap();
+    assert!(pieces.len() > 1);
+    assert_eq!(pieces.concat(), format!("{:#}\n", Value::from(items)));
 }
