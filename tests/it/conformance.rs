@@ -25,18 +25,12 @@ fn read(name: &str, now: DateTime<Utc>) -> Value {
     serde_json::from_str(&PLACEHOLDER.replace_all(&text.unwrap(), fill)).unwrap()
 }
 
-/// Spells one way what the API takes as the same: instants, links, empty parts, advice's default.
+/// Spells one way what the API takes as the same: instants, links and empty parts.
 fn canonical(value: &Value) -> Value {
     match value {
         Value::Object(fields) => {
-            let is_default =
-                |name: &str| name == "deploymentType" && fields.contains_key("targetResources");
             let fields = fields.iter().map(|(name, field)| (name.clone(), canonical(field)));
-            fields
-                .filter(|(name, field)| {
-                    !(is_default(name) || *field == json!({}) || *field == json!([]))
-                })
-                .collect()
+            fields.filter(|(_, field)| *field != json!({}) && *field != json!([])).collect()
         }
         Value::Array(items) => items.iter().map(canonical).collect(),
         Value::String(text) => match text.parse::<DateTime<Utc>>() {
@@ -45,6 +39,17 @@ fn canonical(value: &Value) -> Value {
         },
         other => other.clone(),
     }
+}
+
+/// What gcloud sent, with the one listed difference: gcap asks for VMs as `DENSE`.
+fn expected_write(recorded: &Value) -> Value {
+    let mut write = canonical(recorded);
+    if let Some(spec) = write.pointer_mut("/body/futureResourcesSpecs/spec")
+        && spec["targetResources"]["specificSkuResources"].is_object()
+    {
+        spec["deploymentType"] = "DENSE".into();
+    }
+    write
 }
 
 fn write(seen: &Seen) -> Value {
@@ -97,7 +102,7 @@ fn complaint(case: &Value, world: &Value) -> Option<String> {
         (0..=2).contains(&run.exit)
             && expected["ok"] == (run.exit == 0)
             && expected["stdout"] == Value::from_iter(run.out.split('\n'))
-            && expected["writes"].as_array().unwrap().iter().map(canonical).eq(writes.clone())
+            && expected["writes"].as_array().unwrap().iter().map(expected_write).eq(writes.clone())
     };
     (!holds).then(|| {
         format!("{}: exit {}\n{}{}{}", case["name"], run.exit, run.out, run.err, json!(writes))

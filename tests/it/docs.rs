@@ -77,8 +77,9 @@ fn every_commands_help_has_examples_that_work() {
             help.split_once("Examples:\n").unwrap_or_else(|| panic!("none for{command}")).1;
         for example in examples.split("\n\n").next().unwrap().replace("\\\n", "").lines() {
             let (arguments, home) = (example.strip_prefix("  gcap ").unwrap(), Sandbox::new());
-            match arguments.split(' ').next().unwrap() {
-                "emulator" => assert!(home.emulator("").1.starts_with("127.0.0.1:")),
+            let (name, flags) = arguments.split_once(' ').unwrap_or((arguments, ""));
+            match name {
+                "emulator" => assert!(home.emulator(flags).1.starts_with("127.0.0.1:")),
                 "man" => drop(home.run(arguments).exits(0)),
                 _ => drop(capture(program(&format!("--demo {arguments}"))).exits(0)),
             }
@@ -91,7 +92,7 @@ fn the_readme_shows_real_output_and_commands_that_work() {
     let shown = &blocks("README.md", "console")[0];
     let (command, output) = shown.strip_prefix("$ gcap ").unwrap().split_once('\n').unwrap();
     let run = capture(program(command)).exits(0);
-    assert!(output.starts_with(&run.out), "{}", run.out);
+    assert_eq!(output, run.out);
 
     let script = blocks("README.md", "sh").concat().replace("\\\n", "");
     let demos: Vec<_> =

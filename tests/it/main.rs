@@ -13,3 +13,4 @@ mod process;
 mod purchase;
 mod schedules;
 mod support;
+mod transcripts;

@@ -51,7 +51,8 @@ fn check(command: &str, runs: usize, routes: &[&str]) {
                 .collect();
             let is_true = match run.exit {
                 0 => live.len() == 1 && !live[0].ends_with("PENDING_APPROVAL"),
-                1..=3 => live.len() == before,
+                // The command is sound and there is capacity, so 2 and 3 would be false.
+                1 => live.len() == before,
                 4 => live.len() <= 1,
                 _ => false,
             };
