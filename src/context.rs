@@ -13,14 +13,14 @@ use crate::auth::Auth;
 use crate::auth::network::Network;
 use crate::clock::Clock;
 use crate::config::Config;
-use crate::domain::findings::Findings;
 use crate::domain::names::Project;
+use crate::domain::problems::Problems;
 use crate::domain::time::Time;
 use crate::error::{Error, Result};
-use crate::interrupt::LastWords;
+use crate::interrupt::InterruptMessage;
 use crate::ui::Ui;
 use crate::workflow::Report;
-use crate::workflow::change::Stake;
+use crate::workflow::change::PendingChange;
 
 /// What the process gives a run.
 pub struct Host {
@@ -49,7 +49,7 @@ pub struct Context {
     pub ui: Arc<Ui>,
     pub clock: Clock,
     owns_process: bool,
-    last_words: LastWords,
+    interrupt_message: InterruptMessage,
     local: Cell<Option<Local>>,
     runtime: OnceCell<Runtime>,
     client: OnceCell<Client>,
@@ -63,14 +63,14 @@ impl Context {
         options: Options,
         local: Option<Local>,
     ) -> Self {
-        let (last_words, runtime, client) = Default::default();
+        let (interrupt_message, runtime, client) = Default::default();
         Self {
             config,
             options,
             ui,
             clock,
             owns_process,
-            last_words,
+            interrupt_message,
             local: local.into(),
             runtime,
             client,
@@ -82,17 +82,17 @@ impl Context {
     }
 
     /// Runs `rules`, shows their warnings, and fails with all their refusals at once.
-    pub fn check<T>(&self, rules: impl FnOnce(&mut Findings) -> Option<T>) -> Result<T> {
-        let mut found = Findings::new(self.options.skip_validation);
-        let checked = rules(&mut found);
-        for warning in &found.warnings {
+    pub fn check<T>(&self, rules: impl FnOnce(&mut Problems) -> Option<T>) -> Result<T> {
+        let mut problems = Problems::new(self.options.skip_validation);
+        let checked = rules(&mut problems);
+        for warning in &problems.warnings {
             self.ui.warn(format!("{}: {}", warning.flag, warning.rule));
         }
-        found.pass(checked).flatten().ok_or_else(|| found.into())
+        problems.pass(checked).flatten().ok_or_else(|| problems.into())
     }
 
-    pub fn project(&self, found: &mut Findings) -> Option<Project> {
-        self.required("--project", None, "core/project", found)
+    pub fn project(&self, problems: &mut Problems) -> Option<Project> {
+        self.required("--project", None, "core/project", problems)
     }
 
     /// The value of a flag, or else of the property behind it.
@@ -101,13 +101,13 @@ impl Context {
         flag: &str,
         given: Option<&str>,
         property: &str,
-        found: &mut Findings,
+        problems: &mut Problems,
     ) -> Option<T> {
         match (given, self.config.get(property)) {
-            (Some(text), _) => found.parse(flag, text),
-            (None, Some(setting)) => found.parse(&setting.origin, &setting.value),
+            (Some(text), _) => problems.parse(flag, text),
+            (None, Some(setting)) => problems.parse(&setting.origin, &setting.value),
             (None, None) => {
-                found
+                problems
                     .refuse(flag, format!("give this, or run: gcloud config set {property} VALUE"));
                 None
             }
@@ -173,7 +173,7 @@ impl Context {
             return Ok(client);
         }
         if self.owns_process {
-            let listening = self.last_words.listen(self.ui.clone());
+            let listening = self.interrupt_message.listen(self.ui.clone());
             listening.map_err(|why| Error::failed(format!("cannot listen for signals: {why}")))?;
         }
         let (options, ui) = (&self.options, self.ui.clone());
@@ -219,9 +219,9 @@ impl Report for Context {
         self.ui.warn(line);
     }
 
-    fn at_stake(&self, stake: Option<&Stake>) {
-        self.last_words
-            .set(stake.map(|stake| Error::unsettled(stake, "interrupted", self.program())));
+    fn pending(&self, pending: Option<&PendingChange>) {
+        self.interrupt_message
+            .set(pending.map(|pending| Error::unsettled(pending, "interrupted", self.program())));
     }
 }
 

@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use crate::api::{self, Cause, Refusal};
-use crate::domain::findings::{Findings, counted, listed};
 use crate::domain::limits;
+use crate::domain::problems::{Problems, counted, listed};
 use crate::render::SyntaxError;
 use crate::ui::Ui;
-use crate::workflow::change::Stake;
+use crate::workflow::change::PendingChange;
 use crate::{auth, config};
 
 pub type Result<T = ()> = std::result::Result<T, Error>;
@@ -46,7 +46,11 @@ impl Error {
     }
 
     /// A change that may have been made, and how to find out.
-    pub fn unsettled(Stake { id, request_id }: &Stake, why: &str, program: &str) -> Self {
+    pub fn unsettled(
+        PendingChange { id, request_id }: &PendingChange,
+        why: &str,
+        program: &str,
+    ) -> Self {
         let describe = id.command(program, "describe");
         let error = Self::new(Exit::Unsettled, format!("the outcome for {id} is unknown: {why}"))
             .details(["The change may have been made, or may still be under way."])
@@ -77,6 +81,10 @@ impl Error {
         self
     }
 
+    pub fn hints(self, hints: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        hints.into_iter().fold(self, Self::hint)
+    }
+
     /// Puts what the error led to in front of it.
     pub fn context(self, consequence: impl AsRef<str>) -> Self {
         Self { message: format!("{}: {}", consequence.as_ref(), self.message), ..self }
@@ -84,7 +92,7 @@ impl Error {
 
     /// Adds a line for each of several failures, and their hints.
     pub fn causes(
-        self,
+        mut self,
         causes: impl IntoIterator<Item = (impl std::fmt::Display, impl Into<Self>)>,
     ) -> Self {
         let mut groups: Vec<(Vec<String>, Self)> = Vec::new();
@@ -95,10 +103,11 @@ impl Error {
                 None => groups.push((vec![place.to_string()], cause)),
             }
         }
-        groups.into_iter().fold(self, |error, (places, cause)| {
-            let error = error.details([format!("{}: {}", listed(places), cause.message)]);
-            cause.hints.into_iter().fold(error, Self::hint)
-        })
+        for (places, cause) in groups {
+            self.details.push(format!("{}: {}", listed(places), cause.message));
+            self = self.hints(cause.hints);
+        }
+        self
     }
 
     pub fn report(&self, ui: &Ui) -> u8 {
@@ -107,28 +116,28 @@ impl Error {
     }
 }
 
-impl From<Findings> for Error {
-    fn from(found: Findings) -> Self {
+impl From<Problems> for Error {
+    fn from(problems: Problems) -> Self {
         // A long flag does not push the other lines across.
-        let width = found
+        let width = problems
             .refusals
             .iter()
             .map(|problem| problem.flag.len())
             .filter(|width| *width < 36)
             .max();
         let width = width.unwrap_or_default();
-        let problems = counted(found.refusals.len(), "problem");
-        let mut error = Self::usage(format!("{problems} with this request; nothing was sent"))
+        let count = counted(problems.refusals.len(), "problem");
+        let mut error = Self::usage(format!("{count} with this request; nothing was sent"))
             .details(
-                found
+                problems
                     .refusals
                     .iter()
                     .map(|problem| format!("{:width$}   {}", problem.flag, problem.rule)),
             );
-        if found.refusals.iter().any(|problem| problem.flag == "--project") {
+        if problems.refusals.iter().any(|problem| problem.flag == "--project") {
             error = error.hint(TRY_THE_DEMO);
         }
-        if !found.by_table {
+        if !problems.by_table {
             return error;
         }
         error.hint(format!(
@@ -166,7 +175,7 @@ impl From<auth::Error> for Error {
                     "impersonating takes roles/iam.serviceAccountTokenCreator on that account",
                 )
             }
-            _ if error.may_pass() => failed,
+            _ if error.is_transient() => failed,
             _ => failed
                 .hint("`gcloud auth login` signs in afresh; `gcap doctor` shows what is in force"),
         }
@@ -181,7 +190,7 @@ impl From<api::Error> for Error {
             Cause::Google(refusal) => {
                 let who =
                     refusal.identity.as_ref().map(|who| format!("the call was made with {who}"));
-                remedy(&refusal).into_iter().chain(who).fold(failed, Self::hint)
+                failed.hints(remedy(&refusal)).hints(who)
             }
             Cause::TimedOut => failed.hint("--timeout allows longer"),
             _ => failed.hint(

@@ -10,9 +10,9 @@ use crate::ui::Ui;
 
 /// What to say if the run is cut short now.
 #[derive(Clone, Default)]
-pub struct LastWords(Arc<Mutex<Option<Error>>>);
+pub struct InterruptMessage(Arc<Mutex<Option<Error>>>);
 
-impl LastWords {
+impl InterruptMessage {
     pub fn set(&self, words: Option<Error>) {
         *self.0.lock().unwrap_or_else(PoisonError::into_inner) = words;
     }

@@ -11,7 +11,7 @@ use super::Error;
 use super::bodies::SPEC;
 use super::call::Reply;
 use super::resource::{integer, object, time};
-use crate::domain::advice::{Answer, Verdict};
+use crate::domain::advice::{Answer, ZoneStatus};
 use crate::domain::names::{Region, last_segment};
 use crate::domain::spot::{Placement, Shard};
 use crate::domain::time::{Window, parse_duration};
@@ -52,7 +52,8 @@ impl Advice {
                 None => None,
             };
             let others =
-                Option::<BTreeMap<String, Verdict>>::deserialize(&spec["otherLocations"]).ok()?;
+                Option::<BTreeMap<String, ZoneStatus>>::deserialize(&spec["otherLocations"])
+                    .ok()?;
             let others =
                 others.into_iter().flatten().map(|(zone, why)| Some((zone.parse().ok()?, why)));
             Some(Answer { best, others: others.collect::<Option<_>>()? })

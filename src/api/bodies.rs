@@ -4,9 +4,11 @@ use chrono::TimeDelta;
 use serde_json::{Map, Value, json};
 
 use crate::domain::choice::{Deployment, History, Provisioning};
-use crate::domain::hardware::{Accelerator, Fittings, Hardware};
+use crate::domain::hardware::{Accelerator, Attachments, Hardware};
 use crate::domain::names::{Id, MachineType, Zone};
-use crate::domain::request::{Amendment, Checked, Clearable, End, Options, Resources, Sharing};
+use crate::domain::request::{
+    Amendment, Checked, Clearable, End, RequestOptions, Resources, Sharing,
+};
 use crate::domain::time::{Time, rfc3339};
 use crate::domain::{advice, spot};
 
@@ -99,8 +101,8 @@ pub fn insert(request: &Checked) -> Value {
                 "workloadType": workload,
             });
         }
-        Resources::Hardware(Hardware::Vm { machine_type, count }, fittings) => {
-            body["specificSkuProperties"] = machines(Some(machine_type), Some(*count), fittings);
+        Resources::Hardware(Hardware::Vm { machine_type, count }, attachments) => {
+            body["specificSkuProperties"] = machines(Some(machine_type), Some(*count), attachments);
         }
         Resources::Template { link, count } => {
             body["specificSkuProperties"] =
@@ -115,9 +117,9 @@ pub fn insert(request: &Checked) -> Value {
 
 /// The body, and the mask that names what it sets or clears.
 pub fn update(amendment: &Amendment) -> (Value, Vec<String>) {
-    let Amendment { id, options, machine_type, count, fittings, start, end, .. } = amendment;
+    let Amendment { id, options, machine_type, count, attachments, start, end, .. } = amendment;
     let mut body = settings(options, *start, *end);
-    body["specificSkuProperties"] = machines(machine_type.as_ref(), *count, fittings);
+    body["specificSkuProperties"] = machines(machine_type.as_ref(), *count, attachments);
     body["enableEmergentMaintenance"] = json!(amendment.emergent_maintenance);
     let mut body = pruned(body);
     let mut paths = leaves(&body, "");
@@ -152,7 +154,7 @@ fn leaves(value: &Value, path: &str) -> Vec<String> {
     }
 }
 
-fn settings(options: &Options, start: Option<Time>, end: Option<End>) -> Value {
+fn settings(options: &RequestOptions, start: Option<Time>, end: Option<End>) -> Value {
     let split = |end| match end {
         Some(End::At(time)) => (Some(rfc3339(time)), None),
         Some(End::After(length)) => {
@@ -190,8 +192,12 @@ fn settings(options: &Options, start: Option<Time>, end: Option<End>) -> Value {
     })
 }
 
-fn machines(machine_type: Option<&MachineType>, count: Option<u32>, fittings: &Fittings) -> Value {
-    let disks = fittings
+fn machines(
+    machine_type: Option<&MachineType>,
+    count: Option<u32>,
+    attachments: &Attachments,
+) -> Value {
+    let disks = attachments
         .local_ssds
         .iter()
         .map(|ssd| json!({"interface": ssd.interface, "diskSizeGb": ssd.size_gb.map(int64)}));
@@ -199,9 +205,9 @@ fn machines(machine_type: Option<&MachineType>, count: Option<u32>, fittings: &F
         "totalCount": count.map(int64),
         "instanceProperties": {
             "machineType": machine_type,
-            "guestAccelerators": accelerators(&fittings.accelerators),
+            "guestAccelerators": accelerators(&attachments.accelerators),
             "localSsds": Value::from_iter(disks),
-            "minCpuPlatform": fittings.min_cpu_platform,
+            "minCpuPlatform": attachments.min_cpu_platform,
         },
     })
 }

@@ -61,15 +61,15 @@ pub struct Call<T> {
     path: Vec<String>,
     query: Vec<(&'static str, String)>,
     /// How long one attempt may take.
-    pub(super) patience: Duration,
+    pub(super) attempt_timeout: Duration,
     reply: PhantomData<T>,
 }
 
 impl<T> Call<T> {
     fn new(method: Method, project: &Project, path: &[&str], body: Option<Value>) -> Self {
         let path = ["projects", project].iter().chain(path).map(ToString::to_string).collect();
-        let patience = Duration::from_secs(60);
-        Self { method, body, path, query: Vec::new(), patience, reply: PhantomData }
+        let attempt_timeout = Duration::from_secs(60);
+        Self { method, body, path, query: Vec::new(), attempt_timeout, reply: PhantomData }
     }
 
     fn on(method: Method, id: &Id, verb: &[&str], body: Option<Value>) -> Self {
@@ -153,7 +153,7 @@ impl Call<Operation> {
     pub fn wait(id: &Id, operation: &Operation) -> Self {
         let path = ["zones", &id.zone, "operations", operation.name(), "wait"];
         Self {
-            patience: Duration::from_secs(150),
+            attempt_timeout: Duration::from_secs(150),
             ..Self::new(Method::POST, &id.project, &path, None)
         }
     }

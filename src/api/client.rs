@@ -15,7 +15,7 @@ use crate::clock::Clock;
 
 const ATTEMPTS: usize = 6;
 /// Rate limits refill on the minute, and a change in doubt is worth the longer wait.
-const PATIENT_ATTEMPTS: usize = 10;
+const EXTENDED_ATTEMPTS: usize = 10;
 
 pub struct Client {
     pub transport: Transport,
@@ -84,9 +84,9 @@ impl Client {
                 Err(failure) => failure,
             };
             in_doubt |= is_change && cause.leaves_doubt();
-            let most = if in_doubt || cause.is_rate_limit() { PATIENT_ATTEMPTS } else { ATTEMPTS };
+            let most = if in_doubt || cause.is_rate_limit() { EXTENDED_ATTEMPTS } else { ATTEMPTS };
             let wait = backoff.next().max(asked_wait).unwrap_or_default();
-            if !cause.may_pass() || attempts >= most || wait >= self.time_left() {
+            if !cause.is_transient() || attempts >= most || wait >= self.time_left() {
                 return Attempted { result: Err(Error { cause, attempts }), in_doubt };
             }
             self.transport
@@ -135,7 +135,7 @@ impl Client {
         call: &Call<T>,
         token: Option<&Token>,
     ) -> Result<Vec<u8>, (Cause, Option<Duration>)> {
-        let timeout = call.patience.min(self.time_left());
+        let timeout = call.attempt_timeout.min(self.time_left());
         if timeout.is_zero() {
             return Err((Cause::TimedOut, None));
         }

@@ -84,14 +84,14 @@ impl Cause {
     }
 
     /// Whether the same call might succeed later.
-    pub fn may_pass(&self) -> bool {
+    pub fn is_transient(&self) -> bool {
         match self {
             Self::Google(_) | Self::Foreign(_) => {
                 self.is_rate_limit() || self.status() >= Some(500)
             }
             Self::Garbled(_) | Self::TimedOut => true,
-            Self::Network(failure) => failure.may_pass(),
-            Self::Auth(error) => error.may_pass(),
+            Self::Network(failure) => failure.is_transient(),
+            Self::Auth(error) => error.is_transient(),
         }
     }
 

@@ -44,14 +44,14 @@ pub enum Problem {
 }
 
 impl Error {
-    pub fn may_pass(&self) -> bool {
+    pub fn is_transient(&self) -> bool {
         match self {
             Self::Missing | Self::Failed { problem: Problem::Unusable(_), .. } => false,
             Self::Failed { problem: Problem::Refused { status, .. }, .. } => {
                 matches!(status, 429 | 500..)
             }
             Self::Failed { problem: Problem::Garbled, .. } => true,
-            Self::Failed { problem: Problem::Network(failure), .. } => failure.may_pass(),
+            Self::Failed { problem: Problem::Network(failure), .. } => failure.is_transient(),
         }
     }
 }
@@ -101,7 +101,7 @@ impl Auth {
         };
         match &*held {
             Some(Ok(token)) if is_good(token) => return Ok(token.clone()),
-            Some(Err(error)) if !error.may_pass() => return Err(error.clone()),
+            Some(Err(error)) if !error.is_transient() => return Err(error.clone()),
             _ => {}
         }
         let cache = identity.cache_key().zip(self.config.cache_folder());

@@ -42,7 +42,7 @@ pub struct Response {
 }
 
 #[derive(Clone, Copy)]
-enum Lane {
+enum Channel {
     Secure,
     Loopback,
     /// The metadata server, which speaks plain HTTP and is never behind a proxy.
@@ -51,7 +51,7 @@ enum Lane {
 
 pub struct Network {
     config: Config,
-    /// One for each lane, so that plain HTTP never loads roots.
+    /// One for each channel, so that plain HTTP never loads roots.
     clients: [OnceLock<Result<Client, Failure>>; 3],
     dialled: Mutex<HashSet<String>>,
     connected: Arc<Notify>,
@@ -67,21 +67,21 @@ impl Network {
     pub fn request(&self, method: Method, url: &str) -> Result<RequestBuilder, Failure> {
         let url =
             Url::parse(url).map_err(|why| Failure::Blocked(format!("a URL is bad: {why}")))?;
-        let lane = match url.scheme() {
-            "https" => Lane::Secure,
-            "http" if is_loopback(&url) => Lane::Loopback,
+        let channel = match url.scheme() {
+            "https" => Channel::Secure,
+            "http" if is_loopback(&url) => Channel::Loopback,
             _ => {
                 let place = format!("{}://{}", url.scheme(), url.host_str().unwrap_or_default());
                 let rule = "credentials go in clear text to loopback only";
                 return Err(Failure::Blocked(format!("{rule}, not to {place}; use https")));
             }
         };
-        Ok(self.client(lane)?.request(method, url))
+        Ok(self.client(channel)?.request(method, url))
     }
 
     /// Starts a request to a metadata server, which is sent no secret.
     pub fn ask_metadata(&self, url: &str) -> Result<RequestBuilder, Failure> {
-        Ok(self.client(Lane::Direct)?.get(url))
+        Ok(self.client(Channel::Direct)?.get(url))
     }
 
     pub async fn send(&self, request: RequestBuilder) -> Result<Response, Failure> {
@@ -120,12 +120,12 @@ impl Network {
         sending.await
     }
 
-    fn client(&self, lane: Lane) -> Result<&Client, Failure> {
-        let client = self.clients[lane as usize].get_or_init(|| self.build(lane));
+    fn client(&self, channel: Channel) -> Result<&Client, Failure> {
+        let client = self.clients[channel as usize].get_or_init(|| self.build(channel));
         client.as_ref().map_err(Clone::clone)
     }
 
-    fn build(&self, lane: Lane) -> Result<Client, Failure> {
+    fn build(&self, channel: Channel) -> Result<Client, Failure> {
         #[allow(
             deprecated,
             reason = "aws-lc adds post-quantum TLS, at the cost of a large C build"
@@ -144,12 +144,12 @@ impl Network {
                 connection
             }))
             .no_proxy();
-        if let Some(proxy) = self.proxy(lane).map_err(Failure::Blocked)? {
+        if let Some(proxy) = self.proxy(channel).map_err(Failure::Blocked)? {
             builder = builder.proxy(proxy);
         }
-        builder = match (lane, self.config.get("core/custom_ca_certs_file")) {
-            (Lane::Secure, None) => builder,
-            (Lane::Secure, Some(file)) => builder.tls_certs_only(roots(&file)?),
+        builder = match (channel, self.config.get("core/custom_ca_certs_file")) {
+            (Channel::Secure, None) => builder,
+            (Channel::Secure, Some(file)) => builder.tls_certs_only(roots(&file)?),
             _ => builder.tls_certs_only([]),
         };
         builder.build().map_err(|error| {
@@ -158,14 +158,14 @@ impl Network {
         })
     }
 
-    fn proxy(&self, lane: Lane) -> Result<Option<Proxy>, String> {
+    fn proxy(&self, channel: Channel) -> Result<Option<Proxy>, String> {
         let variable = |name: &str| {
             self.config.variable(name).or_else(|| self.config.variable(&name.to_uppercase()))
         };
-        let name = match lane {
-            Lane::Secure => "https_proxy",
-            Lane::Loopback => "http_proxy",
-            Lane::Direct => return Ok(None),
+        let name = match channel {
+            Channel::Secure => "https_proxy",
+            Channel::Loopback => "http_proxy",
+            Channel::Direct => return Ok(None),
         };
         let (url, exempt) = if let Some(url) = self.proxy_from_properties()? {
             (url, None)
@@ -178,7 +178,7 @@ impl Network {
             return Ok(None);
         };
         // A proxy elsewhere would see the token, and has a loopback of its own.
-        if matches!(lane, Lane::Loopback) && !is_loopback(&url) {
+        if matches!(channel, Channel::Loopback) && !is_loopback(&url) {
             return Ok(None);
         }
         let proxy = Proxy::all(url).map_err(|error| root_cause(&error))?;
@@ -213,7 +213,7 @@ impl Network {
 }
 
 impl Failure {
-    pub fn may_pass(&self) -> bool {
+    pub fn is_transient(&self) -> bool {
         matches!(self, Self::Unreachable(_) | Self::Lost(_))
     }
 }

@@ -5,19 +5,19 @@ use uuid::Uuid;
 
 use super::Examples;
 use super::find::nothing_found;
-use super::flags::search::Wanted;
+use super::flags::search::SearchFlags;
 use super::flags::values::List;
 use super::output::Output;
 use super::reservations::change::{Verb, announce, request_id, unprinted};
 use crate::api::Call;
 use crate::context::Context;
-use crate::domain::findings::{Findings, listed};
 use crate::domain::hardware::Hardware;
 use crate::domain::lifecycle::cancel_deadline;
 use crate::domain::limits;
 use crate::domain::money::Usd;
 use crate::domain::names::{Id, Name, Project};
-use crate::domain::request::{Checked, Options, Sharing};
+use crate::domain::problems::{Problems, listed};
+use crate::domain::request::{Checked, RequestOptions, Sharing};
 use crate::domain::rules::{self, Purpose};
 use crate::domain::search::Search;
 use crate::domain::time::{show_duration, show_time};
@@ -57,7 +57,7 @@ pub struct Book {
     #[arg(long, value_name = "UUID", value_parser = request_id)]
     request_id: Option<Uuid>,
     #[command(flatten)]
-    wanted: Wanted,
+    wanted: SearchFlags,
 }
 
 impl Book {
@@ -67,9 +67,10 @@ impl Book {
         let can_ask =
             context.ui.can_ask() && context.config.switch("core/disable_prompts")? != Some(true);
         let (project, search, (name, options)) =
-            self.wanted
-                .resolve(context, Purpose::Buy, |project, found| self.options(project, found))?;
-        let affordable = context.check(|found| self.affordable(&search, found))?;
+            self.wanted.resolve(context, Purpose::Buy, |project, problems| {
+                self.options(project, problems)
+            })?;
+        let affordable = context.check(|problems| self.affordable(&search, problems))?;
         if self.wanted.wait_for_capacity.is_some() && !(self.yes || can_ask || dry_run) {
             return Err(no_consent());
         }
@@ -92,7 +93,7 @@ impl Book {
                 agrees: &agrees,
                 report: context,
             };
-            order.book(self.wanted.vigil(api)).await
+            order.book(self.wanted.schedule(api)).await
         })?;
 
         let Booked { id, resource, is_new } = match outcome {
@@ -116,20 +117,27 @@ impl Book {
         output.one(resource.0).map_err(|error| unprinted(error, &id, context.program()))
     }
 
-    fn options(&self, project: Option<&Project>, found: &mut Findings) -> Option<(Name, Options)> {
-        let name = self.name.parse::<Name>().map_err(|rule| found.refuse(&self.name, rule)).ok();
-        let shared = self.share_with.as_ref().map(|list| found.parse_all("--share-with", list));
-        rules::sharing(project, shared.as_deref().unwrap_or_default(), found);
+    fn options(
+        &self,
+        project: Option<&Project>,
+        problems: &mut Problems,
+    ) -> Option<(Name, RequestOptions)> {
+        let name = self.name.parse::<Name>().map_err(|rule| problems.refuse(&self.name, rule)).ok();
+        let shared = self.share_with.as_ref().map(|list| problems.parse_all("--share-with", list));
+        rules::sharing(project, shared.as_deref().unwrap_or_default(), problems);
         let reservation_name = match &self.reservation_name {
-            Some(given) => found.parse("--reservation-name", given),
+            Some(given) => problems.parse("--reservation-name", given),
             None => name.as_ref().map(|name| name.shortened(limits::RESERVATION_NAME_LENGTH)),
         };
         let (description, sharing) = (self.description.clone(), shared.map(Sharing::Projects));
-        Some((name?, Options { reservation_name, description, sharing, ..Options::default() }))
+        Some((
+            name?,
+            RequestOptions { reservation_name, description, sharing, ..RequestOptions::default() },
+        ))
     }
 
     /// The cost depends on the hardware and the length alone, so the cap needs no search.
-    fn affordable(&self, search: &Search, found: &mut Findings) -> Option<Search> {
+    fn affordable(&self, search: &Search, problems: &mut Problems) -> Option<Search> {
         let Some(cap) = self.max_cost else { return Some(search.clone()) };
         let cost = |hardware: &Hardware| self.wanted.cost(hardware, search.length);
         let (hardware, dear): (Vec<_>, _) = search
@@ -147,7 +155,11 @@ impl Book {
                     format!("the price of {} is unknown; give it with --hourly-price", over.model())
                 }
             };
-            if hardware.is_empty() { found.refuse(flag, rule) } else { found.warn(flag, rule) }
+            if hardware.is_empty() {
+                problems.refuse(flag, rule)
+            } else {
+                problems.warn(flag, rule)
+            }
         }
         Some(Search { hardware, ..search.clone() })
     }
@@ -190,7 +202,7 @@ fn no_consent() -> Error {
 fn explain(stop: Stop, name: &Name, program: &str) -> Error {
     let unsure = format!("nothing was bought, as {name} may be booked already");
     match stop {
-        Stop::Change(stake, failure) => Verb::Create.explain(&stake, failure, program),
+        Stop::Change(pending, failure) => Verb::Create.explain(&pending, failure, program),
         Stop::Unlisted(error) => Error::from(error).context(unsure),
         Stop::Unreachable(zones) => Error::unreachable(&zones).context(unsure),
         Stop::Differs(held) => {

@@ -9,8 +9,8 @@ use clap_complete::Shell;
 use super::Examples;
 use super::output::unwritten;
 use crate::context::Context;
-use crate::domain::findings::listed;
 use crate::domain::limits::{self, OFFERINGS, Offering};
+use crate::domain::problems::listed;
 use crate::error::Result;
 
 const EXAMPLES: &str = "\

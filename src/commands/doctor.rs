@@ -10,10 +10,10 @@ use super::output::{Output, Rows};
 use crate::api::{Advice, Call, Client};
 use crate::context::Context;
 use crate::domain::choice::TpuVersion;
-use crate::domain::findings::counted;
 use crate::domain::hardware::Hardware;
 use crate::domain::limits;
 use crate::domain::names::{Project, Region, Zone};
+use crate::domain::problems::counted;
 use crate::domain::search::Search;
 use crate::domain::spot;
 use crate::error::{Error, Result};
@@ -34,7 +34,7 @@ pub struct Doctor {
 }
 
 #[derive(Default)]
-struct Chart {
+struct Checklist {
     rows: Vec<Value>,
     faults: Vec<(&'static str, Error)>,
 }
@@ -42,15 +42,15 @@ struct Chart {
 impl Doctor {
     pub fn run(self, context: &Context) -> Result {
         let output = Output::of_rows(context, TABLE, &self.rows)?.fitted();
-        let mut chart = Chart::default();
-        let project = chart.setting::<Project>("project", "core/project", context);
+        let mut checklist = Checklist::default();
+        let project = checklist.setting::<Project>("project", "core/project", context);
         if context.config.get("core/project").is_none() {
             let error = Error::failed("none is set")
                 .hint("give --project, or run: gcloud config set project ID");
-            chart.faults.push(("project", error));
+            checklist.faults.push(("project", error));
         }
-        chart.setting::<Region>("region", "compute/region", context);
-        chart.setting::<Zone>("zone", "compute/zone", context);
+        checklist.setting::<Region>("region", "compute/region", context);
+        checklist.setting::<Zone>("zone", "compute/zone", context);
         let origin = ["api_endpoint_overrides/compute", "core/universe_domain"]
             .iter()
             .find_map(|p| context.config.get(p));
@@ -62,20 +62,20 @@ impl Doctor {
                 (url.to_string(), origin)
             }
         });
-        if chart.record("endpoint", endpoint) && !context.options.dry_run {
-            context.online(async |api| chart.examine(api, project.as_ref()).await)?;
+        if checklist.record("endpoint", endpoint) && !context.options.dry_run {
+            context.online(async |api| checklist.examine(api, project.as_ref()).await)?;
         }
 
-        output.list(chart.rows)?;
-        if chart.faults.is_empty() {
+        output.list(checklist.rows)?;
+        if checklist.faults.is_empty() {
             return Ok(());
         }
-        Err(Error::failed(format!("{} failed", counted(chart.faults.len(), "check")))
-            .causes(chart.faults))
+        Err(Error::failed(format!("{} failed", counted(checklist.faults.len(), "check")))
+            .causes(checklist.faults))
     }
 }
 
-impl Chart {
+impl Checklist {
     fn setting<T: FromStr<Err = String>>(
         &mut self,
         check: &'static str,

@@ -6,15 +6,15 @@ use clap::Args;
 use serde_json::{Value, json};
 
 use super::Examples;
-use super::flags::search::Wanted;
+use super::flags::search::SearchFlags;
 use super::output::{Output, Rows};
 use crate::api::Call;
 use crate::context::Context;
-use crate::domain::findings::{counted, listed};
 use crate::domain::lifecycle::cancel_deadline;
 use crate::domain::limits;
 use crate::domain::money::Usd;
 use crate::domain::names::Project;
+use crate::domain::problems::{counted, listed};
 use crate::domain::rules::Purpose;
 use crate::domain::search::{Offer, Search};
 use crate::domain::time::{Time, rfc3339, show_duration, show_time};
@@ -41,7 +41,7 @@ const TIMELINE_WIDTH: usize = 78;
 #[command(examples = EXAMPLES)]
 pub struct Find {
     #[command(flatten)]
-    wanted: Wanted,
+    wanted: SearchFlags,
     #[command(flatten)]
     rows: Rows,
 }
@@ -61,7 +61,7 @@ impl Find {
         }
 
         let survey = context.online(async |api| {
-            search::watch(api, &project, &search, &mut self.wanted.vigil(api), context).await
+            search::watch(api, &project, &search, &mut self.wanted.schedule(api), context).await
         })?;
         let Some(best) = survey.offers.first() else {
             if survey.failures.is_empty() {

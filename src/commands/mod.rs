@@ -89,7 +89,7 @@ pub fn run(arguments: Vec<OsString>, environment: Environment, host: Host) -> Re
     let tree = if host.ui.prints_to_terminal() { tree } else { tree.term_width(HELP_WIDTH) };
     let parsed = tree.try_get_matches_from(arguments);
     let Cli { command, globals } =
-        match parsed.and_then(|mut found| Cli::from_arg_matches_mut(&mut found)) {
+        match parsed.and_then(|mut matches| Cli::from_arg_matches_mut(&mut matches)) {
             Ok(cli) => cli,
             Err(error) => return explain(error, &host.ui),
         };
@@ -103,7 +103,9 @@ impl Command {
             Self::Limits(_) | Self::Emulator(_) | Self::Completions(_) | Self::Man(_) => {
                 Needs::Nothing
             }
-            Self::FutureReservations(reservations::Reservations::Wait(_)) => Needs::ApiAndPatience,
+            Self::FutureReservations(reservations::Reservations::Wait(_)) => {
+                Needs::ApiWithoutTimeout
+            }
             _ => Needs::Api,
         }
     }

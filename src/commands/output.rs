@@ -10,7 +10,7 @@ use crate::api::Call;
 use crate::context::Context;
 use crate::domain::time::When;
 use crate::error::{Error, Result};
-use crate::render::{self, Calendar, Plan};
+use crate::render::{self, Renderer, TimeReader};
 
 #[derive(Args, Default)]
 #[command(next_help_heading = "Choosing rows")]
@@ -45,7 +45,7 @@ impl Rows {
 
 pub struct Output<'a> {
     context: &'a Context,
-    plan: Plan,
+    renderer: Renderer,
     /// No format was asked for.
     pub is_default: bool,
 }
@@ -67,7 +67,7 @@ impl<'a> Output<'a> {
         format: Option<&str>,
     ) -> Result<Self> {
         let replaced = context.config.value("core/default_format").filter(|_| default == "yaml");
-        let options = render::Options {
+        let options = render::OutputFlags {
             format: format.or(replaced.as_deref()),
             flatten: &context.options.flatten,
             sort_by: rows.sort_by.as_deref().unwrap_or_default(),
@@ -75,30 +75,30 @@ impl<'a> Output<'a> {
             limit: rows.limit,
             uri: rows.uri,
         };
-        let at = Calendar {
+        let at = TimeReader {
             now: context.now(),
             read: |text, now| Some(text.parse::<When>().ok()?.at(now)),
         };
         let is_default = options.format.is_none() && options.flatten.is_empty() && !rows.uri;
-        Ok(Self { context, plan: Plan::compile(default, &options, at)?, is_default })
+        Ok(Self { context, renderer: Renderer::compile(default, &options, at)?, is_default })
     }
 
     /// gcloud prints a table for each page that `--page-size` asks for.
     pub fn in_pages(mut self, size: Option<usize>) -> Self {
-        self.plan.page_tables(size.unwrap_or(usize::MAX));
+        self.renderer.page_tables(size.unwrap_or(usize::MAX));
         self
     }
 
     /// Folds a default table that is wider than the terminal. Not for the commands that mirror gcloud.
     pub fn fitted(mut self) -> Self {
         if let Some(width) = self.context.ui.width().filter(|_| self.is_default) {
-            self.plan.fold_tables(width);
+            self.renderer.fold_tables(width);
         }
         self
     }
 
     pub fn one(&self, item: Value) -> Result {
-        self.text(&self.plan.one(item))
+        self.text(&self.renderer.one(item))
     }
 
     /// Gives the number of rows printed.
@@ -110,14 +110,14 @@ impl<'a> Output<'a> {
     pub fn try_list(&self, items: impl Iterator<Item = Result<Value>>) -> Result<usize> {
         let (mut count, mut failure) = (0, None);
         let items = items.map_while(|item| item.map_err(|error| failure = Some(error)).ok());
-        let pieces = self.plan.print(self.plan.select(items).inspect(|_| count += 1), true);
+        let pieces = self.renderer.print(self.renderer.select(items).inspect(|_| count += 1), true);
         failure.map_or_else(|| self.write(&pieces), Err)?;
         Ok(count)
     }
 
     /// The rows that would be printed, for a command that lays them out itself.
     pub fn select(&self, items: Vec<Value>) -> Vec<Value> {
-        self.plan.select(items).collect()
+        self.renderer.select(items).collect()
     }
 
     pub fn text(&self, text: &str) -> Result {
@@ -125,7 +125,7 @@ impl<'a> Output<'a> {
     }
 
     fn write(&self, pieces: &[impl AsRef<str>]) -> Result {
-        for key in self.plan.absent_keys() {
+        for key in self.renderer.absent_keys() {
             self.context.ui.warn(format!("--filter: no resource has the key {key}"));
         }
         pieces.iter().try_for_each(|piece| self.context.ui.print(piece.as_ref())).map_err(unwritten)
@@ -136,7 +136,7 @@ impl<'a> Output<'a> {
         let endpoint = self.context.endpoint()?;
         let shown =
             calls.iter().map(|call| (call.method.as_str(), call.url(&endpoint), &call.body));
-        if self.is_default || !self.plan.is_verbatim() {
+        if self.is_default || !self.renderer.is_verbatim() {
             let lines = shown.map(|(method, url, body)| match body {
                 Some(body) => format!("{method} {url}\n{body:#}\n"),
                 None => format!("{method} {url}\n"),
@@ -146,7 +146,7 @@ impl<'a> Output<'a> {
         let items = shown.map(
             |(method, url, body)| json!({"method": method, "url": url.as_str(), "body": body}),
         );
-        self.write(&self.plan.print(items, calls.len() != 1))
+        self.write(&self.renderer.print(items, calls.len() != 1))
     }
 }
 

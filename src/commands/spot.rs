@@ -4,16 +4,16 @@ use clap::Args;
 use serde_json::{Value, json};
 
 use super::Examples;
-use super::flags::hardware::SpotFittings;
+use super::flags::hardware::SpotAttachmentFlags;
 use super::flags::search::Places;
 use super::flags::values::{List, choice, count};
 use super::output::{Output, Rows};
 use crate::api::Call;
 use crate::context::Context;
 use crate::domain::choice::Shape;
-use crate::domain::findings::{counted, listed};
 use crate::domain::limits;
 use crate::domain::names::{MachineType, Project, Region};
+use crate::domain::problems::{counted, listed};
 use crate::domain::spot::{Placement, Question};
 use crate::error::{Error, Exit, Result};
 use crate::workflow::spot::{Comparison, compare};
@@ -48,7 +48,7 @@ pub struct Spot {
     #[arg(long, value_name = "SCORE", value_parser = score)]
     min_obtainability: Option<f64>,
     #[command(flatten)]
-    fittings: SpotFittings,
+    attachments: SpotAttachmentFlags,
     #[command(flatten)]
     places: Places,
     #[command(flatten)]
@@ -106,25 +106,25 @@ impl Spot {
     /// One question for each region and each five machine types.
     fn questions(&self, context: &Context) -> Result<(Project, Vec<(Region, Question)>)> {
         const FLAG: &str = "--machine-types";
-        let (project, mut scope, batches) = context.check(|found| {
-            let types: Vec<MachineType> = found.parse_all(FLAG, &self.machine_types);
+        let (project, mut scope, batches) = context.check(|problems| {
+            let types: Vec<MachineType> = problems.parse_all(FLAG, &self.machine_types);
             let batches: Vec<_> = types
                 .chunks(limits::MOST_SPOT_MACHINE_TYPES)
                 .map(|types| self.question(types))
                 .collect();
-            batches.iter().for_each(|question| question.check(FLAG, found));
-            let scope = self.places.scope(found);
-            Some((context.project(found)?, scope, batches))
+            batches.iter().for_each(|question| question.check(FLAG, problems));
+            let scope = self.places.scope(problems);
+            Some((context.project(problems)?, scope, batches))
         })?;
         scope.visible = self.places.visible(context, &project)?;
         let regions = scope.regions(limits::all_zones());
-        context.check(|found| {
+        context.check(|problems| {
             let rule = "no known region begins so; name one in full, or add --all-regions";
             scope
                 .idle_prefixes(&regions)
-                .for_each(|prefix| found.refuse(format!("--regions={prefix}"), rule));
+                .for_each(|prefix| problems.refuse(format!("--regions={prefix}"), rule));
             if regions.is_empty() {
-                found.refuse("--regions", "there is no region to ask");
+                problems.refuse("--regions", "there is no region to ask");
             }
             Some(())
         })?;
@@ -144,8 +144,8 @@ impl Spot {
     fn question(&self, types: &[MachineType]) -> Question {
         Question {
             shape: self.target_distribution_shape,
-            accelerators: self.fittings.accelerator.clone(),
-            local_ssds: self.fittings.local_ssd_count,
+            accelerators: self.attachments.accelerator.clone(),
+            local_ssds: self.attachments.local_ssd_count,
             ..Question::new(types.into(), self.size)
         }
     }

@@ -27,21 +27,21 @@ pub fn parse<T: DeserializeOwned>(text: &str) -> Result<(T, usize), String> {
     });
     open.ok_or(TOO_DEEP)?;
     let size = Cell::new(0);
-    let weighed =
-        Scales { size: &size, depth: 0 }.deserialize(serde_yaml::Deserializer::from_str(text));
+    let measured =
+        SizeLimit { size: &size, depth: 0 }.deserialize(serde_yaml::Deserializer::from_str(text));
     let content =
-        weighed.and_then(|()| serde_yaml::from_str(text)).map_err(|error| error.to_string())?;
+        measured.and_then(|()| serde_yaml::from_str(text)).map_err(|error| error.to_string())?;
     Ok((content, size.get().max(text.len())))
 }
 
-/// Weighs a document without building it.
+/// Measures a document against the limits without building it.
 #[derive(Clone, Copy)]
-struct Scales<'a> {
+struct SizeLimit<'a> {
     size: &'a Cell<usize>,
     depth: usize,
 }
 
-impl Scales<'_> {
+impl SizeLimit<'_> {
     fn add<E: de::Error>(self, bytes: usize) -> Result<(), E> {
         self.size.update(|size| size + bytes);
         if self.size.get() > FILE_LIMIT {
@@ -61,7 +61,7 @@ impl Scales<'_> {
     }
 }
 
-impl<'de> DeserializeSeed<'de> for Scales<'_> {
+impl<'de> DeserializeSeed<'de> for SizeLimit<'_> {
     type Value = ();
 
     fn deserialize<D: Deserializer<'de>>(self, from: D) -> Result<(), D::Error> {
@@ -77,7 +77,7 @@ macro_rules! one_byte {
     )+};
 }
 
-impl<'de> Visitor<'de> for Scales<'_> {
+impl<'de> Visitor<'de> for SizeLimit<'_> {
     type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use chrono::TimeDelta;
 
-use super::choice::Preference;
-use super::findings::Findings;
+use super::choice::ZonePolicy;
 use super::hardware::{Hardware, LocalSsd};
 use super::limits;
 use super::names::{Region, Zone};
+use super::problems::Problems;
 use super::rules::{self, Purpose};
 use super::time::{Range, Time, Window, rfc3339, show_duration};
 
@@ -19,24 +19,24 @@ pub struct Question {
     pub start: Range<Time>,
     pub end: Range<Time>,
     pub length: Range<TimeDelta>,
-    pub policy: BTreeMap<Zone, Preference>,
+    pub policy: BTreeMap<Zone, ZonePolicy>,
 }
 
 /// At most one window, and a word on the region's other zones.
 #[derive(Default)]
 pub struct Answer {
     pub best: Option<(Zone, Window)>,
-    pub others: BTreeMap<Zone, Verdict>,
+    pub others: BTreeMap<Zone, ZoneStatus>,
 }
 
 #[derive(Clone, Default, PartialEq, serde::Deserialize)]
 #[serde(default)]
-pub struct Verdict {
+pub struct ZoneStatus {
     pub status: String,
     pub details: Option<String>,
 }
 
-impl Verdict {
+impl ZoneStatus {
     /// The zone has a window too, though the answer does not say when.
     pub fn is_runner_up(&self) -> bool {
         self.status == "RECOMMENDED"
@@ -54,36 +54,36 @@ impl Verdict {
 }
 
 impl Question {
-    pub fn check(&self, region: Option<&Region>, now: Time, found: &mut Findings) {
-        rules::hardware(&self.hardware, Purpose::Ask, "--vm-count", found);
+    pub fn check(&self, region: Option<&Region>, now: Time, problems: &mut Problems) {
+        rules::hardware(&self.hardware, Purpose::Ask, "--vm-count", problems);
         if let Some(region) = region {
-            self.check_places(region, found);
+            self.check_places(region, problems);
         }
 
         for (key, length) in [("min", self.length.from), ("max", self.length.to)] {
             if let Some(length) = length {
                 let flag = format!("--duration-range={key}={}", show_duration(length));
-                rules::length(flag, length, found);
+                rules::length(flag, length, problems);
             }
         }
         if runs_backwards(self.length) {
-            found.refuse("--duration-range", "min is longer than max; swap them");
+            problems.refuse("--duration-range", "min is longer than max; swap them");
         }
         for (flag, range) in [("--start-time-range", self.start), ("--end-time-range", self.end)] {
             if runs_backwards(range) {
-                found.refuse(flag, "from is later than to; swap them");
+                problems.refuse(flag, "from is later than to; swap them");
             }
         }
         if runs_backwards(Range { from: self.start.from, to: self.end.to }) {
-            found.refuse("--end-time-range", "this ends before --start-time-range begins");
+            problems.refuse("--end-time-range", "this ends before --start-time-range begins");
         }
 
         let open = "Google is reported to refuse an open range";
         if !is_closed(self.start) {
-            found.warn("--start-time-range", format!("{open}; give both from= and to="));
+            problems.warn("--start-time-range", format!("{open}; give both from= and to="));
         }
         if !is_closed(self.length) && !is_closed(self.end) {
-            found.warn("--duration-range", format!("{open}; give both min= and max="));
+            problems.warn("--duration-range", format!("{open}; give both min= and max="));
         }
 
         let class = limits::class(&self.hardware);
@@ -92,18 +92,18 @@ impl Question {
             let [first, last] =
                 [first, last].map(|t| rfc3339(chrono::SubsecRound::trunc_subsecs(t, 0)));
             let rule = format!("{} advice covers only starts from {first} to {last}", class.name);
-            found.warn("--start-time-range", rule);
+            problems.warn("--start-time-range", rule);
         }
     }
 
-    fn check_places(&self, region: &Region, found: &mut Findings) {
+    fn check_places(&self, region: &Region, problems: &mut Problems) {
         if !limits::zones(&self.hardware).iter().any(|zone| zone.region() == *region)
             && let Some(rule) = rules::offered_in(&self.hardware, region)
         {
-            found.warn(format!("--region={region}"), rule);
+            problems.warn(format!("--region={region}"), rule);
         }
         for zone in self.policy.keys().filter(|zone| zone.region() != *region) {
-            found.warn(format!("--location-policy={zone}"), format!("this is not in {region}"));
+            problems.warn(format!("--location-policy={zone}"), format!("this is not in {region}"));
         }
     }
 }

@@ -48,10 +48,10 @@ choices! {
     Planning { Draft = "DRAFT", Submitted = "SUBMITTED" }
     Mode { Calendar = "CALENDAR", Default = "DEFAULT" }
     Scheduling { Grouped = "GROUPED", Independent = "INDEPENDENT" }
-    Plan { OneYear = "TWELVE_MONTH", ThreeYears = "THIRTY_SIX_MONTH" }
+    CommitmentPlan { OneYear = "TWELVE_MONTH", ThreeYears = "THIRTY_SIX_MONTH" }
     PreviousTerms { Extend = "EXTEND" }
     ShareSetting { Local = "local", Projects = "projects" }
-    Preference { Allow = "ALLOW", Deny = "DENY" }
+    ZonePolicy { Allow = "ALLOW", Deny = "DENY" }
     Provisioning { Spot = "SPOT", FlexStart = "FLEX_START" }
     SpotOnly { Spot = "SPOT" }
     Shape { Any = "ANY", AnySingleZone = "ANY_SINGLE_ZONE", Balanced = "BALANCED" }

@@ -118,7 +118,7 @@ pub struct LocalSsd {
 
 /// What a VM has beyond its machine type.
 #[derive(Clone, Debug, Default)]
-pub struct Fittings {
+pub struct Attachments {
     pub accelerators: Vec<Accelerator>,
     pub local_ssds: Vec<LocalSsd>,
     pub min_cpu_platform: Option<String>,

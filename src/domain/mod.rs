@@ -3,12 +3,12 @@
 pub mod advice;
 pub mod choice;
 pub mod consume;
-pub mod findings;
 pub mod hardware;
 pub mod lifecycle;
 pub mod limits;
 pub mod money;
 pub mod names;
+pub mod problems;
 pub mod request;
 pub mod rules;
 pub mod search;

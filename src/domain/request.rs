@@ -5,17 +5,17 @@ use std::ops::Deref;
 
 use chrono::{DurationRound, TimeDelta};
 
-use super::choice::{Deployment, Mode, Plan, Planning, PreviousTerms, Scheduling};
-use super::findings::Findings;
-use super::hardware::{Fittings, Hardware};
+use super::choice::{CommitmentPlan, Deployment, Mode, Planning, PreviousTerms, Scheduling};
+use super::hardware::{Attachments, Hardware};
 use super::limits;
 use super::names::{Id, MachineType, Name, Project, Zone};
+use super::problems::Problems;
 use super::rules::{self, Purpose};
 use super::time::{Time, Window, rfc3339, show_duration};
 
 #[derive(Clone, Debug)]
 pub enum Resources {
-    Hardware(Hardware, Fittings),
+    Hardware(Hardware, Attachments),
     Template { link: String, count: u32 },
 }
 
@@ -33,7 +33,7 @@ pub enum Sharing {
 
 /// The settings that `create` and `update` have in common.
 #[derive(Clone, Debug, Default)]
-pub struct Options {
+pub struct RequestOptions {
     pub description: Option<String>,
     pub name_prefix: Option<Name>,
     pub reservation_name: Option<Name>,
@@ -45,7 +45,7 @@ pub struct Options {
     pub auto_delete_end: Option<End>,
     pub sharing: Option<Sharing>,
     pub commitment_name: Option<Name>,
-    pub commitment_plan: Option<Plan>,
+    pub commitment_plan: Option<CommitmentPlan>,
     pub previous_terms: Option<PreviousTerms>,
 }
 
@@ -55,7 +55,7 @@ pub struct Draft {
     pub start: Time,
     pub end: End,
     pub mode: Option<Mode>,
-    pub options: Options,
+    pub options: RequestOptions,
     pub tags: BTreeMap<String, String>,
 }
 
@@ -91,8 +91,8 @@ impl Deref for Checked {
 
 impl Draft {
     /// A request with the settings that calendar mode requires.
-    pub fn calendar(hardware: Hardware, window: Window, options: Options) -> Self {
-        let options = Options {
+    pub fn calendar(hardware: Hardware, window: Window, options: RequestOptions) -> Self {
+        let options = RequestOptions {
             planning: Some(Planning::Submitted),
             deployment: matches!(hardware, Hardware::Vm { .. }).then_some(Deployment::Dense),
             require_specific: Some(true),
@@ -100,7 +100,7 @@ impl Draft {
             ..options
         };
         Self {
-            resources: Resources::Hardware(hardware, Fittings::default()),
+            resources: Resources::Hardware(hardware, Attachments::default()),
             start: window.start,
             end: End::At(window.end),
             mode: Some(Mode::Calendar),
@@ -127,31 +127,32 @@ impl Draft {
         }
     }
 
-    pub fn check(self, to: Destination, now: Time, found: &mut Findings) -> Option<Checked> {
+    pub fn check(self, to: Destination, now: Time, problems: &mut Problems) -> Option<Checked> {
         let end_flag = match self.end {
             End::At(end) => format!("--end-time={}", rfc3339(end)),
             End::After(length) => format!("--duration={}", show_duration(length)),
         };
         let length = self.window().length();
         if length <= TimeDelta::zero() {
-            found.refuse(end_flag, format!("must come after the start, {}", rfc3339(self.start)));
+            problems
+                .refuse(end_flag, format!("must come after the start, {}", rfc3339(self.start)));
         } else if self.is_calendar() {
-            rules::length(end_flag, length, found);
+            rules::length(end_flag, length, problems);
         }
         if self.is_calendar() {
-            self.check_resources(&to, now, found);
-            self.check_settings(&to, found);
+            self.check_resources(&to, now, problems);
+            self.check_settings(&to, problems);
         }
         let id = Id { project: to.project?, zone: to.zone?, name: to.name? };
-        found.pass(Checked { id, draft: self })
+        problems.pass(Checked { id, draft: self })
     }
 
-    fn check_resources(&self, to: &Destination, now: Time, found: &mut Findings) {
+    fn check_resources(&self, to: &Destination, now: Time, problems: &mut Problems) {
         let Some(hardware) = self.hardware() else {
             let rule = "calendar mode takes no template; give --machine-type or --tpu-version";
-            return found.limit("--source-instance-template", rule);
+            return problems.limit("--source-instance-template", rule);
         };
-        rules::hardware(hardware, Purpose::Buy, "--total-count", found);
+        rules::hardware(hardware, Purpose::Buy, "--total-count", problems);
 
         if let Some(zone) = &to.zone
             && !to.recommended
@@ -159,8 +160,8 @@ impl Draft {
             && let Some(rule) = rules::offered_in(hardware, zone)
         {
             match hardware {
-                Hardware::Tpu { .. } => found.limit(format!("--zone={zone}"), rule),
-                Hardware::Vm { .. } => found.warn(format!("--zone={zone}"), rule),
+                Hardware::Tpu { .. } => problems.limit(format!("--zone={zone}"), rule),
+                Hardware::Vm { .. } => problems.warn(format!("--zone={zone}"), rule),
             }
         }
 
@@ -170,7 +171,7 @@ impl Draft {
             let soon = now + class.lead_time + TimeDelta::minutes(5);
             let nearest = rfc3339(soon.duration_round_up(TimeDelta::minutes(5)).unwrap_or(soon));
             let (name, hours) = (class.name, class.lead_time.num_hours());
-            found.limit(
+            problems.limit(
                 format!("--start-time={}", rfc3339(self.start)),
                 format!("a {name} request starts at least {hours}h from now (nearest: {nearest})"),
             );
@@ -179,11 +180,11 @@ impl Draft {
         if matches!(hardware, Hardware::Vm { .. })
             && self.options.deployment != Some(Deployment::Dense)
         {
-            found.limit("--deployment-type", "calendar mode needs DENSE for VMs");
+            problems.limit("--deployment-type", "calendar mode needs DENSE for VMs");
         }
     }
 
-    fn check_settings(&self, to: &Destination, found: &mut Findings) {
+    fn check_settings(&self, to: &Destination, problems: &mut Problems) {
         let options = &self.options;
         for (given, flag) in [
             (options.auto_delete == Some(true), "--auto-delete-auto-created-reservations"),
@@ -191,17 +192,17 @@ impl Draft {
             (options.planning == Some(Planning::Submitted), "--planning-status=SUBMITTED"),
             (options.reservation_name.is_some(), "--reservation-name=NAME"),
         ] {
-            if !given && !found.has_refused(flag.trim_end_matches("NAME")) {
-                found.limit(flag, "calendar mode needs this; add it");
+            if !given && !problems.has_refused(flag.trim_end_matches("NAME")) {
+                problems.limit(flag, "calendar mode needs this; add it");
             }
         }
         let longest = limits::RESERVATION_NAME_LENGTH;
         if let Some(name) = options.reservation_name.as_ref().filter(|name| name.len() > longest) {
             let rule = format!("Google is reported to refuse over {longest} characters");
-            found.warn(format!("--reservation-name={name}"), rule);
+            problems.warn(format!("--reservation-name={name}"), rule);
         }
         if let Some(Sharing::Projects(projects)) = &options.sharing {
-            rules::sharing(to.project.as_ref(), projects, found);
+            rules::sharing(to.project.as_ref(), projects, problems);
         }
     }
 }
@@ -210,10 +211,10 @@ impl Draft {
 #[derive(Debug)]
 pub struct Amendment {
     pub id: Id,
-    pub options: Options,
+    pub options: RequestOptions,
     pub machine_type: Option<MachineType>,
     pub count: Option<u32>,
-    pub fittings: Fittings,
+    pub attachments: Attachments,
     pub start: Option<Time>,
     pub end: Option<End>,
     pub emergent_maintenance: Option<bool>,

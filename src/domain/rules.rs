@@ -3,10 +3,10 @@
 use chrono::TimeDelta;
 
 use super::choice::Workload;
-use super::findings::{Findings, listed};
 use super::hardware::Hardware;
 use super::limits::{self, WorkloadRule};
 use super::names::Project;
+use super::problems::{Problems, listed};
 use super::time::show_duration;
 
 /// Asking is free, so it is warned of some things for which buying is refused.
@@ -17,7 +17,12 @@ pub enum Purpose {
 }
 
 /// Checks the model, the count and the workload type. `vm_count_flag` differs between commands.
-pub fn hardware(hardware: &Hardware, purpose: Purpose, vm_count_flag: &str, found: &mut Findings) {
+pub fn hardware(
+    hardware: &Hardware,
+    purpose: Purpose,
+    vm_count_flag: &str,
+    problems: &mut Problems,
+) {
     let (model, count) = (hardware.model(), hardware.count());
     let count_flag = match hardware {
         Hardware::Tpu { .. } => format!("--chip-count={count}"),
@@ -30,11 +35,11 @@ pub fn hardware(hardware: &Hardware, purpose: Purpose, vm_count_flag: &str, foun
             nearest(model, limits::machine_types()),
         );
         match purpose {
-            Purpose::Ask => found.warn(format!("--machine-type={model}"), rule),
-            Purpose::Buy => found.limit(format!("--machine-type={model}"), rule),
+            Purpose::Ask => problems.warn(format!("--machine-type={model}"), rule),
+            Purpose::Buy => problems.limit(format!("--machine-type={model}"), rule),
         }
         if count == 0 {
-            found.limit(count_flag, "the least is 1");
+            problems.limit(count_flag, "the least is 1");
         }
         return;
     };
@@ -43,21 +48,22 @@ pub fn hardware(hardware: &Hardware, purpose: Purpose, vm_count_flag: &str, foun
     let nearest = listed(class.counts.nearest(count));
     if !nearest.is_empty() {
         let rule = format!("{model} comes in {} {}", class.counts, class.unit);
-        found.limit(count_flag, format!("{rule} (nearest: {nearest})"));
+        problems.limit(count_flag, format!("{rule} (nearest: {nearest})"));
     } else if hardware.workload() == Some(Workload::Batch)
         && row.serving_only_counts.contains(&count)
     {
         let largest = row.serving_only_counts.iter().fold(count, |most, n| most.max(*n));
         let next = listed(class.counts.nearest(largest + 1).last());
         let rule = format!("this many {model} chips are for --workload-type=SERVING only");
-        found.limit(count_flag, format!("{rule} (nearest for BATCH: {next})"));
+        problems.limit(count_flag, format!("{rule} (nearest for BATCH: {next})"));
     }
     match (row.workload, hardware.workload()) {
         (WorkloadRule::Only(_), None) => {
-            found.limit("--workload-type", format!("{model} needs BATCH or SERVING"));
+            problems.limit("--workload-type", format!("{model} needs BATCH or SERVING"));
         }
         (WorkloadRule::Advised, None) => {
-            found.warn("--workload-type", format!("Google may want BATCH or SERVING for {model}"));
+            problems
+                .warn("--workload-type", format!("Google may want BATCH or SERVING for {model}"));
         }
         _ => {}
     }
@@ -73,23 +79,23 @@ pub fn offered_in(hardware: &Hardware, place: &str) -> Option<String> {
     (!zones.is_empty()).then_some(rule)
 }
 
-pub fn length(flag: String, length: TimeDelta, found: &mut Findings) {
+pub fn length(flag: String, length: TimeDelta, problems: &mut Problems) {
     let nearest = length.clamp(limits::SHORTEST, limits::LONGEST);
     if nearest != length {
         let [shortest, longest, length, nearest] =
             [limits::SHORTEST, limits::LONGEST, length, nearest].map(show_duration);
         let rule = format!("a window lasts from {shortest} to {longest}, not {length}");
-        found.limit(flag, format!("{rule} (nearest: {nearest})"));
+        problems.limit(flag, format!("{rule} (nearest: {nearest})"));
     }
 }
 
-pub fn sharing(owner: Option<&Project>, projects: &[Project], found: &mut Findings) {
+pub fn sharing(owner: Option<&Project>, projects: &[Project], problems: &mut Problems) {
     let most = limits::MOST_SHARED_PROJECTS;
     if projects.len() > most {
-        found.limit("--share-with", format!("at most {most} projects, not {}", projects.len()));
+        problems.limit("--share-with", format!("at most {most} projects, not {}", projects.len()));
     }
     if let Some(owner) = owner.filter(|owner| projects.contains(owner)) {
-        found.limit(format!("--share-with={owner}"), "this project is the owner; leave it out");
+        problems.limit(format!("--share-with={owner}"), "this project is the owner; leave it out");
     }
 }
 

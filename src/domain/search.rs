@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 use chrono::{DurationRound, TimeDelta};
 
 use super::advice::Question;
-use super::choice::Preference;
-use super::findings::{Findings, listed};
+use super::choice::ZonePolicy;
 use super::hardware::Hardware;
 use super::lifecycle::Holding;
 use super::limits::{self, Counts, OFFERINGS};
 use super::names::{Region, Zone};
+use super::problems::{Problems, listed};
 use super::rules::{self, Purpose};
 use super::time::{Range, Time, Window, show_duration, show_time};
 
@@ -47,18 +47,18 @@ pub struct Offer {
 
 impl Scope {
     /// Reads `--regions` and `--zones`.
-    pub fn new(regions: &[String], zones: &[String], found: &mut Findings) -> Self {
-        let zones = found.parse_all("--zones", zones).into_iter().collect();
+    pub fn new(regions: &[String], zones: &[String], problems: &mut Problems) -> Self {
+        let zones = problems.parse_all("--zones", zones).into_iter().collect();
         let mut scope = Self { zones, ..Self::default() };
         for text in regions {
             if text.chars().all(|c| c.is_ascii_alphabetic() || c == '-') {
                 scope.prefixes.push(text.to_lowercase());
             } else {
-                scope.regions.extend(found.parse::<Region>("--regions", text));
+                scope.regions.extend(problems.parse::<Region>("--regions", text));
             }
         }
         for zone in scope.zones.iter().filter(|zone| !scope.admits(&zone.region())) {
-            found.refuse(format!("--zones={zone}"), "this zone is outside --regions");
+            problems.refuse(format!("--zones={zone}"), "this zone is outside --regions");
         }
         scope
     }
@@ -139,7 +139,7 @@ impl Search {
             start: Range { from: Some(starts.start), to: Some(starts.end) },
             end: Range::default(),
             length: Range { from: Some(self.length), to: Some(self.length) },
-            policy: denied.iter().map(|zone| (zone.clone(), Preference::Deny)).collect(),
+            policy: denied.iter().map(|zone| (zone.clone(), ZonePolicy::Deny)).collect(),
         }
     }
 
@@ -154,10 +154,10 @@ impl Search {
             && self.end_before.is_none_or(|limit| end <= limit)
     }
 
-    pub fn check(&self, purpose: Purpose, now: Time, found: &mut Findings) {
-        rules::length(format!("--duration={}", show_duration(self.length)), self.length, found);
+    pub fn check(&self, purpose: Purpose, now: Time, problems: &mut Problems) {
+        rules::length(format!("--duration={}", show_duration(self.length)), self.length, problems);
         for hardware in &self.hardware {
-            rules::hardware(hardware, purpose, "--vm-count", found);
+            rules::hardware(hardware, purpose, "--vm-count", problems);
             if self.starts(hardware, now).is_none() {
                 let given = [
                     self.start.from.map(|_| "--start-after"),
@@ -167,13 +167,13 @@ impl Search {
                 let Window { start, end } = reach(hardware, now);
                 let [first, last] = [start, end].map(show_time);
                 let rule = format!("no window fits; one can start from {first} to {last}");
-                found.refuse(listed(given.into_iter().flatten()), rule);
+                problems.refuse(listed(given.into_iter().flatten()), rule);
             }
         }
     }
 
     /// Checks that there is somewhere to ask. Asking nowhere must not pass for finding nothing.
-    pub fn check_places(&self, found: &mut Findings) {
+    pub fn check_places(&self, problems: &mut Problems) {
         let asked: BTreeSet<_> = self.hardware.iter().flat_map(|h| self.regions(h)).collect();
         for hardware in self.hardware.iter().filter(|hardware| self.regions(hardware).is_empty()) {
             let place = self.scope.prefixes.first().map_or("", String::as_str);
@@ -181,13 +181,13 @@ impl Search {
                 .unwrap_or_else(|| format!("no zone is known for {}", hardware.model()));
             let rule = format!("{known}; name a region in full, or use --all-regions");
             if asked.is_empty() {
-                found.refuse("--regions", rule)
+                problems.refuse("--regions", rule)
             } else {
-                found.warn("--regions", rule)
+                problems.warn("--regions", rule)
             }
         }
         for prefix in self.scope.idle_prefixes(&asked).filter(|_| !asked.is_empty()) {
-            found.warn(format!("--regions={prefix}"), "no region with this hardware begins so");
+            problems.warn(format!("--regions={prefix}"), "no region with this hardware begins so");
         }
     }
 
@@ -207,9 +207,9 @@ impl Search {
             self.sibling(first).map(|sibling| variant(sibling, self.length)),
         ];
         let is_valid = |variant: &Self| {
-            let mut found = Findings::default();
-            rules::hardware(&variant.hardware[0], Purpose::Buy, "", &mut found);
-            found.refusals.is_empty()
+            let mut problems = Problems::default();
+            rules::hardware(&variant.hardware[0], Purpose::Buy, "", &mut problems);
+            problems.refusals.is_empty()
         };
         variants.into_iter().flatten().filter(is_valid).collect()
     }

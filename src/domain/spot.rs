@@ -7,10 +7,10 @@ use chrono::TimeDelta;
 use serde_json::{Map, Value};
 
 use super::choice::{Provisioning, Shape};
-use super::findings::{Findings, listed};
 use super::hardware::Accelerator;
 use super::limits;
 use super::names::{MachineType, Region, Zone};
+use super::problems::{Problems, listed};
 use super::time::show_duration;
 
 #[derive(Clone)]
@@ -62,17 +62,17 @@ impl Question {
     }
 
     /// `types_flag` is the flag that gave the machine types.
-    pub fn check(&self, types_flag: &str, found: &mut Findings) {
+    pub fn check(&self, types_flag: &str, problems: &mut Problems) {
         if self.size == 0 {
-            found.limit("--size=0", "ask for at least 1 VM (nearest: 1)");
+            problems.limit("--size=0", "ask for at least 1 VM (nearest: 1)");
         }
         let types: BTreeSet<_> = self.selections.values().flat_map(|s| &s.machine_types).collect();
         let most = limits::MOST_SPOT_MACHINE_TYPES;
         if types.is_empty() {
-            found.refuse(types_flag, "name at least one machine type");
+            problems.refuse(types_flag, "name at least one machine type");
         } else if types.len() > most {
             let rule = format!("at most {most} machine types a call, not {}", types.len());
-            found.limit(types_flag, format!("{rule}; `gcap spot` takes any number"));
+            problems.limit(types_flag, format!("{rule}; `gcap spot` takes any number"));
         }
         match (self.model, self.max_run) {
             (Provisioning::Spot, _) => {
@@ -80,28 +80,28 @@ impl Question {
                     types.iter().filter(|name| name.starts_with("ct") || name.starts_with("tpu"))
                 {
                     let rule = "Spot advice does not cover TPUs; `gcap find` does";
-                    found.limit(format!("{types_flag}={tpu}"), rule);
+                    problems.limit(format!("{types_flag}={tpu}"), rule);
                 }
             }
             (Provisioning::FlexStart, None) => {
-                found.refuse("--max-run-duration", "FLEX_START needs this, such as 1d");
+                problems.refuse("--max-run-duration", "FLEX_START needs this, such as 1d");
             }
             (Provisioning::FlexStart, Some(run)) if run > limits::LONGEST_FLEX_START_RUN => {
                 let [run, longest] = [run, limits::LONGEST_FLEX_START_RUN].map(show_duration);
                 let rule = format!("Flex-start VMs run for at most {longest}");
-                found.warn(format!("--max-run-duration={run}"), rule);
+                problems.warn(format!("--max-run-duration={run}"), rule);
             }
             (Provisioning::FlexStart, Some(_)) => {}
         }
     }
 
     /// Checks that the zones lie in one region: `region`, if one was named.
-    pub fn check_zones(&self, region: Option<&Region>, found: &mut Findings) {
+    pub fn check_zones(&self, region: Option<&Region>, problems: &mut Problems) {
         let regions: BTreeSet<_> =
             self.zones.iter().map(Zone::region).chain(region.cloned()).collect();
         if regions.len() > 1 {
             let rule = format!("one call covers one region, not {}", listed(regions));
-            found.limit(format!("--zones={}", listed(&self.zones).replace(' ', "")), rule);
+            problems.limit(format!("--zones={}", listed(&self.zones).replace(' ', "")), rule);
         }
     }
 }

@@ -89,26 +89,30 @@ impl FromStr for When {
             Some(("-", rest)) => offset(rest).map(|offset| Self::FromNow(-offset)),
             Some(("P", _)) => offset(&text).map(Self::FromNow),
             _ if text == "NOW" => Some(Self::FromNow(TimeDelta::zero())),
-            _ => absolute(&text).transpose()?.map(Self::At),
+            _ => absolute(&text)?.map(Self::At),
         };
         when.ok_or_else(|| {
-            let cause = match () {
-                () if offset(&text).is_some() => "a time from now needs its sign",
-                () if text.contains(['/', '.']) => "the order of day and month is unclear",
-                () => "this is not a time",
+            let cause = if offset(&text).is_some() {
+                "a time from now needs its sign"
+            } else if text.contains(['/', '.']) {
+                "the order of day and month is unclear"
+            } else {
+                "this is not a time"
             };
             format!("{cause}; write 2027-03-01, 2027-03-01T09:00:00Z or +10d")
         })
     }
 }
 
-fn absolute(text: &str) -> Option<Result<Time, String>> {
-    let (date, rest) = DATES.iter().find_map(|format| {
+/// Gives nothing for text that is not a date, and an error for a date that names no one instant.
+fn absolute(text: &str) -> Result<Option<Time>, String> {
+    let dated = DATES.iter().find_map(|format| {
         // chrono reads a year greedily, so an unseparated date is given only its eight digits.
         let end = if *format == "%Y%m%d" { 8 } else { text.len() };
         let (date, rest) = NaiveDate::parse_and_remainder(text.get(..end)?, format).ok()?;
         (1970..=9999).contains(&date.year()).then(|| (date, &text[end - rest.len()..]))
-    })?;
+    });
+    let Some((date, rest)) = dated else { return Ok(None) };
     let separated = rest.trim_start_matches(['T', ' ']);
     let (clock, offset) = CLOCKS
         .iter()
@@ -117,11 +121,11 @@ fn absolute(text: &str) -> Option<Result<Time, String>> {
         .unwrap_or((NaiveTime::MIN, rest));
     let naive = date.and_time(clock);
     match offset.trim() {
-        "" => Some(local(naive)),
-        "Z" | "UTC" | "GMT" => Some(Ok(naive.and_utc())),
+        "" => local(naive).map(Some),
+        "Z" | "UTC" | "GMT" => Ok(Some(naive.and_utc())),
         offset => {
             let time = DateTime::parse_from_str(&format!("{naive} {offset}"), "%F %T%.f %#z");
-            time.ok().map(|time| Ok(time.to_utc()))
+            Ok(time.ok().map(|time| time.to_utc()))
         }
     }
 }

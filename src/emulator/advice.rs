@@ -137,9 +137,9 @@ impl World {
             return Err(Refusal::invalid("Give a futureReservation and endTimeNotLaterThan"));
         };
         let request = &self.requests[self.find(&Route { place, name, ..*route })?];
-        let (end, claim) = (request.span.end, request.claim());
-        let spans = claim
-            .map(|claim| self.free_spans(place, &claim.model, claim.count))
+        let (end, allocation) = (request.span.end, request.allocation());
+        let spans = allocation
+            .map(|allocation| self.free_spans(place, &allocation.model, allocation.count))
             .unwrap_or_default();
         Ok(match spans.iter().find(|free| free.contains(&end) && latest > end) {
             Some(free) => {

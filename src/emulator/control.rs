@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::scalars::{Moment, Span};
-use super::wire::{Answer, Ask, Refusal, require, stamp};
+use super::wire::{Answer, Call, Refusal, require, stamp};
 use super::world::World;
 use super::{Emulator, Scenario};
 
@@ -16,9 +16,9 @@ enum Move {
 }
 
 impl Emulator {
-    pub(super) fn control(&self, ask: &Ask) -> Answer {
+    pub(super) fn control(&self, call: &Call) -> Answer {
         let mistake = |error: serde_json::Error| Refusal::invalid(error.to_string());
-        match (ask.method.as_str(), ask.path.as_str()) {
+        match (call.method.as_str(), call.path.as_str()) {
             ("GET", "/emulator/calls") => return Ok(json!({"calls": self.world().calls})),
             ("GET", "/emulator/requests") => {
                 let (world, now) = (self.world(), self.clock.now());
@@ -29,7 +29,7 @@ impl Emulator {
             ("GET", "/emulator/clock") => {}
             ("POST", "/emulator/clock") => {
                 let now = self.clock.now();
-                let then = match Move::deserialize(&ask.body).map_err(mistake)? {
+                let then = match Move::deserialize(&call.body).map_err(mistake)? {
                     Move::Advance(Span(length)) => now + length,
                     Move::Set(moment) => moment.from(now),
                 };
@@ -38,9 +38,9 @@ impl Emulator {
             }
             ("PUT", "/emulator/scenario") => {
                 *self.world() =
-                    World::new(Scenario::deserialize(&ask.body).map_err(mistake)?, &self.clock);
+                    World::new(Scenario::deserialize(&call.body).map_err(mistake)?, &self.clock);
             }
-            _ => return Err(Refusal::not_found(&ask.path)),
+            _ => return Err(Refusal::not_found(&call.path)),
         }
         Ok(json!({"now": stamp(self.clock.now())}))
     }

@@ -60,7 +60,7 @@ impl Entry for Fault {
 
 impl Fault {
     /// Counts the call if it matches, and says whether this attempt is struck.
-    pub fn strikes(&mut self, route: &Route) -> bool {
+    pub fn applies_to(&mut self, route: &Route) -> bool {
         let is_here =
             |place: &Word| [route.place, wire::region_of(route.place)].contains(&&**place);
         let matches = self.route.is_none_or(|kind| kind == route.kind)
@@ -69,7 +69,7 @@ impl Fault {
         matches && (self.attempts.is_empty() || self.attempts.contains(&self.matched))
     }
 
-    pub fn lets_through(&self) -> bool {
+    pub fn takes_effect(&self) -> bool {
         self.drop != Some(Drop::Before) && (self.status.is_none() || self.commit)
     }
 
@@ -77,7 +77,7 @@ impl Fault {
         self.delay.0.to_std().unwrap_or_default()
     }
 
-    pub fn spoil(&self, answer: Option<Answer>) -> Option<Response<Vec<u8>>> {
+    pub fn respond(&self, answer: Option<Answer>) -> Option<Response<Vec<u8>>> {
         let mut answer = match self.status {
             _ if self.drop.is_some() => return None,
             Some(status) => {

@@ -18,7 +18,7 @@ const FAMILIES: [(&str, &str); 4] = [
     ("tpu7x", "VM_FAMILY_CLOUD_TPU_POD_SLICE_TPU7X"),
 ];
 
-pub struct Claim {
+pub struct Allocation {
     /// A TPU version or a machine type, in lower case.
     pub model: String,
     pub count: u32,
@@ -75,17 +75,17 @@ impl World {
         let stock = self.stock().filter(|stock| (&*stock.zone, &*stock.hardware) == (zone, model));
         let stock = stock
             .map(|s| (at(s.from, Time::MIN_UTC)..at(s.until, Time::MAX_UTC), i64::from(s.count)));
-        let claims = self
+        let allocations = self
             .requests
             .iter()
             .filter(|request| request.zone == zone)
-            .filter_map(|request| request.claim());
-        let claims = claims
-            .filter(|claim| claim.model == model)
+            .filter_map(|request| request.allocation());
+        let allocations = allocations
+            .filter(|allocation| allocation.model == model)
             .map(|c| (c.span.clone(), -i64::from(c.count)));
 
         let mut steps = BTreeMap::<Time, i64>::new();
-        for (span, change) in stock.chain(claims).filter(|(span, _)| !span.is_empty()) {
+        for (span, change) in stock.chain(allocations).filter(|(span, _)| !span.is_empty()) {
             *steps.entry(span.start).or_default() += change;
             *steps.entry(span.end).or_default() -= change;
         }

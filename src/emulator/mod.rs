@@ -23,7 +23,7 @@ use hyper::{Request, Response};
 use self::routes::Route;
 pub use self::scenario::Scenario;
 pub use self::server::serve;
-use self::wire::{Ask, Refusal};
+use self::wire::{Call, Refusal};
 use self::world::World;
 use crate::clock::Clock;
 
@@ -42,9 +42,9 @@ impl Emulator {
 
     /// No response stands for a dropped connection.
     pub async fn handle(&self, request: Request<Vec<u8>>) -> Option<Response<Vec<u8>>> {
-        let mut response = match Ask::new(&request) {
-            Ok(ask) if ask.path.starts_with("/emulator/") => wire::respond(self.control(&ask)),
-            Ok(ask) => self.answer(&ask).await?,
+        let mut response = match Call::new(&request) {
+            Ok(call) if call.path.starts_with("/emulator/") => wire::respond(self.control(&call)),
+            Ok(call) => self.answer(&call).await?,
             Err(refusal) => wire::respond(Err(refusal)),
         };
         let now = wire::stamp(self.clock.now()).try_into().expect("a valid header");
@@ -52,18 +52,18 @@ impl Emulator {
         Some(response)
     }
 
-    async fn answer(&self, ask: &Ask) -> Option<Response<Vec<u8>>> {
-        let Some(route) = Route::find(ask) else {
-            return Some(wire::respond(Err(Refusal::not_found(&ask.path))));
+    async fn answer(&self, call: &Call) -> Option<Response<Vec<u8>>> {
+        let Some(route) = Route::find(call) else {
+            return Some(wire::respond(Err(Refusal::not_found(&call.path))));
         };
         // One lock covers the check for capacity and the booking, so a race has one winner.
         let (response, delay) = {
             let mut world = self.world();
-            let fault = world.receive(&route, ask);
+            let fault = world.receive(&route, call);
             let answer = fault
-                .lets_through()
-                .then(|| route.serve(&mut world, ask, &fault, self.clock.now()));
-            (fault.spoil(answer), world.latency() + fault.delay())
+                .takes_effect()
+                .then(|| route.serve(&mut world, call, &fault, self.clock.now()));
+            (fault.respond(answer), world.latency() + fault.delay())
         };
         if !delay.is_zero() {
             self.clock.sleep(delay).await;

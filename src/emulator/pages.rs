@@ -7,11 +7,11 @@ use serde_json::{Value, json};
 use super::routes::Route;
 use super::scalars::Checked;
 use super::scenario::Instance;
-use super::wire::{Answer, Ask, LINKS, Refusal, Time, region_of};
+use super::wire::{Answer, Call, LINKS, Refusal, Time, region_of};
 use super::world::World;
 
 impl World {
-    pub fn list_requests(&self, route: &Route, ask: &Ask, now: Time) -> Answer {
+    pub fn list_requests(&self, route: &Route, call: &Call, now: Time) -> Answer {
         let is_listed = |zone: &str| match route.place {
             "" => self.unreachable().all(|lost| lost != zone),
             place => place == zone,
@@ -20,12 +20,12 @@ impl World {
             .requests
             .iter()
             .filter(|request| request.is_in(route.project) && is_listed(&request.zone));
-        let (requests, mut page) = self.page(requests, ask)?;
+        let (requests, mut page) = self.page(requests, call)?;
         let shown =
             requests.iter().map(|request| (&*request.zone, request.show(route.project, now)));
         if route.place.is_empty() {
             page["kind"] = "compute#futureReservationsAggregatedListResponse".into();
-            self.aggregate(shown, "futureReservations", page, ask)
+            self.aggregate(shown, "futureReservations", page, call)
         } else {
             page["kind"] = "compute#futureReservationsListResponse".into();
             page["items"] = shown.map(|(_, request)| request).collect();
@@ -33,11 +33,11 @@ impl World {
         }
     }
 
-    pub fn list_regions(&self, route: &Route, ask: &Ask) -> Answer {
+    pub fn list_regions(&self, route: &Route, call: &Call) -> Answer {
         let zones =
             self.stock().map(|stock| &stock.zone).chain(self.all_pools().map(|pool| &pool.zone));
         let regions: BTreeSet<_> = zones.map(|zone| region_of(zone)).collect();
-        let (regions, mut page) = self.page(regions.into_iter(), ask)?;
+        let (regions, mut page) = self.page(regions.into_iter(), call)?;
         let show = |name| {
             let link = format!("{LINKS}/projects/{}/regions/{name}", route.project);
             json!({"kind": "compute#region", "name": name, "status": "UP", "selfLink": link})
@@ -48,7 +48,7 @@ impl World {
     }
 
     /// One VM, or all of them.
-    pub fn instances(&self, route: &Route, ask: &Ask) -> Answer {
+    pub fn instances(&self, route: &Route, call: &Call) -> Answer {
         let show = |vm: &Instance| {
             let zone = route.zone_link(&vm.zone);
             let machine_type = format!("{zone}/machineTypes/{}", &*vm.machine_type);
@@ -61,21 +61,21 @@ impl World {
         };
         let mut all = self.scenario.instances.iter().map(|Checked(vm)| vm);
         if route.name.is_empty() {
-            let (vms, page) = self.page(all, ask)?;
+            let (vms, page) = self.page(all, call)?;
             return self.aggregate(
                 vms.into_iter().map(|vm| (&*vm.zone, show(vm))),
                 "instances",
                 page,
-                ask,
+                call,
             );
         }
         let vm = all.find(|vm| (&*vm.zone, &*vm.name) == (route.place, route.name));
-        vm.map(show).ok_or_else(|| Refusal::not_found(&ask.path))
+        vm.map(show).ok_or_else(|| Refusal::not_found(&call.path))
     }
 
     /// The items of the page that is asked for, and the start of its reply.
-    fn page<T>(&self, items: impl Iterator<Item = T>, ask: &Ask) -> Answer<(Vec<T>, Value)> {
-        let number = |name| match ask.query.get(name).filter(|text| !text.is_empty()) {
+    fn page<T>(&self, items: impl Iterator<Item = T>, call: &Call) -> Answer<(Vec<T>, Value)> {
+        let number = |name| match call.query.get(name).filter(|text| !text.is_empty()) {
             Some(text) => {
                 text.parse::<usize>().map_err(|_| Refusal::invalid(format!("{name} is invalid")))
             }
@@ -94,7 +94,7 @@ impl World {
         items: impl Iterator<Item = (&'a str, Value)>,
         field: &str,
         mut page: Value,
-        ask: &Ask,
+        call: &Call,
     ) -> Answer {
         let mut by_zone = BTreeMap::<_, Vec<_>>::new();
         items.for_each(|(zone, item)| {
@@ -104,7 +104,7 @@ impl World {
         page["items"] = by_zone.into_iter().map(|(zone, items)| (zone, scope(items))).collect();
         let lost: Vec<_> = self.unreachable().map(|zone| format!("zones/{zone}")).collect();
         if !lost.is_empty() {
-            if !ask
+            if !call
                 .query
                 .get("returnPartialSuccess")
                 .is_some_and(|value| value.eq_ignore_ascii_case("true"))

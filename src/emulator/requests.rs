@@ -5,7 +5,7 @@ use std::ops::Range;
 use chrono::TimeDelta;
 use serde_json::{Map, Value, json};
 
-use super::inventory::{self, Claim};
+use super::inventory::{self, Allocation};
 use super::routes::Route;
 use super::scalars::Word;
 use super::scenario::{Existing, State};
@@ -26,7 +26,7 @@ pub struct Request {
     /// A state that time does not move.
     pub pinned: Option<State>,
     /// Worked out once, since every question about capacity reads it.
-    claim: Option<Claim>,
+    allocation: Option<Allocation>,
 }
 
 impl Request {
@@ -41,9 +41,9 @@ impl Request {
         require(is_name(&body["name"]), "The name must follow RFC 1035")?;
         let span = span(&body)?;
         require(span.start > now, "The start time must be in the future")?;
-        let claim = if body["reservationMode"] == "CALENDAR" {
+        let allocation = if body["reservationMode"] == "CALENDAR" {
             require(is_name(&body["reservationName"]), "Calendar mode needs a reservation name")?;
-            Some(calendar_claim(&body, route.project, span.clone(), now)?)
+            Some(calendar_allocation(&body, route.project, span.clone(), now)?)
         } else {
             None
         };
@@ -59,7 +59,7 @@ impl Request {
             submitted: now,
             approval,
             pinned: None,
-            claim,
+            allocation,
         })
     }
 
@@ -91,11 +91,14 @@ impl Request {
         }
         let created =
             one.created.map_or(origin.min(start) - TimeDelta::days(2), |when| when.from(origin));
-        let mut claim =
-            Some(Claim { model: one.hardware.to_string(), count: one.count, span: span.clone() });
+        let mut allocation = Some(Allocation {
+            model: one.hardware.to_string(),
+            count: one.count,
+            span: span.clone(),
+        });
         if one.calendar == Some(false) {
             merge(&mut body, &json!({"reservationMode": "DEFAULT", "planningStatus": "DRAFT"}));
-            claim = None;
+            allocation = None;
         }
         let (zone, pinned) = (one.zone.to_string(), one.state);
         Self {
@@ -108,7 +111,7 @@ impl Request {
             submitted: created,
             approval,
             pinned,
-            claim,
+            allocation,
         }
     }
 
@@ -127,8 +130,8 @@ impl Request {
     }
 
     /// What it takes out of the inventory.
-    pub fn claim(&self) -> Option<&Claim> {
-        self.claim.as_ref().filter(|_| !self.has_ended())
+    pub fn allocation(&self) -> Option<&Allocation> {
+        self.allocation.as_ref().filter(|_| !self.has_ended())
     }
 
     pub fn show(&self, project: &str, now: Time) -> Value {
@@ -154,7 +157,7 @@ impl Request {
     }
 
     pub fn update(&mut self, changes: &Value, mask: Option<&String>, now: Time) -> Answer<()> {
-        require(self.claim.is_none(), "A request in calendar mode cannot be modified")?;
+        require(self.allocation.is_none(), "A request in calendar mode cannot be modified")?;
         let mut body = self.body.clone();
         let mask = mask.ok_or(Refusal::invalid("updateMask is required"))?;
         for path in mask.split(',') {
@@ -188,7 +191,7 @@ impl Request {
     pub fn cancel(&mut self, now: Time) -> Answer<()> {
         require(!self.has_ended(), "The request has ended already")?;
         let (notice, approved) = (self.span.start - now, self.submitted + self.approval);
-        let is_in_time = match self.claim {
+        let is_in_time = match self.allocation {
             Some(_) => {
                 notice > TimeDelta::days(30)
                     || (notice >= TimeDelta::days(4) && now <= approved + TimeDelta::days(1))
@@ -212,14 +215,21 @@ impl Request {
 
     fn state(&self, now: Time) -> State {
         let age = now - self.submitted;
-        self.pinned.unwrap_or(match () {
-            () if self.body["planningStatus"] != "SUBMITTED" => State::Drafting,
-            () if age < self.approval => State::PendingApproval,
-            () if now >= self.span.start => State::Fulfilled,
-            () if now >= self.span.start - TimeDelta::minutes(30) => State::Provisioning,
-            () if age < self.approval * 2 => State::Approved,
-            () => State::Procuring,
-        })
+        if let Some(state) = self.pinned {
+            state
+        } else if self.body["planningStatus"] != "SUBMITTED" {
+            State::Drafting
+        } else if age < self.approval {
+            State::PendingApproval
+        } else if now >= self.span.start {
+            State::Fulfilled
+        } else if now >= self.span.start - TimeDelta::minutes(30) {
+            State::Provisioning
+        } else if age < self.approval * 2 {
+            State::Approved
+        } else {
+            State::Procuring
+        }
     }
 }
 
@@ -236,7 +246,12 @@ fn span(body: &Value) -> Answer<Range<Time>> {
         ))?)
 }
 
-fn calendar_claim(body: &Value, owner: &str, span: Range<Time>, now: Time) -> Answer<Claim> {
+fn calendar_allocation(
+    body: &Value,
+    owner: &str,
+    span: Range<Time>,
+    now: Time,
+) -> Answer<Allocation> {
     for (field, value) in [
         ("planningStatus", json!("SUBMITTED")),
         ("autoDeleteAutoCreatedReservations", json!(true)),
@@ -260,5 +275,5 @@ fn calendar_claim(body: &Value, owner: &str, span: Range<Time>, now: Time) -> An
     )?;
     inventory::check_length(span.end - span.start)?;
     require(span.start >= now + inventory::reach(&model).start, "The start time is too soon")?;
-    Ok(Claim { model, count, span })
+    Ok(Allocation { model, count, span })
 }

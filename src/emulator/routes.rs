@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::faults::Fault;
 use super::scalars::words;
-use super::wire::{Answer, Ask, Refusal, Time};
+use super::wire::{Answer, Call, Refusal, Time};
 use super::world::World;
 
 words!(Kind {
@@ -32,13 +32,13 @@ pub struct Route<'a> {
 }
 
 impl<'a> Route<'a> {
-    pub fn find(ask: &'a Ask) -> Option<Self> {
+    pub fn find(call: &'a Call) -> Option<Self> {
         const REQUESTS: &str = "futureReservations";
-        let parts: Vec<_> = ask.path.split('/').collect();
+        let parts: Vec<_> = call.path.split('/').collect();
         let ["", "compute", "beta" | "v1", "projects", project, ref rest @ ..] = parts[..] else {
             return None;
         };
-        let (kind, place, name) = match (ask.method.as_str(), rest) {
+        let (kind, place, name) = match (call.method.as_str(), rest) {
             ("POST", ["regions", region, "advice", verb]) => {
                 let advice = [Kind::CalendarMode, Kind::Extension, Kind::Capacity, Kind::History];
                 (verb.parse().ok().filter(|kind| advice.contains(kind))?, *region, "")
@@ -67,7 +67,7 @@ impl<'a> Route<'a> {
         Some(Self { kind, project, place, name })
     }
 
-    pub fn serve(&self, world: &mut World, ask: &Ask, fault: &Fault, now: Time) -> Answer<Value> {
+    pub fn serve(&self, world: &mut World, call: &Call, fault: &Fault, now: Time) -> Answer<Value> {
         if world.unreachable().any(|zone| zone == self.place) {
             return Err(Refusal::new(
                 503,
@@ -76,17 +76,17 @@ impl<'a> Route<'a> {
             ));
         }
         match self.kind {
-            Kind::CalendarMode => world.advise_window(self, &ask.body, now),
-            Kind::Extension => world.advise_extension(self, &ask.body),
-            Kind::Capacity => world.advise_spot(self, &ask.body),
-            Kind::History => world.spot_history(self, &ask.body, now),
+            Kind::CalendarMode => world.advise_window(self, &call.body, now),
+            Kind::Extension => world.advise_extension(self, &call.body),
+            Kind::Capacity => world.advise_spot(self, &call.body),
+            Kind::History => world.spot_history(self, &call.body, now),
             Kind::Get => Ok(world.requests[world.find(self)?].show(self.project, now)),
-            Kind::List => world.list_requests(self, ask, now),
-            Kind::Regions => world.list_regions(self, ask),
-            Kind::Instances => world.instances(self, ask),
+            Kind::List => world.list_requests(self, call, now),
+            Kind::Regions => world.list_regions(self, call),
+            Kind::Instances => world.instances(self, call),
             Kind::Operation => world.operation(self),
             Kind::Insert | Kind::Update | Kind::Cancel | Kind::Delete => {
-                world.change(self, ask, fault.outcome, now)
+                world.change(self, call, fault.outcome, now)
             }
         }
     }

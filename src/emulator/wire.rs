@@ -13,14 +13,14 @@ pub type Answer<T = Value> = Result<T, Refusal>;
 
 pub const LINKS: &str = "https://www.googleapis.com/compute/beta";
 
-pub struct Ask {
+pub struct Call {
     pub method: Method,
     pub path: String,
     pub query: HashMap<String, String>,
     pub body: Value,
 }
 
-impl Ask {
+impl Call {
     pub fn new(request: &Request<Vec<u8>>) -> Answer<Self> {
         let body = match request.body().trim_ascii() {
             b"" => json!({}),

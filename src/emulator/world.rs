@@ -11,7 +11,7 @@ use super::requests::Request;
 use super::routes::{Kind, Route};
 use super::scalars::Checked;
 use super::scenario::{Scenario, State};
-use super::wire::{Answer, Ask, Refusal, Time, merge, require, stamp};
+use super::wire::{Answer, Call, Refusal, Time, merge, require, stamp};
 use crate::clock::Clock;
 
 const CALLS_KEPT: usize = 1000;
@@ -25,7 +25,7 @@ pub struct World {
     /// By name, as each will end.
     operations: HashMap<String, Value>,
     /// The operation that each request ID began, by path and ID.
-    receipts: HashMap<(String, String), Value>,
+    replays: HashMap<(String, String), Value>,
     last_id: u64,
 }
 
@@ -44,7 +44,7 @@ impl World {
         let requests: Vec<_> = existing
             .map(|(Checked(one), id)| Request::existing(&one, id, origin, scenario.approval.0))
             .collect();
-        let (calls, operations, receipts) = Default::default();
+        let (calls, operations, replays) = Default::default();
         Self {
             last_id: requests.len() as u64,
             scenario,
@@ -52,7 +52,7 @@ impl World {
             requests,
             calls,
             operations,
-            receipts,
+            replays,
         }
     }
 
@@ -64,18 +64,22 @@ impl World {
         self.scenario.unreachable.iter().map(|zone| &**zone)
     }
 
-    /// Logs a call, and gives the first fault that strikes it.
-    pub fn receive(&mut self, route: &Route, ask: &Ask) -> Fault {
+    /// Logs a call, and gives the first fault that applies_to it.
+    pub fn receive(&mut self, route: &Route, call: &Call) -> Fault {
         if self.calls.len() == CALLS_KEPT {
             self.calls.pop_front();
         }
-        let Ask { path, query, body, .. } = ask;
+        let Call { path, query, body, .. } = call;
         self.calls
             .push_back(json!({"route": route.kind, "path": path, "query": query, "body": body}));
-        // Every fault counts the call, whichever of them strikes.
-        let faults = self.scenario.faults.iter_mut().rev();
-        let struck = faults.filter_map(|Checked(fault)| fault.strikes(route).then_some(&*fault));
-        struck.fold(None, |_, earlier| Some(earlier)).cloned().unwrap_or_default()
+        // Every fault counts the call, whichever of them applies_to.
+        let mut first = None;
+        for Checked(fault) in &mut self.scenario.faults {
+            if fault.applies_to(route) && first.is_none() {
+                first = Some(fault.clone());
+            }
+        }
+        first.unwrap_or_default()
     }
 
     pub fn find(&self, Route { project, place, name, .. }: &Route) -> Answer<usize> {
@@ -99,17 +103,17 @@ impl World {
     pub fn change(
         &mut self,
         route: &Route,
-        ask: &Ask,
+        call: &Call,
         outcome: Option<Outcome>,
         now: Time,
     ) -> Answer {
-        let request_id = ask.query.get("requestId");
+        let request_id = call.query.get("requestId");
         let is_uuid = |id: &String| id.parse::<uuid::Uuid>().is_ok_and(|id| !id.is_nil());
         require(request_id.is_none_or(is_uuid), "requestId must be a UUID other than zero")?;
-        let receipt = request_id
+        let replay = request_id
             .filter(|_| self.scenario.honour_request_ids)
-            .map(|id| (ask.path.clone(), id.clone()));
-        if let Some(operation) = receipt.as_ref().and_then(|receipt| self.receipts.get(receipt)) {
+            .map(|id| (call.path.clone(), id.clone()));
+        if let Some(operation) = replay.as_ref().and_then(|replay| self.replays.get(replay)) {
             return Ok(operation.clone());
         }
 
@@ -118,12 +122,12 @@ impl World {
             _ if outcome == Some(Outcome::Error) => {
                 vec![("INTERNAL_ERROR", "The scenario scripts this error")]
             }
-            Kind::Insert => self.insert(route, &ask.body, outcome, now)?,
-            _ => self.alter(route, ask, now).map(|()| Vec::new())?,
+            Kind::Insert => self.insert(route, &call.body, outcome, now)?,
+            _ => self.alter(route, call, now).map(|()| Vec::new())?,
         };
         let (zone, name) = (route.zone_link(route.place), format!("operation-{}", self.last_id));
         let target = if route.kind == Kind::Insert {
-            ask.body["name"].as_str().unwrap_or_default()
+            call.body["name"].as_str().unwrap_or_default()
         } else {
             route.name
         };
@@ -147,7 +151,7 @@ impl World {
             merge(&mut done, &failure);
         }
         self.operations.insert(name, done);
-        self.receipts.extend(receipt.map(|receipt| (receipt, running.clone())));
+        self.replays.extend(replay.map(|replay| (replay, running.clone())));
         Ok(running)
     }
 
@@ -174,11 +178,11 @@ impl World {
                 format!("The resource '{path}' already exists"),
             ));
         }
-        if let Some(claim) = request.claim()
+        if let Some(allocation) = request.allocation()
             && !self
-                .free_spans(route.place, &claim.model, claim.count)
+                .free_spans(route.place, &allocation.model, allocation.count)
                 .iter()
-                .any(|free| free.start <= claim.span.start && claim.span.end <= free.end)
+                .any(|free| free.start <= allocation.span.start && allocation.span.end <= free.end)
         {
             return Ok(vec![(
                 "ZONE_RESOURCE_POOL_EXHAUSTED",
@@ -194,10 +198,10 @@ impl World {
         Ok(Vec::new())
     }
 
-    fn alter(&mut self, route: &Route, ask: &Ask, now: Time) -> Answer<()> {
+    fn alter(&mut self, route: &Route, call: &Call, now: Time) -> Answer<()> {
         let at = self.find(route)?;
         match route.kind {
-            Kind::Update => self.requests[at].update(&ask.body, ask.query.get("updateMask"), now),
+            Kind::Update => self.requests[at].update(&call.body, call.query.get("updateMask"), now),
             Kind::Cancel => self.requests[at].cancel(now),
             _ => self.requests[at].may_be_deleted(now).map(|()| drop(self.requests.remove(at))),
         }

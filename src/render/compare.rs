@@ -8,7 +8,7 @@ use serde_json::Value;
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
-use super::Calendar;
+use super::TimeReader;
 use super::key::Key;
 use super::scanner::{Parsed, Scanner};
 use super::text::{is_blank, plain};
@@ -52,7 +52,7 @@ pub struct Test {
 }
 
 impl Test {
-    pub fn new(operator: Operator, text: &str, key: &Key, at: Calendar) -> Result<Self, String> {
+    pub fn new(operator: Operator, text: &str, key: &Key, at: TimeReader) -> Result<Self, String> {
         let pattern = match operator {
             Operator::Matches => Some(Regex::new(text).map_err(|error| error.to_string())?),
             Operator::Has if text.matches('*').count() > 1 => {

@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use serde_json::Value;
 
-use super::Calendar;
+use super::TimeReader;
 use super::compare::{Operator, Test, mentions};
 use super::format::Format;
 use super::key::Key;
@@ -33,7 +33,7 @@ enum Node {
 
 impl Filter {
     /// The labels of the columns in `labels` serve as keys.
-    pub fn parse(text: &str, labels: &Format, at: Calendar) -> Parsed<Self> {
+    pub fn parse(text: &str, labels: &Format, at: TimeReader) -> Parsed<Self> {
         let mut parser =
             Parser { scanner: Scanner::new("--filter", text), keys: Vec::new(), labels, at };
         let root = parser.sequence(0)?;
@@ -76,7 +76,7 @@ struct Parser<'a> {
     scanner: Scanner<'a>,
     keys: Vec<Watched>,
     labels: &'a Format,
-    at: Calendar,
+    at: TimeReader,
 }
 
 impl Parser<'_> {

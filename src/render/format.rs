@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::key::{Key, Step};
 use super::scanner::{Parsed, Scanner, whitespace};
 use super::text::{Align, shout};
-use super::{Calendar, delimited, flattened, json, table, yaml};
+use super::{TimeReader, delimited, flattened, json, table, yaml};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Printer {
@@ -95,7 +95,7 @@ impl Format {
     }
 
     /// Without a printer's name, `text` adjusts `default`.
-    pub fn parse(text: &str, default: &Self, at: Calendar) -> Parsed<Self> {
+    pub fn parse(text: &str, default: &Self, at: TimeReader) -> Parsed<Self> {
         let mut scanner = Scanner::new("--format", text);
         let mut format = Self { columns: default.columns.clone(), ..Self::of(default.printer) };
         while !scanner.is_done() {
@@ -223,7 +223,7 @@ fn attribute(printer: Printer, scanner: &mut Scanner) -> Parsed<(String, String)
 }
 
 impl Column {
-    fn parse(scanner: &mut Scanner, at: Calendar) -> Parsed<Self> {
+    fn parse(scanner: &mut Scanner, at: TimeReader) -> Parsed<Self> {
         let mut column = Self { key: Key::parse(scanner, at, 0)?, ..Self::default() };
         while scanner.skip_space().eat(":") {
             let (start, name) = (scanner.at, scanner.name());

@@ -1,6 +1,6 @@
 //! JSON values in, text out, in gcloud's languages and to gcloud's bytes. Knows nothing of Compute.
 //!
-//! A [`Plan`] is compiled before any request, so that a typo cannot fail after a purchase.
+//! A [`Renderer`] is compiled before any request, so that a typo cannot fail after a purchase.
 
 mod compare;
 mod delimited;
@@ -31,13 +31,13 @@ pub use self::scanner::SyntaxError;
 
 /// The present, and how to read a time relative to it.
 #[derive(Clone, Copy)]
-pub struct Calendar {
+pub struct TimeReader {
     pub now: DateTime<Utc>,
     pub read: fn(&str, DateTime<Utc>) -> Option<DateTime<Utc>>,
 }
 
 #[derive(Default)]
-pub struct Options<'a> {
+pub struct OutputFlags<'a> {
     pub format: Option<&'a str>,
     pub flatten: &'a [String],
     pub sort_by: &'a [String],
@@ -46,7 +46,7 @@ pub struct Options<'a> {
     pub uri: bool,
 }
 
-pub struct Plan {
+pub struct Renderer {
     format: Format,
     flatten: Vec<Key>,
     sort_by: Vec<SortKey>,
@@ -57,9 +57,13 @@ pub struct Plan {
 
 type Items<'a> = Box<dyn Iterator<Item = Value> + 'a>;
 
-impl Plan {
+impl Renderer {
     /// `default` is the command's own format, whose column labels serve as keys everywhere.
-    pub fn compile(default: &str, options: &Options, at: Calendar) -> Result<Self, SyntaxError> {
+    pub fn compile(
+        default: &str,
+        options: &OutputFlags,
+        at: TimeReader,
+    ) -> Result<Self, SyntaxError> {
         let default = Format::parse(default, &Format::YAML, at)?;
         let key = |flag, text: &str| Ok(default.resolve(Key::parse_whole(flag, text, at)?));
         let flatten = options.flatten.iter().map(|text| key("--flatten", text));

@@ -6,23 +6,23 @@ use serde_json::{Value, json};
 
 use super::*;
 
-fn plan(options: &Options) -> Result<Plan, SyntaxError> {
-    let at = Calendar { now: DateTime::UNIX_EPOCH, read: |text, _| text.parse().ok() };
-    Plan::compile("yaml", options, at)
+fn renderer(options: &OutputFlags) -> Result<Renderer, SyntaxError> {
+    let at = TimeReader { now: DateTime::UNIX_EPOCH, read: |text, _| text.parse().ok() };
+    Renderer::compile("yaml", options, at)
 }
 
 fn print(format: &str, item: Value) -> String {
-    plan(&Options { format: Some(format), ..Options::default() }).unwrap().one(item)
+    renderer(&OutputFlags { format: Some(format), ..OutputFlags::default() }).unwrap().one(item)
 }
 
 fn sample() -> Value {
     json!({"a": "x/é", "b": [{"a": 1.5}, {"a": [true]}], "t": "2027-03-01T00:00:00Z"})
 }
 
-/// Compiles to a plan that runs, or to an error with a caret inside the excerpt.
-fn runs_or_points(options: &Options) -> bool {
-    match plan(options) {
-        Ok(plan) => plan.print(plan.select([sample()]), true).concat().len() < 1 << 20,
+/// Compiles to a renderer that runs, or to an error with a caret inside the excerpt.
+fn runs_or_points(options: &OutputFlags) -> bool {
+    match renderer(options) {
+        Ok(renderer) => renderer.print(renderer.select([sample()]), true).concat().len() < 1 << 20,
         Err(error) => {
             let [text, caret] = error.excerpt();
             caret.chars().count() <= text.chars().count() + 1
@@ -68,20 +68,20 @@ proptest! {
                  |\\.(format|sub|date|slice)\\(('[{}%0:é>.]{0,6}'|,|a|-9){0,3}\\)){0,6}",
     ) {
         let format = format!("{printer}({keys})");
-        let options = Options { format: Some(&format), ..Options::default() };
+        let options = OutputFlags { format: Some(&format), ..OutputFlags::default() };
         prop_assert!(runs_or_points(&options));
     }
 
     #[test]
     fn any_filter_runs_or_is_pointed_at(text in "([abté1*'\\\\(),.=:~<!\\[\\] -]|AND|OR|NOT){0,12}") {
-        let options = Options { filter: Some(&text), ..Options::default() };
+        let options = OutputFlags { filter: Some(&text), ..OutputFlags::default() };
         prop_assert!(runs_or_points(&options));
     }
 
     #[test]
     fn filters_obey_logic((text, truth) in filters()) {
-        let plan = plan(&Options { filter: Some(&text), ..Options::default() }).unwrap();
-        prop_assert_eq!(plan.select([sample()]).count() == 1, truth);
+        let renderer = renderer(&OutputFlags { filter: Some(&text), ..OutputFlags::default() }).unwrap();
+        prop_assert_eq!(renderer.select([sample()]).count() == 1, truth);
     }
 
     #[test]
@@ -111,12 +111,14 @@ fn yaml_matches_gcloud() {
 fn nesting_stops_at_the_limit() {
     let compiles = |depth: usize| {
         let filter = format!("{}a{}", "(".repeat(depth), ")".repeat(depth));
-        plan(&Options { filter: Some(&filter), ..Options::default() }).is_ok()
+        renderer(&OutputFlags { filter: Some(&filter), ..OutputFlags::default() }).is_ok()
     };
     assert_eq!([64, 65, 100_000].map(compiles), [true, false, false]);
     for deep in ["firstof(".repeat(100_000), "a.map().".repeat(100_000), "map().".repeat(100_000)] {
         let format = format!("value({deep}");
-        assert!(plan(&Options { format: Some(&format), ..Options::default() }).is_err());
+        assert!(
+            renderer(&OutputFlags { format: Some(&format), ..OutputFlags::default() }).is_err()
+        );
     }
 }
 

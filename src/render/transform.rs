@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 use regex_lite::{Regex, RegexBuilder};
 use serde_json::Value;
 
-use super::Calendar;
+use super::TimeReader;
 use super::key::{Key, Step};
 use super::scanner::{DEEPEST, Parsed, Scanner, whitespace};
 use super::template::Template;
@@ -88,7 +88,7 @@ impl Transform {
         name: &str,
         start: usize,
         scanner: &mut Scanner,
-        at: Calendar,
+        at: TimeReader,
         depth: usize,
     ) -> Parsed<(Self, String)> {
         let Some((_, parameters)) = SIGNATURES.iter().find(|(known, _)| *known == name) else {
@@ -161,7 +161,12 @@ impl Arguments {
 }
 
 impl Function {
-    fn new(name: &str, arguments: &Arguments, at: Calendar, depth: usize) -> Result<Self, String> {
+    fn new(
+        name: &str,
+        arguments: &Arguments,
+        at: TimeReader,
+        depth: usize,
+    ) -> Result<Self, String> {
         let key = |text: &str| {
             let mut scanner = Scanner::new("", text);
             let key = Key::parse(&mut scanner, at, depth + 1).map_err(|error| error.message)?;

@@ -7,14 +7,14 @@ use std::collections::BTreeSet;
 
 use uuid::Uuid;
 
-use super::change::{Change, Done, Failure, Stake};
-use super::search::{self, Survey, Vigil};
+use super::change::{Change, Done, Failure, PendingChange};
+use super::search::{self, PollSchedule, Survey};
 use super::{Report, holdings};
 use crate::api::{self, Call, Client, Resource};
-use crate::domain::findings::{Findings, listed};
 use crate::domain::lifecycle::Holding;
 use crate::domain::names::{Id, Name, Project};
-use crate::domain::request::{Checked, Destination, Draft, Options};
+use crate::domain::problems::{Problems, listed};
+use crate::domain::request::{Checked, Destination, Draft, RequestOptions};
 use crate::domain::search::{Offer, Search};
 
 pub struct Order<'a> {
@@ -25,7 +25,7 @@ pub struct Order<'a> {
     pub wanted: &'a Search,
     /// The part of that which this run can afford.
     pub search: &'a Search,
-    pub options: Options,
+    pub options: RequestOptions,
     pub skip_validation: bool,
     /// For the first window. Each further one is another change, with an ID of its own.
     pub request_id: Option<Uuid>,
@@ -51,7 +51,7 @@ pub enum Stop {
     NothingFound(Survey),
     /// Windows were offered, and none could be had.
     AllLost,
-    Change(Stake, Failure),
+    Change(PendingChange, Failure),
 }
 
 enum Standing {
@@ -61,33 +61,34 @@ enum Standing {
 }
 
 impl Order<'_> {
-    pub async fn book(mut self, mut vigil: Vigil) -> Result<Booked, Stop> {
+    pub async fn book(mut self, mut schedule: PollSchedule) -> Result<Booked, Stop> {
         loop {
-            let outcome = self.round(&mut vigil).await;
+            let outcome = self.round(&mut schedule).await;
             let news = match &outcome {
                 Err(Stop::AllLost) => "no window on offer could be had".into(),
                 Err(Stop::Unreachable(zones)) => format!("cannot list {}", listed(zones)),
-                Err(Stop::Unlisted(error)) if error.cause.may_pass() => {
+                Err(Stop::Unlisted(error)) if error.cause.is_transient() => {
                     format!("cannot list: {}", error.cause)
                 }
-                Err(Stop::Change(_, Failure::Refused(error))) if error.cause.may_pass() => {
+                Err(Stop::Change(_, Failure::Refused(error))) if error.cause.is_transient() => {
                     error.cause.to_string()
                 }
                 _ => return outcome,
             };
-            self.report.at_stake(None);
-            if !vigil.rest(self.api, news, self.report).await {
+            self.report.pending(None);
+            if !schedule.rest(self.api, news, self.report).await {
                 return outcome;
             }
         }
     }
 
-    async fn round(&mut self, vigil: &mut Vigil) -> Result<Booked, Stop> {
+    async fn round(&mut self, schedule: &mut PollSchedule) -> Result<Booked, Stop> {
         let mut taken = match self.standing().await? {
             Standing::Live(held) => return self.adopt(&held).await,
             Standing::Free(taken) => taken,
         };
-        let survey = search::watch(self.api, &self.project, self.search, vigil, self.report).await;
+        let survey =
+            search::watch(self.api, &self.project, self.search, schedule, self.report).await;
         if survey.offers.is_empty() {
             return Err(Stop::NothingFound(survey));
         }
@@ -99,7 +100,7 @@ impl Order<'_> {
                 Ok(booked) => return Ok(booked),
                 Err(why) => why,
             };
-            self.report.at_stake(None);
+            self.report.pending(None);
             self.report.warning(&format!("nothing was bought in {}: {lost}", offer.zone));
         }
         Err(Stop::AllLost)
@@ -133,7 +134,7 @@ impl Order<'_> {
         let change = self.change(request.id().clone(), request_id);
         Ok(Err(match change.create(&request).await {
             Ok(Done::Finished(_, Some(resource))) => {
-                return Ok(Ok(Booked { id: change.stake.id, resource, is_new: true }));
+                return Ok(Ok(Booked { id: change.pending.id, resource, is_new: true }));
             }
             Ok(_) => unreachable!("a create that waits reads its request"),
             Err(Failure::Failed(errors)) => errors.join("; "),
@@ -145,10 +146,10 @@ impl Order<'_> {
             Err(clash @ Failure::Taken(..)) => {
                 return match self.standing().await? {
                     Standing::Live(held) => self.adopt(&held).await.map(Ok),
-                    Standing::Free(_) => Err(Stop::Change(change.stake, clash)),
+                    Standing::Free(_) => Err(Stop::Change(change.pending, clash)),
                 };
             }
-            Err(failure) => return Err(Stop::Change(change.stake, failure)),
+            Err(failure) => return Err(Stop::Change(change.pending, failure)),
         }))
     }
 
@@ -165,10 +166,10 @@ impl Order<'_> {
             name: Some(self.name.clone()),
             recommended: true,
         };
-        let mut found = Findings::new(self.skip_validation);
+        let mut problems = Problems::new(self.skip_validation);
         let draft = Draft::calendar(offer.hardware.clone(), offer.window, self.options.clone());
-        let checked = draft.check(to, self.api.clock().now(), &mut found);
-        checked.ok_or_else(|| listed(found.refusals.iter().map(|problem| &problem.rule)))
+        let checked = draft.check(to, self.api.clock().now(), &mut problems);
+        checked.ok_or_else(|| listed(problems.refusals.iter().map(|problem| &problem.rule)))
     }
 
     async fn standing(&self) -> Result<Standing, Stop> {
@@ -199,13 +200,18 @@ impl Order<'_> {
             Uuid::nil(),
         );
         match change.decision().await {
-            Ok(resource) => Ok(Booked { id: change.stake.id, resource, is_new: false }),
-            Err(failure) => Err(Stop::Change(change.stake, failure)),
+            Ok(resource) => Ok(Booked { id: change.pending.id, resource, is_new: false }),
+            Err(failure) => Err(Stop::Change(change.pending, failure)),
         }
     }
 
     fn change(&self, id: Id, request_id: Uuid) -> Change<'_> {
-        Change { api: self.api, stake: Stake { id, request_id }, waits: true, report: self.report }
+        Change {
+            api: self.api,
+            pending: PendingChange { id, request_id },
+            waits: true,
+            report: self.report,
+        }
     }
 }
 

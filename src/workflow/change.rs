@@ -18,7 +18,7 @@ use crate::domain::request::{Amendment, Checked};
 const READS: u32 = 4;
 
 #[derive(Clone)]
-pub struct Stake {
+pub struct PendingChange {
     pub id: Id,
     /// Nil for a request that an earlier run sent.
     pub request_id: Uuid,
@@ -47,7 +47,7 @@ pub enum Done {
 
 pub struct Change<'a> {
     pub api: &'a Client,
-    pub stake: Stake,
+    pub pending: PendingChange,
     pub waits: bool,
     pub report: &'a dyn Report,
 }
@@ -95,11 +95,11 @@ impl Change<'_> {
         let is_cancelled = |held: Option<&Resource>| {
             Some(held.is_some_and(|held| held.holding().reported_stage() == Stage::Cancelled))
         };
-        self.alter(Call::cancel(&self.stake.id), &is_cancelled).await
+        self.alter(Call::cancel(&self.pending.id), &is_cancelled).await
     }
 
     pub async fn delete(&self) -> Result<Done, Failure> {
-        Ok(match self.apply(Call::delete(&self.stake.id), &|held| Some(held.is_none())).await? {
+        Ok(match self.apply(Call::delete(&self.pending.id), &|held| Some(held.is_none())).await? {
             Some(operation) if !self.waits => Done::Started(operation),
             operation => Done::Finished(operation, None),
         })
@@ -108,7 +108,7 @@ impl Change<'_> {
     /// Waits for Google to approve a request that exists.
     pub async fn decision(&self) -> Result<Resource, Failure> {
         let approved =
-            wait::until(self.api, &self.stake.id, Milestone::Approved, READS, self.report);
+            wait::until(self.api, &self.pending.id, Milestone::Approved, READS, self.report);
         approved.await.map_err(|stop| match stop {
             Stop::DeadEnd(held) => Failure::Ended(held),
             Stop::Pending(held) => {
@@ -133,10 +133,10 @@ impl Change<'_> {
         call: Call<Operation>,
         evidence: Evidence<'_>,
     ) -> Result<Option<Operation>, Failure> {
-        self.report.at_stake(Some(&self.stake));
-        self.report.working(&format!("Sending {}", self.stake.id));
+        self.report.pending(Some(&self.pending));
+        self.report.working(&format!("Sending {}", self.pending.id));
         let Attempted { result, in_doubt } =
-            self.api.send_change(&call.once(self.stake.request_id)).await;
+            self.api.send_change(&call.once(self.pending.request_id)).await;
         let failure = match result {
             Ok(operation) => match self.finish(operation, evidence).await? {
                 Some(failed) if !failed.errors().is_empty() => Failure::Failed(failed.errors()),
@@ -152,7 +152,7 @@ impl Change<'_> {
         mut operation: Operation,
         evidence: Evidence<'_>,
     ) -> Result<Option<Operation>, Failure> {
-        let call = Call::wait(&self.stake.id, &operation);
+        let call = Call::wait(&self.pending.id, &operation);
         let (mut pause, mut refusals) = (Duration::from_millis(200), 0);
         while self.waits && !operation.is_done() {
             self.report.working(&format!("Waiting for {}", operation.name()));
@@ -166,7 +166,7 @@ impl Change<'_> {
                     if self.read().await.is_ok_and(|held| evidence(held.as_ref()) == Some(true)) {
                         return Ok(None);
                     }
-                    refusals += u32::from(!error.cause.may_pass());
+                    refusals += u32::from(!error.cause.is_transient());
                     format!("{} cannot be read: {error}", operation.name())
                 }
             };
@@ -184,7 +184,7 @@ impl Change<'_> {
         let (words, is_verdict, says_exists) = match &failure {
             Failure::Refused(error) => (
                 error.to_string(),
-                error.refusal().is_some() && !error.cause.may_pass(),
+                error.refusal().is_some() && !error.cause.is_transient(),
                 error.is(409),
             ),
             Failure::Failed(errors) => (
@@ -226,7 +226,7 @@ impl Change<'_> {
     }
 
     async fn read(&self) -> Result<Option<Resource>, api::Error> {
-        match self.api.send(&Call::get(&self.stake.id)).await {
+        match self.api.send(&Call::get(&self.pending.id)).await {
             Err(error) if error.is(404) => Ok(None),
             read => read.map(Some),
         }

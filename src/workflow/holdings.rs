@@ -7,14 +7,14 @@ use crate::domain::lifecycle::Holding;
 use crate::domain::time::Time;
 
 pub struct Matches {
-    pub found: Vec<Resource>,
+    pub resources: Vec<Resource>,
     /// The zones that did not answer, where there may be more.
     pub unreachable: BTreeSet<String>,
 }
 
 impl Matches {
     pub fn live_and_ended(&self, now: Time) -> (Vec<Holding>, Vec<Holding>) {
-        self.found.iter().map(Resource::holding).partition(|held| held.stage(now).is_live())
+        self.resources.iter().map(Resource::holding).partition(|held| held.stage(now).is_live())
     }
 }
 
@@ -22,5 +22,5 @@ pub async fn named(api: &Client, list: Call<Page>, name: &str) -> Result<Matches
     let mut listing = api.list(list, usize::MAX).await?;
     let wanted =
         listing.drain().filter(|item| item.as_ref().map_or(true, |item| item.name() == name));
-    Ok(Matches { found: wanted.collect::<Result<_, _>>()?, unreachable: listing.unreachable })
+    Ok(Matches { resources: wanted.collect::<Result<_, _>>()?, unreachable: listing.unreachable })
 }

@@ -7,7 +7,7 @@ pub mod search;
 pub mod spot;
 pub mod wait;
 
-use self::change::Stake;
+use self::change::PendingChange;
 
 /// How many calls a search has under way at once.
 const FAN_OUT: usize = 16;
@@ -18,5 +18,5 @@ pub trait Report {
     fn news(&self, line: &str);
     fn warning(&self, line: &str);
     /// The change that may now be under way, if any.
-    fn at_stake(&self, stake: Option<&Stake>);
+    fn pending(&self, pending: Option<&PendingChange>);
 }

@@ -12,10 +12,10 @@ use tokio::sync::Semaphore;
 
 use super::{FAN_OUT, Report};
 use crate::api::{self, Call, Client};
-use crate::domain::advice::{Answer, Verdict};
-use crate::domain::findings::{counted, listed};
+use crate::domain::advice::{Answer, ZoneStatus};
 use crate::domain::hardware::Hardware;
 use crate::domain::names::{Project, Region, Zone};
+use crate::domain::problems::{counted, listed};
 use crate::domain::search::{Offer, Search};
 use crate::domain::time::{Window, show_time};
 
@@ -38,7 +38,8 @@ pub struct Survey {
 impl Survey {
     /// Whether looking again later is of no use.
     fn is_hopeless(&self) -> bool {
-        let is_refused = |region| self.failures.get(region).is_some_and(|e| !e.cause.may_pass());
+        let is_refused =
+            |region| self.failures.get(region).is_some_and(|e| !e.cause.is_transient());
         self.asked.iter().all(is_refused)
     }
 
@@ -58,13 +59,13 @@ impl Survey {
 }
 
 /// Patience: how long to keep looking, and how often.
-pub struct Vigil {
+pub struct PollSchedule {
     until: Duration,
     interval: Duration,
     last_news: String,
 }
 
-impl Vigil {
+impl PollSchedule {
     pub fn new(api: &Client, length: Duration, interval: Duration) -> Self {
         Self { until: api.clock().ticks() + length, interval, last_news: String::new() }
     }
@@ -87,19 +88,19 @@ impl Vigil {
     }
 }
 
-/// Surveys until there is an offer, or the vigil ends.
+/// Surveys until there is an offer, or the schedule ends.
 pub async fn watch(
     api: &Client,
     project: &Project,
     search: &Search,
-    vigil: &mut Vigil,
+    schedule: &mut PollSchedule,
     report: &dyn Report,
 ) -> Survey {
     loop {
         let survey = Surveyor::new(api, project, search, report).run(Depth::EveryZone).await;
         if !survey.offers.is_empty()
             || survey.is_hopeless()
-            || !vigil.rest(api, survey.summary(), report).await
+            || !schedule.rest(api, survey.summary(), report).await
         {
             return survey;
         }
@@ -204,7 +205,7 @@ impl<'a> Surveyor<'a> {
         }
         match best {
             Some((zone, window)) => self.offer(hardware, zone, window),
-            None if others.is_empty() => self.lose(hardware, region, &Verdict::default()),
+            None if others.is_empty() => self.lose(hardware, region, &ZoneStatus::default()),
             None => {}
         }
         if depth == Depth::EveryZone {
@@ -234,7 +235,7 @@ impl<'a> Surveyor<'a> {
                 (_, Some(verdict)) if !verdict.is_runner_up() => {
                     self.lose(hardware, zone, &verdict)
                 }
-                (None, None) => self.lose(hardware, zone, &Verdict::default()),
+                (None, None) => self.lose(hardware, zone, &ZoneStatus::default()),
                 // A zone that no answer had named has won. Deny that too.
                 (Some((winner, window)), _)
                     if known.len() < MOST_ZONES && known.insert(winner.clone()) =>
@@ -278,7 +279,7 @@ impl<'a> Surveyor<'a> {
         }
     }
 
-    fn lose(&self, hardware: &Hardware, place: &str, verdict: &Verdict) {
+    fn lose(&self, hardware: &Hardware, place: &str, verdict: &ZoneStatus) {
         self.survey
             .borrow_mut()
             .losers

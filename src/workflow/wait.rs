@@ -53,7 +53,7 @@ pub async fn until(
                 far.clamp(near, FAR_PAUSE)
             }
             Err(error) => {
-                refusals += u32::from(!error.cause.may_pass());
+                refusals += u32::from(!error.cause.is_transient());
                 if refusals == most_refusals {
                     return Err(Stop::Failed(error));
                 }

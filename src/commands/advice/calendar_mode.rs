@@ -57,21 +57,22 @@ pub struct CalendarMode {
 impl CalendarMode {
     pub fn call(self, context: &Context) -> Result<Call<Advice>> {
         let now = context.now();
-        context.check(|found| {
-            let project = context.project(found);
+        context.check(|problems| {
+            let project = context.project(problems);
             let region =
-                context.required("--region", self.region.as_deref(), "compute/region", found);
+                context.required("--region", self.region.as_deref(), "compute/region", problems);
             let policy = self.location_policy.unwrap_or_default().0.into_iter().filter_map(
                 |(zone, preference)| {
                     let preference = word(&preference)
-                        .map_err(|why| found.refuse("--location-policy", why))
+                        .map_err(|why| problems.refuse("--location-policy", why))
                         .ok();
-                    found.parse("--location-policy", &zone).zip(preference)
+                    problems.parse("--location-policy", &zone).zip(preference)
                 },
             );
             let policy = policy.collect();
             let hardware = self.tpus.hardware().or_else(|| {
-                let machine_type = found.parse("--machine-type", self.machine_type.as_deref()?)?;
+                let machine_type =
+                    problems.parse("--machine-type", self.machine_type.as_deref()?)?;
                 Some(Hardware::Vm { machine_type, count: self.vm_count? })
             })?;
             let question = Question {
@@ -82,7 +83,7 @@ impl CalendarMode {
                 length: self.duration_range.unwrap_or_default(),
                 policy,
             };
-            question.check(region.as_ref(), now, found);
+            question.check(region.as_ref(), now, problems);
             Some(Call::calendar_mode(&project?, &region?, &question))
         })
     }

@@ -9,13 +9,13 @@ use serde_json::{Map, Value};
 
 use crate::api::{Advice, Call};
 use crate::commands::Examples;
-use crate::commands::flags::hardware::SpotFittings;
+use crate::commands::flags::hardware::SpotAttachmentFlags;
 use crate::commands::flags::values::{List, Pairs, choice, count};
 use crate::commands::yaml_file;
 use crate::context::Context;
 use crate::domain::choice::{Provisioning, Shape};
-use crate::domain::findings::Findings;
 use crate::domain::names::Zone;
+use crate::domain::problems::Problems;
 use crate::domain::spot::{Question, Selection};
 use crate::domain::time::parse_duration;
 use crate::error::Result;
@@ -68,7 +68,7 @@ pub struct Capacity {
     #[arg(long, value_name = "TOPOLOGY")]
     accelerator_topology: Option<String>,
     #[command(flatten)]
-    fittings: SpotFittings,
+    attachments: SpotAttachmentFlags,
 }
 
 #[derive(Clone, Deserialize)]
@@ -87,36 +87,36 @@ struct Written {
 
 impl Capacity {
     pub fn call(self, context: &Context) -> Result<Call<Advice>> {
-        context.check(|found| {
-            let project = context.project(found);
+        context.check(|problems| {
+            let project = context.project(problems);
             let zones: Vec<Zone> =
-                found.parse_all("--zones", self.zones.as_deref().unwrap_or_default());
+                problems.parse_all("--zones", self.zones.as_deref().unwrap_or_default());
             let region = match (&self.region, &self.zones) {
                 (None, Some(_)) => zones.first().map(Zone::region),
                 (given, _) => {
-                    context.required("--region", given.as_deref(), "compute/region", found)
+                    context.required("--region", given.as_deref(), "compute/region", problems)
                 }
             };
-            let (flag, selections) = self.selections(found);
+            let (flag, selections) = self.selections(problems);
             let question = Question {
                 model: self.provisioning_model,
                 size: self.size,
                 shape: self.target_distribution_shape,
                 zones,
                 selections,
-                accelerators: self.fittings.accelerator,
-                local_ssds: self.fittings.local_ssd_count,
+                accelerators: self.attachments.accelerator,
+                local_ssds: self.attachments.local_ssd_count,
                 max_run: self.max_run_duration,
                 topology: self.accelerator_topology,
             };
-            question.check(flag, found);
-            question.check_zones(region.as_ref(), found);
+            question.check(flag, problems);
+            question.check_zones(region.as_ref(), problems);
             Some(Call::capacity(&project?, &region?, &question))
         })
     }
 
     /// The selections, and the flag that gave them. A named one wins over a bare list, as in gcloud.
-    fn selections(&self, found: &mut Findings) -> (&'static str, BTreeMap<String, Selection>) {
+    fn selections(&self, problems: &mut Problems) -> (&'static str, BTreeMap<String, Selection>) {
         let (flag, written) = if let Some(policy) = &self.instance_flexibility_policy {
             ("--instance-flexibility-policy", policy.instance_selections.clone())
         } else if !self.instance_selection.is_empty() {
@@ -130,10 +130,10 @@ impl Capacity {
         } else {
             let flag = "--instance-selection-machine-types";
             let types = self.instance_selection_machine_types.as_deref().unwrap_or_default();
-            return (flag, Selection::of(found.parse_all(flag, types)));
+            return (flag, Selection::of(problems.parse_all(flag, types)));
         };
         let check = |(name, Written { machine_types, rest })| {
-            (name, Selection { machine_types: found.parse_all(flag, &machine_types), rest })
+            (name, Selection { machine_types: problems.parse_all(flag, &machine_types), rest })
         };
         (flag, written.into_iter().map(check).collect())
     }

@@ -37,24 +37,24 @@ pub struct CapacityHistory {
 
 impl CapacityHistory {
     pub fn call(self, context: &Context) -> Result<Call<Advice>> {
-        context.check(|found| {
-            let project = context.project(found);
-            let machine_type = found.parse("--machine-type", &self.machine_type);
+        context.check(|problems| {
+            let project = context.project(problems);
+            let machine_type = problems.parse("--machine-type", &self.machine_type);
             let kinds = self
                 .types
                 .iter()
-                .filter_map(|kind| word(kind).map_err(|why| found.refuse("--types", why)).ok());
+                .filter_map(|kind| word(kind).map_err(|why| problems.refuse("--types", why)).ok());
             let kinds: Vec<_> = kinds.collect();
             let (region, zone) = match &self.zone {
-                Some(zone) => {
-                    found.parse::<Zone>("--zone", zone).map(|zone| (zone.region(), Some(zone)))?
-                }
+                Some(zone) => problems
+                    .parse::<Zone>("--zone", zone)
+                    .map(|zone| (zone.region(), Some(zone)))?,
                 None => (
                     context.required(
                         "--region",
                         self.region.as_deref(),
                         "compute/region",
-                        found,
+                        problems,
                     )?,
                     None,
                 ),

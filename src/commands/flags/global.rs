@@ -22,7 +22,7 @@ pub enum Needs {
     Nothing,
     Api,
     /// No time limit, unless the flag gives one.
-    ApiAndPatience,
+    ApiWithoutTimeout,
 }
 
 #[derive(Args)]
@@ -119,7 +119,7 @@ impl Globals {
         host.ui.set_volume(Volume { output, warnings: verbosity <= Verbosity::Warning });
 
         let timeout = match (self.timeout, config.variable("GCAP_TIMEOUT")) {
-            (None, _) if needs == Needs::ApiAndPatience => None,
+            (None, _) if needs == Needs::ApiWithoutTimeout => None,
             (None, None) => Some(DEFAULT_TIMEOUT),
             (None, Some(text)) => {
                 Some(pause(text).map_err(|why| Error::usage(why).context("GCAP_TIMEOUT"))?)

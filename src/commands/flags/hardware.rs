@@ -4,7 +4,7 @@ use clap::Args;
 
 use super::values::{Pairs, choice, count, word};
 use crate::domain::choice::{TpuVersion, Workload};
-use crate::domain::hardware::{Accelerator, Fittings, Hardware, LocalSsd};
+use crate::domain::hardware::{Accelerator, Attachments, Hardware, LocalSsd};
 use crate::domain::limits;
 
 /// Far above what any VM holds. Each disk is an entry in the request.
@@ -38,7 +38,7 @@ impl Tpus {
 }
 
 #[derive(Args)]
-pub struct VmFittings {
+pub struct VmAttachmentFlags {
     /// GPUs to attach to each VM; may be repeated
     #[arg(long, value_name = "type=TYPE,count=N", value_parser = accelerator)]
     accelerator: Vec<Accelerator>,
@@ -50,15 +50,15 @@ pub struct VmFittings {
     min_cpu_platform: Option<String>,
 }
 
-impl VmFittings {
-    pub fn read(&self) -> Fittings {
+impl VmAttachmentFlags {
+    pub fn read(&self) -> Attachments {
         let each = |(ssd, count): (LocalSsd, u32)| {
             std::iter::repeat_n(
                 LocalSsd { size_gb: ssd.size_gb.or(Some(375)), ..ssd },
                 count as usize,
             )
         };
-        Fittings {
+        Attachments {
             accelerators: self.accelerator.clone(),
             local_ssds: self.local_ssd.iter().copied().flat_map(each).collect(),
             min_cpu_platform: self.min_cpu_platform.clone(),
@@ -68,7 +68,7 @@ impl VmFittings {
 
 // What Spot advice takes over REST, and gcloud does not offer.
 #[derive(Args)]
-pub struct SpotFittings {
+pub struct SpotAttachmentFlags {
     /// GPUs to attach to each N1 VM; may be repeated
     #[arg(long, value_name = "type=TYPE,count=N", value_parser = accelerator)]
     pub accelerator: Vec<Accelerator>,

@@ -4,7 +4,7 @@
 
 pub mod global;
 pub mod hardware;
+pub mod options;
 pub mod search;
-pub mod settings;
 pub mod target;
 pub mod values;

@@ -9,16 +9,16 @@ use super::hardware::Tpus;
 use super::values::{List, count, pause};
 use crate::api::{Call, Client, Resource};
 use crate::context::Context;
-use crate::domain::findings::{Findings, listed};
 use crate::domain::hardware::Hardware;
 use crate::domain::money::{self, Usd};
 use crate::domain::names::{Id, MachineType, Name, Project, Reference, Region};
+use crate::domain::problems::{Problems, listed};
 use crate::domain::rules::Purpose;
 use crate::domain::search::{Scope, Search};
 use crate::domain::time::{Range, Time, When, parse_duration, rfc3339};
 use crate::error::{Error, Result};
 use crate::workflow::holdings;
-use crate::workflow::search::Vigil;
+use crate::workflow::search::PollSchedule;
 
 #[derive(Args)]
 #[command(next_help_heading = "Where")]
@@ -35,11 +35,11 @@ pub struct Places {
 }
 
 impl Places {
-    pub fn scope(&self, found: &mut Findings) -> Scope {
+    pub fn scope(&self, problems: &mut Problems) -> Scope {
         Scope::new(
             self.regions.as_deref().unwrap_or_default(),
             self.zones.as_deref().unwrap_or_default(),
-            found,
+            problems,
         )
     }
 
@@ -56,7 +56,7 @@ impl Places {
 
 #[derive(Args)]
 #[command(next_help_heading = "What", group = ArgGroup::new("hardware").required(true))]
-pub struct Wanted {
+pub struct SearchFlags {
     /// The machine type, or several of which any will do
     #[arg(
         long,
@@ -100,29 +100,29 @@ pub struct Wanted {
     places: Places,
 }
 
-impl Wanted {
+impl SearchFlags {
     /// Checks the flags, with the command's `own`; then looks up and checks what they refer to.
     pub fn resolve<T>(
         &self,
         context: &Context,
         purpose: Purpose,
-        own: impl FnOnce(Option<&Project>, &mut Findings) -> Option<T>,
+        own: impl FnOnce(Option<&Project>, &mut Problems) -> Option<T>,
     ) -> Result<(Project, Search, T)> {
         let now = context.now();
-        let (project, mut search, own) = context.check(|found| {
-            let project = context.project(found);
-            let types =
-                found.parse_all("--machine-type", self.machine_type.as_deref().unwrap_or_default());
+        let (project, mut search, own) = context.check(|problems| {
+            let project = context.project(problems);
+            let types = problems
+                .parse_all("--machine-type", self.machine_type.as_deref().unwrap_or_default());
             let machines = types.into_iter().map(|machine_type| self.machines(machine_type));
             let search = Search {
                 hardware: machines.chain(self.tpus.hardware()).collect(),
                 length: self.duration,
                 start: Range { from: self.start_after, to: self.start_before }.at(now),
                 end_before: self.end_before.map(|end| end.at(now)),
-                scope: self.places.scope(found),
+                scope: self.places.scope(problems),
             };
-            search.check(purpose, now, found);
-            let own = own(project.as_ref(), found);
+            search.check(purpose, now, problems);
+            let own = own(project.as_ref(), problems);
             Some((project?, search, own?))
         })?;
 
@@ -130,11 +130,11 @@ impl Wanted {
             search.hardware = vec![self.machines(machine_type_of(vm, context, &project)?)];
         }
         search.scope.visible = self.places.visible(context, &project)?;
-        context.check(|found| {
+        context.check(|problems| {
             if self.like_vm.is_some() {
-                search.check(purpose, now, found);
+                search.check(purpose, now, problems);
             }
-            search.check_places(found);
+            search.check_places(problems);
             Some((project, search, own))
         })
     }
@@ -152,8 +152,8 @@ impl Wanted {
         times.chain(self.hourly_price.map(|price| format!("--hourly-price={}", price.dollars())))
     }
 
-    pub fn vigil(&self, api: &Client) -> Vigil {
-        Vigil::new(api, self.wait_for_capacity.unwrap_or_default(), self.interval)
+    pub fn schedule(&self, api: &Client) -> PollSchedule {
+        PollSchedule::new(api, self.wait_for_capacity.unwrap_or_default(), self.interval)
     }
 
     pub fn cost(&self, hardware: &Hardware, length: TimeDelta) -> Option<Usd> {
@@ -167,11 +167,11 @@ impl Wanted {
 
 fn machine_type_of(vm: &str, context: &Context, project: &Project) -> Result<MachineType> {
     let reference = Reference::new(vm, "instances");
-    let (project, zone, name): (_, _, Name) = context.check(|found| {
+    let (project, zone, name): (_, _, Name) = context.check(|problems| {
         let project =
-            reference.project.map_or(Some(project.clone()), |own| found.parse("--like-vm", own));
-        let zone = reference.zone.and_then(|zone| found.parse("--like-vm", zone));
-        Some((project?, zone, found.parse("--like-vm", reference.name)?))
+            reference.project.map_or(Some(project.clone()), |own| problems.parse("--like-vm", own));
+        let zone = reference.zone.and_then(|zone| problems.parse("--like-vm", zone));
+        Some((project?, zone, problems.parse("--like-vm", reference.name)?))
     })?;
     let vms = if let Some(zone) = zone {
         let call = Call::instance(&Id { project, zone, name: name.clone() });
@@ -183,7 +183,7 @@ fn machine_type_of(vm: &str, context: &Context, project: &Project) -> Result<Mac
             return Err(Error::unreachable(&matches.unreachable)
                 .hint(format!("or write zones/ZONE/instances/{name}")));
         }
-        matches.found
+        matches.resources
     };
     let mut types: Vec<_> = vms.iter().filter_map(Resource::machine_type).collect();
     types.dedup();

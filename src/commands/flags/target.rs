@@ -3,8 +3,8 @@
 use clap::Args;
 
 use crate::context::Context;
-use crate::domain::findings::Findings;
 use crate::domain::names::{Id, Name, Project, Reference, Zone};
+use crate::domain::problems::Problems;
 use crate::error::Result;
 
 #[derive(Args)]
@@ -19,12 +19,12 @@ pub struct Target {
 impl Target {
     /// A request that exists.
     pub fn id(&self, context: &Context) -> Result<Id> {
-        context.check(|found| self.find(context, found))
+        context.check(|problems| self.find(context, problems))
     }
 
-    pub fn find(&self, context: &Context, found: &mut Findings) -> Option<Id> {
-        let (project, zone) = (self.project(context, found), self.zone(context, found));
-        Some(Id { name: self.name(Name::existing, found)?, project: project?, zone: zone? })
+    pub fn find(&self, context: &Context, problems: &mut Problems) -> Option<Id> {
+        let (project, zone) = (self.project(context, problems), self.zone(context, problems));
+        Some(Id { name: self.name(Name::existing, problems)?, project: project?, zone: zone? })
     }
 
     /// Whether the command line itself gives the zone.
@@ -32,26 +32,26 @@ impl Target {
         self.zone.is_some() || self.reference().zone.is_some()
     }
 
-    pub fn project(&self, context: &Context, found: &mut Findings) -> Option<Project> {
-        context.required("--project", self.reference().project, "core/project", found)
+    pub fn project(&self, context: &Context, problems: &mut Problems) -> Option<Project> {
+        context.required("--project", self.reference().project, "core/project", problems)
     }
 
     /// A zone in the path wins over the flag, as in gcloud.
-    pub fn zone(&self, context: &Context, found: &mut Findings) -> Option<Zone> {
+    pub fn zone(&self, context: &Context, problems: &mut Problems) -> Option<Zone> {
         context.required(
             "--zone",
             self.reference().zone.or(self.zone.as_deref()),
             "compute/zone",
-            found,
+            problems,
         )
     }
 
     pub fn name(
         &self,
         parse: fn(&str) -> std::result::Result<Name, String>,
-        found: &mut Findings,
+        problems: &mut Problems,
     ) -> Option<Name> {
-        parse(self.reference().name).map_err(|rule| found.refuse(&self.name, rule)).ok()
+        parse(self.reference().name).map_err(|rule| problems.refuse(&self.name, rule)).ok()
     }
 
     pub fn new(name: String, zone: Option<String>) -> Self {

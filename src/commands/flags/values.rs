@@ -10,7 +10,7 @@ use chrono::TimeDelta;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
 use crate::domain::choice::Choice;
-use crate::domain::findings::listed;
+use crate::domain::problems::listed;
 use crate::domain::time::{Range, When, parse_duration};
 
 /// Takes a choice in either case, with dashes or underscores.

@@ -6,12 +6,12 @@ use uuid::Uuid;
 use crate::api::{Call, Operation, Resource};
 use crate::commands::output::Output;
 use crate::context::Context;
-use crate::domain::findings::listed;
 use crate::domain::lifecycle::{DELETE_RULE, Stage, UPDATE_RULE, cancel_rule};
 use crate::domain::names::Id;
+use crate::domain::problems::listed;
 use crate::domain::time::show_time;
 use crate::error::{Error, Exit, Result};
-use crate::workflow::change::{Change, Done, Failure, Stake};
+use crate::workflow::change::{Change, Done, Failure, PendingChange};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Verb {
@@ -39,7 +39,10 @@ pub fn request_id(text: &str) -> std::result::Result<Uuid, String> {
 
 impl Sending {
     pub fn dry_run(&self, output: &Output, call: Call<Operation>) -> Result {
-        output.dry_run(&[self.request_id.into_iter().fold(call, Call::once)])
+        match self.request_id {
+            Some(request_id) => output.dry_run(&[call.once(request_id)]),
+            None => output.dry_run(&[call]),
+        }
     }
 
     /// Makes the change, says how it went, and prints what gcloud prints for it.
@@ -50,13 +53,16 @@ impl Sending {
         (verb, id): (Verb, &Id),
         job: impl AsyncFnOnce(&Change) -> std::result::Result<Done, Failure>,
     ) -> Result {
-        let stake =
-            Stake { id: id.clone(), request_id: self.request_id.unwrap_or_else(Uuid::new_v4) };
+        let pending = PendingChange {
+            id: id.clone(),
+            request_id: self.request_id.unwrap_or_else(Uuid::new_v4),
+        };
         let done = context.online(async |api| {
-            job(&Change { api, stake: stake.clone(), waits: !self.detach, report: context }).await
+            job(&Change { api, pending: pending.clone(), waits: !self.detach, report: context })
+                .await
         })?;
         let program = context.program();
-        let shown = match done.map_err(|failure| verb.explain(&stake, failure, program))? {
+        let shown = match done.map_err(|failure| verb.explain(&pending, failure, program))? {
             Done::Started(operation) => {
                 context.ui.note(format!(
                     "Accepted as {}; the outcome is not known yet.",
@@ -104,14 +110,14 @@ pub fn announce(resource: &Resource, context: &Context) {
 }
 
 impl Verb {
-    pub fn explain(self, stake: &Stake, failure: Failure, program: &str) -> Error {
-        let id = &stake.id;
+    pub fn explain(self, pending: &PendingChange, failure: Failure, program: &str) -> Error {
+        let id = &pending.id;
         let nothing = match self {
             Self::Create => "nothing was bought".into(),
             _ => format!("{id} was not {}", self.done().to_lowercase()),
         };
         let (error, is_about_rules) = match failure {
-            Failure::Unknown(why) => return Error::unsettled(stake, &why, program),
+            Failure::Unknown(why) => return Error::unsettled(pending, &why, program),
             Failure::Ended(held) if held.reported_stage() == Stage::PartlyFailed => {
                 let error =
                     Error::failed(format!("{id} is {}: what was delivered is billed", held.state));
@@ -155,7 +161,7 @@ impl Verb {
                 (error.into(), is_about_rules)
             }
         };
-        self.rule().filter(|_| is_about_rules).into_iter().fold(error.context(nothing), Error::hint)
+        error.context(nothing).hints(self.rule().filter(|_| is_about_rules))
     }
 
     fn rule(self) -> Option<String> {

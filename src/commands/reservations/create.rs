@@ -5,16 +5,16 @@ use clap::{ArgGroup, Args};
 use super::change::{Sending, Verb};
 use crate::api::Call;
 use crate::commands::Examples;
-use crate::commands::flags::hardware::{Tpus, VmFittings};
-use crate::commands::flags::settings::{Schedule, Settings};
+use crate::commands::flags::hardware::{Tpus, VmAttachmentFlags};
+use crate::commands::flags::options::{OptionFlags, Schedule};
 use crate::commands::flags::target::Target;
 use crate::commands::flags::values::{Pairs, choice, count};
 use crate::commands::output::Output;
 use crate::context::Context;
 use crate::domain::choice::Mode;
-use crate::domain::findings::Findings;
 use crate::domain::hardware::Hardware;
 use crate::domain::names::{Name, Project};
+use crate::domain::problems::Problems;
 use crate::domain::request::{Checked, Destination, Draft, Resources};
 use crate::error::Result;
 
@@ -33,7 +33,7 @@ In calendar mode the whole window is billed, used or not, and this command does 
 
 #[derive(Args)]
 #[command(examples = EXAMPLES, group = ArgGroup::new("hardware").required(true))]
-#[command(mut_group("VmFittings", |group| {
+#[command(mut_group("VmAttachmentFlags", |group| {
     group.conflicts_with_all(["tpu_version", "source_instance_template"])
 }))]
 pub struct Create {
@@ -57,11 +57,11 @@ pub struct Create {
     #[arg(long, value_name = "N", value_parser = count)]
     total_count: Option<u32>,
     #[command(flatten)]
-    fittings: VmFittings,
+    attachments: VmAttachmentFlags,
     #[command(flatten)]
     schedule: Schedule,
     #[command(flatten)]
-    settings: Settings,
+    options: OptionFlags,
     #[command(flatten)]
     sending: Sending,
 }
@@ -69,7 +69,7 @@ pub struct Create {
 impl Create {
     pub fn run(self, context: &Context) -> Result {
         let output = Output::new(context, "none")?;
-        let request = context.check(|found| self.check(context, found))?;
+        let request = context.check(|problems| self.check(context, problems))?;
         if context.options.dry_run {
             return self.sending.dry_run(&output, Call::insert(&request));
         }
@@ -78,15 +78,15 @@ impl Create {
         })
     }
 
-    fn check(&self, context: &Context, found: &mut Findings) -> Option<Checked> {
+    fn check(&self, context: &Context, problems: &mut Problems) -> Option<Checked> {
         let now = context.now();
         let to = Destination {
-            name: self.target.name(str::parse, found),
-            project: self.target.project(context, found),
-            zone: self.target.zone(context, found),
+            name: self.target.name(str::parse, problems),
+            project: self.target.project(context, problems),
+            zone: self.target.zone(context, problems),
             recommended: false,
         };
-        let options = self.settings.options(now, found);
+        let options = self.options.resolve(now, problems);
         let (start, end) = (self.schedule.start_time, self.schedule.end(now));
         let auto_delete = "--auto-delete-auto-created-reservations";
         for (is_missing, flag, rule) in [
@@ -99,24 +99,24 @@ impl Create {
             ),
         ] {
             if is_missing {
-                found.refuse(flag, rule);
+                problems.refuse(flag, rule);
             }
         }
         let draft = Draft {
-            resources: self.resources(to.project.as_ref(), found)?,
+            resources: self.resources(to.project.as_ref(), problems)?,
             start: start?.at(now),
             end: end?,
             mode: self.reservation_mode,
             options,
             tags: self.resource_manager_tags.clone().unwrap_or_default().0.into_iter().collect(),
         };
-        draft.check(to, now, found)
+        draft.check(to, now, problems)
     }
 
-    fn resources(&self, project: Option<&Project>, found: &mut Findings) -> Option<Resources> {
+    fn resources(&self, project: Option<&Project>, problems: &mut Problems) -> Option<Resources> {
         if let Some(tpus) = self.tpus.hardware() {
             if self.total_count.is_some() {
-                found.warn(
+                problems.warn(
                     "--total-count",
                     "TPUs are counted by --chip-count alone; this is not sent",
                 );
@@ -125,17 +125,17 @@ impl Create {
         }
         let count = self.total_count?;
         let Some(template) = &self.source_instance_template else {
-            let machine_type = found.parse("--machine-type", self.machine_type.as_deref()?)?;
+            let machine_type = problems.parse("--machine-type", self.machine_type.as_deref()?)?;
             return Some(Resources::Hardware(
                 Hardware::Vm { machine_type, count },
-                self.fittings.read(),
+                self.attachments.read(),
             ));
         };
         let link = match template.trim() {
             path if path.contains("projects/") => path.into(),
             path if path.contains('/') => format!("projects/{}/{path}", project?),
             name => {
-                let name: Name = found.parse("--source-instance-template", name)?;
+                let name: Name = problems.parse("--source-instance-template", name)?;
                 format!("projects/{}/global/instanceTemplates/{name}", project?)
             }
         };

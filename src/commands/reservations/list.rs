@@ -44,17 +44,17 @@ pub struct ListRequests {
 impl ListRequests {
     pub fn run(self, context: &Context) -> Result {
         let output = Output::of_rows(context, TABLE, &self.rows)?.in_pages(self.page_size);
-        let calls: Vec<_> = context.check(|found| {
-            let zones = found.parse_all("--zones", self.zones.as_deref().unwrap_or_default());
-            let (zones, project) = (BTreeSet::<Zone>::from_iter(zones), context.project(found)?);
-            let places = zones.iter().map(Some).chain(zones.is_empty().then_some(None));
-            Some(
-                places
-                    .map(|zone| {
-                        self.page_size.into_iter().fold(Call::list(&project, zone), Call::page_size)
-                    })
-                    .collect(),
-            )
+        let calls: Vec<_> = context.check(|problems| {
+            let zones = problems.parse_all("--zones", self.zones.as_deref().unwrap_or_default());
+            let (zones, project) = (BTreeSet::<Zone>::from_iter(zones), context.project(problems)?);
+            let list = |zone| match self.page_size {
+                Some(size) => Call::list(&project, zone).page_size(size),
+                None => Call::list(&project, zone),
+            };
+            if zones.is_empty() {
+                return Some(vec![list(None)]);
+            }
+            Some(zones.iter().map(|zone| list(Some(zone))).collect())
         })?;
         if context.options.dry_run {
             return output.dry_run(&calls);

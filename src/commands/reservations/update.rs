@@ -5,13 +5,13 @@ use clap::Args;
 use super::change::{Sending, Verb};
 use crate::api::Call;
 use crate::commands::Examples;
-use crate::commands::flags::hardware::VmFittings;
-use crate::commands::flags::settings::{Schedule, Settings};
+use crate::commands::flags::hardware::VmAttachmentFlags;
+use crate::commands::flags::options::{OptionFlags, Schedule};
 use crate::commands::flags::target::Target;
 use crate::commands::flags::values::{count, either};
 use crate::commands::output::Output;
 use crate::context::Context;
-use crate::domain::findings::Findings;
+use crate::domain::problems::Problems;
 use crate::domain::request::{Amendment, Clearable};
 use crate::error::{Error, Result};
 
@@ -34,7 +34,7 @@ pub struct Update {
     #[arg(long, value_name = "N", value_parser = count)]
     total_count: Option<u32>,
     #[command(flatten)]
-    fittings: VmFittings,
+    attachments: VmAttachmentFlags,
     /// Remove the GPUs
     #[arg(long, conflicts_with = "accelerator")]
     clear_accelerator: bool,
@@ -44,7 +44,7 @@ pub struct Update {
     #[command(flatten)]
     schedule: Schedule,
     #[command(flatten)]
-    settings: Settings,
+    options: OptionFlags,
     /// Remove the name prefix
     #[arg(long, conflicts_with = "name_prefix")]
     clear_name_prefix: bool,
@@ -64,7 +64,7 @@ pub struct Update {
 impl Update {
     pub fn run(self, context: &Context) -> Result {
         let output = Output::new(context, "none")?;
-        let amendment = context.check(|found| self.amendment(context, found))?;
+        let amendment = context.check(|problems| self.amendment(context, problems))?;
         let call = Call::update(&amendment);
         if call.has_empty_mask() {
             return Err(Error::usage("nothing to update")
@@ -77,7 +77,7 @@ impl Update {
         })
     }
 
-    fn amendment(&self, context: &Context, found: &mut Findings) -> Option<Amendment> {
+    fn amendment(&self, context: &Context, problems: &mut Problems) -> Option<Amendment> {
         let now = context.now();
         let cleared = [
             self.clear_name_prefix.then_some(Clearable::NamePrefix),
@@ -86,13 +86,13 @@ impl Update {
             self.clear_local_ssd.then_some(Clearable::LocalSsds),
         ];
         Some(Amendment {
-            options: self.settings.options(now, found),
+            options: self.options.resolve(now, problems),
             machine_type: self
                 .machine_type
                 .as_deref()
-                .and_then(|text| found.parse("--machine-type", text)),
+                .and_then(|text| problems.parse("--machine-type", text)),
             count: self.total_count,
-            fittings: self.fittings.read(),
+            attachments: self.attachments.read(),
             start: self.schedule.start_time.map(|start| start.at(now)),
             end: self.schedule.end(now),
             emergent_maintenance: either(
@@ -100,7 +100,7 @@ impl Update {
                 self.no_enable_emergent_maintenance,
             ),
             cleared: cleared.into_iter().flatten().collect(),
-            id: self.target.find(context, found)?,
+            id: self.target.find(context, problems)?,
         })
     }
 }

@@ -9,8 +9,8 @@ use crate::commands::flags::values::choice;
 use crate::commands::output::Output;
 use crate::context::Context;
 use crate::domain::choice::Milestone;
-use crate::domain::findings::listed;
 use crate::domain::names::{Id, Name, Project};
+use crate::domain::problems::listed;
 use crate::error::{Error, Exit, Result};
 use crate::workflow::holdings;
 use crate::workflow::wait::{self, Stop};
@@ -39,8 +39,8 @@ impl Wait {
         let id = if self.target.has_zone() {
             self.target.id(context)?
         } else {
-            let (project, name) = context.check(|found| {
-                self.target.project(context, found).zip(self.target.name(str::parse, found))
+            let (project, name) = context.check(|problems| {
+                self.target.project(context, problems).zip(self.target.name(str::parse, problems))
             })?;
             if context.options.dry_run {
                 return output.dry_run(&[Call::list(&project, None)]);

@@ -13,12 +13,12 @@ use super::output::{Output, Rows};
 use crate::api::Call;
 use crate::context::Context;
 use crate::domain::choice::Consumer;
-use crate::domain::findings::listed;
 use crate::domain::hardware::Hardware;
 use crate::domain::lifecycle::Holding;
 use crate::domain::limits;
 use crate::domain::money::Usd;
 use crate::domain::names::Name;
+use crate::domain::problems::listed;
 use crate::domain::time::{Time, rfc3339, show_roughly};
 use crate::error::{Error, Result};
 
@@ -64,10 +64,10 @@ impl Status {
         )?
         .fitted();
         let target = Target::new(self.name.clone().unwrap_or_default(), self.zone.clone());
-        let (project, zone, name): (_, _, Option<Name>) = context.check(|found| {
-            let zone = target.has_zone().then(|| target.zone(context, found)).flatten();
-            let name = self.name.as_ref().and_then(|_| target.name(str::parse, found));
-            Some((target.project(context, found)?, zone, name))
+        let (project, zone, name): (_, _, Option<Name>) = context.check(|problems| {
+            let zone = target.has_zone().then(|| target.zone(context, problems)).flatten();
+            let name = self.name.as_ref().and_then(|_| target.name(str::parse, problems));
+            Some((target.project(context, problems)?, zone, name))
         })?;
         let call = Call::list(&project, zone.as_ref());
         if context.options.dry_run {

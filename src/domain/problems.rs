@@ -12,7 +12,7 @@ pub struct Problem {
 }
 
 #[derive(Debug, Default)]
-pub struct Findings {
+pub struct Problems {
     skip_table: bool,
     pub refusals: Vec<Problem>,
     pub warnings: Vec<Problem>,
@@ -20,7 +20,7 @@ pub struct Findings {
     pub by_table: bool,
 }
 
-impl Findings {
+impl Problems {
     pub fn new(skip_table: bool) -> Self {
         Self { skip_table, ..Self::default() }
     }

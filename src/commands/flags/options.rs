@@ -4,9 +4,11 @@ use chrono::TimeDelta;
 use clap::Args;
 
 use super::values::{List, choice, either};
-use crate::domain::choice::{Deployment, Plan, Planning, PreviousTerms, Scheduling, ShareSetting};
-use crate::domain::findings::Findings;
-use crate::domain::request::{End, Options, Sharing};
+use crate::domain::choice::{
+    CommitmentPlan, Deployment, Planning, PreviousTerms, Scheduling, ShareSetting,
+};
+use crate::domain::problems::Problems;
+use crate::domain::request::{End, RequestOptions, Sharing};
 use crate::domain::time::{Time, When, parse_duration};
 
 #[derive(Args)]
@@ -31,7 +33,7 @@ impl Schedule {
 
 #[derive(Args)]
 #[command(next_help_heading = "Settings")]
-pub struct Settings {
+pub struct OptionFlags {
     /// DRAFT keeps the request; SUBMITTED sends it for approval
     #[arg(long, value_name = "STATUS", value_parser = choice::<Planning>())]
     planning_status: Option<Planning>,
@@ -78,17 +80,17 @@ pub struct Settings {
     #[arg(long, value_name = "NAME")]
     commitment_name: Option<String>,
     /// The term of that commitment
-    #[arg(long, value_name = "PLAN", value_parser = choice::<Plan>())]
-    commitment_plan: Option<Plan>,
+    #[arg(long, value_name = "PLAN", value_parser = choice::<CommitmentPlan>())]
+    commitment_plan: Option<CommitmentPlan>,
     /// What becomes of the earlier commitment's term
     #[arg(long, value_name = "TERMS", value_parser = choice::<PreviousTerms>())]
     previous_commitment_terms: Option<PreviousTerms>,
 }
 
-impl Settings {
-    pub fn options(&self, now: Time, found: &mut Findings) -> Options {
-        let mut name = |flag, text: &Option<String>| found.parse(flag, text.as_deref()?);
-        Options {
+impl OptionFlags {
+    pub fn resolve(&self, now: Time, problems: &mut Problems) -> RequestOptions {
+        let mut name = |flag, text: &Option<String>| problems.parse(flag, text.as_deref()?);
+        RequestOptions {
             description: self.description.clone(),
             name_prefix: name("--name-prefix", &self.name_prefix),
             reservation_name: name("--reservation-name", &self.reservation_name),
@@ -109,23 +111,23 @@ impl Settings {
                 self.auto_created_reservations_duration,
                 now,
             ),
-            sharing: self.sharing(found),
+            sharing: self.sharing(problems),
             commitment_plan: self.commitment_plan,
             previous_terms: self.previous_commitment_terms,
         }
     }
 
-    fn sharing(&self, found: &mut Findings) -> Option<Sharing> {
+    fn sharing(&self, problems: &mut Problems) -> Option<Sharing> {
         match (self.share_setting, &self.share_with) {
             (None, None) => {}
             (Some(ShareSetting::Local), None) => return Some(Sharing::Local),
             (Some(ShareSetting::Projects), Some(list)) => {
-                return Some(Sharing::Projects(found.parse_all("--share-with", list)));
+                return Some(Sharing::Projects(problems.parse_all("--share-with", list)));
             }
             (Some(ShareSetting::Projects), None) => {
-                found.refuse("--share-with", "name the projects to share with")
+                problems.refuse("--share-with", "name the projects to share with")
             }
-            (_, Some(_)) => found.refuse("--share-with", "this needs --share-setting=projects"),
+            (_, Some(_)) => problems.refuse("--share-with", "this needs --share-setting=projects"),
         }
         None
     }
