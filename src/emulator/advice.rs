@@ -7,9 +7,9 @@ use std::ops::Range;
 use chrono::{DurationRound, SubsecRound, TimeDelta};
 use serde_json::{Map, Value, json};
 
-use super::inventory;
 use super::routes::Route;
-use super::scalars::{Checked, Span};
+use super::rules;
+use super::scalars::Span;
 use super::scenario::Pool;
 use super::wire::{
     Answer, LINKS, Refusal, Time, last_segment, number, region_of, require, stamp, time,
@@ -42,8 +42,8 @@ impl Bounds {
         let Some((first, last)) = first.zip(last).filter(|_| is_closed) else {
             return Err(Refusal::invalid("Time range spec must be fully specified"));
         };
-        shortest.into_iter().chain(longest).try_for_each(inventory::check_length)?;
-        let (reach, now) = (inventory::reach(model), now.round_subsecs(0));
+        shortest.into_iter().chain(longest).try_for_each(rules::check_length)?;
+        let (reach, now) = (rules::reach(model), now.round_subsecs(0));
         Ok(Self {
             starts: first.max(now + reach.start)..last.min(now + reach.end),
             ends: soonest_end.unwrap_or(first)..latest_end.unwrap_or(Time::MAX_UTC),
@@ -75,13 +75,14 @@ impl World {
             &spec["targetResources"]["aggregateResources"],
             &spec["targetResources"]["specificSkuResources"],
         );
-        let (model, count) = inventory::hardware(
+        let (model, count) = rules::hardware(
             (&tpus["vmFamily"], &tpus["acceleratorCount"]),
             (last_segment(&vms["machineType"]), &vms["instanceCount"]),
         )?;
         let bounds = Bounds::read(&spec["timeRangeSpec"], &model, now)?;
 
         let zones: BTreeSet<_> = self
+            .scenario
             .stock()
             .map(|stock| &*stock.zone)
             .filter(|zone| region_of(zone) == route.place)
@@ -103,6 +104,7 @@ impl World {
                     "RECOMMENDED"
                 }
                 None if self
+                    .scenario
                     .stock()
                     .any(|stock| (&*stock.zone, &*stock.hardware) == (zone, &model)) =>
                 {
@@ -250,11 +252,7 @@ impl World {
         Ok(history)
     }
 
-    pub fn all_pools(&self) -> impl Iterator<Item = &Pool> {
-        self.scenario.spot.iter().flatten().map(|Checked(pool)| pool)
-    }
-
     fn pools(&self, region: &str) -> impl Iterator<Item = &Pool> {
-        self.all_pools().filter(move |pool| region_of(&pool.zone) == region)
+        self.scenario.pools().filter(move |pool| region_of(&pool.zone) == region)
     }
 }

@@ -10,6 +10,7 @@ mod inventory;
 mod pages;
 mod requests;
 mod routes;
+mod rules;
 mod scalars;
 mod scenario;
 mod server;
@@ -20,10 +21,11 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use hyper::{Request, Response};
 
-use self::routes::Route;
+use self::faults::Fault;
+use self::routes::{Kind, Route};
 pub use self::scenario::Scenario;
 pub use self::server::serve;
-use self::wire::{Call, Refusal};
+use self::wire::{Answer, Call, Refusal, Time};
 use self::world::World;
 use crate::clock::Clock;
 
@@ -62,7 +64,7 @@ impl Emulator {
             let fault = world.receive(&route, call);
             let answer = fault
                 .takes_effect()
-                .then(|| route.serve(&mut world, call, &fault, self.clock.now()));
+                .then(|| dispatch(&mut world, &route, call, &fault, self.clock.now()));
             (fault.respond(answer), world.latency() + fault.delay())
         };
         if !delay.is_zero() {
@@ -73,5 +75,25 @@ impl Emulator {
 
     fn world(&self) -> MutexGuard<'_, World> {
         self.world.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn dispatch(world: &mut World, route: &Route, call: &Call, fault: &Fault, now: Time) -> Answer {
+    if world.unreachable().any(|zone| zone == route.place) {
+        return Err(Refusal::new(503, "backendError", format!("{} is unreachable", route.place)));
+    }
+    match route.kind {
+        Kind::CalendarMode => world.advise_window(route, &call.body, now),
+        Kind::Extension => world.advise_extension(route, &call.body),
+        Kind::Capacity => world.advise_spot(route, &call.body),
+        Kind::History => world.spot_history(route, &call.body, now),
+        Kind::Get => Ok(world.requests[world.find(route)?].show(route.project, now)),
+        Kind::List => world.list_requests(route, call, now),
+        Kind::Regions => world.list_regions(route, call),
+        Kind::Instances => world.instances(route, call),
+        Kind::Operation => world.operation(route),
+        Kind::Insert | Kind::Update | Kind::Cancel | Kind::Delete => {
+            world.change(route, call, fault.outcome, now)
+        }
     }
 }

@@ -34,8 +34,11 @@ impl World {
     }
 
     pub fn list_regions(&self, route: &Route, call: &Call) -> Answer {
-        let zones =
-            self.stock().map(|stock| &stock.zone).chain(self.all_pools().map(|pool| &pool.zone));
+        let zones = self
+            .scenario
+            .stock()
+            .map(|stock| &stock.zone)
+            .chain(self.scenario.pools().map(|pool| &pool.zone));
         let regions: BTreeSet<_> = zones.map(|zone| region_of(zone)).collect();
         let (regions, mut page) = self.page(regions.into_iter(), call)?;
         let show = |name| {

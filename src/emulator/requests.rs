@@ -5,13 +5,21 @@ use std::ops::Range;
 use chrono::TimeDelta;
 use serde_json::{Map, Value, json};
 
-use super::inventory::{self, Allocation};
 use super::routes::Route;
+use super::rules;
 use super::scalars::Word;
 use super::scenario::{Existing, State};
 use super::wire::{
     Answer, LINKS, Refusal, Time, last_segment, merge, number, require, stamp, time,
 };
+
+/// What a calendar request takes out of the inventory.
+pub struct Allocation {
+    /// A TPU version or a machine type, in lower case.
+    pub model: String,
+    pub count: u32,
+    pub span: Range<Time>,
+}
 
 pub struct Request {
     /// None if every project sees it.
@@ -72,7 +80,7 @@ impl Request {
             "autoDeleteAutoCreatedReservations": true,
             "timeWindow": {"startTime": stamp(span.start), "endTime": stamp(span.end)},
         });
-        let hardware = match inventory::family(&one.hardware) {
+        let hardware = match rules::family(&one.hardware) {
             Some(family) => json!({"aggregateReservation": {
                 "vmFamily": family,
                 "reservedResources": [{"accelerator": {"acceleratorCount": one.count}}],
@@ -269,11 +277,11 @@ fn calendar_allocation(
         vms.is_null() || body["deploymentType"] == "DENSE",
         "VMs in calendar mode must be DENSE",
     )?;
-    let (model, count) = inventory::hardware(
+    let (model, count) = rules::hardware(
         (&tpus["vmFamily"], &tpus["reservedResources"][0]["accelerator"]["acceleratorCount"]),
         (last_segment(&vms["instanceProperties"]["machineType"]), &vms["totalCount"]),
     )?;
-    inventory::check_length(span.end - span.start)?;
-    require(span.start >= now + inventory::reach(&model).start, "The start time is too soon")?;
+    rules::check_length(span.end - span.start)?;
+    require(span.start >= now + rules::reach(&model).start, "The start time is too soon")?;
     Ok(Allocation { model, count, span })
 }

@@ -1,11 +1,7 @@
 //! The API's routes, by the names that a scenario's faults use.
 
-use serde_json::Value;
-
-use super::faults::Fault;
 use super::scalars::words;
-use super::wire::{Answer, Call, Refusal, Time};
-use super::world::World;
+use super::wire::Call;
 
 words!(Kind {
     CalendarMode = "calendarMode",
@@ -65,30 +61,6 @@ impl<'a> Route<'a> {
             _ => return None,
         };
         Some(Self { kind, project, place, name })
-    }
-
-    pub fn serve(&self, world: &mut World, call: &Call, fault: &Fault, now: Time) -> Answer<Value> {
-        if world.unreachable().any(|zone| zone == self.place) {
-            return Err(Refusal::new(
-                503,
-                "backendError",
-                format!("{} is unreachable", self.place),
-            ));
-        }
-        match self.kind {
-            Kind::CalendarMode => world.advise_window(self, &call.body, now),
-            Kind::Extension => world.advise_extension(self, &call.body),
-            Kind::Capacity => world.advise_spot(self, &call.body),
-            Kind::History => world.spot_history(self, &call.body, now),
-            Kind::Get => Ok(world.requests[world.find(self)?].show(self.project, now)),
-            Kind::List => world.list_requests(self, call, now),
-            Kind::Regions => world.list_regions(self, call),
-            Kind::Instances => world.instances(self, call),
-            Kind::Operation => world.operation(self),
-            Kind::Insert | Kind::Update | Kind::Cancel | Kind::Delete => {
-                world.change(self, call, fault.outcome, now)
-            }
-        }
     }
 
     pub fn zone_link(&self, zone: &str) -> String {

@@ -97,6 +97,14 @@ impl Scenario {
     pub fn demo() -> Self {
         serde_yaml::from_str(include_str!("demo.yaml")).expect("the demo is a valid scenario")
     }
+
+    pub(super) fn stock(&self) -> impl Iterator<Item = &Stock> {
+        self.inventory.iter().flatten().map(|Checked(stock)| stock)
+    }
+
+    pub(super) fn pools(&self) -> impl Iterator<Item = &Pool> {
+        self.spot.iter().flatten().map(|Checked(pool)| pool)
+    }
 }
 
 impl Default for Scenario {
@@ -123,7 +131,7 @@ fn zone_mistake(zone: &str) -> Option<&'static str> {
 }
 
 fn hardware_mistake(hardware: &str) -> Option<&'static str> {
-    let is_known = hardware.contains('-') || super::inventory::family(hardware).is_some();
+    let is_known = hardware.contains('-') || super::rules::family(hardware).is_some();
     (!is_known).then_some("hardware is a machine type, or V5E, V5P, V6E or TPU7X")
 }
 

@@ -1,15 +1,17 @@
 //! The emulator's state, and the changes that go through operations.
 
 use std::collections::{HashMap, VecDeque};
+use std::ops::Range;
 use std::time::Duration;
 
-use chrono::SubsecRound;
+use chrono::{DurationRound, SubsecRound, TimeDelta};
 use serde_json::{Value, json};
 
 use super::faults::{Fault, Outcome};
+use super::inventory;
 use super::requests::Request;
 use super::routes::{Kind, Route};
-use super::scalars::Checked;
+use super::scalars::{Checked, Moment};
 use super::scenario::{Scenario, State};
 use super::wire::{Answer, Call, Refusal, Time, merge, require, stamp};
 use crate::clock::Clock;
@@ -62,6 +64,26 @@ impl World {
 
     pub fn unreachable(&self) -> impl Iterator<Item = &str> {
         self.scenario.unreachable.iter().map(|zone| &**zone)
+    }
+
+    pub fn free_spans(&self, zone: &str, model: &str, count: u32) -> Vec<Range<Time>> {
+        // Whole hours make for windows that are easy to read.
+        let hour = self.origin.duration_trunc(TimeDelta::hours(1)).unwrap_or(self.origin);
+        let at = |moment: Option<Moment>, open| moment.map_or(open, |moment| moment.from(hour));
+        let supply = (self.scenario.stock())
+            .filter(|stock| (&*stock.zone, &*stock.hardware) == (zone, model))
+            .map(|stock| {
+                (
+                    at(stock.from, Time::MIN_UTC)..at(stock.until, Time::MAX_UTC),
+                    i64::from(stock.count),
+                )
+            });
+        let taken = (self.requests.iter())
+            .filter(|request| request.zone == zone)
+            .filter_map(Request::allocation)
+            .filter(|allocation| allocation.model == model)
+            .map(|allocation| (allocation.span.clone(), -i64::from(allocation.count)));
+        inventory::free_spans(supply.chain(taken), count)
     }
 
     /// Logs a call, and gives the first fault that applies_to it.
