@@ -10,13 +10,13 @@ use tokio::runtime::Runtime;
 
 use crate::api::{Client, Endpoint, Local, Log, Route, Transport};
 use crate::auth::Auth;
-use crate::auth::network::Network;
 use crate::clock::Clock;
 use crate::config::Config;
 use crate::domain::names::Project;
 use crate::domain::problems::Problems;
 use crate::domain::time::Time;
 use crate::error::{Error, Result};
+use crate::http::Network;
 use crate::interrupt::InterruptMessage;
 use crate::ui::Ui;
 use crate::workflow::Report;

@@ -16,6 +16,7 @@ mod context;
 mod domain;
 mod emulator;
 mod error;
+mod http;
 mod interrupt;
 mod render;
 mod ui;

@@ -12,12 +12,12 @@ use uuid::Uuid;
 
 use super::advice::Advice;
 use super::{Operation, Page, Resource, bodies};
-use crate::auth::network::is_loopback;
 use crate::domain::choice::History;
 use crate::domain::names::{Id, MachineType, Name, Project, Region, Zone};
 use crate::domain::request::{Amendment, Checked};
 use crate::domain::time::Time;
 use crate::domain::{advice, spot};
+use crate::http::is_loopback;
 
 /// The base URL of the API, ending in a slash.
 #[derive(Clone)]

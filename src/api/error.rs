@@ -5,7 +5,8 @@ use std::fmt;
 use reqwest::StatusCode;
 use serde_json::Value;
 
-use crate::auth::{self, network::Failure};
+use crate::auth;
+use crate::http::Failure;
 
 #[derive(Clone, Debug)]
 pub struct Error {

@@ -9,9 +9,9 @@ use reqwest::header::{AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, RE
 use reqwest::{Method, Url};
 
 use super::{Cause, Endpoint, Refusal};
-use crate::auth::network::{Failure, Network, Response};
-use crate::auth::{Auth, Token, redact};
+use crate::auth::{Auth, Token};
 use crate::clock::Clock;
+use crate::http::{Failure, Network, Response, redact};
 
 /// An emulator says what time it keeps in this header.
 const EMULATOR_TIME: &str = "x-emulator-time";

@@ -1,19 +1,17 @@
 //! The kinds of credential, and how a JSON file is read as one.
 
-use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+use super::federation::{Federation, Subject};
+use crate::config::Config;
 use serde::Deserialize;
 use serde_json::Value;
 use yup_oauth2::ServiceAccountKey;
-use yup_oauth2::external_account::UrlCredentialSourceFormat as SubjectFormat;
-
-use crate::config::{Config, read_text};
 
 pub enum Credential {
     Token(String),
     TokenFile(PathBuf),
-    Refresh(Grant),
+    Refresh(Login),
     Key(Box<ServiceAccountKey>),
     Federation(Federation),
     /// The URL of the VM's service account on the metadata server.
@@ -25,7 +23,7 @@ pub enum Credential {
 }
 
 #[derive(Deserialize)]
-pub struct Grant {
+pub struct Login {
     pub client_id: String,
     pub client_secret: String,
     pub refresh_token: String,
@@ -34,24 +32,6 @@ pub struct Grant {
     /// Workforce logins name the client in a header, not in the form.
     #[serde(skip)]
     pub basic_auth: bool,
-}
-
-#[derive(Deserialize)]
-pub struct Federation {
-    pub audience: String,
-    pub subject_token_type: String,
-    pub token_url: String,
-    pub credential_source: Subject,
-}
-
-/// Where the other provider's token comes from. A field not known here leaves it to gcloud.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Subject {
-    pub file: Option<PathBuf>,
-    pub url: Option<String>,
-    pub headers: Option<HashMap<String, String>>,
-    pub format: Option<SubjectFormat>,
 }
 
 /// One call of `generateAccessToken`.
@@ -95,11 +75,11 @@ impl Chain {
         };
         let mut chain: Self = match file["type"].as_str().ok_or("it has no `type`")? {
             "authorized_user" => {
-                Credential::Refresh(Grant { url: token_url(), ..fields(file)? }).into()
+                Credential::Refresh(Login { url: token_url(), ..fields(file)? }).into()
             }
             "external_account_authorized_user" => {
                 let url = file["token_url"].as_str().ok_or("it has no `token_url`")?.into();
-                Credential::Refresh(Grant { url, basic_auth: true, ..fields(file)? }).into()
+                Credential::Refresh(Login { url, basic_auth: true, ..fields(file)? }).into()
             }
             // Other universes take a self-signed JWT in place of a token.
             "service_account" if universe != "googleapis.com" => {
@@ -119,23 +99,6 @@ impl Chain {
             chain.hops.extend(impersonation(file)?);
         }
         Ok(chain)
-    }
-}
-
-impl Subject {
-    /// Reads the token in `file`. yup-oauth2 would send a JSON file whole, and a line end with it.
-    pub fn read(&self, file: &Path) -> Result<String, String> {
-        let name = file.display();
-        let text = read_text(file).map_err(|why| format!("cannot read {name}: {why}"))?;
-        let token = match &self.format {
-            Some(SubjectFormat::Json { subject_token_field_name: field }) => {
-                let json: Value = serde_json::from_str(&text).unwrap_or_default();
-                json[field].as_str().ok_or(format!("{name} is not JSON with `{field}`"))?.into()
-            }
-            _ => text,
-        };
-        let token = Some(token.trim().to_owned()).filter(|token| !token.is_empty());
-        token.ok_or_else(|| format!("{name} holds no token"))
     }
 }
 

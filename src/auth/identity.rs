@@ -8,10 +8,10 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::credential::{Chain, Credential, Federation, Impersonation};
-use super::network::Network;
+use super::credential::{Chain, Credential, Impersonation};
 use super::{Error, Problem};
 use crate::config::{Config, Setting, read_text};
+use crate::http::Network;
 
 const PROBE_TIMEOUT: Duration = Duration::from_millis(800);
 
@@ -55,7 +55,8 @@ impl Identity {
             }
             // The same file holds another job's token tomorrow.
             Credential::TokenFile(file) => key += &read_text(file).ok()?,
-            Credential::Federation(Federation { credential_source: subject, .. }) => {
+            Credential::Federation(federation) => {
+                let subject = &federation.credential_source;
                 if let Some(file) = &subject.file {
                     key += &subject.read(file).ok()?;
                 }

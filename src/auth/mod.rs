@@ -1,11 +1,12 @@
 //! Chooses a credential, and keeps a token for it.
 
-mod bridge;
 mod cache;
 mod credential;
 mod exchange;
+mod federation;
 mod identity;
-pub mod network;
+mod service_key;
+mod token_call;
 
 use std::sync::Arc;
 
@@ -16,9 +17,9 @@ use self::cache::Cache;
 use self::credential::Credential;
 use self::exchange::Exchange;
 pub use self::identity::Identity;
-use self::network::Network;
 use crate::clock::Clock;
 use crate::config::Config;
+use crate::http::{self, Network};
 
 /// A token is replaced this long before it expires, so that it lasts through a call.
 const MARGIN: TimeDelta = TimeDelta::seconds(30);
@@ -40,7 +41,7 @@ pub enum Problem {
     #[error("the reply holds no token")]
     Garbled,
     #[error(transparent)]
-    Network(#[from] network::Failure),
+    Network(#[from] http::Failure),
 }
 
 impl Error {
@@ -124,11 +125,4 @@ impl Auth {
         };
         held.insert(token).clone()
     }
-}
-
-/// Blanks out secrets that a server has echoed.
-pub fn redact<'a>(text: &str, secrets: impl IntoIterator<Item = &'a str>) -> String {
-    // A stand-in as short as `x` is no secret, and blanking it would wreck the text.
-    let secrets = secrets.into_iter().filter(|secret| secret.len() > 4);
-    secrets.fold(text.into(), |text, secret| text.replace(secret, "[redacted]"))
 }

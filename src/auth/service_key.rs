@@ -1,10 +1,9 @@
-//! Carries yup-oauth2's requests over our own network.
+//! Service-account keys, for which yup-oauth2 signs.
 //!
 //! yup-oauth2 takes only a hyper connector, knows nothing of proxies and ignores a reply's status.
-//! So its connector is a pipe in memory, and this end sends each request on and judges the reply.
+//! So its connector is a pipe in memory, and this end sends the request on and judges the reply.
 
 use std::io;
-use std::net::IpAddr;
 use std::pin::Pin;
 use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll};
@@ -15,90 +14,49 @@ use hyper::{Request, Response, Uri, header};
 use hyper_util::client::legacy::Client;
 use hyper_util::client::legacy::connect::{Connected, Connection};
 use hyper_util::rt::{TokioExecutor, TokioIo};
-use reqwest::Url;
 use tokio::io::{AsyncRead, AsyncWrite, DuplexStream, ReadBuf};
-use yup_oauth2::CustomHyperClientBuilder;
-use yup_oauth2::authenticator::Authenticator;
+use yup_oauth2::{CustomHyperClientBuilder, ServiceAccountAuthenticator, ServiceAccountKey};
 
 use super::Problem;
-use super::exchange::{SCOPE, fetch};
-use super::network::Network;
+use super::token_call::{Grant, SCOPE, check_url, fetch};
+use crate::http::Network;
 
-/// Where the bridge itself serves a subject token that was read from a file.
-pub const SUBJECT_URL: &str = "http://subject.invalid/";
+pub async fn token(key: &ServiceAccountKey, network: Arc<Network>) -> Result<Grant, Problem> {
+    // yup-oauth2 panics on a URL that it cannot parse.
+    check_url(&key.token_uri)?;
+    let bridge = Bridge { network, url: key.token_uri.clone(), problem: Arc::default() };
+    let client = Client::builder(TokioExecutor::new()).build(bridge.clone());
+    let client = CustomHyperClientBuilder::from(client);
+    let flow = ServiceAccountAuthenticator::with_client(key.clone(), client).build().await;
+    let flow = flow.map_err(|why| Problem::Unusable(format!("its private key is bad: {why}")))?;
+    let Ok(token) = flow.token(&[SCOPE]).await else {
+        return Err(bridge.problem.get().cloned().unwrap_or(Problem::Garbled));
+    };
+    // yup-oauth2 reads the system's clock, whichever one the program runs on.
+    let now = chrono::Utc::now().timestamp();
+    Ok(Grant {
+        access_token: token.token().unwrap_or_default().into(),
+        expires_in: token.expiration_time().map(|end| end.unix_timestamp() - now),
+    })
+}
 
 #[derive(Clone)]
-pub struct Bridge {
+struct Bridge {
     network: Arc<Network>,
-    subject: Option<String>,
-    for_metadata: bool,
+    url: String,
+    /// Why the call failed, which yup-oauth2 would not pass on.
     problem: Arc<OnceLock<Problem>>,
 }
 
 impl Bridge {
-    pub fn new(network: Arc<Network>) -> Self {
-        Self { network, subject: None, for_metadata: false, problem: Arc::default() }
-    }
-
-    pub fn serving(self, subject: String) -> Self {
-        Self { subject: Some(subject), ..self }
-    }
-
-    pub fn for_metadata(self) -> Self {
-        Self { for_metadata: true, ..self }
-    }
-
-    pub fn client(&self) -> CustomHyperClientBuilder<Self> {
-        Client::builder(TokioExecutor::new()).build(self.clone()).into()
-    }
-
-    /// A token, and the seconds it has to live.
-    pub async fn run(
-        &self,
-        flow: io::Result<Authenticator<Self>>,
-    ) -> Result<(String, Option<i64>), Problem> {
-        let flow =
-            flow.map_err(|why| Problem::Unusable(format!("its private key is bad: {why}")))?;
-        let token = flow.token(&[SCOPE]).await;
-        let token = token.map_err(|_| self.problem.get().cloned().unwrap_or(Problem::Garbled))?;
-        // yup-oauth2 reads the system's clock, whichever one the program runs on.
-        let life = token
-            .expiration_time()
-            .map(|end| end.unix_timestamp() - chrono::Utc::now().timestamp());
-        Ok((token.token().unwrap_or_default().into(), life))
-    }
-
-    async fn forward(&self, origin: &Uri, request: Request<Incoming>) -> Result<Vec<u8>, Problem> {
+    async fn forward(&self, request: Request<Incoming>) -> Result<Vec<u8>, Problem> {
         let (mut head, body) = request.into_parts();
         let body = body.collect().await.map_err(|_| Problem::Garbled)?.to_bytes();
-        let url = format!("{}{}", origin.to_string().trim_end_matches('/'), head.uri);
-        if let Some(subject) = self.subject.as_ref().filter(|_| url == SUBJECT_URL) {
-            return Ok(subject.clone().into());
-        }
-        // Azure hands out subject tokens at a link-local address.
-        let host = origin.host().and_then(|host| host.parse().ok());
-        let is_local = matches!(host, Some(IpAddr::V4(address)) if address.is_link_local());
-        let is_bare = body.is_empty() && !head.headers.contains_key(header::AUTHORIZATION);
-        let request = if self.for_metadata || (is_local && is_bare) {
-            self.network.ask_metadata(&url)?
-        } else {
-            self.network.request(head.method, &url)?
-        };
         head.headers.remove(header::HOST);
-
-        let form = Url::parse(&format!("form:?{}", String::from_utf8_lossy(&body)));
-        let proofs = form.iter().flat_map(Url::query_pairs);
-        let proofs = proofs.filter(|(name, _)| name == "assertion" || name == "subject_token");
-        let proofs: Vec<_> = proofs.map(|(_, proof)| proof).collect();
-        let bearer = head
-            .headers
-            .get(header::AUTHORIZATION)
-            .and_then(|v| v.to_str().ok()?.rsplit(' ').next());
-        let secrets: Vec<_> = proofs.iter().map(AsRef::as_ref).chain(bearer).collect();
-        let reply =
-            fetch(&self.network, request.headers(head.headers.clone()).body(body), &secrets)
-                .await?;
-        Ok(reply.trim_ascii().into())
+        let form = String::from_utf8_lossy(&body).into_owned();
+        let assertion = form.split('&').find_map(|pair| pair.strip_prefix("assertion="));
+        let request = self.network.request(head.method, &self.url)?;
+        fetch(&self.network, request.headers(head.headers).body(body), assertion.as_slice()).await
     }
 }
 
@@ -111,13 +69,13 @@ impl tower::Service<Uri> for Bridge {
         Poll::Ready(Ok(()))
     }
 
-    fn call(&mut self, origin: Uri) -> Self::Future {
+    fn call(&mut self, _: Uri) -> Self::Future {
         let (near, far) = tokio::io::duplex(1 << 14);
         let bridge = self.clone();
         let service = hyper::service::service_fn(move |request| {
-            let (bridge, origin) = (bridge.clone(), origin.clone());
+            let bridge = bridge.clone();
             async move {
-                match bridge.forward(&origin, request).await {
+                match bridge.forward(request).await {
                     Ok(body) => Ok(Response::new(Full::new(Bytes::from(body)))),
                     Err(problem) => Err(bridge.problem.get_or_init(|| problem).clone()),
                 }
@@ -129,7 +87,7 @@ impl tower::Service<Uri> for Bridge {
     }
 }
 
-pub struct Pipe(DuplexStream);
+struct Pipe(DuplexStream);
 
 impl Connection for Pipe {
     fn connected(&self) -> Connected {

@@ -1,6 +1,9 @@
-//! The way out, for token calls and API calls alike: proxies, roots of trust, and what may be sent.
+//! HTTP for tokens and for every API alike: proxies, roots of trust, and what may be sent.
 //!
 //! Redirects are never followed, so a token goes only where it was addressed.
+
+mod proxy;
+mod redact;
 
 use std::collections::HashSet;
 use std::error::Error as _;
@@ -10,10 +13,11 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use reqwest::header::HeaderMap;
-use reqwest::{Certificate, Client, Method, NoProxy, Proxy, RequestBuilder, StatusCode, Url};
+use reqwest::{Certificate, Client, Method, RequestBuilder, StatusCode, Url};
 use tokio::sync::{Mutex, Notify};
 use tower::util::MapResultLayer;
 
+pub use self::redact::redact;
 use crate::config::{self, Config};
 
 const LARGEST_REPLY: usize = 64 << 20;
@@ -144,7 +148,7 @@ impl Network {
                 connection
             }))
             .no_proxy();
-        if let Some(proxy) = self.proxy(channel).map_err(Failure::Blocked)? {
+        if let Some(proxy) = proxy::choose(&self.config, channel).map_err(Failure::Blocked)? {
             builder = builder.proxy(proxy);
         }
         builder = match (channel, self.config.get("core/custom_ca_certs_file")) {
@@ -156,59 +160,6 @@ impl Network {
             let remedy = "install CA certificates, or name a bundle in core/custom_ca_certs_file";
             Failure::Blocked(format!("cannot set up TLS: {}; {remedy}", root_cause(&error)))
         })
-    }
-
-    fn proxy(&self, channel: Channel) -> Result<Option<Proxy>, String> {
-        let variable = |name: &str| {
-            self.config.variable(name).or_else(|| self.config.variable(&name.to_uppercase()))
-        };
-        let name = match channel {
-            Channel::Secure => "https_proxy",
-            Channel::Loopback => "http_proxy",
-            Channel::Direct => return Ok(None),
-        };
-        let (url, exempt) = if let Some(url) = self.proxy_from_properties()? {
-            (url, None)
-        } else if let Some(text) = variable(name).or_else(|| variable("all_proxy")) {
-            let scheme = if text.contains("://") { "" } else { "http://" };
-            let url = format!("{scheme}{text}").parse();
-            let url = url.map_err(|why| format!("{name} or all_proxy is not a URL: {why}"))?;
-            (url, variable("no_proxy").and_then(NoProxy::from_string))
-        } else {
-            return Ok(None);
-        };
-        // A proxy elsewhere would see the token, and has a loopback of its own.
-        if matches!(channel, Channel::Loopback) && !is_loopback(&url) {
-            return Ok(None);
-        }
-        let proxy = Proxy::all(url).map_err(|error| root_cause(&error))?;
-        Ok(Some(proxy.no_proxy(exempt)))
-    }
-
-    fn proxy_from_properties(&self) -> Result<Option<Url>, String> {
-        let parts = ["proxy/type", "proxy/address", "proxy/port"].map(|p| self.config.value(p));
-        let (kind, address, port) = match parts {
-            [None, None, None] => return Ok(None),
-            [Some(kind), Some(address), Some(port)] => (kind, address, port),
-            _ => return Err("set all of proxy/type, proxy/address and proxy/port, or none".into()),
-        };
-        let resolves = self.config.switch("proxy/rdns").map_err(|error| error.to_string())?;
-        let scheme = match (kind.to_lowercase().as_str(), resolves.unwrap_or(true)) {
-            ("http" | "http_no_tunnel", _) => "http",
-            ("socks4", false) => "socks4",
-            ("socks4", true) => "socks4a",
-            ("socks5", false) => "socks5",
-            ("socks5", true) => "socks5h",
-            _ => return Err("proxy/type must be http, http_no_tunnel, socks4 or socks5".into()),
-        };
-        let mut url = Url::parse(&format!("{scheme}://{address}:{port}"))
-            .map_err(|why| format!("proxy/address and proxy/port name no host: {why}"))?;
-        // The setters escape everything but the percent sign.
-        let literal = |property| Some(self.config.value(property)?.replace('%', "%25"));
-        url.set_username(&literal("proxy/username").unwrap_or_default())
-            .and_then(|()| url.set_password(literal("proxy/password").as_deref()))
-            .map_err(|()| "proxy/address names no host")?;
-        Ok(Some(url))
     }
 }
 
