@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use crate::api::{self, Cause, Refusal};
-use crate::domain::limits;
-use crate::domain::problems::{Problems, counted, listed};
+use crate::domain::catalog::Catalog;
+use crate::domain::problems::{Field, Problems, Spelling, counted, listed};
 use crate::render::SyntaxError;
+use crate::suggestion::Invocation;
 use crate::ui::Ui;
 use crate::workflow::change::PendingChange;
 use crate::{auth, config};
@@ -49,9 +50,9 @@ impl Error {
     pub fn unsettled(
         PendingChange { id, request_id }: &PendingChange,
         why: &str,
-        program: &str,
+        invocation: &Invocation,
     ) -> Self {
-        let describe = id.command(program, "describe");
+        let describe = invocation.on_request("describe", id);
         let error = Self::new(Exit::Unsettled, format!("the outcome for {id} is unknown: {why}"))
             .details(["The change may have been made, or may still be under way."])
             .hint(format!("settle it before you try again: {describe}"));
@@ -61,6 +62,27 @@ impl Error {
         error.hint(format!(
             "Google ignores a repeat of this call that has --request-id={request_id}"
         ))
+    }
+
+    /// Every refusal, one to a line.
+    pub fn refused(problems: &Problems, spelling: Spelling, catalog: &Catalog) -> Self {
+        let refusals = problems.refusals.iter();
+        let lines: Vec<_> =
+            refusals.map(|one| (one.subject.spell(spelling), one.rule.spell(spelling))).collect();
+        // A long flag does not push the other lines across.
+        let widths = lines.iter().map(|(subject, _)| subject.len()).filter(|width| *width < 36);
+        let width = widths.max().unwrap_or_default();
+        let stale = format!(
+            "these limits date from {}; --skip-validation sends the request as it is",
+            catalog.as_of
+        );
+        Self::usage(format!(
+            "{} with this request; nothing was sent",
+            counted(lines.len(), "problem")
+        ))
+        .details(lines.iter().map(|(subject, rule)| format!("{subject:width$}   {rule}")))
+        .hints(problems.has_refused(Field::Project).then_some(TRY_THE_DEMO))
+        .hints(problems.by_catalog.then_some(stale))
     }
 
     pub fn unreachable(zones: &BTreeSet<String>) -> Self {
@@ -116,37 +138,6 @@ impl Error {
     }
 }
 
-impl From<Problems> for Error {
-    fn from(problems: Problems) -> Self {
-        // A long flag does not push the other lines across.
-        let width = problems
-            .refusals
-            .iter()
-            .map(|problem| problem.flag.len())
-            .filter(|width| *width < 36)
-            .max();
-        let width = width.unwrap_or_default();
-        let count = counted(problems.refusals.len(), "problem");
-        let mut error = Self::usage(format!("{count} with this request; nothing was sent"))
-            .details(
-                problems
-                    .refusals
-                    .iter()
-                    .map(|problem| format!("{:width$}   {}", problem.flag, problem.rule)),
-            );
-        if problems.refusals.iter().any(|problem| problem.flag == "--project") {
-            error = error.hint(TRY_THE_DEMO);
-        }
-        if !problems.by_table {
-            return error;
-        }
-        error.hint(format!(
-            "these limits date from {}; --skip-validation sends the request as it is",
-            limits::AS_OF
-        ))
-    }
-}
-
 impl From<SyntaxError> for Error {
     fn from(error: SyntaxError) -> Self {
         Self::usage(format!("{}: {}", error.flag, error.message)).details(error.excerpt())
@@ -179,6 +170,12 @@ impl From<auth::Error> for Error {
             _ => failed
                 .hint("`gcloud auth login` signs in afresh; `gcap doctor` shows what is in force"),
         }
+    }
+}
+
+impl From<&api::Error> for Error {
+    fn from(error: &api::Error) -> Self {
+        error.clone().into()
     }
 }
 

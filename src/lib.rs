@@ -19,6 +19,7 @@ mod error;
 mod http;
 mod interrupt;
 mod render;
+mod suggestion;
 mod ui;
 mod workflow;
 

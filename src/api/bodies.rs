@@ -23,7 +23,7 @@ pub fn calendar_mode(question: &advice::Question) -> Value {
     let target = match hardware {
         Hardware::Tpu { version, chips, workload } => json!({"aggregateResources": {
             "acceleratorCount": int64(*chips),
-            "vmFamily": version.vm_family(),
+            "vmFamily": version.vm_family,
             "workloadType": workload,
         }}),
         Hardware::Vm { machine_type, count } => json!({"specificSkuResources": {
@@ -97,7 +97,7 @@ pub fn insert(request: &Checked) -> Value {
         Resources::Hardware(Hardware::Tpu { version, chips, workload }, _) => {
             body["aggregateReservation"] = json!({
                 "reservedResources": [{"accelerator": {"acceleratorCount": chips}}],
-                "vmFamily": version.vm_family(),
+                "vmFamily": version.vm_family,
                 "workloadType": workload,
             });
         }

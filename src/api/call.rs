@@ -48,6 +48,21 @@ impl fmt::Display for Endpoint {
     }
 }
 
+#[derive(Clone, Copy)]
+pub enum Collection {
+    Requests,
+    Instances,
+}
+
+impl Collection {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Requests => "futureReservations",
+            Self::Instances => "instances",
+        }
+    }
+}
+
 /// What a successful call gives back.
 pub trait Reply: Sized {
     /// Fails on anything but a whole reply of this kind.
@@ -72,8 +87,14 @@ impl<T> Call<T> {
         Self { method, body, path, query: Vec::new(), attempt_timeout, reply: PhantomData }
     }
 
-    fn on(method: Method, id: &Id, verb: &[&str], body: Option<Value>) -> Self {
-        let path = [&["zones", &id.zone, "futureReservations", &id.name], verb].concat();
+    fn on(
+        method: Method,
+        collection: Collection,
+        id: &Id,
+        verb: &[&str],
+        body: Option<Value>,
+    ) -> Self {
+        let path = [&["zones", &id.zone, collection.name(), &id.name], verb].concat();
         Self::new(method, &id.project, &path, body)
     }
 
@@ -128,13 +149,14 @@ impl Call<Advice> {
 impl Call<Operation> {
     pub fn insert(request: &Checked) -> Self {
         let Id { project, zone, .. } = request.id();
-        let path = ["zones", zone, "futureReservations"];
+        let path = ["zones", zone, Collection::Requests.name()];
         Self::new(Method::POST, project, &path, Some(bodies::insert(request)))
     }
 
     pub fn update(amendment: &Amendment) -> Self {
         let (body, mask) = bodies::update(amendment);
-        Self::on(Method::PATCH, &amendment.id, &[], Some(body)).with("updateMask", mask.join(","))
+        Self::on(Method::PATCH, Collection::Requests, &amendment.id, &[], Some(body))
+            .with("updateMask", mask.join(","))
     }
 
     pub fn has_empty_mask(&self) -> bool {
@@ -142,11 +164,11 @@ impl Call<Operation> {
     }
 
     pub fn cancel(id: &Id) -> Self {
-        Self::on(Method::POST, id, &["cancel"], None)
+        Self::on(Method::POST, Collection::Requests, id, &["cancel"], None)
     }
 
     pub fn delete(id: &Id) -> Self {
-        Self::on(Method::DELETE, id, &[], None)
+        Self::on(Method::DELETE, Collection::Requests, id, &[], None)
     }
 
     /// The server holds this call for up to two minutes.
@@ -165,28 +187,25 @@ impl Call<Operation> {
 }
 
 impl Call<Resource> {
-    pub fn get(id: &Id) -> Self {
-        Self::on(Method::GET, id, &[], None)
-    }
-
-    pub fn instance(Id { project, zone, name }: &Id) -> Self {
-        Self::new(Method::GET, project, &["zones", zone, "instances", name], None)
+    pub fn get(collection: Collection, id: &Id) -> Self {
+        Self::on(Method::GET, collection, id, &[], None)
     }
 }
 
 impl Call<Page> {
-    /// The requests in one zone, or in all.
-    pub fn list(project: &Project, zone: Option<&Zone>) -> Self {
+    /// The items in one zone, or in all.
+    pub fn list(collection: Collection, project: &Project, zone: Option<&Zone>) -> Self {
         match zone {
             Some(zone) => {
-                Self::new(Method::GET, project, &["zones", zone, "futureReservations"], None)
+                Self::new(Method::GET, project, &["zones", zone, collection.name()], None)
             }
-            None => Self::aggregated(project, "futureReservations"),
+            None => Self::new(Method::GET, project, &["aggregated", collection.name()], None)
+                .with("returnPartialSuccess", true),
         }
     }
 
-    pub fn instances(project: &Project, name: &Name) -> Self {
-        Self::aggregated(project, "instances").with("filter", format!("name = \"{name}\""))
+    pub fn named(self, name: &Name) -> Self {
+        self.with("filter", format!("name = \"{name}\""))
     }
 
     pub fn regions(project: &Project) -> Self {
@@ -196,10 +215,5 @@ impl Call<Page> {
     /// The API gives at most 500 a page.
     pub fn page_size(self, size: usize) -> Self {
         self.with("maxResults", size.min(500))
-    }
-
-    fn aggregated(project: &Project, collection: &str) -> Self {
-        let call = Self::new(Method::GET, project, &["aggregated", collection], None);
-        call.with("returnPartialSuccess", true)
     }
 }

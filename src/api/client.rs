@@ -1,8 +1,7 @@
-//! The one layer that retries, and the deadline that bounds it.
+//! The one layer that retries, within the deadline that it is given.
 //!
 //! Every call is safe to repeat: it reads, or it carries a request ID.
 
-use std::cell::Cell;
 use std::time::Duration;
 
 use backon::{BackoffBuilder, ExponentialBuilder};
@@ -20,9 +19,20 @@ const EXTENDED_ATTEMPTS: usize = 10;
 pub struct Client {
     pub transport: Transport,
     pub longest_pause: Duration,
-    timeout: Option<Duration>,
-    /// In [`Clock::ticks`].
-    deadline: Cell<Duration>,
+}
+
+/// A reading of [`Clock::ticks`], so that it does not move when the date is set.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Deadline(Duration);
+
+impl Deadline {
+    pub fn after(length: Duration, clock: &Clock) -> Self {
+        Self(clock.ticks().saturating_add(length))
+    }
+
+    pub fn time_left(self, clock: &Clock) -> Duration {
+        self.0.saturating_sub(clock.ticks())
+    }
 }
 
 pub struct Attempted<T> {
@@ -32,44 +42,24 @@ pub struct Attempted<T> {
 }
 
 impl Client {
-    pub fn new(transport: Transport, timeout: Option<Duration>) -> Self {
-        let client =
-            Self { transport, longest_pause: Duration::MAX, timeout, deadline: Cell::default() };
-        client.restart_timeout();
-        client
-    }
-
     pub fn clock(&self) -> &Clock {
         &self.transport.clock
     }
 
-    /// Time spent at a prompt, or between two looks for capacity, does not count.
-    pub fn restart_timeout(&self) {
-        self.allow(self.timeout.unwrap_or(Duration::MAX));
+    pub async fn send<T: Reply>(&self, call: &Call<T>, deadline: Deadline) -> Result<T, Error> {
+        self.retry(call, deadline, false).await.result
     }
 
-    pub fn allow(&self, time: Duration) {
-        self.deadline.set(self.clock().ticks().saturating_add(time));
+    pub async fn send_change<T: Reply>(&self, call: &Call<T>, deadline: Deadline) -> Attempted<T> {
+        self.retry(call, deadline, true).await
     }
 
-    /// Sleeps between two polls, leaving time for a last one. False once there is none.
-    pub async fn pause(&self, length: Duration) -> bool {
-        const LAST_POLL: Duration = Duration::from_millis(500);
-        let (left, length) = (self.time_left(), length.min(self.longest_pause));
-        let has_time = left > LAST_POLL * 2;
-        self.clock().sleep(if has_time { length.min(left - LAST_POLL) } else { left }).await;
-        has_time
-    }
-
-    pub async fn send<T: Reply>(&self, call: &Call<T>) -> Result<T, Error> {
-        self.persist(call, false).await.result
-    }
-
-    pub async fn send_change<T: Reply>(&self, call: &Call<T>) -> Attempted<T> {
-        self.persist(call, true).await
-    }
-
-    async fn persist<T: Reply>(&self, call: &Call<T>, is_change: bool) -> Attempted<T> {
+    async fn retry<T: Reply>(
+        &self,
+        call: &Call<T>,
+        deadline: Deadline,
+        is_change: bool,
+    ) -> Attempted<T> {
         let mut backoff = ExponentialBuilder::new()
             .with_min_delay(Duration::from_millis(200))
             .with_max_delay(Duration::from_secs(20))
@@ -79,14 +69,15 @@ impl Client {
         let (mut attempts, mut in_doubt, mut rejected) = (0, false, None);
         loop {
             attempts += 1;
-            let (cause, asked_wait) = match self.attempt(call, &mut rejected).await {
+            let (cause, asked_wait) = match self.attempt(call, deadline, &mut rejected).await {
                 Ok(reply) => return Attempted { result: Ok(reply), in_doubt },
                 Err(failure) => failure,
             };
             in_doubt |= is_change && cause.leaves_doubt();
             let most = if in_doubt || cause.is_rate_limit() { EXTENDED_ATTEMPTS } else { ATTEMPTS };
             let wait = backoff.next().max(asked_wait).unwrap_or_default();
-            if !cause.is_transient() || attempts >= most || wait >= self.time_left() {
+            if !cause.is_transient() || attempts >= most || wait >= deadline.time_left(self.clock())
+            {
                 return Attempted { result: Err(Error { cause, attempts }), in_doubt };
             }
             self.transport
@@ -99,16 +90,17 @@ impl Client {
     async fn attempt<T: Reply>(
         &self,
         call: &Call<T>,
+        deadline: Deadline,
         rejected: &mut Option<Token>,
     ) -> Result<T, (Cause, Option<Duration>)> {
-        let mut token = self.token(None).await?;
-        let mut body = self.exchange(call, token.as_ref()).await;
+        let mut token = self.token(deadline, None).await?;
+        let mut body = self.exchange(call, deadline, token.as_ref()).await;
         if rejected.is_none() && body.as_ref().is_err_and(|(cause, _)| cause.status() == Some(401))
         {
-            let fresh = self.token(token.as_ref()).await?;
+            let fresh = self.token(deadline, token.as_ref()).await?;
             *rejected = std::mem::replace(&mut token, fresh);
             if token.as_ref().map(|new| &new.secret) != rejected.as_ref().map(|old| &old.secret) {
-                body = self.exchange(call, token.as_ref()).await;
+                body = self.exchange(call, deadline, token.as_ref()).await;
             }
         }
         // One check of the whole reply is quicker than serde's check of each string.
@@ -121,10 +113,11 @@ impl Client {
 
     async fn token(
         &self,
+        deadline: Deadline,
         rejected: Option<&Token>,
     ) -> Result<Option<Token>, (Cause, Option<Duration>)> {
         let Some(auth) = self.transport.auth() else { return Ok(None) };
-        match tokio::time::timeout(self.time_left(), auth.token(rejected)).await {
+        match tokio::time::timeout(deadline.time_left(self.clock()), auth.token(rejected)).await {
             Ok(token) => token.map(Some).map_err(|error| (error.into(), None)),
             Err(_) => Err((Cause::TimedOut, None)),
         }
@@ -133,18 +126,15 @@ impl Client {
     async fn exchange<T>(
         &self,
         call: &Call<T>,
+        deadline: Deadline,
         token: Option<&Token>,
     ) -> Result<Vec<u8>, (Cause, Option<Duration>)> {
-        let timeout = call.attempt_timeout.min(self.time_left());
+        let timeout = call.attempt_timeout.min(deadline.time_left(self.clock()));
         if timeout.is_zero() {
             return Err((Cause::TimedOut, None));
         }
         let (url, body) =
             (call.url(&self.transport.endpoint), call.body.as_ref().map(ToString::to_string));
         self.transport.send(Attempt { method: &call.method, url, body, timeout }, token).await
-    }
-
-    fn time_left(&self) -> Duration {
-        self.deadline.get().saturating_sub(self.clock().ticks())
     }
 }

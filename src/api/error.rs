@@ -6,6 +6,7 @@ use reqwest::StatusCode;
 use serde_json::Value;
 
 use crate::auth;
+use crate::domain::survey::BadAnswer;
 use crate::http::Failure;
 
 #[derive(Clone, Debug)]
@@ -118,6 +119,12 @@ impl Error {
 
     pub fn garbled(why: impl Into<String>) -> Self {
         Self { cause: Cause::Garbled(why.into()), attempts: 1 }
+    }
+}
+
+impl From<BadAnswer> for Error {
+    fn from(answer: BadAnswer) -> Self {
+        Self::garbled(answer.to_string())
     }
 }
 

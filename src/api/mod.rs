@@ -11,8 +11,8 @@ mod resource;
 mod transport;
 
 pub use self::advice::Advice;
-pub use self::call::{Call, Endpoint};
-pub use self::client::{Attempted, Client};
+pub use self::call::{Call, Collection, Endpoint, Reply};
+pub use self::client::{Attempted, Client, Deadline};
 pub use self::error::{Cause, Error, Refusal};
 pub use self::operation::Operation;
 pub use self::pages::{Listing, Page};

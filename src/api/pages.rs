@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 
 use super::call::Reply;
 use super::resource::not_json;
-use super::{Call, Client, Error, Resource};
+use super::{Call, Client, Deadline, Error, Resource};
 use crate::domain::names::last_segment;
 
 #[derive(Default)]
@@ -61,10 +61,15 @@ impl Reply for Page {
 
 impl Client {
     /// Reads pages until the last, or until there are `enough` items.
-    pub async fn list(&self, mut call: Call<Page>, enough: usize) -> Result<Listing, Error> {
+    pub async fn list(
+        &self,
+        mut call: Call<Page>,
+        enough: usize,
+        deadline: Deadline,
+    ) -> Result<Listing, Error> {
         let (mut listing, mut tokens) = (Listing::default(), HashSet::new());
         loop {
-            let page = self.send(&call).await?;
+            let page = self.send(&call, deadline).await?;
             listing.append(page.items);
             listing
                 .unreachable

@@ -5,7 +5,8 @@ use serde_json::Value;
 
 use super::bodies;
 use super::call::Reply;
-use crate::domain::choice::{Choice, TpuVersion};
+use crate::domain::catalog::Catalog;
+use crate::domain::choice::Choice;
 use crate::domain::hardware::Hardware;
 use crate::domain::lifecycle::Holding;
 use crate::domain::names::{MachineType, last_segment};
@@ -30,13 +31,17 @@ impl Resource {
         self.text("/zone").map(last_segment).or_else(in_link).unwrap_or_default()
     }
 
+    pub fn link(&self) -> Option<String> {
+        self.text("/selfLink").map(Into::into)
+    }
+
     /// Of a VM.
     pub fn machine_type(&self) -> Option<MachineType> {
         self.text("/machineType")?.parse().ok()
     }
 
     /// Of a future reservation.
-    pub fn holding(&self) -> Holding {
+    pub fn holding(&self, catalog: &Catalog) -> Holding {
         let count = self.number("/specificSkuProperties/totalCount");
         let created = self.text("/status/autoCreatedReservations/0").map(last_segment);
         Holding {
@@ -44,7 +49,7 @@ impl Resource {
             zone: self.zone().into(),
             state: self.text("/status/procurementStatus").unwrap_or("UNKNOWN").into(),
             calendar: self.0["reservationMode"] == "CALENDAR",
-            hardware: self.tpus().or_else(|| {
+            hardware: self.tpus(catalog).or_else(|| {
                 let machine_type =
                     self.text("/specificSkuProperties/instanceProperties/machineType")?;
                 Some(Hardware::Vm { machine_type: machine_type.parse().ok()?, count: count? })
@@ -79,16 +84,13 @@ impl Resource {
         holds(&self.0, &wanted) && amendment.cleared.iter().copied().all(is_cleared)
     }
 
-    fn tpus(&self) -> Option<Hardware> {
+    fn tpus(&self, catalog: &Catalog) -> Option<Hardware> {
         let family = self.text("/aggregateReservation/vmFamily")?;
         let reserved = self.0["aggregateReservation"]["reservedResources"].as_array()?;
         let mut chips =
             reserved.iter().map(|one| integer::<u32>(&one["accelerator"]["acceleratorCount"]));
         Some(Hardware::Tpu {
-            version: TpuVersion::ALL
-                .iter()
-                .copied()
-                .find(|version| version.vm_family() == family)?,
+            version: catalog.tpu_version(|version| version.vm_family == family)?,
             chips: chips.try_fold(0, |sum: u32, chips| sum.checked_add(chips?))?,
             workload: self.text("/aggregateReservation/workloadType").and_then(Choice::read),
         })

@@ -9,7 +9,7 @@ use clap_complete::Shell;
 use super::Examples;
 use super::output::unwritten;
 use crate::context::Context;
-use crate::domain::limits::{self, OFFERINGS, Offering};
+use crate::domain::catalog::Catalog;
 use crate::domain::problems::listed;
 use crate::error::Result;
 
@@ -41,7 +41,8 @@ pub struct Completions {
 
 impl Completions {
     pub fn run(self, context: &Context) -> Result {
-        let (mut tree, mut script) = (with_suggestions(super::whole_tree()), Vec::new());
+        let (mut tree, mut script) =
+            (with_suggestions(super::whole_tree(), context.catalog()), Vec::new());
         clap_complete::generate(self.shell, &mut tree, "gcap", &mut script);
         let mut script = String::from_utf8_lossy(&script).into_owned();
         if self.shell == Shell::PowerShell {
@@ -72,19 +73,24 @@ fn powershell_values(tree: &Command) -> String {
     format!("    $values = @{{\n{entries}    }}\n{POWERSHELL_CHOICE}")
 }
 
-/// Offers the table's names for flags that take any name.
-fn with_suggestions(command: Command) -> Command {
+/// Offers the catalog's names for flags that take any name.
+fn with_suggestions(command: Command, catalog: &Catalog) -> Command {
     let suggest = |flag: Arg| {
-        let zones = OFFERINGS.iter().flat_map(Offering::zones);
-        let names: BTreeSet<_> = match flag.get_long() {
-            Some("zone" | "zones") => zones.collect(),
+        let names: BTreeSet<String> = match flag.get_long() {
+            Some("zone" | "zones") => catalog.all_zones().map(ToString::to_string).collect(),
             Some("region" | "regions") => {
-                zones.filter_map(|zone| Some(zone.rsplit_once('-')?.0)).collect()
+                catalog.all_zones().map(|zone| zone.region().to_string()).collect()
             }
-            Some("machine-type" | "machine-types") => limits::machine_types().collect(),
+            Some("machine-type" | "machine-types") => {
+                catalog.machine_types().map(Into::into).collect()
+            }
+            Some("tpu-version") => {
+                catalog.tpu_versions().into_iter().map(|version| version.name).collect()
+            }
             _ => return flag,
         };
-        flag.value_parser(PossibleValuesParser::new(names))
+        // clap takes only static text, and the process ends once the script is printed.
+        flag.value_parser(PossibleValuesParser::new(names.into_iter().map(|name| &*name.leak())))
     };
-    command.mut_args(suggest).mut_subcommands(with_suggestions)
+    command.mut_args(suggest).mut_subcommands(|below| with_suggestions(below, catalog))
 }

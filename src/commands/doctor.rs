@@ -7,16 +7,18 @@ use serde_json::{Value, json};
 
 use super::Examples;
 use super::output::{Output, Rows};
-use crate::api::{Advice, Call, Client};
+use crate::api::{self, Advice, Call, Collection};
 use crate::context::Context;
-use crate::domain::choice::TpuVersion;
+
 use crate::domain::hardware::Hardware;
 use crate::domain::limits;
 use crate::domain::names::{Project, Region, Zone};
+use crate::domain::need::{Alternative, Need};
 use crate::domain::problems::counted;
-use crate::domain::search::Search;
 use crate::domain::spot;
+use crate::domain::survey::Survey;
 use crate::error::{Error, Result};
+use crate::workflow::Job;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -44,7 +46,7 @@ impl Doctor {
         let output = Output::of_rows(context, TABLE, &self.rows)?.fitted();
         let mut checklist = Checklist::default();
         let project = checklist.setting::<Project>("project", "core/project", context);
-        if context.config.get("core/project").is_none() {
+        if context.settings.config.get("core/project").is_none() {
             let error = Error::failed("none is set")
                 .hint("give --project, or run: gcloud config set project ID");
             checklist.faults.push(("project", error));
@@ -53,17 +55,17 @@ impl Doctor {
         checklist.setting::<Zone>("zone", "compute/zone", context);
         let origin = ["api_endpoint_overrides/compute", "core/universe_domain"]
             .iter()
-            .find_map(|p| context.config.get(p));
+            .find_map(|p| context.settings.config.get(p));
         let origin = origin.map_or("the default".into(), |setting| setting.origin);
-        let endpoint = context.endpoint().map(|url| {
-            if context.options.demo {
+        let endpoint = context.settings.endpoint().map(|url| {
+            if context.settings.demo {
                 ("in this process".into(), "--demo".into())
             } else {
                 (url.to_string(), origin)
             }
         });
-        if checklist.record("endpoint", endpoint) && !context.options.dry_run {
-            context.online(async |api| checklist.examine(api, project.as_ref()).await)?;
+        if checklist.record("endpoint", endpoint) && !context.settings.dry_run {
+            context.online(async |job| checklist.examine(job, project.as_ref()).await)?;
         }
 
         output.list(checklist.rows)?;
@@ -82,7 +84,7 @@ impl Checklist {
         property: &str,
         context: &Context,
     ) -> Option<T> {
-        let Some(setting) = context.config.get(property) else {
+        let Some(setting) = context.settings.config.get(property) else {
             self.rows.push(json!({"check": check, "status": "unset"}));
             return None;
         };
@@ -117,8 +119,8 @@ impl Checklist {
         is_ok
     }
 
-    async fn examine(&mut self, api: &Client, project: Option<&Project>) {
-        if let Some(auth) = api.transport.auth() {
+    async fn examine(&mut self, job: Job<'_>, project: Option<&Project>) {
+        if let Some(auth) = job.client.transport.auth() {
             let identity = auth.identity().await.map(|who| (who.name.clone(), who.origin.clone()));
             if !self.record("identity", identity.map_err(Into::into))
                 || !self.record(
@@ -130,10 +132,10 @@ impl Checklist {
             }
         }
         let Some(project) = project else { return };
-        let (calendar, spot) = probes(project, api);
-        let list = Call::list(project, None).page_size(1);
+        let (calendar, spot) = probes(project, job);
+        let list = Call::list(Collection::Requests, project, None).page_size(1);
         let (list, calendar, spot) =
-            tokio::join!(api.send(&list), api.send(&calendar), api.send(&spot));
+            tokio::join!(job.send(&list), job.send(&calendar), job.send(&spot));
         for (check, outcome) in [
             ("list", list.map(drop)),
             ("calendar advice", calendar.map(drop)),
@@ -144,20 +146,21 @@ impl Checklist {
     }
 }
 
-/// The smallest question of each kind, in a region that the table lists.
-fn probes(project: &Project, api: &Client) -> (Call<Advice>, Call<Advice>) {
-    let hardware = Hardware::Tpu { version: TpuVersion::V6e, chips: 8, workload: None };
-    let search = Search {
-        hardware: vec![hardware],
-        length: limits::SHORTEST,
-        start: Default::default(),
-        end_before: None,
-        scope: Default::default(),
+/// The smallest question of each kind, in a region that the catalog lists.
+fn probes(project: &Project, job: Job) -> (Call<Advice>, Call<Advice>) {
+    let version = job.catalog.tpu_version(|version| version.name == "V6E");
+    let hardware = Hardware::Tpu {
+        version: version.expect("the catalog lists V6E"),
+        chips: 8,
+        workload: None,
     };
-    let (hardware, region, starts) =
-        search.places(api.clock().now()).pop().expect("the table lists V6E");
+    let alternatives = vec![Alternative::new(hardware, job.catalog)];
+    let need = Need { alternatives, length: limits::SHORTEST, ..Need::default() };
+    let (survey, mut probes) = Survey::<api::Error>::start(&need, job.catalog, job.now());
+    let probe = probes.pop().expect("V6E has zones");
+    let (region, calendar) = (probe.region(), survey.question(&probe));
     let machine_type = "n2-standard-2".parse().expect("a valid name");
     let spot = spot::Question::new(vec![machine_type], 1);
-    let calendar = search.question(hardware, starts, &Default::default());
+
     (Call::calendar_mode(project, &region, &calendar), Call::capacity(project, &region, &spot))
 }

@@ -43,7 +43,7 @@ impl Emulator {
             }
             None => Scenario::demo(),
         };
-        context.runtime()?.block_on(async {
+        context.online.runtime()?.block_on(async {
             let port = self.port.unwrap_or_default();
             let busy = |why| {
                 Error::failed(format!("cannot listen on port {port}: {why}"))

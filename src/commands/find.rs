@@ -8,19 +8,20 @@ use serde_json::{Value, json};
 use super::Examples;
 use super::flags::search::SearchFlags;
 use super::output::{Output, Rows};
-use crate::api::Call;
+use crate::api::{self, Call};
 use crate::context::Context;
 use crate::domain::lifecycle::cancel_deadline;
-use crate::domain::limits;
-use crate::domain::money::Usd;
+use crate::domain::market::Offer;
 use crate::domain::names::Project;
+use crate::domain::need::Need;
 use crate::domain::problems::{counted, listed};
 use crate::domain::rules::Purpose;
-use crate::domain::search::{Offer, Search};
+use crate::domain::survey::{Probe, Survey};
 use crate::domain::time::{Time, rfc3339, show_duration, show_time};
 use crate::error::{Error, Exit, Result};
+use crate::suggestion::Suggestion;
 use crate::ui::wrap;
-use crate::workflow::search::{self, Survey};
+use crate::workflow::{Market, survey};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -41,7 +42,7 @@ const TIMELINE_WIDTH: usize = 78;
 #[command(examples = EXAMPLES)]
 pub struct Find {
     #[command(flatten)]
-    wanted: SearchFlags,
+    search: SearchFlags,
     #[command(flatten)]
     rows: Rows,
 }
@@ -49,125 +50,118 @@ pub struct Find {
 impl Find {
     pub fn run(self, context: &Context) -> Result {
         let output = Output::of_rows(context, TABLE, &self.rows)?.fitted();
-        let (project, search, ()) = self.wanted.resolve(context, Purpose::Ask, |_, _| Some(()))?;
-        if context.options.dry_run {
-            let calls =
-                search.places(context.now()).into_iter().map(|(hardware, region, starts)| {
-                    let question =
-                        search.question(hardware, starts, &search.scope.unwanted(&region));
-                    Call::calendar_mode(&project, &region, &question)
-                });
-            return output.dry_run(&calls.collect::<Vec<_>>());
+        let (project, need, ()) = self.search.resolve(context, Purpose::Ask, |_, _| Some(()))?;
+        if context.settings.dry_run {
+            let (survey, probes) =
+                Survey::<api::Error>::start(&need, context.catalog(), context.now());
+            let call = |probe: &_| {
+                Call::calendar_mode(&project, &Probe::region(probe), &survey.question(probe))
+            };
+            return output.dry_run(&probes.iter().map(call).collect::<Vec<_>>());
         }
 
-        let survey = context.online(async |api| {
-            search::watch(api, &project, &search, &mut self.wanted.schedule(api), context).await
+        let market = context.online(async |job| {
+            survey::watch(job, &project, &need, self.search.schedule(job)).await
         })?;
-        let Some(best) = survey.offers.first() else {
-            if survey.failures.is_empty() {
+        let offers = market.offers(&need);
+        let Some(best) = offers.first() else {
+            if market.failures().is_empty() {
                 output.list([])?;
             }
-            return Err(nothing_found(survey, &search, &project, context));
+            return Err(nothing_found(&market, &need, &project, context));
         };
-        output.list(survey.offers.iter().map(|offer| self.row(offer, context.now())))?;
+        output.list(offers.iter().map(|offer| row(offer, context.now())))?;
 
         let ui = &context.ui;
         let is_browsing = ui.is_watched() && output.is_default && !self.rows.are_rearranged();
         if is_browsing {
-            timeline(&survey.offers).iter().for_each(|line| ui.note(line));
+            timeline(&offers).iter().for_each(|line| ui.note(line));
         }
-        losers(&survey, &search).iter().for_each(|line| ui.note(line));
-        for (region, error) in &survey.failures {
+        unavailable(&market, &need).iter().for_each(|line| ui.note(line));
+        for (region, error) in market.failures() {
             ui.warn(format!("{region} failed, and may have a window too: {error}"));
         }
         if output.is_default {
-            let price = self
-                .wanted
-                .hourly_price
-                .map_or(format!("list prices of {}", limits::AS_OF), |_| "your price".into());
-            ui.note(format!("Times are UTC. Costs are estimates, at {price}."));
+            let source = best
+                .cost
+                .as_ref()
+                .map_or(context.catalog().list_prices(), |cost| cost.source.clone());
+            ui.note(format!("Times are UTC. Costs are estimates, at {source}."));
         }
         if is_browsing {
             ui.note("");
             ui.note("To book the first:");
-            self.book_command(best, &project, context).iter().for_each(|line| ui.note(line));
+            self.book_command(best, &project, context)
+                .block()
+                .iter()
+                .for_each(|line| ui.note(line));
         }
         Ok(())
     }
 
-    fn row(&self, Offer { zone, hardware, window }: &Offer, now: Time) -> Value {
-        let deadline = cancel_deadline(window.start, Some(now), now);
-        json!({
-            "zone": zone,
-            "region": zone.region(),
-            "hardware": hardware.model(),
-            "count": hardware.count(),
-            "startTime": rfc3339(window.start),
-            "endTime": rfc3339(window.end),
-            "estimatedCostUsd": self.wanted.cost(hardware, window.length()).map(Usd::whole_dollars),
-            "cancelBy": deadline.map(|deadline| rfc3339(deadline.at)),
-        })
-    }
-
     /// Keeps the user's bounds, not the offer's dates: the soonest start moves on with the clock.
-    fn book_command(&self, offer: &Offer, project: &Project, context: &Context) -> Vec<String> {
-        let length = show_duration(offer.window.length());
-        let project = context
-            .config
-            .get("core/project")
-            .filter(|setting| setting.origin == "--project")
-            .map(|_| project);
-        let mut lines = vec![
-            format!("  {} book NAME {}", context.program(), offer.hardware.flags()),
-            format!("    --duration={length} --zones={}", offer.zone),
-        ];
-        let more = project.map(|project| format!("--project={project}")).into_iter();
-        lines.extend(
-            more.chain(self.wanted.bounds(context.now())).map(|flag| format!("    {flag}")),
-        );
-        let last = lines.len() - 1;
-        lines[..last].iter_mut().for_each(|line| *line += " \\");
-        lines
+    fn book_command(&self, offer: &Offer, project: &Project, context: &Context) -> Suggestion {
+        let mut command =
+            (context.settings.invocation.command("book NAME").hardware(&offer.hardware))
+                .next_line()
+                .flag("duration", show_duration(offer.window.length()))
+                .flag("zones", &offer.zone);
+        if context.settings.config.get("core/project").is_some_and(|set| set.origin == "--project")
+        {
+            command = command.next_line().flag("project", project);
+        }
+        self.search.keep_bounds(command, context.now())
     }
 }
 
-/// The error for a search without offers. Only one in which every region answered is "no capacity".
-pub fn nothing_found(
-    survey: Survey,
-    search: &Search,
-    project: &Project,
-    context: &Context,
-) -> Error {
-    let wanted = search.hardware.iter().map(ToString::to_string).collect::<Vec<_>>().join(" or ");
-    let (asked, losers) = (counted(survey.asked.len(), "region"), losers(&survey, search));
-    if !survey.failures.is_empty() {
-        let message = format!(
-            "{} of {asked} failed, so there may be capacity for {wanted}",
-            survey.failures.len()
-        );
-        return Error::failed(message).causes(survey.failures).details(losers);
+fn row(Offer { zone, hardware, window, cost }: &Offer, now: Time) -> Value {
+    let deadline = cancel_deadline(window.start, Some(now), now);
+    json!({
+        "zone": zone,
+        "region": zone.region(),
+        "hardware": hardware.model(),
+        "count": hardware.count(),
+        "startTime": rfc3339(window.start),
+        "endTime": rfc3339(window.end),
+        "estimatedCostUsd": cost.as_ref().map(|cost| cost.amount.whole_dollars()),
+        "cancelBy": deadline.map(|deadline| rfc3339(deadline.at)),
+    })
+}
+
+/// The error for a market without offers. Only one in which every region answered is "no capacity".
+pub fn nothing_found(market: &Market, need: &Need, project: &Project, context: &Context) -> Error {
+    let affordable = need.alternatives.iter().filter(|one| need.can_afford(one));
+    let wanted = affordable.map(|one| one.hardware.to_string()).collect::<Vec<_>>().join(" or ");
+    let (asked, failures) = (counted(market.asked().len(), "region"), market.failures());
+    if !failures.is_empty() {
+        let message =
+            format!("{} of {asked} failed, so there may be capacity for {wanted}", failures.len());
+        return Error::failed(message).causes(failures).details(unavailable(market, need));
     }
-    let length = show_duration(search.length);
-    let error =
-        Error::new(Exit::NoCapacity, format!("no window of {length} for {wanted} in {asked}"))
-            .details(losers);
-    let near = context.online(async |api| search::near_misses(api, project, search, context).await);
-    let suggestions =
-        near.unwrap_or_default().into_iter().map(|Offer { zone, hardware, window }| {
-            let (start, length) = (show_time(window.start), show_duration(window.length()));
-            format!("{} --duration={length} is on offer in {zone} from {start}", hardware.flags())
-        });
-    suggestions.fold(error, Error::hint).hint("--wait-for-capacity=12h keeps looking")
+    let near = context.online(async |job| survey::near_misses(job, project, need).await);
+    let suggestions = near.unwrap_or_default().into_iter().map(|offer| {
+        let flags = Suggestion::flags()
+            .hardware(&offer.hardware)
+            .flag("duration", show_duration(offer.window.length()));
+        format!("{flags} is on offer in {} from {}", offer.zone, show_time(offer.window.start))
+    });
+    let length = show_duration(need.length);
+    Error::new(Exit::NoCapacity, format!("no window of {length} for {wanted} in {asked}"))
+        .details(unavailable(market, need))
+        .hints(suggestions)
+        .hint("--wait-for-capacity=12h keeps looking")
 }
 
 /// Each reason why places have no window, with those places.
-fn losers(survey: &Survey, search: &Search) -> Vec<String> {
+fn unavailable(market: &Market, need: &Need) -> Vec<String> {
     let mut by_reason = BTreeMap::<_, Vec<_>>::new();
-    for ((model, place), reason) in &survey.losers {
-        by_reason.entry((model, reason)).or_default().push(place);
+    for (key, status) in market.unavailable() {
+        let model = need.alternatives[key.alternative].hardware.model();
+        by_reason.entry((model, status.reason())).or_default().push(key.place.to_string());
     }
-    let lines = |((model, reason), places)| {
-        let model = if search.hardware.len() > 1 { format!("{model}, ") } else { String::new() };
+    let lines = |((model, reason), mut places): (_, Vec<String>)| {
+        places.sort();
+        let model = if need.alternatives.len() > 1 { format!("{model}, ") } else { String::new() };
         let mut lines = wrap("    ", &format!("{model}{reason}: {}", listed(places)));
         lines[0].drain(..4);
         lines

@@ -6,8 +6,9 @@ use serde_json::{Value, json};
 use super::Examples;
 use super::output::{Output, Rows};
 use crate::context::Context;
+use crate::domain::catalog::{Catalog, Class, Counts, Offering};
 use crate::domain::lifecycle::{DELETE_RULE, UPDATE_RULE, cancel_rule};
-use crate::domain::limits::{self, Counts, OFFERINGS, Offering};
+use crate::domain::limits;
 use crate::domain::problems::listed;
 use crate::domain::time::show_duration;
 use crate::error::Result;
@@ -30,42 +31,49 @@ pub struct Limits {
 impl Limits {
     pub fn run(self, context: &Context) -> Result {
         let output = Output::of_rows(context, TABLE, &self.rows)?;
+        let catalog = context.catalog();
         if output.is_default
             && !self.rows.are_rearranged()
             && self.rows.enough(context) == usize::MAX
         {
-            output.text(&page())
-        } else {
-            output.list(OFFERINGS.iter().map(row)).map(drop)
+            return output.text(&page(catalog));
         }
+        let rows = catalog
+            .classes
+            .iter()
+            .flat_map(|class| class.offerings.iter().map(|offering| row(offering, class, catalog)));
+        output.list(rows).map(drop)
     }
 }
 
-fn row(offering: &Offering) -> Value {
-    let class = offering.class;
-    let (counts, most) = match class.counts {
-        Counts::OneOf(counts) => (Some(counts), counts.last().copied()),
+fn row(offering: &Offering, class: &Class, catalog: &Catalog) -> Value {
+    let (counts, most) = match &class.counts {
+        Counts::OneOf(counts) => (Some(counts), counts.last()),
         Counts::UpTo(most) => (None, Some(most)),
     };
     json!({
         "hardware": offering.model,
         "class": class.name,
-        "accelerators": offering.accelerators,
+        "accelerators": gpus(offering),
         "workloadType": offering.only_for(),
         "counts": counts,
         "maxCount": most,
-        "leadTimeHours": class.lead_time.num_hours(),
-        "lookAheadDays": class.look_ahead.num_days(),
+        "leadTimeHours": class.lead_time().num_hours(),
+        "lookAheadDays": class.look_ahead().num_days(),
         "hourlyPriceUsd": offering.hourly_price.map(|price| price.dollars()),
-        "zones": Value::from_iter(offering.zones()),
-        "asOf": limits::AS_OF,
+        "zones": offering.zones,
+        "asOf": catalog.as_of,
     })
 }
 
-fn page() -> String {
+fn gpus(offering: &Offering) -> Option<String> {
+    offering.gpus.as_ref().map(|gpus| format!("{} {}", gpus.count, gpus.name))
+}
+
+fn page(catalog: &Catalog) -> String {
     let [shortest, longest] = [limits::SHORTEST, limits::LONGEST].map(show_duration);
     let shared = limits::MOST_SHARED_PROJECTS;
-    let mut page = format!("Calendar mode, as of {}\n", limits::AS_OF);
+    let mut page = format!("Calendar mode, as of {}\n", catalog.as_of);
     for rule in [
         format!("a window lasts from {shortest} to {longest}, and all of it is billed"),
         format!("a request can be shared with at most {shared} other projects"),
@@ -77,12 +85,12 @@ fn page() -> String {
     ] {
         page += &wrapped("  - ", &rule);
     }
-    for class in OFFERINGS.chunk_by(|a, b| a.class == b.class) {
-        let limits::Class { name, unit, counts, lead_time, look_ahead } = class[0].class;
-        let (hours, days) = (lead_time.num_hours(), look_ahead.num_days());
+    for class in &catalog.classes {
+        let Class { name, unit, counts, .. } = class;
+        let (hours, days) = (class.lead_time().num_hours(), class.look_ahead().num_days());
         page += &format!("\n{name}: {counts} {unit}\n");
         page += &format!("  starts at least {hours}h ahead; advice looks {days}d ahead\n");
-        page.extend(class.iter().map(entry));
+        page.extend(class.offerings.iter().map(|offering| entry(offering, class)));
     }
     let most = limits::MOST_SPOT_MACHINE_TYPES;
     page + &format!(
@@ -90,11 +98,11 @@ fn page() -> String {
     )
 }
 
-fn entry(offering: &Offering) -> String {
-    let each = offering.class.unit.trim_end_matches('s');
-    let serving = Some(offering.serving_only_counts).filter(|counts| !counts.is_empty());
+fn entry(offering: &Offering, class: &Class) -> String {
+    let each = class.unit.trim_end_matches('s');
+    let serving = Some(&offering.serving_only_counts).filter(|counts| !counts.is_empty());
     let facts = [
-        offering.accelerators.map(Into::into),
+        gpus(offering),
         offering.only_for().map(|workload| format!("for {workload}")),
         Some(offering.hourly_price.map_or("price unknown".into(), |price| {
             format!("about ${:.2} a {each}-hour", price.dollars())
@@ -106,7 +114,7 @@ fn entry(offering: &Offering) -> String {
         "  {}: {}\n{}",
         offering.model,
         facts.join("; "),
-        wrapped("      ", &listed(offering.zones()))
+        wrapped("      ", &listed(&offering.zones))
     )
 }
 

@@ -38,7 +38,7 @@ impl Rows {
     /// How many items are enough to fill the output.
     pub fn enough(&self, context: &Context) -> usize {
         self.limit
-            .filter(|_| !self.are_rearranged() && context.options.flatten.is_empty())
+            .filter(|_| !self.are_rearranged() && context.settings.flatten.is_empty())
             .unwrap_or(usize::MAX)
     }
 }
@@ -57,7 +57,12 @@ impl<'a> Output<'a> {
     }
 
     pub fn of_rows(context: &'a Context, default: &str, rows: &Rows) -> Result<Self> {
-        Self::in_format(context, default, rows, context.config.value("core/format").as_deref())
+        Self::in_format(
+            context,
+            default,
+            rows,
+            context.settings.config.value("core/format").as_deref(),
+        )
     }
 
     pub fn in_format(
@@ -66,10 +71,11 @@ impl<'a> Output<'a> {
         rows: &Rows,
         format: Option<&str>,
     ) -> Result<Self> {
-        let replaced = context.config.value("core/default_format").filter(|_| default == "yaml");
+        let replaced =
+            context.settings.config.value("core/default_format").filter(|_| default == "yaml");
         let options = render::OutputFlags {
             format: format.or(replaced.as_deref()),
-            flatten: &context.options.flatten,
+            flatten: &context.settings.flatten,
             sort_by: rows.sort_by.as_deref().unwrap_or_default(),
             filter: rows.filter.as_deref(),
             limit: rows.limit,
@@ -115,9 +121,9 @@ impl<'a> Output<'a> {
         Ok(count)
     }
 
-    /// The rows that would be printed, for a command that lays them out itself.
-    pub fn select(&self, items: Vec<Value>) -> Vec<Value> {
-        self.renderer.select(items).collect()
+    /// The items whose rows would be printed, for a command that lays them out itself.
+    pub fn choose<'t, T>(&self, items: &'t [T], row: impl Fn(&T) -> Value) -> Vec<&'t T> {
+        self.renderer.choose(items, row)
     }
 
     pub fn text(&self, text: &str) -> Result {
@@ -133,7 +139,7 @@ impl<'a> Output<'a> {
 
     /// Prints calls in place of sending them.
     pub fn dry_run<T>(&self, calls: &[Call<T>]) -> Result {
-        let endpoint = self.context.endpoint()?;
+        let endpoint = self.context.settings.endpoint()?;
         let shown =
             calls.iter().map(|call| (call.method.as_str(), call.url(&endpoint), &call.body));
         if self.is_default || !self.renderer.is_verbatim() {

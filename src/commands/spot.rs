@@ -13,7 +13,7 @@ use crate::context::Context;
 use crate::domain::choice::Shape;
 use crate::domain::limits;
 use crate::domain::names::{MachineType, Project, Region};
-use crate::domain::problems::{counted, listed};
+use crate::domain::problems::{Field, counted, listed};
 use crate::domain::spot::{Placement, Question};
 use crate::error::{Error, Exit, Result};
 use crate::workflow::spot::{Comparison, compare};
@@ -59,14 +59,14 @@ impl Spot {
     pub fn run(self, context: &Context) -> Result {
         let output = Output::of_rows(context, TABLE, &self.rows)?.fitted();
         let (project, questions) = self.questions(context)?;
-        if context.options.dry_run {
+        if context.settings.dry_run {
             let calls = questions
                 .iter()
                 .map(|(region, question)| Call::capacity(&project, region, question));
             return output.dry_run(&calls.collect::<Vec<_>>());
         }
         let Comparison { placements, failures } =
-            context.online(async |api| compare(api, &project, &questions, context).await)?;
+            context.online(async |job| compare(job, &project, &questions).await)?;
 
         let mut asked: Vec<_> = questions.iter().map(|(region, _)| region).collect();
         asked.dedup();
@@ -105,24 +105,25 @@ impl Spot {
 
     /// One question for each region and each five machine types.
     fn questions(&self, context: &Context) -> Result<(Project, Vec<(Region, Question)>)> {
-        const FLAG: &str = "--machine-types";
-        let (project, mut scope, batches) = context.check(|problems| {
-            let types: Vec<MachineType> = problems.parse_all(FLAG, &self.machine_types);
+        let flag = (Field::MachineType, "--machine-types");
+        let (project, mut scope, batches) = context.check_with_flag(flag, |problems| {
+            let types: Vec<MachineType> =
+                problems.parse_all(Field::MachineType, &self.machine_types);
             let batches: Vec<_> = types
                 .chunks(limits::MOST_SPOT_MACHINE_TYPES)
                 .map(|types| self.question(types))
                 .collect();
-            batches.iter().for_each(|question| question.check(FLAG, problems));
+            batches.iter().for_each(|question| question.check(problems));
             let scope = self.places.scope(problems);
-            Some((context.project(problems)?, scope, batches))
+            Some((context.settings.project(problems)?, scope, batches))
         })?;
         scope.visible = self.places.visible(context, &project)?;
-        let regions = scope.regions(limits::all_zones());
+        let regions = scope.regions(context.catalog().all_zones());
         context.check(|problems| {
             let rule = "no known region begins so; name one in full, or add --all-regions";
             scope
-                .idle_prefixes(&regions)
-                .for_each(|prefix| problems.refuse(format!("--regions={prefix}"), rule));
+                .unused_prefixes(&regions)
+                .for_each(|prefix| problems.refuse(Field::Regions.with(prefix), rule));
             if regions.is_empty() {
                 problems.refuse("--regions", "there is no region to ask");
             }

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use chrono::TimeDelta;
 
+use super::catalog::Catalog;
 use super::choice::ZonePolicy;
 use super::hardware::{Hardware, LocalSsd};
-use super::limits;
 use super::names::{Region, Zone};
-use super::problems::Problems;
+use super::problems::{Field, Problems, Rule};
 use super::rules::{self, Purpose};
 use super::time::{Range, Time, Window, rfc3339, show_duration};
 
@@ -54,56 +54,65 @@ impl ZoneStatus {
 }
 
 impl Question {
-    pub fn check(&self, region: Option<&Region>, now: Time, problems: &mut Problems) {
-        rules::hardware(&self.hardware, Purpose::Ask, "--vm-count", problems);
+    pub fn check(
+        &self,
+        region: Option<&Region>,
+        catalog: &Catalog,
+        now: Time,
+        problems: &mut Problems,
+    ) {
+        rules::hardware(&self.hardware, Purpose::Ask, catalog, problems);
         if let Some(region) = region {
-            self.check_places(region, problems);
+            self.check_places(region, catalog, problems);
         }
 
         for (key, length) in [("min", self.length.from), ("max", self.length.to)] {
             if let Some(length) = length {
-                let flag = format!("--duration-range={key}={}", show_duration(length));
-                rules::length(flag, length, problems);
+                let subject = Field::LengthRange.with(format!("{key}={}", show_duration(length)));
+                rules::length(subject, length, problems);
             }
         }
         if runs_backwards(self.length) {
-            problems.refuse("--duration-range", "min is longer than max; swap them");
+            problems.refuse(Field::LengthRange, "min is longer than max; swap them");
         }
-        for (flag, range) in [("--start-time-range", self.start), ("--end-time-range", self.end)] {
+        for (field, range) in [(Field::StartRange, self.start), (Field::EndRange, self.end)] {
             if runs_backwards(range) {
-                problems.refuse(flag, "from is later than to; swap them");
+                problems.refuse(field, "from is later than to; swap them");
             }
         }
         if runs_backwards(Range { from: self.start.from, to: self.end.to }) {
-            problems.refuse("--end-time-range", "this ends before --start-time-range begins");
+            problems.refuse(
+                Field::EndRange,
+                Rule::naming("this ends before {} begins", &[Field::StartRange]),
+            );
         }
 
         let open = "Google is reported to refuse an open range";
         if !is_closed(self.start) {
-            problems.warn("--start-time-range", format!("{open}; give both from= and to="));
+            problems.warn(Field::StartRange, format!("{open}; give both from= and to="));
         }
         if !is_closed(self.length) && !is_closed(self.end) {
-            problems.warn("--duration-range", format!("{open}; give both min= and max="));
+            problems.warn(Field::LengthRange, format!("{open}; give both min= and max="));
         }
 
-        let class = limits::class(&self.hardware);
-        let (first, last) = (now + class.lead_time, now + class.look_ahead);
+        let class = catalog.class(&self.hardware);
+        let (first, last) = (now + class.lead_time(), now + class.look_ahead());
         if self.start.to.is_some_and(|to| to < first) || self.start.from.is_some_and(|f| f > last) {
             let [first, last] =
                 [first, last].map(|t| rfc3339(chrono::SubsecRound::trunc_subsecs(t, 0)));
             let rule = format!("{} advice covers only starts from {first} to {last}", class.name);
-            problems.warn("--start-time-range", rule);
+            problems.warn(Field::StartRange, rule);
         }
     }
 
-    fn check_places(&self, region: &Region, problems: &mut Problems) {
-        if !limits::zones(&self.hardware).iter().any(|zone| zone.region() == *region)
-            && let Some(rule) = rules::offered_in(&self.hardware, region)
+    fn check_places(&self, region: &Region, catalog: &Catalog, problems: &mut Problems) {
+        if !catalog.zones(&self.hardware).iter().any(|zone| zone.region() == *region)
+            && let Some(rule) = rules::offered_in(&self.hardware, region, catalog)
         {
-            problems.warn(format!("--region={region}"), rule);
+            problems.warn(Field::Region.with(region), rule);
         }
         for zone in self.policy.keys().filter(|zone| zone.region() != *region) {
-            problems.warn(format!("--location-policy={zone}"), format!("this is not in {region}"));
+            problems.warn(Field::ZonePolicy.with(zone), format!("this is not in {region}"));
         }
     }
 }

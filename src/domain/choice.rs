@@ -17,7 +17,7 @@ pub trait Choice: Copy + Display + Send + Sync + 'static {
 
 macro_rules! choices {
     ($($name:ident { $($variant:ident = $word:literal),+ })+) => {$(
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
         pub enum $name {
             $(#[serde(rename = $word)] $variant),+
         }
@@ -41,7 +41,7 @@ macro_rules! choices {
 }
 
 choices! {
-    TpuVersion { V5e = "V5E", V5p = "V5P", V6e = "V6E", Tpu7x = "TPU7X" }
+
     Workload { Batch = "BATCH", Serving = "SERVING" }
     Interface { Scsi = "SCSI", Nvme = "NVME" }
     Deployment { Dense = "DENSE", Flexible = "FLEXIBLE" }

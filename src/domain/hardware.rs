@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::choice::{Choice, Interface, TpuVersion, Workload};
+use super::choice::{Interface, Workload};
 use super::names::MachineType;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -11,22 +11,21 @@ pub enum Hardware {
     Vm { machine_type: MachineType, count: u32 },
 }
 
-impl Hardware {
-    /// `count` machines of one type. TPU hosts are reserved by the chip.
-    pub fn of_machines(machine_type: MachineType, count: u32, workload: Option<Workload>) -> Self {
-        let chips_each = machine_type.rsplit('-').find_map(|p| p.strip_suffix('t')?.parse().ok());
-        match TpuVersion::hosted_by(&machine_type).zip(chips_each) {
-            Some((version, each)) => {
-                Self::Tpu { version, chips: count.saturating_mul(each), workload }
-            }
-            None => Self::Vm { machine_type, count },
-        }
-    }
+/// A generation of TPU, as the catalog describes it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct TpuVersion {
+    pub name: String,
+    /// What the API calls it.
+    pub vm_family: String,
+    /// The machine types that host these chips, without the ending that counts them (`-4t`).
+    pub host_family: String,
+}
 
+impl Hardware {
     /// The TPU version or machine type.
     pub fn model(&self) -> &str {
         match self {
-            Self::Tpu { version, .. } => version.word(),
+            Self::Tpu { version, .. } => &version.name,
             Self::Vm { machine_type, .. } => machine_type,
         }
     }
@@ -55,52 +54,11 @@ impl Hardware {
         (self.model(), self.count()) == (other.model(), other.count())
             && self.workload().zip(other.workload()).is_none_or(|(ours, theirs)| ours == theirs)
     }
-
-    /// The flags that ask `find` or `book` for this.
-    pub fn flags(&self) -> String {
-        match self {
-            Self::Tpu { version, chips, workload } => {
-                let workload = workload.map(|kind| format!(" --workload-type={kind}"));
-                format!(
-                    "--tpu-version={version} --chip-count={chips}{}",
-                    workload.unwrap_or_default()
-                )
-            }
-            Self::Vm { machine_type, count } => {
-                format!("--machine-type={machine_type} --vm-count={count}")
-            }
-        }
-    }
 }
 
 impl fmt::Display for Hardware {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}x {}", self.count(), self.model())
-    }
-}
-
-impl TpuVersion {
-    pub fn vm_family(self) -> &'static str {
-        match self {
-            Self::V5e => "VM_FAMILY_CLOUD_TPU_LITE_POD_SLICE_CT5LP",
-            Self::V5p => "VM_FAMILY_CLOUD_TPU_POD_SLICE_CT5P",
-            Self::V6e => "VM_FAMILY_CLOUD_TPU_LITE_POD_SLICE_CT6E",
-            Self::Tpu7x => "VM_FAMILY_CLOUD_TPU_POD_SLICE_TPU7X",
-        }
-    }
-
-    /// The machine types that host these chips, without the ending that counts them (`-4t`).
-    pub fn host_family(self) -> &'static str {
-        match self {
-            Self::V5e => "ct5lp-hightpu",
-            Self::V5p => "ct5p-hightpu",
-            Self::V6e => "ct6e-standard",
-            Self::Tpu7x => "tpu7x-standard",
-        }
-    }
-
-    fn hosted_by(machine_type: &str) -> Option<Self> {
-        Self::ALL.iter().copied().find(|version| machine_type.starts_with(version.host_family()))
     }
 }
 

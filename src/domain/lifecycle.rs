@@ -1,10 +1,10 @@
 //! What a request is and can do once it exists.
 
+use super::catalog::Catalog;
 use super::choice::{Choice, Milestone};
 use super::hardware::Hardware;
 use super::limits::{CANCEL_GRACE, CANCEL_GRACE_NOTICE, CANCEL_NOTICE};
-use super::money::{self, Usd};
-use super::request::{Draft, Resources, Sharing};
+use super::money::Quote;
 use super::time::{Time, Window, show_duration};
 
 /// What logic reads of a future reservation. Any part may be missing from a reply.
@@ -119,9 +119,10 @@ impl Holding {
     }
 
     /// The list prices are those of calendar mode, and only an approved window is billed.
-    pub fn cost(&self) -> Option<Usd> {
-        let billed = self.calendar && self.reported_stage().is_live();
-        money::estimate(self.hardware.as_ref().filter(|_| billed)?, self.window?.length(), None)
+    pub fn cost(&self, catalog: &Catalog) -> Option<Quote> {
+        let is_billed = self.calendar && self.reported_stage().is_live();
+        let hardware = self.hardware.as_ref().filter(|_| is_billed)?;
+        catalog.hourly_price(hardware)?.times(hardware.count(), self.window?.length())
     }
 
     /// Sorts what needs attention first: live requests by their next deadline, start or end.
@@ -131,29 +132,6 @@ impl Holding {
         let deadline = self.cancel_deadline(now).map(|deadline| deadline.at);
         let next = edges.chain(deadline).filter(|time| *time > now).min();
         (!stage.is_live(), stage == Stage::Draft, next.unwrap_or(Time::MAX_UTC))
-    }
-
-    /// The parts in which this is not what `draft` asks for.
-    pub fn differences(&self, draft: &Draft) -> Vec<&'static str> {
-        let same_resources = match &draft.resources {
-            Resources::Hardware(wanted, _) => {
-                self.hardware.as_ref().is_some_and(|h| h.is_same_as(wanted))
-            }
-            Resources::Template { count, .. } => self.count == Some(*count),
-        };
-        let seconds = |window: Window| (window.start.timestamp(), window.end.timestamp());
-        let wanted_name = draft.options.reservation_name.as_deref();
-        let names = self.reservation_name.as_deref().zip(wanted_name);
-        [
-            (same_resources, "hardware"),
-            (self.window.map(seconds) == Some(seconds(draft.window())), "window"),
-            (self.calendar == draft.is_calendar(), "mode"),
-            (self.shared == matches!(draft.options.sharing, Some(Sharing::Projects(_))), "sharing"),
-            (names.is_none_or(|(held, wanted)| held == wanted), "reservation name"),
-        ]
-        .into_iter()
-        .filter_map(|(same, part)| (!same).then_some(part))
-        .collect()
     }
 
     /// `8x a3-ultragpu-8g in us-east4-b, <window>, PROCURING`, as far as it is known.

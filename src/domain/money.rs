@@ -1,24 +1,34 @@
-//! Amounts of US dollars.
+//! Amounts of US dollars, and where a price comes from.
 
 use std::fmt;
 use std::str::FromStr;
 
 use chrono::TimeDelta;
 
-use super::hardware::Hardware;
-use super::limits;
-
 const MICROS: u64 = 1_000_000;
 
 /// Held in millionths, so that comparing a cost with a cap is exact.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Deserialize)]
+#[serde(try_from = "f64")]
 pub struct Usd(u64);
 
-impl Usd {
-    pub const fn cents(cents: u64) -> Self {
-        Self(cents * (MICROS / 100))
-    }
+/// An amount, and the source of the price behind it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Quote {
+    pub amount: Usd,
+    pub source: Source,
+}
 
+#[derive(Clone, Debug, PartialEq)]
+pub enum Source {
+    List {
+        as_of: String,
+    },
+    /// Given for this run alone.
+    Given,
+}
+
+impl Usd {
     pub fn dollars(self) -> f64 {
         self.0 as f64 / MICROS as f64
     }
@@ -29,12 +39,48 @@ impl Usd {
     }
 }
 
-/// The cost of a whole window, at `hourly` for each chip or VM, or else at the list price.
-pub fn estimate(hardware: &Hardware, length: TimeDelta, hourly: Option<Usd>) -> Option<Usd> {
-    let Usd(hourly) = hourly.or_else(|| limits::offerings(hardware).next()?.hourly_price)?;
-    let seconds = u128::try_from(length.num_seconds()).ok()?;
-    let micros = (u128::from(hourly) * u128::from(hardware.count())).checked_mul(seconds)?;
-    micros.div_ceil(3600).try_into().ok().map(Usd)
+impl Quote {
+    /// The cost of `count` for `length`, at this price for an hour of one.
+    pub fn times(&self, count: u32, length: TimeDelta) -> Option<Self> {
+        let seconds = u128::try_from(length.num_seconds()).ok()?;
+        let micros = (u128::from(self.amount.0) * u128::from(count)).checked_mul(seconds)?;
+        let amount = Usd(micros.div_ceil(3600).try_into().ok()?);
+        Some(Self { amount, source: self.source.clone() })
+    }
+}
+
+impl fmt::Display for Quote {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.source {
+            Source::List { as_of } => {
+                write!(f, "about {} at the list price of {as_of}", self.amount)
+            }
+            source => write!(f, "about {} at {source}", self.amount),
+        }
+    }
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::List { as_of } => write!(f, "list prices of {as_of}"),
+            Self::Given => f.write_str("your price"),
+        }
+    }
+}
+
+impl std::iter::Sum for Usd {
+    fn sum<I: Iterator<Item = Self>>(amounts: I) -> Self {
+        Self(amounts.fold(0, |sum, amount| sum.saturating_add(amount.0)))
+    }
+}
+
+impl TryFrom<f64> for Usd {
+    type Error = String;
+
+    fn try_from(dollars: f64) -> Result<Self, String> {
+        format!("{dollars:.6}").parse()
+    }
 }
 
 impl FromStr for Usd {
@@ -68,11 +114,14 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::domain::catalog::Catalog;
 
     #[test]
     fn a_fortnight_of_h200s_costs_what_the_list_price_says() {
-        let hardware = Hardware::of_machines("a3-ultragpu-8g".parse().unwrap(), 8, None);
-        let cost = estimate(&hardware, TimeDelta::days(14), None).unwrap();
+        let catalog = Catalog::built_in();
+        let hardware = catalog.machines("a3-ultragpu-8g".parse().unwrap(), 8, None);
+        let price = catalog.hourly_price(&hardware).unwrap();
+        let cost = price.times(8, TimeDelta::days(14)).unwrap().amount;
         assert_eq!(Ok(cost), "159559.68".parse());
         assert_eq!(cost.to_string(), "$159,560");
     }
@@ -89,7 +138,7 @@ mod tests {
 
         #[test]
         fn a_shown_amount_reads_back(dollars in 0..10_000_000_000_u64) {
-            let amount = Usd::cents(dollars * 100);
+            let amount = Usd(dollars * MICROS);
             prop_assert_eq!(amount.to_string().parse(), Ok(amount));
         }
     }

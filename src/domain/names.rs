@@ -7,7 +7,17 @@ use std::str::FromStr;
 macro_rules! names {
     ($($name:ident)+) => {$(
         #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+        #[derive(serde::Deserialize)]
+        #[serde(try_from = "String")]
         pub struct $name(String);
+
+        impl TryFrom<String> for $name {
+            type Error = String;
+
+            fn try_from(text: String) -> Result<Self, String> {
+                text.parse()
+            }
+        }
 
         impl Deref for $name {
             type Target = str;
@@ -35,14 +45,6 @@ pub struct Id {
     pub project: Project,
     pub zone: Zone,
     pub name: Name,
-}
-
-impl Id {
-    /// The command that does `verb` to this request. Checked names need no quoting.
-    pub fn command(&self, program: &str, verb: &str) -> String {
-        let Self { project, zone, name } = self;
-        format!("{program} future-reservations {verb} {name} --zone={zone} --project={project}")
-    }
 }
 
 impl fmt::Display for Id {

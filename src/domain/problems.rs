@@ -1,65 +1,126 @@
 //! Collects what is wrong with a request, so that all of it is reported at once.
+//!
+//! A problem names a field. The command line spells that as a flag, and a file as a key.
 
 use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::str::FromStr;
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Field {
+    AllRegions,
+    AutoDelete,
+    ChipCount,
+    Deployment,
+    End,
+    EndBefore,
+    EndRange,
+    HourlyPrice,
+    Length,
+    LengthRange,
+    MachineType,
+    MaxCost,
+    MaxRun,
+    Planning,
+    Project,
+    Region,
+    Regions,
+    RequireSpecific,
+    ReservationName,
+    SharedProjects,
+    SpotSize,
+    Start,
+    StartAfter,
+    StartBefore,
+    StartRange,
+    Template,
+    TpuVersion,
+    VmCount,
+    Workload,
+    Zone,
+    ZonePolicy,
+    Zones,
+}
+
+/// What a problem is about, with its value where that is at fault.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Subject {
+    fields: Vec<Field>,
+    /// Input that is no field, as the user knows it: a variable's name, say.
+    input: String,
+    value: Option<String>,
+}
+
+/// A sentence in which each `{}` stands for the next of `fields`.
+#[derive(Debug, PartialEq)]
+pub struct Rule {
+    text: String,
+    fields: Vec<Field>,
+}
+
 #[derive(Debug, PartialEq)]
 pub struct Problem {
-    /// The flag, with its value where that is at fault.
-    pub flag: String,
-    pub rule: String,
+    pub subject: Subject,
+    pub rule: Rule,
 }
+
+/// How one kind of input spells each field.
+pub type Spelling<'a> = &'a dyn Fn(Field) -> String;
 
 #[derive(Debug, Default)]
 pub struct Problems {
-    skip_table: bool,
+    skip_limits: bool,
     pub refusals: Vec<Problem>,
     pub warnings: Vec<Problem>,
-    /// Whether any refusal rests on the limits table, which may be stale.
-    pub by_table: bool,
+    /// Whether any refusal rests on the catalog, which may be stale.
+    pub by_catalog: bool,
 }
 
 impl Problems {
-    pub fn new(skip_table: bool) -> Self {
-        Self { skip_table, ..Self::default() }
+    pub fn new(skip_limits: bool) -> Self {
+        Self { skip_limits, ..Self::default() }
     }
 
     /// A fault that no change on Google's side could excuse.
-    pub fn refuse(&mut self, flag: impl Into<String>, rule: impl Into<String>) {
-        add(&mut self.refusals, flag, rule);
+    pub fn refuse(&mut self, subject: impl Into<Subject>, rule: impl Into<Rule>) {
+        add(&mut self.refusals, Problem { subject: subject.into(), rule: rule.into() });
     }
 
-    /// A broken limit: a refusal, unless the table is being skipped.
-    pub fn limit(&mut self, flag: impl Into<String>, rule: impl Into<String>) {
-        if self.skip_table {
-            self.warn(flag, rule);
+    /// A broken limit: a refusal, unless the limits are being skipped.
+    pub fn limit(&mut self, subject: impl Into<Subject>, rule: impl Into<Rule>) {
+        if self.skip_limits {
+            self.warn(subject, rule);
         } else {
-            self.by_table = true;
-            self.refuse(flag, rule);
+            self.by_catalog = true;
+            self.refuse(subject, rule);
         }
     }
 
-    pub fn warn(&mut self, flag: impl Into<String>, rule: impl Into<String>) {
-        add(&mut self.warnings, flag, rule);
+    pub fn warn(&mut self, subject: impl Into<Subject>, rule: impl Into<Rule>) {
+        add(&mut self.warnings, Problem { subject: subject.into(), rule: rule.into() });
     }
 
-    pub fn parse<T: FromStr<Err = String>>(&mut self, flag: &str, text: &str) -> Option<T> {
-        text.parse().map_err(|rule| self.refuse(format!("{flag}={text}"), rule)).ok()
+    pub fn parse<T: FromStr<Err = String>>(
+        &mut self,
+        subject: impl Into<Subject>,
+        text: &str,
+    ) -> Option<T> {
+        let subject = Subject { value: Some(text.into()), ..subject.into() };
+        text.parse().map_err(|rule| self.refuse(subject, rule)).ok()
     }
 
     /// Keeps the order, and the first of any that repeat.
-    pub fn parse_all<T>(&mut self, flag: &str, texts: &[String]) -> Vec<T>
+    pub fn parse_all<T>(&mut self, subject: impl Into<Subject>, texts: &[String]) -> Vec<T>
     where
         T: FromStr<Err = String> + Clone + Ord,
     {
-        let mut seen = BTreeSet::new();
-        let parsed = texts.iter().filter_map(|text| self.parse::<T>(flag, text));
+        let (subject, mut seen) = (subject.into(), BTreeSet::new());
+        let parsed = texts.iter().filter_map(|text| self.parse::<T>(subject.clone(), text));
         parsed.filter(|value| seen.insert(value.clone())).collect()
     }
 
-    pub fn has_refused(&self, flag: &str) -> bool {
-        self.refusals.iter().any(|problem| problem.flag.starts_with(flag))
+    pub fn has_refused(&self, field: Field) -> bool {
+        self.refusals.iter().any(|problem| problem.subject.fields.contains(&field))
     }
 
     /// Lets `value` through only if nothing has been refused.
@@ -68,11 +129,64 @@ impl Problems {
     }
 }
 
-fn add(problems: &mut Vec<Problem>, flag: impl Into<String>, rule: impl Into<String>) {
-    let problem = Problem { flag: flag.into(), rule: rule.into() };
+fn add(problems: &mut Vec<Problem>, problem: Problem) {
     // Rules that run once for each of several machine types find some faults again.
     if !problems.iter().rev().take(16).any(|known| *known == problem) {
         problems.push(problem);
+    }
+}
+
+impl Field {
+    pub fn with(self, value: impl Display) -> Subject {
+        Subject { value: Some(value.to_string()), ..self.into() }
+    }
+}
+
+impl Subject {
+    pub fn spell(&self, spelling: Spelling) -> String {
+        let name = listed(self.fields.iter().copied().map(spelling)) + &self.input;
+        match &self.value {
+            Some(value) => format!("{name}={value}"),
+            None => name,
+        }
+    }
+}
+
+impl From<Field> for Subject {
+    fn from(field: Field) -> Self {
+        Self::from_iter([field])
+    }
+}
+
+impl FromIterator<Field> for Subject {
+    fn from_iter<I: IntoIterator<Item = Field>>(fields: I) -> Self {
+        Self { fields: fields.into_iter().collect(), ..Self::default() }
+    }
+}
+
+impl From<&str> for Subject {
+    fn from(input: &str) -> Self {
+        Self { input: input.into(), ..Self::default() }
+    }
+}
+
+impl Rule {
+    pub fn naming(text: impl Into<String>, fields: &[Field]) -> Self {
+        Self { text: text.into(), fields: fields.into() }
+    }
+
+    pub fn spell(&self, spelling: Spelling) -> String {
+        let mut text = self.text.clone();
+        for field in &self.fields {
+            text = text.replacen("{}", &spelling(*field), 1);
+        }
+        text
+    }
+}
+
+impl<T: Into<String>> From<T> for Rule {
+    fn from(text: T) -> Self {
+        Self::naming(text, &[])
     }
 }
 

@@ -5,11 +5,12 @@ use std::ops::Deref;
 
 use chrono::{DurationRound, TimeDelta};
 
+use super::catalog::Catalog;
 use super::choice::{CommitmentPlan, Deployment, Mode, Planning, PreviousTerms, Scheduling};
 use super::hardware::{Attachments, Hardware};
 use super::limits;
 use super::names::{Id, MachineType, Name, Project, Zone};
-use super::problems::Problems;
+use super::problems::{Field, Problems, Rule};
 use super::rules::{self, Purpose};
 use super::time::{Time, Window, rfc3339, show_duration};
 
@@ -64,7 +65,7 @@ pub struct Destination {
     pub project: Option<Project>,
     pub zone: Option<Zone>,
     pub name: Option<Name>,
-    /// Google has just recommended the zone, which outranks the table.
+    /// Google has just recommended the zone, which outranks the catalog.
     pub recommended: bool,
 }
 
@@ -127,52 +128,66 @@ impl Draft {
         }
     }
 
-    pub fn check(self, to: Destination, now: Time, problems: &mut Problems) -> Option<Checked> {
-        let end_flag = match self.end {
-            End::At(end) => format!("--end-time={}", rfc3339(end)),
-            End::After(length) => format!("--duration={}", show_duration(length)),
+    pub fn check(
+        self,
+        to: Destination,
+        catalog: &Catalog,
+        now: Time,
+        problems: &mut Problems,
+    ) -> Option<Checked> {
+        let end = match self.end {
+            End::At(end) => Field::End.with(rfc3339(end)),
+            End::After(length) => Field::Length.with(show_duration(length)),
         };
         let length = self.window().length();
         if length <= TimeDelta::zero() {
-            problems
-                .refuse(end_flag, format!("must come after the start, {}", rfc3339(self.start)));
+            problems.refuse(end, format!("must come after the start, {}", rfc3339(self.start)));
         } else if self.is_calendar() {
-            rules::length(end_flag, length, problems);
+            rules::length(end, length, problems);
         }
         if self.is_calendar() {
-            self.check_resources(&to, now, problems);
+            self.check_resources(&to, catalog, now, problems);
             self.check_settings(&to, problems);
         }
         let id = Id { project: to.project?, zone: to.zone?, name: to.name? };
         problems.pass(Checked { id, draft: self })
     }
 
-    fn check_resources(&self, to: &Destination, now: Time, problems: &mut Problems) {
+    fn check_resources(
+        &self,
+        to: &Destination,
+        catalog: &Catalog,
+        now: Time,
+        problems: &mut Problems,
+    ) {
         let Some(hardware) = self.hardware() else {
-            let rule = "calendar mode takes no template; give --machine-type or --tpu-version";
-            return problems.limit("--source-instance-template", rule);
+            let rule = "calendar mode takes no template; give {} or {}";
+            return problems.limit(
+                Field::Template,
+                Rule::naming(rule, &[Field::MachineType, Field::TpuVersion]),
+            );
         };
-        rules::hardware(hardware, Purpose::Buy, "--total-count", problems);
+        rules::hardware(hardware, Purpose::Buy, catalog, problems);
 
         if let Some(zone) = &to.zone
             && !to.recommended
-            && !limits::zones(hardware).contains(zone)
-            && let Some(rule) = rules::offered_in(hardware, zone)
+            && !catalog.zones(hardware).contains(zone)
+            && let Some(rule) = rules::offered_in(hardware, zone, catalog)
         {
             match hardware {
-                Hardware::Tpu { .. } => problems.limit(format!("--zone={zone}"), rule),
-                Hardware::Vm { .. } => problems.warn(format!("--zone={zone}"), rule),
+                Hardware::Tpu { .. } => problems.limit(Field::Zone.with(zone), rule),
+                Hardware::Vm { .. } => problems.warn(Field::Zone.with(zone), rule),
             }
         }
 
-        let class = limits::class(hardware);
-        if self.start < now + class.lead_time {
+        let class = catalog.class(hardware);
+        if self.start < now + class.lead_time() {
             // Far enough on to be valid still when it has been typed.
-            let soon = now + class.lead_time + TimeDelta::minutes(5);
+            let soon = now + class.lead_time() + TimeDelta::minutes(5);
             let nearest = rfc3339(soon.duration_round_up(TimeDelta::minutes(5)).unwrap_or(soon));
-            let (name, hours) = (class.name, class.lead_time.num_hours());
+            let (name, hours) = (&class.name, class.lead_time().num_hours());
             problems.limit(
-                format!("--start-time={}", rfc3339(self.start)),
+                Field::Start.with(rfc3339(self.start)),
                 format!("a {name} request starts at least {hours}h from now (nearest: {nearest})"),
             );
         }
@@ -180,26 +195,30 @@ impl Draft {
         if matches!(hardware, Hardware::Vm { .. })
             && self.options.deployment != Some(Deployment::Dense)
         {
-            problems.limit("--deployment-type", "calendar mode needs DENSE for VMs");
+            problems.limit(Field::Deployment, "calendar mode needs DENSE for VMs");
         }
     }
 
     fn check_settings(&self, to: &Destination, problems: &mut Problems) {
         let options = &self.options;
-        for (given, flag) in [
-            (options.auto_delete == Some(true), "--auto-delete-auto-created-reservations"),
-            (options.require_specific == Some(true), "--require-specific-reservation"),
-            (options.planning == Some(Planning::Submitted), "--planning-status=SUBMITTED"),
-            (options.reservation_name.is_some(), "--reservation-name=NAME"),
+        // A setting that is malformed, or that every request needs, may have been refused already.
+        let is_named =
+            options.reservation_name.is_some() || problems.has_refused(Field::ReservationName);
+        let deletes = options.auto_delete == Some(true) || problems.has_refused(Field::AutoDelete);
+        for (is_given, subject) in [
+            (deletes, Field::AutoDelete.into()),
+            (options.require_specific == Some(true), Field::RequireSpecific.into()),
+            (options.planning == Some(Planning::Submitted), Field::Planning.with("SUBMITTED")),
+            (is_named, Field::ReservationName.with("NAME")),
         ] {
-            if !given && !problems.has_refused(flag.trim_end_matches("NAME")) {
-                problems.limit(flag, "calendar mode needs this; add it");
+            if !is_given {
+                problems.limit(subject, "calendar mode needs this; add it");
             }
         }
         let longest = limits::RESERVATION_NAME_LENGTH;
         if let Some(name) = options.reservation_name.as_ref().filter(|name| name.len() > longest) {
             let rule = format!("Google is reported to refuse over {longest} characters");
-            problems.warn(format!("--reservation-name={name}"), rule);
+            problems.warn(Field::ReservationName.with(name), rule);
         }
         if let Some(Sharing::Projects(projects)) = &options.sharing {
             rules::sharing(to.project.as_ref(), projects, problems);

@@ -2,11 +2,12 @@
 
 use chrono::TimeDelta;
 
+use super::catalog::{Catalog, WorkloadRule};
 use super::choice::Workload;
 use super::hardware::Hardware;
-use super::limits::{self, WorkloadRule};
+use super::limits;
 use super::names::Project;
-use super::problems::{Problems, listed};
+use super::problems::{Field, Problems, Rule, Subject, listed};
 use super::time::show_duration;
 
 /// Asking is free, so it is warned of some things for which buying is refused.
@@ -16,62 +17,65 @@ pub enum Purpose {
     Buy,
 }
 
-/// Checks the model, the count and the workload type. `vm_count_flag` differs between commands.
-pub fn hardware(
-    hardware: &Hardware,
-    purpose: Purpose,
-    vm_count_flag: &str,
-    problems: &mut Problems,
-) {
+/// Checks the model, the count and the workload type.
+pub fn hardware(hardware: &Hardware, purpose: Purpose, catalog: &Catalog, problems: &mut Problems) {
     let (model, count) = (hardware.model(), hardware.count());
-    let count_flag = match hardware {
-        Hardware::Tpu { .. } => format!("--chip-count={count}"),
-        Hardware::Vm { .. } => format!("{vm_count_flag}={count}"),
+    let count_field = match hardware {
+        Hardware::Tpu { .. } => Field::ChipCount.with(count),
+        Hardware::Vm { .. } => Field::VmCount.with(count),
     };
-    let Some(row) = limits::offerings(hardware).next() else {
+    let Some(offering) = catalog.offering(hardware) else {
         let rule = format!(
             "calendar mode offers {} (nearest: {})",
-            listed(limits::machine_types()),
-            nearest(model, limits::machine_types()),
+            listed(catalog.machine_types()),
+            nearest(model, catalog.machine_types()),
         );
         match purpose {
-            Purpose::Ask => problems.warn(format!("--machine-type={model}"), rule),
-            Purpose::Buy => problems.limit(format!("--machine-type={model}"), rule),
+            Purpose::Ask => problems.warn(Field::MachineType.with(model), rule),
+            Purpose::Buy => problems.limit(Field::MachineType.with(model), rule),
         }
         if count == 0 {
-            problems.limit(count_flag, "the least is 1");
+            problems.limit(count_field, "the least is 1");
         }
         return;
     };
 
-    let (model, class) = (model.to_lowercase(), row.class);
+    let (model, class) = (model.to_lowercase(), catalog.class(hardware));
     let nearest = listed(class.counts.nearest(count));
     if !nearest.is_empty() {
         let rule = format!("{model} comes in {} {}", class.counts, class.unit);
-        problems.limit(count_flag, format!("{rule} (nearest: {nearest})"));
+        problems.limit(count_field, format!("{rule} (nearest: {nearest})"));
     } else if hardware.workload() == Some(Workload::Batch)
-        && row.serving_only_counts.contains(&count)
+        && offering.serving_only_counts.contains(&count)
     {
-        let largest = row.serving_only_counts.iter().fold(count, |most, n| most.max(*n));
+        let largest = offering.serving_only_counts.iter().max().unwrap_or(&count);
         let next = listed(class.counts.nearest(largest + 1).last());
-        let rule = format!("this many {model} chips are for --workload-type=SERVING only");
-        problems.limit(count_flag, format!("{rule} (nearest for BATCH: {next})"));
+        let rule = format!(
+            "this many {model} chips are for {{}}=SERVING only (nearest for BATCH: {next})"
+        );
+        problems.limit(count_field, Rule::naming(rule, &[Field::Workload]));
     }
-    match (row.workload, hardware.workload()) {
+    match (offering.workload, hardware.workload()) {
         (WorkloadRule::Only(_), None) => {
-            problems.limit("--workload-type", format!("{model} needs BATCH or SERVING"));
+            problems.limit(Field::Workload, format!("{model} needs BATCH or SERVING"));
         }
         (WorkloadRule::Advised, None) => {
-            problems
-                .warn("--workload-type", format!("Google may want BATCH or SERVING for {model}"));
+            problems.warn(Field::Workload, format!("Google may want BATCH or SERVING for {model}"));
         }
         _ => {}
     }
 }
 
-/// Where the table lists this hardware, for someone who asked for it in `place`.
-pub fn offered_in(hardware: &Hardware, place: &str) -> Option<String> {
-    let zones = limits::zones(hardware);
+/// Whether [`hardware`] would let this be bought.
+pub fn can_buy(wanted: &Hardware, catalog: &Catalog) -> bool {
+    let mut problems = Problems::default();
+    hardware(wanted, Purpose::Buy, catalog, &mut problems);
+    problems.refusals.is_empty()
+}
+
+/// Where the catalog lists this hardware, for someone who asked for it in `place`.
+pub fn offered_in(hardware: &Hardware, place: &str, catalog: &Catalog) -> Option<String> {
+    let zones = catalog.zones(hardware);
     let nearest = nearest(place, zones.iter().map(|zone| &**zone));
     let purpose = hardware.workload().map(|kind| format!(" for {kind}")).unwrap_or_default();
     let model = hardware.model().to_lowercase();
@@ -79,23 +83,25 @@ pub fn offered_in(hardware: &Hardware, place: &str) -> Option<String> {
     (!zones.is_empty()).then_some(rule)
 }
 
-pub fn length(flag: String, length: TimeDelta, problems: &mut Problems) {
+pub fn length(subject: Subject, length: TimeDelta, problems: &mut Problems) {
     let nearest = length.clamp(limits::SHORTEST, limits::LONGEST);
     if nearest != length {
         let [shortest, longest, length, nearest] =
             [limits::SHORTEST, limits::LONGEST, length, nearest].map(show_duration);
         let rule = format!("a window lasts from {shortest} to {longest}, not {length}");
-        problems.limit(flag, format!("{rule} (nearest: {nearest})"));
+        problems.limit(subject, format!("{rule} (nearest: {nearest})"));
     }
 }
 
 pub fn sharing(owner: Option<&Project>, projects: &[Project], problems: &mut Problems) {
     let most = limits::MOST_SHARED_PROJECTS;
     if projects.len() > most {
-        problems.limit("--share-with", format!("at most {most} projects, not {}", projects.len()));
+        let rule = format!("at most {most} projects, not {}", projects.len());
+        problems.limit(Field::SharedProjects, rule);
     }
     if let Some(owner) = owner.filter(|owner| projects.contains(owner)) {
-        problems.limit(format!("--share-with={owner}"), "this project is the owner; leave it out");
+        problems
+            .limit(Field::SharedProjects.with(owner), "this project is the owner; leave it out");
     }
 }
 

@@ -10,7 +10,7 @@ use super::choice::{Provisioning, Shape};
 use super::hardware::Accelerator;
 use super::limits;
 use super::names::{MachineType, Region, Zone};
-use super::problems::{Problems, listed};
+use super::problems::{Field, Problems, listed};
 use super::time::show_duration;
 
 #[derive(Clone)]
@@ -39,10 +39,6 @@ impl Selection {
     pub fn name(number: u32) -> String {
         format!("instance-selection-{number}")
     }
-
-    pub fn of(machine_types: Vec<MachineType>) -> BTreeMap<String, Self> {
-        [(Self::name(1), Self { machine_types, rest: Map::new() })].into()
-    }
 }
 
 impl Question {
@@ -53,7 +49,8 @@ impl Question {
             size,
             shape: Shape::Any,
             zones: Vec::new(),
-            selections: Selection::of(machine_types),
+            selections: [(Selection::name(1), Selection { machine_types, rest: Map::new() })]
+                .into(),
             accelerators: Vec::new(),
             local_ssds: 0,
             max_run: None,
@@ -61,18 +58,17 @@ impl Question {
         }
     }
 
-    /// `types_flag` is the flag that gave the machine types.
-    pub fn check(&self, types_flag: &str, problems: &mut Problems) {
+    pub fn check(&self, problems: &mut Problems) {
         if self.size == 0 {
-            problems.limit("--size=0", "ask for at least 1 VM (nearest: 1)");
+            problems.limit(Field::SpotSize.with(0), "ask for at least 1 VM (nearest: 1)");
         }
         let types: BTreeSet<_> = self.selections.values().flat_map(|s| &s.machine_types).collect();
         let most = limits::MOST_SPOT_MACHINE_TYPES;
         if types.is_empty() {
-            problems.refuse(types_flag, "name at least one machine type");
+            problems.refuse(Field::MachineType, "name at least one machine type");
         } else if types.len() > most {
             let rule = format!("at most {most} machine types a call, not {}", types.len());
-            problems.limit(types_flag, format!("{rule}; `gcap spot` takes any number"));
+            problems.limit(Field::MachineType, format!("{rule}; `gcap spot` takes any number"));
         }
         match (self.model, self.max_run) {
             (Provisioning::Spot, _) => {
@@ -80,16 +76,16 @@ impl Question {
                     types.iter().filter(|name| name.starts_with("ct") || name.starts_with("tpu"))
                 {
                     let rule = "Spot advice does not cover TPUs; `gcap find` does";
-                    problems.limit(format!("{types_flag}={tpu}"), rule);
+                    problems.limit(Field::MachineType.with(tpu), rule);
                 }
             }
             (Provisioning::FlexStart, None) => {
-                problems.refuse("--max-run-duration", "FLEX_START needs this, such as 1d");
+                problems.refuse(Field::MaxRun, "FLEX_START needs this, such as 1d");
             }
             (Provisioning::FlexStart, Some(run)) if run > limits::LONGEST_FLEX_START_RUN => {
                 let [run, longest] = [run, limits::LONGEST_FLEX_START_RUN].map(show_duration);
                 let rule = format!("Flex-start VMs run for at most {longest}");
-                problems.warn(format!("--max-run-duration={run}"), rule);
+                problems.warn(Field::MaxRun.with(run), rule);
             }
             (Provisioning::FlexStart, Some(_)) => {}
         }
@@ -101,7 +97,7 @@ impl Question {
             self.zones.iter().map(Zone::region).chain(region.cloned()).collect();
         if regions.len() > 1 {
             let rule = format!("one call covers one region, not {}", listed(regions));
-            problems.limit(format!("--zones={}", listed(&self.zones).replace(' ', "")), rule);
+            problems.limit(Field::Zones.with(listed(&self.zones).replace(' ', "")), rule);
         }
     }
 }

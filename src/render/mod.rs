@@ -113,10 +113,21 @@ impl Renderer {
             items = Box::new(items.filter(|item| filter.matches(item)));
         }
         if !self.sort_by.is_empty() {
-            items = Box::new(reshape::sort(items, &self.sort_by));
+            let ranked = items.map(|item| (reshape::ranks(&item, &self.sort_by), item));
+            items = Box::new(reshape::sort(ranked, &self.sort_by));
         }
         let items = items.take(self.limit);
         if self.uri { Box::new(items.map(|item| transform::uri(&item))) } else { Box::new(items) }
+    }
+
+    /// Filters, sorts and limits `items` by their rows.
+    pub fn choose<'t, T>(&self, items: &'t [T], row: impl Fn(&T) -> Value) -> Vec<&'t T> {
+        let ranked = items.iter().filter_map(|item| {
+            let row = row(item);
+            let matches = self.filter.as_ref().is_none_or(|filter| filter.matches(&row));
+            matches.then(|| (reshape::ranks(&row, &self.sort_by), item))
+        });
+        reshape::sort(ranked, &self.sort_by).take(self.limit).collect()
     }
 
     /// The filter's keys that were in none of the items it has seen.

@@ -35,10 +35,16 @@ pub fn compare(a: &[Rank], b: &[Rank], descending: impl Iterator<Item = bool>) -
     orders.fold(Ordering::Equal, Ordering::then)
 }
 
-pub fn sort(items: impl Iterator<Item = Value>, by: &[SortKey]) -> impl Iterator<Item = Value> {
+pub fn ranks(item: &Value, by: &[SortKey]) -> Vec<Rank> {
     // gcloud sorts a missing value as this word: after digits, before lower case.
-    let ranks = |item: &Value| by.iter().map(|by| Rank::of(&by.key.get(item), "None")).collect();
-    let mut ranked: Vec<(Vec<_>, _)> = items.map(|item| (ranks(&item), item)).collect();
+    by.iter().map(|by| Rank::of(&by.key.get(item), "None")).collect()
+}
+
+pub fn sort<T>(
+    ranked: impl Iterator<Item = (Vec<Rank>, T)>,
+    by: &[SortKey],
+) -> impl Iterator<Item = T> {
+    let mut ranked: Vec<_> = ranked.collect();
     ranked.sort_by(|(a, _), (b, _)| compare(a, b, by.iter().map(|by| by.descending)));
     ranked.into_iter().map(|(_, item)| item)
 }

@@ -1,223 +1,106 @@
-//! Finds a window and buys it, at most once.
+//! Surveys the market, chooses a window and buys it, at most once.
 //!
-//! Before each purchase the whole project is listed, and nothing is bought if the name is live
-//! anywhere or a zone does not answer. A second window is tried only if the first is surely lost.
+//! A second window is tried only if the first is certainly lost.
 
 use std::collections::BTreeSet;
 
-use uuid::Uuid;
+use super::change::Failure;
+use super::execute::{self, Loss, Outcome, Standing, Terms};
+use super::{Event, Job, Market, Obstacle, PollSchedule, survey};
+use crate::domain::plan::{Order, Plan, Purchase};
+use crate::domain::problems::Problems;
 
-use super::change::{Change, Done, Failure, PendingChange};
-use super::search::{self, PollSchedule, Survey};
-use super::{Report, holdings};
-use crate::api::{self, Call, Client, Resource};
-use crate::domain::lifecycle::Holding;
-use crate::domain::names::{Id, Name, Project};
-use crate::domain::problems::{Problems, listed};
-use crate::domain::request::{Checked, Destination, Draft, RequestOptions};
-use crate::domain::search::{Offer, Search};
-
-pub struct Order<'a> {
-    pub api: &'a Client,
-    pub project: Project,
-    pub name: Name,
-    /// What an earlier run may have booked.
-    pub wanted: &'a Search,
-    /// The part of that which this run can afford.
-    pub search: &'a Search,
-    pub options: RequestOptions,
-    pub skip_validation: bool,
-    /// For the first window. Each further one is another change, with an ID of its own.
-    pub request_id: Option<Uuid>,
+pub struct Booking<'a> {
+    pub order: Order,
+    pub terms: Terms<'a>,
     /// Is shown each purchase before it is made.
-    pub agrees: &'a dyn Fn(&Checked) -> bool,
-    pub report: &'a dyn Report,
+    pub consents: &'a dyn Fn(&Purchase) -> bool,
 }
 
-pub struct Booked {
-    pub id: Id,
-    pub resource: Resource,
-    /// This run bought it.
-    pub is_new: bool,
-}
-
-pub enum Stop {
-    /// Without a whole list, the name might be live already.
-    Unlisted(api::Error),
-    Unreachable(BTreeSet<String>),
-    /// The name is live, for something else.
-    Differs(Box<Holding>),
-    NotAgreed(Box<Checked>),
-    NothingFound(Survey),
+pub enum Ending {
+    Executed(Outcome),
+    NoConsent(Box<Purchase>),
+    NothingFound(Market),
     /// Windows were offered, and none could be had.
     AllLost,
-    Change(PendingChange, Failure),
 }
 
-enum Standing {
-    Live(Box<Holding>),
-    /// The zones in which an ended request still has the name.
-    Free(BTreeSet<String>),
-}
-
-impl Order<'_> {
-    pub async fn book(mut self, mut schedule: PollSchedule) -> Result<Booked, Stop> {
+impl Booking<'_> {
+    pub async fn run(mut self, job: Job<'_>, schedule: PollSchedule) -> Ending {
         loop {
-            let outcome = self.round(&mut schedule).await;
-            let news = match &outcome {
-                Err(Stop::AllLost) => "no window on offer could be had".into(),
-                Err(Stop::Unreachable(zones)) => format!("cannot list {}", listed(zones)),
-                Err(Stop::Unlisted(error)) if error.cause.is_transient() => {
-                    format!("cannot list: {}", error.cause)
+            let ending = self.round(job.restarted(), schedule).await;
+            let Some(obstacle) = ending.transient_obstacle() else { return ending };
+            job.report(Event::Settled);
+            if !schedule.sleep(job, obstacle).await {
+                return ending;
+            }
+        }
+    }
+
+    async fn round(&mut self, job: Job<'_>, schedule: PollSchedule) -> Ending {
+        let need = self.terms.need;
+        let taken = match execute::standing(job, &self.order, need).await {
+            Ok(Standing::Live(held)) => {
+                return Ending::Executed(execute::adopt(job, &self.order, &held).await);
+            }
+            Ok(Standing::Free(taken)) => taken,
+            Err(loss) => return Ending::Executed(Outcome::Lost(loss)),
+        };
+        let market = survey::watch(job, &self.order.project, need, schedule).await;
+        let offers = market.offers(need);
+        if offers.is_empty() {
+            return Ending::NothingFound(market);
+        }
+        for (region, error) in &market.failures() {
+            job.report(Event::RegionFailed { region, error });
+        }
+        for offer in offers {
+            let (zone, plan) = (offer.zone.clone(), Plan::single(self.order.clone(), offer));
+            match self.try_plan(job, plan, &taken).await {
+                Ending::Executed(Outcome::Lost(loss)) if loss.is_of_this_window() => {
+                    job.report(Event::Settled);
+                    job.report(Event::WindowLost { zone: &zone, loss: &loss });
                 }
-                Err(Stop::Change(_, Failure::Refused(error))) if error.cause.is_transient() => {
-                    error.cause.to_string()
-                }
-                _ => return outcome,
-            };
-            self.report.pending(None);
-            if !schedule.rest(self.api, news, self.report).await {
-                return outcome;
+                ending => return ending,
             }
         }
+        Ending::AllLost
     }
 
-    async fn round(&mut self, schedule: &mut PollSchedule) -> Result<Booked, Stop> {
-        let mut taken = match self.standing().await? {
-            Standing::Live(held) => return self.adopt(&held).await,
-            Standing::Free(taken) => taken,
-        };
-        let survey =
-            search::watch(self.api, &self.project, self.search, schedule, self.report).await;
-        if survey.offers.is_empty() {
-            return Err(Stop::NothingFound(survey));
+    async fn try_plan(&mut self, job: Job<'_>, plan: Plan, taken: &BTreeSet<String>) -> Ending {
+        let (purchase, lost) = (&plan.purchases[0], |loss| Ending::Executed(Outcome::Lost(loss)));
+        let (need, window) = (self.terms.need, purchase.offer.window);
+        let mut problems = Problems::new(self.terms.skip_validation);
+        if window.length() != need.length || !need.bounds.admit(window) {
+            return lost(Loss::OutOfBounds(window));
+        } else if purchase.check(job.catalog, job.now(), &mut problems).is_none() {
+            return lost(Loss::Invalid(problems));
+        } else if taken.contains(&*purchase.offer.zone) {
+            return lost(Loss::NameInUse(purchase.id()));
+        } else if !(self.consents)(purchase) {
+            return Ending::NoConsent(purchase.clone().into());
         }
-        for (region, error) in &survey.failures {
-            self.report.warning(&format!("{region} failed, and may have a better window: {error}"));
-        }
-        for offer in &survey.offers {
-            let lost = match self.try_one(offer, &mut taken).await? {
-                Ok(booked) => return Ok(booked),
-                Err(why) => why,
-            };
-            self.report.pending(None);
-            self.report.warning(&format!("nothing was bought in {}: {lost}", offer.zone));
-        }
-        Err(Stop::AllLost)
-    }
-
-    /// The inner error says why this window is lost. The outer one ends the run.
-    async fn try_one(
-        &mut self,
-        offer: &Offer,
-        taken: &mut BTreeSet<String>,
-    ) -> Result<Result<Booked, String>, Stop> {
-        let request = match self.check(offer) {
-            Ok(request) => request,
-            Err(why) => return Ok(Err(why)),
-        };
-        if taken.contains(&*offer.zone) {
-            return Ok(Err(format!(
-                "an ended request there is named {}; delete it first",
-                self.name
-            )));
-        }
-        if !(self.agrees)(&request) {
-            return Err(Stop::NotAgreed(request.into()));
-        }
-        // An answer can take hours, in which another run may have booked.
-        self.api.restart_timeout();
-        if let Standing::Live(held) = self.standing().await? {
-            return self.adopt(&held).await.map(Ok);
-        }
-        let request_id = self.request_id.take().unwrap_or_else(Uuid::new_v4);
-        let change = self.change(request.id().clone(), request_id);
-        Ok(Err(match change.create(&request).await {
-            Ok(Done::Finished(_, Some(resource))) => {
-                return Ok(Ok(Booked { id: change.pending.id, resource, is_new: true }));
-            }
-            Ok(_) => unreachable!("a create that waits reads its request"),
-            Err(Failure::Failed(errors)) => errors.join("; "),
-            Err(Failure::Ended(held)) if !held.reported_stage().is_live() => {
-                taken.insert(offer.zone.to_string());
-                format!("the request is {}", held.state)
-            }
-            Err(Failure::Refused(error)) if is_about_the_window(&error) => error.to_string(),
-            Err(clash @ Failure::Taken(..)) => {
-                return match self.standing().await? {
-                    Standing::Live(held) => self.adopt(&held).await.map(Ok),
-                    Standing::Free(_) => Err(Stop::Change(change.pending, clash)),
-                };
-            }
-            Err(failure) => return Err(Stop::Change(change.pending, failure)),
-        }))
-    }
-
-    fn check(&self, offer: &Offer) -> Result<Checked, String> {
-        if !self.search.allows(offer) {
-            return Err(format!(
-                "the window on offer, {}, is not what was asked for",
-                offer.window
-            ));
-        }
-        let to = Destination {
-            project: Some(self.project.clone()),
-            zone: Some(offer.zone.clone()),
-            name: Some(self.name.clone()),
-            recommended: true,
-        };
-        let mut problems = Problems::new(self.skip_validation);
-        let draft = Draft::calendar(offer.hardware.clone(), offer.window, self.options.clone());
-        let checked = draft.check(to, self.api.clock().now(), &mut problems);
-        checked.ok_or_else(|| listed(problems.refusals.iter().map(|problem| &problem.rule)))
-    }
-
-    async fn standing(&self) -> Result<Standing, Stop> {
-        self.report.working(&format!("Checking that {} is not booked already", self.name));
-        let matches = holdings::named(self.api, Call::list(&self.project, None), &self.name).await;
-        let matches = matches.map_err(Stop::Unlisted)?;
-        let (mut live, ended) = matches.live_and_ended(self.api.clock().now());
-        if let Some(other) = live.iter().position(|held| !self.wanted.is_met_by(held)) {
-            Err(Stop::Differs(live.swap_remove(other).into()))
-        } else if !matches.unreachable.is_empty() {
-            Err(Stop::Unreachable(matches.unreachable))
-        } else {
-            if live.len() > 1 {
-                let zones = listed(live.iter().map(|held| &held.zone));
-                self.report
-                    .warning(&format!("{} is live in more than one zone: {zones}", self.name));
-            }
-            let free = || Standing::Free(ended.into_iter().map(|held| held.zone).collect());
-            Ok(live.pop().map_or_else(free, |held| Standing::Live(held.into())))
-        }
-    }
-
-    /// Takes an earlier run's request for this one's, which it is only once it is approved.
-    async fn adopt(&self, held: &Holding) -> Result<Booked, Stop> {
-        let zone = held.zone.parse().map_err(|why| Stop::Unlisted(api::Error::garbled(why)))?;
-        let change = self.change(
-            Id { project: self.project.clone(), zone, name: self.name.clone() },
-            Uuid::nil(),
-        );
-        match change.decision().await {
-            Ok(resource) => Ok(Booked { id: change.pending.id, resource, is_new: false }),
-            Err(failure) => Err(Stop::Change(change.pending, failure)),
-        }
-    }
-
-    fn change(&self, id: Id, request_id: Uuid) -> Change<'_> {
-        Change {
-            api: self.api,
-            pending: PendingChange { id, request_id },
-            waits: true,
-            report: self.report,
-        }
+        // Each further window is another change, with an ID of its own.
+        self.order.request_id = None;
+        Ending::Executed(execute::execute(job, &plan, self.terms).await.0.remove(0))
     }
 }
 
-/// A refusal that another zone might not give. Those about the project or the caller end the run.
-fn is_about_the_window(error: &api::Error) -> bool {
-    error
-        .refusal()
-        .is_some_and(|refusal| matches!(refusal.status, 400 | 412) && !refusal.is_ineligible())
+impl Ending {
+    /// What stood in the way, if that may have gone by the next look.
+    fn transient_obstacle(&self) -> Option<Obstacle<'_>> {
+        let loss = match self {
+            Self::AllLost => return Some(Obstacle::AllLost),
+            Self::Executed(Outcome::Lost(loss)) => loss,
+            _ => return None,
+        };
+        match loss {
+            Loss::Unreachable(zones) => Some(Obstacle::Unreachable(zones)),
+            Loss::Unlisted(error) if error.cause.is_transient() => Some(Obstacle::Unlisted(error)),
+            Loss::Change(_, Failure::Refused(error)) if error.cause.is_transient() => {
+                Some(Obstacle::Refused(error))
+            }
+            _ => None,
+        }
+    }
 }

@@ -6,10 +6,11 @@ use std::time::Duration;
 
 use uuid::Uuid;
 
-use super::Report;
 use super::wait::{self, Stop};
-use crate::api::{self, Attempted, Call, Client, Operation, Resource};
+use super::{Event, Job};
+use crate::api::{self, Attempted, Call, Collection, Operation, Resource};
 use crate::domain::choice::{Milestone, Planning};
+use crate::domain::expectation::{Difference, Expectation};
 use crate::domain::lifecycle::{Holding, Stage};
 use crate::domain::names::Id;
 use crate::domain::request::{Amendment, Checked};
@@ -31,7 +32,7 @@ pub enum Failure {
     /// The operation ended with these errors.
     Failed(Vec<String>),
     /// The name is in use. The request that has it, if it could be read, and how that differs.
-    Taken(api::Error, Option<(Box<Holding>, Vec<&'static str>)>),
+    Taken(api::Error, Option<(Box<Holding>, Vec<Difference>)>),
     /// It was created, and then declined, failed or cancelled.
     Ended(Box<Holding>),
     /// It may have taken effect, or still may.
@@ -46,10 +47,9 @@ pub enum Done {
 }
 
 pub struct Change<'a> {
-    pub api: &'a Client,
+    pub job: Job<'a>,
     pub pending: PendingChange,
     pub waits: bool,
-    pub report: &'a dyn Report,
 }
 
 /// Whether the resource, or its absence, shows the change as made. `None` if it does not say.
@@ -57,15 +57,18 @@ type Evidence<'a> = &'a dyn Fn(Option<&Resource>) -> Option<bool>;
 
 impl Change<'_> {
     pub async fn create(&self, request: &Checked) -> Result<Done, Failure> {
-        let is_ours = |held: Option<&Resource>| match held.map(Resource::holding) {
-            Some(held) => held.window.map(|_| held.differences(request).is_empty()),
-            None => Some(false),
-        };
+        let expected = Expectation::exactly(request);
+        let is_ours =
+            |held: Option<&Resource>| match held.map(|held| held.holding(self.job.catalog)) {
+                Some(held) => held.window.map(|_| expected.differences(&held).is_empty()),
+                None => Some(false),
+            };
         let operation = match self.apply(Call::insert(request), &is_ours).await {
             Ok(Some(operation)) if !self.waits => return Ok(Done::Started(operation)),
             Err(Failure::Refused(error)) if error.is(409) => {
-                let held = self.read().await.ok().flatten().map(|held| held.holding());
-                let compared = held.map(|held| (held.differences(request), held));
+                let held =
+                    self.read().await.ok().flatten().map(|held| held.holding(self.job.catalog));
+                let compared = held.map(|held| (expected.differences(&held), held));
                 return Err(Failure::Taken(
                     error,
                     compared.map(|(parts, held)| (held.into(), parts)),
@@ -79,7 +82,7 @@ impl Change<'_> {
         } else {
             self.read_back().await?
         };
-        match resource.holding() {
+        match resource.holding(self.job.catalog) {
             held if held.reported_stage().is_dead_end() => Err(Failure::Ended(held.into())),
             _ => Ok(Done::Finished(operation, Some(resource))),
         }
@@ -93,7 +96,9 @@ impl Change<'_> {
 
     pub async fn cancel(&self) -> Result<Done, Failure> {
         let is_cancelled = |held: Option<&Resource>| {
-            Some(held.is_some_and(|held| held.holding().reported_stage() == Stage::Cancelled))
+            Some(held.is_some_and(|held| {
+                held.holding(self.job.catalog).reported_stage() == Stage::Cancelled
+            }))
         };
         self.alter(Call::cancel(&self.pending.id), &is_cancelled).await
     }
@@ -107,8 +112,7 @@ impl Change<'_> {
 
     /// Waits for Google to approve a request that exists.
     pub async fn decision(&self) -> Result<Resource, Failure> {
-        let approved =
-            wait::until(self.api, &self.pending.id, Milestone::Approved, READS, self.report);
+        let approved = wait::until(self.job, &self.pending.id, Milestone::Approved, READS);
         approved.await.map_err(|stop| match stop {
             Stop::DeadEnd(held) => Failure::Ended(held),
             Stop::Pending(held) => {
@@ -133,10 +137,9 @@ impl Change<'_> {
         call: Call<Operation>,
         evidence: Evidence<'_>,
     ) -> Result<Option<Operation>, Failure> {
-        self.report.pending(Some(&self.pending));
-        self.report.working(&format!("Sending {}", self.pending.id));
+        self.job.report(Event::Sending(&self.pending));
         let Attempted { result, in_doubt } =
-            self.api.send_change(&call.once(self.pending.request_id)).await;
+            self.job.send_change(&call.once(self.pending.request_id)).await;
         let failure = match result {
             Ok(operation) => match self.finish(operation, evidence).await? {
                 Some(failed) if !failed.errors().is_empty() => Failure::Failed(failed.errors()),
@@ -155,8 +158,8 @@ impl Change<'_> {
         let call = Call::wait(&self.pending.id, &operation);
         let (mut pause, mut refusals) = (Duration::from_millis(200), 0);
         while self.waits && !operation.is_done() {
-            self.report.working(&format!("Waiting for {}", operation.name()));
-            let why = match self.api.send(&call).await {
+            self.job.report(Event::AwaitingOperation(operation.name()));
+            let why = match self.job.send(&call).await {
                 Ok(latest) if latest.is_done() => {
                     operation = latest;
                     break;
@@ -170,12 +173,14 @@ impl Change<'_> {
                     format!("{} cannot be read: {error}", operation.name())
                 }
             };
-            if refusals == READS || !self.api.pause(pause).await {
+            if refusals == READS || !self.job.pause(pause).await {
                 return Err(Failure::Unknown(why));
             }
             pause = (pause * 2).min(Duration::from_secs(5));
         }
-        operation.warnings().into_iter().for_each(|warning| self.report.warning(&warning));
+        for warning in operation.warnings() {
+            self.job.report(Event::OperationWarning(&warning));
+        }
         Ok(Some(operation))
     }
 
@@ -219,14 +224,14 @@ impl Change<'_> {
             if evidence(held.as_ref()) == Some(true) {
                 break;
             }
-            self.api.pause(Duration::from_millis(250) * 2_u32.pow(read - 1)).await;
+            self.job.pause(Duration::from_millis(250) * 2_u32.pow(read - 1)).await;
             held = self.read().await?;
         }
         Ok(held)
     }
 
     async fn read(&self) -> Result<Option<Resource>, api::Error> {
-        match self.api.send(&Call::get(&self.pending.id)).await {
+        match self.job.send(&Call::get(Collection::Requests, &self.pending.id)).await {
             Err(error) if error.is(404) => Ok(None),
             read => read.map(Some),
         }

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use crate::api::{self, Call, Client, Page, Resource};
+use super::Job;
+use crate::api::{self, Call, Page, Resource};
 use crate::domain::lifecycle::Holding;
-use crate::domain::time::Time;
 
 pub struct Matches {
     pub resources: Vec<Resource>,
@@ -13,14 +13,19 @@ pub struct Matches {
 }
 
 impl Matches {
-    pub fn live_and_ended(&self, now: Time) -> (Vec<Holding>, Vec<Holding>) {
-        self.resources.iter().map(Resource::holding).partition(|held| held.stage(now).is_live())
+    pub fn live_and_ended(&self, job: Job) -> (Vec<Holding>, Vec<Holding>) {
+        let holdings = self.resources.iter().map(|resource| resource.holding(job.catalog));
+        holdings.partition(|held| held.stage(job.now()).is_live())
     }
 }
 
-pub async fn named(api: &Client, list: Call<Page>, name: &str) -> Result<Matches, api::Error> {
-    let mut listing = api.list(list, usize::MAX).await?;
-    let wanted =
-        listing.drain().filter(|item| item.as_ref().map_or(true, |item| item.name() == name));
-    Ok(Matches { resources: wanted.collect::<Result<_, _>>()?, unreachable: listing.unreachable })
+pub async fn named(job: Job<'_>, list: Call<Page>, name: &str) -> Result<Matches, api::Error> {
+    let (mut listing, mut resources) = (job.list(list, usize::MAX).await?, Vec::new());
+    for resource in listing.drain() {
+        let resource = resource?;
+        if resource.name() == name {
+            resources.push(resource);
+        }
+    }
+    Ok(Matches { resources, unreachable: listing.unreachable })
 }

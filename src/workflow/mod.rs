@@ -1,22 +1,19 @@
-//! Jobs of several calls. They report by callback, and never print.
+//! Jobs of several calls. They report events, and never print.
 
 pub mod book;
 pub mod change;
+mod events;
+pub mod execute;
 pub mod holdings;
-pub mod search;
+mod job;
 pub mod spot;
+pub mod survey;
 pub mod wait;
 
-use self::change::PendingChange;
+pub use self::events::{Event, Obstacle, Progress};
+pub use self::job::{Job, PollSchedule};
 
 /// How many calls a search has under way at once.
 const FAN_OUT: usize = 16;
 
-pub trait Report {
-    /// What is being waited for, until the next call.
-    fn working(&self, activity: &str);
-    fn news(&self, line: &str);
-    fn warning(&self, line: &str);
-    /// The change that may now be under way, if any.
-    fn pending(&self, pending: Option<&PendingChange>);
-}
+pub type Market = crate::domain::market::Market<crate::api::Error>;

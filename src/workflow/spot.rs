@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use futures_util::{StreamExt, stream};
 
-use super::{FAN_OUT, Report};
-use crate::api::{self, Call, Client};
+use super::{Event, FAN_OUT, Job};
+use crate::api::{self, Call};
 use crate::domain::names::{Project, Region};
 use crate::domain::spot::{Placement, Question};
 
@@ -17,19 +17,18 @@ pub struct Comparison {
 }
 
 pub async fn compare(
-    api: &Client,
+    job: Job<'_>,
     project: &Project,
     questions: &[(Region, Question)],
-    report: &dyn Report,
 ) -> Comparison {
     let ask = async |(region, question): &(Region, Question)| {
-        let advice = api.send(&Call::capacity(project, region, question)).await;
+        let advice = job.send(&Call::capacity(project, region, question)).await;
         advice.and_then(|advice| advice.placements(region)).map_err(|error| (region.clone(), error))
     };
     let mut answers = stream::iter(questions).map(ask).buffer_unordered(FAN_OUT);
     let mut comparison = Comparison::default();
     for answered in 0.. {
-        report.working(&format!("Asking about Spot capacity: {answered} of {}", questions.len()));
+        job.report(Event::AskingAboutSpot { answered, total: questions.len() });
         match answers.next().await {
             Some(Ok(placements)) => comparison.placements.extend(placements),
             Some(Err(failure)) => comparison.failures.extend([failure]),

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use super::Report;
-use crate::api::{self, Call, Client, Resource};
+use super::{Event, Job};
+use crate::api::{self, Call, Collection, Resource};
 use crate::domain::choice::Milestone;
 use crate::domain::lifecycle::Holding;
 use crate::domain::names::Id;
@@ -23,25 +23,24 @@ pub enum Stop {
 
 /// Outages are waited out. Refusals, a 404 among them, end the wait once there are `most_refusals`.
 pub async fn until(
-    api: &Client,
+    job: Job<'_>,
     id: &Id,
     goal: Milestone,
     most_refusals: u32,
-    report: &dyn Report,
 ) -> Result<Resource, Stop> {
-    let (call, mut near, mut refusals) = (Call::get(id), FIRST_PAUSE, 0);
+    let (call, mut near, mut refusals) = (Call::get(Collection::Requests, id), FIRST_PAUSE, 0);
     let mut last: Option<Stop> = None;
     loop {
-        let pause = match api.send(&call).await {
+        let pause = match job.send(&call).await {
             Ok(resource) => {
-                let (held, now) = (resource.holding(), api.clock().now());
+                let (held, now) = (resource.holding(job.catalog), job.now());
                 let stage = held.stage(now);
                 if stage.is_dead_end() {
                     return Err(Stop::DeadEnd(held.into()));
                 } else if stage.has_reached(goal) {
                     return Ok(resource);
                 }
-                report.working(&format!("{id} is {}; waiting for {goal}", held.state));
+                job.report(Event::AwaitingState { id, state: &held.state, goal });
                 // Between approval and the start, nothing happens but a cancellation.
                 let awaits_start =
                     stage.has_reached(Milestone::Approved) && goal >= Milestone::Provisioning;
@@ -57,12 +56,12 @@ pub async fn until(
                 if refusals == most_refusals {
                     return Err(Stop::Failed(error));
                 }
-                report.working(&format!("Cannot read {id}: {error}"));
+                job.report(Event::Unreadable { id, error: &error });
                 last.get_or_insert(Stop::Unseen(error));
                 near
             }
         };
-        if !api.pause(pause).await
+        if !job.pause(pause).await
             && let Some(stop) = last
         {
             return Err(stop);

@@ -10,6 +10,7 @@ use crate::commands::flags::values::{Pairs, count, duration_range, time_range, w
 use crate::context::Context;
 use crate::domain::advice::Question;
 use crate::domain::hardware::{Hardware, LocalSsd};
+use crate::domain::problems::Field;
 use crate::domain::time::{Range, When};
 use crate::error::Result;
 
@@ -58,9 +59,13 @@ impl CalendarMode {
     pub fn call(self, context: &Context) -> Result<Call<Advice>> {
         let now = context.now();
         context.check(|problems| {
-            let project = context.project(problems);
-            let region =
-                context.required("--region", self.region.as_deref(), "compute/region", problems);
+            let project = context.settings.project(problems);
+            let region = context.settings.required(
+                Field::Region,
+                self.region.as_deref(),
+                "compute/region",
+                problems,
+            );
             let policy = self.location_policy.unwrap_or_default().0.into_iter().filter_map(
                 |(zone, preference)| {
                     let preference = word(&preference)
@@ -70,7 +75,7 @@ impl CalendarMode {
                 },
             );
             let policy = policy.collect();
-            let hardware = self.tpus.hardware().or_else(|| {
+            let hardware = self.tpus.hardware(context.catalog(), problems).or_else(|| {
                 let machine_type =
                     problems.parse("--machine-type", self.machine_type.as_deref()?)?;
                 Some(Hardware::Vm { machine_type, count: self.vm_count? })
@@ -83,7 +88,7 @@ impl CalendarMode {
                 length: self.duration_range.unwrap_or_default(),
                 policy,
             };
-            question.check(region.as_ref(), now, problems);
+            question.check(region.as_ref(), context.catalog(), now, problems);
             Some(Call::calendar_mode(&project?, &region?, &question))
         })
     }

@@ -15,7 +15,7 @@ use crate::commands::yaml_file;
 use crate::context::Context;
 use crate::domain::choice::{Provisioning, Shape};
 use crate::domain::names::Zone;
-use crate::domain::problems::Problems;
+use crate::domain::problems::{Field, Problems};
 use crate::domain::spot::{Question, Selection};
 use crate::domain::time::parse_duration;
 use crate::error::Result;
@@ -87,17 +87,22 @@ struct Written {
 
 impl Capacity {
     pub fn call(self, context: &Context) -> Result<Call<Advice>> {
-        context.check(|problems| {
-            let project = context.project(problems);
+        let (flag, written) = self.selections();
+        context.check_with_flag((Field::MachineType, flag), |problems| {
+            let project = context.settings.project(problems);
             let zones: Vec<Zone> =
                 problems.parse_all("--zones", self.zones.as_deref().unwrap_or_default());
             let region = match (&self.region, &self.zones) {
                 (None, Some(_)) => zones.first().map(Zone::region),
-                (given, _) => {
-                    context.required("--region", given.as_deref(), "compute/region", problems)
-                }
+                (given, _) => context.settings.required(
+                    Field::Region,
+                    given.as_deref(),
+                    "compute/region",
+                    problems,
+                ),
             };
-            let (flag, selections) = self.selections(problems);
+            let selections =
+                written.into_iter().map(|(name, one)| (name, one.check(problems))).collect();
             let question = Question {
                 model: self.provisioning_model,
                 size: self.size,
@@ -109,15 +114,15 @@ impl Capacity {
                 max_run: self.max_run_duration,
                 topology: self.accelerator_topology,
             };
-            question.check(flag, problems);
+            question.check(problems);
             question.check_zones(region.as_ref(), problems);
             Some(Call::capacity(&project?, &region?, &question))
         })
     }
 
     /// The selections, and the flag that gave them. A named one wins over a bare list, as in gcloud.
-    fn selections(&self, problems: &mut Problems) -> (&'static str, BTreeMap<String, Selection>) {
-        let (flag, written) = if let Some(policy) = &self.instance_flexibility_policy {
+    fn selections(&self) -> (&'static str, BTreeMap<String, Written>) {
+        if let Some(policy) = &self.instance_flexibility_policy {
             ("--instance-flexibility-policy", policy.instance_selections.clone())
         } else if !self.instance_selection.is_empty() {
             let named = |(pairs, number): (&Pairs, u32)| {
@@ -128,14 +133,20 @@ impl Capacity {
             };
             ("--instance-selection", self.instance_selection.iter().zip(1..).map(named).collect())
         } else {
-            let flag = "--instance-selection-machine-types";
-            let types = self.instance_selection_machine_types.as_deref().unwrap_or_default();
-            return (flag, Selection::of(problems.parse_all(flag, types)));
-        };
-        let check = |(name, Written { machine_types, rest })| {
-            (name, Selection { machine_types: problems.parse_all(flag, &machine_types), rest })
-        };
-        (flag, written.into_iter().map(check).collect())
+            let List(machine_types) =
+                self.instance_selection_machine_types.clone().unwrap_or_default();
+            let only = (Selection::name(1), Written { machine_types, rest: Map::new() });
+            ("--instance-selection-machine-types", [only].into())
+        }
+    }
+}
+
+impl Written {
+    fn check(self, problems: &mut Problems) -> Selection {
+        Selection {
+            machine_types: problems.parse_all(Field::MachineType, &self.machine_types),
+            rest: self.rest,
+        }
     }
 }
 

@@ -8,6 +8,7 @@ use crate::commands::flags::values::{List, choice, word};
 use crate::context::Context;
 use crate::domain::choice::SpotOnly;
 use crate::domain::names::Zone;
+use crate::domain::problems::Field;
 use crate::error::Result;
 
 const EXAMPLES: &str = "\
@@ -38,7 +39,7 @@ pub struct CapacityHistory {
 impl CapacityHistory {
     pub fn call(self, context: &Context) -> Result<Call<Advice>> {
         context.check(|problems| {
-            let project = context.project(problems);
+            let project = context.settings.project(problems);
             let machine_type = problems.parse("--machine-type", &self.machine_type);
             let kinds = self
                 .types
@@ -50,8 +51,8 @@ impl CapacityHistory {
                     .parse::<Zone>("--zone", zone)
                     .map(|zone| (zone.region(), Some(zone)))?,
                 None => (
-                    context.required(
-                        "--region",
+                    context.settings.required(
+                        Field::Region,
                         self.region.as_deref(),
                         "compute/region",
                         problems,

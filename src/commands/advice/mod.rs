@@ -41,10 +41,10 @@ impl Advice {
             Self::Capacity(command) => command.call(context),
             Self::CapacityHistory(command) => command.call(context),
         }?;
-        if context.options.dry_run {
+        if context.settings.dry_run {
             return output.dry_run(&[call]);
         }
-        let api::Advice(answer) = context.online(async |api| api.send(&call).await)??;
+        let api::Advice(answer) = context.online(async |job| job.send(&call).await)??;
         if as_list { output.list([answer]).map(drop) } else { output.one(answer) }
     }
 }

@@ -8,10 +8,12 @@ use clap::Args;
 use super::values::{List, choice, either, pause};
 use crate::api::Local;
 use crate::config::{Config, Environment};
-use crate::context::{Context, Host, Options};
+use crate::context::{Context, Host, Settings};
+use crate::domain::catalog::Catalog;
 use crate::domain::choice::{Choice, Verbosity};
 use crate::emulator::{self, Emulator, Scenario};
 use crate::error::{Error, Result};
+use crate::suggestion::Invocation;
 use crate::ui::Volume;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_mins(5);
@@ -119,14 +121,16 @@ impl Globals {
         host.ui.set_volume(Volume { output, warnings: verbosity <= Verbosity::Warning });
 
         let timeout = match (self.timeout, config.variable("GCAP_TIMEOUT")) {
-            (None, _) if needs == Needs::ApiWithoutTimeout => None,
-            (None, None) => Some(DEFAULT_TIMEOUT),
+            (Some(given), _) => given,
+            (None, _) if needs == Needs::ApiWithoutTimeout => Duration::MAX,
             (None, Some(text)) => {
-                Some(pause(text).map_err(|why| Error::usage(why).context("GCAP_TIMEOUT"))?)
+                pause(text).map_err(|why| Error::usage(why).context("GCAP_TIMEOUT"))?
             }
-            (given, _) => given,
+            (None, None) => DEFAULT_TIMEOUT,
         };
-        let options = Options {
+        let settings = Settings {
+            catalog: Catalog::built_in(),
+            invocation: Invocation { demo: self.demo },
             demo: self.demo,
             dry_run: self.dry_run,
             skip_validation: self.skip_validation,
@@ -135,9 +139,10 @@ impl Globals {
             trace_token: self.trace_token,
             logs_attempts: verbosity <= Verbosity::Info,
             logs_http: config.switch("core/log_http")?.unwrap_or(false),
+            config,
         };
         let local = (self.demo && needs != Needs::Nothing).then(|| demo(&host));
-        let context = Context::new(host, config, options, local);
+        let context = Context::new(host, settings, local);
         context.join_emulator()?;
         Ok(context)
     }

@@ -3,9 +3,10 @@
 use clap::Args;
 
 use super::values::{Pairs, choice, count, word};
-use crate::domain::choice::{TpuVersion, Workload};
+use crate::domain::catalog::Catalog;
+use crate::domain::choice::Workload;
 use crate::domain::hardware::{Accelerator, Attachments, Hardware, LocalSsd};
-use crate::domain::limits;
+use crate::domain::problems::{Field, Problems, listed};
 
 /// Far above what any VM holds. Each disk is an entry in the request.
 const MOST_LOCAL_SSDS: u32 = 256;
@@ -13,11 +14,10 @@ const MOST_LOCAL_SSDS: u32 = 256;
 // The command defines the group `hardware`, of which exactly one is given.
 #[derive(Args)]
 pub struct Tpus {
-    /// The generation of TPU
-    #[arg(long, value_name = "VERSION", value_parser = choice::<TpuVersion>())]
-    #[arg(group = "hardware", requires = "chip_count")]
-    tpu_version: Option<TpuVersion>,
-    #[arg(help = format!("How many TPU chips; calendar mode has {}", limits::TPU.counts))]
+    /// The generation of TPU, such as V6E
+    #[arg(long, value_name = "VERSION", group = "hardware", requires = "chip_count")]
+    tpu_version: Option<String>,
+    /// How many TPU chips; `gcap limits` lists the counts
     #[arg(long, value_name = "N", value_parser = count, requires = "tpu_version")]
     #[arg(conflicts_with = "machine_type")]
     chip_count: Option<u32>,
@@ -28,12 +28,15 @@ pub struct Tpus {
 }
 
 impl Tpus {
-    pub fn hardware(&self) -> Option<Hardware> {
-        Some(Hardware::Tpu {
-            version: self.tpu_version?,
-            chips: self.chip_count?,
-            workload: self.workload_type,
-        })
+    pub fn hardware(&self, catalog: &Catalog, problems: &mut Problems) -> Option<Hardware> {
+        let name = self.tpu_version.as_deref()?.trim();
+        let Some(version) = catalog.tpu_version(|known| known.name.eq_ignore_ascii_case(name))
+        else {
+            let known = listed(catalog.tpu_versions().iter().map(|version| &version.name));
+            problems.refuse(Field::TpuVersion.with(name), format!("the versions are {known}"));
+            return None;
+        };
+        Some(Hardware::Tpu { version, chips: self.chip_count?, workload: self.workload_type })
     }
 }
 

@@ -7,7 +7,7 @@ use super::values::{List, choice, either};
 use crate::domain::choice::{
     CommitmentPlan, Deployment, Planning, PreviousTerms, Scheduling, ShareSetting,
 };
-use crate::domain::problems::Problems;
+use crate::domain::problems::{Field, Problems, Subject};
 use crate::domain::request::{End, RequestOptions, Sharing};
 use crate::domain::time::{Time, When, parse_duration};
 
@@ -89,12 +89,13 @@ pub struct OptionFlags {
 
 impl OptionFlags {
     pub fn resolve(&self, now: Time, problems: &mut Problems) -> RequestOptions {
-        let mut name = |flag, text: &Option<String>| problems.parse(flag, text.as_deref()?);
+        let mut name =
+            |subject: Subject, text: &Option<String>| problems.parse(subject, text.as_deref()?);
         RequestOptions {
             description: self.description.clone(),
-            name_prefix: name("--name-prefix", &self.name_prefix),
-            reservation_name: name("--reservation-name", &self.reservation_name),
-            commitment_name: name("--commitment-name", &self.commitment_name),
+            name_prefix: name("--name-prefix".into(), &self.name_prefix),
+            reservation_name: name(Field::ReservationName.into(), &self.reservation_name),
+            commitment_name: name("--commitment-name".into(), &self.commitment_name),
             planning: self.planning_status,
             deployment: self.deployment_type,
             scheduling: self.scheduling_type,
@@ -122,12 +123,14 @@ impl OptionFlags {
             (None, None) => {}
             (Some(ShareSetting::Local), None) => return Some(Sharing::Local),
             (Some(ShareSetting::Projects), Some(list)) => {
-                return Some(Sharing::Projects(problems.parse_all("--share-with", list)));
+                return Some(Sharing::Projects(problems.parse_all(Field::SharedProjects, list)));
             }
             (Some(ShareSetting::Projects), None) => {
-                problems.refuse("--share-with", "name the projects to share with")
+                problems.refuse(Field::SharedProjects, "name the projects to share with")
             }
-            (_, Some(_)) => problems.refuse("--share-with", "this needs --share-setting=projects"),
+            (_, Some(_)) => {
+                problems.refuse(Field::SharedProjects, "this needs --share-setting=projects")
+            }
         }
         None
     }

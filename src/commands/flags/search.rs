@@ -7,18 +7,20 @@ use clap::{ArgGroup, Args};
 
 use super::hardware::Tpus;
 use super::values::{List, count, pause};
-use crate::api::{Call, Client, Resource};
+use crate::api::{Call, Collection, Resource};
 use crate::context::Context;
+use crate::domain::catalog::Catalog;
 use crate::domain::hardware::Hardware;
-use crate::domain::money::{self, Usd};
+use crate::domain::money::{Quote, Source, Usd};
 use crate::domain::names::{Id, MachineType, Name, Project, Reference, Region};
-use crate::domain::problems::{Problems, listed};
+use crate::domain::need::{Alternative, Bounds, Need};
+use crate::domain::problems::{Field, Problems, listed};
 use crate::domain::rules::Purpose;
-use crate::domain::search::{Scope, Search};
+use crate::domain::scope::Scope;
 use crate::domain::time::{Range, Time, When, parse_duration, rfc3339};
 use crate::error::{Error, Result};
-use crate::workflow::holdings;
-use crate::workflow::search::PollSchedule;
+use crate::suggestion::Suggestion;
+use crate::workflow::{Job, PollSchedule, holdings};
 
 #[derive(Args)]
 #[command(next_help_heading = "Where")]
@@ -48,7 +50,7 @@ impl Places {
             return Ok(None);
         }
         let mut listing =
-            context.online(async |api| api.list(Call::regions(project), usize::MAX).await)??;
+            context.online(async |job| job.list(Call::regions(project), usize::MAX).await)??;
         let regions: Vec<_> = listing.drain().collect::<std::result::Result<_, _>>()?;
         Ok(Some(regions.iter().filter_map(|region| region.name().parse().ok()).collect()))
     }
@@ -76,7 +78,7 @@ pub struct SearchFlags {
     tpus: Tpus,
     /// US dollars an hour for one VM or chip, in place of the list price
     #[arg(long, value_name = "USD")]
-    pub hourly_price: Option<Usd>,
+    hourly_price: Option<Usd>,
     /// How long the window lasts, such as 14d
     #[arg(long, help_heading = "When", value_parser = parse_duration)]
     duration: TimeDelta,
@@ -107,61 +109,77 @@ impl SearchFlags {
         context: &Context,
         purpose: Purpose,
         own: impl FnOnce(Option<&Project>, &mut Problems) -> Option<T>,
-    ) -> Result<(Project, Search, T)> {
-        let now = context.now();
-        let (project, mut search, own) = context.check(|problems| {
-            let project = context.project(problems);
+    ) -> Result<(Project, Need, T)> {
+        let (catalog, now) = (context.catalog(), context.now());
+        let (project, mut need, own) = context.check(|problems| {
+            let project = context.settings.project(problems);
             let types = problems
-                .parse_all("--machine-type", self.machine_type.as_deref().unwrap_or_default());
-            let machines = types.into_iter().map(|machine_type| self.machines(machine_type));
-            let search = Search {
-                hardware: machines.chain(self.tpus.hardware()).collect(),
+                .parse_all(Field::MachineType, self.machine_type.as_deref().unwrap_or_default());
+            let machines =
+                types.into_iter().map(|machine_type| self.machines(machine_type, catalog));
+            let hardware = machines.chain(self.tpus.hardware(catalog, problems));
+            let need = Need {
+                alternatives: hardware.map(|hardware| self.priced(hardware, catalog)).collect(),
                 length: self.duration,
-                start: Range { from: self.start_after, to: self.start_before }.at(now),
-                end_before: self.end_before.map(|end| end.at(now)),
+                bounds: Bounds {
+                    start: Range { from: self.start_after, to: self.start_before }.at(now),
+                    end_before: self.end_before.map(|end| end.at(now)),
+                },
                 scope: self.places.scope(problems),
+                max_cost: None,
             };
-            search.check(purpose, now, problems);
+            need.check(purpose, catalog, now, problems);
             let own = own(project.as_ref(), problems);
-            Some((project?, search, own?))
+            Some((project?, need, own?))
         })?;
 
         if let Some(vm) = &self.like_vm {
-            search.hardware = vec![self.machines(machine_type_of(vm, context, &project)?)];
+            let hardware = self.machines(machine_type_of(vm, context, &project)?, catalog);
+            need.alternatives = vec![self.priced(hardware, catalog)];
         }
-        search.scope.visible = self.places.visible(context, &project)?;
+        need.scope.visible = self.places.visible(context, &project)?;
         context.check(|problems| {
             if self.like_vm.is_some() {
-                search.check(purpose, now, problems);
+                need.check(purpose, catalog, now, problems);
             }
-            search.check_places(problems);
-            Some((project, search, own))
+            need.check_places(catalog, problems);
+            Some((project, need, own))
         })
     }
 
-    /// The flags that bound the dates and set the price, for a command that is to keep to them.
-    pub fn bounds(&self, now: Time) -> impl Iterator<Item = String> {
-        let times = [
+    /// Adds the flags that bound the dates and set the price.
+    pub fn keep_bounds(&self, mut command: Suggestion, now: Time) -> Suggestion {
+        for (flag, when) in [
             ("start-after", self.start_after),
             ("start-before", self.start_before),
             ("end-before", self.end_before),
-        ];
-        let times = times
-            .into_iter()
-            .filter_map(move |(flag, when)| Some(format!("--{flag}={}", rfc3339(when?.at(now)))));
-        times.chain(self.hourly_price.map(|price| format!("--hourly-price={}", price.dollars())))
+        ] {
+            if let Some(when) = when {
+                command = command.next_line().flag(flag, rfc3339(when.at(now)));
+            }
+        }
+        match self.hourly_price {
+            Some(price) => command.next_line().flag("hourly-price", price.dollars()),
+            None => command,
+        }
     }
 
-    pub fn schedule(&self, api: &Client) -> PollSchedule {
-        PollSchedule::new(api, self.wait_for_capacity.unwrap_or_default(), self.interval)
+    pub fn schedule(&self, job: Job) -> PollSchedule {
+        PollSchedule::new(job, self.wait_for_capacity.unwrap_or_default(), self.interval)
     }
 
-    pub fn cost(&self, hardware: &Hardware, length: TimeDelta) -> Option<Usd> {
-        money::estimate(hardware, length, self.hourly_price)
+    fn priced(&self, hardware: Hardware, catalog: &Catalog) -> Alternative {
+        match self.hourly_price {
+            Some(amount) => Alternative {
+                hardware,
+                hourly_price: Some(Quote { amount, source: Source::Given }),
+            },
+            None => Alternative::new(hardware, catalog),
+        }
     }
 
-    fn machines(&self, machine_type: MachineType) -> Hardware {
-        Hardware::of_machines(machine_type, self.vm_count.unwrap_or(1), self.tpus.workload_type)
+    fn machines(&self, machine_type: MachineType, catalog: &Catalog) -> Hardware {
+        catalog.machines(machine_type, self.vm_count.unwrap_or(1), self.tpus.workload_type)
     }
 }
 
@@ -174,11 +192,11 @@ fn machine_type_of(vm: &str, context: &Context, project: &Project) -> Result<Mac
         Some((project?, zone, problems.parse("--like-vm", reference.name)?))
     })?;
     let vms = if let Some(zone) = zone {
-        let call = Call::instance(&Id { project, zone, name: name.clone() });
-        vec![context.online(async |api| api.send(&call).await)??]
+        let call = Call::get(Collection::Instances, &Id { project, zone, name: name.clone() });
+        vec![context.online(async |job| job.send(&call).await)??]
     } else {
-        let call = Call::instances(&project, &name);
-        let matches = context.online(async |api| holdings::named(api, call, &name).await)??;
+        let call = Call::list(Collection::Instances, &project, None).named(&name);
+        let matches = context.online(async |job| holdings::named(job, call, &name).await)??;
         if !matches.unreachable.is_empty() {
             return Err(Error::unreachable(&matches.unreachable)
                 .hint(format!("or write zones/ZONE/instances/{name}")));

@@ -2,9 +2,10 @@
 
 use clap::Args;
 
+use crate::api::Collection;
 use crate::context::Context;
 use crate::domain::names::{Id, Name, Project, Reference, Zone};
-use crate::domain::problems::Problems;
+use crate::domain::problems::{Field, Problems};
 use crate::error::Result;
 
 #[derive(Args)]
@@ -33,13 +34,18 @@ impl Target {
     }
 
     pub fn project(&self, context: &Context, problems: &mut Problems) -> Option<Project> {
-        context.required("--project", self.reference().project, "core/project", problems)
+        context.settings.required(
+            Field::Project,
+            self.reference().project,
+            "core/project",
+            problems,
+        )
     }
 
     /// A zone in the path wins over the flag, as in gcloud.
     pub fn zone(&self, context: &Context, problems: &mut Problems) -> Option<Zone> {
-        context.required(
-            "--zone",
+        context.settings.required(
+            Field::Zone,
             self.reference().zone.or(self.zone.as_deref()),
             "compute/zone",
             problems,
@@ -51,7 +57,7 @@ impl Target {
         parse: fn(&str) -> std::result::Result<Name, String>,
         problems: &mut Problems,
     ) -> Option<Name> {
-        parse(self.reference().name).map_err(|rule| problems.refuse(&self.name, rule)).ok()
+        parse(self.reference().name).map_err(|rule| problems.refuse(&*self.name, rule)).ok()
     }
 
     pub fn new(name: String, zone: Option<String>) -> Self {
@@ -59,6 +65,6 @@ impl Target {
     }
 
     fn reference(&self) -> Reference<'_> {
-        Reference::new(&self.name, "futureReservations")
+        Reference::new(&self.name, Collection::Requests.name())
     }
 }

@@ -28,7 +28,7 @@ pub struct Cancel {
 impl Cancel {
     pub fn run(self, context: &Context) -> Result {
         let (output, id) = (Output::new(context, "yaml")?, self.target.id(context)?);
-        if context.options.dry_run {
+        if context.settings.dry_run {
             return self.sending.dry_run(&output, Call::cancel(&id));
         }
         self.sending

@@ -11,6 +11,7 @@ use crate::domain::names::Id;
 use crate::domain::problems::listed;
 use crate::domain::time::show_time;
 use crate::error::{Error, Exit, Result};
+use crate::suggestion::Invocation;
 use crate::workflow::change::{Change, Done, Failure, PendingChange};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -51,24 +52,25 @@ impl Sending {
         output: &Output,
         context: &Context,
         (verb, id): (Verb, &Id),
-        job: impl AsyncFnOnce(&Change) -> std::result::Result<Done, Failure>,
+        work: impl AsyncFnOnce(&Change) -> std::result::Result<Done, Failure>,
     ) -> Result {
         let pending = PendingChange {
             id: id.clone(),
             request_id: self.request_id.unwrap_or_else(Uuid::new_v4),
         };
-        let done = context.online(async |api| {
-            job(&Change { api, pending: pending.clone(), waits: !self.detach, report: context })
-                .await
+        let done = context.online(async |job| {
+            work(&Change { job, pending: pending.clone(), waits: !self.detach }).await
         })?;
-        let program = context.program();
-        let shown = match done.map_err(|failure| verb.explain(&pending, failure, program))? {
+        let invocation = &context.settings.invocation;
+        let shown = match done.map_err(|failure| verb.explain(&pending, failure, invocation))? {
             Done::Started(operation) => {
                 context.ui.note(format!(
                     "Accepted as {}; the outcome is not known yet.",
                     operation.name()
                 ));
-                context.ui.note(format!("Follow it with: {}", id.command(program, "describe")));
+                context
+                    .ui
+                    .note(format!("Follow it with: {}", invocation.on_request("describe", id)));
                 Some(operation.0)
             }
             Done::Finished(operation, resource) => {
@@ -84,20 +86,20 @@ impl Sending {
             (Verb::Create | Verb::Update, Some(item)) => output.list([item]).map(drop),
             (Verb::Cancel | Verb::Delete, Some(item)) => output.one(item),
         };
-        printed.map_err(|error| unprinted(error, id, program))
+        printed.map_err(|error| unprinted(error, id, invocation))
     }
 }
 
 /// Exit 1 would say that nothing was changed.
-pub fn unprinted(error: Error, id: &Id, program: &str) -> Error {
+pub fn unprinted(error: Error, id: &Id, invocation: &Invocation) -> Error {
     Error { exit: Exit::Unsettled, ..error }
         .context("the change was made")
-        .hint(id.command(program, "describe"))
+        .hint(invocation.on_request("describe", id))
 }
 
 /// Says what a new request holds, and until when it can be given back.
 pub fn announce(resource: &Resource, context: &Context) {
-    let held = resource.holding();
+    let held = resource.holding(context.catalog());
     if let Some((hardware, window)) = held.hardware.as_ref().zip(held.window) {
         context.ui.note(format!("  {hardware}, {window}"));
     }
@@ -110,23 +112,31 @@ pub fn announce(resource: &Resource, context: &Context) {
 }
 
 impl Verb {
-    pub fn explain(self, pending: &PendingChange, failure: Failure, program: &str) -> Error {
+    pub fn explain(
+        self,
+        pending: &PendingChange,
+        failure: Failure,
+        invocation: &Invocation,
+    ) -> Error {
         let id = &pending.id;
         let nothing = match self {
             Self::Create => "nothing was bought".into(),
             _ => format!("{id} was not {}", self.done().to_lowercase()),
         };
         let (error, is_about_rules) = match failure {
-            Failure::Unknown(why) => return Error::unsettled(pending, &why, program),
+            Failure::Unknown(why) => return Error::unsettled(pending, &why, invocation),
             Failure::Ended(held) if held.reported_stage() == Stage::PartlyFailed => {
                 let error =
                     Error::failed(format!("{id} is {}: what was delivered is billed", held.state));
-                return error.hint(id.command(program, "describe"));
+                return error.hint(invocation.on_request("describe", id));
             }
             Failure::Ended(held) => {
                 let error = Error::failed(format!("{id} is {}", held.state));
                 (
-                    error.hint(format!("to use the name again: {}", id.command(program, "delete"))),
+                    error.hint(format!(
+                        "to use the name again: {}",
+                        invocation.on_request("delete", id)
+                    )),
                     false,
                 )
             }
@@ -146,7 +156,9 @@ impl Verb {
                     },
                 );
                 (
-                    Error::from(error).details([comparison]).hint(id.command(program, "describe")),
+                    Error::from(error)
+                        .details([comparison])
+                        .hint(invocation.on_request("describe", id)),
                     false,
                 )
             }

@@ -11,10 +11,11 @@ use crate::commands::flags::target::Target;
 use crate::commands::flags::values::{Pairs, choice, count};
 use crate::commands::output::Output;
 use crate::context::Context;
+use crate::domain::catalog::Catalog;
 use crate::domain::choice::Mode;
 use crate::domain::hardware::Hardware;
 use crate::domain::names::{Name, Project};
-use crate::domain::problems::Problems;
+use crate::domain::problems::{Field, Problems};
 use crate::domain::request::{Checked, Destination, Draft, Resources};
 use crate::error::Result;
 
@@ -69,8 +70,10 @@ pub struct Create {
 impl Create {
     pub fn run(self, context: &Context) -> Result {
         let output = Output::new(context, "none")?;
-        let request = context.check(|problems| self.check(context, problems))?;
-        if context.options.dry_run {
+        let request = context.check_with_flag((Field::VmCount, "--total-count"), |problems| {
+            self.check(context, problems)
+        })?;
+        if context.settings.dry_run {
             return self.sending.dry_run(&output, Call::insert(&request));
         }
         self.sending.carry_out(&output, context, (Verb::Create, request.id()), async |change| {
@@ -88,33 +91,37 @@ impl Create {
         };
         let options = self.options.resolve(now, problems);
         let (start, end) = (self.schedule.start_time, self.schedule.end(now));
-        let auto_delete = "--auto-delete-auto-created-reservations";
-        for (is_missing, flag, rule) in [
-            (start.is_none(), "--start-time", "give this"),
-            (end.is_none(), "--duration", "give this, or --end-time"),
+        for (is_missing, field, rule) in [
+            (start.is_none(), Field::Start, "give this"),
+            (end.is_none(), Field::Length, "give this, or --end-time"),
             (
                 options.auto_delete.is_none(),
-                auto_delete,
+                Field::AutoDelete,
                 "give this; or, outside calendar mode, its --no- form",
             ),
         ] {
             if is_missing {
-                problems.refuse(flag, rule);
+                problems.refuse(field, rule);
             }
         }
         let draft = Draft {
-            resources: self.resources(to.project.as_ref(), problems)?,
+            resources: self.resources(to.project.as_ref(), context.catalog(), problems)?,
             start: start?.at(now),
             end: end?,
             mode: self.reservation_mode,
             options,
             tags: self.resource_manager_tags.clone().unwrap_or_default().0.into_iter().collect(),
         };
-        draft.check(to, now, problems)
+        draft.check(to, context.catalog(), now, problems)
     }
 
-    fn resources(&self, project: Option<&Project>, problems: &mut Problems) -> Option<Resources> {
-        if let Some(tpus) = self.tpus.hardware() {
+    fn resources(
+        &self,
+        project: Option<&Project>,
+        catalog: &Catalog,
+        problems: &mut Problems,
+    ) -> Option<Resources> {
+        if let Some(tpus) = self.tpus.hardware(catalog, problems) {
             if self.total_count.is_some() {
                 problems.warn(
                     "--total-count",

@@ -28,10 +28,10 @@ pub struct Delete {
 impl Delete {
     pub fn run(self, context: &Context) -> Result {
         let (output, id) = (Output::new(context, "none")?, self.target.id(context)?);
-        if context.options.dry_run {
+        if context.settings.dry_run {
             return self.sending.dry_run(&output, Call::delete(&id));
         }
-        if context.config.switch("core/disable_prompts")? != Some(true) {
+        if context.settings.allows_prompts()? {
             if !context.ui.can_ask() {
                 let error =
                     Error::usage(format!("there is no terminal to ask, so {id} was not deleted"));

@@ -2,7 +2,7 @@
 
 use clap::Args;
 
-use crate::api::Call;
+use crate::api::{Call, Collection};
 use crate::commands::Examples;
 use crate::commands::flags::target::Target;
 use crate::commands::output::Output;
@@ -25,10 +25,10 @@ pub struct Describe {
 impl Describe {
     pub fn run(self, context: &Context) -> Result {
         let output = Output::new(context, "yaml")?;
-        let call = Call::get(&self.target.id(context)?);
-        if context.options.dry_run {
+        let call = Call::get(Collection::Requests, &self.target.id(context)?);
+        if context.settings.dry_run {
             return output.dry_run(&[call]);
         }
-        output.one(context.online(async |api| api.send(&call).await)??.0)
+        output.one(context.online(async |job| job.send(&call).await)??.0)
     }
 }

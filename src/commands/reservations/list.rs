@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use clap::Args;
 use regex_lite::Regex;
 
-use crate::api::{Call, Listing, Resource};
+use crate::api::{Call, Collection, Listing, Resource};
 use crate::commands::Examples;
 use crate::commands::flags::values::{List, limit};
 use crate::commands::output::{Output, Rows};
@@ -46,24 +46,25 @@ impl ListRequests {
         let output = Output::of_rows(context, TABLE, &self.rows)?.in_pages(self.page_size);
         let calls: Vec<_> = context.check(|problems| {
             let zones = problems.parse_all("--zones", self.zones.as_deref().unwrap_or_default());
-            let (zones, project) = (BTreeSet::<Zone>::from_iter(zones), context.project(problems)?);
+            let (zones, project) =
+                (BTreeSet::<Zone>::from_iter(zones), context.settings.project(problems)?);
             let list = |zone| match self.page_size {
-                Some(size) => Call::list(&project, zone).page_size(size),
-                None => Call::list(&project, zone),
+                Some(size) => Call::list(Collection::Requests, &project, zone).page_size(size),
+                None => Call::list(Collection::Requests, &project, zone),
             };
             if zones.is_empty() {
                 return Some(vec![list(None)]);
             }
             Some(zones.iter().map(|zone| list(Some(zone))).collect())
         })?;
-        if context.options.dry_run {
+        if context.settings.dry_run {
             return output.dry_run(&calls);
         }
 
         let takes_all = self.names.is_empty() && self.regexp.is_none();
         let enough = if takes_all { self.rows.enough(context) } else { usize::MAX };
-        let pages = context.online(async |api| {
-            futures_util::future::try_join_all(calls.into_iter().map(|call| api.list(call, enough)))
+        let pages = context.online(async |job| {
+            futures_util::future::try_join_all(calls.into_iter().map(|call| job.list(call, enough)))
                 .await
         })??;
         let mut listing = Listing::default();

@@ -69,7 +69,7 @@ impl Update {
         if call.has_empty_mask() {
             return Err(Error::usage("nothing to update")
                 .hint("name what to change, such as --total-count=10"));
-        } else if context.options.dry_run {
+        } else if context.settings.dry_run {
             return self.sending.dry_run(&output, call);
         }
         self.sending.carry_out(&output, context, (Verb::Update, &amendment.id), async |change| {

@@ -2,7 +2,7 @@
 
 use clap::Args;
 
-use crate::api::Call;
+use crate::api::{Call, Collection};
 use crate::commands::Examples;
 use crate::commands::flags::target::Target;
 use crate::commands::flags::values::choice;
@@ -42,18 +42,18 @@ impl Wait {
             let (project, name) = context.check(|problems| {
                 self.target.project(context, problems).zip(self.target.name(str::parse, problems))
             })?;
-            if context.options.dry_run {
-                return output.dry_run(&[Call::list(&project, None)]);
+            if context.settings.dry_run {
+                return output.dry_run(&[Call::list(Collection::Requests, &project, None)]);
             }
             locate(context, project, name)?
         };
-        if context.options.dry_run {
-            return output.dry_run(&[Call::get(&id)]);
+        if context.settings.dry_run {
+            return output.dry_run(&[Call::get(Collection::Requests, &id)]);
         }
 
         let goal = self.goal;
-        let reached = context.online(async |api| wait::until(api, &id, goal, 1, context).await)?;
-        let again = id.command(context.program(), "wait");
+        let reached = context.online(async |job| wait::until(job, &id, goal, 1).await)?;
+        let again = context.settings.invocation.on_request("wait", &id);
         let out_of_time = |why: String| {
             Error::new(Exit::Unsettled, format!("time ran out; {why}"))
                 .hint(format!("to go on waiting: {again} --for={goal}"))
@@ -72,20 +72,22 @@ impl Wait {
             }
             Stop::Unseen(error) => out_of_time(format!("{id} cannot be read: {error}")),
         })?;
-        context.ui.note(format!("{id} is {}.", resource.holding().state));
+        context.ui.note(format!("{id} is {}.", resource.holding(context.catalog()).state));
         output.one(resource.0)
     }
 }
 
 /// The one request of this name; a live one wins over those that have ended.
 fn locate(context: &Context, project: Project, name: Name) -> Result<Id> {
-    let matches = context
-        .online(async |api| holdings::named(api, Call::list(&project, None), &name).await)??;
-    let (live, ended) = matches.live_and_ended(context.now());
+    let list = Call::list(Collection::Requests, &project, None);
+    let ((live, ended), unreachable) = context.online(async |job| {
+        let matches = holdings::named(job, list, &name).await;
+        matches.map(|matches| (matches.live_and_ended(job), matches.unreachable))
+    })??;
     let held = match (&live[..], ended.first()) {
         ([held], _) => held,
-        ([], _) if !matches.unreachable.is_empty() => {
-            return Err(Error::unreachable(&matches.unreachable));
+        ([], _) if !unreachable.is_empty() => {
+            return Err(Error::unreachable(&unreachable));
         }
         ([], Some(held)) => held,
         ([], None) => return Err(Error::failed(format!("{project} has no request named {name}"))),

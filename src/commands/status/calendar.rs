@@ -2,49 +2,48 @@
 
 use chrono::TimeDelta;
 use icalendar::{Calendar, Component, Event, EventLike};
-use serde_json::Value;
 
-use super::{ERRS_EARLY, text, time, what};
-use crate::domain::names::Project;
-use crate::domain::time::Time;
+use super::row::Entry;
+use crate::domain::lifecycle::{Holding, Stage};
+use crate::domain::status::{ERRS_EARLY, Status};
+use crate::domain::time::{Time, Window};
 use crate::ui::escape;
 
 /// An event's ID depends on the request's path alone, so importing again updates it.
-pub fn write(rows: &[Value], project: &Project, now: Time) -> String {
+pub fn write(entries: &[&Entry], projects: &str, now: Time) -> String {
     let mut calendar = Calendar::new();
-    calendar.name(&format!("Reservations in {project}"));
-    for row in rows.iter().filter(|row| row["live"] == true || row["state"] == "EXPIRED") {
-        let (name, zone) = (text(row, "name"), text(row, "zone"));
-        let event = |kind: &str,
-                     summary: String,
-                     description: String,
-                     (start, end): (Time, Time)| {
-            let mut event = Event::new();
-            event.uid(&escape(&format!("{kind}.{name}.{zone}.{project}@gcap"), &[])).timestamp(now);
-            event
+    calendar.name(&format!("Reservations in {projects}"));
+    for entry in entries {
+        let Status { project, stage, state, deadline, .. } = &entry.status;
+        let Holding { name, zone, window, .. } = &entry.status.held;
+        if !stage.is_live() && *stage != Stage::Expired {
+            continue;
+        }
+        let event = |kind: &str, summary: String, description: String, window: Window| {
+            Event::new()
+                .uid(&escape(&format!("{kind}.{name}.{zone}.{project}@gcap"), &[]))
+                .timestamp(now)
                 .summary(&escape(&summary, &[]))
                 .description(&escape(&description, &[]))
-                .starts(start)
-                .ends(end)
+                .starts(window.start)
+                .ends(window.end)
                 .done()
         };
-        if let Some(window) = time(row, "startTime").zip(time(row, "endTime")) {
-            let state = format!("{} in {project}", text(row, "state"));
-            calendar.push(event("window", format!("{name}: {}", what(row)), state, window));
+        if let Some(window) = *window {
+            let summary = format!("{name}: {}", entry.summary());
+            calendar.push(event("window", summary, format!("{state} in {project}"), window));
         }
-        if let Some(deadline) = time(row, "cancelBy") {
-            let caveat = if row["cancelByErrsEarly"] == true {
-                format!("; the deadline {ERRS_EARLY}")
-            } else {
-                String::new()
-            };
-            let (summary, description) =
-                (format!("Last moment to cancel {name}"), what(row) + &caveat);
+        if let Some(deadline) = deadline {
+            let mut description = entry.summary();
+            if deadline.errs_early {
+                description += &format!("; the deadline {ERRS_EARLY}");
+            }
+            let moment = Window { start: deadline.at, end: deadline.at + TimeDelta::seconds(1) };
             calendar.push(event(
                 "cancel",
-                summary,
+                format!("Last moment to cancel {name}"),
                 description,
-                (deadline, deadline + TimeDelta::seconds(1)),
+                moment,
             ));
         }
     }

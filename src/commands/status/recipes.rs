@@ -1,9 +1,9 @@
 //! How each tool is told to run on a reservation.
 
-use super::choice::{Consumer, TpuVersion};
-use super::hardware::Hardware;
-use super::lifecycle::Holding;
-use super::names::{Name, Project, Zone};
+use crate::domain::choice::Consumer;
+use crate::domain::hardware::Hardware;
+use crate::domain::lifecycle::Holding;
+use crate::domain::names::{Name, Project, Zone};
 
 /// A command or a piece of configuration, in which capitals mark what the user fills in.
 ///
@@ -17,8 +17,8 @@ pub fn recipe(holding: &Holding, owner: &Project, consumer: Consumer) -> Option<
     let (machine_type, nodes) = match hardware {
         Hardware::Vm { machine_type, count } => (machine_type.to_string(), *count),
         Hardware::Tpu { version, chips, .. } => {
-            let each = if *chips == 1 && *version != TpuVersion::V5p { 1 } else { 4 };
-            (format!("{}-{each}t", version.host_family()), chips.div_ceil(each))
+            let each = if *chips == 1 && version.name != "V5P" { 1 } else { 4 };
+            (format!("{}-{each}t", version.host_family), chips.div_ceil(each))
         }
     };
     // Whoever uses a shared reservation does so from a project of their own.

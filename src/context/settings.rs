@@ -1,0 +1,73 @@
+//! The global flags and gcloud's properties, resolved. Nothing here touches the network.
+
+use std::str::FromStr;
+use std::time::Duration;
+
+use crate::api::Endpoint;
+use crate::config::Config;
+use crate::domain::catalog::Catalog;
+use crate::domain::names::Project;
+use crate::domain::problems::{Field, Problems};
+use crate::error::{Error, Result};
+use crate::suggestion::Invocation;
+
+pub struct Settings {
+    pub config: Config,
+    pub catalog: Catalog,
+    pub invocation: Invocation,
+    pub demo: bool,
+    pub dry_run: bool,
+    pub skip_validation: bool,
+    pub timeout: Duration,
+    pub flatten: Vec<String>,
+    pub trace_token: Option<String>,
+    pub logs_attempts: bool,
+    pub logs_http: bool,
+}
+
+impl Settings {
+    pub fn project(&self, problems: &mut Problems) -> Option<Project> {
+        self.required(Field::Project, None, "core/project", problems)
+    }
+
+    /// The value that was given for a field, or else that of the property behind it.
+    pub fn required<T: FromStr<Err = String>>(
+        &self,
+        field: Field,
+        given: Option<&str>,
+        property: &str,
+        problems: &mut Problems,
+    ) -> Option<T> {
+        match (given, self.config.get(property)) {
+            (Some(text), _) => problems.parse(field, text),
+            (None, Some(setting)) => problems.parse(&*setting.origin, &setting.value),
+            (None, None) => {
+                problems.refuse(
+                    field,
+                    format!("give this, or run: gcloud config set {property} VALUE"),
+                );
+                None
+            }
+        }
+    }
+
+    pub fn allows_prompts(&self) -> Result<bool> {
+        Ok(self.config.switch("core/disable_prompts")? != Some(true))
+    }
+
+    pub fn endpoint(&self) -> Result<Endpoint> {
+        let allowed = "a URL such as https://compute.googleapis.com/compute/beta/";
+        let given =
+            self.config.parsed("api_endpoint_overrides/compute", allowed, Endpoint::parse)?;
+        let endpoint = given
+            .or_else(|| Endpoint::parse(&format!("https://compute.{}", self.config.universe())));
+        endpoint.ok_or_else(|| {
+            Error::usage("core/universe_domain must be a domain such as googleapis.com")
+        })
+    }
+
+    pub fn follows_emulator(&self) -> Result<bool> {
+        Ok(self.config.variable("GCAP_EMULATOR").is_some_and(|on| on != "0")
+            && self.endpoint()?.is_loopback())
+    }
+}

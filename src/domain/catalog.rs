@@ -1,0 +1,225 @@
+//! The hardware that calendar mode offers: its counts, zones and prices.
+//!
+//! The facts are in `catalog.json`, so a new zone or chip is a change of data. The file is JSON
+//! because every command reads it, and JSON parses in a fraction of the time that YAML takes.
+
+use std::fmt;
+
+use chrono::TimeDelta;
+use serde::Deserialize;
+
+use super::choice::Workload;
+use super::hardware::{Hardware, TpuVersion};
+use super::money::{Quote, Source, Usd};
+use super::names::{MachineType, Zone};
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Catalog {
+    /// When it was last compared with Google's pages.
+    pub as_of: String,
+    pub classes: Vec<Class>,
+}
+
+/// Hardware that shares its limits.
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Class {
+    pub name: String,
+    pub unit: String,
+    pub counts: Counts,
+    lead_time_hours: u16,
+    look_ahead_days: u16,
+    pub offerings: Vec<Offering>,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Counts {
+    OneOf(Vec<u32>),
+    UpTo(u32),
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Offering {
+    /// A TPU version or a machine type.
+    pub model: String,
+    pub tpu: Option<TpuFamilies>,
+    /// What one VM holds.
+    pub gpus: Option<Gpus>,
+    pub workload: WorkloadRule,
+    pub serving_only_counts: Vec<u32>,
+    /// For one chip or VM. The VMs' prices are those of us-central1.
+    pub hourly_price: Option<Usd>,
+    pub zones: Vec<Zone>,
+}
+
+#[derive(Clone, Deserialize)]
+pub struct TpuFamilies {
+    pub vm_family: String,
+    pub host_family: String,
+}
+
+#[derive(Clone, Deserialize)]
+pub struct Gpus {
+    pub name: String,
+    pub count: u32,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum WorkloadRule {
+    #[default]
+    Optional,
+    /// Only older pages ask for a workload type.
+    Advised,
+    /// The offering is for this workload type, and a request must name it.
+    Only(Workload),
+}
+
+impl Catalog {
+    pub fn built_in() -> Self {
+        serde_json::from_str(include_str!("catalog.json")).expect("the catalog is well formed")
+    }
+
+    pub fn offerings(&self) -> impl Iterator<Item = &Offering> {
+        self.classes.iter().flat_map(|class| &class.offerings)
+    }
+
+    /// The first offering of this model and workload type.
+    pub fn offering(&self, hardware: &Hardware) -> Option<&Offering> {
+        self.offerings().find(|offering| offering.covers(hardware))
+    }
+
+    /// A machine type that the catalog lacks is held to the limits of GPUs.
+    pub fn class(&self, hardware: &Hardware) -> &Class {
+        let has_it = |class: &&Class| class.offerings.iter().any(|one| one.covers(hardware));
+        let gpus = || self.classes.iter().find(|class| class.name == "GPU");
+        self.classes.iter().find(has_it).or_else(gpus).expect("the catalog has GPUs")
+    }
+
+    pub fn zones(&self, hardware: &Hardware) -> Vec<Zone> {
+        let offerings = self.offerings().filter(|offering| offering.covers(hardware));
+        offerings.flat_map(|offering| offering.zones.clone()).collect()
+    }
+
+    pub fn all_zones(&self) -> impl Iterator<Item = &Zone> {
+        self.offerings().flat_map(|offering| &offering.zones)
+    }
+
+    pub fn machine_types(&self) -> impl Iterator<Item = &str> {
+        let vms = self.offerings().filter(|offering| offering.tpu.is_none());
+        vms.map(|offering| offering.model.as_str())
+    }
+
+    /// In alphabetical order.
+    pub fn tpu_versions(&self) -> Vec<TpuVersion> {
+        let mut versions: Vec<_> = self.offerings().filter_map(Offering::tpu_version).collect();
+        versions.sort_by(|a, b| a.name.cmp(&b.name));
+        versions.dedup();
+        versions
+    }
+
+    pub fn tpu_version(&self, is_wanted: impl Fn(&TpuVersion) -> bool) -> Option<TpuVersion> {
+        self.offerings().filter_map(Offering::tpu_version).find(is_wanted)
+    }
+
+    /// `count` machines of one type. TPU hosts are reserved by the chip.
+    pub fn machines(
+        &self,
+        machine_type: MachineType,
+        count: u32,
+        workload: Option<Workload>,
+    ) -> Hardware {
+        let version = self.tpu_version(|version| machine_type.starts_with(&version.host_family));
+        let chips_each = machine_type.rsplit('-').find_map(|p| p.strip_suffix('t')?.parse().ok());
+        match version.zip(chips_each) {
+            Some((version, each)) => {
+                Hardware::Tpu { version, chips: count.saturating_mul(each), workload }
+            }
+            None => Hardware::Vm { machine_type, count },
+        }
+    }
+
+    /// For one chip or VM.
+    pub fn hourly_price(&self, hardware: &Hardware) -> Option<Quote> {
+        let amount = self.offering(hardware)?.hourly_price?;
+        Some(Quote { amount, source: self.list_prices() })
+    }
+
+    pub fn list_prices(&self) -> Source {
+        Source::List { as_of: self.as_of.clone() }
+    }
+}
+
+impl Class {
+    pub fn lead_time(&self) -> TimeDelta {
+        TimeDelta::hours(self.lead_time_hours.into())
+    }
+
+    pub fn look_ahead(&self) -> TimeDelta {
+        TimeDelta::days(self.look_ahead_days.into())
+    }
+}
+
+impl Offering {
+    pub fn only_for(&self) -> Option<Workload> {
+        if let WorkloadRule::Only(workload) = self.workload { Some(workload) } else { None }
+    }
+
+    pub fn tpu_version(&self) -> Option<TpuVersion> {
+        let TpuFamilies { vm_family, host_family } = self.tpu.clone()?;
+        Some(TpuVersion { name: self.model.clone(), vm_family, host_family })
+    }
+
+    fn covers(&self, hardware: &Hardware) -> bool {
+        let workloads = self.only_for().zip(hardware.workload());
+        self.model == hardware.model() && workloads.is_none_or(|(only, wanted)| only == wanted)
+    }
+}
+
+impl Counts {
+    /// The allowed counts on either side of `count`, or nothing if it is allowed itself.
+    pub fn nearest(&self, count: u32) -> Vec<u32> {
+        match self {
+            Self::OneOf(counts) => match counts.binary_search(&count) {
+                Ok(_) => Vec::new(),
+                Err(at) => counts[at.saturating_sub(1)..counts.len().min(at + 1)].to_vec(),
+            },
+            Self::UpTo(most) if (1..=*most).contains(&count) => Vec::new(),
+            Self::UpTo(most) => vec![count.clamp(1, *most)],
+        }
+    }
+}
+
+impl fmt::Display for Counts {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::UpTo(most) => write!(f, "1 to {most}"),
+            Self::OneOf(counts) => counts.iter().enumerate().try_for_each(|(at, count)| match at {
+                0 => write!(f, "{count}"),
+                _ if at + 1 == counts.len() => write!(f, " or {count}"),
+                _ => write!(f, ", {count}"),
+            }),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_offering_is_well_formed() {
+        for class in Catalog::built_in().classes {
+            for offering in &class.offerings {
+                let mut zones = offering.zones.clone();
+                zones.sort();
+                assert!(zones.windows(2).all(|pair| pair[0] != pair[1]), "{}", offering.model);
+                let is_allowed = |count: &u32| class.counts.nearest(*count).is_empty();
+                assert!(offering.serving_only_counts.iter().all(is_allowed));
+            }
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! The places that the user has narrowed a search to.
+
+use std::collections::BTreeSet;
+
+use super::catalog::Catalog;
+use super::names::{Region, Zone};
+use super::problems::{Field, Problems, Rule};
+
+#[derive(Clone, Default)]
+pub struct Scope {
+    /// Regions named in full, which are asked whether or not the catalog lists them.
+    pub regions: BTreeSet<Region>,
+    pub prefixes: Vec<String>,
+    pub zones: BTreeSet<Zone>,
+    /// Every region that the project can see, where those replace the catalog's.
+    pub visible: Option<Vec<Region>>,
+}
+
+impl Scope {
+    pub fn new(regions: &[String], zones: &[String], problems: &mut Problems) -> Self {
+        let zones = problems.parse_all(Field::Zones, zones).into_iter().collect();
+        let mut scope = Self { zones, ..Self::default() };
+        for text in regions {
+            if text.chars().all(|c| c.is_ascii_alphabetic() || c == '-') {
+                scope.prefixes.push(text.to_lowercase());
+            } else {
+                scope.regions.extend(problems.parse::<Region>(Field::Regions, text));
+            }
+        }
+        for zone in scope.zones.iter().filter(|zone| !scope.admits(&zone.region())) {
+            let rule = Rule::naming("this zone is outside {}", &[Field::Regions]);
+            problems.refuse(Field::Zones.with(zone), rule);
+        }
+        scope
+    }
+
+    /// The regions to ask, given the zones that are `known` to be worth asking.
+    pub fn regions<'a>(&self, known: impl IntoIterator<Item = &'a Zone>) -> BTreeSet<Region> {
+        if !self.zones.is_empty() {
+            return self.zones.iter().map(Zone::region).collect();
+        }
+        let known = || known.into_iter().map(Zone::region).collect();
+        let candidates = self.visible.clone().unwrap_or_else(known);
+        let admitted = candidates.into_iter().filter(|region| self.admits(region));
+        admitted.chain(self.regions.iter().cloned()).collect()
+    }
+
+    pub fn includes(&self, zone: &Zone) -> bool {
+        (self.zones.is_empty() || self.zones.contains(zone)) && self.admits(&zone.region())
+    }
+
+    /// The zones known in `region` that are to be denied. `ALLOW` would restrict nothing.
+    pub fn excluded(&self, region: &Region, catalog: &Catalog) -> BTreeSet<Zone> {
+        let known = catalog.all_zones().filter(|zone| zone.region() == *region);
+        known.filter(|zone| !self.includes(zone)).cloned().collect()
+    }
+
+    /// The prefixes that select none of `regions`, which may be typing mistakes.
+    pub fn unused_prefixes(&self, regions: &BTreeSet<Region>) -> impl Iterator<Item = &String> {
+        self.prefixes.iter().filter(|prefix| !regions.iter().any(|r| r.starts_with(*prefix)))
+    }
+
+    fn admits(&self, region: &Region) -> bool {
+        (self.regions.is_empty() && self.prefixes.is_empty())
+            || self.regions.contains(region)
+            || self.prefixes.iter().any(|prefix| region.starts_with(prefix))
+    }
+}

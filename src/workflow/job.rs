@@ -1,0 +1,102 @@
+//! A piece of work against the API, and the time that it has.
+
+use std::time::Duration;
+
+use super::{Event, Obstacle, Progress};
+use crate::api::{self, Attempted, Call, Client, Deadline, Listing, Page, Reply};
+use crate::domain::catalog::Catalog;
+use crate::domain::time::Time;
+
+#[derive(Clone, Copy)]
+pub struct Job<'a> {
+    pub client: &'a Client,
+    pub catalog: &'a Catalog,
+    progress: &'a dyn Progress,
+    timeout: Duration,
+    deadline: Deadline,
+}
+
+impl<'a> Job<'a> {
+    pub fn new(
+        client: &'a Client,
+        catalog: &'a Catalog,
+        progress: &'a dyn Progress,
+        timeout: Duration,
+    ) -> Self {
+        Self {
+            client,
+            catalog,
+            progress,
+            timeout,
+            deadline: Deadline::after(timeout, client.clock()),
+        }
+    }
+
+    /// With the whole timeout ahead of it. Time at a prompt, or between two looks, does not count.
+    pub fn restarted(self) -> Self {
+        Self { deadline: Deadline::after(self.timeout, self.client.clock()), ..self }
+    }
+
+    /// With at most `length` left.
+    pub fn within(self, length: Duration) -> Self {
+        Self { deadline: self.deadline.min(Deadline::after(length, self.client.clock())), ..self }
+    }
+
+    pub fn now(self) -> Time {
+        self.client.clock().now()
+    }
+
+    pub fn report(self, event: Event) {
+        self.progress.report(event);
+    }
+
+    pub async fn send<T: Reply>(self, call: &Call<T>) -> Result<T, api::Error> {
+        self.client.send(call, self.deadline).await
+    }
+
+    pub async fn send_change<T: Reply>(self, call: &Call<T>) -> Attempted<T> {
+        self.client.send_change(call, self.deadline).await
+    }
+
+    /// Reads pages until the last, or until there are `enough` items.
+    pub async fn list(self, call: Call<Page>, enough: usize) -> Result<Listing, api::Error> {
+        self.client.list(call, enough, self.deadline).await
+    }
+
+    /// Sleeps between two polls, leaving time for a last one. False once there is none.
+    pub async fn pause(self, length: Duration) -> bool {
+        const LAST_POLL: Duration = Duration::from_millis(500);
+        let clock = self.client.clock();
+        let (left, length) =
+            (self.deadline.time_left(clock), length.min(self.client.longest_pause));
+        let has_time = left > LAST_POLL * 2;
+        clock.sleep(if has_time { length.min(left - LAST_POLL) } else { left }).await;
+        has_time
+    }
+}
+
+/// How long to keep looking for capacity, and how often.
+#[derive(Clone, Copy)]
+pub struct PollSchedule {
+    until: Deadline,
+    interval: Duration,
+}
+
+impl PollSchedule {
+    pub fn new(job: Job, length: Duration, interval: Duration) -> Self {
+        Self { until: Deadline::after(length, job.client.clock()), interval }
+    }
+
+    /// Sleeps until the next look. False if there is to be none.
+    pub async fn sleep(self, job: Job<'_>, obstacle: Obstacle<'_>) -> bool {
+        let clock = job.client.clock();
+        let left = self.until.time_left(clock);
+        if left.is_zero() {
+            return false;
+        }
+        let pause = self.interval.mul_f64(0.9 + fastrand::f64() / 5.0).min(left);
+        job.report(Event::StillLooking { obstacle, next_look: clock.now() + pause });
+        clock.sleep(pause).await;
+        true
+    }
+}
