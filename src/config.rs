@@ -161,6 +161,22 @@ pub fn read_text(path: &Path) -> io::Result<String> {
     }
 }
 
+/// A path for a message. A key or token is often given where its path belongs, so text that
+/// neither names a file nor looks like a path is not repeated.
+pub fn shown_path(path: impl AsRef<Path>) -> String {
+    let (path, endings) = (path.as_ref(), ["crt", "json", "jwt", "pem", "txt"]);
+    let text = path.to_string_lossy();
+    let is_simple = text.len() < 256 && !text.contains(['{', '"', '\n']);
+    let looks_like_a_path = text.len() <= 8
+        || path.parent().is_some_and(|folder| folder.parent().is_some() && folder.is_dir())
+        || path.extension().is_some_and(|ending| endings.iter().any(|known| ending == *known));
+    if path.exists() || (is_simple && looks_like_a_path) {
+        text.into()
+    } else {
+        "[not shown: it may be a secret, where a file's path belongs]".into()
+    }
+}
+
 fn read_if_present(path: &Path) -> Result<Option<String>, Error> {
     use io::ErrorKind::{NotADirectory, NotFound};
     match read_text(path) {

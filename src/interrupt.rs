@@ -1,12 +1,16 @@
-//! SIGINT and SIGTERM: say what may still be under way, and end.
+//! SIGHUP, SIGINT and SIGTERM: say what may still be under way, and end.
 //!
 //! A thread of its own listens, because the main one may be held up at a prompt or by a full pipe.
 
 use std::io;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError, mpsc};
+use std::time::Duration;
 
 use crate::error::Error;
 use crate::ui::Ui;
+
+/// Standard error may be a pipe that nobody reads, which must not keep the run alive.
+const TIME_TO_SPEAK: Duration = Duration::from_millis(500);
 
 /// What to say if the run is cut short now.
 #[derive(Clone, Default)]
@@ -28,11 +32,12 @@ impl InterruptMessage {
         let listener = move || {
             let exit = runtime.block_on(signal);
             // The lock is held to the end, so that no change can begin after the last word.
-            let words = words.lock().unwrap_or_else(PoisonError::into_inner);
-            match &*words {
-                Some(error) => drop(error.report(&ui)),
-                None => ui.error("interrupted; no change is under way", &[], &[]),
-            }
+            let mut words = words.lock().unwrap_or_else(PoisonError::into_inner);
+            let error =
+                words.take().unwrap_or(Error::failed("interrupted; no change is under way"));
+            let (spoken, wait) = mpsc::channel();
+            drop(std::thread::Builder::new().spawn(move || spoken.send(error.report(&ui))));
+            let _ = wait.recv_timeout(TIME_TO_SPEAK);
             std::process::exit(exit)
         };
         std::thread::Builder::new().spawn(listener).map(drop)
@@ -44,12 +49,23 @@ fn signal() -> io::Result<impl Future<Output = i32>> {
     use tokio::signal::unix::{SignalKind, signal};
     let (mut interrupt, mut terminate) =
         (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let mut hangup = (!ignores_hangup()).then(|| signal(SignalKind::hangup())).transpose()?;
     Ok(async move {
         tokio::select! {
+            Some(()) = async { hangup.as_mut()?.recv().await } => 129,
             _ = interrupt.recv() => 130,
             _ = terminate.recv() => 143,
         }
     })
+}
+
+/// Under `nohup` a long wait is meant to outlive the terminal. Only Linux says so to safe code.
+#[cfg(unix)]
+fn ignores_hangup() -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
+    mask.and_then(|mask| u128::from_str_radix(mask.trim(), 16).ok())
+        .is_some_and(|mask| mask & 1 == 1)
 }
 
 #[cfg(windows)]

@@ -18,6 +18,7 @@ mod emulator;
 mod error;
 mod http;
 mod interrupt;
+mod private_folder;
 mod render;
 mod suggestion;
 mod ui;
@@ -69,6 +70,7 @@ impl Program {
                 output: Box::new(io::sink()),
                 messages: Box::new(io::sink()),
                 terminal: Terminal::default(),
+                discard_typed: || {},
             },
             clock: Clock::system(),
             owns_process: false,

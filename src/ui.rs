@@ -21,6 +21,8 @@ pub struct Streams {
     pub output: Box<dyn Write + Send>,
     pub messages: Box<dyn Write + Send>,
     pub terminal: Terminal,
+    /// Throws away what has been typed and not yet read.
+    pub discard_typed: fn(),
 }
 
 /// Which streams are terminals, and what those can do.
@@ -52,8 +54,15 @@ impl Streams {
             output: Box::new(AutoStream::always_ansi(io::stdout())),
             messages: Box::new(AutoStream::always_ansi(io::stderr())),
             terminal,
+            discard_typed,
         }
     }
+}
+
+fn discard_typed() {
+    // This fails only where standard input is no terminal, and then nothing is asked.
+    #[cfg(unix)]
+    let _ = rustix::termios::tcflush(io::stdin(), rustix::termios::QueueSelector::IFlush);
 }
 
 /// How much to say. Errors are always shown.
@@ -69,6 +78,7 @@ pub struct Ui {
     messages: Mutex<Box<dyn Write + Send>>,
     spinner: Mutex<Option<ProgressBar>>,
     volume: Mutex<Volume>,
+    discard_typed: fn(),
     terminal: Terminal,
 }
 
@@ -81,6 +91,7 @@ impl Ui {
             spinner: Mutex::default(),
             volume: Volume { output: true, warnings: true }.into(),
             terminal: streams.terminal,
+            discard_typed: streams.discard_typed,
         }
     }
 
@@ -151,12 +162,18 @@ impl Ui {
 
     /// Asks a question to which anything but yes means no.
     pub fn confirm(&self, question: &str) -> bool {
+        is_yes(&self.ask(&format!("{question} [y/N]")))
+    }
+
+    /// Keys that were pressed before the question appeared are no answer to it.
+    pub fn ask(&self, question: &str) -> String {
         self.end_progress();
-        self.write_message(&format!("{} [y/N] ", escape(question, &[])));
+        (self.discard_typed)();
+        self.write_message(&format!("{} ", escape(question, &[])));
         let mut answer = String::new();
         // One byte at a time, to leave the next answer unread.
         let read = BufReader::with_capacity(1, &mut *lock(&self.input)).read_line(&mut answer);
-        read.is_ok() && ["y", "yes"].contains(&answer.trim().to_lowercase().as_str())
+        read.map(|_| answer.trim().to_lowercase()).unwrap_or_default()
     }
 
     pub fn progress(&self, activity: impl AsRef<str>) {
@@ -201,6 +218,10 @@ impl Ui {
             None => write(),
         }
     }
+}
+
+pub fn is_yes(answer: &str) -> bool {
+    ["y", "yes"].contains(&answer)
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

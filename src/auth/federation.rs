@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::Problem;
 use super::token_call::{Grant, SCOPE, check_url, fetch, fetch_grant};
-use crate::config::read_text;
+use crate::config::{read_text, shown_path};
 use crate::http::Network;
 
 #[derive(Deserialize)]
@@ -62,7 +62,7 @@ impl Federation {
 
 impl Subject {
     pub fn read(&self, file: &Path) -> Result<String, String> {
-        let name = file.display().to_string();
+        let name = shown_path(file);
         let text = read_text(file).map_err(|why| format!("cannot read {name}: {why}"))?;
         self.token_in(&text, &name)
     }

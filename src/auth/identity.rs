@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::credential::{Chain, Credential, Impersonation};
 use super::{Error, Problem};
-use crate::config::{Config, Setting, read_text};
+use crate::config::{Config, Setting, read_text, shown_path};
 use crate::http::Network;
 
 const PROBE_TIMEOUT: Duration = Duration::from_millis(800);
@@ -86,7 +86,12 @@ impl Identity {
             Ok(Self::new("an access token", TOKEN.into(), credential, Some(token.into())))
         } else if let Some(Setting { value, origin }) = config.get("auth/access_token_file") {
             let credential = Credential::TokenFile(value.clone().into());
-            Ok(Self::new(&format!("the token in {value}"), origin, credential, Some(value)))
+            Ok(Self::new(
+                &format!("the token in {}", shown_path(&value)),
+                origin,
+                credential,
+                Some(value),
+            ))
         } else if let Some(file) = config.get("auth/credential_file_override") {
             Self::in_file(file.value.as_ref(), &file.origin, config)
         } else if let Some(account) = config.get("core/account") {
@@ -110,7 +115,7 @@ impl Identity {
             Ok((Chain::read(&json, config)?, json))
         };
         let file = path.display().to_string();
-        let unnamed = format!("the account in {file}");
+        let unnamed = format!("the account in {}", shown_path(path));
         let (chain, json) = read().map_err(|why| unusable(&unnamed, origin, why))?;
         let name = (chain.hops.last().map(Impersonation::account))
             .or(json["client_email"].as_str())

@@ -1,5 +1,6 @@
 //! gcloud's habits that clap lacks: `--flags-file`, `beta compute` in front, and `--no-` forms.
 
+use std::cell::LazyCell;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -11,19 +12,82 @@ use super::yaml_file::{self, DEEPEST};
 use crate::config::FILE_LIMIT;
 use crate::error::{Error, Result};
 
-/// Gives the arguments for clap, the program's name first. `tree` is built only for a `--no-` form.
+/// Gives the arguments for clap, the program's name first. `tree` is built only where it is needed.
 pub fn prepare(arguments: Vec<OsString>, tree: fn() -> clap::Command) -> Result<Vec<String>> {
     let text = |word: OsString| {
         word.into_string().map_err(|word| Error::usage(format!("{word:?} is not UTF-8")))
     };
-    let mut files = FlagsFiles { open: Vec::new(), budget: FILE_LIMIT };
-    let mut words = files.expand(arguments.into_iter().map(text).collect::<Result<_>>()?)?;
+    let words = join_dashed_text(arguments.into_iter().map(text).collect::<Result<_>>()?);
+    // These forms vanish before clap sees them, and the flag before one would take the next word.
+    let may_vanish = |words: &[String]| {
+        words.iter().any(|word| word.starts_with("--no-") || word.starts_with("--flags-file"))
+    };
+    let tree = LazyCell::new(tree);
+    if may_vanish(&words) {
+        refuse_flags_as_values(&words, &tree)?;
+    }
+    let mut words = FlagsFiles { open: Vec::new(), budget: FILE_LIMIT }.expand(words)?;
     drop_track(&mut words);
-    if words.iter().any(|word| word.starts_with("--no-")) {
-        words = negate(words, &tree());
+    if may_vanish(&words) {
+        refuse_flags_as_values(&words, &tree)?;
+        words = negate(words, &tree);
     }
     words.insert(0, "gcap".into());
     Ok(words)
+}
+
+/// Whether a word is a flag, or looks like a mistyped one. Such a word is never a value, so an
+/// empty variable in `--description $TEXT --dry-run` cannot turn a rehearsal into a purchase.
+fn is_flag(word: &str) -> bool {
+    let name = word.split('=').next().unwrap_or_default();
+    match name.strip_prefix("--") {
+        Some(long) => {
+            !long.starts_with('-') && long.chars().all(|c| c.is_alphanumeric() || "-_".contains(c))
+        }
+        None => {
+            name.len() > 1
+                && name.starts_with('-')
+                && name[1..].chars().all(|c| "hqryV".contains(c))
+        }
+    }
+}
+
+/// Free text may begin with a dash, as in `--filter -name:test`. clap takes that only after `=`.
+fn join_dashed_text(words: Vec<String>) -> Vec<String> {
+    let mut joined: Vec<String> = Vec::new();
+    for word in words {
+        match joined.last_mut() {
+            Some(flag)
+                if ["--description", "--filter"].contains(&flag.as_str()) && !is_flag(&word) =>
+            {
+                flag.extend(["=", &word]);
+            }
+            _ => joined.push(word),
+        }
+    }
+    joined
+}
+
+fn refuse_flags_as_values(words: &[String], tree: &clap::Command) -> Result {
+    for pair in words.windows(2).filter(|pair| is_flag(&pair[1])) {
+        let flag = pair[0].strip_prefix("--").and_then(|long| find_flag(tree, long));
+        if flag.is_some_and(|flag| flag.get_action().takes_values()) {
+            return Err(Error::usage(format!(
+                "{} needs a value, and {} is a flag",
+                pair[0], pair[1]
+            )));
+        }
+    }
+    Ok(())
+}
+
+/// The flag of this name in any command.
+fn find_flag<'a>(command: &'a clap::Command, long: &str) -> Option<&'a clap::Arg> {
+    let has_name = |flag: &&clap::Arg| {
+        flag.get_long_and_visible_aliases().is_some_and(|names| names.contains(&long))
+    };
+    let own = command.get_arguments().find(has_name);
+    own.or_else(|| command.get_subcommands().find_map(|below| find_flag(below, long)))
 }
 
 /// Drops a leading `beta compute` or `compute`. Flags may stand among those words.
@@ -44,17 +108,14 @@ fn drop_track(words: &mut Vec<String>) {
 
 /// A `--no-` form that the tree does not define takes back the switch it names.
 fn negate(words: Vec<String>, tree: &clap::Command) -> Vec<String> {
-    fn switch<'a>(command: &'a clap::Command, long: &str) -> Option<&'a clap::Arg> {
-        let mut switches =
-            command.get_arguments().filter(|arg| matches!(arg.get_action(), ArgAction::SetTrue));
-        let own = switches.find(|arg| arg.get_long() == Some(long));
-        own.or_else(|| command.get_subcommands().find_map(|below| switch(below, long)))
-    }
+    let switch = |long: &str| {
+        find_flag(tree, long).filter(|flag| matches!(flag.get_action(), ArgAction::SetTrue))
+    };
     let mut kept: Vec<String> = Vec::new();
     let mut taken_back = std::collections::HashSet::new();
     for word in words.into_iter().rev() {
-        match word.strip_prefix("--no-").and_then(|long| Some((long, switch(tree, long)?))) {
-            Some((long, arg)) if switch(tree, &word[2..]).is_none() => {
+        match word.strip_prefix("--no-").and_then(|long| Some((long, switch(long)?))) {
+            Some((long, arg)) if switch(&word[2..]).is_none() => {
                 taken_back.insert(format!("--{long}"));
                 taken_back.extend(arg.get_short().map(|short| format!("-{short}")));
             }

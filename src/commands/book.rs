@@ -52,7 +52,7 @@ pub struct Book {
     #[arg(long, value_name = "PROJECT,...")]
     share_with: Option<List>,
     /// A note of your own
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    #[arg(long, value_name = "TEXT")]
     description: Option<String>,
     /// The request ID for the first window that is tried [default: a new one]
     #[arg(long, value_name = "UUID", value_parser = request_id)]

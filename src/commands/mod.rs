@@ -39,7 +39,8 @@ Examples:
 Exit status:
   0  done                           3  no capacity anywhere
   1  failed                         4  outcome unknown, or still pending
-  2  bad usage; nothing was sent    130, 143  interrupted, terminated";
+  2  bad usage; nothing was sent    5  something unwanted is held
+  129, 130, 143  hung up, interrupted, terminated";
 
 /// Find and book scarce GPU and TPU capacity on Google Compute Engine
 #[derive(Parser)]

@@ -16,7 +16,7 @@ use crate::render::{self, Renderer, TimeReader};
 #[command(next_help_heading = "Choosing rows")]
 pub struct Rows {
     /// Keep the rows that match, such as 'zone:us-* AND NOT name~test'
-    #[arg(long, value_name = "EXPRESSION", allow_hyphen_values = true)]
+    #[arg(long, value_name = "EXPRESSION")]
     filter: Option<String>,
     /// Sort by these keys; ~KEY sorts downwards
     #[arg(long, value_name = "KEY,...")]

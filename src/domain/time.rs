@@ -89,7 +89,7 @@ impl FromStr for When {
             Some(("-", rest)) => offset(rest).map(|offset| Self::FromNow(-offset)),
             Some(("P", _)) => offset(&text).map(Self::FromNow),
             _ if text == "NOW" => Some(Self::FromNow(TimeDelta::zero())),
-            _ => absolute(&text)?.map(Self::At),
+            _ => absolute(&text)?.map(|time| Self::At(time.round_subsecs(3))),
         };
         when.ok_or_else(|| {
             let cause = if offset(&text).is_some() {
@@ -176,8 +176,9 @@ fn sum(text: &str, units: &[(char, f64)]) -> Option<f64> {
     seconds.sum::<Option<f64>>().filter(|_| !text.is_empty())
 }
 
+/// Google is reported to take only 0 or 3 digits after the second.
 pub fn rfc3339(time: Time) -> String {
-    time.to_rfc3339_opts(SecondsFormat::AutoSi, true)
+    time.round_subsecs(3).to_rfc3339_opts(SecondsFormat::AutoSi, true)
 }
 
 pub fn show_time(time: Time) -> String {

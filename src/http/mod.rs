@@ -199,7 +199,8 @@ fn roots(file: &config::Setting) -> Result<Vec<Certificate>, Failure> {
         Ok(_) => "it holds no PEM certificate".into(),
         Err(why) => why,
     };
-    Err(Failure::Blocked(format!("cannot use {} (from {}): {why}", file.value, file.origin)))
+    let name = config::shown_path(&file.value);
+    Err(Failure::Blocked(format!("cannot use {name} (from {}): {why}", file.origin)))
 }
 
 fn root_cause(error: &reqwest::Error) -> String {

@@ -165,3 +165,30 @@ fn man_pages_come_from_the_same_definitions() {
         std::fs::read_to_string(sandbox.path("pages/gcap-future-reservations-create.1")).unwrap();
     assert!(page.contains(r"\-\-chip\-count") && page.contains("Examples:"));
 }
+
+#[test]
+fn a_flag_is_never_a_value() {
+    for flags in [
+        "--description --dry-run",
+        "--description --dryrun",
+        "--description -q",
+        "--description --format=json",
+        "--description --no-async text",
+        "--name-prefix --no-async text",
+        "--flags-file --dry-run",
+    ] {
+        capture(program(&format!("--demo {CREATE} {flags}"))).exits(2).never_shows("Created");
+    }
+    capture(program("--demo status --filter --dry-run")).exits(2);
+    for text in ["-5%", "- a note", "--dry-run was fine", "-note"] {
+        let create = format!("{CREATE} --description '{text}' --dry-run --format=json");
+        assert_eq!(capture(program(&create)).exits(0).json()["body"]["description"], text);
+    }
+    capture(program("--demo status --filter -name:e --format='value(name)'")).prints("");
+}
+
+#[test]
+fn times_are_sent_to_the_millisecond() {
+    let create = format!("{CREATE} --start-time=2027-01-20T00:00:00.456789Z --dry-run");
+    capture(program(&create)).exits(0).shows("2027-01-20T00:00:00.457Z");
+}

@@ -122,6 +122,8 @@ fn tokens_are_cached_for_each_account_apart() {
     assert_eq!(world.server.seen("/token").len(), 2);
 
     let cache = world.home.path("cache/gcap/tokens");
+    #[cfg(unix)]
+    assert_eq!(std::os::unix::fs::MetadataExt::mode(&cache.metadata().unwrap()) & 0o777, 0o700);
     for file in std::fs::read_dir(&cache).unwrap().map(|entry| entry.unwrap().path()) {
         #[cfg(unix)]
         assert_eq!(std::os::unix::fs::MetadataExt::mode(&file.metadata().unwrap()) & 0o777, 0o600);
@@ -271,4 +273,21 @@ fn doctor_shows_origins_and_what_is_missing() {
         .says("2 checks failed")
         .says("not eligible")
         .says("roles/compute.viewer");
+}
+
+#[test]
+fn a_secret_in_place_of_its_path_is_not_repeated() {
+    for variable in [
+        "GOOGLE_APPLICATION_CREDENTIALS",
+        "CLOUDSDK_AUTH_CREDENTIAL_FILE_OVERRIDE",
+        "CLOUDSDK_AUTH_ACCESS_TOKEN_FILE",
+    ] {
+        for secret in [r#"{"private_key": "hush-hush"}"#, "ya29.hush-hush", "/ab/hush-hush=="] {
+            for command in [LIST, "doctor"] {
+                let mut home = Sandbox::new();
+                home.set(variable, secret).run(command).exits(1).says(variable).never_shows("hush");
+            }
+        }
+        Sandbox::new().set(variable, "keys/typo.json").run(LIST).exits(1).says("keys/typo.json");
+    }
 }

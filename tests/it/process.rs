@@ -7,6 +7,27 @@ use crate::support::lab::Lab;
 use crate::support::sandbox::{BINARY, Sandbox};
 
 #[cfg(unix)]
+fn send(signal: &str, child: &std::process::Child) {
+    let kill = format!("kill -{signal} {}", child.id());
+    assert!(std::process::Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_signal_ends_a_run_whose_messages_nobody_reads_and_nohup_is_respected() {
+    let message = "x".repeat(500_000);
+    let lab = Lab::with_faults(&format!("{{status: 503, message: {message}}}"));
+    let ignoring = format!(r#"-c 'trap "" HUP; exec "$0" status --log-http' {BINARY}"#);
+    let sandbox = Sandbox::at(&lab.address);
+    let mut child = sandbox.command("/bin/sh", &ignoring).spawn().unwrap();
+    // The reply is far larger than the pipe, so the run is stuck once it has begun to log it.
+    std::io::Read::read_exact(child.stderr.as_mut().unwrap(), &mut [0; 4096]).unwrap();
+    send("HUP", &child);
+    send("TERM", &child);
+    assert_eq!(child.wait().unwrap().code(), Some(143));
+}
+
+#[cfg(unix)]
 #[test]
 fn a_signal_says_what_may_be_under_way() {
     let interrupt = |command: &str, route, signal| {
@@ -18,12 +39,12 @@ fn a_signal_says_what_may_be_under_way() {
         while lab.calls(route).is_empty() {
             std::thread::sleep(std::time::Duration::from_millis(5));
         }
-        let kill = format!("kill -{signal} {}", child.id());
-        assert!(std::process::Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+        send(signal, &child);
         Run::from(child.wait_with_output().unwrap())
     };
     interrupt(CREATE, "get", "INT").exits(130).says("describe train --zone=us-east5-a");
     interrupt(CREATE, "insert", "TERM").exits(143).says("may have been made");
+    interrupt(CREATE, "insert", "HUP").exits(129).says("may have been made");
     interrupt("status", "list", "INT").exits(130).says("no change is under way");
 }
 

@@ -44,7 +44,7 @@ pub struct OptionFlags {
     #[arg(long, value_name = "PREFIX")]
     name_prefix: Option<String>,
     /// A note of your own
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    #[arg(long, value_name = "TEXT")]
     description: Option<String>,
     /// DENSE places the machines close together
     #[arg(long, value_name = "TYPE", value_parser = choice::<Deployment>())]
