@@ -1,4 +1,4 @@
-//! Scripted faults: which calls they strike, and what becomes of the reply.
+//! Scripted faults: which calls they apply to, and what becomes of the reply.
 
 use std::time::Duration;
 
@@ -23,8 +23,10 @@ pub struct Fault {
     reason: Option<String>,
     message: Option<String>,
     retry_after: Option<u32>,
-    /// The call takes effect, although `status` is the reply.
-    commit: bool,
+    /// The call takes effect, although `status` or an internal error is the reply.
+    pub commit: bool,
+    /// An insert takes effect this much later.
+    pub commit_after: Span,
     drop: Option<Drop>,
     body: Option<Body>,
     pub outcome: Option<Outcome>,
@@ -35,12 +37,21 @@ pub struct Fault {
 
 words!(Drop { Before = "before", After = "after" });
 words!(Body { Cut = "cut", Empty = "empty", Html = "html", Huge = "huge" });
-words!(Outcome { Error = "error", Declined = "declined", Failed = "failed", Pending = "pending" });
+words!(Outcome {
+    Error = "error",
+    Internal = "internal",
+    Declined = "declined",
+    Failed = "failed",
+    Pending = "pending",
+});
 
 impl Entry for Fault {
     fn mistake(&self) -> Option<&'static str> {
-        let decides = self.outcome.is_some_and(|outcome| outcome != Outcome::Error);
-        let dresses_status = self.reason.is_some() || self.message.is_some() || self.commit;
+        let decides = self
+            .outcome
+            .is_some_and(|outcome| ![Outcome::Error, Outcome::Internal].contains(&outcome));
+        let commits = self.commit && self.outcome != Some(Outcome::Internal);
+        let dresses_status = self.reason.is_some() || self.message.is_some() || commits;
         [
             (
                 self.status.is_some_and(|status| !(300..600).contains(&status)),
@@ -52,6 +63,10 @@ impl Entry for Fault {
                 "`reason`, `message` and `commit` need a `status`",
             ),
             (decides && self.route != Some(Kind::Insert), "this `outcome` needs `route: insert`"),
+            (
+                !self.commit_after.0.is_zero() && self.route != Some(Kind::Insert),
+                "`commit_after` needs `route: insert`",
+            ),
         ]
         .into_iter()
         .find_map(|(is_wrong, mistake)| is_wrong.then_some(mistake))
@@ -59,7 +74,7 @@ impl Entry for Fault {
 }
 
 impl Fault {
-    /// Counts the call if it matches, and says whether this attempt is struck.
+    /// Counts the call if it matches, and says whether the fault applies to this attempt.
     pub fn applies_to(&mut self, route: &Route) -> bool {
         let is_here =
             |place: &Word| [route.place, wire::region_of(route.place)].contains(&&**place);
@@ -77,8 +92,15 @@ impl Fault {
         self.delay.0.to_std().unwrap_or_default()
     }
 
-    pub fn respond(&self, answer: Option<Answer>) -> Option<Response<Vec<u8>>> {
-        let mut answer = match self.status {
+    pub fn patch(&self, mut body: Value) -> Value {
+        if let Some(patch) = &self.patch {
+            wire::merge(&mut body, patch);
+        }
+        body
+    }
+
+    pub fn respond(&self, answer: Option<Answer<Response<Vec<u8>>>>) -> Option<Response<Vec<u8>>> {
+        let answer = match self.status {
             _ if self.drop.is_some() => return None,
             Some(status) => {
                 let message = self.message.as_deref().unwrap_or("The scenario scripts this error");
@@ -86,10 +108,8 @@ impl Fault {
             }
             None => answer?,
         };
-        if let (Ok(body), Some(patch)) = (&mut answer, &self.patch) {
-            wire::merge(body, patch);
-        }
-        let (mut head, mut body) = wire::respond(answer).into_parts();
+        let response = answer.unwrap_or_else(|refusal| wire::respond(Err(refusal)));
+        let (mut head, mut body) = response.into_parts();
         head.headers.extend(self.retry_after.map(|seconds| (RETRY_AFTER, seconds.into())));
         match self.body {
             Some(Body::Cut) => body.truncate(body.len() / 2),

@@ -1,19 +1,22 @@
-//! A local Compute API over raw JSON, with made-up capacity.
+//! A local Compute API over raw JSON, and a little of Cloud Storage, with made-up capacity.
 //!
 //! It is a witness: it shares no type or rule with the client, or one mistake would pass on
 //! both sides.
 
 mod advice;
+mod changes;
 mod control;
 mod faults;
 mod inventory;
 mod pages;
 mod requests;
+mod rewrites;
 mod routes;
 mod rules;
 mod scalars;
 mod scenario;
 mod server;
+mod storage;
 mod wire;
 mod world;
 
@@ -51,6 +54,8 @@ impl Emulator {
         };
         let now = wire::stamp(self.clock.now()).try_into().expect("a valid header");
         response.headers_mut().insert("x-emulator-time", now);
+        let id = self.world().id.as_str().try_into().expect("a valid header");
+        response.headers_mut().insert("x-emulator-id", id);
         Some(response)
     }
 
@@ -61,6 +66,7 @@ impl Emulator {
         // One lock covers the check for capacity and the booking, so a race has one winner.
         let (response, delay) = {
             let mut world = self.world();
+            world.catch_up(self.clock.now());
             let fault = world.receive(&route, call);
             let answer = fault
                 .takes_effect()
@@ -78,22 +84,30 @@ impl Emulator {
     }
 }
 
-fn dispatch(world: &mut World, route: &Route, call: &Call, fault: &Fault, now: Time) -> Answer {
-    if world.unreachable().any(|zone| zone == route.place) {
-        return Err(Refusal::new(503, "backendError", format!("{} is unreachable", route.place)));
-    }
-    match route.kind {
+fn dispatch(
+    world: &mut World,
+    route: &Route,
+    call: &Call,
+    fault: &Fault,
+    now: Time,
+) -> Answer<Response<Vec<u8>>> {
+    world.admit(route)?;
+    let body = match route.kind {
         Kind::CalendarMode => world.advise_window(route, &call.body, now),
         Kind::Extension => world.advise_extension(route, &call.body),
         Kind::Capacity => world.advise_spot(route, &call.body),
         Kind::History => world.spot_history(route, &call.body, now),
-        Kind::Get => Ok(world.requests[world.find(route)?].show(route.project, now)),
+        Kind::Get => world.read(route, now),
         Kind::List => world.list_requests(route, call, now),
         Kind::Regions => world.list_regions(route, call),
         Kind::Instances => world.instances(route, call),
         Kind::Operation => world.operation(route),
         Kind::Insert | Kind::Update | Kind::Cancel | Kind::Delete => {
-            world.change(route, call, fault.outcome, now)
+            world.change(route, call, fault, now)
         }
-    }
+        Kind::ObjectGet | Kind::ObjectInsert | Kind::ObjectDelete => {
+            return world.storage.serve(route, call);
+        }
+    }?;
+    Ok(wire::respond(Ok(fault.patch(body))))
 }

@@ -19,10 +19,11 @@ impl World {
         let requests = self
             .requests
             .iter()
-            .filter(|request| request.is_in(route.project) && is_listed(&request.zone));
+            .filter(|request| request.is_in(route.project) && is_listed(&request.zone))
+            .filter(|request| request.is_visible(self.scenario.list_lag.0, now));
         let (requests, mut page) = self.page(requests, call)?;
         let shown =
-            requests.iter().map(|request| (&*request.zone, request.show(route.project, now)));
+            requests.iter().map(|request| (&*request.zone, self.show(request, route.project, now)));
         if route.place.is_empty() {
             page["kind"] = "compute#futureReservationsAggregatedListResponse".into();
             self.aggregate(shown, "futureReservations", page, call)

@@ -47,6 +47,11 @@ impl Request {
     ) -> Answer<Self> {
         let is_name = |name: &Value| name.as_str().is_some_and(|name| name.parse::<Word>().is_ok());
         require(is_name(&body["name"]), "The name must follow RFC 1035")?;
+        let digits =
+            |time: &Value| time.as_str()?.split_once('.')?.1.find(|c: char| !c.is_ascii_digit());
+        let mut times =
+            ["startTime", "endTime"].iter().filter_map(|end| digits(&body["timeWindow"][end]));
+        require(times.all(|digits| digits == 3), "A time has 0 or 3 digits after the second")?;
         let span = span(&body)?;
         require(span.start > now, "The start time must be in the future")?;
         let allocation = if body["reservationMode"] == "CALENDAR" {
@@ -135,6 +140,15 @@ impl Request {
         self.zone == zone
             && self.is_in(project)
             && (self.name() == name || name.parse() == Ok(self.id))
+    }
+
+    pub fn clashes_with(&self, new: &Self) -> bool {
+        self.is_named(new.project.as_deref().unwrap_or_default(), &new.zone, new.name())
+    }
+
+    /// Whether a reader that is `lag` behind has heard of it.
+    pub fn is_visible(&self, lag: TimeDelta, now: Time) -> bool {
+        lag.is_zero() || self.created + lag <= now
     }
 
     /// What it takes out of the inventory.

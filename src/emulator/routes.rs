@@ -1,6 +1,8 @@
 //! The API's routes, by the names that a scenario's faults use.
 
-use super::scalars::words;
+use std::str::FromStr;
+
+use super::scalars::{scalars, words};
 use super::wire::Call;
 
 words!(Kind {
@@ -17,18 +19,87 @@ words!(Kind {
     Operation = "operation",
     Regions = "regions",
     Instances = "instances",
+    ObjectGet = "objectGet",
+    ObjectInsert = "objectInsert",
+    ObjectDelete = "objectDelete",
 });
+
+const PERMISSIONS: &[(Kind, &str)] = &[
+    (Kind::CalendarMode, "compute.advice.calendarMode"),
+    (Kind::Extension, "compute.advice.calendarModeExtension"),
+    (Kind::Capacity, "compute.advice.capacity"),
+    (Kind::History, "compute.advice.capacityHistory"),
+    (Kind::Insert, "compute.futureReservations.create"),
+    (Kind::Get, "compute.futureReservations.get"),
+    (Kind::List, "compute.futureReservations.list"),
+    (Kind::Update, "compute.futureReservations.update"),
+    (Kind::Cancel, "compute.futureReservations.cancel"),
+    (Kind::Delete, "compute.futureReservations.delete"),
+    (Kind::Operation, "compute.zoneOperations.get"),
+    (Kind::Regions, "compute.regions.list"),
+    (Kind::Instances, "compute.instances.list"),
+    (Kind::ObjectGet, "storage.objects.get"),
+    (Kind::ObjectInsert, "storage.objects.create"),
+    (Kind::ObjectDelete, "storage.objects.delete"),
+];
+
+/// One of [`PERMISSIONS`], which a scenario may write without `compute.` in front.
+pub struct Permission(&'static str);
+
+impl FromStr for Permission {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let is_it = |name: &&str| {
+            [*name, name.trim_start_matches("compute.")]
+                .iter()
+                .any(|name| name.eq_ignore_ascii_case(text))
+        };
+        let known = PERMISSIONS.iter().map(|(_, name)| *name).find(is_it);
+        known.map(Self).ok_or_else(|| {
+            format!("`{text}` is not a permission such as compute.zoneOperations.get")
+        })
+    }
+}
+
+scalars!(Permission);
+
+impl Permission {
+    pub fn covers(&self, kind: Kind) -> bool {
+        PERMISSIONS.contains(&(kind, self.0))
+    }
+
+    pub fn name(&self) -> &str {
+        self.0
+    }
+}
 
 pub struct Route<'a> {
     pub kind: Kind,
     pub project: &'a str,
-    /// The zone or region, and the resource's name. Empty where the path has none.
+    /// The zone, region or bucket, and the resource's name. Empty where the path has none.
     pub place: &'a str,
     pub name: &'a str,
 }
 
 impl<'a> Route<'a> {
     pub fn find(call: &'a Call) -> Option<Self> {
+        Self::in_compute(call).or_else(|| Self::in_storage(call))
+    }
+
+    fn in_storage(call: &'a Call) -> Option<Self> {
+        let path = call.path.trim_start_matches("/upload").trim_start_matches("/download");
+        let (bucket, rest) = path.strip_prefix("/storage/v1/b/")?.split_once('/')?;
+        let (kind, name) = match (call.method.as_str(), rest.strip_prefix("o/")) {
+            ("POST", None) if rest == "o" => (Kind::ObjectInsert, call.query.get("name")?.as_str()),
+            ("GET", Some(name)) => (Kind::ObjectGet, name),
+            ("DELETE", Some(name)) => (Kind::ObjectDelete, name),
+            _ => return None,
+        };
+        Some(Self { kind, project: "", place: bucket, name })
+    }
+
+    fn in_compute(call: &'a Call) -> Option<Self> {
         const REQUESTS: &str = "futureReservations";
         let parts: Vec<_> = call.path.split('/').collect();
         let ["", "compute", "beta" | "v1", "projects", project, ref rest @ ..] = parts[..] else {
@@ -61,6 +132,10 @@ impl<'a> Route<'a> {
             _ => return None,
         };
         Some(Self { kind, project, place, name })
+    }
+
+    pub fn request_path(&self) -> String {
+        format!("projects/{}/zones/{}/futureReservations/{}", self.project, self.place, self.name)
     }
 
     pub fn zone_link(&self, zone: &str) -> String {

@@ -4,6 +4,7 @@ use chrono::TimeDelta;
 use serde::Deserialize;
 
 use super::faults::Fault;
+use super::routes::Permission;
 use super::scalars::{Checked, Entry, Moment, Span, Word, scalar, words};
 
 #[derive(Deserialize)]
@@ -14,6 +15,10 @@ pub struct Scenario {
     pub(super) start: Option<Moment>,
     pub(super) approval: Span,
     pub(super) latency: Span,
+    pub(super) read_lag: Span,
+    pub(super) list_lag: Span,
+    pub(super) denied: Vec<Permission>,
+    pub(super) rewrites: bool,
     pub(super) page_size: std::num::NonZeroUsize,
     pub(super) honour_request_ids: bool,
     /// These two are the demo's where they are left out.
@@ -114,6 +119,10 @@ impl Default for Scenario {
             start: None,
             approval: Span(TimeDelta::seconds(2)),
             latency: Span::default(),
+            read_lag: Span::default(),
+            list_lag: Span::default(),
+            denied: Vec::new(),
+            rewrites: false,
             page_size: 500.try_into().expect("not zero"),
             honour_request_ids: true,
             inventory: None,

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use chrono::{DateTime, SecondsFormat, Utc};
 use hyper::header::CONTENT_TYPE;
 use hyper::{Method, Request, Response};
+use percent_encoding::percent_decode_str;
 use reqwest::Url;
 use serde_json::{Value, json};
 
@@ -18,12 +19,14 @@ pub struct Call {
     pub path: String,
     pub query: HashMap<String, String>,
     pub body: Value,
+    pub bytes: Vec<u8>,
 }
 
 impl Call {
     pub fn new(request: &Request<Vec<u8>>) -> Answer<Self> {
         let body = match request.body().trim_ascii() {
             b"" => json!({}),
+            _ if request.uri().path().starts_with("/upload/") => json!({}),
             text => serde_json::from_slice(text)
                 .ok()
                 .filter(Value::is_object)
@@ -32,8 +35,8 @@ impl Call {
         let query = Url::parse(&format!("query:?{}", request.uri().query().unwrap_or_default()));
         Ok(Self {
             method: request.method().clone(),
-            // Some clients escape the colon in `example.com:project`.
-            path: request.uri().path().replace("%3A", ":"),
+            path: percent_decode_str(request.uri().path()).decode_utf8_lossy().into(),
+            bytes: request.body().clone(),
             query: query.iter().flat_map(|url| url.query_pairs().into_owned()).collect(),
             body,
         })

@@ -1,4 +1,4 @@
-//! The emulator's state, and the changes that go through operations.
+//! The emulator's state.
 
 use std::collections::{HashMap, VecDeque};
 use std::ops::Range;
@@ -7,28 +7,40 @@ use std::time::Duration;
 use chrono::{DurationRound, SubsecRound, TimeDelta};
 use serde_json::{Value, json};
 
-use super::faults::{Fault, Outcome};
+use super::faults::Fault;
 use super::inventory;
 use super::requests::Request;
-use super::routes::{Kind, Route};
+use super::routes::Route;
 use super::scalars::{Checked, Moment};
-use super::scenario::{Scenario, State};
-use super::wire::{Answer, Call, Refusal, Time, merge, require, stamp};
+use super::scenario::Scenario;
+use super::storage::Storage;
+use super::wire::{Answer, Call, Refusal, Time};
 use crate::clock::Clock;
 
 const CALLS_KEPT: usize = 1000;
 
 pub struct World {
+    /// New for each scenario, so that a client can tell one rehearsal from the last.
+    pub id: String,
     pub scenario: Scenario,
+    pub storage: Storage,
+    pub slow_inserts: Vec<SlowInsert>,
     /// What the scenario's relative times count from.
     pub origin: Time,
     pub requests: Vec<Request>,
     pub calls: VecDeque<Value>,
-    /// By name, as each will end.
-    operations: HashMap<String, Value>,
+    /// By name.
+    pub operations: HashMap<String, Value>,
     /// The operation that each request ID began, by path and ID.
-    replays: HashMap<(String, String), Value>,
-    last_id: u64,
+    pub replays: HashMap<(String, String), Value>,
+    pub last_id: u64,
+}
+
+/// An insert that has been accepted, and takes effect later.
+pub struct SlowInsert {
+    pub due: Time,
+    pub request: Request,
+    pub operation: String,
 }
 
 impl World {
@@ -48,6 +60,9 @@ impl World {
             .collect();
         let (calls, operations, replays) = Default::default();
         Self {
+            id: uuid::Uuid::new_v4().simple().to_string(),
+            storage: Storage::default(),
+            slow_inserts: Vec::new(),
             last_id: requests.len() as u64,
             scenario,
             origin,
@@ -94,7 +109,7 @@ impl World {
         let Call { path, query, body, .. } = call;
         self.calls
             .push_back(json!({"route": route.kind, "path": path, "query": query, "body": body}));
-        // Every fault counts the call, whichever of them applies_to.
+        // Every fault counts the call, whichever of them applies.
         let mut first = None;
         for Checked(fault) in &mut self.scenario.faults {
             if fault.applies_to(route) && first.is_none() {
@@ -104,128 +119,39 @@ impl World {
         first.unwrap_or_default()
     }
 
-    pub fn find(&self, Route { project, place, name, .. }: &Route) -> Answer<usize> {
-        let at = self.requests.iter().position(|request| request.is_named(project, place, name));
-        at.ok_or_else(|| {
-            Refusal::not_found(&format!(
-                "projects/{project}/zones/{place}/futureReservations/{name}"
-            ))
-        })
+    pub fn find(&self, route: &Route) -> Answer<usize> {
+        let at = self
+            .requests
+            .iter()
+            .position(|request| request.is_named(route.project, route.place, route.name));
+        at.ok_or_else(|| Refusal::not_found(&route.request_path()))
     }
 
-    pub fn operation(&self, route: &Route) -> Answer {
-        let operation = self
-            .operations
-            .get(route.name)
-            .filter(|known| known["zone"] == route.zone_link(route.place));
-        operation.cloned().ok_or_else(|| Refusal::not_found(route.name))
+    pub fn read(&self, route: &Route, now: Time) -> Answer {
+        let request = &self.requests[self.find(route)?];
+        if !request.is_visible(self.scenario.read_lag.0, now) {
+            return Err(Refusal::not_found(&route.request_path()));
+        }
+        Ok(self.show(request, route.project, now))
     }
 
-    /// The change is made at once. Its operation is running in this reply, and done when next read.
-    pub fn change(
-        &mut self,
-        route: &Route,
-        call: &Call,
-        outcome: Option<Outcome>,
-        now: Time,
-    ) -> Answer {
-        let request_id = call.query.get("requestId");
-        let is_uuid = |id: &String| id.parse::<uuid::Uuid>().is_ok_and(|id| !id.is_nil());
-        require(request_id.is_none_or(is_uuid), "requestId must be a UUID other than zero")?;
-        let replay = request_id
-            .filter(|_| self.scenario.honour_request_ids)
-            .map(|id| (call.path.clone(), id.clone()));
-        if let Some(operation) = replay.as_ref().and_then(|replay| self.replays.get(replay)) {
-            return Ok(operation.clone());
+    pub fn show(&self, request: &Request, project: &str, now: Time) -> Value {
+        let mut shown = request.show(project, now);
+        if self.scenario.rewrites {
+            super::rewrites::apply(&mut shown, &request.span);
         }
-
-        self.last_id += 1;
-        let errors = match route.kind {
-            _ if outcome == Some(Outcome::Error) => {
-                vec![("INTERNAL_ERROR", "The scenario scripts this error")]
-            }
-            Kind::Insert => self.insert(route, &call.body, outcome, now)?,
-            _ => self.alter(route, call, now).map(|()| Vec::new())?,
-        };
-        let (zone, name) = (route.zone_link(route.place), format!("operation-{}", self.last_id));
-        let target = if route.kind == Kind::Insert {
-            call.body["name"].as_str().unwrap_or_default()
-        } else {
-            route.name
-        };
-        let running = json!({
-            "kind": "compute#operation", "id": self.last_id.to_string(), "name": name, "zone": zone,
-            "operationType": route.kind, "status": "RUNNING", "progress": 0,
-            "insertTime": stamp(now),
-            "targetLink": format!("{zone}/futureReservations/{target}"),
-            "selfLink": format!("{zone}/operations/{name}"),
-        });
-        let mut done = running.clone();
-        merge(&mut done, &json!({"status": "DONE", "progress": 100, "endTime": stamp(now)}));
-        if !errors.is_empty() {
-            let errors: Vec<_> =
-                errors.iter().map(|(code, text)| json!({"code": code, "message": text})).collect();
-            let failure = json!({
-                "httpErrorStatusCode": 503,
-                "httpErrorMessage": "SERVICE UNAVAILABLE",
-                "error": {"errors": errors},
-            });
-            merge(&mut done, &failure);
-        }
-        self.operations.insert(name, done);
-        self.replays.extend(replay.map(|replay| (replay, running.clone())));
-        Ok(running)
+        shown
     }
 
-    /// Gives the errors that the operation ends with.
-    fn insert(
-        &mut self,
-        route: &Route,
-        body: &Value,
-        outcome: Option<Outcome>,
-        now: Time,
-    ) -> Answer<Vec<(&'static str, &'static str)>> {
-        let mut request =
-            Request::new(route, body.clone(), self.last_id, now, self.scenario.approval.0)?;
-        if self.find(&Route { name: request.name(), ..*route }).is_ok() {
-            let path = format!(
-                "projects/{}/zones/{}/futureReservations/{}",
-                route.project,
-                route.place,
-                request.name()
-            );
-            return Err(Refusal::new(
-                409,
-                "alreadyExists",
-                format!("The resource '{path}' already exists"),
-            ));
-        }
-        if let Some(allocation) = request.allocation()
-            && !self
-                .free_spans(route.place, &allocation.model, allocation.count)
-                .iter()
-                .any(|free| free.start <= allocation.span.start && allocation.span.end <= free.end)
+    /// Refuses a call to a zone that is down, or without the permission for it.
+    pub fn admit(&self, route: &Route) -> Answer<()> {
+        if self.unreachable().any(|zone| zone == route.place) {
+            Err(Refusal::new(503, "backendError", format!("{} is unreachable", route.place)))
+        } else if let Some(denied) = self.scenario.denied.iter().find(|one| one.covers(route.kind))
         {
-            return Ok(vec![(
-                "ZONE_RESOURCE_POOL_EXHAUSTED",
-                "The zone does not have this capacity for the whole window",
-            )]);
-        }
-        request.pinned = outcome.map(|outcome| match outcome {
-            Outcome::Declined => State::Declined,
-            Outcome::Pending => State::PendingApproval,
-            Outcome::Failed | Outcome::Error => State::Failed,
-        });
-        self.requests.push(request);
-        Ok(Vec::new())
-    }
-
-    fn alter(&mut self, route: &Route, call: &Call, now: Time) -> Answer<()> {
-        let at = self.find(route)?;
-        match route.kind {
-            Kind::Update => self.requests[at].update(&call.body, call.query.get("updateMask"), now),
-            Kind::Cancel => self.requests[at].cancel(now),
-            _ => self.requests[at].may_be_deleted(now).map(|()| drop(self.requests.remove(at))),
+            Err(Refusal::new(403, "forbidden", format!("Required '{}' permission", denied.name())))
+        } else {
+            Ok(())
         }
     }
 }

@@ -128,3 +128,42 @@ fn it_refuses_a_body_over_one_mebibyte() {
         "2040-01-01T00:00:00Z"
     );
 }
+
+#[test]
+fn reads_and_lists_lag_and_a_commit_can_be_slow() {
+    let lab =
+        Lab::new("{read_lag: 10s, list_lag: 30s, faults: [{route: insert, commit_after: 1m}]}");
+    lab.run(&format!("{CREATE} --async")).exits(0);
+    let seen = |later| {
+        lab.advance(later);
+        let read = lab.run("future-reservations describe train --zone=us-east5-a").exit == 0;
+        (lab.holdings().len(), read, lab.run("future-reservations list").out.contains("train"))
+    };
+    assert_eq!(
+        ["59s", "1s", "10s", "20s"].map(seen),
+        [(0, false, false), (1, false, false), (1, true, false), (1, true, true)]
+    );
+}
+
+#[test]
+fn it_denies_permissions_and_rewrites_requests() {
+    let lab = Lab::new("{rewrites: true, denied: [FutureReservations.cancel]}");
+    let create = format!("{CREATE} --share-setting=projects --share-with=team-a --format=json");
+    lab.run(&create).exits(0).shows("endTime").never_shows("team-a").never_shows("autoDelete");
+    lab.run("future-reservations cancel train --zone=us-east5-a")
+        .exits(1)
+        .says("Required 'compute.futureReservations.cancel' permission");
+}
+
+#[test]
+fn an_object_changes_only_from_the_generation_that_was_read() {
+    let lab = Lab::new("{}");
+    let write = |generation| {
+        let path = format!("/upload/storage/v1/b/b/o?name=a/b&ifGenerationMatch={generation}");
+        http(&lab.address, "POST", &path, &format!("[{generation}]")).0
+    };
+    assert_eq!([1, 0, 0, 1, 1].map(write), [412, 200, 412, 200, 412]);
+    let object = "/storage/v1/b/b/o/a%2Fb?alt=media";
+    assert_eq!(http(&lab.address, "GET", object, ""), (200, serde_json::json!([1])));
+    assert_eq!(http(&lab.address, "DELETE", &format!("{object}&ifGenerationMatch=1"), "").0, 412);
+}

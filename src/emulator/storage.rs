@@ -1,0 +1,65 @@
+//! The three calls of Cloud Storage that a lock needs. Every bucket exists.
+
+use std::collections::HashMap;
+
+use hyper::{Response, StatusCode};
+use serde_json::json;
+
+use super::routes::{Kind, Route};
+use super::wire::{Answer, Call, Refusal, respond};
+
+#[derive(Default)]
+pub struct Storage {
+    /// By bucket and name.
+    objects: HashMap<(String, String), Object>,
+    last_generation: u64,
+}
+
+struct Object {
+    generation: u64,
+    content: Vec<u8>,
+}
+
+impl Storage {
+    pub fn serve(&mut self, route: &Route, call: &Call) -> Answer<Response<Vec<u8>>> {
+        let (bucket, name) = (route.place, route.name);
+        let key = (bucket.to_owned(), name.to_owned());
+        let current = self.objects.get(&key);
+        if current.is_none() && route.kind != Kind::ObjectInsert {
+            return Err(Refusal::new(404, "notFound", format!("No such object: {bucket}/{name}")));
+        }
+        let generation = current.map_or(0, |object| object.generation);
+        if call.query.get("ifGenerationMatch").is_some_and(|given| *given != generation.to_string())
+        {
+            return Err(Refusal::new(412, "conditionNotMet", "The generation does not match"));
+        }
+        let describe = |generation: u64| {
+            let generation = generation.to_string();
+            respond(Ok(
+                json!({"kind": "storage#object", "bucket": bucket, "name": name, "generation": generation}),
+            ))
+        };
+        Ok(match (route.kind, current) {
+            (Kind::ObjectGet, Some(object))
+                if call.query.get("alt").is_some_and(|alt| alt == "media") =>
+            {
+                let mut response = Response::new(object.content.clone());
+                response.headers_mut().insert("x-goog-generation", generation.into());
+                response
+            }
+            (Kind::ObjectGet, _) => describe(generation),
+            (Kind::ObjectDelete, _) => {
+                self.objects.remove(&key);
+                let mut response = Response::default();
+                *response.status_mut() = StatusCode::NO_CONTENT;
+                response
+            }
+            _ => {
+                self.last_generation += 1;
+                let generation = self.last_generation;
+                self.objects.insert(key, Object { generation, content: call.bytes.clone() });
+                describe(generation)
+            }
+        })
+    }
+}
