@@ -143,6 +143,12 @@ impl Config {
             .or_else(|| self.folder("HOME", ".cache/gcap"))
     }
 
+    pub fn state_folder(&self) -> Option<PathBuf> {
+        self.folder("XDG_STATE_HOME", "gcap")
+            .or_else(|| self.folder("LOCALAPPDATA", "gcap").filter(|_| cfg!(windows)))
+            .or_else(|| self.folder("HOME", ".local/state/gcap"))
+    }
+
     fn folder(&self, variable: &str, below: &str) -> Option<PathBuf> {
         Some(Path::new(self.variable(variable)?).join(below))
     }

@@ -24,6 +24,8 @@ pub enum Exit {
     NoCapacity = 3,
     /// The outcome is unknown, or still pending.
     Unsettled = 4,
+    /// Something is held that was not wanted.
+    Unwanted = 5,
 }
 
 pub struct Error {
@@ -56,9 +58,7 @@ impl Error {
         let error = Self::new(Exit::Unsettled, format!("the outcome for {id} is unknown: {why}"))
             .details(["The change may have been made, or may still be under way."])
             .hint(format!("settle it before you try again: {describe}"));
-        if request_id.is_nil() {
-            return error;
-        }
+        let Some(request_id) = request_id else { return error };
         error.hint(format!(
             "Google ignores a repeat of this call that has --request-id={request_id}"
         ))
@@ -212,8 +212,10 @@ fn remedy(refusal: &Refusal) -> Option<String> {
             "the token has expired or is not valid; get a new one, or run: gcloud auth login".into()
         }
         403 if mentions("serviceusage.") => role("roles/serviceusage.serviceUsageConsumer"),
+        403 if mentions("storage.objects.") => role("roles/storage.objectUser on the bucket"),
+        403 if mentions("compute.reservations.update") => role("roles/compute.admin"),
         403 if mentions("compute.futureReservations.")
-            || mentions("compute.reservations.")
+            || mentions("compute.reservations.create")
             || mentions("compute.advice.calendarMode") =>
         {
             role("roles/compute.futureReservationAdmin")

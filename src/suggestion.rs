@@ -3,23 +3,27 @@
 use std::fmt::{self, Display};
 
 use crate::domain::hardware::Hardware;
-use crate::domain::names::Id;
+use crate::domain::names::{Id, Project};
 
 /// What a suggested command keeps of this one, so that it acts in the same place.
 #[derive(Clone, Default)]
 pub struct Invocation {
     pub demo: bool,
+    /// Those of the project, the configuration, the identity and the catalog that were given.
+    pub flags: Vec<(&'static str, String)>,
 }
 
 /// A command that can be pasted into a shell.
 pub struct Suggestion {
-    lines: Vec<String>,
+    /// The command first, and then each flag.
+    words: Vec<String>,
 }
 
 impl Invocation {
     pub fn command(&self, command: &str) -> Suggestion {
         let program = if self.demo { "gcap --demo" } else { "gcap" };
-        Suggestion { lines: vec![format!("{program} {command}")] }
+        let command = Suggestion { words: vec![format!("{program} {command}")] };
+        self.flags.iter().fold(command, |command, (name, value)| command.flag(name, value))
     }
 
     /// The command that does `verb` to a request.
@@ -27,19 +31,36 @@ impl Invocation {
         let command = self.command(&format!("future-reservations {verb} {name}"));
         command.flag("zone", zone).flag("project", project)
     }
+
+    /// For a command that may spend. It names the project, wherever that came from.
+    pub fn in_project(&self, command: &str, project: &Project) -> Suggestion {
+        if self.demo {
+            self.command(command)
+        } else {
+            self.command(command).flag("project", project)
+        }
+    }
 }
 
 impl Suggestion {
     /// Flags with no command in front, to be added to one.
     pub fn flags() -> Self {
-        Self { lines: vec![String::new()] }
+        Self { words: Vec::new() }
     }
 
+    /// Replaces an earlier flag of the same name.
     pub fn flag(mut self, name: &str, value: impl Display) -> Self {
-        let line = self.lines.last_mut().expect("there is always a line");
-        let space = if line.is_empty() { "" } else { " " };
-        *line += &format!("{space}--{name}={}", quoted(&value.to_string()));
+        let flag = format!("--{name}=");
+        self.words.retain(|word| !word.starts_with(&flag));
+        self.words.push(flag + &quoted(&value.to_string()));
         self
+    }
+
+    pub fn flag_if(self, name: &str, value: Option<impl Display>) -> Self {
+        match value {
+            Some(value) => self.flag(name, value),
+            None => self,
+        }
     }
 
     pub fn hardware(self, hardware: &Hardware) -> Self {
@@ -48,26 +69,29 @@ impl Suggestion {
             Hardware::Tpu { .. } => self.flag("tpu-version", model).flag("chip-count", count),
             Hardware::Vm { .. } => self.flag("machine-type", model).flag("vm-count", count),
         };
-        match hardware.workload() {
-            Some(workload) => flags.flag("workload-type", workload),
-            None => flags,
-        }
+        flags.flag_if("workload-type", hardware.workload())
     }
 
-    pub fn next_line(mut self) -> Self {
-        self.lines.push(String::new());
-        self
-    }
-
-    /// Indented, with a backslash at the end of each line but the last.
+    /// Indented and broken to fit 80 columns, with a backslash at the end of each line but the last.
     pub fn block(&self) -> Vec<String> {
-        format!("  {}", self.lines.join(" \\\n    ")).lines().map(Into::into).collect()
+        let mut lines: Vec<String> = Vec::new();
+        for word in &self.words {
+            match lines.last_mut() {
+                Some(line) if line.len() + word.len() < 78 => line.extend([" ", word]),
+                Some(line) => {
+                    *line += " \\";
+                    lines.push(format!("    {word}"));
+                }
+                None => lines.push(format!("  {word}")),
+            }
+        }
+        lines
     }
 }
 
 impl Display for Suggestion {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.lines.join(" "))
+        f.write_str(&self.words.join(" "))
     }
 }
 

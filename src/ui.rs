@@ -2,6 +2,7 @@
 //!
 //! Every message is escaped here, so text from a server or a user cannot drive the terminal.
 
+use std::collections::HashSet;
 use std::io::{self, BufRead, BufReader, IsTerminal, Read, Write};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -78,6 +79,7 @@ pub struct Ui {
     messages: Mutex<Box<dyn Write + Send>>,
     spinner: Mutex<Option<ProgressBar>>,
     volume: Mutex<Volume>,
+    warned: Mutex<HashSet<String>>,
     discard_typed: fn(),
     terminal: Terminal,
 }
@@ -89,6 +91,7 @@ impl Ui {
             output: streams.output.into(),
             messages: streams.messages.into(),
             spinner: Mutex::default(),
+            warned: Mutex::default(),
             volume: Volume { output: true, warnings: true }.into(),
             terminal: streams.terminal,
             discard_typed: streams.discard_typed,
@@ -143,8 +146,9 @@ impl Ui {
         self.write_message(&format!("{}\n", escape(line, &[])));
     }
 
+    /// Says each thing once, however often it is found.
     pub fn warn(&self, line: impl AsRef<str>) {
-        if lock(&self.volume).warnings {
+        if lock(&self.volume).warnings && lock(&self.warned).insert(line.as_ref().into()) {
             self.labelled(YELLOW, "warning", line.as_ref());
         }
     }

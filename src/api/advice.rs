@@ -4,8 +4,9 @@
 
 use std::collections::BTreeMap;
 
+use reqwest::header::HeaderMap;
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::Error;
 use super::bodies::SPEC;
@@ -16,13 +17,27 @@ use crate::domain::names::{Region, last_segment};
 use crate::domain::spot::{Placement, Shard};
 use crate::domain::time::{Window, parse_duration};
 
+/// Some of these are in any answer that is not empty.
+const FIELDS: [&str; 8] = [
+    "recommendations",
+    "recommendationId",
+    "notRecommendedReason",
+    "endTime",
+    "machineType",
+    "location",
+    "preemptionHistory",
+    "priceHistory",
+];
+
 pub struct Advice(pub Value);
 
 impl Reply for Advice {
-    fn decode(body: &str) -> Result<Self, String> {
+    fn decode(body: &str, _: &HeaderMap) -> Result<Self, String> {
         let mut json = object(body)?;
         if !json["error"].is_null() {
             return Err("it holds an error".into());
+        } else if json != json!({}) && FIELDS.iter().all(|field| json.get(field).is_none()) {
+            return Err("it is not advice".into());
         }
         // JSON writes a whole double as `1`, which gcloud prints as `1.0`.
         for (list, place) in
@@ -48,6 +63,10 @@ impl Advice {
                     let window =
                         Window { start: time(&spec["startTime"])?, end: time(&spec["endTime"])? };
                     Some((zone.as_str()?.parse().ok()?, window))
+                }
+                // Dates without a place are part of an answer, not a refusal.
+                None if spec.get("startTime").is_some_and(|start| time(start).is_some()) => {
+                    return None;
                 }
                 None => None,
             };

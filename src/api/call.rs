@@ -6,6 +6,7 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::time::Duration;
 
+use reqwest::header::HeaderMap;
 use reqwest::{Method, Url};
 use serde_json::Value;
 use uuid::Uuid;
@@ -26,15 +27,31 @@ pub struct Endpoint(Url);
 impl Endpoint {
     /// A bare host gets the beta path, and so does one that names another version.
     pub fn parse(text: &str) -> Option<Self> {
-        let mut url = Url::parse(text).ok().filter(|url| url.scheme().starts_with("http"))?;
+        let mut url = Self::plain_url(text)?;
         let path = url.path().trim_end_matches('/');
         let prefix = path.strip_suffix("/compute/v1").or(path.is_empty().then_some(""));
         url.set_path(
             &prefix.map_or(format!("{path}/"), |prefix| format!("{prefix}/compute/beta/")),
         );
-        let is_plain =
-            url.query().is_none() && url.username().is_empty() && url.password().is_none();
-        is_plain.then_some(Self(url))
+        Some(Self(url))
+    }
+
+    /// The root of Cloud Storage, which gcloud's override gives with `storage/v1/` at its end.
+    pub fn of_storage(text: &str) -> Option<Self> {
+        let mut url = Self::plain_url(text)?;
+        let root = url.path().trim_end_matches('/').trim_end_matches("/storage/v1");
+        url.set_path(&format!("{root}/"));
+        Some(Self(url))
+    }
+
+    fn plain_url(text: &str) -> Option<Url> {
+        let url = Url::parse(text).ok().filter(|url| url.scheme().starts_with("http"))?;
+        (url.query().is_none() && url.username().is_empty() && url.password().is_none())
+            .then_some(url)
+    }
+
+    pub fn port(&self) -> u16 {
+        self.0.port_or_known_default().unwrap_or_default()
     }
 
     pub fn is_loopback(&self) -> bool {
@@ -66,13 +83,15 @@ impl Collection {
 /// What a successful call gives back.
 pub trait Reply: Sized {
     /// Fails on anything but a whole reply of this kind.
-    fn decode(body: &str) -> Result<Self, String>;
+    fn decode(body: &str, headers: &HeaderMap) -> Result<Self, String>;
 }
 
 /// A request whose reply is a `T`.
 pub struct Call<T> {
     pub method: Method,
     pub body: Option<Value>,
+    /// Of another API than Compute.
+    endpoint: Option<Endpoint>,
     path: Vec<String>,
     query: Vec<(&'static str, String)>,
     /// How long one attempt may take.
@@ -82,9 +101,35 @@ pub struct Call<T> {
 
 impl<T> Call<T> {
     fn new(method: Method, project: &Project, path: &[&str], body: Option<Value>) -> Self {
-        let path = ["projects", project].iter().chain(path).map(ToString::to_string).collect();
+        Self::with_path(None, method, &[&["projects", project], path].concat(), body)
+    }
+
+    pub(super) fn at(
+        endpoint: Endpoint,
+        method: Method,
+        path: &[&str],
+        body: Option<Value>,
+    ) -> Self {
+        Self::with_path(Some(endpoint), method, path, body)
+    }
+
+    fn with_path(
+        endpoint: Option<Endpoint>,
+        method: Method,
+        path: &[&str],
+        body: Option<Value>,
+    ) -> Self {
+        let path = path.iter().map(ToString::to_string).collect();
         let attempt_timeout = Duration::from_secs(60);
-        Self { method, body, path, query: Vec::new(), attempt_timeout, reply: PhantomData }
+        Self {
+            method,
+            body,
+            endpoint,
+            path,
+            query: Vec::new(),
+            attempt_timeout,
+            reply: PhantomData,
+        }
     }
 
     fn on(
@@ -104,8 +149,8 @@ impl<T> Call<T> {
         self
     }
 
-    pub fn url(&self, Endpoint(base): &Endpoint) -> Url {
-        let mut url = base.clone();
+    pub fn url(&self, compute: &Endpoint) -> Url {
+        let Endpoint(mut url) = self.endpoint.as_ref().unwrap_or(compute).clone();
         url.path_segments_mut().expect("an HTTP URL has a path").pop_if_empty().extend(&self.path);
         if !self.query.is_empty() {
             url.query_pairs_mut().extend_pairs(&self.query);
@@ -169,6 +214,10 @@ impl Call<Operation> {
 
     pub fn delete(id: &Id) -> Self {
         Self::on(Method::DELETE, Collection::Requests, id, &[], None)
+    }
+
+    pub fn operation(project: &Project, zone: &Zone, name: &str) -> Self {
+        Self::new(Method::GET, project, &["zones", zone, "operations", name], None)
     }
 
     /// The server holds this call for up to two minutes.

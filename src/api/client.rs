@@ -1,6 +1,6 @@
 //! The one layer that retries, within the deadline that it is given.
 //!
-//! Every call is safe to repeat: it reads, or it carries a request ID.
+//! Every call is safe to repeat: it reads, or carries a request ID or a precondition.
 
 use std::time::Duration;
 
@@ -11,6 +11,7 @@ use super::transport::Attempt;
 use super::{Call, Cause, Error, Transport};
 use crate::auth::Token;
 use crate::clock::Clock;
+use crate::http::Response;
 
 const ATTEMPTS: usize = 6;
 /// Rate limits refill on the minute, and a change in doubt is worth the longer wait.
@@ -104,8 +105,9 @@ impl Client {
             }
         }
         // One check of the whole reply is quicker than serde's check of each string.
-        let decoded = match str::from_utf8(&body?) {
-            Ok(text) => T::decode(text),
+        let Response { headers, body, .. } = body?;
+        let decoded = match str::from_utf8(&body) {
+            Ok(text) => T::decode(text, &headers),
             Err(_) => Err("it is not UTF-8 text".into()),
         };
         decoded.map_err(|why| (Cause::Garbled(why), None))
@@ -128,7 +130,7 @@ impl Client {
         call: &Call<T>,
         deadline: Deadline,
         token: Option<&Token>,
-    ) -> Result<Vec<u8>, (Cause, Option<Duration>)> {
+    ) -> Result<Response, (Cause, Option<Duration>)> {
         let timeout = call.attempt_timeout.min(deadline.time_left(self.clock()));
         if timeout.is_zero() {
             return Err((Cause::TimedOut, None));

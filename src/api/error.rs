@@ -6,6 +6,7 @@ use reqwest::StatusCode;
 use serde_json::Value;
 
 use crate::auth;
+use crate::domain::names::last_segment;
 use crate::domain::survey::BadAnswer;
 use crate::http::Failure;
 
@@ -67,12 +68,37 @@ impl Refusal {
     }
 
     pub fn is_ineligible(&self) -> bool {
-        self.message.contains("not available for this project")
+        says_ineligible(&self.message)
     }
 }
 
+fn says_ineligible(message: &str) -> bool {
+    message.contains("not available for this project") || message.contains("not eligible")
+}
+
+/// Whether a refusal is about the project or the request's settings, so that no zone can cure it.
+pub fn holds_in_every_zone(message: &str) -> bool {
+    let message = message.to_lowercase();
+    let causes = [
+        "organization",
+        "share settings",
+        "sharing",
+        "shared",
+        "billing",
+        "allowlist",
+        "permission",
+    ];
+    let fields =
+        ["name", "description", "reservationname", "reservationmode", "params", "sharesettings"];
+    // A quoted name, such as that of a project called `billing`, is no cause.
+    let unquoted: String = message.split('\'').step_by(2).collect();
+    says_ineligible(&message)
+        || causes.iter().any(|cause| unquoted.contains(cause))
+        || fields.iter().any(|field| message.contains(&format!("resource.{field}")))
+}
+
 impl Cause {
-    pub(super) fn status(&self) -> Option<u16> {
+    pub fn status(&self) -> Option<u16> {
         match self {
             Self::Google(refusal) => Some(refusal.status),
             Self::Foreign(status) => Some(status.as_u16()),
@@ -89,7 +115,7 @@ impl Cause {
     pub fn is_transient(&self) -> bool {
         match self {
             Self::Google(_) | Self::Foreign(_) => {
-                self.is_rate_limit() || self.status() >= Some(500)
+                self.is_rate_limit() || matches!(self.status(), Some(408 | 499..))
             }
             Self::Garbled(_) | Self::TimedOut => true,
             Self::Network(failure) => failure.is_transient(),
@@ -100,7 +126,10 @@ impl Cause {
     /// Whether the server may have acted on the attempt that ended so.
     pub(super) fn leaves_doubt(&self) -> bool {
         match self {
-            Self::Google(_) | Self::Foreign(_) => !matches!(self.status(), Some(400..500)),
+            // A 408 or a 499 says that somebody stopped waiting, not that the work stopped.
+            Self::Google(_) | Self::Foreign(_) => {
+                matches!(self.status(), Some(..400 | 408 | 499..))
+            }
             Self::Garbled(_) | Self::Network(Failure::Lost(_) | Failure::TooLarge) => true,
             Self::Network(_) | Self::Auth(_) | Self::TimedOut => false,
         }
@@ -110,6 +139,14 @@ impl Cause {
 impl Error {
     pub fn refusal(&self) -> Option<&Refusal> {
         if let Cause::Google(refusal) = &self.cause { Some(refusal) } else { None }
+    }
+
+    /// The places that a refusal of Spot advice names as lacking the hardware. That is an answer.
+    pub fn unoffered_in(&self) -> Option<Vec<&str>> {
+        let message = &self.refusal().filter(|refusal| refusal.status == 400)?.message;
+        let (_, rest) = message.split_once("not supported in locations: [")?;
+        let places = rest.split(']').next()?.split(',');
+        Some(places.map(|place| last_segment(place.trim().trim_matches(['\'', '"']))).collect())
     }
 
     /// Whether the API itself gave this status. A proxy's 404 says nothing about a resource.

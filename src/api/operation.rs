@@ -1,14 +1,16 @@
-//! The receipt for a change. One that is done may still have failed.
+//! The operation that carries out a change. One that is done may still have failed.
 
+use reqwest::header::HeaderMap;
 use serde_json::Value;
 
 use super::call::Reply;
 use super::resource::named_object;
+use crate::domain::names::last_segment;
 
 pub struct Operation(pub Value);
 
 impl Reply for Operation {
-    fn decode(body: &str) -> Result<Self, String> {
+    fn decode(body: &str, _: &HeaderMap) -> Result<Self, String> {
         named_object(body).map(Self)
     }
 }
@@ -31,6 +33,32 @@ impl Operation {
                 .push(self.0["httpErrorMessage"].as_str().unwrap_or("no reason was given").into());
         }
         errors
+    }
+
+    /// Whether it failed in a way that does not say how far it got.
+    pub fn leaves_doubt(&self) -> bool {
+        let unclear = [
+            "INTERNAL",
+            "UNKNOWN",
+            "SERVICE_UNAVAILABLE",
+            "DEADLINE",
+            "TIMEOUT",
+            "BACKEND",
+            "ABORTED",
+        ];
+        let is_unclear = |error: &Value| {
+            let code = error["code"].as_str().unwrap_or("UNKNOWN").to_uppercase();
+            code == "UNAVAILABLE" || unclear.iter().any(|word| code.contains(word))
+        };
+        match self.0["error"]["errors"].as_array() {
+            Some(errors) if !errors.is_empty() => errors.iter().any(is_unclear),
+            _ => true,
+        }
+    }
+
+    /// The name of the resource that it changes.
+    pub fn target(&self) -> Option<&str> {
+        self.0["targetLink"].as_str().filter(|link| link.contains("/zones/")).map(last_segment)
     }
 
     pub fn warnings(&self) -> Vec<String> {

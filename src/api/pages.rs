@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fmt;
 
+use reqwest::header::HeaderMap;
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 use super::call::Reply;
-use super::resource::not_json;
+use super::resource::{named_object, not_json};
 use super::{Call, Client, Deadline, Error, Resource};
 use crate::domain::names::last_segment;
 
@@ -23,7 +24,8 @@ pub struct Listing {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Page {
-    items: Listing,
+    kind: Option<String>,
+    items: Option<Listing>,
     next_page_token: Option<String>,
     unreachables: Vec<String>,
     warning: Warning,
@@ -51,10 +53,21 @@ impl Warning {
 }
 
 impl Reply for Page {
-    fn decode(body: &str) -> Result<Self, String> {
+    fn decode(body: &str, _: &HeaderMap) -> Result<Self, String> {
         let page: Self = serde_json::from_str(body).map_err(not_json)?;
-        // serde would read `[]` as a page too.
-        let is_page = page.error.is_none() && body.trim_start().starts_with('{');
+        // serde would read `[]` as a page too, and a proxy's own JSON as an empty one.
+        let fields = body.trim_start().strip_prefix('{');
+        let is_empty = fields.is_some_and(|fields| fields.trim() == "}");
+        let is_ours = match &page.kind {
+            Some(kind) => kind.starts_with("compute#") && kind.contains("List"),
+            None => {
+                is_empty
+                    || page.items.is_some()
+                    || page.next_page_token.is_some()
+                    || !page.unreachables.is_empty()
+            }
+        };
+        let is_page = fields.is_some() && is_ours && page.error.is_none();
         is_page.then_some(page).ok_or_else(|| "it is not a page of a list".into())
     }
 }
@@ -70,7 +83,7 @@ impl Client {
         let (mut listing, mut tokens) = (Listing::default(), HashSet::new());
         loop {
             let page = self.send(&call, deadline).await?;
-            listing.append(page.items);
+            listing.append(page.items.unwrap_or_default());
             listing
                 .unreachable
                 .extend(page.unreachables.iter().map(|zone| last_segment(zone).into()));
@@ -100,7 +113,7 @@ impl Listing {
     /// Parses each item as it is taken.
     pub fn drain(&mut self) -> impl Iterator<Item = Result<Resource, Error>> + use<> {
         let items = std::mem::take(&mut self.items).into_iter();
-        items.map(|item| Resource::decode(item.get()).map_err(Error::garbled))
+        items.map(|item| named_object(item.get()).map(Resource).map_err(Error::garbled))
     }
 }
 

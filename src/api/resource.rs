@@ -1,6 +1,7 @@
 //! A resource as the server sent it, and the typed view of it that logic reads.
 
 use chrono::TimeDelta;
+use reqwest::header::HeaderMap;
 use serde_json::Value;
 
 use super::bodies;
@@ -11,12 +12,13 @@ use crate::domain::hardware::Hardware;
 use crate::domain::lifecycle::Holding;
 use crate::domain::names::{MachineType, last_segment};
 use crate::domain::request::{Amendment, End};
+use crate::domain::sharing::SharedProject;
 use crate::domain::time::{Time, Window};
 
 pub struct Resource(pub Value);
 
 impl Reply for Resource {
-    fn decode(body: &str) -> Result<Self, String> {
+    fn decode(body: &str, _: &HeaderMap) -> Result<Self, String> {
         named_object(body).map(Self)
     }
 }
@@ -59,21 +61,36 @@ impl Resource {
             created: self.time("/creationTimestamp"),
             locks: self.time("/status/lockTime"),
             reservation_name: self.text("/reservationName").or(created).map(Into::into),
+            description: self.text("/description").unwrap_or_default().into(),
+            planning: self.text("/planningStatus").and_then(Choice::read),
+            is_specific: self.0["specificReservationRequired"] == true,
+            deployment: self.text("/deploymentType").and_then(Choice::read),
+            shared_with: self.shared_with(),
             shared: self
                 .text("/shareSettings/shareType")
                 .is_some_and(|kind| !["LOCAL", "SHARE_TYPE_UNSPECIFIED"].contains(&kind)),
         }
     }
 
-    /// Whether everything that `amendment` sets or clears is so.
-    pub fn reflects(&self, amendment: &Amendment) -> bool {
+    pub fn shared_with(&self) -> Vec<SharedProject> {
+        let settings = &self.0["shareSettings"];
+        let mapped = settings["projectMap"].as_object().into_iter().flatten();
+        let names = |(key, project): (&String, &Value)| {
+            SharedProject([key.clone(), project["projectId"].as_str().unwrap_or(key).into()])
+        };
+        mapped.map(names).collect()
+    }
+
+    /// Whether everything that `amendment` sets or clears is so. There is no telling where that
+    /// depends on a field which the server rewrites.
+    pub fn reflects(&self, amendment: &Amendment) -> Option<bool> {
         let (mut wanted, _) = bodies::update(amendment);
         // A numeric ID may have stood for the name, and a duration may come back as an end.
         wanted["name"].take();
         if let Some(End::After(length)) = amendment.end {
             wanted["timeWindow"]["duration"].take();
             if self.window().map(Window::length) != Some(length) {
-                return false;
+                return Some(false);
             }
         }
         let is_cleared = |field| {
@@ -81,7 +98,19 @@ impl Resource {
                 bodies::cleared_path(field).split('.').fold(&self.0, |held, name| &held[name]);
             is_unset(held) || held["shareType"] == "LOCAL"
         };
-        holds(&self.0, &wanted) && amendment.cleared.iter().copied().all(is_cleared)
+        if !amendment.cleared.iter().copied().all(is_cleared) {
+            return Some(false);
+        } else if holds(&self.0, &wanted) {
+            return Some(true);
+        }
+        for rewritten in [
+            "/autoDeleteAutoCreatedReservations",
+            "/autoCreatedReservationsDuration",
+            "/shareSettings/projectMap",
+        ] {
+            wanted.pointer_mut(rewritten).map(Value::take);
+        }
+        if holds(&self.0, &wanted) { None } else { Some(false) }
     }
 
     fn tpus(&self, catalog: &Catalog) -> Option<Hardware> {

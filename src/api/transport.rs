@@ -1,5 +1,6 @@
 //! One attempt at a call: sign it, send it, log it, and say what came back.
 
+use std::cell::Cell;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -7,6 +8,7 @@ use chrono::DateTime;
 use futures_util::future::LocalBoxFuture;
 use reqwest::header::{AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, RETRY_AFTER};
 use reqwest::{Method, Url};
+use uuid::Uuid;
 
 use super::{Cause, Endpoint, Refusal};
 use crate::auth::{Auth, Token};
@@ -15,6 +17,9 @@ use crate::http::{Failure, Network, Response, redact};
 
 /// An emulator says what time it keeps in this header.
 const EMULATOR_TIME: &str = "x-emulator-time";
+
+/// And in this one, which rehearsal it is serving.
+const EMULATOR_ID: &str = "x-emulator-id";
 
 /// An API inside the process. No response stands for a dropped connection.
 pub type Local = Box<
@@ -38,6 +43,9 @@ pub struct Transport {
     pub clock: Clock,
     pub log: Option<Log>,
     pub trace_token: Option<String>,
+    /// Whether the server may set the clock.
+    pub follows_emulator: bool,
+    pub emulator_id: Cell<Option<Uuid>>,
 }
 
 pub(super) struct Attempt<'a> {
@@ -62,12 +70,12 @@ impl Transport {
         }
     }
 
-    /// The body of a success; or the cause of a failure, and the wait that the server asks for.
+    /// A success; or the cause of a failure, and the wait that the server asks for.
     pub(super) async fn send(
         &self,
         attempt: Attempt<'_>,
         token: Option<&Token>,
-    ) -> Result<Vec<u8>, (Cause, Option<Duration>)> {
+    ) -> Result<Response, (Cause, Option<Duration>)> {
         let secret = token.map(|token| token.secret.as_str());
         let (title, started) = (format!("{} {}", attempt.method, attempt.url), self.clock.ticks());
         let response = self.exchange(attempt, secret).await;
@@ -83,7 +91,7 @@ impl Transport {
         self.dump('<', &headers, &body, secret);
         self.follow_emulator(&headers);
         if status.is_success() {
-            return Ok(body);
+            return Ok(Response { status, headers, body });
         }
         let cause = match Refusal::read(status, &redact(&String::from_utf8_lossy(&body), secret)) {
             Some(mut refusal) => {
@@ -161,9 +169,14 @@ impl Transport {
     }
 
     fn follow_emulator(&self, headers: &HeaderMap) {
-        let time = headers.get(EMULATOR_TIME).and_then(|time| time.to_str().ok()?.parse().ok());
-        if let Some(time) = time.filter(|_| self.endpoint.is_loopback()) {
-            self.clock.set(time);
+        let header =
+            |name| headers.get(name)?.to_str().ok().filter(|_| self.endpoint.is_loopback());
+        if let Some(id) = header(EMULATOR_ID).and_then(|id| id.parse().ok()) {
+            self.emulator_id.set(Some(id));
+        }
+        let time = header(EMULATOR_TIME).and_then(|time| DateTime::parse_from_rfc3339(time).ok());
+        if let Some(time) = time.filter(|_| self.follows_emulator) {
+            self.clock.set(time.to_utc());
         }
     }
 

@@ -3,28 +3,26 @@
 use std::str::FromStr;
 
 use clap::Args;
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::json;
 
 use super::Examples;
+use super::flags::lock::Lock;
 use super::output::{Output, Rows};
-use crate::api::{self, Advice, Call, Collection};
+use crate::config::Setting;
 use crate::context::Context;
-
-use crate::domain::hardware::Hardware;
-use crate::domain::limits;
 use crate::domain::names::{Project, Region, Zone};
-use crate::domain::need::{Alternative, Need};
 use crate::domain::problems::counted;
-use crate::domain::spot;
-use crate::domain::survey::Survey;
 use crate::error::{Error, Result};
-use crate::workflow::Job;
+use crate::workflow::claims::Store;
+use crate::workflow::{Job, probes};
 
 const EXAMPLES: &str = "\
 Examples:
   gcap doctor
 
-It makes free calls only, prints no secret, and exits 1 if anything is wrong.";
+It makes free calls only, prints no secret, and exits 1 if anything that booking
+needs is wrong. An optional permission that is missing earns a warning.";
 
 const TABLE: &str = "table(check, status, value, origin:label=FROM)";
 
@@ -32,48 +30,67 @@ const TABLE: &str = "table(check, status, value, origin:label=FROM)";
 #[command(examples = EXAMPLES)]
 pub struct Doctor {
     #[command(flatten)]
+    lock: Lock,
+    #[command(flatten)]
     rows: Rows,
 }
 
 #[derive(Default)]
 struct Checklist {
-    rows: Vec<Value>,
-    faults: Vec<(&'static str, Error)>,
+    rows: Vec<Row>,
+    failures: Vec<(&'static str, Error)>,
+    warnings: Vec<String>,
+}
+
+#[derive(Default, Serialize)]
+struct Row {
+    check: &'static str,
+    status: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    value: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    origin: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    problem: Option<String>,
 }
 
 impl Doctor {
     pub fn run(self, context: &Context) -> Result {
         let output = Output::of_rows(context, TABLE, &self.rows)?.fitted();
+        let (settings, claims) = (&context.settings, self.lock.store(&context.settings)?);
         let mut checklist = Checklist::default();
         let project = checklist.setting::<Project>("project", "core/project", context);
-        if context.settings.config.get("core/project").is_none() {
+        if settings.config.get("core/project").is_none() {
             let error = Error::failed("none is set")
                 .hint("give --project, or run: gcloud config set project ID");
-            checklist.faults.push(("project", error));
+            checklist.failures.push(("project", error));
         }
         checklist.setting::<Region>("region", "compute/region", context);
         checklist.setting::<Zone>("zone", "compute/zone", context);
-        let origin = ["api_endpoint_overrides/compute", "core/universe_domain"]
-            .iter()
-            .find_map(|p| context.settings.config.get(p));
-        let origin = origin.map_or("the default".into(), |setting| setting.origin);
-        let endpoint = context.settings.endpoint().map(|url| {
-            if context.settings.demo {
-                ("in this process".into(), "--demo".into())
-            } else {
-                (url.to_string(), origin)
+        match settings.endpoint() {
+            Ok(_) if settings.demo => checklist.pass("endpoint", "in this process", "--demo"),
+            Ok(url) => {
+                let properties = ["api_endpoint_overrides/compute", "core/universe_domain"];
+                let setting = properties.iter().find_map(|property| settings.config.get(property));
+                checklist.pass(
+                    "endpoint",
+                    &url.to_string(),
+                    setting.as_ref().map_or("the default", |it| &it.origin),
+                );
             }
-        });
-        if checklist.record("endpoint", endpoint) && !context.settings.dry_run {
-            context.online(async |job| checklist.examine(job, project.as_ref()).await)?;
+            Err(error) => checklist.fail("endpoint", error),
+        }
+        if settings.endpoint().is_ok() && !settings.dry_run {
+            context.online(async |job| checklist.examine(job, project.as_ref(), &claims).await)?;
         }
 
-        output.list(checklist.rows)?;
-        if checklist.faults.is_empty() {
+        output.list(checklist.rows.iter().map(|row| json!(row)))?;
+        checklist.warnings.iter().for_each(|warning| context.ui.warn(warning));
+        if checklist.failures.is_empty() {
             return Ok(());
         }
-        Err(Error::failed(format!("{} failed", counted(checklist.faults.len(), "check")))
-            .causes(checklist.faults))
+        let message = format!("{} failed", counted(checklist.failures.len(), "check"));
+        Err(Error::failed(message).causes(checklist.failures))
     }
 }
 
@@ -84,83 +101,71 @@ impl Checklist {
         property: &str,
         context: &Context,
     ) -> Option<T> {
-        let Some(setting) = context.settings.config.get(property) else {
-            self.rows.push(json!({"check": check, "status": "unset"}));
+        let Some(Setting { value, origin }) = context.settings.config.get(property) else {
+            self.rows.push(Row { check, status: "unset", ..Row::default() });
             return None;
         };
-        match setting.value.parse() {
-            Ok(parsed) => self.record(check, Ok((setting.value, setting.origin))).then_some(parsed),
+        let parsed = value.parse();
+        match &parsed {
+            Ok(_) => self.pass(check, &value, &origin),
             Err(rule) => {
-                self.record(
-                    check,
-                    Err(Error::failed(format!(
-                        "{} (from {}): {rule}",
-                        setting.value, setting.origin
-                    ))),
-                );
-                None
+                self.fail(check, Error::failed(format!("{value} (from {origin}): {rule}")))
             }
         }
+        parsed.ok()
     }
 
-    /// Takes a value and its origin, either of which may be empty. True if the check passed.
-    fn record(&mut self, check: &'static str, outcome: Result<(String, String)>) -> bool {
-        let is_ok = outcome.is_ok();
-        self.rows.push(match outcome {
-            Ok((value, origin)) => {
-                json!({"check": check, "status": "ok", "value": value, "origin": origin})
-            }
-            Err(error) => {
-                let row = json!({"check": check, "status": "FAILED", "problem": error.message});
-                self.faults.push((check, error));
-                row
-            }
-        });
-        is_ok
-    }
-
-    async fn examine(&mut self, job: Job<'_>, project: Option<&Project>) {
+    async fn examine(&mut self, job: Job<'_>, project: Option<&Project>, claims: &Store) {
         if let Some(auth) = job.client.transport.auth() {
-            let identity = auth.identity().await.map(|who| (who.name.clone(), who.origin.clone()));
-            if !self.record("identity", identity.map_err(Into::into))
-                || !self.record(
-                    "token",
-                    auth.token(None).await.map(|_| Default::default()).map_err(Into::into),
-                )
-            {
-                return;
+            match auth.identity().await {
+                Ok(who) => self.pass("identity", &who.name, &who.origin),
+                Err(error) => return self.fail("identity", error.into()),
+            }
+            match auth.token(None).await {
+                Ok(_) => self.pass("token", "", ""),
+                Err(error) => return self.fail("token", error.into()),
             }
         }
         let Some(project) = project else { return };
-        let (calendar, spot) = probes(project, job);
-        let list = Call::list(Collection::Requests, project, None).page_size(1);
-        let (list, calendar, spot) =
-            tokio::join!(job.send(&list), job.send(&calendar), job.send(&spot));
-        for (check, outcome) in [
-            ("list", list.map(drop)),
-            ("calendar advice", calendar.map(drop)),
-            ("spot advice", spot.map(drop)),
-        ] {
-            self.record(check, outcome.map(|()| Default::default()).map_err(Into::into));
+        let (needed, optional) =
+            tokio::join!(probes::for_booking(job, project), probes::optional(job, project));
+        for (check, outcome) in needed {
+            match outcome {
+                Ok(()) => self.pass(check, "", ""),
+                Err(error) => self.fail(check, error.into()),
+            }
+        }
+        for (check, purpose, outcome) in optional {
+            match outcome {
+                Ok(()) => self.pass(check, "", ""),
+                Err(error) if error.is(403) && !error.cause.is_transient() => {
+                    self.miss(check, purpose, error.into())
+                }
+                Err(error) => self.fail(check, error.into()),
+            }
+        }
+        if let Store::Bucket(bucket) = claims {
+            match probes::lock(job, claims, project).await {
+                Ok(()) => self.pass("lock", &bucket.to_string(), ""),
+                Err(error) => self.fail("lock", error.cause.into()),
+            }
         }
     }
-}
 
-/// The smallest question of each kind, in a region that the catalog lists.
-fn probes(project: &Project, job: Job) -> (Call<Advice>, Call<Advice>) {
-    let version = job.catalog.tpu_version(|version| version.name == "V6E");
-    let hardware = Hardware::Tpu {
-        version: version.expect("the catalog lists V6E"),
-        chips: 8,
-        workload: None,
-    };
-    let alternatives = vec![Alternative::new(hardware, job.catalog)];
-    let need = Need { alternatives, length: limits::SHORTEST, ..Need::default() };
-    let (survey, mut probes) = Survey::<api::Error>::start(&need, job.catalog, job.now());
-    let probe = probes.pop().expect("V6E has zones");
-    let (region, calendar) = (probe.region(), survey.question(&probe));
-    let machine_type = "n2-standard-2".parse().expect("a valid name");
-    let spot = spot::Question::new(vec![machine_type], 1);
+    fn pass(&mut self, check: &'static str, value: &str, origin: &str) {
+        let (value, origin) = (Some(value.into()), Some(origin.into()));
+        self.rows.push(Row { check, status: "ok", value, origin, problem: None });
+    }
 
-    (Call::calendar_mode(project, &region, &calendar), Call::capacity(project, &region, &spot))
+    fn fail(&mut self, check: &'static str, error: Error) {
+        let problem = Some(error.message.clone());
+        self.rows.push(Row { check, status: "FAILED", problem, ..Row::default() });
+        self.failures.push((check, error));
+    }
+
+    fn miss(&mut self, check: &'static str, purpose: &str, Error { message, hints, .. }: Error) {
+        let remedy = hints.first().map(|hint| format!("; {hint}")).unwrap_or_default();
+        self.warnings.push(format!("{check} (optional, {purpose}): {message}{remedy}"));
+        self.rows.push(Row { check, status: "optional", problem: Some(message), ..Row::default() });
+    }
 }

@@ -7,11 +7,12 @@ use serde_json::{Value, json};
 
 use super::Examples;
 use super::flags::search::SearchFlags;
-use super::output::{Output, Rows};
+use super::output::{Output, Rows, footnote};
 use crate::api::{self, Call};
 use crate::context::Context;
-use crate::domain::lifecycle::cancel_deadline;
+
 use crate::domain::market::Offer;
+use crate::domain::money::Source;
 use crate::domain::names::Project;
 use crate::domain::need::Need;
 use crate::domain::problems::{counted, listed};
@@ -65,7 +66,7 @@ impl Find {
         })?;
         let offers = market.offers(&need);
         let Some(best) = offers.first() else {
-            if market.failures().is_empty() {
+            if market.is_complete() {
                 output.list([])?;
             }
             return Err(nothing_found(&market, &need, &project, context));
@@ -82,40 +83,37 @@ impl Find {
             ui.warn(format!("{region} failed, and may have a window too: {error}"));
         }
         if output.is_default {
-            let source = best
-                .cost
-                .as_ref()
-                .map_or(context.catalog().list_prices(), |cost| cost.source.clone());
-            ui.note(format!("Times are UTC. Costs are estimates, at {source}."));
+            ui.note(footnote(offers.iter().map(|offer| &offer.cost), context));
         }
         if is_browsing {
             ui.note("");
             ui.note("To book the first:");
-            self.book_command(best, &project, context)
+            book_command(best, &need, &project, context)
                 .block()
                 .iter()
                 .for_each(|line| ui.note(line));
         }
         Ok(())
     }
-
-    /// Keeps the user's bounds, not the offer's dates: the soonest start moves on with the clock.
-    fn book_command(&self, offer: &Offer, project: &Project, context: &Context) -> Suggestion {
-        let mut command =
-            (context.settings.invocation.command("book NAME").hardware(&offer.hardware))
-                .next_line()
-                .flag("duration", show_duration(offer.window.length()))
-                .flag("zones", &offer.zone);
-        if context.settings.config.get("core/project").is_some_and(|set| set.origin == "--project")
-        {
-            command = command.next_line().flag("project", project);
-        }
-        self.search.keep_bounds(command, context.now())
-    }
 }
 
-fn row(Offer { zone, hardware, window, cost }: &Offer, now: Time) -> Value {
-    let deadline = cancel_deadline(window.start, Some(now), now);
+/// Keeps the user's bounds, not the offer's dates: the soonest start moves on with the clock.
+fn book_command(offer: &Offer, need: &Need, project: &Project, context: &Context) -> Suggestion {
+    let alternative = need.alternatives.iter().find(|one| one.hardware == offer.hardware);
+    let price = alternative.and_then(|one| one.hourly_price.as_ref());
+    let given = price.filter(|price| price.source == Source::Given);
+    (context.settings.invocation.in_project("book NAME", project))
+        .hardware(&offer.hardware)
+        .flag("duration", show_duration(need.length))
+        .flag("zones", &offer.zone)
+        .flag_if("start-after", need.bounds.start.from.map(rfc3339))
+        .flag_if("start-before", need.bounds.start.to.map(rfc3339))
+        .flag_if("end-before", need.bounds.end_before.map(rfc3339))
+        .flag_if("hourly-price", given.map(|price| price.amount.dollars()))
+}
+
+fn row(offer: &Offer, now: Time) -> Value {
+    let Offer { zone, hardware, window, cost } = offer;
     json!({
         "zone": zone,
         "region": zone.region(),
@@ -124,7 +122,7 @@ fn row(Offer { zone, hardware, window, cost }: &Offer, now: Time) -> Value {
         "startTime": rfc3339(window.start),
         "endTime": rfc3339(window.end),
         "estimatedCostUsd": cost.as_ref().map(|cost| cost.amount.whole_dollars()),
-        "cancelBy": deadline.map(|deadline| rfc3339(deadline.at)),
+        "cancelBy": offer.cancel_by(now).map(rfc3339),
     })
 }
 
@@ -133,7 +131,9 @@ pub fn nothing_found(market: &Market, need: &Need, project: &Project, context: &
     let affordable = need.alternatives.iter().filter(|one| need.can_afford(one));
     let wanted = affordable.map(|one| one.hardware.to_string()).collect::<Vec<_>>().join(" or ");
     let (asked, failures) = (counted(market.asked().len(), "region"), market.failures());
-    if !failures.is_empty() {
+    if market.asked().is_empty() {
+        return Error::failed("the last start that was allowed passed before any place answered");
+    } else if !failures.is_empty() {
         let message =
             format!("{} of {asked} failed, so there may be capacity for {wanted}", failures.len());
         return Error::failed(message).causes(failures).details(unavailable(market, need));
@@ -157,7 +157,7 @@ fn unavailable(market: &Market, need: &Need) -> Vec<String> {
     let mut by_reason = BTreeMap::<_, Vec<_>>::new();
     for (key, status) in market.unavailable() {
         let model = need.alternatives[key.alternative].hardware.model();
-        by_reason.entry((model, status.reason())).or_default().push(key.place.to_string());
+        by_reason.entry((model, status.explanation())).or_default().push(key.place.to_string());
     }
     let lines = |((model, reason), mut places): (_, Vec<String>)| {
         places.sort();

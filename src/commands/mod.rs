@@ -11,6 +11,7 @@ mod flags;
 mod limits;
 mod man;
 mod output;
+mod purchase;
 mod reservations;
 mod spot;
 mod status;
@@ -39,8 +40,8 @@ Examples:
 Exit status:
   0  done                           3  no capacity anywhere
   1  failed                         4  outcome unknown, or still pending
-  2  bad usage; nothing was sent    5  something unwanted is held
-  129, 130, 143  hung up, interrupted, terminated";
+  2  bad usage; nothing was sent    5  something is held that was not wanted
+  129, 130, 143  ended by a signal";
 
 /// Find and book scarce GPU and TPU capacity on Google Compute Engine
 #[derive(Parser)]

@@ -1,5 +1,6 @@
 //! The one path from data to standard output.
 
+use std::collections::BTreeSet;
 use std::io;
 
 use clap::Args;
@@ -8,6 +9,7 @@ use serde_json::{Value, json};
 use super::flags::values::{List, limit};
 use crate::api::Call;
 use crate::context::Context;
+use crate::domain::money::Quote;
 use crate::domain::time::When;
 use crate::error::{Error, Result};
 use crate::render::{self, Renderer, TimeReader};
@@ -154,6 +156,15 @@ impl<'a> Output<'a> {
         );
         self.write(&self.renderer.print(items, calls.len() != 1))
     }
+}
+
+/// What a table's times and costs rest on.
+pub fn footnote<'a>(costs: impl Iterator<Item = &'a Option<Quote>>, context: &Context) -> String {
+    let sources: BTreeSet<_> = costs.flatten().map(|cost| cost.source.to_string()).collect();
+    let sources = Vec::from_iter(sources).join(" and ");
+    let sources =
+        if sources.is_empty() { context.catalog().list_prices().to_string() } else { sources };
+    format!("Times are UTC. Costs are estimates, at {sources}.")
 }
 
 pub fn unwritten(why: io::Error) -> Error {

@@ -63,10 +63,12 @@ impl Online {
                 write: Box::new(move |line| ui.say(line)),
             }),
             trace_token: settings.trace_token.clone(),
+            follows_emulator: settings.follows_emulator()?,
+            emulator_id: Cell::default(),
         };
         // An emulator's clock can be moved at any moment.
         let longest_pause =
-            if settings.follows_emulator()? { Duration::from_secs(1) } else { Duration::MAX };
+            if transport.follows_emulator { Duration::from_secs(1) } else { Duration::MAX };
         Ok(self.client.get_or_init(|| Client { transport, longest_pause }))
     }
 }

@@ -4,14 +4,16 @@ use std::cell::Cell;
 
 use super::spelling::flag;
 use crate::clock::Clock;
+use crate::domain::lifecycle::Holding;
 use crate::domain::problems::{counted, listed};
 use crate::domain::time::show_time;
 use crate::error::Error;
 use crate::interrupt::InterruptMessage;
 use crate::suggestion::Invocation;
 use crate::ui::Ui;
-use crate::workflow::change::Failure;
-use crate::workflow::execute::Loss;
+use crate::workflow::claims::LockError;
+use crate::workflow::receipt::Loss;
+use crate::workflow::standing::Unchecked;
 use crate::workflow::{Event, Market, Obstacle, Progress};
 
 pub struct Reporter<'a> {
@@ -62,10 +64,15 @@ impl Progress for Reporter<'_> {
             }
             Event::Unreadable { id, error } => ui.progress(format!("Cannot read {id}: {error}")),
             Event::OperationWarning(warning) => ui.warn(warning),
-            Event::LiveInSeveralZones { name, zones } => {
-                ui.warn(format!("{name} is live in more than one zone: {}", listed(zones)))
-            }
-            Event::RegionFailed { region, error } => {
+            Event::OperationForbidden => ui.note("Without compute.zoneOperations.get the operation cannot be read; watching the request."),
+Event::AwaitingClaim { name, zone } => ui.note(format!("Another run may be buying {name} in {zone}; waiting to see.")),
+Event::NoClaim(why) => ui.warn(format!("no claim is kept, so a run beside or just after this one could buy again: {why}")),
+Event::ClaimLeftBehind(LockError { bucket, cause }) => ui.warn(format!("a claim stays in {bucket} for up to an hour: {cause}")),
+Event::BookedBefore { held: Holding { name, zone, .. }, state } => {
+    ui.warn(format!("{name} was booked in {zone} before, and is {state}; this run may buy it again (`book --once` would not)"));
+}
+Event::DuplicatesUnchecked(name) => ui.warn(format!("the list failed, so {name} was not checked for a second purchase")),
+Event::RegionFailed { region, error } => {
                 ui.warn(format!("{region} failed, and may have a better window: {error}"))
             }
             Event::WindowLost { zone, loss } => {
@@ -86,19 +93,24 @@ impl Progress for Reporter<'_> {
 pub fn describe_loss(loss: &Loss) -> String {
     match loss {
         Loss::OverCap => "its cost is over the cap, or unknown".into(),
-        Loss::OutOfBounds(window) => {
-            format!("the window on offer, {window}, is not what was asked for")
-        }
         Loss::Invalid(problems) => {
             listed(problems.refusals.iter().map(|problem| problem.rule.spell(&flag)))
         }
         Loss::NameInUse(id) => {
             format!("an ended request there is named {}; delete it first", id.name)
         }
-        Loss::Change(_, Failure::Failed(errors)) => errors.join("; "),
-        Loss::Change(_, Failure::Ended(held)) => format!("the request is {}", held.state),
-        Loss::Change(_, Failure::Refused(error)) => error.to_string(),
-        _ => "it could not be had".into(),
+        Loss::Unchecked(Unchecked::Unlisted(error)) => format!("cannot list: {}", error.cause),
+        Loss::Unchecked(Unchecked::Unreachable(zones)) => format!("cannot list {}", listed(zones)),
+        Loss::Unchecked(Unchecked::Lock(LockError { bucket, cause })) => {
+            format!("cannot use the lock {bucket}: {}", cause.cause)
+        }
+        Loss::Unchecked(Unchecked::Contended) => {
+            "the claim kept changing, and could not be had".into()
+        }
+        Loss::Differs(held) => format!("{} is live already, and differs", held.name),
+        Loss::BookedBefore(held) => format!("{} was booked before, and has ended", held.name),
+        Loss::Claimed(claim) => format!("another run may be buying it in {}", claim.zone),
+        Loss::Change(_, failure) => failure.words(),
     }
 }
 
@@ -106,9 +118,7 @@ fn describe_obstacle(obstacle: Obstacle) -> String {
     match obstacle {
         Obstacle::NoWindow(market) => describe_empty(market),
         Obstacle::AllLost => "no window on offer could be had".into(),
-        Obstacle::Unreachable(zones) => format!("cannot list {}", listed(zones)),
-        Obstacle::Unlisted(error) => format!("cannot list: {}", error.cause),
-        Obstacle::Refused(error) => error.cause.to_string(),
+        Obstacle::Loss(loss) => describe_loss(loss),
     }
 }
 

@@ -37,18 +37,27 @@ pub struct ZoneStatus {
 }
 
 impl ZoneStatus {
+    pub fn no_capacity() -> Self {
+        Self { status: "NO_CAPACITY".into(), details: None }
+    }
+
     /// The zone has a window too, though the answer does not say when.
     pub fn is_runner_up(&self) -> bool {
         self.status == "RECOMMENDED"
     }
 
-    pub fn reason(&self) -> String {
-        let status = match self.status.as_str() {
-            "NO_CAPACITY" | "" => "no capacity",
-            "NOT_SUPPORTED" => "not offered",
-            "CONDITIONS_NOT_MET" => "conditions not met",
-            unknown => unknown,
-        };
+    /// There is none for a status that does not clearly say no.
+    pub fn reason(&self) -> Option<&'static str> {
+        match self.status.as_str() {
+            "NO_CAPACITY" => Some("no capacity"),
+            "NOT_SUPPORTED" => Some("not offered"),
+            "CONDITIONS_NOT_MET" => Some("conditions not met"),
+            _ => None,
+        }
+    }
+
+    pub fn explanation(&self) -> String {
+        let status = self.reason().unwrap_or(&self.status);
         self.details.as_ref().map_or(status.into(), |details| format!("{status} ({details})"))
     }
 }

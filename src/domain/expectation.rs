@@ -7,21 +7,18 @@ use chrono::TimeDelta;
 use super::hardware::Hardware;
 use super::lifecycle::Holding;
 use super::need::Need;
+use super::plan::Purchase;
 use super::request::{Draft, RequestOptions, Resources, Sharing};
-use super::time::Window;
+use super::sharing;
+use super::time::{Time, Window};
 
-pub struct Expectation<'a> {
-    /// Any one of these. There is none for a request from a template.
-    hardware: Vec<&'a Hardware>,
-    template_count: Option<u32>,
-    dates: Dates,
-    calendar: bool,
-    options: &'a RequestOptions,
-}
-
-enum Dates {
-    Exactly(Window),
-    Lasting(TimeDelta),
+#[derive(Clone, Copy)]
+pub enum Expectation<'a> {
+    /// Everything that was sent, as far as the server keeps it unchanged.
+    Sent(&'a Draft),
+    Planned(&'a Purchase),
+    /// Any request that meets the need.
+    Needed(&'a Need, &'a RequestOptions),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -29,71 +26,116 @@ pub enum Difference {
     Hardware,
     Window,
     Mode,
+    Zone,
+    /// Outside the places that were searched.
+    Place,
+    /// As long as was wanted, but outside the bounds.
+    Dates,
     Sharing,
+    SharingUnclear,
     ReservationName,
+    Description,
+    Planning,
+    Deployment,
+    Targeting,
 }
 
-impl<'a> Expectation<'a> {
-    pub fn exactly(draft: &'a Draft) -> Self {
-        Self {
-            hardware: draft.hardware().into_iter().collect(),
-            template_count: match draft.resources {
-                Resources::Template { count, .. } => Some(count),
-                Resources::Hardware(..) => None,
-            },
-            dates: Dates::Exactly(draft.window()),
-            calendar: draft.is_calendar(),
-            options: &draft.options,
-        }
-    }
-
-    pub fn meeting(need: &'a Need, options: &'a RequestOptions) -> Self {
-        Self {
-            hardware: need.alternatives.iter().map(|one| &one.hardware).collect(),
-            template_count: None,
-            dates: Dates::Lasting(need.length),
-            calendar: true,
-            options,
-        }
-    }
-
-    pub fn differences(&self, held: &Holding) -> Vec<Difference> {
-        let is_shared = matches!(self.options.sharing, Some(Sharing::Projects(_)));
-        let names = held.reservation_name.as_deref().zip(self.options.reservation_name.as_deref());
-        [
-            (self.has_hardware(held), Difference::Hardware),
-            (held.window.is_some_and(|window| self.has_window(window)), Difference::Window),
-            (held.calendar == self.calendar, Difference::Mode),
-            (held.shared == is_shared, Difference::Sharing),
-            (names.is_none_or(|(held, wanted)| held == wanted), Difference::ReservationName),
-        ]
-        .into_iter()
-        .filter_map(|(is_same, difference)| (!is_same).then_some(difference))
-        .collect()
-    }
-
-    fn has_hardware(&self, held: &Holding) -> bool {
-        if self.template_count.is_some() {
-            return held.count == self.template_count;
-        }
-        let is_wanted = |held: &Hardware| self.hardware.iter().any(|one| one.is_same_as(held));
-        held.hardware.as_ref().is_some_and(is_wanted)
-    }
-
-    fn has_window(&self, held: Window) -> bool {
+impl Expectation<'_> {
+    pub fn differences(self, held: &Holding) -> Vec<Difference> {
+        let mut differences = Vec::new();
+        let mut expect = |holds: bool, otherwise| differences.extend((!holds).then_some(otherwise));
+        let has =
+            |wanted: &Hardware| held.hardware.as_ref().is_some_and(|it| it.is_same_as(wanted));
         let seconds = |window: Window| (window.start.timestamp(), window.end.timestamp());
-        match self.dates {
-            Dates::Exactly(window) => seconds(held) == seconds(window),
-            Dates::Lasting(length) => held.length() == length,
+        let is_for = |wanted: Window| held.window.map(seconds) == Some(seconds(wanted));
+        let options = match self {
+            Self::Sent(draft) => {
+                let has_resources = match &draft.resources {
+                    Resources::Hardware(wanted, _) => has(wanted),
+                    Resources::Template { count, .. } => held.count == Some(*count),
+                };
+                let options = &draft.options;
+                expect(has_resources, Difference::Hardware);
+                expect(is_for(draft.window()) || is_as_asked_then(draft, held), Difference::Window);
+                expect(held.calendar == draft.is_calendar(), Difference::Mode);
+                expect(
+                    options.description.iter().all(|text| text.trim() == held.description.trim()),
+                    Difference::Description,
+                );
+                expect(agree(held.planning, options.planning), Difference::Planning);
+                expect(agree(held.deployment, options.deployment), Difference::Deployment);
+                // Calendar mode has no other targeting, and a reply may leave out what is implied.
+                expect(
+                    held.calendar || agree(Some(held.is_specific), options.require_specific),
+                    Difference::Targeting,
+                );
+                options
+            }
+            Self::Planned(Purchase { order, offer }) => {
+                expect(has(&offer.hardware), Difference::Hardware);
+                expect(is_for(offer.window), Difference::Window);
+                expect(held.calendar, Difference::Mode);
+                expect(held.zone == *offer.zone, Difference::Zone);
+                &order.options
+            }
+            Self::Needed(need, options) => {
+                expect(
+                    need.alternatives.iter().any(|one| has(&one.hardware)),
+                    Difference::Hardware,
+                );
+                expect(held.window.map(Window::length) == Some(need.length), Difference::Window);
+                expect(held.calendar, Difference::Mode);
+                expect(
+                    held.zone.parse().is_ok_and(|zone| need.scope.includes(&zone)),
+                    Difference::Place,
+                );
+                expect(
+                    held.window.is_none_or(|window| need.bounds.admit(window)),
+                    Difference::Dates,
+                );
+                options
+            }
+        };
+        let projects = match &options.sharing {
+            Some(Sharing::Projects(projects)) => &projects[..],
+            Some(Sharing::Local) | None => &[],
+        };
+        match sharing::are_same(&held.shared_with, projects) {
+            Some(are_same) => {
+                expect(are_same && held.shared != projects.is_empty(), Difference::Sharing)
+            }
+            None => expect(false, Difference::SharingUnclear),
         }
+        expect(
+            agree(held.reservation_name.as_deref(), options.reservation_name.as_deref()),
+            Difference::ReservationName,
+        );
+        differences
+    }
+
+    /// Whether the request is this purchase at all, whatever its lesser differences.
+    pub fn is_met_by(self, held: &Holding) -> bool {
+        use Difference::{Hardware, Mode, Window, Zone};
+        !self.differences(held).iter().any(|one| matches!(one, Hardware | Window | Mode | Zone))
     }
 }
 
-impl Difference {
-    /// Whether it makes the request another purchase altogether.
-    pub fn is_essential(self) -> bool {
-        matches!(self, Self::Hardware | Self::Window | Self::Mode)
-    }
+/// A rerun's `+10d` is later than the first run's, and asks for the same thing.
+fn is_as_asked_then(draft: &Draft, held: &Holding) -> bool {
+    const TIME_TO_ARRIVE: TimeDelta = TimeDelta::minutes(5);
+    let (Some(now), Some(created), Some(window)) = (draft.counted_from, held.created, held.window)
+    else {
+        return false;
+    };
+    let agrees = |held: Time, wanted: Time| {
+        held == wanted || ((held - created) - (wanted - now)).abs() <= TIME_TO_ARRIVE
+    };
+    agrees(window.start, draft.start) && agrees(window.end, draft.window().end)
+}
+
+/// A setting counts only where both sides state it.
+fn agree<T: PartialEq>(held: Option<T>, wanted: Option<T>) -> bool {
+    held.zip(wanted).is_none_or(|(held, wanted)| held == wanted)
 }
 
 impl fmt::Display for Difference {
@@ -102,8 +144,16 @@ impl fmt::Display for Difference {
             Self::Hardware => "hardware",
             Self::Window => "window",
             Self::Mode => "mode",
+            Self::Zone => "zone",
+            Self::Place => "place",
+            Self::Dates => "dates",
             Self::Sharing => "sharing",
+            Self::SharingUnclear => "sharing (cannot tell)",
             Self::ReservationName => "reservation name",
+            Self::Description => "description",
+            Self::Planning => "planning status",
+            Self::Deployment => "deployment type",
+            Self::Targeting => "targeting",
         })
     }
 }

@@ -1,10 +1,11 @@
 //! What a request is and can do once it exists.
 
 use super::catalog::Catalog;
-use super::choice::{Choice, Milestone};
+use super::choice::{Choice, Deployment, Milestone, Planning};
 use super::hardware::Hardware;
 use super::limits::{CANCEL_GRACE, CANCEL_GRACE_NOTICE, CANCEL_NOTICE};
 use super::money::Quote;
+use super::sharing::SharedProject;
 use super::time::{Time, Window, show_duration};
 
 /// What logic reads of a future reservation. Any part may be missing from a reply.
@@ -22,6 +23,12 @@ pub struct Holding {
     pub locks: Option<Time>,
     pub reservation_name: Option<String>,
     pub shared: bool,
+    pub shared_with: Vec<SharedProject>,
+    pub description: String,
+    pub planning: Option<Planning>,
+    pub deployment: Option<Deployment>,
+    /// Only VMs that name the reservation may use it.
+    pub is_specific: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -5,12 +5,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
+use chrono::SubsecRound;
+
 use super::advice::ZoneStatus;
 use super::hardware::Hardware;
+use super::lifecycle::cancel_deadline;
 use super::money::Quote;
 use super::names::{Region, Zone};
 use super::need::Need;
-use super::time::Window;
+use super::time::{Time, Window};
 
 /// `E` is why a call failed.
 pub struct Market<E> {
@@ -82,6 +85,16 @@ impl<E> Market<E> {
         })
     }
 
+    /// Whether somewhere was asked, and every place answered.
+    pub fn is_complete(&self) -> bool {
+        !self.asked.is_empty() && self.failures().is_empty()
+    }
+
+    /// Whether every cell failed, and in this way.
+    pub fn has_only(&self, is_such: impl Fn(&E) -> bool) -> bool {
+        self.cells.values().all(|cell| matches!(cell, Cell::Failed(error) if is_such(error)))
+    }
+
     /// One failure for each region that had any.
     pub fn failures(&self) -> BTreeMap<Region, &E> {
         let failures = self.cells.iter().filter_map(|(key, cell)| match cell {
@@ -89,6 +102,14 @@ impl<E> Market<E> {
             _ => None,
         });
         failures.collect()
+    }
+}
+
+impl Offer {
+    /// The last moment to cancel, for a purchase at `now`.
+    pub fn cancel_by(&self, now: Time) -> Option<Time> {
+        let now = now.trunc_subsecs(0);
+        cancel_deadline(self.window.start, Some(now), now).map(|deadline| deadline.at)
     }
 }
 

@@ -3,6 +3,7 @@
 pub mod advice;
 pub mod catalog;
 pub mod choice;
+pub mod claim;
 pub mod expectation;
 pub mod hardware;
 pub mod lifecycle;
@@ -16,6 +17,7 @@ pub mod problems;
 pub mod request;
 pub mod rules;
 pub mod scope;
+pub mod sharing;
 pub mod spot;
 pub mod status;
 pub mod survey;

@@ -12,7 +12,7 @@ use super::names::Region;
 use super::problems::{Field, Problems, Rule, Subject};
 use super::rules::{self, Purpose};
 use super::scope::Scope;
-use super::time::{Range, Time, Window, show_duration, show_time};
+use super::time::{Range, Time, Window, rfc3339, show_duration, show_time};
 
 /// Advice can name a start of exactly now plus the lead time, which is too soon once it is booked.
 const MARGIN: TimeDelta = TimeDelta::minutes(15);
@@ -80,6 +80,14 @@ impl Need {
 
     pub fn check(&self, purpose: Purpose, catalog: &Catalog, now: Time, problems: &mut Problems) {
         rules::length(Field::Length.with(show_duration(self.length)), self.length, problems);
+        if let Some(from) =
+            self.bounds.start.from.filter(|from| *from < now - TimeDelta::minutes(1))
+        {
+            problems.warn(
+                Field::StartAfter.with(rfc3339(from)),
+                "this is in the past, so it bounds nothing",
+            );
+        }
         for Alternative { hardware, .. } in &self.alternatives {
             rules::hardware(hardware, purpose, catalog, problems);
             if self.starts(hardware, catalog, now).is_none() {

@@ -1,8 +1,10 @@
 //! Exact purchases, chosen from a market.
 
+use ring::digest::{SHA256, digest};
 use uuid::Uuid;
 
 use super::catalog::Catalog;
+use super::limits::RESERVATION_NAME_LENGTH;
 use super::market::Offer;
 use super::money::Usd;
 use super::names::{Id, Name, Project};
@@ -32,10 +34,6 @@ pub struct Order {
 }
 
 impl Plan {
-    pub fn single(order: Order, offer: Offer) -> Self {
-        Self { purchases: vec![Purchase { order, offer }] }
-    }
-
     /// Unknown if the price of any part is.
     pub fn total(&self) -> Option<Usd> {
         self.purchases.iter().map(|purchase| Some(purchase.offer.cost.as_ref()?.amount)).sum()
@@ -44,6 +42,18 @@ impl Plan {
     pub fn is_within(&self, cap: Usd) -> bool {
         self.total().is_some_and(|total| total <= cap)
     }
+}
+
+/// The reservation name for a request that is given none. Google is reported to refuse a long one,
+/// and a plain cut would give two requests the same name, so a hash of the whole takes its end.
+pub fn reservation_name(name: &Name) -> Name {
+    if name.len() <= RESERVATION_NAME_LENGTH {
+        return name.clone();
+    }
+    let hash = digest(&SHA256, name.as_bytes());
+    let ending: String = hash.as_ref()[..4].iter().map(|byte| format!("{byte:02x}")).collect();
+    let start = name.shortened(RESERVATION_NAME_LENGTH - ending.len() - 1);
+    format!("{start}-{ending}").parse().expect("a name with hex digits added is a name")
 }
 
 impl Purchase {

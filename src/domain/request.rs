@@ -58,6 +58,8 @@ pub struct Draft {
     pub mode: Option<Mode>,
     pub options: RequestOptions,
     pub tags: BTreeMap<String, String>,
+    /// When it was asked for, if its times count from then and it may repeat an earlier run's.
+    pub counted_from: Option<Time>,
 }
 
 /// Where a draft is to go. A part is missing if it has been refused already.
@@ -107,6 +109,7 @@ impl Draft {
             mode: Some(Mode::Calendar),
             options,
             tags: BTreeMap::new(),
+            counted_from: None,
         }
     }
 

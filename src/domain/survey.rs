@@ -34,6 +34,10 @@ pub struct Probe {
 pub enum BadAnswer {
     #[error("it gives no dates for {0}")]
     Undated(Zone),
+    #[error("the status of {0}, {1:?}, is neither yes nor no")]
+    UnknownStatus(Zone, String),
+    #[error("the window on offer, {1} in {0}, is not what was asked for")]
+    OutsideQuestion(Zone, Window),
 }
 
 impl<'a, E: From<BadAnswer>> Survey<'a, E> {
@@ -93,7 +97,7 @@ impl<'a, E: From<BadAnswer>> Survey<'a, E> {
             if status.is_runner_up() {
                 undated.insert(zone.clone());
             } else {
-                self.market.set(probe.in_zone(zone), Cell::Unavailable(status.clone()));
+                self.decline(probe, zone, status.clone());
             }
         }
         match best {
@@ -102,7 +106,7 @@ impl<'a, E: From<BadAnswer>> Survey<'a, E> {
                 self.offer(probe, &zone, window);
             }
             None if others.is_empty() => {
-                self.market.set(probe.key.clone(), Cell::Unavailable(ZoneStatus::default()));
+                self.market.set(probe.key.clone(), Cell::Unavailable(ZoneStatus::no_capacity()));
             }
             None => {}
         }
@@ -119,9 +123,11 @@ impl<'a, E: From<BadAnswer>> Survey<'a, E> {
         match (answer.best, answer.others.remove(&zone)) {
             (Some((winner, window)), _) if winner == zone => self.offer(&probe, &zone, window),
             (_, Some(status)) if !status.is_runner_up() => {
-                self.market.set(probe.key, Cell::Unavailable(status));
+                self.decline(&probe, &zone, status);
             }
-            (None, None) => self.market.set(probe.key, Cell::Unavailable(ZoneStatus::default())),
+            (None, None) => {
+                self.market.set(probe.key, Cell::Unavailable(ZoneStatus::no_capacity()))
+            }
             // A zone that no answer had named has won. Deny that too.
             (Some((winner, window)), _)
                 if probe.denied.len() < MOST_ZONES && !probe.denied.contains(&winner) =>
@@ -135,12 +141,27 @@ impl<'a, E: From<BadAnswer>> Survey<'a, E> {
         Vec::new()
     }
 
-    fn offer(&mut self, probe: &Probe, zone: &Zone, Window { start, end }: Window) {
-        // A longer window holds the one that was asked for.
-        let window = Window { start, end: end.min(start + self.need.length) };
-        if self.need.scope.includes(zone) {
+    /// Nothing is shown or bought on the server's word alone.
+    fn offer(&mut self, probe: &Probe, zone: &Zone, window: Window) {
+        let is_as_asked = zone.region() == probe.region()
+            && (probe.starts.start..=probe.starts.end).contains(&window.start)
+            && window.length() >= self.need.length;
+        if !is_as_asked {
+            let error = BadAnswer::OutsideQuestion(zone.clone(), window);
+            self.market.set(probe.key.clone(), Cell::Failed(error.into()));
+        } else if self.need.scope.includes(zone) {
+            // A longer window holds the one that was asked for.
+            let window = Window { end: window.start + self.need.length, ..window };
             self.market.set(probe.in_zone(zone), Cell::Offered(window));
         }
+    }
+
+    fn decline(&mut self, probe: &Probe, zone: &Zone, status: ZoneStatus) {
+        let cell = match status.reason() {
+            Some(_) => Cell::Unavailable(status),
+            None => Cell::Failed(BadAnswer::UnknownStatus(zone.clone(), status.status).into()),
+        };
+        self.market.set(probe.in_zone(zone), cell);
     }
 }
 

@@ -101,7 +101,7 @@ impl World {
         inventory::free_spans(supply.chain(taken), count)
     }
 
-    /// Logs a call, and gives the first fault that applies_to it.
+    /// Logs a call, and gives the first fault that applies to it.
     pub fn receive(&mut self, route: &Route, call: &Call) -> Fault {
         if self.calls.len() == CALLS_KEPT {
             self.calls.pop_front();

@@ -1,13 +1,13 @@
 //! Makes one change, once, and finds out what became of it.
 //!
-//! Every way out is a success that was seen, a failure that is certain, or [`Failure::Unknown`].
+//! Every way out is a success that was seen, a failure that is proved, or [`Failure::Unknown`].
+//! That a read shows no trace of a change proves nothing, since reads may lag.
 
-use std::time::Duration;
-
+use chrono::TimeDelta;
 use uuid::Uuid;
 
 use super::wait::{self, Stop};
-use super::{Event, Job};
+use super::{Backoff, Event, Job, LONGEST_LAG};
 use crate::api::{self, Attempted, Call, Collection, Operation, Resource};
 use crate::domain::choice::{Milestone, Planning};
 use crate::domain::expectation::{Difference, Expectation};
@@ -15,168 +15,242 @@ use crate::domain::lifecycle::{Holding, Stage};
 use crate::domain::names::Id;
 use crate::domain::request::{Amendment, Checked};
 
-/// A read may lag behind a write, so one that disappoints is repeated.
-const READS: u32 = 4;
+/// A refused read is tried this often, since so much depends on it.
+const MOST_REFUSALS: u32 = 4;
 
 #[derive(Clone)]
 pub struct PendingChange {
     pub id: Id,
-    /// Nil for a request that an earlier run sent.
-    pub request_id: Uuid,
+    /// There is none for a request that another run sent.
+    pub request_id: Option<Uuid>,
 }
 
 pub enum Failure {
     Refused(api::Error),
-    /// Refused after an attempt that had no answer, of which reading shows no trace.
-    Traceless(api::Error),
     /// The operation ended with these errors.
     Failed(Vec<String>),
-    /// The name is in use. The request that has it, if it could be read, and how that differs.
-    Taken(api::Error, Option<(Box<Holding>, Vec<Difference>)>),
+    /// The name is in use: in the server's words, and by this request if it could be read.
+    Taken(String, Option<Comparison>),
+    /// The request ID had been used for another change, so the server ignored this one.
+    Replayed(Option<Comparison>),
+    /// It was created, but not as it was sent.
+    NotAsSent(Comparison),
     /// It was created, and then declined, failed or cancelled.
     Ended(Box<Holding>),
     /// It may have taken effect, or still may.
     Unknown(String),
 }
 
+pub struct Comparison {
+    pub held: Box<Holding>,
+    pub differences: Vec<Difference>,
+}
+
 pub enum Done {
     /// Accepted, and not waited for.
     Started(Operation),
-    /// There is no operation if its reply was lost, and no resource after a delete.
+    /// There is no operation if it could not be read, and no resource after a delete.
     Finished(Option<Operation>, Option<Resource>),
 }
 
-pub struct Change<'a> {
-    pub job: Job<'a>,
-    pub pending: PendingChange,
-    pub waits: bool,
+/// What the resource, or its absence, says of a change.
+#[derive(Clone, Copy, PartialEq)]
+enum Evidence {
+    Made,
+    /// It agrees as far as it can be compared.
+    Consistent,
+    NotYet,
+    /// It is such that the change cannot have been made.
+    Impossible,
 }
 
-/// Whether the resource, or its absence, shows the change as made. `None` if it does not say.
-type Evidence<'a> = &'a dyn Fn(Option<&Resource>) -> Option<bool>;
+type Judge<'a> = &'a dyn Fn(Option<&Resource>) -> Evidence;
 
-impl Change<'_> {
+pub struct Change<'a> {
+    job: Job<'a>,
+    /// Bounds the attempts to send, where those must end sooner than the polls.
+    pub sending: Job<'a>,
+    pub waits: bool,
+    id: Id,
+    request_id: Uuid,
+    /// The user gave the request ID, so the server may have seen it before.
+    may_be_replay: bool,
+}
+
+impl<'a> Change<'a> {
+    pub fn new(job: Job<'a>, id: Id, request_id: Option<Uuid>) -> Self {
+        let (may_be_replay, request_id) =
+            (request_id.is_some(), request_id.unwrap_or_else(Uuid::new_v4));
+        Self { job, sending: job, waits: true, id, request_id, may_be_replay }
+    }
+
+    pub fn pending(&self) -> PendingChange {
+        PendingChange { id: self.id.clone(), request_id: Some(self.request_id) }
+    }
+
     pub async fn create(&self, request: &Checked) -> Result<Done, Failure> {
-        let expected = Expectation::exactly(request);
-        let is_ours =
-            |held: Option<&Resource>| match held.map(|held| held.holding(self.job.catalog)) {
-                Some(held) => held.window.map(|_| expected.differences(&held).is_empty()),
-                None => Some(false),
-            };
-        let operation = match self.apply(Call::insert(request), &is_ours).await {
+        let compare = |resource: &Resource| {
+            let held = resource.holding(self.job.catalog);
+            let mut differences = Expectation::Sent(request).differences(&held);
+            differences.retain(|difference| *difference != Difference::SharingUnclear);
+            Comparison { held: held.into(), differences }
+        };
+        let judge = |resource: Option<&Resource>| match resource.map(compare) {
+            None => Evidence::NotYet,
+            Some(Comparison { held, .. }) if held.window.is_none() => Evidence::Consistent,
+            Some(Comparison { differences, .. }) if differences.is_empty() => Evidence::Made,
+            Some(_) => Evidence::Impossible,
+        };
+        let operation = match self.apply(Call::insert(request), &judge).await {
             Ok(Some(operation)) if !self.waits => return Ok(Done::Started(operation)),
-            Err(Failure::Refused(error)) if error.is(409) => {
-                let held =
-                    self.read().await.ok().flatten().map(|held| held.holding(self.job.catalog));
-                let compared = held.map(|held| (expected.differences(&held), held));
-                return Err(Failure::Taken(
-                    error,
-                    compared.map(|(parts, held)| (held.into(), parts)),
-                ));
+            Ok(operation) => operation,
+            Err(failure) if failure.says_name_is_taken() => {
+                let existing = self.read(self.job).await.ok().flatten();
+                return Err(Failure::Taken(failure.words(), existing.as_ref().map(compare)));
             }
-            other => other?,
+            Err(failure) => return Err(failure),
         };
-        let is_submitted = request.options.planning == Some(Planning::Submitted);
-        let resource = if self.waits && request.is_calendar() && is_submitted {
-            self.decision().await?
-        } else {
-            self.read_back().await?
-        };
-        match resource.holding(self.job.catalog) {
-            held if held.reported_stage().is_dead_end() => Err(Failure::Ended(held.into())),
-            _ => Ok(Done::Finished(operation, Some(resource))),
+
+        let mut resource = self.read_back().await?;
+        if judge(Some(&resource)) == Evidence::Impossible {
+            let comparison = compare(&resource);
+            return Err(if self.may_be_replay {
+                Failure::Replayed(Some(comparison))
+            } else {
+                Failure::NotAsSent(comparison)
+            });
         }
+        let held = resource.holding(self.job.catalog);
+        let is_submitted = request.options.planning == Some(Planning::Submitted);
+        let awaits_decision = self.waits && request.is_calendar() && is_submitted;
+        if held.reported_stage().is_dead_end() {
+            return Err(Failure::Ended(held.into()));
+        } else if awaits_decision && !held.reported_stage().has_reached(Milestone::Approved) {
+            resource = decision(self.job, &self.id).await?;
+        }
+        Ok(Done::Finished(operation, Some(resource)))
     }
 
     pub async fn update(&self, amendment: &Amendment) -> Result<Done, Failure> {
-        let is_amended =
-            |held: Option<&Resource>| Some(held.is_some_and(|held| held.reflects(amendment)));
-        self.alter(Call::update(amendment), &is_amended).await
+        let judge =
+            |resource: Option<&Resource>| match resource.map(|it| (it, it.reflects(amendment))) {
+                Some((_, Some(true))) => Evidence::Made,
+                Some((_, None)) => Evidence::Consistent,
+                Some((resource, _)) if resource.holding(self.job.catalog).calendar => {
+                    Evidence::Impossible
+                }
+                _ => Evidence::NotYet,
+            };
+        self.alter(Call::update(amendment), &judge).await
     }
 
     pub async fn cancel(&self) -> Result<Done, Failure> {
-        let is_cancelled = |held: Option<&Resource>| {
-            Some(held.is_some_and(|held| {
-                held.holding(self.job.catalog).reported_stage() == Stage::Cancelled
-            }))
-        };
-        self.alter(Call::cancel(&self.pending.id), &is_cancelled).await
+        // gcap's deadline errs a little early.
+        let lately = self.job.now() - TimeDelta::hours(1);
+        let judge =
+            |resource: Option<&Resource>| match resource.map(|it| it.holding(self.job.catalog)) {
+                Some(held) if held.reported_stage() == Stage::Cancelled => Evidence::Made,
+                Some(held) if held.calendar && held.cancel_deadline(lately).is_none() => {
+                    Evidence::Impossible
+                }
+                _ => Evidence::NotYet,
+            };
+        self.alter(Call::cancel(&self.id), &judge).await
     }
 
     pub async fn delete(&self) -> Result<Done, Failure> {
-        Ok(match self.apply(Call::delete(&self.pending.id), &|held| Some(held.is_none())).await? {
-            Some(operation) if !self.waits => Done::Started(operation),
-            operation => Done::Finished(operation, None),
-        })
+        let judge =
+            |resource: Option<&Resource>| match resource.map(|it| it.holding(self.job.catalog)) {
+                None => Evidence::Made,
+                Some(held) if held.calendar && held.stage(self.job.now()).is_live() => {
+                    Evidence::Impossible
+                }
+                Some(_) => Evidence::NotYet,
+            };
+        match self.apply(Call::delete(&self.id), &judge).await? {
+            Some(operation) if !self.waits => Ok(Done::Started(operation)),
+            operation => {
+                self.rule_out_replay(&judge).await.map(|()| Done::Finished(operation, None))
+            }
+        }
     }
 
-    /// Waits for Google to approve a request that exists.
-    pub async fn decision(&self) -> Result<Resource, Failure> {
-        let approved = wait::until(self.job, &self.pending.id, Milestone::Approved, READS);
-        approved.await.map_err(|stop| match stop {
-            Stop::DeadEnd(held) => Failure::Ended(held),
-            Stop::Pending(held) => {
-                Failure::Unknown(format!("it exists, and was still {} when last read", held.state))
+    async fn alter(&self, call: Call<Operation>, judge: Judge<'_>) -> Result<Done, Failure> {
+        match self.apply(call, judge).await? {
+            Some(operation) if !self.waits => Ok(Done::Started(operation)),
+            operation => {
+                self.rule_out_replay(judge).await?;
+                Ok(Done::Finished(operation, Some(self.read_back().await?)))
             }
-            Stop::Unseen(error) | Stop::Failed(error) => {
-                Failure::Unknown(format!("it was created, but its state cannot be read: {error}"))
-            }
-        })
-    }
-
-    async fn alter(&self, call: Call<Operation>, evidence: Evidence<'_>) -> Result<Done, Failure> {
-        Ok(match self.apply(call, evidence).await? {
-            Some(operation) if !self.waits => Done::Started(operation),
-            operation => Done::Finished(operation, Some(self.read_back().await?)),
-        })
+        }
     }
 
     /// Gives the operation, unless it was the resource that showed the change as made.
     async fn apply(
         &self,
         call: Call<Operation>,
-        evidence: Evidence<'_>,
+        judge: Judge<'_>,
     ) -> Result<Option<Operation>, Failure> {
-        self.job.report(Event::Sending(&self.pending));
-        let Attempted { result, in_doubt } =
-            self.job.send_change(&call.once(self.pending.request_id)).await;
+        self.job.report(Event::Sending(&self.pending()));
+        let Attempted { result, mut in_doubt } =
+            self.sending.send_change(&call.once(self.request_id)).await;
         let failure = match result {
-            Ok(operation) => match self.finish(operation, evidence).await? {
-                Some(failed) if !failed.errors().is_empty() => Failure::Failed(failed.errors()),
+            Ok(operation) if self.is_of_another_resource(&operation) => {
+                return Err(Failure::Replayed(None));
+            }
+            Ok(operation) => match self.finish(operation, judge).await? {
+                Some(failed) if !failed.errors().is_empty() => {
+                    in_doubt |= failed.leaves_doubt();
+                    Failure::Failed(failed.errors())
+                }
                 done => return Ok(done),
             },
             Err(error) => Failure::Refused(error),
         };
-        if in_doubt { self.settle(failure, evidence).await.map(|()| None) } else { Err(failure) }
+        if !in_doubt {
+            return Err(failure);
+        }
+        let is_settled =
+            |it: Option<&Resource>| matches!(judge(it), Evidence::Made | Evidence::Impossible);
+        let resource = self.read_until(self.job.within(LONGEST_LAG), is_settled).await;
+        match resource.map(|resource| judge(resource.as_ref())) {
+            Ok(Evidence::Made) => Ok(None),
+            Ok(Evidence::Impossible) => Err(failure),
+            _ => Err(Failure::Unknown(failure.words())),
+        }
     }
 
+    /// Polls the operation, and the resource whenever the operation cannot be read.
     async fn finish(
         &self,
         mut operation: Operation,
-        evidence: Evidence<'_>,
+        judge: Judge<'_>,
     ) -> Result<Option<Operation>, Failure> {
-        let call = Call::wait(&self.pending.id, &operation);
-        let (mut pause, mut refusals) = (Duration::from_millis(200), 0);
+        let (call, name) = (Call::wait(&self.id, &operation), operation.name().to_owned());
+        let (mut pauses, mut is_forbidden, mut why) = (Backoff::default(), false, String::new());
         while self.waits && !operation.is_done() {
-            self.job.report(Event::AwaitingOperation(operation.name()));
-            let why = match self.job.send(&call).await {
-                Ok(latest) if latest.is_done() => {
-                    operation = latest;
-                    break;
-                }
-                Ok(_) => format!("{} is still running", operation.name()),
-                Err(error) => {
-                    if self.read().await.is_ok_and(|held| evidence(held.as_ref()) == Some(true)) {
-                        return Ok(None);
+            self.job.report(Event::AwaitingOperation(&name));
+            let mut is_unread = is_forbidden;
+            if !is_forbidden {
+                match self.job.send(&call).await {
+                    Ok(latest) => (operation, why) = (latest, format!("{name} is still running")),
+                    Err(error) if error.is(403) && !error.cause.is_transient() => {
+                        self.job.report(Event::OperationForbidden);
+                        (is_forbidden, is_unread) = (true, true);
+                        why = format!("{name} cannot be read without compute.zoneOperations.get");
                     }
-                    refusals += u32::from(!error.cause.is_transient());
-                    format!("{} cannot be read: {error}", operation.name())
+                    Err(error) => {
+                        (is_unread, why) = (true, format!("{name} cannot be read: {error}"))
+                    }
                 }
-            };
-            if refusals == READS || !self.job.pause(pause).await {
+            }
+            if is_unread
+                && self.read(self.job).await.is_ok_and(|it| judge(it.as_ref()) == Evidence::Made)
+            {
+                return Ok(None);
+            } else if !operation.is_done() && !pauses.sleep(self.job).await {
                 return Err(Failure::Unknown(why));
             }
-            pause = (pause * 2).min(Duration::from_secs(5));
         }
         for warning in operation.warnings() {
             self.job.report(Event::OperationWarning(&warning));
@@ -184,56 +258,92 @@ impl Change<'_> {
         Ok(Some(operation))
     }
 
-    /// The last attempt failed, but an earlier one may not have. The resource decides.
-    async fn settle(&self, failure: Failure, evidence: Evidence<'_>) -> Result<(), Failure> {
-        let (words, is_verdict, says_exists) = match &failure {
-            Failure::Refused(error) => (
-                error.to_string(),
-                error.refusal().is_some() && !error.cause.is_transient(),
-                error.is(409),
-            ),
-            Failure::Failed(errors) => (
-                errors.join("; "),
-                true,
-                errors.iter().any(|error| error.contains("ALREADY_EXISTS")),
-            ),
-            _ => return Err(failure),
-        };
-        let Ok(held) = self.read_until(evidence).await else { return Err(Failure::Unknown(words)) };
-        match evidence(held.as_ref()) {
-            Some(true) => Ok(()),
-            Some(false) if is_verdict && held.is_some() => Err(failure),
-            Some(false) if is_verdict && !says_exists => Err(match failure {
-                Failure::Refused(error) => Failure::Traceless(error),
-                failed => failed,
-            }),
-            _ => Err(Failure::Unknown(words)),
+    fn is_of_another_resource(&self, operation: &Operation) -> bool {
+        // A numeric ID may stand for the name, on either side.
+        let is_name = |name: &str| name.parse::<u64>().is_err();
+        let is_other =
+            |target: &str| is_name(target) && is_name(&self.id.name) && target != &*self.id.name;
+        self.may_be_replay && operation.target().is_some_and(is_other)
+    }
+
+    /// Under a request ID that it has seen, the server reports the old success and does nothing.
+    async fn rule_out_replay(&self, judge: Judge<'_>) -> Result<(), Failure> {
+        if !self.may_be_replay {
+            return Ok(());
+        }
+        let agrees =
+            |it: Option<&Resource>| matches!(judge(it), Evidence::Made | Evidence::Consistent);
+        match self.read_until(self.job.within(LONGEST_LAG), agrees).await {
+            Ok(resource) if agrees(resource.as_ref()) => Ok(()),
+            Ok(_) => Err(Failure::Replayed(None)),
+            Err(error) => Err(Failure::Unknown(format!("its result cannot be read: {error}"))),
         }
     }
 
     async fn read_back(&self) -> Result<Resource, Failure> {
-        let unseen = |why| Failure::Unknown(format!("the change was made, but {why}"));
-        let held = self.read_until(&|held| Some(held.is_some())).await;
-        held.map_err(|error| unseen(format!("the request cannot be read: {error}")))?
-            .ok_or_else(|| unseen("the request is not to be found".into()))
+        let job = if self.may_be_replay { self.job.within(LONGEST_LAG) } else { self.job };
+        let why = match self.read_until(job, |resource| resource.is_some()).await {
+            Ok(Some(resource)) => return Ok(resource),
+            Ok(None) => "the request is not to be found".into(),
+            Err(error) => format!("the request cannot be read: {error}"),
+        };
+        Err(Failure::Unknown(format!("the change was accepted, but {why}")))
     }
 
-    async fn read_until(&self, evidence: Evidence<'_>) -> Result<Option<Resource>, api::Error> {
-        let mut held = self.read().await?;
-        for read in 1..READS {
-            if evidence(held.as_ref()) == Some(true) {
-                break;
+    /// Gives the last read, once it is the one wanted or the job's time is up.
+    async fn read_until(
+        &self,
+        job: Job<'_>,
+        is_wanted: impl Fn(Option<&Resource>) -> bool,
+    ) -> Result<Option<Resource>, api::Error> {
+        let (mut pauses, mut refusals) = (Backoff::default(), 0);
+        loop {
+            let read = self.read(job).await;
+            refusals += u32::from(read.as_ref().is_err_and(|error| !error.cause.is_transient()));
+            let is_over =
+                refusals == MOST_REFUSALS || read.as_ref().is_ok_and(|it| is_wanted(it.as_ref()));
+            if is_over || !pauses.sleep(job).await {
+                return read;
             }
-            self.job.pause(Duration::from_millis(250) * 2_u32.pow(read - 1)).await;
-            held = self.read().await?;
         }
-        Ok(held)
     }
 
-    async fn read(&self) -> Result<Option<Resource>, api::Error> {
-        match self.job.send(&Call::get(Collection::Requests, &self.pending.id)).await {
-            Err(error) if error.is(404) => Ok(None),
-            read => read.map(Some),
+    async fn read(&self, job: Job<'_>) -> Result<Option<Resource>, api::Error> {
+        job.get(Collection::Requests, &self.id).await
+    }
+}
+
+/// Waits for Google to approve a request that exists.
+pub async fn decision(job: Job<'_>, id: &Id) -> Result<Resource, Failure> {
+    wait::until(job, id, Milestone::Approved, true).await.map_err(|stop| match stop {
+        Stop::DeadEnd(held) => Failure::Ended(held),
+        Stop::Pending(held) => {
+            Failure::Unknown(format!("it exists, and was still {} when last read", held.state))
+        }
+        Stop::Unseen(error) | Stop::Failed(error) => {
+            Failure::Unknown(format!("it was created, but its state cannot be read: {error}"))
+        }
+    })
+}
+
+impl Failure {
+    /// The cause in one line.
+    pub fn words(&self) -> String {
+        match self {
+            Self::Refused(error) => error.to_string(),
+            Self::Failed(errors) => errors.join("; "),
+            Self::Taken(words, _) | Self::Unknown(words) => words.clone(),
+            Self::Replayed(_) => "the request ID had been used for another change".into(),
+            Self::NotAsSent(_) => "the request is not as it was sent".into(),
+            Self::Ended(held) => format!("the request is {}", held.state),
+        }
+    }
+
+    fn says_name_is_taken(&self) -> bool {
+        match self {
+            Self::Refused(error) => error.is(409),
+            Self::Failed(errors) => errors.iter().any(|error| error.contains("ALREADY_EXISTS")),
+            _ => false,
         }
     }
 }

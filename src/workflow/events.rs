@@ -1,12 +1,12 @@
 //! What a job reports as it goes. The words for each event are the caller's.
 
-use std::collections::BTreeSet;
-
 use super::Market;
 use super::change::PendingChange;
-use super::execute::Loss;
+use super::claims::LockError;
+use super::receipt::Loss;
 use crate::api;
 use crate::domain::choice::Milestone;
+use crate::domain::lifecycle::Holding;
 use crate::domain::names::{Id, Name, Region, Zone};
 use crate::domain::time::Time;
 
@@ -39,10 +39,20 @@ pub enum Event<'a> {
         error: &'a api::Error,
     },
     OperationWarning(&'a str),
-    LiveInSeveralZones {
+    /// The resource is followed in its place.
+    OperationForbidden,
+    AwaitingClaim {
         name: &'a Name,
-        zones: Vec<&'a str>,
+        zone: &'a Zone,
     },
+    /// The state folder cannot be used, for this reason.
+    NoClaim(&'a str),
+    ClaimLeftBehind(&'a LockError),
+    BookedBefore {
+        held: &'a Holding,
+        state: &'a str,
+    },
+    DuplicatesUnchecked(&'a Name),
     RegionFailed {
         region: &'a Region,
         error: &'a api::Error,
@@ -61,7 +71,5 @@ pub enum Event<'a> {
 pub enum Obstacle<'a> {
     NoWindow(&'a Market),
     AllLost,
-    Unreachable(&'a BTreeSet<String>),
-    Unlisted(&'a api::Error),
-    Refused(&'a api::Error),
+    Loss(&'a Loss),
 }

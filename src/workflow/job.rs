@@ -3,8 +3,11 @@
 use std::time::Duration;
 
 use super::{Event, Obstacle, Progress};
-use crate::api::{self, Attempted, Call, Client, Deadline, Listing, Page, Reply};
+use crate::api::{
+    self, Attempted, Call, Client, Collection, Deadline, Listing, Page, Reply, Resource,
+};
 use crate::domain::catalog::Catalog;
+use crate::domain::names::Id;
 use crate::domain::time::Time;
 
 #[derive(Clone, Copy)]
@@ -58,6 +61,18 @@ impl<'a> Job<'a> {
         self.client.send_change(call, self.deadline).await
     }
 
+    /// Only the API's own 404 means that there is none.
+    pub async fn get(
+        self,
+        collection: Collection,
+        id: &Id,
+    ) -> Result<Option<Resource>, api::Error> {
+        match self.send(&Call::get(collection, id)).await {
+            Err(error) if error.is(404) => Ok(None),
+            read => read.map(Some),
+        }
+    }
+
     /// Reads pages until the last, or until there are `enough` items.
     pub async fn list(self, call: Call<Page>, enough: usize) -> Result<Listing, api::Error> {
         self.client.list(call, enough, self.deadline).await
@@ -72,6 +87,31 @@ impl<'a> Job<'a> {
         let has_time = left > LAST_POLL * 2;
         clock.sleep(if has_time { length.min(left - LAST_POLL) } else { left }).await;
         has_time
+    }
+}
+
+/// Pauses between polls, each twice as long as the last.
+pub struct Backoff {
+    next: Duration,
+    longest: Duration,
+}
+
+impl Backoff {
+    pub fn up_to(longest: Duration) -> Self {
+        Self { next: Duration::from_millis(200), longest }
+    }
+
+    /// False once the job has no time for another poll.
+    pub async fn sleep(&mut self, job: Job<'_>) -> bool {
+        let pause = self.next;
+        self.next = (pause * 2).min(self.longest);
+        job.pause(pause).await
+    }
+}
+
+impl Default for Backoff {
+    fn default() -> Self {
+        Self::up_to(Duration::from_secs(5))
     }
 }
 

@@ -37,30 +37,21 @@ pub async fn run(job: Job<'_>, project: &Project, need: &Need) -> Market {
     survey.market
 }
 
-/// Surveys until there is an offer, or the schedule ends.
-pub async fn watch(
-    mut job: Job<'_>,
-    project: &Project,
-    need: &Need,
-    schedule: PollSchedule,
-) -> Market {
-    loop {
-        let market = run(job, project, need).await;
-        if !market.offers(need).is_empty()
-            || is_hopeless(&market)
-            || !schedule.sleep(job, Obstacle::NoWindow(&market)).await
-        {
-            return market;
+/// Surveys until there is an offer, or looking again is of no use, or the schedule ends.
+pub async fn watch(job: Job<'_>, project: &Project, need: &Need, schedule: PollSchedule) -> Market {
+    let mut market = run(job, project, need).await;
+    while market.offers(need).is_empty()
+        && !market.has_only(|error| !error.cause.is_transient())
+        && schedule.sleep(job, Obstacle::NoWindow(&market)).await
+    {
+        let next = run(job.restarted(), project, need).await;
+        // Once the last start has passed there is nothing to ask, and the last answers stand.
+        if next.asked().is_empty() {
+            break;
         }
-        job = job.restarted();
+        market = next;
     }
-}
-
-/// Whether looking again later is of no use.
-fn is_hopeless(market: &Market) -> bool {
-    let failures = market.failures();
-    let is_refused = |region| failures.get(region).is_some_and(|error| !error.cause.is_transient());
-    market.asked().iter().all(is_refused)
+    market
 }
 
 /// The best offer for each need that gives up one thing. These are suggestions, so a slow or

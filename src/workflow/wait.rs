@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
-use super::{Event, Job};
+use super::holdings::{self, Matches};
+use super::{Backoff, Event, Job};
 use crate::api::{self, Call, Collection, Resource};
 use crate::domain::choice::Milestone;
 use crate::domain::lifecycle::Holding;
-use crate::domain::names::Id;
+use crate::domain::names::{Id, Name, Project};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const NEAR_PAUSE: Duration = Duration::from_secs(15);
@@ -21,14 +22,27 @@ pub enum Stop {
     Failed(api::Error),
 }
 
-/// Outages are waited out. Refusals, a 404 among them, end the wait once there are `most_refusals`.
-pub async fn until(
-    job: Job<'_>,
-    id: &Id,
-    goal: Milestone,
-    most_refusals: u32,
-) -> Result<Resource, Stop> {
-    let (call, mut near, mut refusals) = (Call::get(Collection::Requests, id), FIRST_PAUSE, 0);
+/// The requests of this name. An outage, of the API or of a zone that may have it, is waited out.
+pub async fn locate(job: Job<'_>, project: &Project, name: &Name) -> Result<Matches, api::Error> {
+    let mut pauses = Backoff::up_to(NEAR_PAUSE);
+    loop {
+        let matches =
+            holdings::named(job, Call::list(Collection::Requests, project, None), name).await;
+        let is_outage = match &matches {
+            Ok(matches) => {
+                !matches.unreachable.is_empty() && matches.live_and_ended(job).0.is_empty()
+            }
+            Err(error) => error.cause.is_transient(),
+        };
+        if !is_outage || !pauses.sleep(job).await {
+            return matches;
+        }
+    }
+}
+
+/// Outages are waited out. So is a 404 for a request that `is_new`, since a read may lag behind.
+pub async fn until(job: Job<'_>, id: &Id, goal: Milestone, is_new: bool) -> Result<Resource, Stop> {
+    let (call, mut near) = (Call::get(Collection::Requests, id), FIRST_PAUSE);
     let mut last: Option<Stop> = None;
     loop {
         let pause = match job.send(&call).await {
@@ -52,8 +66,7 @@ pub async fn until(
                 far.clamp(near, FAR_PAUSE)
             }
             Err(error) => {
-                refusals += u32::from(!error.cause.is_transient());
-                if refusals == most_refusals {
+                if !(error.cause.is_transient() || (is_new && error.is(404))) {
                     return Err(Stop::Failed(error));
                 }
                 job.report(Event::Unreadable { id, error: &error });

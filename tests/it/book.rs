@@ -136,7 +136,7 @@ fn an_unknown_outcome_or_a_refused_caller_ends_the_run() {
 fn a_refusal_after_a_lost_reply_is_not_certain_enough_for_a_second_zone() {
     let lab =
         lab("faults: [{route: insert, attempts: [1], drop: before}, {route: insert, status: 400}]");
-    lab.run(&format!("{BOOK} --yes")).exits(1);
+    lab.run(&format!("{BOOK} --yes")).exits(4);
     assert_eq!(lab.calls("insert").len(), 2);
 }
 

@@ -270,7 +270,8 @@ fn doctor_shows_origins_and_what_is_missing() {
         .home
         .run("doctor")
         .exits(1)
-        .says("2 checks failed")
+        .says("1 check failed")
+        .says("spot advice (optional")
         .says("not eligible")
         .says("roles/compute.viewer");
 }

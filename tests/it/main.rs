@@ -1,10 +1,13 @@
 //! gcap from the outside. Everything here stays on loopback, with made-up credentials.
 
 mod book;
+mod claims;
 mod command_line;
 mod conformance;
+mod consent;
 mod credentials;
 mod docs;
+mod doubt;
 mod emulator;
 mod find;
 mod follow;

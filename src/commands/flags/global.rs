@@ -7,7 +7,7 @@ use clap::Args;
 
 use super::values::{List, choice, either, pause};
 use crate::api::Local;
-use crate::config::{Config, Environment};
+use crate::config::{Config, Environment, shown_path};
 use crate::context::{Context, Host, Settings};
 use crate::domain::catalog::Catalog;
 use crate::domain::choice::{Choice, Verbosity};
@@ -130,7 +130,7 @@ impl Globals {
         };
         let settings = Settings {
             catalog: Catalog::built_in(),
-            invocation: Invocation { demo: self.demo },
+            invocation: self.invocation(&config),
             demo: self.demo,
             dry_run: self.dry_run,
             skip_validation: self.skip_validation,
@@ -145,6 +145,21 @@ impl Globals {
         let context = Context::new(host, settings, local);
         context.join_emulator()?;
         Ok(context)
+    }
+
+    fn invocation(&self, config: &Config) -> Invocation {
+        // A variable may have been set for this command alone.
+        let named = config.variable("CLOUDSDK_ACTIVE_CONFIG_NAME").map(String::from);
+        let flags = [
+            ("project", &self.project),
+            ("configuration", &self.configuration.clone().or(named)),
+            ("account", &self.account),
+            ("access-token-file", &self.access_token_file.as_ref().map(shown_path)),
+            ("impersonate-service-account", &self.impersonate_service_account),
+            ("billing-project", &self.billing_project),
+        ];
+        let given = flags.into_iter().filter_map(|(flag, value)| Some((flag, value.clone()?)));
+        Invocation { demo: self.demo, flags: given.collect() }
     }
 
     fn set_properties(&self, config: &mut Config) {

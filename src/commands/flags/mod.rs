@@ -4,7 +4,10 @@
 
 pub mod global;
 pub mod hardware;
+pub mod lock;
 pub mod options;
+pub mod order;
+pub mod prices;
 pub mod search;
 pub mod target;
 pub mod values;

@@ -26,6 +26,9 @@ pub struct Schedule {
 }
 
 impl Schedule {
+    pub fn is_relative(&self) -> bool {
+        [self.start_time, self.end_time].iter().any(|when| matches!(when, Some(When::FromNow(_))))
+    }
     pub fn end(&self, now: Time) -> Option<End> {
         end(self.end_time, self.duration, now)
     }

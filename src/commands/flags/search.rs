@@ -6,20 +6,20 @@ use chrono::TimeDelta;
 use clap::{ArgGroup, Args};
 
 use super::hardware::Tpus;
+use super::prices::Prices;
 use super::values::{List, count, pause};
 use crate::api::{Call, Collection, Resource};
 use crate::context::Context;
 use crate::domain::catalog::Catalog;
 use crate::domain::hardware::Hardware;
-use crate::domain::money::{Quote, Source, Usd};
 use crate::domain::names::{Id, MachineType, Name, Project, Reference, Region};
 use crate::domain::need::{Alternative, Bounds, Need};
 use crate::domain::problems::{Field, Problems, listed};
 use crate::domain::rules::Purpose;
 use crate::domain::scope::Scope;
-use crate::domain::time::{Range, Time, When, parse_duration, rfc3339};
+use crate::domain::time::{Range, When, parse_duration};
 use crate::error::{Error, Result};
-use crate::suggestion::Suggestion;
+
 use crate::workflow::{Job, PollSchedule, holdings};
 
 #[derive(Args)]
@@ -77,8 +77,8 @@ pub struct SearchFlags {
     #[command(flatten)]
     tpus: Tpus,
     /// US dollars an hour for one VM or chip, in place of the list price
-    #[arg(long, value_name = "USD")]
-    hourly_price: Option<Usd>,
+    #[arg(long, value_name = "USD|MODEL=USD,...")]
+    hourly_price: Option<Prices>,
     /// How long the window lasts, such as 14d
     #[arg(long, help_heading = "When", value_parser = parse_duration)]
     duration: TimeDelta,
@@ -119,7 +119,9 @@ impl SearchFlags {
                 types.into_iter().map(|machine_type| self.machines(machine_type, catalog));
             let hardware = machines.chain(self.tpus.hardware(catalog, problems));
             let need = Need {
-                alternatives: hardware.map(|hardware| self.priced(hardware, catalog)).collect(),
+                alternatives: hardware
+                    .map(|hardware| Alternative::new(hardware, catalog))
+                    .collect(),
                 length: self.duration,
                 bounds: Bounds {
                     start: Range { from: self.start_after, to: self.start_before }.at(now),
@@ -135,7 +137,7 @@ impl SearchFlags {
 
         if let Some(vm) = &self.like_vm {
             let hardware = self.machines(machine_type_of(vm, context, &project)?, catalog);
-            need.alternatives = vec![self.priced(hardware, catalog)];
+            need.alternatives = vec![Alternative::new(hardware, catalog)];
         }
         need.scope.visible = self.places.visible(context, &project)?;
         context.check(|problems| {
@@ -143,39 +145,15 @@ impl SearchFlags {
                 need.check(purpose, catalog, now, problems);
             }
             need.check_places(catalog, problems);
+            if let Some(prices) = &self.hourly_price {
+                prices.apply(&mut need.alternatives, problems);
+            }
             Some((project, need, own))
         })
     }
 
-    /// Adds the flags that bound the dates and set the price.
-    pub fn keep_bounds(&self, mut command: Suggestion, now: Time) -> Suggestion {
-        for (flag, when) in [
-            ("start-after", self.start_after),
-            ("start-before", self.start_before),
-            ("end-before", self.end_before),
-        ] {
-            if let Some(when) = when {
-                command = command.next_line().flag(flag, rfc3339(when.at(now)));
-            }
-        }
-        match self.hourly_price {
-            Some(price) => command.next_line().flag("hourly-price", price.dollars()),
-            None => command,
-        }
-    }
-
     pub fn schedule(&self, job: Job) -> PollSchedule {
         PollSchedule::new(job, self.wait_for_capacity.unwrap_or_default(), self.interval)
-    }
-
-    fn priced(&self, hardware: Hardware, catalog: &Catalog) -> Alternative {
-        match self.hourly_price {
-            Some(amount) => Alternative {
-                hardware,
-                hourly_price: Some(Quote { amount, source: Source::Given }),
-            },
-            None => Alternative::new(hardware, catalog),
-        }
     }
 
     fn machines(&self, machine_type: MachineType, catalog: &Catalog) -> Hardware {

@@ -12,7 +12,7 @@ use crate::domain::problems::listed;
 use crate::domain::time::show_time;
 use crate::error::{Error, Exit, Result};
 use crate::suggestion::Invocation;
-use crate::workflow::change::{Change, Done, Failure, PendingChange};
+use crate::workflow::change::{Change, Comparison, Done, Failure, PendingChange};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Verb {
@@ -30,7 +30,7 @@ pub struct Sending {
     detach: bool,
     /// A UUID under which Google carries the change out only once [default: a new one]
     #[arg(long, value_name = "UUID", value_parser = request_id)]
-    request_id: Option<Uuid>,
+    pub request_id: Option<Uuid>,
 }
 
 pub fn request_id(text: &str) -> std::result::Result<Uuid, String> {
@@ -54,12 +54,10 @@ impl Sending {
         (verb, id): (Verb, &Id),
         work: impl AsyncFnOnce(&Change) -> std::result::Result<Done, Failure>,
     ) -> Result {
-        let pending = PendingChange {
-            id: id.clone(),
-            request_id: self.request_id.unwrap_or_else(Uuid::new_v4),
-        };
-        let done = context.online(async |job| {
-            work(&Change { job, pending: pending.clone(), waits: !self.detach }).await
+        let (done, pending) = context.online(async |job| {
+            let mut change = Change::new(job, id.clone(), self.request_id);
+            change.waits = !self.detach;
+            (work(&change).await, change.pending())
         })?;
         let invocation = &context.settings.invocation;
         let shown = match done.map_err(|failure| verb.explain(&pending, failure, invocation))? {
@@ -111,6 +109,13 @@ pub fn announce(resource: &Resource, context: &Context) {
     context.ui.note(format!("  It is {}{cancelling}.", held.state));
 }
 
+fn describe(Comparison { held, differences }: Comparison) -> String {
+    match differences[..] {
+        [] => format!("the existing request matches this one: {}", held.summary()),
+        _ => format!("the existing request differs in {}: {}", listed(differences), held.summary()),
+    }
+}
+
 impl Verb {
     pub fn explain(
         self,
@@ -126,8 +131,10 @@ impl Verb {
         let (error, is_about_rules) = match failure {
             Failure::Unknown(why) => return Error::unsettled(pending, &why, invocation),
             Failure::Ended(held) if held.reported_stage() == Stage::PartlyFailed => {
-                let error =
-                    Error::failed(format!("{id} is {}: what was delivered is billed", held.state));
+                let error = Error::new(
+                    Exit::Unwanted,
+                    format!("{id} is {}: what was delivered is billed", held.state),
+                );
                 return error.hint(invocation.on_request("describe", id));
             }
             Failure::Ended(held) => {
@@ -140,25 +147,27 @@ impl Verb {
                     false,
                 )
             }
-            Failure::Taken(error, held) => {
-                let comparison = held.map_or_else(
-                    || {
-                        "the existing request cannot be read, so it is unknown whether it matches"
-                            .into()
-                    },
-                    |(held, parts)| match parts[..] {
-                        [] => format!("the existing request matches this one: {}", held.summary()),
-                        _ => format!(
-                            "the existing request differs in {}: {}",
-                            listed(parts),
-                            held.summary()
-                        ),
-                    },
-                );
+            Failure::NotAsSent(comparison) => {
+                return Error::new(
+                    Exit::Unwanted,
+                    format!("{id} was created, but not as it was sent"),
+                )
+                .details([describe(comparison)])
+                .hint(invocation.on_request("cancel", id));
+            }
+            Failure::Taken(words, comparison) => {
+                let unread =
+                    "the existing request cannot be read, so it is unknown whether it matches";
+                let error =
+                    Error::failed(words).details([comparison.map_or(unread.into(), describe)]);
+                (error.hint(invocation.on_request("describe", id)), false)
+            }
+            Failure::Replayed(comparison) => {
+                let error = Error::failed("Google has seen this request ID, and ignored the call");
                 (
-                    Error::from(error)
-                        .details([comparison])
-                        .hint(invocation.on_request("describe", id)),
+                    error
+                        .details(comparison.map(describe))
+                        .hint("give each change a --request-id of its own"),
                     false,
                 )
             }
@@ -168,7 +177,7 @@ impl Verb {
             Failure::Refused(error) if error.is(404) && self != Self::Create => {
                 (Error::from(error).hint("`gcap status` shows every request with its zone"), false)
             }
-            Failure::Refused(error) | Failure::Traceless(error) => {
+            Failure::Refused(error) => {
                 let is_about_rules = [400, 409, 412].into_iter().any(|status| error.is(status));
                 (error.into(), is_about_rules)
             }

@@ -109,6 +109,8 @@ impl Create {
             start: start?.at(now),
             end: end?,
             mode: self.reservation_mode,
+            counted_from: (self.schedule.is_relative() && self.sending.request_id.is_some())
+                .then_some(now),
             options,
             tags: self.resource_manager_tags.clone().unwrap_or_default().0.into_iter().collect(),
         };

@@ -5,6 +5,7 @@ use clap::Args;
 use super::change::{Sending, Verb};
 use crate::api::Call;
 use crate::commands::Examples;
+use crate::commands::flags::lock::Lock;
 use crate::commands::flags::target::Target;
 use crate::commands::output::Output;
 use crate::context::Context;
@@ -22,12 +23,15 @@ pub struct Delete {
     #[command(flatten)]
     target: Target,
     #[command(flatten)]
+    lock: Lock,
+    #[command(flatten)]
     sending: Sending,
 }
 
 impl Delete {
     pub fn run(self, context: &Context) -> Result {
         let (output, id) = (Output::new(context, "none")?, self.target.id(context)?);
+        let claims = self.lock.store(&context.settings)?;
         if context.settings.dry_run {
             return self.sending.dry_run(&output, Call::delete(&id));
         }
@@ -40,7 +44,9 @@ impl Delete {
                 return Err(Error::failed(format!("{id} was not deleted")));
             }
         }
-        self.sending
-            .carry_out(&output, context, (Verb::Delete, &id), async |change| change.delete().await)
+        self.sending.carry_out(&output, context, (Verb::Delete, &id), async |change| {
+            change.delete().await
+        })?;
+        context.online(async |job| claims.forget(job, &id).await)
     }
 }

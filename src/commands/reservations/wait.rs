@@ -12,7 +12,7 @@ use crate::domain::choice::Milestone;
 use crate::domain::names::{Id, Name, Project};
 use crate::domain::problems::listed;
 use crate::error::{Error, Exit, Result};
-use crate::workflow::holdings;
+
 use crate::workflow::wait::{self, Stop};
 
 const EXAMPLES: &str = "\
@@ -52,7 +52,7 @@ impl Wait {
         }
 
         let goal = self.goal;
-        let reached = context.online(async |job| wait::until(job, &id, goal, 1).await)?;
+        let reached = context.online(async |job| wait::until(job, &id, goal, false).await)?;
         let again = context.settings.invocation.on_request("wait", &id);
         let out_of_time = |why: String| {
             Error::new(Exit::Unsettled, format!("time ran out; {why}"))
@@ -79,15 +79,21 @@ impl Wait {
 
 /// The one request of this name; a live one wins over those that have ended.
 fn locate(context: &Context, project: Project, name: Name) -> Result<Id> {
-    let list = Call::list(Collection::Requests, &project, None);
-    let ((live, ended), unreachable) = context.online(async |job| {
-        let matches = holdings::named(job, list, &name).await;
+    let located = context.online(async |job| {
+        let matches = wait::locate(job, &project, &name).await;
         matches.map(|matches| (matches.live_and_ended(job), matches.unreachable))
-    })??;
+    })?;
+    // An outage ends the wait only when its time has run out.
+    let out_of_time =
+        |error: Error| Error { exit: Exit::Unsettled, ..error }.context("time ran out");
+    let ((live, ended), unreachable) = match located {
+        Err(error) if error.cause.is_transient() => return Err(out_of_time(error.into())),
+        located => located?,
+    };
     let held = match (&live[..], ended.first()) {
         ([held], _) => held,
         ([], _) if !unreachable.is_empty() => {
-            return Err(Error::unreachable(&unreachable));
+            return Err(out_of_time(Error::unreachable(&unreachable)));
         }
         ([], Some(held)) => held,
         ([], None) => return Err(Error::failed(format!("{project} has no request named {name}"))),

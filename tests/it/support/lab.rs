@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 
 use gcap::Program;
 use serde_json::{Value, json};
+use tempfile::TempDir;
 
 use super::{Run, words};
 
@@ -16,6 +17,7 @@ const NEW_YEAR: i64 = 1_798_761_600_000;
 pub struct Lab {
     pub address: String,
     clock: Arc<AtomicI64>,
+    home: TempDir,
 }
 
 #[derive(Clone, Default)]
@@ -46,12 +48,14 @@ pub fn program(line: &str) -> Program {
         .env("CLOUDSDK_CORE_PROJECT", "lab")
         .env("CLOUDSDK_CORE_CHECK_GCE_METADATA", "false")
         .env("CLOUDSDK_API_ENDPOINT_OVERRIDES_COMPUTE", "http://127.0.0.1:9")
+        .env("CLOUDSDK_API_ENDPOINT_OVERRIDES_STORAGE", "http://127.0.0.1:9")
 }
 
 /// The same, pointed at `address` with a token.
 pub fn program_at(address: &str, line: &str) -> Program {
     program(line)
         .env("CLOUDSDK_API_ENDPOINT_OVERRIDES_COMPUTE", format!("http://{address}"))
+        .env("CLOUDSDK_API_ENDPOINT_OVERRIDES_STORAGE", format!("http://{address}/storage/v1/"))
         .env("CLOUDSDK_AUTH_ACCESS_TOKEN", "made-up-token")
 }
 
@@ -82,7 +86,7 @@ impl Lab {
         let emulator =
             Program::new(["emulator"]).streams(writer, io::sink()).simulated_clock(clock.clone());
         std::thread::spawn(|| emulator.run());
-        let lab = Self { address: announced_address(reader), clock };
+        let lab = Self { address: announced_address(reader), clock, home: TempDir::new().unwrap() };
         lab.load(&serde_yaml::from_str(scenario).unwrap());
         lab
     }
@@ -98,7 +102,18 @@ impl Lab {
     }
 
     pub fn program(&self, line: &str) -> Program {
-        program_at(&self.address, line).simulated_clock(self.clock.clone())
+        self.program_on("desk", line)
+    }
+
+    /// Each machine has a home folder of its own.
+    pub fn program_on(&self, machine: &str, line: &str) -> Program {
+        program_at(&self.address, line)
+            .simulated_clock(self.clock.clone())
+            .env("HOME", self.path(machine))
+    }
+
+    pub fn path(&self, name: &str) -> String {
+        self.home.path().join(name).to_str().unwrap().replace('\\', "/")
     }
 
     pub fn run(&self, line: &str) -> Run {
@@ -112,6 +127,11 @@ impl Lab {
     pub fn advance(&self, length: &str) {
         let body = json!({"advance": length}).to_string();
         assert_eq!(http(&self.address, "POST", "/emulator/clock", &body).0, 200);
+    }
+
+    /// Lets time pass for the program and the emulator alike.
+    pub fn sleep(&self, seconds: i64) {
+        self.clock.fetch_add(seconds * 1000, SeqCst);
     }
 
     /// Simulated seconds since the lab began.
@@ -130,13 +150,18 @@ impl Lab {
             .collect()
     }
 
-    /// `ZONE STATE` of each request, read past any scripted fault.
-    pub fn holdings(&self) -> Vec<String> {
+    /// Every request, read past any lag or scripted fault.
+    pub fn requests(&self) -> Vec<Value> {
         let (_, all) = http(&self.address, "GET", "/emulator/requests", "");
+        all["requests"].as_array().unwrap().clone()
+    }
+
+    /// `ZONE STATE` of each request.
+    pub fn holdings(&self) -> Vec<String> {
         let text = |value: &Value| value.as_str().unwrap().rsplit('/').next().unwrap().to_owned();
         let describe = |one: &Value| {
             format!("{} {}", text(&one["zone"]), text(&one["status"]["procurementStatus"]))
         };
-        all["requests"].as_array().unwrap().iter().map(describe).collect()
+        self.requests().iter().map(describe).collect()
     }
 }

@@ -1,4 +1,5 @@
 pub mod google;
+pub mod interleave;
 pub mod lab;
 pub mod sandbox;
 pub mod server;
@@ -11,6 +12,13 @@ pub const CREATE: &str = "future-reservations create train --zone=us-east5-a --t
     --chip-count=64 --start-time=+10d --duration=7d --reservation-mode=CALENDAR \
     --reservation-name=train --planning-status=SUBMITTED --require-specific-reservation \
     --auto-delete-auto-created-reservations";
+
+/// A booking, and a market in which the second zone is the earliest once the first is bought.
+pub const BOOK: &str =
+    "book train --tpu-version=V6E --chip-count=64 --duration=7d --regions=us-east5 --yes";
+pub const TWO_ZONES: &str = "inventory: [
+    {zone: us-east5-a, hardware: V6E, count: 64, from: +10d},
+    {zone: us-east5-b, hardware: V6E, count: 64, from: +11d}]";
 
 pub struct Run {
     pub exit: i32,

@@ -52,6 +52,7 @@ impl Sandbox {
             .extend(std::env::var("SYSTEMROOT").map(|root| ("SYSTEMROOT".into(), root)));
         sandbox
             .set("TZ", "UTC")
+            .set("CLOUDSDK_API_ENDPOINT_OVERRIDES_STORAGE", "http://127.0.0.1:9")
             .set("CLOUDSDK_CORE_PROJECT", "example-project")
             .set("CLOUDSDK_CORE_CHECK_GCE_METADATA", "false")
             .set("CLOUDSDK_API_ENDPOINT_OVERRIDES_COMPUTE", "http://127.0.0.1:9");
@@ -66,6 +67,7 @@ impl Sandbox {
                 "CLOUDSDK_API_ENDPOINT_OVERRIDES_COMPUTE",
                 format!("http://{address}/compute/beta/"),
             )
+            .set("CLOUDSDK_API_ENDPOINT_OVERRIDES_STORAGE", format!("http://{address}/storage/v1/"))
             .set("CLOUDSDK_AUTH_ACCESS_TOKEN", "test-token");
         sandbox
     }

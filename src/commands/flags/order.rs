@@ -1,0 +1,43 @@
+//! The flags that describe a purchase, apart from its window.
+
+use clap::Args;
+
+use super::values::List;
+use crate::domain::names::{Name, Project};
+use crate::domain::plan::{Order, reservation_name};
+use crate::domain::problems::{Field, Problems};
+use crate::domain::request::{RequestOptions, Sharing};
+use crate::domain::rules;
+
+#[derive(Args)]
+pub struct OrderFlags {
+    /// A name for the request
+    name: String,
+    /// The name that VMs will use for the reservation [default: NAME]
+    #[arg(long, value_name = "NAME")]
+    reservation_name: Option<String>,
+    /// Other projects that may use the capacity
+    #[arg(long, value_name = "PROJECT,...")]
+    share_with: Option<List>,
+    /// A note of your own
+    #[arg(long, value_name = "TEXT")]
+    description: Option<String>,
+}
+
+impl OrderFlags {
+    pub fn resolve(&self, project: Option<&Project>, problems: &mut Problems) -> Option<Order> {
+        let name =
+            self.name.parse::<Name>().map_err(|rule| problems.refuse(&*self.name, rule)).ok();
+        let shared =
+            self.share_with.as_ref().map(|list| problems.parse_all(Field::SharedProjects, list));
+        rules::sharing(project, shared.as_deref().unwrap_or_default(), problems);
+        let reservation_name = match &self.reservation_name {
+            Some(given) => problems.parse(Field::ReservationName, given),
+            None => name.as_ref().map(reservation_name),
+        };
+        let (description, sharing) = (self.description.clone(), shared.map(Sharing::Projects));
+        let options =
+            RequestOptions { reservation_name, description, sharing, ..Default::default() };
+        Some(Order { project: project?.clone(), name: name?, options, request_id: None })
+    }
+}

@@ -1,0 +1,67 @@
+//! The smallest free call of each kind, to see whether it is allowed.
+
+use std::time::Duration;
+
+use uuid::Uuid;
+
+use super::claims::{LockError, Slot, Store};
+use super::{Job, survey};
+use crate::api::{self, Call, Collection};
+use crate::domain::claim::Claim;
+use crate::domain::hardware::Hardware;
+use crate::domain::names::{Name, Project, Zone};
+use crate::domain::need::{Alternative, Need};
+use crate::domain::scope::Scope;
+use crate::domain::{limits, spot};
+
+type Outcome = Result<(), api::Error>;
+
+pub async fn for_booking(job: Job<'_>, project: &Project) -> [(&'static str, Outcome); 2] {
+    let version = job.catalog.tpu_version(|version| version.name == "V6E");
+    let hardware = Hardware::Tpu {
+        version: version.expect("the catalog lists V6E"),
+        chips: 8,
+        workload: None,
+    };
+    let need = Need {
+        alternatives: vec![Alternative::new(hardware, job.catalog)],
+        length: limits::SHORTEST,
+        scope: Scope { regions: [zone().region()].into(), ..Scope::default() },
+        ..Need::default()
+    };
+    let list = Call::list(Collection::Requests, project, None).page_size(1);
+    let (list, market) = tokio::join!(job.send(&list), survey::run(job, project, &need));
+    let advice = market.failures().pop_first().map_or(Ok(()), |(_, error)| Err(error.clone()));
+    [("list", list.map(drop)), ("calendar advice", advice)]
+}
+
+/// Each with what it is for.
+pub async fn optional(
+    job: Job<'_>,
+    project: &Project,
+) -> Vec<(&'static str, &'static str, Outcome)> {
+    let (zone, machine_type) = (zone(), "n2-standard-2".parse().expect("a valid name"));
+    let spot = Call::capacity(project, &zone.region(), &spot::Question::new(vec![machine_type], 1));
+    let operation = Call::operation(project, &zone, "gcap-doctor");
+    let (spot, operation) =
+        tokio::join!(job.send(&spot), job.within(Duration::from_secs(3)).send(&operation));
+    let spot = spot.err().filter(|error| error.unoffered_in().is_none()).map_or(Ok(()), Err);
+    // The operation does not exist, so anything but a refusal of the caller will do.
+    let operation = operation.err().filter(|error| error.is(403)).map_or(Ok(()), Err);
+    vec![
+        ("spot advice", "for `gcap spot`", spot),
+        ("operations", "to see at once why a change failed", operation),
+    ]
+}
+
+/// Writes, reads and deletes a claim on a name that nothing else uses.
+pub async fn lock(job: Job<'_>, store: &Store, project: &Project) -> Result<(), LockError> {
+    let name: Name = format!("gcap-doctor-{}", Uuid::new_v4()).parse().expect("a valid name");
+    let slot = Slot { store, project, name: &name };
+    slot.swap(job, None, Some(&Claim::new(zone(), job.now()))).await?;
+    slot.swap(job, slot.read(job).await?.as_ref(), None).await.map(drop)
+}
+
+fn zone() -> Zone {
+    "us-central1-b".parse().expect("a valid zone")
+}
