@@ -189,6 +189,7 @@ impl From<api::Error> for Error {
                     refusal.identity.as_ref().map(|who| format!("the call was made with {who}"));
                 failed.hints(remedy(&refusal)).hints(who)
             }
+            Cause::OutOfCalls => failed.hint("--max-calls allows more"),
             Cause::TimedOut => failed.hint("--timeout allows longer"),
             _ => failed.hint(
                 "`gcap doctor` checks the endpoint and the network; --log-http shows each attempt",

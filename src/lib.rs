@@ -93,14 +93,14 @@ impl Program {
         self
     }
 
-    /// Behaves as at a plain terminal of 80 columns, on which `typed` is typed.
+    /// Behaves as at a plain terminal of 80 by 24, on which `typed` is typed.
     pub fn terminal(mut self, typed: impl Read + Send + 'static) -> Self {
         self.streams.input = Box::new(typed);
         self.streams.terminal = Terminal {
             input: true,
             output: true,
             messages: true,
-            width: Some(80),
+            size: Some((80, 24)),
             ..Terminal::default()
         };
         self

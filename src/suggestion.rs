@@ -1,9 +1,15 @@
 //! The one builder of the commands that gcap suggests.
 
 use std::fmt::{self, Display};
+use std::path::Path;
 
+use crate::domain::choice::Prefer;
 use crate::domain::hardware::Hardware;
+use crate::domain::money::{Source, Usd};
 use crate::domain::names::{Id, Project};
+use crate::domain::need::{Alternative, Bounds, Need};
+use crate::domain::planner::Splitting;
+use crate::domain::time::{rfc3339, show_duration};
 
 /// What a suggested command keeps of this one, so that it acts in the same place.
 #[derive(Clone, Default)]
@@ -15,14 +21,16 @@ pub struct Invocation {
 
 /// A command that can be pasted into a shell.
 pub struct Suggestion {
-    /// The command first, and then each flag.
-    words: Vec<String>,
+    command: Option<String>,
+    /// A switch has no value.
+    flags: Vec<(String, Option<String>)>,
 }
 
 impl Invocation {
     pub fn command(&self, command: &str) -> Suggestion {
         let program = if self.demo { "gcap --demo" } else { "gcap" };
-        let command = Suggestion { words: vec![format!("{program} {command}")] };
+        let command =
+            Suggestion { command: Some(format!("{program} {command}")), flags: Vec::new() };
         self.flags.iter().fold(command, |command, (name, value)| command.flag(name, value))
     }
 
@@ -45,14 +53,41 @@ impl Invocation {
 impl Suggestion {
     /// Flags with no command in front, to be added to one.
     pub fn flags() -> Self {
-        Self { words: Vec::new() }
+        Self { command: None, flags: Vec::new() }
+    }
+
+    /// The flags as a program takes them, without quotes.
+    pub fn arguments(&self) -> Vec<String> {
+        self.spelled(|value| value.into()).collect()
+    }
+
+    /// Adds flags that were stored as [`Self::arguments`]. Anything else is left out.
+    pub fn with_arguments(mut self, arguments: &[String]) -> Self {
+        for argument in arguments.iter().filter_map(|argument| argument.strip_prefix("--")) {
+            let (name, value) =
+                argument.split_once('=').map_or((argument, None), |(n, v)| (n, Some(v.into())));
+            if name.chars().all(|c| c.is_ascii_lowercase() || c == '-') {
+                self.flags.push((name.into(), value));
+            }
+        }
+        self
+    }
+
+    fn words(&self) -> impl Iterator<Item = String> {
+        self.command.clone().into_iter().chain(self.spelled(quoted))
+    }
+
+    fn spelled(&self, spell: fn(&str) -> String) -> impl Iterator<Item = String> {
+        self.flags.iter().map(move |(name, value)| match value {
+            Some(value) => format!("--{name}={}", spell(value)),
+            None => format!("--{name}"),
+        })
     }
 
     /// Replaces an earlier flag of the same name.
     pub fn flag(mut self, name: &str, value: impl Display) -> Self {
-        let flag = format!("--{name}=");
-        self.words.retain(|word| !word.starts_with(&flag));
-        self.words.push(flag + &quoted(&value.to_string()));
+        self.flags.retain(|(known, _)| known != name);
+        self.flags.push((name.into(), Some(value.to_string())));
         self
     }
 
@@ -63,21 +98,100 @@ impl Suggestion {
         }
     }
 
-    pub fn hardware(self, hardware: &Hardware) -> Self {
-        let (model, count) = (hardware.model(), hardware.count());
-        let flags = match hardware {
-            Hardware::Tpu { .. } => self.flag("tpu-version", model).flag("chip-count", count),
-            Hardware::Vm { .. } => self.flag("machine-type", model).flag("vm-count", count),
+    pub fn switch_if(mut self, name: &str, is_on: bool) -> Self {
+        self.flags.extend(is_on.then(|| (name.into(), None)));
+        self
+    }
+
+    /// The places and the bounds on the dates.
+    pub fn territory(self, Need { scope, bounds, .. }: &Need) -> Self {
+        let list = |items: Vec<String>| (!items.is_empty()).then(|| items.join(","));
+        let regions = scope.regions.iter().map(ToString::to_string).chain(scope.prefixes.clone());
+        self.flag_if("regions", list(regions.collect()))
+            .flag_if("zones", list(scope.zones.iter().map(ToString::to_string).collect()))
+            .switch_if("all-regions", scope.visible.is_some())
+            .dates(*bounds)
+    }
+
+    pub fn dates(self, bounds: Bounds) -> Self {
+        self.flag_if("start-after", bounds.start.from.map(rfc3339))
+            .flag_if("start-before", bounds.start.to.map(rfc3339))
+            .flag_if("end-before", bounds.end_before.map(rfc3339))
+    }
+
+    /// The models of a need, without a count.
+    pub fn models(self, need: &Need) -> Self {
+        let mut names: Vec<_> = need
+            .alternatives
+            .iter()
+            .map(|one| match &one.accelerators {
+                Some(gpus) if need.is_in_gpus => gpus.name.to_lowercase(),
+                _ => one.hardware.model().into(),
+            })
+            .collect();
+        names.dedup();
+        let first = &need.alternatives[0].hardware;
+        let flag = match first {
+            Hardware::Tpu { .. } => "tpu-version",
+            Hardware::Vm { .. } if need.is_in_gpus => "gpu",
+            Hardware::Vm { .. } => "machine-type",
         };
-        flags.flag_if("workload-type", hardware.workload())
+        self.flag(flag, names.join(",")).flag_if("workload-type", first.workload())
+    }
+
+    /// The models, the count and the length of a need, in the user's terms.
+    pub fn need(self, need: &Need) -> Self {
+        let Alternative { hardware, accelerators, .. } = &need.alternatives[0];
+        let (flag, each) = match (hardware, accelerators) {
+            (Hardware::Tpu { .. }, _) => ("chip-count", 1),
+            (_, Some(gpus)) if need.is_in_gpus => ("gpu-count", gpus.count),
+            _ => ("vm-count", 1),
+        };
+        self.models(need)
+            .flag(flag, hardware.count() * each)
+            .flag("duration", show_duration(need.length))
+    }
+
+    /// All of a need, as `find`, `book` and `plan` take it.
+    pub fn search(self, need: &Need) -> Self {
+        let what = match &need.follows {
+            Some(name) => self.flag("after", name).flag("duration", show_duration(need.length)),
+            None => self.need(need).territory(need),
+        };
+        what.choosing(need)
+    }
+
+    /// Those flags that depart from no splitting.
+    pub fn splitting(
+        self,
+        Splitting { max_parts, min_part, max_gap, one_zone }: Splitting,
+    ) -> Self {
+        let usual = Splitting::default();
+        self.flag_if("max-parts", (max_parts != usual.max_parts).then_some(max_parts))
+            .flag_if("min-part", (min_part != usual.min_part).then(|| show_duration(min_part)))
+            .flag_if("max-gap", max_gap.map(show_duration))
+            .switch_if("one-zone", one_zone)
+    }
+
+    /// How to choose, with the prices that were given for this run.
+    pub fn choosing(self, need: &Need) -> Self {
+        let given = |one: &Alternative| {
+            let price = one.hourly_price.as_ref().filter(|price| price.source == Source::Given)?;
+            Some(format!("{}={}", one.hardware.model(), price.amount.dollars()))
+        };
+        let prices = need.alternatives.iter().filter_map(given).collect::<Vec<_>>().join(",");
+        self.flag_if("prefer", need.prefer.filter(|prefer| *prefer != Prefer::Earliest))
+            .flag_if("max-cost", need.max_cost.map(Usd::dollars))
+            .switch_if("cancellable", need.cancellable)
+            .flag_if("hourly-price", Some(prices).filter(|prices| !prices.is_empty()))
     }
 
     /// Indented and broken to fit 80 columns, with a backslash at the end of each line but the last.
     pub fn block(&self) -> Vec<String> {
         let mut lines: Vec<String> = Vec::new();
-        for word in &self.words {
+        for word in self.words() {
             match lines.last_mut() {
-                Some(line) if line.len() + word.len() < 78 => line.extend([" ", word]),
+                Some(line) if line.len() + word.len() < 78 => line.extend([" ", &word]),
                 Some(line) => {
                     *line += " \\";
                     lines.push(format!("    {word}"));
@@ -91,7 +205,7 @@ impl Suggestion {
 
 impl Display for Suggestion {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.words.join(" "))
+        f.write_str(&self.words().collect::<Vec<_>>().join(" "))
     }
 }
 
@@ -99,6 +213,12 @@ impl From<Suggestion> for String {
     fn from(suggestion: Suggestion) -> Self {
         suggestion.to_string()
     }
+}
+
+/// A file as a command's operand, which must not pass for a flag.
+pub fn operand(path: &Path) -> String {
+    let text = path.to_string_lossy();
+    quoted(&if text.starts_with('-') { format!("./{text}") } else { text.into() })
 }
 
 /// As one word of a POSIX shell.

@@ -35,8 +35,8 @@ pub struct Terminal {
     pub spinner: bool,
     pub output_colour: bool,
     pub message_colour: bool,
-    /// The columns of standard output.
-    pub width: Option<usize>,
+    /// The columns and the lines of standard output.
+    pub size: Option<(usize, usize)>,
 }
 
 impl Streams {
@@ -48,7 +48,8 @@ impl Streams {
             spinner: io::stderr().is_terminal(),
             output_colour: AutoStream::choice(&io::stdout()) != ColorChoice::Never,
             message_colour: AutoStream::choice(&io::stderr()) != ColorChoice::Never,
-            width: terminal_size_of(io::stdout()).map(|(width, _)| width.0.into()),
+            size: terminal_size_of(io::stdout())
+                .map(|(width, height)| (width.0.into(), height.0.into())),
         };
         Self {
             input: Box::new(io::stdin()),
@@ -112,7 +113,11 @@ impl Ui {
     }
 
     pub fn width(&self) -> Option<usize> {
-        self.terminal.width
+        self.terminal.size.map(|(width, _)| width)
+    }
+
+    pub fn height(&self) -> Option<usize> {
+        self.terminal.size.map(|(_, height)| height)
     }
 
     pub fn can_ask(&self) -> bool {

@@ -1,14 +1,15 @@
-//! The one layer that retries, within the deadline that it is given.
+//! The one layer that retries, within the allowance that it is given.
 //!
 //! Every call is safe to repeat: it reads, or carries a request ID or a precondition.
 
+use std::cell::Cell;
 use std::time::Duration;
 
 use backon::{BackoffBuilder, ExponentialBuilder};
 
 use super::call::Reply;
 use super::transport::Attempt;
-use super::{Call, Cause, Error, Transport};
+use super::{Call, Cause, Error, Throttle, Transport};
 use crate::auth::Token;
 use crate::clock::Clock;
 use crate::http::Response;
@@ -20,6 +21,17 @@ const EXTENDED_ATTEMPTS: usize = 10;
 pub struct Client {
     pub transport: Transport,
     pub longest_pause: Duration,
+    pub throttle: Throttle,
+    /// How many attempts have been made, at all calls together.
+    pub attempts: Cell<usize>,
+}
+
+/// What a job may spend on its calls.
+#[derive(Clone, Copy)]
+pub struct Allowance {
+    pub deadline: Deadline,
+    /// The most that [`Client::attempts`] may come to.
+    pub attempts: usize,
 }
 
 /// A reading of [`Clock::ticks`], so that it does not move when the date is set.
@@ -47,18 +59,22 @@ impl Client {
         &self.transport.clock
     }
 
-    pub async fn send<T: Reply>(&self, call: &Call<T>, deadline: Deadline) -> Result<T, Error> {
-        self.retry(call, deadline, false).await.result
+    pub async fn send<T: Reply>(&self, call: &Call<T>, allowance: Allowance) -> Result<T, Error> {
+        self.retry(call, allowance, false).await.result
     }
 
-    pub async fn send_change<T: Reply>(&self, call: &Call<T>, deadline: Deadline) -> Attempted<T> {
-        self.retry(call, deadline, true).await
+    pub async fn send_change<T: Reply>(
+        &self,
+        call: &Call<T>,
+        allowance: Allowance,
+    ) -> Attempted<T> {
+        self.retry(call, allowance, true).await
     }
 
     async fn retry<T: Reply>(
         &self,
         call: &Call<T>,
-        deadline: Deadline,
+        allowance: Allowance,
         is_change: bool,
     ) -> Attempted<T> {
         let mut backoff = ExponentialBuilder::new()
@@ -68,40 +84,46 @@ impl Client {
             .with_jitter()
             .build();
         let (mut attempts, mut in_doubt, mut rejected) = (0, false, None);
-        loop {
+        let (turn, mut was_rate_limited) = (self.throttle.turn().await, false);
+        let result = loop {
             attempts += 1;
-            let (cause, asked_wait) = match self.attempt(call, deadline, &mut rejected).await {
-                Ok(reply) => return Attempted { result: Ok(reply), in_doubt },
+            let (cause, asked_wait) = match self.attempt(call, allowance, &mut rejected).await {
+                Ok(reply) => break Ok(reply),
                 Err(failure) => failure,
             };
             in_doubt |= is_change && cause.leaves_doubt();
+            was_rate_limited |= cause.is_rate_limit();
             let most = if in_doubt || cause.is_rate_limit() { EXTENDED_ATTEMPTS } else { ATTEMPTS };
             let wait = backoff.next().max(asked_wait).unwrap_or_default();
-            if !cause.is_transient() || attempts >= most || wait >= deadline.time_left(self.clock())
+            if !cause.is_transient()
+                || attempts >= most
+                || wait >= allowance.deadline.time_left(self.clock())
             {
-                return Attempted { result: Err(Error { cause, attempts }), in_doubt };
+                break Err(Error { cause, attempts });
             }
             self.transport
                 .note(|| format!("attempt {attempts} failed: {cause}; again in {wait:.1?}"));
             self.clock().sleep(wait).await;
-        }
+        };
+        self.throttle.finish(turn, was_rate_limited);
+        Attempted { result, in_doubt }
     }
 
     /// A 401 earns one new token for the whole call; `rejected` remembers that it was had.
     async fn attempt<T: Reply>(
         &self,
         call: &Call<T>,
-        deadline: Deadline,
+        allowance: Allowance,
         rejected: &mut Option<Token>,
     ) -> Result<T, (Cause, Option<Duration>)> {
-        let mut token = self.token(deadline, None).await?;
-        let mut body = self.exchange(call, deadline, token.as_ref()).await;
+        let mut token = self.token(allowance, None).await?;
+        let mut body = self.exchange(call, allowance, token.as_ref()).await;
         if rejected.is_none() && body.as_ref().is_err_and(|(cause, _)| cause.status() == Some(401))
         {
-            let fresh = self.token(deadline, token.as_ref()).await?;
+            let fresh = self.token(allowance, token.as_ref()).await?;
             *rejected = std::mem::replace(&mut token, fresh);
             if token.as_ref().map(|new| &new.secret) != rejected.as_ref().map(|old| &old.secret) {
-                body = self.exchange(call, deadline, token.as_ref()).await;
+                body = self.exchange(call, allowance, token.as_ref()).await;
             }
         }
         // One check of the whole reply is quicker than serde's check of each string.
@@ -115,11 +137,13 @@ impl Client {
 
     async fn token(
         &self,
-        deadline: Deadline,
+        allowance: Allowance,
         rejected: Option<&Token>,
     ) -> Result<Option<Token>, (Cause, Option<Duration>)> {
         let Some(auth) = self.transport.auth() else { return Ok(None) };
-        match tokio::time::timeout(deadline.time_left(self.clock()), auth.token(rejected)).await {
+        match tokio::time::timeout(allowance.deadline.time_left(self.clock()), auth.token(rejected))
+            .await
+        {
             Ok(token) => token.map(Some).map_err(|error| (error.into(), None)),
             Err(_) => Err((Cause::TimedOut, None)),
         }
@@ -128,13 +152,16 @@ impl Client {
     async fn exchange<T>(
         &self,
         call: &Call<T>,
-        deadline: Deadline,
+        allowance: Allowance,
         token: Option<&Token>,
     ) -> Result<Response, (Cause, Option<Duration>)> {
-        let timeout = call.attempt_timeout.min(deadline.time_left(self.clock()));
+        let timeout = call.attempt_timeout.min(allowance.deadline.time_left(self.clock()));
         if timeout.is_zero() {
             return Err((Cause::TimedOut, None));
+        } else if self.attempts.get() >= allowance.attempts {
+            return Err((Cause::OutOfCalls, None));
         }
+        self.attempts.update(|attempts| attempts + 1);
         let (url, body) =
             (call.url(&self.transport.endpoint), call.body.as_ref().map(ToString::to_string));
         self.transport.send(Attempt { method: &call.method, url, body, timeout }, token).await

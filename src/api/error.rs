@@ -31,6 +31,8 @@ pub enum Cause {
     Auth(#[from] auth::Error),
     #[error("time ran out")]
     TimedOut,
+    #[error("not asked, as the calls that were allowed had been made")]
+    OutOfCalls,
 }
 
 /// An error in Google's own shape.
@@ -118,6 +120,7 @@ impl Cause {
                 self.is_rate_limit() || matches!(self.status(), Some(408 | 499..))
             }
             Self::Garbled(_) | Self::TimedOut => true,
+            Self::OutOfCalls => false,
             Self::Network(failure) => failure.is_transient(),
             Self::Auth(error) => error.is_transient(),
         }
@@ -131,7 +134,7 @@ impl Cause {
                 matches!(self.status(), Some(..400 | 408 | 499..))
             }
             Self::Garbled(_) | Self::Network(Failure::Lost(_) | Failure::TooLarge) => true,
-            Self::Network(_) | Self::Auth(_) | Self::TimedOut => false,
+            Self::Network(_) | Self::Auth(_) | Self::TimedOut | Self::OutOfCalls => false,
         }
     }
 }
@@ -139,6 +142,11 @@ impl Cause {
 impl Error {
     pub fn refusal(&self) -> Option<&Refusal> {
         if let Cause::Google(refusal) = &self.cause { Some(refusal) } else { None }
+    }
+
+    /// Whether another question to the same place might be answered.
+    pub fn is_about_the_question(&self) -> bool {
+        self.refusal().is_some_and(|refusal| refusal.status == 400 && !refusal.is_ineligible())
     }
 
     /// The places that a refusal of Spot advice names as lacking the hardware. That is an answer.

@@ -9,14 +9,16 @@ mod operation;
 mod pages;
 mod resource;
 mod storage;
+mod throttle;
 mod transport;
 
 pub use self::advice::Advice;
 pub use self::call::{Call, Collection, Endpoint, Reply};
-pub use self::client::{Attempted, Client, Deadline};
+pub use self::client::{Allowance, Attempted, Client, Deadline};
 pub use self::error::{Cause, Error, Refusal, holds_in_every_zone};
 pub use self::operation::Operation;
 pub use self::pages::{Listing, Page};
 pub use self::resource::Resource;
 pub use self::storage::Bucket;
+pub use self::throttle::Throttle;
 pub use self::transport::{Local, Log, Route, Transport};

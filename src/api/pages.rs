@@ -11,7 +11,7 @@ use serde_json::value::RawValue;
 
 use super::call::Reply;
 use super::resource::{named_object, not_json};
-use super::{Call, Client, Deadline, Error, Resource};
+use super::{Allowance, Call, Client, Error, Resource};
 use crate::domain::names::last_segment;
 
 #[derive(Default)]
@@ -78,11 +78,11 @@ impl Client {
         &self,
         mut call: Call<Page>,
         enough: usize,
-        deadline: Deadline,
+        allowance: Allowance,
     ) -> Result<Listing, Error> {
         let (mut listing, mut tokens) = (Listing::default(), HashSet::new());
         loop {
-            let page = self.send(&call, deadline).await?;
+            let page = self.send(&call, allowance).await?;
             listing.append(page.items.unwrap_or_default());
             listing
                 .unreachable

@@ -5,17 +5,17 @@ use serde_json::json;
 use uuid::Uuid;
 
 use super::Examples;
-use super::find::nothing_found;
 use super::flags::lock::Lock;
 use super::flags::order::OrderFlags;
-use super::flags::search::SearchFlags;
+use super::flags::search::{SearchFlags, Waiting};
+use super::offers::misses::nothing_found;
 use super::output::Output;
 use super::purchase::consent::Consent;
 use super::purchase::report::{self, ReceiptRow};
 use super::reservations::change::{announce, request_id, unprinted};
 use crate::api::Call;
 use crate::context::Context;
-use crate::domain::money::Usd;
+
 use crate::domain::need::Need;
 use crate::domain::rules::Purpose;
 use crate::error::{Error, Result};
@@ -25,9 +25,9 @@ use crate::workflow::receipt::{Held, Outcome};
 
 const EXAMPLES: &str = "\
 Examples:
-  gcap book train --machine-type=a3-ultragpu-8g --vm-count=8 --duration=14d --dry-run
+  gcap book train --gpu=h200 --gpu-count=64 --duration=14d --dry-run
   gcap book train --tpu-version=V6E --chip-count=64 --duration=7d --regions=us \\
-    --max-cost=25000 --yes
+    --max-cost=25000 --cancellable --yes
 
 The whole window is billed, used or not. It is safe to run again: if NAME is
 live in any zone, nothing more is bought. In CI, add --once and --lock.";
@@ -40,9 +40,7 @@ pub struct Book {
     /// Buy without asking. --quiet does not mean this
     #[arg(long, short)]
     yes: bool,
-    /// Refuse a window whose estimated cost is higher, or unknown
-    #[arg(long, value_name = "USD")]
-    max_cost: Option<Usd>,
+
     /// Do not buy again if NAME was booked before, and was cancelled or has ended
     #[arg(long)]
     once: bool,
@@ -53,6 +51,8 @@ pub struct Book {
     request_id: Option<Uuid>,
     #[command(flatten)]
     search: SearchFlags,
+    #[command(flatten)]
+    waiting: Waiting,
 }
 
 impl Book {
@@ -60,16 +60,12 @@ impl Book {
         let output = Output::new(context, "yaml")?;
         let (consent, claims) =
             (Consent::new(self.yes, context)?, self.lock.store(&context.settings)?);
-        let (project, mut need, mut order) =
-            self.search.resolve(context, Purpose::Buy, |project, problems| {
+        let (project, need, mut order) =
+            self.search.resolve(context, Purpose::Buy, Need::default(), |project, problems| {
                 self.order.resolve(project, problems)
             })?;
-        (need.max_cost, order.request_id) = (self.max_cost, self.request_id);
-        context.check(|problems| {
-            need.check_cost(problems);
-            Some(())
-        })?;
-        if consent == Consent::Missing && self.search.wait_for_capacity.is_some() {
+        order.request_id = self.request_id;
+        if consent == Consent::Missing && self.waiting.wait_for_capacity.is_some() {
             return Err(consent.refusal());
         }
 
@@ -86,7 +82,7 @@ impl Book {
             may_repeat: !self.once,
             consent: &|purchases| consent.choose(purchases, context),
         };
-        match context.online(async |job| booking.run(job, self.search.schedule(job)).await)? {
+        match context.online(async |job| booking.run(job, self.waiting.schedule(job)).await)? {
             Ending::Executed(Outcome::Bought(held)) => print(&held, true, &need, &output, context),
             Ending::Executed(Outcome::AlreadyHeld(held)) => {
                 print(&held, false, &need, &output, context)

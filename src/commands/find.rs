@@ -1,43 +1,30 @@
-//! `find`, and the account of a search that `book` gives too.
-
-use std::collections::BTreeMap;
+//! `find`
 
 use clap::Args;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::Examples;
-use super::flags::search::SearchFlags;
+use super::flags::search::{SearchFlags, Waiting};
+use super::offers::{self, OfferRow, misses, timeline};
 use super::output::{Output, Rows, footnote};
-use crate::api::{self, Call};
 use crate::context::Context;
-
-use crate::domain::market::Offer;
-use crate::domain::money::Source;
 use crate::domain::names::Project;
 use crate::domain::need::Need;
-use crate::domain::problems::{counted, listed};
+use crate::domain::offer::Offer;
 use crate::domain::rules::Purpose;
-use crate::domain::survey::{Probe, Survey};
-use crate::domain::time::{Time, rfc3339, show_duration, show_time};
-use crate::error::{Error, Exit, Result};
-use crate::suggestion::Suggestion;
-use crate::ui::wrap;
-use crate::workflow::{Market, survey};
+use crate::domain::survey::Depth;
+use crate::error::Result;
+use crate::workflow::survey;
 
 const EXAMPLES: &str = "\
 Examples:
-  gcap find --machine-type=a3-ultragpu-8g --vm-count=8 --duration=14d --regions=us
-  gcap find --tpu-version=V6E --chip-count=256 --duration=7d --end-before=+30d --format=json
-  gcap find --like-vm=trainer-1 --vm-count=4 --duration=3d --wait-for-capacity=12h
+  gcap find --gpu=h100,h200,b200 --gpu-count=64 --duration=21d --prefer=cheapest
+  gcap find --tpu-version=V6E --chip-count=256 --duration=7d --end-before=+30d \\
+    --regions=us --format=json
+  gcap find --like-vm=trainer-1 --vm-count=4 --duration=3d \\
+    --wait-for-capacity=12h
 
 Asking is free. Exit 3 means that every region answered and none has a window.";
-
-const TABLE: &str = "table(zone, format('{0}x {1}', count, hardware):label=HARDWARE, \
-    startTime.date('%b %d %H:%M', tz=UTC):label=START, endTime.date('%b %d', tz=UTC):label=END, \
-    estimatedCostUsd.format('${0:,}').yesno(no=unknown):label=COST:align=right, \
-    cancelBy.date('%b %d %H:%M', tz=UTC, undefined=never):label=CANCEL_BY)";
-
-const TIMELINE_WIDTH: usize = 78;
 
 #[derive(Args)]
 #[command(examples = EXAMPLES)]
@@ -45,145 +32,103 @@ pub struct Find {
     #[command(flatten)]
     search: SearchFlags,
     #[command(flatten)]
+    waiting: Waiting,
+    #[command(flatten)]
     rows: Rows,
 }
 
 impl Find {
     pub fn run(self, context: &Context) -> Result {
-        let output = Output::of_rows(context, TABLE, &self.rows)?.fitted();
-        let (project, need, ()) = self.search.resolve(context, Purpose::Ask, |_, _| Some(()))?;
+        let (project, need, ()) =
+            self.search.resolve(context, Purpose::Ask, Need::default(), |_, _| Some(()))?;
+        let output =
+            Output::of_rows(context, &format!("table({})", offers::columns(&need)), &self.rows)?;
         if context.settings.dry_run {
-            let (survey, probes) =
-                Survey::<api::Error>::start(&need, context.catalog(), context.now());
-            let call = |probe: &_| {
-                Call::calendar_mode(&project, &Probe::region(probe), &survey.question(probe))
-            };
-            return output.dry_run(&probes.iter().map(call).collect::<Vec<_>>());
+            return output.dry_run(&survey::first_calls(
+                &project,
+                &need,
+                Depth::FirstWindow,
+                context.catalog(),
+                context.now(),
+            ));
         }
 
         let market = context.online(async |job| {
-            survey::watch(job, &project, &need, self.search.schedule(job)).await
+            survey::watch(job, &project, &need, self.waiting.schedule(job)).await
         })?;
         let offers = market.offers(&need);
-        let Some(best) = offers.first() else {
+        if offers.is_empty() {
             if market.is_complete() {
                 output.list([])?;
             }
-            return Err(nothing_found(&market, &need, &project, context));
-        };
-        output.list(offers.iter().map(|offer| row(offer, context.now())))?;
+            return Err(misses::nothing_found(&market, &need, &project, context));
+        }
 
-        let ui = &context.ui;
-        let is_browsing = ui.is_watched() && output.is_default && !self.rows.are_rearranged();
-        if is_browsing {
-            timeline(&offers).iter().for_each(|line| ui.note(line));
-        }
-        unavailable(&market, &need).iter().for_each(|line| ui.note(line));
-        for (region, error) in market.failures() {
-            ui.warn(format!("{region} failed, and may have a window too: {error}"));
-        }
+        let mut notes = if context.settings.is_verbose {
+            misses::reasons(&market, &need)
+        } else {
+            Vec::from_iter(misses::summary(&market, &offers))
+        };
+        let row = |offer: &Offer| json!(OfferRow::new(offer, context.now()));
         if output.is_default {
-            ui.note(footnote(offers.iter().map(|offer| &offer.cost), context));
+            notes.push(footnote(offers.iter().map(|offer| &offer.hourly_price), context));
+            let chosen = output.choose(&offers, row);
+            if let Some(first) = chosen.first().filter(|_| context.ui.is_watched()) {
+                notes.push("To book the first:".into());
+                notes.extend(book_command(first, &need, &project, context));
+            }
+            self.show(chosen, notes.len() + market.failures().len(), &output, context)?;
+        } else {
+            output.list(offers.iter().map(row))?;
         }
-        if is_browsing {
-            ui.note("");
-            ui.note("To book the first:");
-            book_command(best, &need, &project, context)
-                .block()
-                .iter()
-                .for_each(|line| ui.note(line));
+        notes.iter().for_each(|line| context.ui.note(line));
+        for (region, error) in market.failures() {
+            context.ui.warn(format!("{region} failed, and may have a window too: {error}"));
+        }
+        Ok(())
+    }
+
+    /// The best offers must stay on a terminal's screen, with this many lines still to come. So the
+    /// timeline gives way first, and then the worst offers.
+    fn show(
+        &self,
+        mut offers: Vec<&Offer>,
+        lines_to_come: usize,
+        output: &Output,
+        context: &Context,
+    ) -> Result {
+        // The demo's notice, the note on what was left out and the shell's prompt take a line each.
+        let room = context
+            .ui
+            .height()
+            .map_or(usize::MAX, |height| height.saturating_sub(lines_to_come + 3).max(8));
+        let (all, mut table) = (offers.len(), offers::table(&offers, &[], output, context));
+        while table.lines().count() > room && self.rows.are_all_as_given() {
+            offers.pop();
+            table = offers::table(&offers, &[], output, context);
+        }
+        output.text(&table)?;
+        let timeline = timeline::lines(&offers, context);
+        if offers.len() < all {
+            context
+                .ui
+                .note(format!("And {} more; --limit=unlimited shows all.", all - offers.len()));
+        } else if context.ui.is_watched()
+            && all > 0
+            && table.lines().count() + timeline.len() <= room
+        {
+            timeline.iter().for_each(|line| context.ui.note(line));
         }
         Ok(())
     }
 }
 
 /// Keeps the user's bounds, not the offer's dates: the soonest start moves on with the clock.
-fn book_command(offer: &Offer, need: &Need, project: &Project, context: &Context) -> Suggestion {
-    let alternative = need.alternatives.iter().find(|one| one.hardware == offer.hardware);
-    let price = alternative.and_then(|one| one.hourly_price.as_ref());
-    let given = price.filter(|price| price.source == Source::Given);
-    (context.settings.invocation.in_project("book NAME", project))
-        .hardware(&offer.hardware)
-        .flag("duration", show_duration(need.length))
-        .flag("zones", &offer.zone)
-        .flag_if("start-after", need.bounds.start.from.map(rfc3339))
-        .flag_if("start-before", need.bounds.start.to.map(rfc3339))
-        .flag_if("end-before", need.bounds.end_before.map(rfc3339))
-        .flag_if("hourly-price", given.map(|price| price.amount.dollars()))
-}
-
-fn row(offer: &Offer, now: Time) -> Value {
-    let Offer { zone, hardware, window, cost } = offer;
-    json!({
-        "zone": zone,
-        "region": zone.region(),
-        "hardware": hardware.model(),
-        "count": hardware.count(),
-        "startTime": rfc3339(window.start),
-        "endTime": rfc3339(window.end),
-        "estimatedCostUsd": cost.as_ref().map(|cost| cost.amount.whole_dollars()),
-        "cancelBy": offer.cancel_by(now).map(rfc3339),
-    })
-}
-
-/// The error for a market without offers. Only one in which every region answered is "no capacity".
-pub fn nothing_found(market: &Market, need: &Need, project: &Project, context: &Context) -> Error {
-    let affordable = need.alternatives.iter().filter(|one| need.can_afford(one));
-    let wanted = affordable.map(|one| one.hardware.to_string()).collect::<Vec<_>>().join(" or ");
-    let (asked, failures) = (counted(market.asked().len(), "region"), market.failures());
-    if market.asked().is_empty() {
-        return Error::failed("the last start that was allowed passed before any place answered");
-    } else if !failures.is_empty() {
-        let message =
-            format!("{} of {asked} failed, so there may be capacity for {wanted}", failures.len());
-        return Error::failed(message).causes(failures).details(unavailable(market, need));
+fn book_command(offer: &Offer, need: &Need, project: &Project, context: &Context) -> Vec<String> {
+    let need = Need { is_in_gpus: false, prefer: None, ..need.narrowed_to(offer) };
+    let command = context.settings.invocation.in_project("book NAME", project);
+    if need.follows.is_some() {
+        return command.search(&need).block();
     }
-    let near = context.online(async |job| survey::near_misses(job, project, need).await);
-    let suggestions = near.unwrap_or_default().into_iter().map(|offer| {
-        let flags = Suggestion::flags()
-            .hardware(&offer.hardware)
-            .flag("duration", show_duration(offer.window.length()));
-        format!("{flags} is on offer in {} from {}", offer.zone, show_time(offer.window.start))
-    });
-    let length = show_duration(need.length);
-    Error::new(Exit::NoCapacity, format!("no window of {length} for {wanted} in {asked}"))
-        .details(unavailable(market, need))
-        .hints(suggestions)
-        .hint("--wait-for-capacity=12h keeps looking")
-}
-
-/// Each reason why places have no window, with those places.
-fn unavailable(market: &Market, need: &Need) -> Vec<String> {
-    let mut by_reason = BTreeMap::<_, Vec<_>>::new();
-    for (key, status) in market.unavailable() {
-        let model = need.alternatives[key.alternative].hardware.model();
-        by_reason.entry((model, status.explanation())).or_default().push(key.place.to_string());
-    }
-    let lines = |((model, reason), mut places): (_, Vec<String>)| {
-        places.sort();
-        let model = if need.alternatives.len() > 1 { format!("{model}, ") } else { String::new() };
-        let mut lines = wrap("    ", &format!("{model}{reason}: {}", listed(places)));
-        lines[0].drain(..4);
-        lines
-    };
-    by_reason.into_iter().flat_map(lines).collect()
-}
-
-/// The windows side by side, between blank lines.
-fn timeline(offers: &[Offer]) -> Vec<String> {
-    let first = offers.iter().map(|offer| offer.window.start).min().unwrap_or_default();
-    let last = offers.iter().map(|offer| offer.window.end).max().unwrap_or_default();
-    let label = offers.iter().map(|offer| offer.zone.len()).max().unwrap_or_default() + 2;
-    let width = TIMELINE_WIDTH.saturating_sub(label).max(20);
-    let column = |time: Time| {
-        ((time - first).as_seconds_f64() / (last - first).as_seconds_f64() * width as f64) as usize
-    };
-    let bars = offers.iter().map(|Offer { zone, window, .. }| {
-        let (start, end) = (column(window.start), column(window.end));
-        let cell = |at| if at == start || (start..end).contains(&at) { '━' } else { '·' };
-        format!("{zone:label$}{}", (0..width).map(cell).collect::<String>())
-    });
-    let [first, last] = [first, last].map(|time| time.format("%b %d").to_string());
-    let scale = format!("{:label$}{first}{last:>rest$}", "", rest = width - first.len());
-    [String::new(), scale].into_iter().chain(bars).chain([String::new()]).collect()
+    command.need(&need).flag("zones", &offer.zone).dates(need.bounds).choosing(&need).block()
 }

@@ -32,10 +32,7 @@ impl Limits {
     pub fn run(self, context: &Context) -> Result {
         let output = Output::of_rows(context, TABLE, &self.rows)?;
         let catalog = context.catalog();
-        if output.is_default
-            && !self.rows.are_rearranged()
-            && self.rows.enough(context) == usize::MAX
-        {
+        if output.is_default && self.rows.are_all_as_given() {
             return output.text(&page(catalog));
         }
         let rows = catalog

@@ -10,6 +10,8 @@ mod find;
 mod flags;
 mod limits;
 mod man;
+mod map;
+mod offers;
 mod output;
 mod purchase;
 mod reservations;
@@ -58,6 +60,8 @@ struct Cli {
 #[derive(Subcommand)]
 #[command(defer = true)]
 enum Command {
+    /// Draw all the calendar-mode capacity that is free
+    Map(map::Map),
     /// Search every region for a calendar-mode window
     Find(find::Find),
     /// Find a window and buy it
@@ -114,6 +118,7 @@ impl Command {
 
     fn run(self, context: &Context) -> Result {
         match self {
+            Self::Map(command) => command.run(context),
             Self::Find(command) => command.run(context),
             Self::Book(command) => command.run(context),
             Self::Status(command) => command.run(context),

@@ -14,6 +14,9 @@ use crate::domain::time::When;
 use crate::error::{Error, Result};
 use crate::render::{self, Renderer, TimeReader};
 
+/// The key under which a row holds text for its default table. It is no part of the data.
+const CELLS: &str = "_cells";
+
 #[derive(Args, Default)]
 #[command(next_help_heading = "Choosing rows")]
 pub struct Rows {
@@ -35,6 +38,10 @@ impl Rows {
     /// Whether rows are shown in an order, or a selection, of the user's.
     pub fn are_rearranged(&self) -> bool {
         self.filter.is_some() || self.sort_by.is_some()
+    }
+
+    pub fn are_all_as_given(&self) -> bool {
+        !self.are_rearranged() && self.limit.is_none()
     }
 
     /// How many items are enough to fill the output.
@@ -118,9 +125,21 @@ impl<'a> Output<'a> {
     pub fn try_list(&self, items: impl Iterator<Item = Result<Value>>) -> Result<usize> {
         let (mut count, mut failure) = (0, None);
         let items = items.map_while(|item| item.map_err(|error| failure = Some(error)).ok());
-        let pieces = self.renderer.print(self.renderer.select(items).inspect(|_| count += 1), true);
+        let pieces = self.render(self.renderer.select(items).inspect(|_| count += 1));
         failure.map_or_else(|| self.write(&pieces), Err)?;
         Ok(count)
+    }
+
+    /// The text for rows that have been chosen already.
+    pub fn render(&self, rows: impl Iterator<Item = Value>) -> Vec<String> {
+        let is_bare = self.renderer.prints_whole_items();
+        let bare = |mut row: Value| {
+            if let (Value::Object(fields), true) = (&mut row, is_bare) {
+                fields.remove(CELLS);
+            }
+            row
+        };
+        self.renderer.print(rows.map(bare), true)
     }
 
     /// The items whose rows would be printed, for a command that lays them out itself.
@@ -159,8 +178,8 @@ impl<'a> Output<'a> {
 }
 
 /// What a table's times and costs rest on.
-pub fn footnote<'a>(costs: impl Iterator<Item = &'a Option<Quote>>, context: &Context) -> String {
-    let sources: BTreeSet<_> = costs.flatten().map(|cost| cost.source.to_string()).collect();
+pub fn footnote<'a>(prices: impl Iterator<Item = &'a Option<Quote>>, context: &Context) -> String {
+    let sources: BTreeSet<_> = prices.flatten().map(|price| price.source.to_string()).collect();
     let sources = Vec::from_iter(sources).join(" and ");
     let sources =
         if sources.is_empty() { context.catalog().list_prices().to_string() } else { sources };

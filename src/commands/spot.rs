@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::Examples;
 use super::flags::hardware::SpotAttachmentFlags;
-use super::flags::search::Places;
+use super::flags::places::Places;
 use super::flags::values::{List, choice, count};
 use super::output::{Output, Rows};
 use crate::api::Call;

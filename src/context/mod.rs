@@ -10,9 +10,9 @@ use std::sync::Arc;
 pub use self::online::Online;
 use self::progress::Reporter;
 pub use self::progress::describe_loss;
-pub use self::settings::Settings;
+pub use self::settings::{Settings, Venue};
 pub use self::spelling::flag;
-use crate::api::Local;
+
 use crate::clock::Clock;
 use crate::domain::catalog::Catalog;
 use crate::domain::problems::{Field, Problems, Spelling};
@@ -37,17 +37,21 @@ pub struct Context {
 }
 
 impl Context {
-    /// `local` answers in place of the network.
-    pub fn new(
-        Host { ui, clock, owns_process }: Host,
-        settings: Settings,
-        local: Option<Local>,
-    ) -> Self {
-        Self { settings, ui, clock, online: Online::new(local, owns_process) }
+    pub fn new(Host { ui, clock, owns_process }: Host, settings: Settings) -> Self {
+        Self { settings, ui, clock, online: Online::new(owns_process) }
     }
 
     pub fn now(&self) -> Time {
         self.clock.now()
+    }
+
+    /// `Jan 04 15:15`, as tables show a time.
+    pub fn show_briefly(&self, time: Time) -> String {
+        time.format("%b %d %H:%M").to_string()
+    }
+
+    pub fn show_day(&self, time: Time) -> String {
+        time.format("%b %d").to_string()
     }
 
     pub fn catalog(&self) -> &Catalog {

@@ -8,7 +8,7 @@ use std::time::Duration;
 use tokio::runtime::Runtime;
 
 use super::settings::Settings;
-use crate::api::{Client, Local, Log, Route, Transport};
+use crate::api::{Client, Local, Log, Route, Throttle, Transport};
 use crate::auth::Auth;
 use crate::clock::Clock;
 use crate::config::Config;
@@ -26,9 +26,14 @@ pub struct Online {
 }
 
 impl Online {
-    pub(super) fn new(local: Option<Local>, owns_process: bool) -> Self {
-        let (interrupt_message, runtime, client) = Default::default();
-        Self { interrupt_message, owns_process, local: local.into(), runtime, client }
+    pub(super) fn new(owns_process: bool) -> Self {
+        let (interrupt_message, local, runtime, client) = Default::default();
+        Self { interrupt_message, owns_process, local, runtime, client }
+    }
+
+    /// Puts `api` in place of the network. It takes effect only before the first call.
+    pub fn answer_with(&self, api: Local) {
+        self.local.set(Some(api));
     }
 
     pub fn runtime(&self) -> Result<&Runtime> {
@@ -58,7 +63,7 @@ impl Online {
             endpoint: settings.endpoint()?,
             route: self.local.take().map_or_else(|| remote(&settings.config, clock), Route::Local),
             clock: clock.clone(),
-            log: (settings.logs_attempts || settings.logs_http).then(|| Log {
+            log: (settings.is_verbose || settings.logs_http).then(|| Log {
                 in_full: settings.logs_http,
                 write: Box::new(move |line| ui.say(line)),
             }),
@@ -69,7 +74,12 @@ impl Online {
         // An emulator's clock can be moved at any moment.
         let longest_pause =
             if transport.follows_emulator { Duration::from_secs(1) } else { Duration::MAX };
-        Ok(self.client.get_or_init(|| Client { transport, longest_pause }))
+        Ok(self.client.get_or_init(|| Client {
+            transport,
+            longest_pause,
+            throttle: Throttle::default(),
+            attempts: 0.into(),
+        }))
     }
 }
 

@@ -1,6 +1,6 @@
 //! The words for a job's events.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 
 use super::spelling::flag;
 use crate::clock::Clock;
@@ -23,6 +23,8 @@ pub struct Reporter<'a> {
     interrupt_message: &'a InterruptMessage,
     /// A long wait reports only what has changed.
     last_obstacle: Cell<String>,
+    /// For the message on an interrupt.
+    bought: RefCell<Vec<String>>,
 }
 
 impl<'a> Reporter<'a> {
@@ -32,7 +34,20 @@ impl<'a> Reporter<'a> {
         invocation: &'a Invocation,
         interrupt_message: &'a InterruptMessage,
     ) -> Self {
-        Self { ui, clock, invocation, interrupt_message, last_obstacle: Cell::default() }
+        Self {
+            ui,
+            clock,
+            invocation,
+            interrupt_message,
+            last_obstacle: Cell::default(),
+            bought: RefCell::default(),
+        }
+    }
+
+    fn say_what_was_bought(&self) {
+        let bought = self.bought.borrow();
+        let error = Error::failed("interrupted; no change is under way").details(bought.iter());
+        self.interrupt_message.set(Some(error));
     }
 }
 
@@ -50,14 +65,15 @@ impl Progress for Reporter<'_> {
                 ui.progress(format!("Checking that {name} is not booked already"))
             }
             Event::Sending(change) => {
-                self.interrupt_message.set(Some(Error::unsettled(
-                    change,
-                    "interrupted",
-                    self.invocation,
-                )));
+                let error = Error::unsettled(change, "interrupted", self.invocation);
+self.interrupt_message.set(Some(error.details(self.bought.borrow().iter())));
                 ui.progress(format!("Sending {}", change.id));
             }
-            Event::Settled => self.interrupt_message.set(None),
+            Event::Settled => self.say_what_was_bought(),
+Event::Bought(id) => {
+    self.bought.borrow_mut().push(format!("This run has bought {id}."));
+    self.say_what_was_bought();
+}
             Event::AwaitingOperation(name) => ui.progress(format!("Waiting for {name}")),
             Event::AwaitingState { id, state, goal } => {
                 ui.progress(format!("{id} is {state}; waiting for {goal}"))

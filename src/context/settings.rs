@@ -1,5 +1,6 @@
 //! The global flags and gcloud's properties, resolved. Nothing here touches the network.
 
+use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
@@ -21,11 +22,43 @@ pub struct Settings {
     pub timeout: Duration,
     pub flatten: Vec<String>,
     pub trace_token: Option<String>,
-    pub logs_attempts: bool,
+    pub is_verbose: bool,
     pub logs_http: bool,
 }
 
+/// Which world a run acts in. A plan from one must never be applied in another.
+#[derive(Clone, Copy, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Venue {
+    Google,
+    Demo,
+    Emulator,
+    Loopback,
+}
+
+impl fmt::Display for Venue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Google => "Google's API",
+            Self::Demo => "the demo",
+            Self::Emulator => "an emulator",
+            Self::Loopback => "a server on this machine",
+        })
+    }
+}
+
 impl Settings {
+    pub fn venue(&self) -> Result<Venue> {
+        Ok(if self.demo {
+            Venue::Demo
+        } else if self.follows_emulator()? {
+            Venue::Emulator
+        } else if self.endpoint()?.is_loopback() {
+            Venue::Loopback
+        } else {
+            Venue::Google
+        })
+    }
     pub fn project(&self, problems: &mut Problems) -> Option<Project> {
         self.required(Field::Project, None, "core/project", problems)
     }

@@ -46,6 +46,10 @@ impl ZoneStatus {
         self.status == "RECOMMENDED"
     }
 
+    pub fn is_not_offered(&self) -> bool {
+        self.status == "NOT_SUPPORTED"
+    }
+
     /// There is none for a status that does not clearly say no.
     pub fn reason(&self) -> Option<&'static str> {
         match self.status.as_str() {
@@ -71,6 +75,7 @@ impl Question {
         problems: &mut Problems,
     ) {
         rules::hardware(&self.hardware, Purpose::Ask, catalog, problems);
+        rules::advisable(&self.hardware, catalog, problems);
         if let Some(region) = region {
             self.check_places(region, catalog, problems);
         }

@@ -3,6 +3,7 @@
 //! The facts are in `catalog.json`, so a new zone or chip is a change of data. The file is JSON
 //! because every command reads it, and JSON parses in a fraction of the time that YAML takes.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use chrono::TimeDelta;
@@ -18,6 +19,8 @@ use super::names::{MachineType, Zone};
 pub struct Catalog {
     /// When it was last compared with Google's pages.
     pub as_of: String,
+    /// GPUs that calendar mode lacks, and that are given as machine types all the same.
+    other_gpus: Vec<String>,
     pub classes: Vec<Class>,
 }
 
@@ -47,9 +50,12 @@ pub struct Offering {
     pub model: String,
     pub tpu: Option<TpuFamilies>,
     /// What one VM holds.
-    pub gpus: Option<Gpus>,
+    pub gpus: Option<Accelerators>,
     pub workload: WorkloadRule,
     pub serving_only_counts: Vec<u32>,
+    /// The least and the most that users report, where that is stricter than Google's pages.
+    pub reported_counts: Option<(u32, u32)>,
+    pub advice_rejects: bool,
     /// For one chip or VM. The VMs' prices are those of us-central1.
     pub hourly_price: Option<Usd>,
     pub zones: Vec<Zone>,
@@ -61,8 +67,9 @@ pub struct TpuFamilies {
     pub host_family: String,
 }
 
-#[derive(Clone, Deserialize)]
-pub struct Gpus {
+/// A number of GPUs or chips of one kind.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+pub struct Accelerators {
     pub name: String,
     pub count: u32,
 }
@@ -142,6 +149,41 @@ impl Catalog {
         }
     }
 
+    /// What one chip or VM holds.
+    pub fn accelerators(&self, hardware: &Hardware) -> Option<Accelerators> {
+        match hardware {
+            Hardware::Tpu { version, .. } => {
+                Some(Accelerators { name: version.name.clone(), count: 1 })
+            }
+            Hardware::Vm { .. } => self.offering(hardware)?.gpus.clone(),
+        }
+    }
+
+    pub fn gpu_names(&self) -> BTreeSet<&str> {
+        self.offerings().filter_map(|offering| Some(&*offering.gpus.as_ref()?.name)).collect()
+    }
+
+    /// The GPU that `text` names, as `h100` or `nvidia-h100-80gb` does.
+    pub fn gpu_named(&self, text: &str) -> Option<&str> {
+        let text = text.trim().to_uppercase();
+        let word =
+            text.trim_start_matches("NVIDIA-").trim_start_matches("TESLA-").split('-').next();
+        let mut names =
+            self.gpu_names().into_iter().chain(self.other_gpus.iter().map(String::as_str));
+        names.find(|name| Some(*name) == word)
+    }
+
+    /// The machine types that hold this GPU, cheapest first, each with how many it holds.
+    pub fn machines_with(&self, gpu: &str) -> Vec<(MachineType, u32)> {
+        let has_it = |offering: &&Offering| offering.gpus.as_ref().is_some_and(|it| it.name == gpu);
+        let mut offerings: Vec<_> = self.offerings().filter(has_it).collect();
+        offerings.sort_by_key(|offering| (offering.hourly_price.is_none(), offering.hourly_price));
+        let machine = |offering: &Offering| {
+            Some((offering.model.parse().ok()?, offering.gpus.as_ref()?.count))
+        };
+        offerings.into_iter().filter_map(machine).collect()
+    }
+
     /// For one chip or VM.
     pub fn hourly_price(&self, hardware: &Hardware) -> Option<Quote> {
         let amount = self.offering(hardware)?.hourly_price?;
@@ -180,6 +222,19 @@ impl Offering {
 }
 
 impl Counts {
+    pub fn all(&self) -> impl Iterator<Item = u32> + use<> {
+        match self {
+            Self::OneOf(counts) => counts.clone().into_iter(),
+            Self::UpTo(most) => Vec::from_iter(1..=*most).into_iter(),
+        }
+    }
+
+    /// The counts that a map asks about.
+    pub fn sizes(&self) -> impl Iterator<Item = u32> {
+        self.all().filter(move |count| {
+            matches!(self, Self::OneOf(_)) || count.is_power_of_two() || *count == 80
+        })
+    }
     /// The allowed counts on either side of `count`, or nothing if it is allowed itself.
     pub fn nearest(&self, count: u32) -> Vec<u32> {
         match self {

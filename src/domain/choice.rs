@@ -63,6 +63,7 @@ choices! {
         Provisioning = "PROVISIONING",
         Fulfilled = "FULFILLED"
     }
+    Prefer { Earliest = "earliest", Cheapest = "cheapest" }
     Verbosity {
         Debug = "debug",
         Info = "info",

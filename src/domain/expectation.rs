@@ -8,7 +8,7 @@ use super::hardware::Hardware;
 use super::lifecycle::Holding;
 use super::need::Need;
 use super::plan::Purchase;
-use super::request::{Draft, RequestOptions, Resources, Sharing};
+use super::request::{Draft, RequestOptions, Resources};
 use super::sharing;
 use super::time::{Time, Window};
 
@@ -96,10 +96,7 @@ impl Expectation<'_> {
                 options
             }
         };
-        let projects = match &options.sharing {
-            Some(Sharing::Projects(projects)) => &projects[..],
-            Some(Sharing::Local) | None => &[],
-        };
+        let projects = options.shared_projects();
         match sharing::are_same(&held.shared_with, projects) {
             Some(are_same) => {
                 expect(are_same && held.shared != projects.is_empty(), Difference::Sharing)

@@ -5,20 +5,22 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use chrono::SubsecRound;
+use chrono::TimeDelta;
 
 use super::advice::ZoneStatus;
-use super::hardware::Hardware;
-use super::lifecycle::cancel_deadline;
-use super::money::Quote;
+use super::choice::Prefer;
+use super::money::Usd;
 use super::names::{Region, Zone};
 use super::need::Need;
-use super::time::{Time, Window};
+use super::offer::Offer;
+use super::time::Window;
 
 /// `E` is why a call failed.
 pub struct Market<E> {
     cells: BTreeMap<Key, Cell<E>>,
     asked: BTreeSet<Region>,
+    /// The sizes that the API would not be asked about, by alternative.
+    pub refused_sizes: BTreeSet<(usize, u32)>,
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -36,45 +38,85 @@ pub enum Place {
 }
 
 pub enum Cell<E> {
-    Offered(Window),
+    Offered(Vec<Stretch>),
     Unavailable(ZoneStatus),
-    Failed(E),
+    /// With what had been confirmed all the same.
+    Failed(E, Vec<Stretch>),
 }
 
-/// A window that can be bought.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Offer {
-    pub zone: Zone,
-    pub hardware: Hardware,
+/// A time throughout which `count` are free.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Stretch {
+    pub count: u32,
     pub window: Window,
-    pub cost: Option<Quote>,
 }
 
 impl<E> Market<E> {
     pub fn new(asked: BTreeSet<Region>) -> Self {
-        Self { cells: BTreeMap::new(), asked }
+        Self { cells: BTreeMap::new(), asked, refused_sizes: BTreeSet::new() }
     }
 
-    pub fn set(&mut self, key: Key, cell: Cell<E>) {
-        self.cells.insert(key, cell);
+    pub fn add(&mut self, key: Key, new: Stretch) {
+        match self.cells.entry(key).or_insert(Cell::Offered(Vec::new())) {
+            Cell::Offered(known) | Cell::Failed(_, known) => known.push(new),
+            declined => *declined = Cell::Offered(vec![new]),
+        }
+    }
+
+    /// One "no" says nothing against what other answers have found.
+    pub fn decline(&mut self, key: Key, status: ZoneStatus) {
+        self.cells.entry(key).or_insert(Cell::Unavailable(status));
+    }
+
+    pub fn fail(&mut self, key: Key, error: E) {
+        let known = self.cells.get(&key).map(Cell::stretches).unwrap_or_default().to_vec();
+        self.cells.insert(key, Cell::Failed(error, known));
+    }
+
+    /// Joins the stretches that touch, and then drops those that are shorter than `length`.
+    pub fn consolidate(&mut self, length: TimeDelta) {
+        for cell in self.cells.values_mut() {
+            if let Cell::Offered(stretches) | Cell::Failed(_, stretches) = cell {
+                stretches.sort_by_key(|stretch| stretch.window.start);
+                let counts: BTreeSet<_> = stretches.iter().map(|stretch| stretch.count).collect();
+                let joined = counts.into_iter().flat_map(|count| joined(stretches, count));
+                *stretches = joined.filter(|stretch| stretch.window.length() >= length).collect();
+            }
+        }
+    }
+
+    pub fn cells(&self) -> impl Iterator<Item = (&Key, &Cell<E>)> {
+        self.cells.iter()
     }
 
     pub fn asked(&self) -> &BTreeSet<Region> {
         &self.asked
     }
 
-    /// Earliest first, and then in the order of the alternatives.
+    /// Each stretch that no larger one covers. The best come first, by the need's preference, then
+    /// by start, then in the order of the alternatives.
     pub fn offers(&self, need: &Need) -> Vec<Offer> {
         let mut offers = Vec::new();
         for (key, cell) in &self.cells {
-            if let (Place::Zone(zone), Cell::Offered(window)) = (&key.place, cell) {
-                let alternative = &need.alternatives[key.alternative];
-                let (hardware, cost) =
-                    (alternative.hardware.clone(), alternative.cost(window.length()));
-                offers.push(Offer { zone: zone.clone(), hardware, window: *window, cost });
+            let Place::Zone(zone) = &key.place else { continue };
+            for Stretch { count, window } in cell.stretches() {
+                if !cell
+                    .stretches()
+                    .iter()
+                    .any(|other| other.count > *count && other.window.covers(*window))
+                {
+                    offers.push(
+                        need.alternatives[key.alternative]
+                            .with_count(*count)
+                            .offer(zone.clone(), *window),
+                    );
+                }
             }
         }
         offers.sort_by_key(|offer| offer.window.start);
+        if need.prefer == Some(Prefer::Cheapest) {
+            offers.sort_by_key(|offer| offer.cost().map_or(Usd::MAX, |cost| cost.amount));
+        }
         offers
     }
 
@@ -92,24 +134,39 @@ impl<E> Market<E> {
 
     /// Whether every cell failed, and in this way.
     pub fn has_only(&self, is_such: impl Fn(&E) -> bool) -> bool {
-        self.cells.values().all(|cell| matches!(cell, Cell::Failed(error) if is_such(error)))
+        self.cells.values().all(|cell| matches!(cell, Cell::Failed(error, _) if is_such(error)))
     }
 
     /// One failure for each region that had any.
     pub fn failures(&self) -> BTreeMap<Region, &E> {
         let failures = self.cells.iter().filter_map(|(key, cell)| match cell {
-            Cell::Failed(error) => Some((key.place.region(), error)),
+            Cell::Failed(error, _) => Some((key.place.region(), error)),
             _ => None,
         });
         failures.collect()
     }
 }
 
-impl Offer {
-    /// The last moment to cancel, for a purchase at `now`.
-    pub fn cancel_by(&self, now: Time) -> Option<Time> {
-        let now = now.trunc_subsecs(0);
-        cancel_deadline(self.window.start, Some(now), now).map(|deadline| deadline.at)
+/// Where `count` are free, given stretches in the order of their starts.
+fn joined(stretches: &[Stretch], count: u32) -> Vec<Stretch> {
+    let mut joined: Vec<Stretch> = Vec::new();
+    for &Stretch { window, .. } in stretches.iter().filter(|stretch| stretch.count >= count) {
+        match joined.last_mut() {
+            Some(last) if window.start <= last.window.end => {
+                last.window.end = last.window.end.max(window.end)
+            }
+            _ => joined.push(Stretch { count, window }),
+        }
+    }
+    joined
+}
+
+impl<E> Cell<E> {
+    pub fn stretches(&self) -> &[Stretch] {
+        match self {
+            Self::Offered(stretches) | Self::Failed(_, stretches) => stretches,
+            Self::Unavailable(_) => &[],
+        }
     }
 }
 

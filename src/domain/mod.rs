@@ -1,6 +1,7 @@
 //! The rules of the trade. Nothing here reads a clock, a file or the network: `now` is an argument.
 
 pub mod advice;
+pub mod area;
 pub mod catalog;
 pub mod choice;
 pub mod claim;
@@ -12,7 +13,9 @@ pub mod market;
 pub mod money;
 pub mod names;
 pub mod need;
+pub mod offer;
 pub mod plan;
+pub mod planner;
 pub mod problems;
 pub mod request;
 pub mod rules;

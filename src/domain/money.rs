@@ -29,8 +29,16 @@ pub enum Source {
 }
 
 impl Usd {
+    /// Sorts after any price.
+    pub const MAX: Self = Self(u64::MAX);
+
     pub fn dollars(self) -> f64 {
         self.0 as f64 / MICROS as f64
+    }
+
+    /// The price of one, where this is for `count`.
+    pub fn each(self, count: u32) -> Self {
+        Self(self.0.div_ceil(count.max(1).into()))
     }
 
     /// Rounded up, as an estimate should be.
@@ -72,6 +80,12 @@ impl fmt::Display for Source {
 impl std::iter::Sum for Usd {
     fn sum<I: Iterator<Item = Self>>(amounts: I) -> Self {
         Self(amounts.fold(0, |sum, amount| sum.saturating_add(amount.0)))
+    }
+}
+
+impl serde::Serialize for Usd {
+    fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        to.serialize_f64(self.dollars())
     }
 }
 

@@ -4,18 +4,21 @@ use std::collections::BTreeSet;
 
 use chrono::{DurationRound, TimeDelta};
 
-use super::catalog::{Catalog, Counts};
+use super::catalog::{Accelerators, Catalog};
+use super::choice::Prefer;
 use super::hardware::Hardware;
-use super::limits;
+use super::limits::{CANCEL_GRACE, CANCEL_GRACE_NOTICE, LONGEST, SHORTEST};
 use super::money::{Quote, Usd};
-use super::names::Region;
+use super::names::{Name, Region, Zone};
+use super::offer::Offer;
+use super::planner::Splitting;
 use super::problems::{Field, Problems, Rule, Subject};
 use super::rules::{self, Purpose};
 use super::scope::Scope;
 use super::time::{Range, Time, Window, rfc3339, show_duration, show_time};
 
 /// Advice can name a start of exactly now plus the lead time, which is too soon once it is booked.
-const MARGIN: TimeDelta = TimeDelta::minutes(15);
+pub const MARGIN: TimeDelta = TimeDelta::minutes(15);
 
 #[derive(Clone, Default)]
 pub struct Need {
@@ -25,12 +28,26 @@ pub struct Need {
     pub bounds: Bounds,
     pub scope: Scope,
     pub max_cost: Option<Usd>,
+    /// Earliest, where none is stated.
+    pub prefer: Option<Prefer>,
+    /// The start must leave a day in which to cancel.
+    pub cancellable: bool,
+    /// Time to leave before the purchase, for a plan to be reviewed.
+    pub delay: TimeDelta,
+    pub splitting: Splitting,
+    /// The request at whose end this is to start.
+    pub follows: Option<Name>,
+    /// The user counts GPUs, not VMs, and suggestions should too.
+    pub is_in_gpus: bool,
 }
 
 #[derive(Clone)]
 pub struct Alternative {
     pub hardware: Hardware,
-    /// For one chip or VM.
+    /// The counts to ask about, smallest first. Only a map has more than the hardware's own.
+    pub sizes: Vec<u32>,
+    /// These two are for one chip or VM.
+    pub accelerators: Option<Accelerators>,
     pub hourly_price: Option<Quote>,
 }
 
@@ -42,7 +59,45 @@ pub struct Bounds {
 
 impl Alternative {
     pub fn new(hardware: Hardware, catalog: &Catalog) -> Self {
-        Self { hourly_price: catalog.hourly_price(&hardware), hardware }
+        Self {
+            sizes: vec![hardware.count()],
+            accelerators: catalog.accelerators(&hardware),
+            hourly_price: catalog.hourly_price(&hardware),
+            hardware,
+        }
+    }
+
+    pub fn with_count(&self, count: u32) -> Self {
+        Self { hardware: self.hardware.with_count(count), sizes: vec![count], ..self.clone() }
+    }
+
+    /// Every size of a map that can be bought. The hardware's own count becomes one that earns no warning.
+    pub fn take_every_size(&mut self, catalog: &Catalog) {
+        let sizes = catalog.class(&self.hardware).counts.sizes();
+        let sizes: Vec<_> = sizes
+            .filter(|size| rules::can_buy(&self.hardware.with_count(*size), catalog))
+            .collect();
+        let least = catalog.offering(&self.hardware).and_then(|offering| offering.reported_counts);
+        let least = least.map_or(1, |(least, _)| least);
+        if let Some(count) = sizes.iter().find(|size| **size >= least) {
+            self.hardware = self.hardware.with_count(*count);
+        }
+        // Where none can, either the check refuses the hardware or the API is asked about every size.
+        self.sizes = if sizes.is_empty() {
+            catalog.class(&self.hardware).counts.sizes().collect()
+        } else {
+            sizes
+        };
+    }
+
+    pub fn offer(&self, zone: Zone, window: Window) -> Offer {
+        Offer {
+            zone,
+            window,
+            hardware: self.hardware.clone(),
+            accelerators: self.accelerators.clone(),
+            hourly_price: self.hourly_price.clone(),
+        }
     }
 
     pub fn cost(&self, length: TimeDelta) -> Option<Quote> {
@@ -65,13 +120,65 @@ impl Need {
         self.max_cost.is_none_or(|cap| cost.is_some_and(|cost| cost.amount <= cap))
     }
 
+    pub fn affordable(&self) -> impl Iterator<Item = &Alternative> {
+        self.alternatives.iter().filter(|alternative| self.can_afford(alternative))
+    }
+
+    pub fn of_only(&self, alternative: Alternative) -> Self {
+        Self { alternatives: vec![alternative], ..self.clone() }
+    }
+
+    /// The need for exactly this window, and no other.
+    pub fn exactly(offer: &Offer) -> Self {
+        let mut need = Self::default().narrowed_to(offer);
+        need.bounds.start = Range { from: Some(offer.window.start), to: Some(offer.window.start) };
+        need.scope.zones.insert(offer.zone.clone());
+        need
+    }
+
+    /// The need that any stretch meets in which one part of this run could lie.
+    pub fn for_any_part(&self) -> Self {
+        let Splitting { max_parts, min_part, .. } = self.splitting;
+        let mut any = Self {
+            alternatives: self.affordable().cloned().collect(),
+            length: min_part.max(self.length - LONGEST * (max_parts as i32 - 1)),
+            max_cost: None,
+            ..self.clone()
+        };
+        any.bounds.start.to = self.bounds.start.to.filter(|_| max_parts == 1);
+        any
+    }
+
+    /// The same need, for the hardware and length of this offer.
+    pub fn narrowed_to(&self, offer: &Offer) -> Self {
+        let Offer { hardware, accelerators, hourly_price, window, .. } = offer.clone();
+        let only =
+            Alternative { sizes: vec![hardware.count()], hardware, accelerators, hourly_price };
+        Self { length: window.length(), ..self.of_only(only) }
+    }
+
+    /// How long before its start a window must be bought.
+    pub fn notice(&self, hardware: &Hardware, catalog: &Catalog) -> TimeDelta {
+        let lead_time = catalog.class(hardware).lead_time();
+        let to_cancel =
+            if self.cancellable { CANCEL_GRACE_NOTICE + CANCEL_GRACE } else { TimeDelta::zero() };
+        lead_time.max(to_cancel) + MARGIN
+    }
+
+    /// The starts that advice can speak of and a booking can still meet.
+    pub fn reach(&self, hardware: &Hardware, catalog: &Catalog, now: Time) -> Window {
+        let minute = now.duration_round_up(TimeDelta::minutes(1)).unwrap_or(now);
+        let horizon = minute + catalog.class(hardware).look_ahead() - TimeDelta::minutes(1);
+        Window { start: minute + self.notice(hardware, catalog) + self.delay, end: horizon }
+    }
+
     pub fn regions(&self, hardware: &Hardware, catalog: &Catalog) -> BTreeSet<Region> {
         self.scope.regions(&catalog.zones(hardware))
     }
 
     /// The first and last start worth asking about, unless there is none.
     pub fn starts(&self, hardware: &Hardware, catalog: &Catalog, now: Time) -> Option<Window> {
-        let Window { start: soonest, end: horizon } = reach(hardware, catalog, now);
+        let Window { start: soonest, end: horizon } = self.reach(hardware, catalog, now);
         let start = self.bounds.start.from.map_or(soonest, |from| from.max(soonest));
         let latest = [self.bounds.start.to, self.bounds.end_before.map(|end| end - self.length)];
         let end = latest.into_iter().flatten().fold(horizon, Time::min);
@@ -79,7 +186,7 @@ impl Need {
     }
 
     pub fn check(&self, purpose: Purpose, catalog: &Catalog, now: Time, problems: &mut Problems) {
-        rules::length(Field::Length.with(show_duration(self.length)), self.length, problems);
+        self.check_length(problems);
         if let Some(from) =
             self.bounds.start.from.filter(|from| *from < now - TimeDelta::minutes(1))
         {
@@ -90,13 +197,14 @@ impl Need {
         }
         for Alternative { hardware, .. } in &self.alternatives {
             rules::hardware(hardware, purpose, catalog, problems);
+            rules::advisable(hardware, catalog, problems);
             if self.starts(hardware, catalog, now).is_none() {
                 let given = [
                     self.bounds.start.from.map(|_| Field::StartAfter),
                     self.bounds.start.to.map(|_| Field::StartBefore),
                     self.bounds.end_before.map(|_| Field::EndBefore),
                 ];
-                let Window { start, end } = reach(hardware, catalog, now);
+                let Window { start, end } = self.reach(hardware, catalog, now);
                 let [first, last] = [start, end].map(show_time);
                 let rule = format!("no window fits; one can start from {first} to {last}");
                 problems.refuse(Subject::from_iter(given.into_iter().flatten()), rule);
@@ -104,11 +212,40 @@ impl Need {
         }
     }
 
+    fn check_length(&self, problems: &mut Problems) {
+        let Splitting { max_parts, min_part, .. } = self.splitting;
+        let (length, least) = (
+            Field::Length.with(show_duration(self.length)),
+            Field::MinPart.with(show_duration(min_part)),
+        );
+        rules::length(least.clone(), min_part, problems);
+        if self.length > LONGEST * max_parts as i32 {
+            let rule = format!(
+                "a window lasts at most {}; `gcap plan` chains as many as {{}} allows",
+                show_duration(LONGEST)
+            );
+            problems.limit(length, Rule::naming(rule, &[Field::MaxParts]));
+        } else if self.length < SHORTEST {
+            rules::length(length, self.length, problems);
+        } else if self.length < min_part {
+            problems.refuse(least, "this is longer than the whole run");
+        }
+    }
+
     /// Checks that there is somewhere to ask. Asking nowhere must not pass for finding nothing.
     pub fn check_places(&self, catalog: &Catalog, problems: &mut Problems) {
-        let hardware = || self.alternatives.iter().map(|alternative| &alternative.hardware);
-        let asked: BTreeSet<_> = hardware().flat_map(|one| self.regions(one, catalog)).collect();
-        for hardware in hardware().filter(|one| self.regions(one, catalog).is_empty()) {
+        let regions = |one: &Alternative| self.regions(&one.hardware, catalog);
+        let asked: BTreeSet<_> = self.alternatives.iter().flat_map(regions).collect();
+        // One GPU stands for several machine types, of which any will do.
+        let is_covered = |one: &Alternative| {
+            let is_alike = |other: &&Alternative| {
+                other.hardware == one.hardware
+                    || (one.accelerators.is_some() && other.accelerators == one.accelerators)
+            };
+            self.alternatives.iter().filter(is_alike).any(|other| !regions(other).is_empty())
+        };
+        for Alternative { hardware, .. } in self.alternatives.iter().filter(|one| !is_covered(one))
+        {
             let place = self.scope.prefixes.first().map_or("", String::as_str);
             let known = rules::offered_in(hardware, place, catalog)
                 .unwrap_or_else(|| format!("no zone is known for {}", hardware.model()));
@@ -128,7 +265,7 @@ impl Need {
     /// Warns of each alternative that is over the cap, and refuses if all are.
     pub fn check_cost(&self, problems: &mut Problems) {
         let Some(cap) = self.max_cost else { return };
-        let is_hopeless = !self.alternatives.iter().any(|one| self.can_afford(one));
+        let is_hopeless = self.affordable().next().is_none();
         for over in self.alternatives.iter().filter(|one| !self.can_afford(one)) {
             let (hardware, length) = (&over.hardware, show_duration(self.length));
             let rule = match over.cost(self.length) {
@@ -146,31 +283,9 @@ impl Need {
         }
     }
 
-    /// Needs that give up one thing each: half the count, half the length, or the machine type.
-    pub fn near_misses(&self, catalog: &Catalog) -> Vec<Self> {
-        let affordable = self.alternatives.iter().find(|one| self.can_afford(one));
-        let Some(Alternative { hardware: first, .. }) = affordable else { return Vec::new() };
-        let variant = |hardware, length| {
-            let alternatives = vec![Alternative::new(hardware, catalog)];
-            Self { alternatives, length, max_cost: None, ..self.clone() }
-        };
-        let half = first.count() / 2;
-        let fewer = match &catalog.class(first).counts {
-            Counts::OneOf(counts) => counts.iter().copied().rfind(|count| *count <= half),
-            Counts::UpTo(_) => Some(half).filter(|half| *half > 0),
-        };
-        let shorter = TimeDelta::days(self.length.num_days() / 2);
-        let variants = [
-            fewer.map(|count| variant(first.with_count(count), self.length)),
-            (shorter >= limits::SHORTEST).then(|| variant(first.clone(), shorter)),
-            self.sibling(first, catalog).map(|sibling| variant(sibling, self.length)),
-        ];
-        let is_valid = |variant: &Self| rules::can_buy(&variant.alternatives[0].hardware, catalog);
-        variants.into_iter().flatten().filter(is_valid).collect()
-    }
-
-    /// The closest model in the catalog, of the same class, that is not wanted already.
-    fn sibling(&self, hardware: &Hardware, catalog: &Catalog) -> Option<Hardware> {
+    /// The model of the same class that is closest to the first in the catalog, and is not wanted already.
+    pub fn sibling(&self, catalog: &Catalog) -> Option<Alternative> {
+        let hardware = &self.affordable().next()?.hardware;
         let offerings = &catalog.class(hardware).offerings;
         let position = offerings.iter().position(|one| one.model == hardware.model())?;
         let siblings = offerings.iter().enumerate().filter(|(_, offering)| {
@@ -178,21 +293,14 @@ impl Need {
         });
         // On a tie, the one listed later: it is the older and cheaper one.
         let (_, offering) = siblings.rev().min_by_key(|(at, _)| at.abs_diff(position))?;
-        Some(match *hardware {
+        let sibling = match *hardware {
             Hardware::Tpu { chips, workload, .. } => {
                 Hardware::Tpu { version: offering.tpu_version()?, chips, workload }
             }
             Hardware::Vm { count, .. } => {
                 Hardware::Vm { machine_type: offering.model.parse().ok()?, count }
             }
-        })
+        };
+        rules::can_buy(&sibling, catalog).then(|| Alternative::new(sibling, catalog))
     }
-}
-
-/// The starts that advice can speak of and a booking can still meet.
-fn reach(hardware: &Hardware, catalog: &Catalog, now: Time) -> Window {
-    let class = catalog.class(hardware);
-    let minute = now.duration_round_up(TimeDelta::minutes(1)).unwrap_or(now);
-    let horizon = minute + class.look_ahead() - TimeDelta::minutes(1);
-    Window { start: minute + class.lead_time() + MARGIN, end: horizon }
 }

@@ -1,13 +1,15 @@
 //! Exact purchases, chosen from a market.
 
+use std::cmp::Reverse;
+
 use ring::digest::{SHA256, digest};
 use uuid::Uuid;
 
 use super::catalog::Catalog;
 use super::limits::RESERVATION_NAME_LENGTH;
-use super::market::Offer;
 use super::money::Usd;
 use super::names::{Id, Name, Project};
+use super::offer::Offer;
 use super::problems::Problems;
 use super::request::{Checked, Destination, Draft, RequestOptions};
 use super::time::Time;
@@ -34,13 +36,56 @@ pub struct Order {
 }
 
 impl Plan {
+    /// One purchase under the order's name, or several under NAME-1, NAME-2 and so on.
+    pub fn new(order: &Order, parts: Vec<Offer>) -> Result<Self, String> {
+        let is_split = parts.len() > 1;
+        let purchase = |(offer, number)| {
+            Ok(Purchase {
+                order: if is_split { order.part(number)? } else { order.clone() },
+                offer,
+            })
+        };
+        Ok(Self {
+            purchases: parts.into_iter().zip(1..).map(purchase).collect::<Result<_, String>>()?,
+        })
+    }
+
+    pub fn offers(&self) -> Vec<&Offer> {
+        self.purchases.iter().map(|purchase| &purchase.offer).collect()
+    }
+
+    /// Places in [`Self::purchases`]. What can be cancelled longest is bought first, so that as much
+    /// as possible can be undone.
+    pub fn buying_order(&self, now: Time) -> Vec<usize> {
+        let mut order = Vec::from_iter(0..self.purchases.len());
+        order.sort_by_key(|at| Reverse(self.purchases[*at].offer.cancel_by(now)));
+        order
+    }
     /// Unknown if the price of any part is.
     pub fn total(&self) -> Option<Usd> {
-        self.purchases.iter().map(|purchase| Some(purchase.offer.cost.as_ref()?.amount)).sum()
+        self.purchases.iter().map(|purchase| Some(purchase.offer.cost()?.amount)).sum()
     }
 
     pub fn is_within(&self, cap: Usd) -> bool {
         self.total().is_some_and(|total| total <= cap)
+    }
+}
+
+impl Order {
+    pub fn part(&self, number: u32) -> Result<Self, String> {
+        let numbered = |name: &Name| format!("{name}-{number}").parse();
+        let name = numbered(&self.name)?;
+        let given = self
+            .options
+            .reservation_name
+            .as_ref()
+            .filter(|it| **it != reservation_name(&self.name));
+        let reservation_name = Some(given.map_or_else(|| Ok(reservation_name(&name)), numbered)?);
+        Ok(Self {
+            name,
+            options: RequestOptions { reservation_name, ..self.options.clone() },
+            ..self.clone()
+        })
     }
 }
 

@@ -78,6 +78,15 @@ pub struct Checked {
     draft: Draft,
 }
 
+impl RequestOptions {
+    pub fn shared_projects(&self) -> &[Project] {
+        match &self.sharing {
+            Some(Sharing::Projects(projects)) => projects,
+            Some(Sharing::Local) | None => &[],
+        }
+    }
+}
+
 impl Checked {
     pub fn id(&self) -> &Id {
         &self.id

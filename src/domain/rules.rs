@@ -25,6 +25,9 @@ pub fn hardware(hardware: &Hardware, purpose: Purpose, catalog: &Catalog, proble
         Hardware::Vm { .. } => Field::VmCount.with(count),
     };
     let Some(offering) = catalog.offering(hardware) else {
+        if refuse_gpu_name(model, catalog, problems) {
+            return;
+        }
         let rule = format!(
             "calendar mode offers {} (nearest: {})",
             listed(catalog.machine_types()),
@@ -54,6 +57,13 @@ pub fn hardware(hardware: &Hardware, purpose: Purpose, catalog: &Catalog, proble
             "this many {model} chips are for {{}}=SERVING only (nearest for BATCH: {next})"
         );
         problems.limit(count_field, Rule::naming(rule, &[Field::Workload]));
+    } else if let Some((least, most)) = offering.reported_counts
+        && !(least..=most).contains(&count)
+    {
+        problems.warn(
+            count_field,
+            format!("users report that {model} comes only in {least} to {most} chips"),
+        );
     }
     match (offering.workload, hardware.workload()) {
         (WorkloadRule::Only(_), None) => {
@@ -63,6 +73,27 @@ pub fn hardware(hardware: &Hardware, purpose: Purpose, catalog: &Catalog, proble
             problems.warn(Field::Workload, format!("Google may want BATCH or SERVING for {model}"));
         }
         _ => {}
+    }
+}
+
+/// True if a GPU's name was given as a machine type.
+pub fn refuse_gpu_name(machine_type: &str, catalog: &Catalog, problems: &mut Problems) -> bool {
+    let Some(gpu) = catalog.gpu_named(machine_type) else { return false };
+    let types = listed(catalog.machines_with(gpu).into_iter().map(|(name, _)| name));
+    let rule = if types.is_empty() {
+        format!("this is a GPU, not a machine type; {{}} takes {}", listed(catalog.gpu_names()))
+    } else {
+        format!("this is a GPU: search with {{}}={}, or name one of {types}", gpu.to_lowercase())
+    };
+    problems.limit(Field::MachineType.with(machine_type), Rule::naming(rule, &[Field::Gpu]));
+    true
+}
+
+pub fn advisable(hardware: &Hardware, catalog: &Catalog, problems: &mut Problems) {
+    if catalog.offering(hardware).is_some_and(|offering| offering.advice_rejects) {
+        let rule =
+            "advice is reported to reject this; `gcap future-reservations create` buys it without";
+        problems.warn(Field::TpuVersion.with(hardware.model()), rule);
     }
 }
 

@@ -4,6 +4,7 @@ use super::catalog::Catalog;
 use super::lifecycle::{DELETE_RULE, Deadline, Holding, Stage, UPDATE_RULE, cancel_rule};
 use super::money::Quote;
 use super::names::{Id, Project};
+use super::need::Need;
 use super::time::{Time, show_roughly, show_time};
 
 pub const ERRS_EARLY: &str = "errs early, counted from creation";
@@ -16,6 +17,8 @@ pub struct Status {
     pub state: String,
     pub deadline: Option<Deadline>,
     pub cost: Option<Quote>,
+    /// The last moment to book a window that starts at this one's end.
+    pub follow_on_by: Option<Time>,
     now: Time,
 }
 
@@ -34,6 +37,7 @@ impl Status {
             state: held.state_at(now).into(),
             deadline: held.cancel_deadline(now),
             cost: held.cost(catalog),
+            follow_on_by: follow_on_by(&held, catalog).filter(|by| *by >= now),
             held,
             now,
         }
@@ -98,4 +102,10 @@ impl Status {
             Ok("now, subject to approval".into())
         }
     }
+}
+
+fn follow_on_by(held: &Holding, catalog: &Catalog) -> Option<Time> {
+    let hardware =
+        held.hardware.as_ref().filter(|_| held.calendar && held.reported_stage().is_live())?;
+    Some(held.window?.end - Need::default().notice(hardware, catalog))
 }

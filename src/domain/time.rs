@@ -31,6 +31,13 @@ pub struct Window {
 }
 
 impl Window {
+    pub fn lasting(start: Time, length: TimeDelta) -> Self {
+        Self { start, end: start + length }
+    }
+
+    pub fn covers(self, other: Self) -> bool {
+        self.start <= other.start && other.end <= self.end
+    }
     pub fn length(self) -> TimeDelta {
         self.end - self.start
     }

@@ -44,6 +44,31 @@ inventory:
   - {zone: us-west4-b, hardware: V5E, count: 256}
   - {zone: us-central1-c, hardware: TPU7X, count: 256, from: +30d}
 
+  # Small blocks, as other customers' windows leave them.
+  - {zone: us-central1-b, hardware: a3-ultragpu-8g, count: 2, from: +5d, until: +13d}
+  - {zone: us-central1-b, hardware: a3-ultragpu-8g, count: 4, from: +9d, until: +16d}
+  - {zone: us-central1-b, hardware: a3-ultragpu-8g, count: 32, from: +36d, until: +47d}
+  - {zone: us-east4-b, hardware: a3-ultragpu-8g, count: 16, from: +22d, until: +29d}
+  - {zone: us-east4-b, hardware: a3-ultragpu-8g, count: 2, from: +46d, until: +58d}
+  - {zone: us-south1-b, hardware: a3-ultragpu-8g, count: 1, from: +7d, until: +21d}
+  - {zone: us-south1-b, hardware: a3-ultragpu-8g, count: 4, from: +15d, until: +19d}
+  - {zone: us-south1-b, hardware: a3-ultragpu-8g, count: 2, from: +30d, until: +41d}
+  - {zone: us-west1-c, hardware: a3-ultragpu-8g, count: 12, from: +26d, until: +33d}
+  - {zone: europe-west1-b, hardware: a3-ultragpu-8g, count: 16, from: +48d, until: +57d}
+  - {zone: europe-west4-a, hardware: a3-ultragpu-8g, count: 4, from: +12d, until: +22d}
+  - {zone: asia-south1-b, hardware: a3-ultragpu-8g, count: 2, from: +18d, until: +31d}
+  - {zone: asia-south1-b, hardware: a3-ultragpu-8g, count: 4, from: +43d, until: +52d}
+  - {zone: asia-south2-c, hardware: a3-ultragpu-8g, count: 1, from: +20d, until: +38d}
+  - {zone: asia-south2-c, hardware: a3-ultragpu-8g, count: 16, from: +54d, until: +63d}
+  - {zone: us-east1-d, hardware: V6E, count: 8, from: +6d, until: +22d}
+  - {zone: us-east1-d, hardware: V6E, count: 32, from: +28d, until: +39d}
+  - {zone: us-central1-b, hardware: V6E, count: 64, from: +50d, until: +62d}
+  - {zone: us-south1-ai1b, hardware: V6E, count: 16, from: +30d, until: +55d}
+  - {zone: us-south1-ai1b, hardware: V6E, count: 128, from: +84d, until: +96d}
+  - {zone: europe-west4-a, hardware: V6E, count: 16, from: +78d, until: +101d}
+  - {zone: southamerica-west1-a, hardware: V6E, count: 4, from: +9d, until: +40d}
+  - {zone: southamerica-west1-a, hardware: V6E, count: 32, from: +66d, until: +79d}
+
 spot:
   - {zone: us-central1-a, obtainability: 0.9, uptime: 1h, count: 60}
   - {zone: us-central1-c, obtainability: 0.8, uptime: 1h}

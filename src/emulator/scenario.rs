@@ -1,11 +1,12 @@
 //! The scenario file: what the emulator starts with. `docs/emulator.md` describes the format.
 
-use chrono::TimeDelta;
+use chrono::{DurationRound, TimeDelta};
 use serde::Deserialize;
 
 use super::faults::Fault;
 use super::routes::Permission;
 use super::scalars::{Checked, Entry, Moment, Span, Word, scalar, words};
+use super::wire::Time;
 
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -13,6 +14,9 @@ pub struct Scenario {
     #[serde(rename = "version")]
     _version: Version,
     pub(super) start: Option<Moment>,
+    /// What offsets count from, where that is not the start.
+    #[serde(skip)]
+    pub(super) origin: Option<Time>,
     pub(super) approval: Span,
     pub(super) latency: Span,
     pub(super) read_lag: Span,
@@ -103,6 +107,10 @@ impl Scenario {
         serde_yaml::from_str(include_str!("demo.yaml")).expect("the demo is a valid scenario")
     }
 
+    pub fn since(self, time: Time) -> Self {
+        Self { origin: time.duration_trunc(TimeDelta::hours(1)).ok(), ..self }
+    }
+
     pub(super) fn stock(&self) -> impl Iterator<Item = &Stock> {
         self.inventory.iter().flatten().map(|Checked(stock)| stock)
     }
@@ -117,6 +125,7 @@ impl Default for Scenario {
         Self {
             _version: Version::One,
             start: None,
+            origin: None,
             approval: Span(TimeDelta::seconds(2)),
             latency: Span::default(),
             read_lag: Span::default(),

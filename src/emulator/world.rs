@@ -45,15 +45,15 @@ pub struct SlowInsert {
 
 impl World {
     pub fn new(mut scenario: Scenario, clock: &Clock) -> Self {
-        if let Some(start) = scenario.start {
-            clock.set(start.from(clock.now()));
-        }
+        // Reading the clock back could give a moment just before the start, and so an hour too early.
+        let start =
+            scenario.start.map(|start| start.from(clock.now())).inspect(|start| clock.set(*start));
         if scenario.inventory.is_none() || scenario.spot.is_none() {
             let demo = Scenario::demo();
             scenario.inventory = scenario.inventory.or(demo.inventory);
             scenario.spot = scenario.spot.or(demo.spot);
         }
-        let origin = clock.now().trunc_subsecs(0);
+        let origin = scenario.origin.or(start).unwrap_or(clock.now()).trunc_subsecs(0);
         let existing = std::mem::take(&mut scenario.requests).into_iter().zip(1..);
         let requests: Vec<_> = existing
             .map(|(Checked(one), id)| Request::existing(&one, id, origin, scenario.approval.0))

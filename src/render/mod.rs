@@ -135,6 +135,11 @@ impl Renderer {
         self.filter.as_ref().map(Filter::absent_keys).unwrap_or_default()
     }
 
+    /// Whether an item is printed with all its fields, and not by columns.
+    pub fn prints_whole_items(&self) -> bool {
+        self.format.columns.is_empty()
+    }
+
     /// Whether the format is JSON or YAML of whole items, and so suits any data.
     pub fn is_verbatim(&self) -> bool {
         self.format.is_verbatim() && self.flatten.is_empty()

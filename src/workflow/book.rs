@@ -9,8 +9,8 @@ use super::receipt::{Loss, Outcome};
 use super::standing::{self, Standing, Unchecked};
 use super::{Event, Job, Market, Obstacle, PollSchedule, survey};
 use crate::domain::expectation::Expectation;
-use crate::domain::market::Offer;
 use crate::domain::need::Need;
+use crate::domain::offer::Offer;
 use crate::domain::plan::{Order, Plan, Purchase};
 use crate::domain::problems::Problems;
 
@@ -128,7 +128,8 @@ impl Booking<'_> {
                 return Attempt::Ended(Ending::NoConsent(purchases.swap_remove(0).into()));
             };
             let mut plan = Plan { purchases: vec![purchases.swap_remove(chosen)] };
-            match execute(job, &plan, &self.terms).await.0.remove(0) {
+            let mut receipt = execute(job, &plan, &self.terms).await;
+            match receipt.outcomes.remove(&0).expect("the first purchase is always tried") {
                 Outcome::Lost(Loss::Claimed(_) | Loss::Invalid(_)) => return Attempt::LookAgain,
                 Outcome::Lost(loss) if loss.is_of_this_window() => {
                     lose(plan.purchases.remove(0).offer, loss, lost)

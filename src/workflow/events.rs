@@ -28,6 +28,7 @@ pub enum Event<'a> {
     Sending(&'a PendingChange),
     /// No change is under way any longer.
     Settled,
+    Bought(&'a Id),
     AwaitingOperation(&'a str),
     AwaitingState {
         id: &'a Id,

@@ -36,19 +36,39 @@ pub struct Terms<'a> {
     pub excused: Vec<Holding>,
 }
 
+/// Buys every part or, as far as they can be cancelled, none. After an unknown outcome it stops,
+/// and undoes nothing.
 pub async fn execute(job: Job<'_>, plan: &Plan, terms: &Terms<'_>) -> Receipt {
     let is_affordable = terms.max_cost.is_none_or(|cap| plan.is_within(cap));
-    let mut outcomes = Vec::new();
-    for purchase in &plan.purchases {
-        // An answer at the prompt can take hours.
-        let outcome = if is_affordable {
-            buy(job.restarted(), purchase, terms).await
+    let mut receipt = Receipt::default();
+    for at in plan.buying_order(job.now()) {
+        // Neither an answer at the prompt nor an earlier part counts against the timeout.
+        let bought = if is_affordable {
+            buy(job.restarted(), &plan.purchases[at], terms).await
         } else {
             Err(Loss::OverCap)
         };
-        outcomes.push(outcome.unwrap_or_else(Outcome::Lost));
+        match receipt.outcomes.entry(at).or_insert(bought.unwrap_or_else(Outcome::Lost)) {
+            Outcome::Bought(held) => job.report(Event::Bought(&held.id)),
+            Outcome::AlreadyHeld(_) => {}
+            Outcome::Unknown(..) | Outcome::Lost(Loss::Claimed(_)) => break,
+            Outcome::Lost(_) => {
+                undo(job, &mut receipt).await;
+                break;
+            }
+        }
     }
-    Receipt(outcomes)
+    receipt
+}
+
+/// Cancels what this run bought, and nothing that another did.
+async fn undo(job: Job<'_>, receipt: &mut Receipt) {
+    for (at, outcome) in &receipt.outcomes {
+        if let Outcome::Bought(held) = outcome {
+            let cancelled = Change::new(job.restarted(), held.id.clone(), None).cancel().await;
+            receipt.cancels.insert(*at, cancelled.map(drop));
+        }
+    }
 }
 
 async fn buy(job: Job<'_>, purchase: &Purchase, terms: &Terms<'_>) -> Result<Outcome, Loss> {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{Event, Obstacle, Progress};
 use crate::api::{
-    self, Attempted, Call, Client, Collection, Deadline, Listing, Page, Reply, Resource,
+    self, Allowance, Attempted, Call, Client, Collection, Deadline, Listing, Page, Reply, Resource,
 };
 use crate::domain::catalog::Catalog;
 use crate::domain::names::Id;
@@ -17,6 +17,7 @@ pub struct Job<'a> {
     progress: &'a dyn Progress,
     timeout: Duration,
     deadline: Deadline,
+    attempts: usize,
 }
 
 impl<'a> Job<'a> {
@@ -32,6 +33,7 @@ impl<'a> Job<'a> {
             progress,
             timeout,
             deadline: Deadline::after(timeout, client.clock()),
+            attempts: usize::MAX,
         }
     }
 
@@ -45,6 +47,15 @@ impl<'a> Job<'a> {
         Self { deadline: self.deadline.min(Deadline::after(length, self.client.clock())), ..self }
     }
 
+    /// With at most this many more attempts at calls.
+    pub fn with_calls(self, most: usize) -> Self {
+        Self { attempts: self.client.attempts.get().saturating_add(most), ..self }
+    }
+
+    fn allowance(self) -> Allowance {
+        Allowance { deadline: self.deadline, attempts: self.attempts }
+    }
+
     pub fn now(self) -> Time {
         self.client.clock().now()
     }
@@ -54,11 +65,11 @@ impl<'a> Job<'a> {
     }
 
     pub async fn send<T: Reply>(self, call: &Call<T>) -> Result<T, api::Error> {
-        self.client.send(call, self.deadline).await
+        self.client.send(call, self.allowance()).await
     }
 
     pub async fn send_change<T: Reply>(self, call: &Call<T>) -> Attempted<T> {
-        self.client.send_change(call, self.deadline).await
+        self.client.send_change(call, self.allowance()).await
     }
 
     /// Only the API's own 404 means that there is none.
@@ -75,7 +86,7 @@ impl<'a> Job<'a> {
 
     /// Reads pages until the last, or until there are `enough` items.
     pub async fn list(self, call: Call<Page>, enough: usize) -> Result<Listing, api::Error> {
-        self.client.list(call, enough, self.deadline).await
+        self.client.list(call, enough, self.allowance()).await
     }
 
     /// Sleeps between two polls, leaving time for a last one. False once there is none.

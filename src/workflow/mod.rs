@@ -7,6 +7,9 @@ mod events;
 pub mod execute;
 pub mod holdings;
 mod job;
+pub mod near_misses;
+pub mod planning;
+pub mod preflight;
 pub mod probes;
 pub mod receipt;
 pub mod spot;
@@ -16,9 +19,6 @@ pub mod wait;
 
 pub use self::events::{Event, Obstacle, Progress};
 pub use self::job::{Backoff, Job, PollSchedule};
-
-/// How many calls a search has under way at once.
-const FAN_OUT: usize = 16;
 
 /// How far a read is taken to lag behind a write, where nothing proves that the write was made.
 const LONGEST_LAG: std::time::Duration = std::time::Duration::from_secs(30);

@@ -1,5 +1,7 @@
 //! What became of each purchase.
 
+use std::collections::BTreeMap;
+
 use super::change::{Failure, PendingChange};
 use super::standing::Unchecked;
 use crate::api::{self, Resource};
@@ -9,8 +11,14 @@ use crate::domain::lifecycle::{Holding, Stage};
 use crate::domain::names::Id;
 use crate::domain::problems::Problems;
 
-/// In the plan's order.
-pub struct Receipt(pub Vec<Outcome>);
+/// Each entry goes by its purchase's place in the plan.
+#[derive(Default)]
+pub struct Receipt {
+    /// There is none for a purchase that was not tried.
+    pub outcomes: BTreeMap<usize, Outcome>,
+    /// The cancels of what was bought before another part was lost.
+    pub cancels: BTreeMap<usize, Result<(), Failure>>,
+}
 
 pub enum Outcome {
     Bought(Held),

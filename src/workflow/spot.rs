@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use futures_util::{StreamExt, stream};
 
-use super::{Event, FAN_OUT, Job};
+use super::{Event, Job};
 use crate::api::{self, Call};
 use crate::domain::names::{Project, Region};
 use crate::domain::spot::{Placement, Question};
@@ -25,7 +25,7 @@ pub async fn compare(
         let advice = job.send(&Call::capacity(project, region, question)).await;
         advice.and_then(|advice| advice.placements(region)).map_err(|error| (region.clone(), error))
     };
-    let mut answers = stream::iter(questions).map(ask).buffer_unordered(FAN_OUT);
+    let mut answers = questions.iter().map(ask).collect::<stream::FuturesUnordered<_>>();
     let mut comparison = Comparison::default();
     for answered in 0.. {
         job.report(Event::AskingAboutSpot { answered, total: questions.len() });

@@ -1,40 +1,56 @@
-//! Asks a survey's questions, many at once.
-
-use std::collections::VecDeque;
-use std::time::Duration;
+//! Asks a survey's questions, each as soon as it is known.
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 
-use super::{Event, FAN_OUT, Job, Market, Obstacle, PollSchedule};
-use crate::api::Call;
-use crate::domain::market::Offer;
+use super::{Event, Job, Market, Obstacle, PollSchedule};
+use crate::api::{self, Advice, Call};
+use crate::domain::catalog::Catalog;
 use crate::domain::names::Project;
 use crate::domain::need::Need;
-use crate::domain::survey::Survey;
+use crate::domain::survey::{Depth, Survey};
+use crate::domain::time::Time;
 
-/// The most regions that are asked about near misses, over all of them.
-const NEAR_MISS_REGIONS: usize = 48;
-const NEAR_MISS_TIME: Duration = Duration::from_secs(10);
-
+/// The first window in each zone.
 pub async fn run(job: Job<'_>, project: &Project, need: &Need) -> Market {
-    let (mut survey, probes) = Survey::start(need, job.catalog, job.now());
-    let (mut waiting, mut asking) = (VecDeque::from(probes), FuturesUnordered::new());
+    to_depth(job, project, need, Depth::FirstWindow).await
+}
+
+pub async fn to_depth(job: Job<'_>, project: &Project, need: &Need, depth: Depth) -> Market {
+    let (mut survey, mut probes) = Survey::start(need, depth, job.catalog, job.now());
+    let mut asking = FuturesUnordered::new();
     for answered in 0.. {
-        while asking.len() < FAN_OUT
-            && let Some(probe) = waiting.pop_front()
-        {
+        for probe in probes {
             let call = Call::calendar_mode(project, &probe.region(), &survey.question(&probe));
             asking.push(async move {
                 (probe, job.send(&call).await.and_then(|advice| advice.answer()))
             });
         }
-        let total = answered + asking.len() + waiting.len();
-        job.report(Event::AskingForWindows { answered, total });
-        let Some((probe, answer)) = asking.next().await else { break };
-        waiting.extend(survey.record(probe, answer));
+        job.report(Event::AskingForWindows { answered, total: answered + asking.len() });
+        probes = match asking.next().await {
+            Some((probe, Err(error))) if error.is_about_the_question() => {
+                survey.record_refusal(probe, error)
+            }
+            Some((probe, answer)) => survey.record(probe, answer),
+            None => break,
+        };
     }
-    survey.market
+    survey.finish()
+}
+
+/// The calls with which a survey begins. The rest depend on their answers.
+pub fn first_calls(
+    project: &Project,
+    need: &Need,
+    depth: Depth,
+    catalog: &Catalog,
+    now: Time,
+) -> Vec<Call<Advice>> {
+    let (survey, probes) = Survey::<api::Error>::start(need, depth, catalog, now);
+    probes
+        .iter()
+        .map(|probe| Call::calendar_mode(project, &probe.region(), &survey.question(probe)))
+        .collect()
 }
 
 /// Surveys until there is an offer, or looking again is of no use, or the schedule ends.
@@ -52,18 +68,4 @@ pub async fn watch(job: Job<'_>, project: &Project, need: &Need, schedule: PollS
         market = next;
     }
     market
-}
-
-/// The best offer for each need that gives up one thing. These are suggestions, so a slow or
-/// failed call only leaves one out.
-pub async fn near_misses(job: Job<'_>, project: &Project, need: &Need) -> Vec<Offer> {
-    let job = job.within(NEAR_MISS_TIME);
-    let (mut budget, mut offers) = (NEAR_MISS_REGIONS, Vec::new());
-    for variant in need.near_misses(job.catalog) {
-        let regions = variant.regions(&variant.alternatives[0].hardware, job.catalog);
-        let Some(left) = budget.checked_sub(regions.len()) else { continue };
-        budget = left;
-        offers.extend(run(job, project, &variant).await.offers(&variant).into_iter().next());
-    }
-    offers
 }

@@ -173,7 +173,7 @@ fn a_recommended_zone_outranks_the_table() {
 #[test]
 fn near_misses_are_never_booked() {
     let lab = lab("");
-    lab.run(&format!("{BOOK} --yes --vm-count=16")).exits(3).says("--vm-count=8");
+    lab.run(&format!("{BOOK} --yes --vm-count=16")).exits(3).says("--vm-count=8 ");
     assert!(lab.calls("insert").is_empty());
 }
 

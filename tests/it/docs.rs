@@ -75,13 +75,14 @@ fn every_commands_help_has_examples_that_work() {
     for (command, help) in helps("") {
         let examples =
             help.split_once("Examples:\n").unwrap_or_else(|| panic!("none for{command}")).1;
+        let home = Sandbox::new();
         for example in examples.split("\n\n").next().unwrap().replace("\\\n", "").lines() {
-            let (arguments, home) = (example.strip_prefix("  gcap ").unwrap(), Sandbox::new());
+            let arguments = example.strip_prefix("  gcap ").unwrap();
             let (name, flags) = arguments.split_once(' ').unwrap_or((arguments, ""));
             match name {
                 "emulator" => assert!(home.emulator(flags).1.starts_with("127.0.0.1:")),
                 "man" => drop(home.run(arguments).exits(0)),
-                _ => drop(capture(program(&format!("--demo {arguments}"))).exits(0)),
+                _ => drop(home.run(&format!("--demo {arguments}")).exits(0)),
             }
         }
     }
@@ -92,7 +93,9 @@ fn the_readme_shows_real_output_and_commands_that_work() {
     let shown = &blocks("README.md", "console")[0];
     let (command, output) = shown.strip_prefix("$ gcap ").unwrap().split_once('\n').unwrap();
     let run = capture(program(command)).exits(0);
-    assert_eq!(output, run.out);
+    let page = fs::read_to_string(path("README.md")).unwrap();
+    assert_current("README.md", &page.replace(output, &run.out));
+    assert!(run.out.lines().count() > 5);
 
     let script = blocks("README.md", "sh").concat().replace("\\\n", "");
     let demos: Vec<_> =

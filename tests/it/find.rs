@@ -20,7 +20,7 @@ instances: [{name: vm, zone: us-west1-a, machine_type: a3-highgpu-8g}]";
 fn every_zone_with_a_window_gets_a_row_earliest_first() {
     let lab = Lab::new(STOCK);
     let run = lab
-        .run(&format!("{FIND} --format=json"))
+        .run(&format!("{FIND} --format=json --verbosity=info"))
         .exits(0)
         .says("no capacity: ")
         .says("us-central1-c");
@@ -28,6 +28,7 @@ fn every_zone_with_a_window_gets_a_row_earliest_first() {
         "zone": "europe-west1-b", "region": "europe-west1", "hardware": "a3-megagpu-8g", "count": 8,
         "startTime": "2027-01-04T15:15:00Z", "endTime": "2027-01-18T15:15:00Z",
         "estimatedCostUsd": 118_272, "cancelBy": null,
+        "accelerator": "H100", "acceleratorCount": 64, "usdPerAcceleratorHour": 5.5,
     });
     assert_eq!(
         (&run.json()[0], &run.json()[1]["cancelBy"]),
@@ -118,9 +119,9 @@ fn with_nothing_found_near_misses_are_suggested() {
         .exits(3)
         .prints("[]\n")
         .says("a3-megagpu-8g --vm-count=8 --duration=20d is on offer in us-central1-b")
-        .says("a3-megagpu-8g --vm-count=16 --duration=10d is on offer in europe-west1-b")
+        .says("a3-megagpu-8g --vm-count=16 --duration=14d is on offer in europe-west1-b")
         .says("a3-highgpu-8g --vm-count=16 --duration=20d is on offer in us-central1-a");
-    assert!(lab.calls("calendarMode").len() <= 10 + 48);
+    assert!(lab.calls("calendarMode").len() <= 10 + 60);
 }
 
 #[test]

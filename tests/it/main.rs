@@ -1,6 +1,7 @@
 //! gcap from the outside. Everything here stays on loopback, with made-up credentials.
 
 mod book;
+mod choosing;
 mod claims;
 mod command_line;
 mod conformance;
@@ -11,6 +12,7 @@ mod doubt;
 mod emulator;
 mod find;
 mod follow;
+mod map;
 mod network;
 mod process;
 mod purchase;

@@ -56,7 +56,24 @@ transcripts! {
         "find --machine-type=a3-highgpu-8g,a3-megagpu-8g --vm-count=32 --duration=7d --regions=us",
         "find {V6E} --zones=us-east5-a --dry-run",
     ]
-    find_nothing(None): ["find --machine-type=a3-ultragpu-8g --vm-count=64 --duration=30d"]
+    find_in_gpus(None): [
+        "find --gpu=h100,H200,b200 --gpu-count=64 --duration=21d <",
+        "find --gpu=h100,b200 --gpu-count=64 --duration=21d --regions=us --prefer=cheapest --cancellable",
+        "find --gpu=h100 --gpu-count=60 --duration=21d",
+        "find --gpu=a100 --gpu-count=64 --duration=21d",
+        "find --machine-type=h100 --vm-count=8 --duration=21d",
+        "find --tpu-version=tpu7x,v6e --chip-count=512 --duration=21d",
+    ]
+    find_nothing(None): [
+        "find --machine-type=a3-ultragpu-8g --vm-count=64 --duration=30d",
+        "find --gpu=h200,b200 --gpu-count=512 --duration=30d --regions=us",
+    ]
+    map(None): [
+        "map --gpu=h200",
+        "map --tpu-version=V6E",
+        "map --gpu=h100 --gpu-count=256 --duration=14d --regions=us --max-calls=12",
+        "map --tpu-version=V6E --zones=us-east1-d --format=yaml --limit=1",
+    ]
     find_with_failures(Some("faults: [{location: us-east5, status: 403}]")): [
         "find {V6E} --regions=us",
         "find {V6E} --regions=us-east5,us-south1",

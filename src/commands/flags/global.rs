@@ -7,10 +7,12 @@ use clap::Args;
 
 use super::values::{List, choice, either, pause};
 use crate::api::Local;
+use crate::clock::Clock;
 use crate::config::{Config, Environment, shown_path};
 use crate::context::{Context, Host, Settings};
 use crate::domain::catalog::Catalog;
 use crate::domain::choice::{Choice, Verbosity};
+use crate::domain::time::Time;
 use crate::emulator::{self, Emulator, Scenario};
 use crate::error::{Error, Result};
 use crate::suggestion::Invocation;
@@ -137,12 +139,17 @@ impl Globals {
             timeout,
             flatten: self.flatten.unwrap_or_default().0,
             trace_token: self.trace_token,
-            logs_attempts: verbosity <= Verbosity::Info,
+            is_verbose: verbosity <= Verbosity::Info,
             logs_http: config.switch("core/log_http")?.unwrap_or(false),
             config,
         };
-        let local = (self.demo && needs != Needs::Nothing).then(|| demo(&host));
-        let context = Context::new(host, settings, local);
+        let context = Context::new(host, settings);
+        if context.settings.demo && needs != Needs::Nothing {
+            context
+                .ui
+                .say("demo: this answer is simulated; the capacity is made up and nothing is kept");
+            context.online.answer_with(demo(&context.clock, context.now()));
+        }
         context.join_emulator()?;
         Ok(context)
     }
@@ -188,9 +195,9 @@ impl Globals {
     }
 }
 
-fn demo(host: &Host) -> Local {
-    host.ui.say("demo: this answer is simulated; the capacity is made up and nothing is kept");
-    let emulator = Rc::new(Emulator::new(Scenario::demo(), &host.clock));
+/// The demo's dates count from the hour of `since`.
+pub fn demo(clock: &Clock, since: Time) -> Local {
+    let emulator = Rc::new(Emulator::new(Scenario::demo().since(since), clock));
     Box::new(move |request| {
         let emulator = emulator.clone();
         Box::pin(async move { emulator.handle(request).await })

@@ -5,7 +5,7 @@ use clap::Args;
 use super::values::{Pairs, choice, count, word};
 use crate::domain::catalog::Catalog;
 use crate::domain::choice::Workload;
-use crate::domain::hardware::{Accelerator, Attachments, Hardware, LocalSsd};
+use crate::domain::hardware::{Accelerator, Attachments, Hardware, LocalSsd, TpuVersion};
 use crate::domain::problems::{Field, Problems, listed};
 
 /// Far above what any VM holds. Each disk is an entry in the request.
@@ -24,20 +24,23 @@ pub struct Tpus {
     /// What the TPUs are for; V5E needs it
     #[arg(long, value_name = "TYPE", value_parser = choice::<Workload>())]
     #[arg(conflicts_with = "machine_type")]
-    pub workload_type: Option<Workload>,
+    workload_type: Option<Workload>,
 }
 
 impl Tpus {
     pub fn hardware(&self, catalog: &Catalog, problems: &mut Problems) -> Option<Hardware> {
-        let name = self.tpu_version.as_deref()?.trim();
-        let Some(version) = catalog.tpu_version(|known| known.name.eq_ignore_ascii_case(name))
-        else {
-            let known = listed(catalog.tpu_versions().iter().map(|version| &version.name));
-            problems.refuse(Field::TpuVersion.with(name), format!("the versions are {known}"));
-            return None;
-        };
+        let version = tpu_version(self.tpu_version.as_deref()?, catalog, problems)?;
         Some(Hardware::Tpu { version, chips: self.chip_count?, workload: self.workload_type })
     }
+}
+
+pub fn tpu_version(name: &str, catalog: &Catalog, problems: &mut Problems) -> Option<TpuVersion> {
+    let version = catalog.tpu_version(|known| known.name.eq_ignore_ascii_case(name.trim()));
+    if version.is_none() {
+        let known = listed(catalog.tpu_versions().iter().map(|version| &version.name));
+        problems.refuse(Field::TpuVersion.with(name), format!("the versions are {known}"));
+    }
+    version
 }
 
 #[derive(Args)]

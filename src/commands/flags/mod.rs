@@ -2,11 +2,15 @@
 //!
 //! The groups have no doc comments, since clap would show those in place of a command's summary.
 
+pub mod after;
+pub mod alternatives;
 pub mod global;
+pub mod gpus;
 pub mod hardware;
 pub mod lock;
 pub mod options;
 pub mod order;
+pub mod places;
 pub mod prices;
 pub mod search;
 pub mod target;

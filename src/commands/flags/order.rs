@@ -15,7 +15,7 @@ pub struct OrderFlags {
     name: String,
     /// The name that VMs will use for the reservation [default: NAME]
     #[arg(long, value_name = "NAME")]
-    reservation_name: Option<String>,
+    pub reservation_name: Option<String>,
     /// Other projects that may use the capacity
     #[arg(long, value_name = "PROJECT,...")]
     share_with: Option<List>,

@@ -3,10 +3,12 @@
 use crate::context::Context;
 use crate::domain::plan::Purchase;
 use crate::domain::problems::listed;
-use crate::domain::request::Sharing;
+
 use crate::domain::time::{Time, show_duration, show_time};
 use crate::error::{Error, Result};
 use crate::ui::is_yes;
+
+const MOST_CHOICES: usize = 5;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Consent {
@@ -33,16 +35,28 @@ impl Consent {
 
     /// Which of these purchases may be made, if any. The first is the best.
     pub fn choose(self, purchases: &[Purchase], context: &Context) -> Option<usize> {
-        let purchase = &purchases[0];
+        if self != Self::ToBeAsked {
+            show(&purchases[0], context);
+            return (self == Self::Given).then_some(0);
+        }
+        let (choices, mut chosen) = (&purchases[..purchases.len().min(MOST_CHOICES)], 0);
+        let mut question = "Buy it? [y/N]".to_owned();
+        if choices.len() > 1 {
+            list(choices, context);
+            question += &format!(" Or type 1 to {} to see that offer:", choices.len());
+        }
         loop {
             let shown = context.now();
-            show(purchase, context);
-            if self != Self::ToBeAsked {
-                return (self == Self::Given).then_some(0);
-            } else if !is_yes(&context.ui.ask("Buy it? [y/N]")) {
+            show(&choices[chosen], context);
+            let answer = context.ui.ask(&question);
+            if let Some(number) =
+                answer.parse().ok().filter(|number| (1..=choices.len()).contains(number))
+            {
+                chosen = number - 1;
+            } else if !is_yes(&answer) {
                 return None;
-            } else if terms_hold([purchase], shown, context) {
-                return Some(0);
+            } else if terms_hold([&choices[chosen]], shown, context) {
+                return Some(chosen);
             }
         }
     }
@@ -72,26 +86,45 @@ pub fn terms_hold<'a>(
     holds
 }
 
+fn list(choices: &[Purchase], context: &Context) {
+    context.ui.end_progress();
+    let offers = || choices.iter().map(|purchase| &purchase.offer);
+    let zone_width = offers().map(|offer| offer.zone.len()).max().unwrap_or_default();
+    let what_width = offers().map(|offer| offer.what().len()).max().unwrap_or_default();
+    context.ui.say("The best offers:");
+    for (offer, number) in offers().zip(1..) {
+        let cost = offer.cost().map_or("unknown".into(), |cost| cost.amount.to_string());
+        let start = context.show_briefly(offer.window.start);
+        context.ui.say(&format!(
+            "  {number}  {:zone_width$}  {:what_width$}  {start}  {cost:>8}",
+            offer.zone,
+            offer.what()
+        ));
+    }
+}
+
 /// With the warnings of the request's own checks.
 pub fn show(purchase: &Purchase, context: &Context) {
     let (Purchase { order, offer }, now) = (purchase, context.now());
     context.ui.end_progress();
     // A refusal is reported by `execute`, which checks again.
     drop(context.check(|problems| purchase.check(context.catalog(), now, problems)));
-    let cost = offer.cost.as_ref().map_or("unknown".into(), ToString::to_string);
+    let cost = offer.cost().map_or("unknown".into(), |cost| cost.to_string());
+    let rate = offer.rate().map(|rate| format!(", at {rate}")).unwrap_or_default();
     let cancel = match offer.cancel_by(now) {
         Some(deadline) => format!("until {}", show_time(deadline)),
         None => "never: it cannot be cancelled".into(),
     };
     let mut lines = vec![
         format!("To be booked as {} in {}:", order.name, order.project),
-        format!("  What    {}", offer.hardware),
+        format!("  What    {}{rate}", offer.what()),
         format!("  Where   {}", offer.zone),
         format!("  When    {} ({})", offer.window, show_duration(offer.window.length())),
         format!("  Cost    {cost}, used or not"),
         format!("  Cancel  {cancel}"),
     ];
-    if let Some(Sharing::Projects(projects)) = &order.options.sharing {
+    let projects = order.options.shared_projects();
+    if !projects.is_empty() {
         lines.push(format!("  Shared  with {}", listed(projects)));
     }
     if let Some(name) = order.options.reservation_name.as_ref().filter(|name| **name != order.name)

@@ -2,7 +2,7 @@
 
 use super::row::Entry;
 use crate::domain::choice::{Choice, Milestone};
-use crate::domain::time::show_duration;
+use crate::domain::time::{show_duration, show_time};
 use crate::ui::wrap;
 
 pub fn write(entry: &Entry) -> String {
@@ -26,6 +26,14 @@ pub fn write(entry: &Entry) -> String {
         lines.extend(field(label, &format!("{answer}: {}", action.note)));
         // A command stays on one line, to be copied.
         lines.extend(action.command.iter().map(|command| format!("{:10}{command}", "")));
+    }
+    if let Some(deadline) = status.follow_on_by {
+        let how =
+            "with `gcap book NEW_NAME --after=NAME`. VMs stop at the end, and must be made again";
+        lines.extend(field(
+            "Extend",
+            &format!("book a follow-on by {}, {how}", show_time(deadline)),
+        ));
     }
     if let Some(recipe) = entry.details.as_ref().and_then(|details| details.consume.clone()) {
         let is_delivered = status.stage.has_reached(Milestone::Fulfilled);

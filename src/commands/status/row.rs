@@ -44,6 +44,7 @@ struct Row<'a> {
     cancel_by: Option<String>,
     cancel_by_errs_early: Option<bool>,
     estimated_cost_usd: Option<u64>,
+    follow_on_by: Option<String>,
     self_link: Option<&'a str>,
     #[serde(flatten)]
     details: Option<&'a Details>,
@@ -81,6 +82,7 @@ impl Entry {
             cancel_by: status.deadline.map(|deadline| rfc3339(deadline.at)),
             cancel_by_errs_early: status.deadline.map(|deadline| deadline.errs_early),
             estimated_cost_usd: status.cost.as_ref().map(|cost| cost.amount.whole_dollars()),
+            follow_on_by: status.follow_on_by.map(rfc3339),
             self_link: self.link.as_deref(),
             details: self.details.as_ref(),
         })

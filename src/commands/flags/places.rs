@@ -1,0 +1,45 @@
+//! The flags that say where to search.
+
+use clap::Args;
+
+use super::values::List;
+use crate::api::Call;
+use crate::context::Context;
+use crate::domain::names::{Project, Region};
+use crate::domain::problems::Problems;
+use crate::domain::scope::Scope;
+use crate::error::Result;
+
+#[derive(Args)]
+#[command(next_help_heading = "Where")]
+pub struct Places {
+    /// Regions, or what their names begin with, such as us,europe-west4
+    #[arg(long, visible_alias = "region", value_name = "REGION,...")]
+    regions: Option<List>,
+    /// These zones and no others
+    #[arg(long, visible_alias = "zone", value_name = "ZONE,...")]
+    zones: Option<List>,
+    /// Every region that the project can see, not only those in the catalog
+    #[arg(long, conflicts_with = "zones")]
+    all_regions: bool,
+}
+
+impl Places {
+    pub fn scope(&self, problems: &mut Problems) -> Scope {
+        Scope::new(
+            self.regions.as_deref().unwrap_or_default(),
+            self.zones.as_deref().unwrap_or_default(),
+            problems,
+        )
+    }
+
+    pub fn visible(&self, context: &Context, project: &Project) -> Result<Option<Vec<Region>>> {
+        if !self.all_regions {
+            return Ok(None);
+        }
+        let mut listing =
+            context.online(async |job| job.list(Call::regions(project), usize::MAX).await)??;
+        let regions: Vec<_> = listing.drain().collect::<std::result::Result<_, _>>()?;
+        Ok(Some(regions.iter().filter_map(|region| region.name().parse().ok()).collect()))
+    }
+}

@@ -1,0 +1,56 @@
+//! A window that can be bought.
+
+use chrono::SubsecRound;
+
+use super::catalog::Accelerators;
+use super::hardware::Hardware;
+use super::lifecycle::cancel_deadline;
+use super::money::{Quote, Usd};
+use super::names::Zone;
+use super::time::{Time, Window};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Offer {
+    pub zone: Zone,
+    pub hardware: Hardware,
+    pub window: Window,
+    /// These two are for one chip or VM.
+    pub accelerators: Option<Accelerators>,
+    pub hourly_price: Option<Quote>,
+}
+
+impl Offer {
+    pub fn cost(&self) -> Option<Quote> {
+        self.hourly_price.as_ref()?.times(self.hardware.count(), self.window.length())
+    }
+
+    /// The last moment to cancel, for a purchase at `now`.
+    pub fn cancel_by(&self, now: Time) -> Option<Time> {
+        let now = now.trunc_subsecs(0);
+        cancel_deadline(self.window.start, Some(now), now).map(|deadline| deadline.at)
+    }
+
+    pub fn accelerator_count(&self) -> Option<u32> {
+        self.accelerators.as_ref()?.count.checked_mul(self.hardware.count())
+    }
+
+    pub fn accelerator_hour_price(&self) -> Option<Usd> {
+        Some(self.hourly_price.as_ref()?.amount.each(self.accelerators.as_ref()?.count))
+    }
+
+    /// `64 H100 (8x a3-highgpu-8g)`, or `64x V6E`.
+    pub fn what(&self) -> String {
+        match (&self.hardware, &self.accelerators, self.accelerator_count()) {
+            (Hardware::Vm { .. }, Some(gpus), Some(count)) => {
+                format!("{count} {} ({})", gpus.name, self.hardware)
+            }
+            _ => self.hardware.to_string(),
+        }
+    }
+
+    /// `$5.20 a GPU-hour`
+    pub fn rate(&self) -> Option<String> {
+        let unit = if matches!(self.hardware, Hardware::Tpu { .. }) { "chip" } else { "GPU" };
+        Some(format!("${:.2} a {unit}-hour", self.accelerator_hour_price()?.dollars()))
+    }
+}

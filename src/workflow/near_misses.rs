@@ -1,0 +1,96 @@
+//! What can be had where a need cannot be met. These are suggestions, and are never booked, so a
+//! slow or failed call only weakens one.
+
+use std::cmp::Reverse;
+use std::time::Duration;
+
+use chrono::TimeDelta;
+use futures_util::future::join_all;
+
+use super::{Job, survey};
+use crate::domain::limits::{LONGEST, SHORTEST};
+use crate::domain::names::Project;
+use crate::domain::need::{Alternative, Need};
+use crate::domain::offer::Offer;
+use crate::domain::rules;
+use crate::domain::scope::Scope;
+use crate::domain::survey::Depth;
+use crate::domain::time::Window;
+
+const TIME: Duration = Duration::from_secs(15);
+
+/// For each alternative, the largest count at this length and the most days at this count. Then
+/// the same of the closest other model.
+pub async fn find(job: Job<'_>, project: &Project, need: &Need) -> Vec<Offer> {
+    let job = job.within(TIME);
+    let of_one = async |alternative: &Alternative| {
+        let need = need.of_only(alternative.clone());
+        <[_; 2]>::from(tokio::join!(
+            largest(job, project, need.clone()),
+            longest(job, project, &need)
+        ))
+    };
+    let sibling = async {
+        let need = need.of_only(need.sibling(job.catalog)?);
+        survey::run(job, project, &need).await.offers(&need).into_iter().next()
+    };
+    let (each, sibling, follow_ons) = tokio::join!(
+        join_all(need.affordable().map(of_one)),
+        sibling,
+        follow_ons(job, project, need)
+    );
+    follow_ons.into_iter().chain(each.into_iter().flatten().chain([sibling]).flatten()).collect()
+}
+
+/// For a follow-on that cannot start on time: the first window after it in its zone, and elsewhere.
+pub async fn follow_ons(job: Job<'_>, project: &Project, need: &Need) -> Vec<Offer> {
+    if need.follows.is_none() {
+        return Vec::new();
+    }
+    let mut later = Need { length: need.length.min(LONGEST), ..need.clone() };
+    later.bounds.start.to = None;
+    let anywhere = Need { scope: Scope::default(), ..later.clone() };
+    let (here, all) =
+        tokio::join!(survey::run(job, project, &later), survey::run(job, project, &anywhere));
+    let elsewhere =
+        all.offers(&anywhere).into_iter().find(|offer| !need.scope.includes(&offer.zone));
+    here.offers(&later).into_iter().take(1).chain(elsewhere).collect()
+}
+
+/// Bisects the counts. A zone that lacks one count is not asked about a larger.
+async fn largest(job: Job<'_>, project: &Project, mut need: Need) -> Option<Offer> {
+    let wanted = need.alternatives[0].clone();
+    let smaller = job
+        .catalog
+        .class(&wanted.hardware)
+        .counts
+        .all()
+        .take_while(|count| *count < wanted.hardware.count());
+    let counts: Vec<_> = smaller
+        .filter(|count| rules::can_buy(&wanted.hardware.with_count(*count), job.catalog))
+        .collect();
+    let (mut untried, mut best) = (&counts[..], None);
+    while !untried.is_empty() {
+        let middle = untried.len() / 2;
+        need.alternatives[0] = wanted.with_count(untried[middle]);
+        let offers = survey::run(job, project, &need).await.offers(&need);
+        if offers.is_empty() {
+            untried = &untried[..middle];
+        } else {
+            need.scope.zones = offers.iter().map(|offer| offer.zone.clone()).collect();
+            (untried, best) = (&untried[middle + 1..], offers.into_iter().next());
+        }
+    }
+    best
+}
+
+async fn longest(job: Job<'_>, project: &Project, need: &Need) -> Option<Offer> {
+    let any_length = Need { length: SHORTEST, ..need.clone() };
+    let market = survey::to_depth(job, project, &any_length, Depth::EveryStretch).await;
+    let in_days = |stretch: Offer| {
+        let days = TimeDelta::days(stretch.window.length().min(need.length).num_days());
+        need.alternatives[0].offer(stretch.zone, Window::lasting(stretch.window.start, days))
+    };
+    let offers = market.offers(&any_length).into_iter().map(in_days);
+    offers.min_by_key(|offer| (Reverse(offer.window.length()), offer.window.start))
+}
