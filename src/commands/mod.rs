@@ -1,6 +1,7 @@
 //! The clap tree. Each command has a file with its flags, its examples and its handler.
 
 mod advice;
+mod apply;
 mod argv;
 mod book;
 mod completions;
@@ -13,6 +14,7 @@ mod man;
 mod map;
 mod offers;
 mod output;
+mod plan;
 mod purchase;
 mod reservations;
 mod spot;
@@ -66,6 +68,10 @@ enum Command {
     Find(find::Find),
     /// Find a window and buy it
     Book(book::Book),
+    /// Plan a run across one or more windows, for review
+    Plan(plan::MakePlan),
+    /// Buy exactly the windows of a saved plan, or none
+    Apply(apply::Apply),
     /// Show what you hold, until when you can cancel, and how to use it
     Status(status::Status),
     /// Compare Spot capacity across regions and machine types
@@ -121,6 +127,8 @@ impl Command {
             Self::Map(command) => command.run(context),
             Self::Find(command) => command.run(context),
             Self::Book(command) => command.run(context),
+            Self::Plan(command) => command.run(context),
+            Self::Apply(command) => command.run(context),
             Self::Status(command) => command.run(context),
             Self::Spot(command) => command.run(context),
             Self::Advice(command) => command.run(context),

@@ -14,6 +14,7 @@ mod find;
 mod follow;
 mod map;
 mod network;
+mod plans;
 mod process;
 mod purchase;
 mod schedules;

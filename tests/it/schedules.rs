@@ -34,11 +34,11 @@ fn fault(rng: &mut Rng, routes: &[&str]) -> Value {
     fault
 }
 
-/// Each zone has a window for any booking of these tests.
-fn scenario(rng: &mut Rng, routes: &[&str]) -> Value {
-    let stock = |zone, from| json!({"zone": zone, "hardware": "V6E", "count": 64, "from": from});
+/// Each zone has a window for any one purchase. A run of 14 days takes `parts` of them.
+fn scenario(rng: &mut Rng, routes: &[&str], parts: usize) -> Value {
+    let stock = |zone, from, until| json!({"zone": zone, "hardware": "V6E", "count": 64, "from": from, "until": (parts > 1).then_some(until)});
     json!({
-        "inventory": [stock("us-east5-a", "+10d"), stock("us-east5-b", "+11d")],
+        "inventory": [stock("us-east5-a", "+9d", "+19d"), stock("us-east5-b", "+11d", "+24d")],
         "faults": Value::from_iter((0..rng.usize(..5)).map(|_| fault(rng, routes))),
         "honour_request_ids": rng.bool(),
         "read_lag": rng.choice([0, 0, 2, 20, 400]),
@@ -109,7 +109,7 @@ fn is_true(Ended { run, made }: &Ended, live: &[String], wanted: usize) -> bool 
         0 => approved >= wanted,
         1 => *made == 0,
         4 => true,
-        5 => !live.is_empty() && live.len() != wanted,
+        5 => !live.is_empty() && (live.len() > wanted || wanted > 1),
         // The command is sound and there is capacity, so 2 and 3 would be false.
         _ => false,
     }
@@ -127,9 +127,11 @@ fn check(
         (Lab::new("{}"), BTreeMap::<i32, u32>::new(), BTreeSet::new());
     for seed in 0..schedules {
         let rng = &mut Rng::with_seed(seed);
-        let scenario = scenario(rng, routes);
-        lab.load(&scenario);
+        let scenario = scenario(rng, routes, wanted);
+        // A plan is made before the faults begin.
+        lab.load(&json!({"inventory": scenario["inventory"]}));
         let runs = runs(&lab, rng);
+        lab.load(&scenario);
         let Aftermath { runs: ended, live } = play(&lab, rng, &runs);
         for one in &ended {
             let Run { exit, err, .. } = &one.run;
@@ -182,7 +184,23 @@ fn runs_that_share_a_lock_buy_once() {
     assert_eq!(check(&routes, 1, &[0, 1, 4], runs), [].into());
 }
 
-/// With the claim taken out the schedules find second purchases, so the two tests above can fail.
+/// Each run has its own copy of the plan, with a description that shows whose purchase a part is.
+#[test]
+fn runs_of_one_plan_buy_each_part_once_and_undo_what_they_can() {
+    let runs = |lab: &Lab, rng: &mut Rng| {
+        let run = |at| {
+            let file = lab.path(&format!("{at}.plan"));
+            let plan = "plan train --tpu-version=V6E --chip-count=64 --duration=14d --max-parts=2 --regions=us-east5";
+            lab.run(&format!("{plan} --description='run {at}' --out={file}")).exits(0);
+            (format!("runner-{at}"), format!("apply {file} --yes --lock=gs://locks"))
+        };
+        (0..rng.usize(1..=3)).map(run).collect()
+    };
+    let routes = [BOOK_ROUTES, &["cancel", "objectInsert"]].concat();
+    assert_eq!(check(&routes, 2, &[0, 1, 4, 5], runs), [].into());
+}
+
+/// With the claim taken out the schedules find second purchases, so the tests above can fail.
 #[test]
 fn runs_that_share_no_claim_do_buy_twice_and_still_tell_the_truth() {
     let runs = |_: &Lab, rng: &mut Rng| rivals(rng, |at| format!("runner-{at}"), "");

@@ -96,6 +96,15 @@ transcripts! {
     book_an_unknown_outcome(Some("faults: [{route: insert, outcome: pending}]")): [
         "book train {V6E} --regions=us-east5 --yes",
     ]
+    plan(None): [
+        "plan train --gpu=h200 --gpu-count=128 --duration=45d --max-parts=3 <",
+        "plan train {V6E} --regions=us-east5 --format=json",
+        "plan train --gpu=h200 --gpu-count=512 --duration=30d --min-part=3d",
+        "plan train --tpu-version=V6E --chip-count=128 --duration=150d",
+        "plan more --after=finetune --duration=7d",
+        "find --after=eval --duration=7d <",
+        "find --after=pretrain --duration=7d",
+    ]
     status(None): [
         "status",
         "status <",
