@@ -1,7 +1,5 @@
 //! The one error: what was wrong, what to do about it, and the exit status.
 
-use std::collections::BTreeSet;
-
 use crate::api::{self, Cause, Refusal};
 use crate::domain::catalog::Catalog;
 use crate::domain::problems::{Field, Problems, Spelling, counted, listed};
@@ -50,11 +48,16 @@ impl Error {
 
     /// A change that may have been made, and how to find out.
     pub fn unsettled(
-        PendingChange { id, request_id }: &PendingChange,
+        PendingChange { id, request_id, collection }: &PendingChange,
         why: &str,
         invocation: &Invocation,
     ) -> Self {
-        let describe = invocation.on_request("describe", id);
+        let describe = match collection {
+            api::Collection::Reservations => {
+                invocation.in_project(&format!("status {}", id.name), &id.project)
+            }
+            _ => invocation.on_request("describe", id),
+        };
         let error = Self::new(Exit::Unsettled, format!("the outcome for {id} is unknown: {why}"))
             .details(["The change may have been made, or may still be under way."])
             .hint(format!("settle it before you try again: {describe}"));
@@ -85,7 +88,7 @@ impl Error {
         .hints(problems.by_catalog.then_some(stale))
     }
 
-    pub fn unreachable(zones: &BTreeSet<String>) -> Self {
+    pub fn unreachable(zones: impl IntoIterator<Item = impl std::fmt::Display>) -> Self {
         Self::failed(format!("the list is incomplete: no answer from {}", listed(zones)))
             .hint("what is in those zones is unknown; try again later")
     }

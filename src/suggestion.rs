@@ -186,21 +186,26 @@ impl Suggestion {
             .flag_if("hourly-price", Some(prices).filter(|prices| !prices.is_empty()))
     }
 
-    /// Indented and broken to fit 80 columns, with a backslash at the end of each line but the last.
+    /// Indented, and broken to fit 80 columns.
     pub fn block(&self) -> Vec<String> {
-        let mut lines: Vec<String> = Vec::new();
-        for word in self.words() {
-            match lines.last_mut() {
-                Some(line) if line.len() + word.len() < 78 => line.extend([" ", &word]),
-                Some(line) => {
-                    *line += " \\";
-                    lines.push(format!("    {word}"));
-                }
-                None => lines.push(format!("  {word}")),
-            }
-        }
-        lines
+        continued(self.words(), "  ")
     }
+}
+
+/// The words of a command in lines of 80 columns, with a backslash at the end of each but the last.
+pub fn continued(words: impl Iterator<Item = String>, indent: &str) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for word in words {
+        match lines.last_mut() {
+            Some(line) if line.len() + word.len() < 78 => line.extend([" ", &word]),
+            Some(line) => {
+                *line += " \\";
+                lines.push(format!("{indent}  {word}"));
+            }
+            None => lines.push(format!("{indent}{word}")),
+        }
+    }
+    lines
 }
 
 impl Display for Suggestion {

@@ -5,10 +5,11 @@ use serde_json::{Map, Value, json};
 
 use crate::domain::choice::{Deployment, History, Provisioning};
 use crate::domain::hardware::{Accelerator, Attachments, Hardware};
-use crate::domain::names::{Id, MachineType, Zone};
+use crate::domain::names::{Id, MachineType, Project, Zone};
 use crate::domain::request::{
     Amendment, Checked, Clearable, End, RequestOptions, Resources, Sharing,
 };
+use crate::domain::reservation::ShareChange;
 use crate::domain::time::{Time, rfc3339};
 use crate::domain::{advice, spot};
 
@@ -131,6 +132,28 @@ pub fn update(amendment: &Amendment) -> (Value, Vec<String>) {
     (body, paths.into_iter().map(singular).collect())
 }
 
+/// The body, and the paths that it sets. A project is removed by a path that the body lacks.
+pub fn share(change: &ShareChange) -> (Value, Vec<String>) {
+    let (mut body, mut paths) = (json!({"name": change.reservation.name}), Vec::new());
+    if let Some(allows) = change.vertex {
+        body["reservationSharingPolicy"] =
+            json!({"serviceShareType": if allows { "ALLOW_ALL" } else { "DISALLOW_ALL" }});
+        paths.push("reservationSharingPolicy.serviceShareType".into());
+    }
+    if !change.add.is_empty() {
+        body["shareSettings"] = shared_with(&change.add);
+        paths.extend(change.was_local.then(|| "shareSettings.shareType".into()));
+    }
+    let projects = change.add.iter().map(ToString::to_string).chain(change.remove.clone());
+    paths.extend(projects.map(|project| format!("shareSettings.projectMap.{project}")));
+    (body, paths)
+}
+
+fn shared_with(projects: &[Project]) -> Value {
+    let projects = projects.iter().map(|id| (id.to_string(), json!({"projectId": id})));
+    json!({"shareType": "SPECIFIC_PROJECTS", "projectMap": Map::from_iter(projects)})
+}
+
 pub fn cleared_path(field: Clearable) -> &'static str {
     match field {
         Clearable::NamePrefix => "namePrefix",
@@ -166,10 +189,7 @@ fn settings(options: &RequestOptions, start: Option<Time>, end: Option<End>) -> 
         (split(end), split(options.auto_delete_end));
     let sharing = options.sharing.as_ref().map(|sharing| match sharing {
         Sharing::Local => json!({"shareType": "LOCAL"}),
-        Sharing::Projects(projects) => {
-            let projects = projects.iter().map(|id| (id.to_string(), json!({"projectId": id})));
-            json!({"shareType": "SPECIFIC_PROJECTS", "projectMap": Map::from_iter(projects)})
-        }
+        Sharing::Projects(projects) => shared_with(projects),
     });
     json!({
         "timeWindow": {"startTime": start.map(rfc3339), "endTime": end_time, "duration": duration},

@@ -16,6 +16,7 @@ use super::{Operation, Page, Resource, bodies};
 use crate::domain::choice::History;
 use crate::domain::names::{Id, MachineType, Name, Project, Region, Zone};
 use crate::domain::request::{Amendment, Checked};
+use crate::domain::reservation::ShareChange;
 use crate::domain::time::Time;
 use crate::domain::{advice, spot};
 use crate::http::is_loopback;
@@ -65,10 +66,11 @@ impl fmt::Display for Endpoint {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Collection {
     Requests,
     Instances,
+    Reservations,
 }
 
 impl Collection {
@@ -76,6 +78,7 @@ impl Collection {
         match self {
             Self::Requests => "futureReservations",
             Self::Instances => "instances",
+            Self::Reservations => "reservations",
         }
     }
 }
@@ -202,6 +205,15 @@ impl Call<Operation> {
         let (body, mask) = bodies::update(amendment);
         Self::on(Method::PATCH, Collection::Requests, &amendment.id, &[], Some(body))
             .with("updateMask", mask.join(","))
+    }
+
+    /// A reservation takes a repeated `paths` in place of a mask.
+    pub fn share(change: &ShareChange) -> Self {
+        let (body, paths) = bodies::share(change);
+        let mut call =
+            Self::on(Method::PATCH, Collection::Reservations, &change.reservation, &[], Some(body));
+        call.query.extend(paths.into_iter().map(|path| ("paths", path)));
+        call
     }
 
     pub fn has_empty_mask(&self) -> bool {

@@ -35,7 +35,7 @@ pub struct Page {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Scope {
-    #[serde(rename = "futureReservations", alias = "instances")]
+    #[serde(rename = "futureReservations", alias = "instances", alias = "reservations")]
     items: Vec<Box<RawValue>>,
     warning: Warning,
 }

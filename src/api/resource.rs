@@ -12,6 +12,7 @@ use crate::domain::hardware::Hardware;
 use crate::domain::lifecycle::Holding;
 use crate::domain::names::{MachineType, last_segment};
 use crate::domain::request::{Amendment, End};
+use crate::domain::reservation::Reservation;
 use crate::domain::sharing::SharedProject;
 use crate::domain::time::{Time, Window};
 
@@ -45,7 +46,9 @@ impl Resource {
     /// Of a future reservation.
     pub fn holding(&self, catalog: &Catalog) -> Holding {
         let count = self.number("/specificSkuProperties/totalCount");
-        let created = self.text("/status/autoCreatedReservations/0").map(last_segment);
+        let created = self.0["status"]["autoCreatedReservations"].as_array().into_iter().flatten();
+        let created: Vec<String> =
+            created.filter_map(|link| Some(last_segment(link.as_str()?).into())).collect();
         Holding {
             name: self.name().into(),
             zone: self.zone().into(),
@@ -60,19 +63,55 @@ impl Resource {
             window: self.window(),
             created: self.time("/creationTimestamp"),
             locks: self.time("/status/lockTime"),
-            reservation_name: self.text("/reservationName").or(created).map(Into::into),
+            reservation_name: self
+                .text("/reservationName")
+                .map(Into::into)
+                .or(created.first().cloned()),
+            created_reservations: created,
             description: self.text("/description").unwrap_or_default().into(),
             planning: self.text("/planningStatus").and_then(Choice::read),
             is_specific: self.0["specificReservationRequired"] == true,
             deployment: self.text("/deploymentType").and_then(Choice::read),
             shared_with: self.shared_with(),
-            shared: self
-                .text("/shareSettings/shareType")
-                .is_some_and(|kind| !["LOCAL", "SHARE_TYPE_UNSPECIFIED"].contains(&kind)),
+            shared: self.is_shared(),
         }
     }
 
-    pub fn shared_with(&self) -> Vec<SharedProject> {
+    /// Of a reservation that a request has made.
+    pub fn reservation(&self) -> Reservation {
+        let (vms, chips) = (&self.0["specificReservation"], &self.0["aggregateReservation"]);
+        // The API may leave out a zero, and an empty list.
+        let in_use = if vms.is_object() {
+            vms.get("inUseCount").map_or(Some(0), integer)
+        } else {
+            chips
+                .as_object()
+                .and_then(|chips| chips.get("inUseResources").map_or(Some(0), count_chips))
+        };
+        Reservation {
+            name: self.name().into(),
+            zone: self.zone().into(),
+            owner: self
+                .text("/selfLink")
+                .and_then(|link| link.split("/projects/").nth(1)?.split('/').next())
+                .map(Into::into),
+            in_use,
+            health: self
+                .text("/resourceStatus/healthInfo/healthStatus")
+                .filter(|status| !status.ends_with("UNSPECIFIED"))
+                .map(Into::into),
+            allows_vertex: self.0["reservationSharingPolicy"]["serviceShareType"] == "ALLOW_ALL",
+            is_shared: self.is_shared(),
+            shared_with: self.shared_with(),
+        }
+    }
+
+    fn is_shared(&self) -> bool {
+        self.text("/shareSettings/shareType")
+            .is_some_and(|kind| !["LOCAL", "SHARE_TYPE_UNSPECIFIED"].contains(&kind))
+    }
+
+    fn shared_with(&self) -> Vec<SharedProject> {
         let settings = &self.0["shareSettings"];
         let mapped = settings["projectMap"].as_object().into_iter().flatten();
         let names = |(key, project): (&String, &Value)| {
@@ -115,12 +154,9 @@ impl Resource {
 
     fn tpus(&self, catalog: &Catalog) -> Option<Hardware> {
         let family = self.text("/aggregateReservation/vmFamily")?;
-        let reserved = self.0["aggregateReservation"]["reservedResources"].as_array()?;
-        let mut chips =
-            reserved.iter().map(|one| integer::<u32>(&one["accelerator"]["acceleratorCount"]));
         Some(Hardware::Tpu {
             version: catalog.tpu_version(|version| version.vm_family == family)?,
-            chips: chips.try_fold(0, |sum: u32, chips| sum.checked_add(chips?))?,
+            chips: count_chips(&self.0["aggregateReservation"]["reservedResources"])?,
             workload: self.text("/aggregateReservation/workloadType").and_then(Choice::read),
         })
     }
@@ -144,6 +180,14 @@ impl Resource {
     fn time(&self, place: &str) -> Option<Time> {
         time(self.0.pointer(place)?)
     }
+}
+
+fn count_chips(resources: &Value) -> Option<u32> {
+    let mut chips = resources
+        .as_array()?
+        .iter()
+        .map(|one| one["accelerator"].get("acceleratorCount").map_or(Some(0), integer));
+    chips.try_fold(0, |sum: u32, chips| sum.checked_add(chips?))
 }
 
 pub(super) fn object(body: &str) -> Result<Value, String> {

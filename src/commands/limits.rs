@@ -59,6 +59,8 @@ fn row(offering: &Offering, class: &Class, catalog: &Catalog) -> Value {
         "lookAheadDays": class.look_ahead().num_days(),
         "hourlyPriceUsd": offering.hourly_price.map(|price| price.dollars()),
         "zones": offering.zones,
+    "priceSource": catalog.price_of(offering).map(|price| price.source.to_string()),
+    "addedZones": offering.own_zones,
         "asOf": catalog.as_of,
     })
 }
@@ -87,7 +89,7 @@ fn page(catalog: &Catalog) -> String {
         let (hours, days) = (class.lead_time().num_hours(), class.look_ahead().num_days());
         page += &format!("\n{name}: {counts} {unit}\n");
         page += &format!("  starts at least {hours}h ahead; advice looks {days}d ahead\n");
-        page.extend(class.offerings.iter().map(|offering| entry(offering, class)));
+        page.extend(class.offerings.iter().map(|offering| entry(offering, class, catalog)));
     }
     let most = limits::MOST_SPOT_MACHINE_TYPES;
     page + &format!(
@@ -95,14 +97,16 @@ fn page(catalog: &Catalog) -> String {
     )
 }
 
-fn entry(offering: &Offering, class: &Class) -> String {
+fn entry(offering: &Offering, class: &Class, catalog: &Catalog) -> String {
+    let own = catalog.file.as_ref().map(|file| format!(" (from {file})")).unwrap_or_default();
+    let mark = |is_own: bool| if is_own { own.as_str() } else { "" };
     let each = class.unit.trim_end_matches('s');
     let serving = Some(&offering.serving_only_counts).filter(|counts| !counts.is_empty());
     let facts = [
         gpus(offering),
         offering.only_for().map(|workload| format!("for {workload}")),
         Some(offering.hourly_price.map_or("price unknown".into(), |price| {
-            format!("about ${:.2} a {each}-hour", price.dollars())
+            format!("about ${:.2} a {each}-hour{}", price.dollars(), mark(offering.has_own_price))
         })),
         serving.map(|counts| format!("SERVING only at {}", listed(counts))),
     ];
@@ -111,7 +115,15 @@ fn entry(offering: &Offering, class: &Class) -> String {
         "  {}: {}\n{}",
         offering.model,
         facts.join("; "),
-        wrapped("      ", &listed(&offering.zones))
+        wrapped(
+            "      ",
+            &listed(
+                offering
+                    .zones
+                    .iter()
+                    .map(|zone| format!("{zone}{}", mark(offering.own_zones.contains(zone))))
+            )
+        )
     )
 }
 

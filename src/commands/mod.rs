@@ -17,6 +17,8 @@ mod output;
 mod plan;
 mod purchase;
 mod reservations;
+mod share;
+mod spend;
 mod spot;
 mod status;
 mod yaml_file;
@@ -72,8 +74,12 @@ enum Command {
     Plan(plan::MakePlan),
     /// Buy exactly the windows of a saved plan, or none
     Apply(apply::Apply),
-    /// Show what you hold, until when you can cancel, and how to use it
+    /// Show what you hold and use, until when you can cancel, and how to start VMs
     Status(status::Status),
+    /// Estimate what is owed, by project and month
+    Spend(spend::Spend),
+    /// Let Vertex AI or other projects use a reservation
+    Share(share::Share),
     /// Compare Spot capacity across regions and machine types
     Spot(spot::Spot),
     /// Ask one region about capacity
@@ -130,6 +136,8 @@ impl Command {
             Self::Plan(command) => command.run(context),
             Self::Apply(command) => command.run(context),
             Self::Status(command) => command.run(context),
+            Self::Spend(command) => command.run(context),
+            Self::Share(command) => command.run(context),
             Self::Spot(command) => command.run(context),
             Self::Advice(command) => command.run(context),
             Self::FutureReservations(command) => command.run(context),

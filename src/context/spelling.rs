@@ -24,6 +24,7 @@ pub fn flag(field: Field) -> String {
         Field::Project => "project",
         Field::Region => "region",
         Field::Regions => "regions",
+        Field::RemovedProjects => "remove-projects",
         Field::RequireSpecific => "require-specific-reservation",
         Field::ReservationName => "reservation-name",
         Field::SharedProjects => "share-with",

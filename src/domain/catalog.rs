@@ -3,7 +3,7 @@
 //! The facts are in `catalog.json`, so a new zone or chip is a change of data. The file is JSON
 //! because every command reads it, and JSON parses in a fraction of the time that YAML takes.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use chrono::TimeDelta;
@@ -12,7 +12,7 @@ use serde::Deserialize;
 use super::choice::Workload;
 use super::hardware::{Hardware, TpuVersion};
 use super::money::{Quote, Source, Usd};
-use super::names::{MachineType, Zone};
+use super::names::{MachineType, Region, Zone};
 
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -21,7 +21,12 @@ pub struct Catalog {
     pub as_of: String,
     /// GPUs that calendar mode lacks, and that are given as machine types all the same.
     other_gpus: Vec<String>,
+    /// For the regions whose zones are not a, b and c.
+    zone_letters: BTreeMap<Region, String>,
     pub classes: Vec<Class>,
+    /// The user's own file, where one has been laid over this.
+    #[serde(skip)]
+    pub file: Option<String>,
 }
 
 /// Hardware that shares its limits.
@@ -58,7 +63,13 @@ pub struct Offering {
     pub advice_rejects: bool,
     /// For one chip or VM. The VMs' prices are those of us-central1.
     pub hourly_price: Option<Usd>,
+    pub flex_start_price: Option<Usd>,
     pub zones: Vec<Zone>,
+    /// These two say what came from the user's own file.
+    #[serde(skip)]
+    pub has_own_price: bool,
+    #[serde(skip)]
+    pub own_zones: Vec<Zone>,
 }
 
 #[derive(Clone, Deserialize)]
@@ -186,8 +197,20 @@ impl Catalog {
 
     /// For one chip or VM.
     pub fn hourly_price(&self, hardware: &Hardware) -> Option<Quote> {
-        let amount = self.offering(hardware)?.hourly_price?;
-        Some(Quote { amount, source: self.list_prices() })
+        self.price_of(self.offering(hardware)?)
+    }
+
+    pub fn price_of(&self, offering: &Offering) -> Option<Quote> {
+        let own = self.file.clone().filter(|_| offering.has_own_price);
+        let source = own.map_or_else(|| self.list_prices(), |file| Source::Catalog { file });
+        Some(Quote { amount: offering.hourly_price?, source })
+    }
+
+    /// Those that the region is known to have, whatever hardware is in them.
+    pub fn zones_in(&self, region: &Region) -> BTreeSet<Zone> {
+        let letters = self.zone_letters.get(region).map_or("abc", String::as_str);
+        let usual = letters.chars().filter_map(|letter| format!("{region}-{letter}").parse().ok());
+        usual.chain(self.all_zones().filter(|zone| zone.region() == *region).cloned()).collect()
     }
 
     pub fn list_prices(&self) -> Source {

@@ -72,5 +72,13 @@ choices! {
         Critical = "critical",
         None = "none"
     }
-    Consumer { Vm = "vm", Gke = "gke", Slurm = "slurm", Xpk = "xpk", SkyPilot = "skypilot" }
+    SpotPrefer { Odds = "odds", Cheapest = "cheapest" }
+    Consumer {
+        Vm = "vm",
+        Gke = "gke",
+        Vertex = "vertex",
+        Slurm = "slurm",
+        Xpk = "xpk",
+        SkyPilot = "skypilot"
+    }
 }

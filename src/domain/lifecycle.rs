@@ -1,5 +1,7 @@
 //! What a request is and can do once it exists.
 
+use chrono::TimeDelta;
+
 use super::catalog::Catalog;
 use super::choice::{Choice, Deployment, Milestone, Planning};
 use super::hardware::Hardware;
@@ -22,6 +24,7 @@ pub struct Holding {
     pub created: Option<Time>,
     pub locks: Option<Time>,
     pub reservation_name: Option<String>,
+    pub created_reservations: Vec<String>,
     pub shared: bool,
     pub shared_with: Vec<SharedProject>,
     pub description: String,
@@ -87,6 +90,8 @@ pub fn cancel_rule() -> String {
 }
 
 pub const DELETE_RULE: &str = "a request can be deleted once it is cancelled or past its end";
+pub const LOCK_RULE: &str =
+    "outside calendar mode, it can be cancelled or deleted until its lock time";
 pub const UPDATE_RULE: &str = "a calendar request cannot be changed; book another";
 
 impl Holding {
@@ -116,7 +121,8 @@ impl Holding {
     }
 
     pub fn cancel_deadline(&self, now: Time) -> Option<Deadline> {
-        if self.stage(now).is_dead_end() {
+        let stage = self.stage(now);
+        if stage.is_dead_end() || stage == Stage::Draft {
             None
         } else if self.calendar {
             cancel_deadline(self.window?.start, self.created, now)
@@ -125,11 +131,34 @@ impl Holding {
         }
     }
 
-    /// The list prices are those of calendar mode, and only an approved window is billed.
-    pub fn cost(&self, catalog: &Catalog) -> Option<Quote> {
-        let is_billed = self.calendar && self.reported_stage().is_live();
-        let hardware = self.hardware.as_ref().filter(|_| is_billed)?;
-        catalog.hourly_price(hardware)?.times(hardware.count(), self.window?.length())
+    /// The names of the reservations that it makes.
+    pub fn reservations(&self) -> impl Iterator<Item = &String> {
+        let named = self.reservation_name.iter().filter(|_| self.created_reservations.is_empty());
+        self.created_reservations.iter().chain(named)
+    }
+
+    /// Whether its window is paid for, or will be unless it is cancelled.
+    pub fn is_billed(&self) -> bool {
+        self.reported_stage().is_live() && self.reported_stage() != Stage::Draft
+    }
+
+    /// For one chip or VM. The catalog's prices are those of calendar mode.
+    pub fn hourly_price(&self, catalog: &Catalog) -> Option<Quote> {
+        catalog.hourly_price(self.hardware.as_ref().filter(|_| self.calendar && self.is_billed())?)
+    }
+
+    pub fn cost_of(&self, length: TimeDelta, catalog: &Catalog) -> Option<Quote> {
+        self.hourly_price(catalog)?.times(self.count()?, length)
+    }
+
+    /// VMs or chips.
+    pub fn count(&self) -> Option<u32> {
+        self.hardware.as_ref().map(Hardware::count).or(self.count)
+    }
+
+    /// Outside calendar mode, Google locks a request some time before it procures for it.
+    pub fn is_locked(&self, now: Time) -> bool {
+        self.locks.map_or(self.reported_stage().has_reached(Milestone::Procuring), |at| at <= now)
     }
 
     /// Sorts what needs attention first: live requests by their next deadline, start or end.
@@ -152,7 +181,6 @@ impl Holding {
 
 #[cfg(test)]
 mod tests {
-    use chrono::TimeDelta;
 
     use super::*;
 

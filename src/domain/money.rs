@@ -8,7 +8,7 @@ use chrono::TimeDelta;
 const MICROS: u64 = 1_000_000;
 
 /// Held in millionths, so that comparing a cost with a cap is exact.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, serde::Deserialize)]
 #[serde(try_from = "f64")]
 pub struct Usd(u64);
 
@@ -24,6 +24,9 @@ pub enum Source {
     List {
         as_of: String,
     },
+    Catalog {
+        file: String,
+    },
     /// Given for this run alone.
     Given,
 }
@@ -34,6 +37,11 @@ impl Usd {
 
     pub fn dollars(self) -> f64 {
         self.0 as f64 / MICROS as f64
+    }
+
+    /// To the nearest cent.
+    pub fn to_cents(self) -> f64 {
+        (self.dollars() * 100.0).round() / 100.0
     }
 
     /// The price of one, where this is for `count`.
@@ -72,6 +80,7 @@ impl fmt::Display for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::List { as_of } => write!(f, "list prices of {as_of}"),
+            Self::Catalog { file } => write!(f, "the prices in {file}"),
             Self::Given => f.write_str("your price"),
         }
     }

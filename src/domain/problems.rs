@@ -28,6 +28,7 @@ pub enum Field {
     Project,
     Region,
     Regions,
+    RemovedProjects,
     RequireSpecific,
     ReservationName,
     SharedProjects,

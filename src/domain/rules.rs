@@ -136,8 +136,14 @@ pub fn sharing(owner: Option<&Project>, projects: &[Project], problems: &mut Pro
     }
 }
 
-/// The candidate that begins most like `text`.
-fn nearest<'a>(text: &str, candidates: impl Iterator<Item = &'a str>) -> &'a str {
-    let shared = |other: &str| text.bytes().zip(other.bytes()).take_while(|(a, b)| a == b).count();
-    candidates.min_by_key(|candidate| std::cmp::Reverse(shared(candidate))).unwrap_or_default()
+/// The candidate that is fewest keystrokes from `text`, if one is close; else the one that begins
+/// most like it.
+pub fn nearest<'a>(text: &str, candidates: impl Iterator<Item = &'a str>) -> &'a str {
+    const CLOSE: usize = 2;
+    let rank = |candidate: &&str| {
+        let candidate = candidate.to_lowercase();
+        let shared = text.bytes().zip(candidate.bytes()).take_while(|(a, b)| a == b).count();
+        (strsim::osa_distance(text, &candidate).min(CLOSE + 1), std::cmp::Reverse(shared))
+    };
+    candidates.min_by_key(rank).unwrap_or_default()
 }

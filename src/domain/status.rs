@@ -1,10 +1,16 @@
 //! Where a request stands, and what can be done with it, by gcap's reading of Google's rules.
 
+use chrono::TimeDelta;
+
 use super::catalog::Catalog;
-use super::lifecycle::{DELETE_RULE, Deadline, Holding, Stage, UPDATE_RULE, cancel_rule};
-use super::money::Quote;
+use super::choice::Milestone;
+use super::lifecycle::{
+    DELETE_RULE, Deadline, Holding, LOCK_RULE, Stage, UPDATE_RULE, cancel_rule,
+};
+use super::money::{Quote, Usd};
 use super::names::{Id, Project};
 use super::need::Need;
+use super::reservation::Reservation;
 use super::time::{Time, show_roughly, show_time};
 
 pub const ERRS_EARLY: &str = "errs early, counted from creation";
@@ -19,6 +25,9 @@ pub struct Status {
     pub cost: Option<Quote>,
     /// The last moment to book a window that starts at this one's end.
     pub follow_on_by: Option<Time>,
+    pub hourly_price: Option<Quote>,
+    /// Those that it has made, as far as they could be read.
+    pub reservations: Vec<Reservation>,
     now: Time,
 }
 
@@ -30,17 +39,56 @@ pub struct Action {
 }
 
 impl Status {
-    pub fn new(project: Project, held: Holding, catalog: &Catalog, now: Time) -> Self {
+    pub fn new(
+        project: Project,
+        held: Holding,
+        reservations: &[Reservation],
+        catalog: &Catalog,
+        now: Time,
+    ) -> Self {
         Self {
-            project,
             stage: held.stage(now),
             state: held.state_at(now).into(),
             deadline: held.cancel_deadline(now),
-            cost: held.cost(catalog),
+            cost: held.window.and_then(|window| held.cost_of(window.length(), catalog)),
+            hourly_price: held.hourly_price(catalog),
+            reservations: reservations
+                .iter()
+                .filter(|one| one.belongs_to(&held, &project))
+                .cloned()
+                .collect(),
             follow_on_by: follow_on_by(&held, catalog).filter(|by| *by >= now),
+            project,
             held,
             now,
         }
+    }
+
+    /// Whether the capacity is there now, to be used.
+    pub fn is_delivered(&self) -> bool {
+        let has_started = self.held.window.is_some_and(|window| window.start <= self.now);
+        self.stage.has_reached(Milestone::Fulfilled)
+            || (has_started && self.stage == Stage::PartlyFailed)
+    }
+
+    /// Unknown unless every one of its reservations has been read.
+    pub fn in_use(&self) -> Option<u32> {
+        let is_read = !self.reservations.is_empty()
+            && self.reservations.len() == self.held.reservations().count();
+        let counts = self.reservations.iter().map(|reservation| reservation.in_use.map(u64::from));
+        counts.sum::<Option<u64>>().filter(|_| is_read && self.is_delivered())?.try_into().ok()
+    }
+
+    pub fn idle_per_hour(&self) -> Option<Usd> {
+        let idle = self.held.count()?.saturating_sub(self.in_use()?);
+        Some(self.hourly_price.as_ref()?.times(idle, TimeDelta::hours(1))?.amount)
+    }
+
+    /// The worst among its reservations.
+    pub fn health(&self) -> Option<&str> {
+        let known =
+            self.reservations.iter().filter_map(|reservation| reservation.health.as_deref());
+        known.max_by_key(|health| *health != "HEALTHY").filter(|_| self.is_delivered())
     }
 
     /// There is none if the server gave a malformed name or zone.
@@ -52,7 +100,9 @@ impl Status {
     /// `starts in 9d`
     pub fn next_event(&self) -> Option<String> {
         let window = self.held.window.filter(|_| self.stage.is_live())?;
-        Some(if window.start > self.now {
+        Some(if self.stage == Stage::Draft {
+            "not submitted".into()
+        } else if window.start > self.now {
             format!("starts in {}", show_roughly(window.start - self.now))
         } else {
             format!("ends in {}", show_roughly(window.end - self.now))
@@ -78,9 +128,11 @@ impl Status {
                 Ok(format!("until {} ({ERRS_EARLY})", show_time(at)))
             }
             Some(Deadline { at, .. }) => Ok(format!("until {}", show_time(at))),
+            None if self.is_declined_outside_calendar_mode() => Ok("now".into()),
             None if self.stage.is_dead_end() => Err(format!("it is {}", self.state)),
             None if self.held.calendar => Err(cancel_rule()),
-            None if self.held.locks.is_some() => Err("it is past its lock time".into()),
+            None if self.stage == Stage::Draft => Err("a draft holds nothing; delete it".into()),
+            None if self.held.is_locked(self.now) => Err("it is past its lock time".into()),
             None => Ok("until Google locks it".into()),
         }
     }
@@ -88,19 +140,29 @@ impl Status {
     fn delete(&self) -> Result<String, String> {
         if !self.stage.is_live() || self.stage == Stage::Draft {
             Ok("now".into())
-        } else {
+        } else if self.held.calendar {
             Err(DELETE_RULE.into())
+        } else if self.held.is_locked(self.now) || self.stage.is_dead_end() {
+            Err(LOCK_RULE.into())
+        } else {
+            Ok("until Google locks it".into())
         }
     }
 
     fn update(&self) -> Result<String, String> {
         if self.held.calendar {
             Err(UPDATE_RULE.into())
-        } else if self.stage.is_dead_end() {
+        } else if self.stage == Stage::Draft {
+            Ok("now; a draft does nothing until it is submitted".into())
+        } else if self.stage.is_dead_end() && !self.is_declined_outside_calendar_mode() {
             Err(format!("it is {}", self.state))
         } else {
             Ok("now, subject to approval".into())
         }
+    }
+
+    fn is_declined_outside_calendar_mode(&self) -> bool {
+        self.stage == Stage::Declined && !self.held.calendar
     }
 }
 

@@ -56,16 +56,19 @@ impl World {
                     error = self.commit(request).err();
                 }
             }
+            Kind::Share => self.share(route, call, now)?,
             _ => self.alter(route, call, now)?,
         }
 
         let zone = route.zone_link(route.place);
         let target = call.body["name"].as_str().filter(|_| route.kind == Kind::Insert);
+        let collection =
+            if route.kind == Kind::Share { "reservations" } else { "futureReservations" };
         let running = json!({
             "kind": "compute#operation", "id": self.last_id.to_string(), "name": name, "zone": zone,
             "operationType": route.kind, "status": "RUNNING", "progress": 0,
             "insertTime": stamp(now),
-            "targetLink": format!("{zone}/futureReservations/{}", target.unwrap_or(route.name)),
+            "targetLink": format!("{zone}/{collection}/{}", target.unwrap_or(route.name)),
             "selfLink": format!("{zone}/operations/{name}"),
         });
         self.operations.insert(name.clone(), running.clone());

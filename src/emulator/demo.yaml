@@ -86,5 +86,8 @@ requests:
   - {name: sweep, zone: us-west1-a, hardware: a3-megagpu-8g, count: 4, start: +20d, duration: 3d, state: CANCELLED}
   - {name: peak, zone: us-central1-a, hardware: n2-standard-32, count: 100, start: +70d, duration: 30d, calendar: false}
 
+use:
+  - {reservation: finetune, count: 9, health: healthy}
+
 instances:
   - {name: trainer-1, zone: europe-west1-b, machine_type: a3-ultragpu-8g}

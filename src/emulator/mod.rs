@@ -10,6 +10,7 @@ mod faults;
 mod inventory;
 mod pages;
 mod requests;
+mod reservations;
 mod rewrites;
 mod routes;
 mod rules;
@@ -102,7 +103,8 @@ fn dispatch(
         Kind::Regions => world.list_regions(route, call),
         Kind::Instances => world.instances(route, call),
         Kind::Operation => world.operation(route),
-        Kind::Insert | Kind::Update | Kind::Cancel | Kind::Delete => {
+        Kind::Reservations | Kind::Reservation => world.reservations(route, call, now),
+        Kind::Share | Kind::Insert | Kind::Update | Kind::Cancel | Kind::Delete => {
             world.change(route, call, fault, now)
         }
         Kind::ObjectGet | Kind::ObjectInsert | Kind::ObjectDelete => {

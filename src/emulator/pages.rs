@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
+use super::requests::Request;
 use super::routes::Route;
 use super::scalars::Checked;
 use super::scenario::Instance;
@@ -12,26 +13,43 @@ use super::world::World;
 
 impl World {
     pub fn list_requests(&self, route: &Route, call: &Call, now: Time) -> Answer {
+        let requests =
+            self.listed(route).filter(|request| request.is_visible(self.scenario.list_lag.0, now));
+        let names = [
+            "futureReservations",
+            "compute#futureReservationsListResponse",
+            "compute#futureReservationsAggregatedListResponse",
+        ];
+        self.list(route, call, requests, |request| self.show(request, route.project, now), names)
+    }
+
+    /// The project's requests in the route's zone, or in every zone that answers.
+    pub fn listed(&self, route: &Route) -> impl Iterator<Item = &Request> {
         let is_listed = |zone: &str| match route.place {
             "" => self.unreachable().all(|lost| lost != zone),
             place => place == zone,
         };
-        let requests = self
-            .requests
+        self.requests
             .iter()
-            .filter(|request| request.is_in(route.project) && is_listed(&request.zone))
-            .filter(|request| request.is_visible(self.scenario.list_lag.0, now));
+            .filter(move |request| request.is_in(route.project) && is_listed(&request.zone))
+    }
+
+    pub fn list<'a>(
+        &self,
+        route: &Route,
+        call: &Call,
+        requests: impl Iterator<Item = &'a Request>,
+        show: impl Fn(&Request) -> Value,
+        [collection, zonal_kind, aggregated_kind]: [&str; 3],
+    ) -> Answer {
         let (requests, mut page) = self.page(requests, call)?;
-        let shown =
-            requests.iter().map(|request| (&*request.zone, self.show(request, route.project, now)));
+        let shown = requests.iter().map(|request| (&*request.zone, show(request)));
         if route.place.is_empty() {
-            page["kind"] = "compute#futureReservationsAggregatedListResponse".into();
-            self.aggregate(shown, "futureReservations", page, call)
-        } else {
-            page["kind"] = "compute#futureReservationsListResponse".into();
-            page["items"] = shown.map(|(_, request)| request).collect();
-            Ok(page)
+            page["kind"] = aggregated_kind.into();
+            return self.aggregate(shown, collection, page, call);
         }
+        (page["kind"], page["items"]) = (zonal_kind.into(), shown.map(|(_, item)| item).collect());
+        Ok(page)
     }
 
     pub fn list_regions(&self, route: &Route, call: &Call) -> Answer {

@@ -5,6 +5,7 @@ use std::ops::Range;
 use chrono::TimeDelta;
 use serde_json::{Map, Value, json};
 
+use super::rewrites::project_number;
 use super::routes::Route;
 use super::rules;
 use super::scalars::Word;
@@ -35,6 +36,8 @@ pub struct Request {
     pub pinned: Option<State>,
     /// Worked out once, since every question about capacity reads it.
     allocation: Option<Allocation>,
+    /// The fields of its reservation that say who may use that.
+    pub sharing: Value,
 }
 
 impl Request {
@@ -63,6 +66,7 @@ impl Request {
         merge(&mut body, &json!({"params": null}));
         let (project, zone) = (Some(route.project.into()), route.place.into());
         Ok(Self {
+            sharing: sharing(&body),
             project,
             zone,
             id,
@@ -115,7 +119,8 @@ impl Request {
         }
         let (zone, pinned) = (one.zone.to_string(), one.state);
         Self {
-            project: None,
+            sharing: sharing(&body),
+            project: one.project.clone(),
             zone,
             id,
             body,
@@ -146,6 +151,25 @@ impl Request {
         self.is_named(new.project.as_deref().unwrap_or_default(), &new.zone, new.name())
     }
 
+    /// While its reservation exists.
+    pub fn reservation_name(&self, now: Time) -> Option<&str> {
+        use State::{Fulfilled, PartlyFailed, Procuring, Provisioning};
+        let exists = matches!(self.state(now), Procuring | Provisioning | Fulfilled | PartlyFailed);
+        self.body["reservationName"].as_str().filter(|_| exists && now < self.span.end)
+    }
+
+    pub fn is_of_tpus(&self) -> bool {
+        self.body["aggregateReservation"].is_object()
+    }
+
+    /// VMs or chips.
+    pub fn count(&self) -> u32 {
+        let chips = &self.body["aggregateReservation"]["reservedResources"][0]["accelerator"];
+        let count = number(&chips["acceleratorCount"])
+            .or(number(&self.body["specificSkuProperties"]["totalCount"]));
+        count.unwrap_or_default()
+    }
+
     /// Whether a reader that is `lag` behind has heard of it.
     pub fn is_visible(&self, lag: TimeDelta, now: Time) -> bool {
         lag.is_zero() || self.created + lag <= now
@@ -169,6 +193,9 @@ impl Request {
             "status": {"procurementStatus": state},
         });
         merge(&mut shown, &added);
+        if self.allocation.is_none() && state != State::Drafting {
+            shown["status"]["lockTime"] = stamp(self.span.start).into();
+        }
         if let (State::Procuring | State::Provisioning | State::Fulfilled, Some(name)) =
             (state, self.body["reservationName"].as_str())
         {
@@ -211,7 +238,8 @@ impl Request {
     }
 
     pub fn cancel(&mut self, now: Time) -> Answer<()> {
-        require(!self.has_ended(), "The request has ended already")?;
+        let is_declined = self.allocation.is_none() && self.pinned == Some(State::Declined);
+        require(!self.has_ended() || is_declined, "The request has ended already")?;
         let (notice, approved) = (self.span.start - now, self.submitted + self.approval);
         let is_in_time = match self.allocation {
             Some(_) => {
@@ -228,7 +256,8 @@ impl Request {
     pub fn may_be_deleted(&self, now: Time) -> Answer<()> {
         let is_over =
             self.has_ended() || now >= self.span.end || self.state(now) == State::Drafting;
-        require(is_over, "The request cannot be deleted while it is live")
+        let is_unlocked = self.allocation.is_none() && now < self.span.start;
+        require(is_over || is_unlocked, "The request cannot be deleted while it is live")
     }
 
     fn has_ended(&self) -> bool {
@@ -253,6 +282,15 @@ impl Request {
             State::Procuring
         }
     }
+}
+
+/// A reservation lists projects by their numbers.
+fn sharing(request: &Value) -> Value {
+    let Some(projects) = request["shareSettings"]["projectMap"].as_object() else {
+        return json!({});
+    };
+    let projects = projects.iter().map(|(id, project)| (project_number(id), project.clone()));
+    json!({"shareSettings": {"shareType": "SPECIFIC_PROJECTS", "projectMap": Map::from_iter(projects)}})
 }
 
 fn span(body: &Value) -> Answer<Range<Time>> {

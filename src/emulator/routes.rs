@@ -19,6 +19,9 @@ words!(Kind {
     Operation = "operation",
     Regions = "regions",
     Instances = "instances",
+    Reservations = "reservations",
+    Reservation = "reservation",
+    Share = "share",
     ObjectGet = "objectGet",
     ObjectInsert = "objectInsert",
     ObjectDelete = "objectDelete",
@@ -38,6 +41,9 @@ const PERMISSIONS: &[(Kind, &str)] = &[
     (Kind::Operation, "compute.zoneOperations.get"),
     (Kind::Regions, "compute.regions.list"),
     (Kind::Instances, "compute.instances.list"),
+    (Kind::Reservations, "compute.reservations.list"),
+    (Kind::Reservation, "compute.reservations.get"),
+    (Kind::Share, "compute.reservations.update"),
     (Kind::ObjectGet, "storage.objects.get"),
     (Kind::ObjectInsert, "storage.objects.create"),
     (Kind::ObjectDelete, "storage.objects.delete"),
@@ -112,6 +118,7 @@ impl<'a> Route<'a> {
             }
             ("GET", ["regions"]) => (Kind::Regions, "", ""),
             ("GET", ["aggregated", REQUESTS]) => (Kind::List, "", ""),
+            ("GET", ["aggregated", "reservations"]) => (Kind::Reservations, "", ""),
             ("GET", ["aggregated", "instances"]) => (Kind::Instances, "", ""),
             (method, ["zones", zone, rest @ ..]) => {
                 let (kind, name) = match (method, rest) {
@@ -124,6 +131,9 @@ impl<'a> Route<'a> {
                     ("GET", ["operations", name]) | ("POST", ["operations", name, "wait"]) => {
                         (Kind::Operation, *name)
                     }
+                    ("GET", ["reservations"]) => (Kind::Reservations, ""),
+                    ("GET", ["reservations", name]) => (Kind::Reservation, *name),
+                    ("PATCH", ["reservations", name]) => (Kind::Share, *name),
                     ("GET", ["instances", name]) => (Kind::Instances, *name),
                     _ => return None,
                 };

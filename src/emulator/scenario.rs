@@ -30,6 +30,8 @@ pub struct Scenario {
     pub(super) spot: Option<Vec<Checked<Pool>>>,
     pub(super) requests: Vec<Checked<Existing>>,
     pub(super) instances: Vec<Checked<Instance>>,
+    #[serde(rename = "use")]
+    pub(super) usage: Vec<Checked<Usage>>,
     pub(super) unreachable: Vec<Word>,
     pub(super) faults: Vec<Checked<Fault>>,
 }
@@ -75,7 +77,7 @@ pub struct Pool {
     pub count: Option<u32>,
 }
 
-/// A request that is there from the start, in every project.
+/// A request that is there from the start.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Existing {
@@ -86,6 +88,8 @@ pub struct Existing {
     pub count: u32,
     pub start: Moment,
     pub duration: Span,
+    /// Every project sees it, where this is left out.
+    pub project: Option<String>,
     pub created: Option<Moment>,
     pub state: Option<State>,
     /// False makes it a draft outside calendar mode.
@@ -100,6 +104,20 @@ pub struct Instance {
     pub name: Word,
     pub zone: Word,
     pub machine_type: Word,
+}
+
+words!(Health { Healthy = "HEALTHY", Degraded = "DEGRADED" });
+
+/// How much of a reservation is in use for a time. Of several entries, the last counts.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Usage {
+    pub reservation: Word,
+    #[serde(deserialize_with = "scalar")]
+    pub count: u32,
+    pub health: Option<Health>,
+    pub from: Option<Moment>,
+    pub until: Option<Moment>,
 }
 
 impl Scenario {
@@ -138,6 +156,7 @@ impl Default for Scenario {
             spot: None,
             requests: Vec::new(),
             instances: Vec::new(),
+            usage: Vec::new(),
             unreachable: Vec::new(),
             faults: Vec::new(),
         }
@@ -153,12 +172,21 @@ fn hardware_mistake(hardware: &str) -> Option<&'static str> {
     (!is_known).then_some("hardware is a machine type, or V5E, V5P, V6E or TPU7X")
 }
 
+fn order_mistake(from: Option<Moment>, until: Option<Moment>) -> Option<&'static str> {
+    from?.is_not_before(until?).then_some("`until` must come after `from`")
+}
+
 impl Entry for Stock {
     fn mistake(&self) -> Option<&'static str> {
-        let is_backwards =
-            self.from.zip(self.until).is_some_and(|(from, until)| from.is_not_before(until));
-        (zone_mistake(&self.zone).or(hardware_mistake(&self.hardware)))
-            .or(is_backwards.then_some("`until` must come after `from`"))
+        zone_mistake(&self.zone)
+            .or(hardware_mistake(&self.hardware))
+            .or(order_mistake(self.from, self.until))
+    }
+}
+
+impl Entry for Usage {
+    fn mistake(&self) -> Option<&'static str> {
+        order_mistake(self.from, self.until)
     }
 }
 

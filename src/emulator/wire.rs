@@ -18,6 +18,8 @@ pub struct Call {
     pub method: Method,
     pub path: String,
     pub query: HashMap<String, String>,
+    /// The one parameter that may be repeated.
+    pub paths: Vec<String>,
     pub body: Value,
     pub bytes: Vec<u8>,
 }
@@ -33,11 +35,13 @@ impl Call {
                 .ok_or_else(|| Refusal::new(400, "parseError", "The body is not a JSON object"))?,
         };
         let query = Url::parse(&format!("query:?{}", request.uri().query().unwrap_or_default()));
+        let pairs = || query.iter().flat_map(|url| url.query_pairs().into_owned());
         Ok(Self {
+            paths: pairs().filter(|(name, _)| name == "paths").map(|(_, path)| path).collect(),
             method: request.method().clone(),
             path: percent_decode_str(request.uri().path()).decode_utf8_lossy().into(),
             bytes: request.body().clone(),
-            query: query.iter().flat_map(|url| url.query_pairs().into_owned()).collect(),
+            query: pairs().collect(),
             body,
         })
     }

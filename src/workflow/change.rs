@@ -14,6 +14,7 @@ use crate::domain::expectation::{Difference, Expectation};
 use crate::domain::lifecycle::{Holding, Stage};
 use crate::domain::names::Id;
 use crate::domain::request::{Amendment, Checked};
+use crate::domain::reservation::ShareChange;
 
 /// A refused read is tried this often, since so much depends on it.
 const MOST_REFUSALS: u32 = 4;
@@ -23,6 +24,8 @@ pub struct PendingChange {
     pub id: Id,
     /// There is none for a request that another run sent.
     pub request_id: Option<Uuid>,
+    /// Whether it is to the request itself, or to its reservation.
+    pub collection: Collection,
 }
 
 pub enum Failure {
@@ -71,7 +74,10 @@ pub struct Change<'a> {
     /// Bounds the attempts to send, where those must end sooner than the polls.
     pub sending: Job<'a>,
     pub waits: bool,
+    /// The request, by which the user knows the change.
     id: Id,
+    /// What is changed, and read back.
+    pub target: (Collection, Id),
     request_id: Uuid,
     /// The user gave the request ID, so the server may have seen it before.
     may_be_replay: bool,
@@ -81,11 +87,23 @@ impl<'a> Change<'a> {
     pub fn new(job: Job<'a>, id: Id, request_id: Option<Uuid>) -> Self {
         let (may_be_replay, request_id) =
             (request_id.is_some(), request_id.unwrap_or_else(Uuid::new_v4));
-        Self { job, sending: job, waits: true, id, request_id, may_be_replay }
+        Self {
+            job,
+            sending: job,
+            waits: true,
+            target: (Collection::Requests, id.clone()),
+            id,
+            request_id,
+            may_be_replay,
+        }
     }
 
     pub fn pending(&self) -> PendingChange {
-        PendingChange { id: self.id.clone(), request_id: Some(self.request_id) }
+        PendingChange {
+            id: self.id.clone(),
+            request_id: Some(self.request_id),
+            collection: self.target.0,
+        }
     }
 
     pub async fn create(&self, request: &Checked) -> Result<Done, Failure> {
@@ -175,6 +193,24 @@ impl<'a> Change<'a> {
         }
     }
 
+    /// Success is what the reservation shows, in case the API takes a path that it does not act on.
+    pub async fn share(&self, change: &ShareChange) -> Result<Done, Failure> {
+        let judge = |resource: Option<&Resource>| match resource
+            .map(|it| it.reservation().reflects(change))
+        {
+            Some(Some(true)) => Evidence::Made,
+            Some(None) => Evidence::Consistent,
+            _ => Evidence::NotYet,
+        };
+        let done = self.alter(Call::share(change), &judge).await?;
+        if self.waits && !self.is_seen(&judge).await? {
+            return Err(Failure::Unknown(
+                "the call succeeded, but the reservation does not show it".into(),
+            ));
+        }
+        Ok(done)
+    }
+
     async fn alter(&self, call: Call<Operation>, judge: Judge<'_>) -> Result<Done, Failure> {
         match self.apply(call, judge).await? {
             Some(operation) if !self.waits => Ok(Done::Started(operation)),
@@ -261,21 +297,25 @@ impl<'a> Change<'a> {
     fn is_of_another_resource(&self, operation: &Operation) -> bool {
         // A numeric ID may stand for the name, on either side.
         let is_name = |name: &str| name.parse::<u64>().is_err();
-        let is_other =
-            |target: &str| is_name(target) && is_name(&self.id.name) && target != &*self.id.name;
+        let is_other = |target: &str| {
+            is_name(target) && is_name(&self.target.1.name) && target != &*self.target.1.name
+        };
         self.may_be_replay && operation.target().is_some_and(is_other)
     }
 
     /// Under a request ID that it has seen, the server reports the old success and does nothing.
     async fn rule_out_replay(&self, judge: Judge<'_>) -> Result<(), Failure> {
-        if !self.may_be_replay {
-            return Ok(());
+        if self.may_be_replay && !self.is_seen(judge).await? {
+            return Err(Failure::Replayed(None));
         }
+        Ok(())
+    }
+
+    async fn is_seen(&self, judge: Judge<'_>) -> Result<bool, Failure> {
         let agrees =
             |it: Option<&Resource>| matches!(judge(it), Evidence::Made | Evidence::Consistent);
         match self.read_until(self.job.within(LONGEST_LAG), agrees).await {
-            Ok(resource) if agrees(resource.as_ref()) => Ok(()),
-            Ok(_) => Err(Failure::Replayed(None)),
+            Ok(resource) => Ok(agrees(resource.as_ref())),
             Err(error) => Err(Failure::Unknown(format!("its result cannot be read: {error}"))),
         }
     }
@@ -309,7 +349,7 @@ impl<'a> Change<'a> {
     }
 
     async fn read(&self, job: Job<'_>) -> Result<Option<Resource>, api::Error> {
-        job.get(Collection::Requests, &self.id).await
+        job.get(self.target.0, &self.target.1).await
     }
 }
 

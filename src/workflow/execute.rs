@@ -243,7 +243,8 @@ impl Terms<'_> {
         };
         // Another run's request will do only once it is approved.
         let decided = change::decision(job, &id).await;
-        let pending = PendingChange { id: id.clone(), request_id: None };
+        let pending =
+            PendingChange { id: id.clone(), request_id: None, collection: Collection::Requests };
         Some(match decided {
             Ok(resource) => Outcome::AlreadyHeld(Held {
                 id,

@@ -5,6 +5,7 @@ pub mod change;
 pub mod claims;
 mod events;
 pub mod execute;
+pub mod fleet;
 pub mod holdings;
 mod job;
 pub mod near_misses;

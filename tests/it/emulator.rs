@@ -167,3 +167,14 @@ fn an_object_changes_only_from_the_generation_that_was_read() {
     assert_eq!(http(&lab.address, "GET", object, ""), (200, serde_json::json!([1])));
     assert_eq!(http(&lab.address, "DELETE", &format!("{object}&ifGenerationMatch=1"), "").0, 412);
 }
+
+#[test]
+fn inventory_offsets_count_from_the_very_start() {
+    let home = Sandbox::new();
+    home.write("s.yaml", "start: 2027-03-01T00:00:00Z\ninventory: [{zone: us-east5-a, hardware: V6E, count: 64, from: +10d}]");
+    for _ in 0..24 {
+        let (_emulator, address) = home.emulator("--scenario=s.yaml");
+        let find = "find --tpu-version=V6E --chip-count=64 --duration=7d --regions=us-east5 --format='value(startTime)'";
+        Sandbox::at(&address).set("GCAP_EMULATOR", 1).run(find).prints("2027-03-11T00:00:00Z\n");
+    }
+}

@@ -14,28 +14,24 @@ const HELD: &str = "requests: [
 fn status_puts_what_is_urgent_first() {
     Lab::new(HELD).run("status").exits(0).says("For fresh the deadline errs early").prints(
         "\
-NAME     HARDWARE           ZONE        STATE      NEXT           CANCEL_BY         COST
-fresh    64x V6E            us-east5-a  PROCURING  starts in 9d   Jan 01 04:00   $20,322
-running  8x V6E             us-east5-b  FULFILLED  ends in 2d     -               $1,089
-far      8x a3-ultragpu-8g  us-east4-b  PROCURING  starts in 45d  Jan 16 00:00  $159,560
-gone     8x V6E             us-east5-a  CANCELLED                 -                    -
-over     8x V6E             us-east5-a  EXPIRED                   -               $2,541
+NAME     HARDWARE           ZONE        STATE      USE         NEXT           CANCEL_BY         COST
+fresh    64x V6E            us-east5-a  PROCURING              starts in 9d   Jan 01 04:00   $20,322
+running  8x V6E             us-east5-b  FULFILLED  0/8 in use  ends in 2d     -               $1,089
+far      8x a3-ultragpu-8g  us-east4-b  PROCURING              starts in 45d  Jan 16 00:00  $159,560
+gone     8x V6E             us-east5-a  CANCELLED                             -                    -
+over     8x V6E             us-east5-a  EXPIRED                               -               $2,541
 ",
     );
 }
 
 #[test]
-fn only_our_own_default_table_is_folded_to_fit_a_terminal() {
+fn only_our_own_default_table_is_narrowed_to_fit_a_terminal() {
     let lab = Lab::new(HELD);
     lab.run_typing("status --filter=name:f", "").exits(0).prints(
         "\
-NAME   HARDWARE           ZONE        STATE      NEXT           CANCEL_BY
-fresh  64x V6E            us-east5-a  PROCURING  starts in 9d   Jan 01 04:00
-far    8x a3-ultragpu-8g  us-east4-b  PROCURING  starts in 45d  Jan 16 00:00
-
-NAME       COST
-fresh   $20,322
-far    $159,560
+NAME   HARDWARE           ZONE        NOW            CANCEL_BY         COST
+fresh  64x V6E            us-east5-a  starts in 9d   Jan 01 04:00   $20,322
+far    8x a3-ultragpu-8g  us-east4-b  starts in 45d  Jan 16 00:00  $159,560
 ",
     );
     for line in ["status --format='table(name,selfLink,zone)'", "future-reservations list"] {
@@ -103,7 +99,7 @@ fn a_servers_text_stays_text_in_commands_and_calendars() {
     let item = r#"{name: "a;b,c\r\nEND:VEVENT", zone: us-east5-a, reservationName: "$(x)", timeWindow: {startTime: "2027-02-01T00:00:00Z", duration: {seconds: "9"}}}"#;
     let odd = "{name: odd, zone: us-east5-a, reservationName: '$(x)', specificSkuProperties: {totalCount: '1', instanceProperties: {machineType: n2}}}";
     let lab = Lab::with_faults(&format!(
-        "{{patch: {{items: {{zones/us-east5-a: {{futureReservations: [{item}, {odd}]}}}}}}}}"
+        "{{route: list, patch: {{items: {{zones/us-east5-a: {{futureReservations: [{item}, {odd}]}}}}}}}}"
     ));
     lab.run("status odd").exits(0).never_shows("$(x)");
     let file = lab.run("status --format=ics").exits(0).shows(r"SUMMARY:a\;b\,c").out;

@@ -1,6 +1,7 @@
 //! gcap from the outside. Everything here stays on loopback, with made-up credentials.
 
 mod book;
+mod catalog;
 mod choosing;
 mod claims;
 mod command_line;
@@ -11,12 +12,14 @@ mod docs;
 mod doubt;
 mod emulator;
 mod find;
+mod fleet;
 mod follow;
 mod map;
 mod network;
 mod plans;
 mod process;
 mod purchase;
+mod recipes;
 mod schedules;
 mod support;
 mod transcripts;

@@ -113,6 +113,8 @@ transcripts! {
         "status pretrain --for=gke",
         "status finetune --format=json",
         "status nothing",
+        "spend",
+        "share finetune --vertex --add-projects=team-speech --dry-run",
     ]
     spot(None): [
         "spot --machine-types=g2-standard-8 --size=100 --regions=us",

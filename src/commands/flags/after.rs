@@ -1,14 +1,14 @@
 //! `--after`: the request that a window is to follow.
 
-use crate::api::{Call, Collection};
+use super::target::Target;
 use crate::commands::offers::misses;
 use crate::context::Context;
-use crate::domain::names::{Name, Zone};
+use crate::domain::names::{Id, Name, Zone};
 use crate::domain::need::{Alternative, Need};
-use crate::domain::problems::listed;
+
 use crate::domain::time::{Range, Time, show_time};
 use crate::error::{Error, Result};
-use crate::workflow::{holdings, near_misses};
+use crate::workflow::near_misses;
 
 pub struct Predecessor {
     name: Name,
@@ -20,28 +20,10 @@ pub struct Predecessor {
 impl Predecessor {
     /// Fails, saying what is on offer, if `need` cannot start at its end.
     pub fn look_up(name: &str, need: &Need, context: &Context) -> Result<Self> {
-        let (project, name) = context.check(|problems| {
-            context.settings.project(problems).zip(problems.parse::<Name>("--after", name))
-        })?;
-        let list = Call::list(Collection::Requests, &project, None);
-        let (live, unreachable) = context.online(async |job| {
-            let matches = holdings::named(job, list, &name).await;
-            matches.map(|matches| (matches.live_and_ended(job).0, matches.unreachable))
-        })??;
-        let held = match &live[..] {
-            _ if !unreachable.is_empty() => return Err(Error::unreachable(&unreachable)),
-            [held] => held.clone(),
-            [] => return Err(Error::failed(format!("{project} has no live request named {name}"))),
-            _ => {
-                return Err(Error::usage(format!(
-                    "{name} is live in {}",
-                    listed(live.iter().map(|held| &held.zone))
-                )));
-            }
-        };
-        let (Some(hardware), Some(window), Ok(zone)) =
-            (held.hardware, held.window, held.zone.parse())
-        else {
+        let target = Target::new(name.into(), None);
+        let project = context.check(|problems| context.settings.project(problems))?;
+        let (Id { project, zone, name }, held) = target.live(project, context)?;
+        let (Some(hardware), Some(window)) = (held.hardware, held.window) else {
             return Err(Error::failed(format!("the hardware and window of {name} cannot be read")));
         };
 

@@ -8,10 +8,12 @@ use clap::Args;
 use super::values::{List, choice, either, pause};
 use crate::api::Local;
 use crate::clock::Clock;
+use crate::commands::yaml_file;
 use crate::config::{Config, Environment, shown_path};
 use crate::context::{Context, Host, Settings};
 use crate::domain::catalog::Catalog;
 use crate::domain::choice::{Choice, Verbosity};
+use crate::domain::overlay::Overlay;
 use crate::domain::time::Time;
 use crate::emulator::{self, Emulator, Scenario};
 use crate::error::{Error, Result};
@@ -44,7 +46,7 @@ pub struct Globals {
     /// Print the request instead of sending it
     #[arg(long, global = true)]
     dry_run: bool,
-    /// Send a request that gcap's table of limits would refuse
+    /// Send a request that gcap's catalog would refuse
     #[arg(long, global = true)]
     skip_validation: bool,
     /// Give up after this long [default: GCAP_TIMEOUT, or 5m; none for `wait`]
@@ -59,6 +61,9 @@ pub struct Globals {
     /// Read more flags from a YAML file
     #[arg(long, global = true, value_name = "FILE")]
     flags_file: Option<String>,
+    /// Your own prices, zones and models, laid over gcap's [default: GCAP_CATALOG]
+    #[arg(long, global = true, value_name = "FILE")]
+    catalog: Option<String>,
     /// The gcloud configuration to read
     #[arg(long, global = true, value_name = "NAME")]
     configuration: Option<String>,
@@ -108,7 +113,10 @@ impl Globals {
         host: Host,
         needs: Needs,
     ) -> Result<Context> {
-        let mut config = Config::default();
+        let (mut config, in_variable) =
+            (Config::default(), environment.get("GCAP_CATALOG").cloned());
+        let catalog_file =
+            self.catalog.clone().or(in_variable).filter(|file| !file.trim().is_empty());
         if self.demo {
             config.set("core/project", emulator::PROJECT, "--demo");
         } else if needs != Needs::Nothing {
@@ -131,8 +139,10 @@ impl Globals {
             (None, None) => DEFAULT_TIMEOUT,
         };
         let settings = Settings {
-            catalog: Catalog::built_in(),
-            invocation: self.invocation(&config),
+            catalog: catalog_file
+                .as_deref()
+                .map_or_else(|| Ok(Catalog::built_in()), read_catalog)?,
+            invocation: self.invocation(&config, catalog_file),
             demo: self.demo,
             dry_run: self.dry_run,
             skip_validation: self.skip_validation,
@@ -154,7 +164,7 @@ impl Globals {
         Ok(context)
     }
 
-    fn invocation(&self, config: &Config) -> Invocation {
+    fn invocation(&self, config: &Config, catalog_file: Option<String>) -> Invocation {
         // A variable may have been set for this command alone.
         let named = config.variable("CLOUDSDK_ACTIVE_CONFIG_NAME").map(String::from);
         let flags = [
@@ -164,6 +174,7 @@ impl Globals {
             ("access-token-file", &self.access_token_file.as_ref().map(shown_path)),
             ("impersonate-service-account", &self.impersonate_service_account),
             ("billing-project", &self.billing_project),
+            ("catalog", &catalog_file),
         ];
         let given = flags.into_iter().filter_map(|(flag, value)| Some((flag, value.clone()?)));
         Invocation { demo: self.demo, flags: given.collect() }
@@ -192,6 +203,13 @@ impl Globals {
                 config.set(property, value, flag);
             }
         }
+    }
+}
+
+fn read_catalog(file: &str) -> Result<Catalog> {
+    match yaml_file::read::<Overlay>(file.as_ref()) {
+        Ok((overlay, _)) => Ok(overlay.into_catalog(file)),
+        Err(why) => Err(Error::usage(format!("cannot use the catalog {file}: {why}"))),
     }
 }
 

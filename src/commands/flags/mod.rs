@@ -12,6 +12,7 @@ pub mod options;
 pub mod order;
 pub mod places;
 pub mod prices;
+pub mod projects;
 pub mod search;
 pub mod target;
 pub mod values;

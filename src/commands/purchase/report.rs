@@ -89,7 +89,7 @@ pub fn list_held(
     context: &Context,
 ) -> Error {
     for held in holdings {
-        let status = Status::new(project.clone(), held, context.catalog(), context.now());
+        let status = Status::new(project.clone(), held, &[], context.catalog(), context.now());
         let cost = status.cost.as_ref().map_or("its cost is unknown".into(), ToString::to_string);
         let cancel = match status.deadline {
             Some(deadline) => format!("can be cancelled until {}", show_time(deadline.at)),

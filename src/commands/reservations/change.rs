@@ -20,6 +20,7 @@ pub enum Verb {
     Update,
     Cancel,
     Delete,
+    Share,
 }
 
 #[derive(Args)]
@@ -52,12 +53,12 @@ impl Sending {
         output: &Output,
         context: &Context,
         (verb, id): (Verb, &Id),
-        work: impl AsyncFnOnce(&Change) -> std::result::Result<Done, Failure>,
+        work: impl AsyncFnOnce(&mut Change) -> std::result::Result<Done, Failure>,
     ) -> Result {
         let (done, pending) = context.online(async |job| {
             let mut change = Change::new(job, id.clone(), self.request_id);
             change.waits = !self.detach;
-            (work(&change).await, change.pending())
+            (work(&mut change).await, change.pending())
         })?;
         let invocation = &context.settings.invocation;
         let shown = match done.map_err(|failure| verb.explain(&pending, failure, invocation))? {
@@ -82,7 +83,7 @@ impl Sending {
         let printed = match (verb, shown) {
             (_, None) => Ok(()),
             (Verb::Create | Verb::Update, Some(item)) => output.list([item]).map(drop),
-            (Verb::Cancel | Verb::Delete, Some(item)) => output.one(item),
+            (Verb::Cancel | Verb::Delete | Verb::Share, Some(item)) => output.one(item),
         };
         printed.map_err(|error| unprinted(error, id, invocation))
     }
@@ -126,6 +127,7 @@ impl Verb {
         let id = &pending.id;
         let nothing = match self {
             Self::Create => "nothing was bought".into(),
+            Self::Share => format!("the sharing of {id} was not changed"),
             _ => format!("{id} was not {}", self.done().to_lowercase()),
         };
         let (error, is_about_rules) = match failure {
@@ -187,7 +189,7 @@ impl Verb {
 
     fn rule(self) -> Option<String> {
         match self {
-            Self::Create => None,
+            Self::Create | Self::Share => None,
             Self::Update => Some(UPDATE_RULE.into()),
             Self::Cancel => Some(cancel_rule()),
             Self::Delete => Some(DELETE_RULE.into()),
@@ -200,6 +202,7 @@ impl Verb {
             Self::Update => "Updated",
             Self::Cancel => "Cancelled",
             Self::Delete => "Deleted",
+            Self::Share => "Changed the sharing of",
         }
     }
 }

@@ -64,7 +64,8 @@ pub struct Update {
 impl Update {
     pub fn run(self, context: &Context) -> Result {
         let output = Output::new(context, "none")?;
-        let amendment = context.check(|problems| self.amendment(context, problems))?;
+        let amendment = context.check(|problems| self.amendment(context, problems));
+        let amendment = amendment.map_err(|error| self.target.point_to_status(error, context))?;
         let call = Call::update(&amendment);
         if call.has_empty_mask() {
             return Err(Error::usage("nothing to update")

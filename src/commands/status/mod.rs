@@ -4,34 +4,31 @@ mod calendar;
 mod recipes;
 mod report;
 mod row;
+mod table;
 
 use clap::Args;
 
 use self::row::{Details, Entry};
-
 use super::Examples;
+use super::flags::projects::{Projects, check_complete};
 use super::flags::target::Target;
 use super::flags::values::choice;
 use super::output::{Output, Rows};
-use crate::api::{Call, Collection};
+use crate::api::Collection;
 use crate::context::Context;
 use crate::domain::choice::Consumer;
-use crate::domain::names::Name;
-use crate::domain::problems::listed;
-use crate::domain::status::{self, ERRS_EARLY};
+use crate::domain::problems::{counted, listed};
 use crate::error::{Error, Result};
+use crate::workflow::fleet::Query;
 
 const EXAMPLES: &str = "\
 Examples:
   gcap status
   gcap status pretrain --for=gke
+  gcap status --projects=demo-project,team-vision --filter='idleUsdPerHour>0'
   gcap status --format=ics
 
 --format=ics prints the windows and cancel deadlines as a calendar file.";
-
-const TABLE: &str = "table(name, format('{0}x {1}', count, hardware):label=HARDWARE, \
-    zone, state, next, cancelBy.date('%b %d %H:%M', tz=UTC, undefined=-):label=CANCEL_BY, \
-    estimatedCostUsd.format('${0:,}').yesno(no=-):label=COST:align=right)";
 
 #[derive(Args)]
 #[command(examples = EXAMPLES)]
@@ -41,9 +38,10 @@ pub struct Status {
     /// Look in this zone only
     #[arg(long)]
     zone: Option<String>,
+    #[command(flatten)]
+    projects: Projects,
     /// The tool to show how to use it with [default: vm]
-    #[arg(long = "for", value_name = "TOOL", value_parser = choice::<Consumer>())]
-    #[arg(requires = "name")]
+    #[arg(long = "for", value_name = "TOOL", value_parser = choice::<Consumer>(), requires = "name")]
     consumer: Option<Consumer>,
     #[command(flatten)]
     rows: Rows,
@@ -53,89 +51,85 @@ impl Status {
     pub fn run(self, context: &Context) -> Result {
         let format = context.settings.config.value("core/format");
         let as_calendar = format.as_ref().is_some_and(|format| format.eq_ignore_ascii_case("ics"));
+        let query = self.query(!as_calendar, context)?;
+        let has_projects = query.projects.len() > 1;
         let output = Output::in_format(
             context,
-            TABLE,
+            &table::whole(has_projects),
             &self.rows,
             format.as_deref().filter(|_| !as_calendar),
-        )?
-        .fitted();
-        let target = Target::new(self.name.clone().unwrap_or_default(), self.zone.clone());
-        let (project, zone, name): (_, _, Option<Name>) = context.check(|problems| {
-            let zone = target.has_zone().then(|| target.zone(context, problems)).flatten();
-            let name = self.name.as_ref().and_then(|_| target.name(str::parse, problems));
-            Some((target.project(context, problems)?, zone, name))
-        })?;
-        let call = Call::list(Collection::Requests, &project, zone.as_ref());
+        )?;
         if context.settings.dry_run {
-            return output.dry_run(&[call]);
+            return output.dry_run(&Vec::from_iter(
+                query.projects.iter().map(|one| query.call(Collection::Requests, one)),
+            ));
         }
 
-        let mut listing = context.online(async |job| job.list(call, usize::MAX).await)??;
-        let (catalog, now, mut entries) = (context.catalog(), context.now(), Vec::new());
-        for resource in listing.drain() {
-            let resource = resource?;
-            if name.as_ref().is_some_and(|name| **name != *resource.name()) {
-                continue;
-            }
-            let status =
-                status::Status::new(project.clone(), resource.holding(catalog), catalog, now);
-            let details = name.is_some().then(|| {
-                let recipe =
-                    recipes::recipe(&status.held, &project, self.consumer.unwrap_or(Consumer::Vm));
-                Details::new(
-                    &status,
-                    recipe.filter(|_| status.stage.is_live()),
-                    &context.settings.invocation,
-                )
-            });
-            entries.push(Entry { status, link: resource.link(), details });
+        let fleet = context.online(async |job| query.run(job).await)?;
+        let complete = check_complete(&fleet, &query);
+        if fleet.failures.len() == query.projects.len() {
+            return complete;
         }
-        entries.sort_by_cached_key(|entry| entry.status.held.urgency(now));
-
-        match &name {
-            Some(_) if entries.is_empty() && !listing.unreachable.is_empty() => {}
+        let details =
+            |status: &_| Details::new(status, self.consumer.unwrap_or(Consumer::Vm), context);
+        let entry = |(status, link)| Entry {
+            details: query.name.as_ref().map(|_| details(&status)),
+            status,
+            link,
+        };
+        let entries: Vec<_> = fleet.requests.into_iter().map(entry).collect();
+        let projects = listed(&query.projects);
+        match &query.name {
             Some(name) if entries.is_empty() => {
-                let error = Error::failed(format!("{project} has no request named {name}"));
-                return Err(error.hint(format!(
+                let error = Error::failed(format!("{projects} has no request named {name}"));
+                return complete.and(Err(error.hint(format!(
                     "`{}` lists them all",
                     context.settings.invocation.command("status")
-                )));
+                ))));
             }
             _ if as_calendar => output.text(&calendar::write(
                 &output.choose(&entries, Entry::row),
-                &project,
-                now,
+                &projects,
+                context.now(),
             ))?,
-            Some(_) if output.is_default => {
-                let reports = output.choose(&entries, Entry::row).into_iter().map(report::write);
+            _ if !output.is_default => drop(output.list(entries.iter().map(Entry::row))?),
+            Some(_) => {
+                let reports = output
+                    .choose(&entries, Entry::row)
+                    .into_iter()
+                    .map(|entry| report::write(entry, context));
                 output.text(&reports.collect::<Vec<_>>().join("\n"))?;
             }
-            _ => table(&entries, &output, context)?,
+            None => {
+                table::print(&output.choose(&entries, Entry::row), has_projects, &output, context)?
+            }
         }
-        if listing.unreachable.is_empty() {
-            Ok(())
-        } else {
-            Err(Error::unreachable(&listing.unreachable))
-        }
-    }
-}
 
-fn table(entries: &[Entry], output: &Output, context: &Context) -> Result {
-    let count = output.list(entries.iter().map(Entry::row))?;
-    if output.is_default && count == 0 {
-        context.ui.note("There are no requests to show.");
-    } else if output.is_default {
-        context.ui.note(format!(
-            "Times are UTC. Costs are estimates, at {}.",
-            context.catalog().list_prices()
-        ));
-        let statuses = entries.iter().map(|entry| &entry.status);
-        let early = statuses.filter(|status| status.deadline.is_some_and(|it| it.errs_early));
-        let early = listed(early.map(|status| &status.held.name));
-        if !early.is_empty() {
-            context.ui.note(format!("For {early} the deadline {ERRS_EARLY}."));
+        let unread = entries
+            .iter()
+            .filter(|entry| entry.status.is_delivered() && entry.status.in_use().is_none())
+            .count();
+        if query.with_use && unread > 0 {
+            let why = match fleet.unread_use {
+                Some(error) if error.is(403) => {
+                    format!("it takes compute.reservations.list ({error})")
+                }
+                Some(error) => error.to_string(),
+                None => "the list of reservations lacks it".into(),
+            };
+            context.ui.note(format!("The use of {} is unknown: {why}", counted(unread, "request")));
         }
+        complete
     }
-    Ok(())
+
+    fn query(&self, with_use: bool, context: &Context) -> Result<Query> {
+        let target = Target::new(self.name.clone().unwrap_or_default(), self.zone.clone());
+        context.check(|problems| {
+            let zone = target.has_zone().then(|| target.zone(context, problems)).flatten();
+            let name = self.name.as_ref().and_then(|_| target.name(str::parse, problems));
+            let projects =
+                self.projects.or_else(problems, |problems| target.project(context, problems))?;
+            Some(Query { projects, zone, name, with_use })
+        })
+    }
 }

@@ -1,11 +1,14 @@
 //! The report on one request: where it stands, what can be done, and how to use it.
 
 use super::row::Entry;
+use crate::context::Context;
 use crate::domain::choice::{Choice, Milestone};
+use crate::domain::money::Usd;
+use crate::domain::problems::listed;
 use crate::domain::time::{show_duration, show_time};
 use crate::ui::wrap;
 
-pub fn write(entry: &Entry) -> String {
+pub fn write(entry: &Entry, context: &Context) -> String {
     let status = &entry.status;
     let mut lines = vec![format!("{}: {}", status.held.name, entry.summary())];
     let field = |label: &str, value: &str| wrap(&format!("  {label:8}"), value);
@@ -20,6 +23,24 @@ pub fn write(entry: &Entry) -> String {
     if let Some(cost) = &status.cost {
         lines.extend(field("Cost", &cost.to_string()));
     }
+    if let Some(usage) = entry.usage() {
+        let idle = status.idle_per_hour().filter(|idle| *idle > Usd::default());
+        let idle =
+            idle.map(|idle| format!("; the rest costs about {idle} an hour")).unwrap_or_default();
+        lines.extend(field("Use", &(usage + &idle)));
+    }
+    // The reservation can be shared anew, and the request does not follow it.
+    let reservation = status.reservations.first();
+    let projects = reservation
+        .map_or(&status.held.shared_with, |it| &it.shared_with)
+        .iter()
+        .map(ToString::to_string);
+    let users = listed(
+        projects.chain(reservation.filter(|it| it.allows_vertex).map(|_| "Vertex AI".into())),
+    );
+    if !users.is_empty() {
+        lines.extend(field("Shared", &format!("with {users}")));
+    }
     let actions = entry.details.iter().flat_map(|details| &details.actions);
     for (action, label) in actions.zip(["Cancel", "Delete", "Update"]) {
         let answer = if action.possible { "yes" } else { "no" };
@@ -28,16 +49,27 @@ pub fn write(entry: &Entry) -> String {
         lines.extend(action.command.iter().map(|command| format!("{:10}{command}", "")));
     }
     if let Some(deadline) = status.follow_on_by {
-        let how =
-            "with `gcap book NEW_NAME --after=NAME`. VMs stop at the end, and must be made again";
-        lines.extend(field(
-            "Extend",
-            &format!("book a follow-on by {}, {how}", show_time(deadline)),
-        ));
+        let note = format!(
+            "book a follow-on by {}; VMs stop at the end, and must be made again",
+            show_time(deadline)
+        );
+        lines.extend(field("Extend", &note));
+        if let Some((id, window)) = status.id().zip(status.held.window) {
+            let book = context
+                .settings
+                .invocation
+                .in_project("book NAME", &id.project)
+                .flag("after", &id.name);
+            lines.push(format!(
+                "{:10}{}",
+                "",
+                book.flag("duration", show_duration(window.length()))
+            ));
+        }
     }
     if let Some(recipe) = entry.details.as_ref().and_then(|details| details.consume.clone()) {
-        let is_delivered = status.stage.has_reached(Milestone::Fulfilled);
-        let when = if is_delivered { "To use it:" } else { "To use it, once it is FULFILLED:" };
+        let when =
+            if status.is_delivered() { "To use it:" } else { "To use it, once it is FULFILLED:" };
         lines.extend([String::new(), when.into(), String::new(), recipe]);
     }
     lines.join("\n") + "\n"

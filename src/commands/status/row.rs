@@ -3,10 +3,14 @@
 use serde::Serialize;
 use serde_json::Value;
 
+use super::recipes;
+use crate::context::Context;
+use crate::domain::choice::{Consumer, Milestone};
 use crate::domain::hardware::Hardware;
+use crate::domain::lifecycle::Stage;
+use crate::domain::money::Usd;
 use crate::domain::status::Status;
 use crate::domain::time::rfc3339;
-use crate::suggestion::Invocation;
 
 pub struct Entry {
     pub status: Status,
@@ -32,6 +36,7 @@ pub struct ActionRow {
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Row<'a> {
+    project: &'a str,
     name: &'a str,
     zone: &'a str,
     hardware: &'a str,
@@ -45,16 +50,35 @@ struct Row<'a> {
     cancel_by_errs_early: Option<bool>,
     estimated_cost_usd: Option<u64>,
     follow_on_by: Option<String>,
+    price_source: Option<String>,
+    in_use: Option<u32>,
+    idle_usd_per_hour: Option<f64>,
+    health: Option<&'a str>,
     self_link: Option<&'a str>,
+    #[serde(rename = "_cells")]
+    cells: Cells,
     #[serde(flatten)]
     details: Option<&'a Details>,
 }
 
+#[derive(Serialize)]
+struct Cells {
+    usage: Option<String>,
+    /// The state, the use and what comes next, in one column.
+    now: String,
+}
+
 impl Details {
-    pub fn new(status: &Status, consume: Option<String>, invocation: &Invocation) -> Self {
+    pub fn new(status: &Status, consumer: Consumer, context: &Context) -> Self {
+        let invocation = &context.settings.invocation;
         let actions = status.actions().map(|action| {
-            let id = status.id().filter(|_| action.is_possible);
-            let command = id.map(|id| invocation.on_request(action.verb, &id).to_string());
+            let submits = action.verb == "update" && status.stage == Stage::Draft;
+            let command = status.id().filter(|_| action.is_possible).map(|id| {
+                invocation
+                    .on_request(action.verb, &id)
+                    .flag_if("planning-status", submits.then_some("SUBMITTED"))
+                    .to_string()
+            });
             ActionRow {
                 action: action.verb,
                 possible: action.is_possible,
@@ -62,7 +86,10 @@ impl Details {
                 command,
             }
         });
-        Self { actions, consume }
+        Self {
+            actions,
+            consume: recipes::write(status, consumer, context).filter(|_| status.stage.is_live()),
+        }
     }
 }
 
@@ -70,6 +97,7 @@ impl Entry {
     pub fn row(&self) -> Value {
         let (status, held) = (&self.status, &self.status.held);
         serde_json::json!(Row {
+            project: &status.project,
             name: &held.name,
             zone: &held.zone,
             hardware: self.model(),
@@ -83,6 +111,11 @@ impl Entry {
             cancel_by_errs_early: status.deadline.map(|deadline| deadline.errs_early),
             estimated_cost_usd: status.cost.as_ref().map(|cost| cost.amount.whole_dollars()),
             follow_on_by: status.follow_on_by.map(rfc3339),
+            price_source: status.cost.as_ref().map(|cost| cost.source.to_string()),
+            in_use: status.in_use(),
+            idle_usd_per_hour: status.idle_per_hour().map(Usd::to_cents),
+            health: status.health(),
+            cells: Cells { usage: self.usage(), now: self.now() },
             self_link: self.link.as_deref(),
             details: self.details.as_ref(),
         })
@@ -98,8 +131,23 @@ impl Entry {
         self.status.held.hardware.as_ref().map_or("other", Hardware::model)
     }
 
+    /// `9/12 in use`
+    pub fn usage(&self) -> Option<String> {
+        let usage = format!("{}/{} in use", self.status.in_use()?, self.count()?);
+        Some(match self.status.health() {
+            Some(health) if health != "HEALTHY" => format!("{usage}, {health}"),
+            _ => usage,
+        })
+    }
+
+    fn now(&self) -> String {
+        let is_on_course =
+            self.status.stage.has_reached(Milestone::Approved) || self.status.stage == Stage::Draft;
+        let course = self.usage().or(self.status.next_event()).filter(|_| is_on_course);
+        course.unwrap_or_else(|| self.status.state.clone())
+    }
+
     fn count(&self) -> Option<u32> {
-        let held = &self.status.held;
-        held.hardware.as_ref().map(Hardware::count).or(held.count)
+        self.status.held.count()
     }
 }

@@ -1,0 +1,55 @@
+//! What the requests commit to, shared out over the months of their windows by the hour.
+
+use std::collections::BTreeMap;
+
+use chrono::{Datelike, Months, NaiveDate, NaiveTime};
+
+use super::catalog::Catalog;
+use super::money::Usd;
+use super::names::Project;
+use super::status::Status;
+use super::time::Window;
+
+/// No window is this long, whatever a reply may say.
+const MOST_MONTHS: usize = 1200;
+
+#[derive(Default)]
+pub struct Month {
+    pub locked: Usd,
+    pub cancellable: Usd,
+    /// The requests that are billed in it, at a price that is unknown.
+    pub unpriced: Vec<String>,
+}
+
+/// By project, and by the first day of the month in UTC.
+pub fn by_month<'a>(
+    statuses: impl Iterator<Item = &'a Status>,
+    catalog: &Catalog,
+) -> BTreeMap<(&'a Project, NaiveDate), Month> {
+    let mut months = BTreeMap::<_, Month>::new();
+    for Status { project, held, deadline, .. } in statuses.filter(|status| status.held.is_billed())
+    {
+        for (first_day, share) in held.window.into_iter().flat_map(in_months) {
+            let month = months.entry((project, first_day)).or_default();
+            let total = if deadline.is_some() { &mut month.cancellable } else { &mut month.locked };
+            match held.cost_of(share.length(), catalog) {
+                Some(cost) => *total = [*total, cost.amount].into_iter().sum(),
+                None => month.unpriced.push(held.name.clone()),
+            }
+        }
+    }
+    months
+}
+
+fn in_months(window: Window) -> impl Iterator<Item = (NaiveDate, Window)> {
+    let next = |day: &NaiveDate| day.checked_add_months(Months::new(1));
+    let midnight = |day: NaiveDate| day.and_time(NaiveTime::MIN).and_utc();
+    let first_days = std::iter::successors(window.start.date_naive().with_day(1), next);
+    first_days.take(MOST_MONTHS).map_while(move |day| {
+        let share = Window {
+            start: window.start.max(midnight(day)),
+            end: window.end.min(midnight(next(&day)?)),
+        };
+        (share.start < share.end).then_some((day, share))
+    })
+}

@@ -1,0 +1,107 @@
+//! Reads what several projects hold, all at once.
+
+use futures_util::future::join_all;
+
+use super::Job;
+use crate::api::{self, Call, Collection, Listing};
+use crate::domain::names::{Name, Project, Zone};
+use crate::domain::reservation::Reservation;
+use crate::domain::status::Status;
+
+#[derive(Default)]
+pub struct Query {
+    pub projects: Vec<Project>,
+    pub zone: Option<Zone>,
+    pub name: Option<Name>,
+    /// Whether to read the reservations too, which say what is in use.
+    pub with_use: bool,
+}
+
+#[derive(Default)]
+pub struct Fleet {
+    /// Each with its link, the most urgent first.
+    pub requests: Vec<(Status, Option<String>)>,
+    pub failures: Vec<(Project, api::Error)>,
+    pub unreachable: Vec<(Project, Vec<String>)>,
+    /// The first reason why reservations could not be read.
+    pub unread_use: Option<api::Error>,
+}
+
+impl Query {
+    pub fn call(&self, collection: Collection, project: &Project) -> Call<api::Page> {
+        Call::list(collection, project, self.zone.as_ref())
+    }
+
+    pub async fn run(&self, job: Job<'_>) -> Fleet {
+        let read = async |project| {
+            let requests = job.list(self.call(Collection::Requests, project), usize::MAX);
+            tokio::join!(requests, self.reservations(job, project))
+        };
+        let mut fleet = Fleet::default();
+        for (project, (requests, reservations)) in
+            self.projects.iter().zip(join_all(self.projects.iter().map(read)).await)
+        {
+            let reservations = reservations
+                .map_err(|error| fleet.unread_use.get_or_insert(error))
+                .unwrap_or_default();
+            if let Err(error) = requests
+                .and_then(|listing| self.enter(job, project, listing, reservations, &mut fleet))
+            {
+                fleet.failures.push((project.clone(), error));
+            }
+        }
+        let now = job.now();
+        fleet.requests.sort_by_cached_key(|(status, _)| status.held.urgency(now));
+        fleet
+    }
+
+    async fn reservations(
+        &self,
+        job: Job<'_>,
+        project: &Project,
+    ) -> Result<Vec<Reservation>, api::Error> {
+        if !self.with_use {
+            return Ok(Vec::new());
+        }
+        let mut listing =
+            job.list(self.call(Collection::Reservations, project), usize::MAX).await?;
+        listing.drain().map(|resource| Ok(resource?.reservation())).collect()
+    }
+
+    /// Enters all of a project's requests, or none.
+    fn enter(
+        &self,
+        job: Job,
+        project: &Project,
+        mut listing: Listing,
+        mut reservations: Vec<Reservation>,
+        fleet: &mut Fleet,
+    ) -> Result<(), api::Error> {
+        reservations.sort_by(|a, b| a.name.cmp(&b.name));
+        let named = |name: &String| {
+            let first = reservations.partition_point(|one| one.name < *name);
+            reservations[first..]
+                .iter()
+                .take_while(|one| one.name == *name)
+                .cloned()
+                .collect::<Vec<_>>()
+        };
+        let (now, mut requests) = (job.now(), Vec::new());
+        for resource in listing.drain() {
+            let resource = resource?;
+            if self.name.as_ref().is_none_or(|name| **name == *resource.name()) {
+                let held = resource.holding(job.catalog);
+                let candidates: Vec<_> = held.reservations().flat_map(named).collect();
+                requests.push((
+                    Status::new(project.clone(), held, &candidates, job.catalog, now),
+                    resource.link(),
+                ));
+            }
+        }
+        fleet.requests.extend(requests);
+        if !listing.unreachable.is_empty() {
+            fleet.unreachable.push((project.clone(), listing.unreachable.into_iter().collect()));
+        }
+        Ok(())
+    }
+}
