@@ -13,9 +13,10 @@ use super::bodies::SPEC;
 use super::call::Reply;
 use super::resource::{integer, object, time};
 use crate::domain::advice::{Answer, ZoneStatus};
+use crate::domain::money::Usd;
 use crate::domain::names::{Region, last_segment};
-use crate::domain::spot::{Placement, Shard};
-use crate::domain::time::{Window, parse_duration};
+use crate::domain::spot::{HISTORY_SPAN, History, Placement, Shard};
+use crate::domain::time::{Time, Window, parse_duration};
 
 /// Some of these are in any answer that is not empty.
 const FIELDS: [&str; 8] = [
@@ -80,18 +81,20 @@ impl Advice {
         read().ok_or_else(|| Error::garbled("its recommendation cannot be read"))
     }
 
-    pub fn placements(&self, region: &Region) -> Result<Vec<Placement>, Error> {
+    pub fn placements(&self, region: &Region, size: u32) -> Result<Vec<Placement>, Error> {
         let shard = |shard: &Value| {
             Some(Shard {
                 zone: last_segment(shard["zone"].as_str()?).into(),
                 machine_type: last_segment(shard["machineType"].as_str()?).into(),
                 count: integer(&shard["instanceCount"]).unwrap_or_default(),
+                history: History::default(),
             })
         };
         let placement = |one: &Value| {
             let scores = one.as_object()?.get("scores").unwrap_or(&Value::Null);
             Some(Placement {
                 region: region.clone(),
+                size,
                 // A score of zero may be left out.
                 obtainability: scores.get("obtainability").map_or(Some(0.0), Value::as_f64)?,
                 uptime: scores["estimatedUptime"]
@@ -109,11 +112,67 @@ impl Advice {
         placements.ok_or_else(|| Error::garbled("its recommendations cannot be read"))
     }
 
+    /// Nothing promises that the entries are in order. A figure that cannot be read is unknown.
+    pub fn history(&self, now: Time) -> History {
+        let entries = |list: &str| self.0[list].as_array().into_iter().flatten();
+        let start = |entry: &&Value| time(&entry["interval"]["startTime"]);
+        let latest = entries("priceHistory").filter(|it| start(it) <= Some(now)).max_by_key(start);
+
+        let is_recent = |entry: &&Value| {
+            time(&entry["interval"]["endTime"]).is_none_or(|end| now - end < HISTORY_SPAN)
+        };
+        // A rate of zero may be left out.
+        let rate = |entry: &Value| entry.get("preemptionRate").map_or(Some(0.0), Value::as_f64);
+        let rates: Option<Vec<_>> =
+            entries("preemptionHistory").filter(is_recent).map(rate).collect();
+        History {
+            price: latest.and_then(|entry| dollars(&entry["listPrice"])),
+            preemption_rate: rates
+                .filter(|rates| !rates.is_empty())
+                .map(|rates| rates.iter().sum::<f64>() / rates.len() as f64),
+        }
+    }
+
     fn recommendations(&self) -> Result<&[Value], Error> {
         match &self.0["recommendations"] {
             Value::Null => Ok(&[]),
             Value::Array(list) => Ok(list),
             _ => Err(Error::garbled("its recommendations are not a list")),
         }
+    }
+}
+
+/// Google's `Money`, either part of which is left out when it is zero.
+fn dollars(money: &Value) -> Option<Usd> {
+    let part = |name| money.get(name).map_or(Some(0_u32), integer).map(f64::from);
+    let amount = part("units")? + part("nanos")? / 1e9;
+    let is_dollars = money.get("currencyCode").is_none_or(|code| code == "USD");
+    amount.try_into().ok().filter(|_| is_dollars && amount > 0.0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn history_is_the_latest_price_and_the_mean_of_thirty_days() {
+        let during = |start: &str, end: &str| {
+            let [start, end] = [start, end].map(|day| format!("2027-{day}T00:00:00Z"));
+            json!({"startTime": start, "endTime": end})
+        };
+        let advice = Advice(json!({
+            "priceHistory": [
+                {"interval": during("02-01", "02-20"), "listPrice": {"nanos": "250000000"}},
+                {"interval": during("01-01", "02-01"), "listPrice": {"units": "2", "nanos": 5}},
+            ],
+            "preemptionHistory": [
+                {"interval": during("01-01", "01-02"), "preemptionRate": 1.0},
+                {"interval": during("02-10", "02-11"), "preemptionRate": 0.5},
+                {"interval": during("02-11", "02-12")},
+            ],
+        }));
+        let history = advice.history("2027-03-01T00:00:00Z".parse().unwrap());
+        assert_eq!((history.price, history.preemption_rate), ("0.25".parse().ok(), Some(0.25)));
+        assert_eq!(dollars(&json!({"currencyCode": "EUR", "units": "2"})), None);
     }
 }

@@ -21,6 +21,8 @@ pub struct Catalog {
     pub as_of: String,
     /// GPUs that calendar mode lacks, and that are given as machine types all the same.
     other_gpus: Vec<String>,
+    /// Regions with none of this hardware, which tell a real place from a mistyped one.
+    other_regions: Vec<Region>,
     /// For the regions whose zones are not a, b and c.
     zone_letters: BTreeMap<Region, String>,
     pub classes: Vec<Class>,
@@ -204,6 +206,10 @@ impl Catalog {
         let own = self.file.clone().filter(|_| offering.has_own_price);
         let source = own.map_or_else(|| self.list_prices(), |file| Source::Catalog { file });
         Some(Quote { amount: offering.hourly_price?, source })
+    }
+
+    pub fn regions(&self) -> BTreeSet<Region> {
+        self.all_zones().map(Zone::region).chain(self.other_regions.iter().cloned()).collect()
     }
 
     /// Those that the region is known to have, whatever hardware is in them.

@@ -44,6 +44,10 @@ impl Usd {
         (self.dollars() * 100.0).round() / 100.0
     }
 
+    pub fn times(self, count: u32) -> Option<Self> {
+        self.0.checked_mul(count.into()).map(Self)
+    }
+
     /// The price of one, where this is for `count`.
     pub fn each(self, count: u32) -> Self {
         Self(self.0.div_ceil(count.max(1).into()))

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::catalog::Catalog;
 use super::names::{Region, Zone};
 use super::problems::{Field, Problems, Rule};
+use super::rules::nearest;
 
 #[derive(Clone, Default)]
 pub struct Scope {
@@ -32,6 +33,22 @@ impl Scope {
             problems.refuse(Field::Zones.with(zone), rule);
         }
         scope
+    }
+
+    /// A mistyped place would otherwise pass for one without capacity. It is still asked, as
+    /// Google may have opened it since the catalog was written.
+    pub fn warn_of_unknown(&self, catalog: &Catalog, problems: &mut Problems) {
+        let regions = catalog.regions();
+        let rule = |nearest| format!("the catalog has no such place (nearest: {nearest})");
+        for region in self.regions.difference(&regions) {
+            let nearest = nearest(region, regions.iter().map(|known| &**known));
+            problems.warn(Field::Regions.with(region), rule(nearest.to_owned()));
+        }
+        let zones: BTreeSet<_> = regions.iter().flat_map(|one| catalog.zones_in(one)).collect();
+        for zone in self.zones.difference(&zones) {
+            let nearest = nearest(zone, zones.iter().map(|known| &**known));
+            problems.warn(Field::Zones.with(zone), rule(nearest.to_owned()));
+        }
     }
 
     /// The regions to ask, given the zones that are `known` to be worth asking.

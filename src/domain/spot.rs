@@ -6,9 +6,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use chrono::TimeDelta;
 use serde_json::{Map, Value};
 
-use super::choice::{Provisioning, Shape};
+use super::choice::{Provisioning, Shape, SpotPrefer};
 use super::hardware::Accelerator;
 use super::limits;
+use super::money::Usd;
 use super::names::{MachineType, Region, Zone};
 use super::problems::{Field, Problems, listed};
 use super::time::show_duration;
@@ -102,9 +103,16 @@ impl Question {
     }
 }
 
+/// The number in a name such as `n2-standard-4` or `n2-custom-6-8192`.
+pub fn vcpus(machine_type: &MachineType) -> Option<u32> {
+    machine_type.split('-').find_map(|part| part.parse().ok()).filter(|count| *count > 0)
+}
+
 /// One way to place the VMs in a region.
 pub struct Placement {
     pub region: Region,
+    /// How many VMs were asked for. The shards may hold fewer.
+    pub size: u32,
     pub obtainability: f64,
     pub uptime: Option<TimeDelta>,
     pub shards: Vec<Shard>,
@@ -114,13 +122,64 @@ pub struct Shard {
     pub zone: String,
     pub machine_type: String,
     pub count: u32,
+    pub history: History,
+}
+
+/// What is known of one machine type in one zone.
+#[derive(Clone, Copy, Default)]
+pub struct History {
+    /// The latest, for an hour of one VM.
+    pub price: Option<Usd>,
+    /// The share of stopped VMs that were preempted, as a mean over [`HISTORY_SPAN`].
+    pub preemption_rate: Option<f64>,
+}
+
+pub const HISTORY_SPAN: TimeDelta = TimeDelta::days(30);
+
+impl Shard {
+    /// Such as `us-central1-ai1a`, which a project must turn on.
+    pub fn is_in_ai_zone(&self) -> bool {
+        self.zone.rsplit('-').next().is_some_and(|last| last.starts_with("ai"))
+    }
 }
 
 impl Placement {
-    /// Best first: by obtainability, then uptime.
-    pub fn rank(&self, other: &Self) -> Ordering {
-        let by_score = other.obtainability.total_cmp(&self.obtainability);
-        by_score.then(other.uptime.cmp(&self.uptime)).then(self.region.cmp(&other.region))
+    /// Best first. Odds are obtainability, then uptime; they also settle a tie in price.
+    pub fn rank(&self, other: &Self, prefer: SpotPrefer) -> Ordering {
+        // Part of what was asked for would look cheaper than all of it.
+        let price = |one: &Self| (one.count() < one.size, one.hourly_cost().unwrap_or(Usd::MAX));
+        let by_price = match prefer {
+            SpotPrefer::Cheapest => price(self).cmp(&price(other)),
+            SpotPrefer::Odds => Ordering::Equal,
+        };
+        by_price
+            .then(other.obtainability.total_cmp(&self.obtainability))
+            .then(other.uptime.cmp(&self.uptime))
+            .then(self.region.cmp(&other.region))
+    }
+
+    fn count(&self) -> u32 {
+        self.shards.iter().fold(0, |sum, shard| sum.saturating_add(shard.count))
+    }
+
+    /// For all the VMs. It is unknown unless every shard has a price.
+    pub fn hourly_cost(&self) -> Option<Usd> {
+        let costs = self.shards.iter().map(|shard| shard.history.price?.times(shard.count));
+        costs.sum::<Option<Usd>>().filter(|_| self.count() > 0)
+    }
+
+    /// The shards' rates, weighted by their VMs.
+    pub fn preemption_rate(&self) -> Option<f64> {
+        let weighted =
+            |shard: &Shard| Some(shard.history.preemption_rate? * f64::from(shard.count));
+        let sum: f64 = self.shards.iter().map(weighted).sum::<Option<_>>()?;
+        (self.count() > 0).then(|| sum / f64::from(self.count()))
+    }
+
+    /// The zone, if all the VMs are in one.
+    pub fn zone(&self) -> Option<&str> {
+        let (first, rest) = self.shards.split_first()?;
+        rest.iter().all(|shard| shard.zone == first.zone).then_some(&first.zone)
     }
 
     /// Google's bands: 0.7 and up, 0.4 to 0.6, and below.

@@ -60,6 +60,17 @@ impl Bounds {
     }
 }
 
+/// Google's `Money`, which leaves out a part that is zero.
+fn money(dollars: f64) -> Value {
+    let mut money = json!({"currencyCode": "USD"});
+    for (name, part) in [("units", dollars.trunc()), ("nanos", (dollars.fract() * 1e9).round())] {
+        if part != 0.0 {
+            money[name] = part.to_string().into();
+        }
+    }
+    money
+}
+
 /// Longer wins over earlier.
 fn rank(window: &Range<Time>) -> impl Ord + use<> {
     (Reverse(window.end - window.start), window.start)
@@ -175,6 +186,17 @@ impl World {
         };
         require(zones.iter().all(is_link), "Zones must be links, in the region of the call")?;
 
+        let is_offered_in = |zone: &str| {
+            let mut pools = self.pools(route.place).filter(|pool| &*pool.zone == zone);
+            pools.any(|pool| types.iter().any(|name| name.starts_with(&*pool.machine_type)))
+        };
+        let named = zones.iter().filter_map(|zone| last_segment(zone));
+        let lacking = Vec::from_iter(named.filter(|zone| !is_offered_in(zone))).join(", ");
+        if !lacking.is_empty() {
+            let why = format!("Machine specification is not supported in locations: [{lacking}].");
+            return Err(Refusal::invalid(&why));
+        }
+
         let mut pools: Vec<_> = (self.pools(route.place))
             .filter(|pool| {
                 zones.is_empty() || zones.iter().any(|zone| last_segment(zone) == Some(&pool.zone))
@@ -218,7 +240,7 @@ impl World {
         })
     }
 
-    /// A week of one rate and one price, made up from the score.
+    /// A week of one price, and of one rate that is made up from the score.
     pub fn spot_history(&self, route: &Route, body: &Value, now: Time) -> Answer {
         let machine_type = last_segment(&body["instanceProperties"]["machineType"]);
         let machine_type = machine_type.ok_or(Refusal::invalid("Give a machine type"))?;
@@ -243,10 +265,10 @@ impl World {
                 history["preemptionHistory"] =
                     json!([{"interval": interval, "preemptionRate": rate}]);
             } else {
-                history["priceHistory"] = json!([{
-                    "interval": interval,
-                    "listPrice": {"currencyCode": "USD", "units": "1"},
-                }]);
+                let closest =
+                    pool.prices.iter().rfind(|(start, _)| machine_type.starts_with(*start));
+                let price = money(closest.map_or(1.0, |(_, price)| *price));
+                history["priceHistory"] = json!([{"interval": interval, "listPrice": price}]);
             }
         }
         Ok(history)

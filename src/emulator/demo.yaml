@@ -70,14 +70,22 @@ inventory:
   - {zone: southamerica-west1-a, hardware: V6E, count: 32, from: +66d, until: +79d}
 
 spot:
-  - {zone: us-central1-a, obtainability: 0.9, uptime: 1h, count: 60}
-  - {zone: us-central1-c, obtainability: 0.8, uptime: 1h}
-  - {zone: us-east1-b, obtainability: 0.6, uptime: 10m}
-  - {zone: us-east4-a, obtainability: 0.9, uptime: 10m}
-  - {zone: us-west1-a, obtainability: 0.2, uptime: 1m}
-  - {zone: europe-west1-b, obtainability: 0.5, uptime: 10m}
-  - {zone: europe-west4-b, obtainability: 1.0, uptime: 1h, count: 200}
-  - {zone: asia-southeast1-b, obtainability: 0.4, uptime: 1m}
+  - {zone: us-central1-a, obtainability: 0.9, uptime: 1h, count: 60,
+     prices: {n2-standard-2: 0.030, n2-standard-4: 0.060, g2: 0.35, a3: 21.0, a4: 36.0}}
+  - {zone: us-central1-c, obtainability: 0.8, uptime: 1h,
+     prices: {n2-standard-2: 0.030, n2-standard-4: 0.060, g2: 0.35, a3: 21.0, a4: 36.0}}
+  - {zone: us-east1-b, obtainability: 0.6, uptime: 10m,
+     prices: {n2-standard-2: 0.024, n2-standard-4: 0.048, g2: 0.28, a3: 16.8, a4: 28.8}}
+  - {zone: us-east4-a, obtainability: 0.9, uptime: 10m,
+     prices: {n2-standard-2: 0.034, n2-standard-4: 0.069, g2: 0.40, a3: 24.1, a4: 41.4}}
+  - {zone: us-west1-a, obtainability: 0.2, uptime: 1m,
+     prices: {n2-standard-2: 0.021, n2-standard-4: 0.042, g2: 0.24, a3: 14.7, a4: 25.2}}
+  - {zone: europe-west1-b, obtainability: 0.5, uptime: 10m,
+     prices: {n2-standard-2: 0.027, n2-standard-4: 0.054, g2: 0.32, a3: 18.9, a4: 32.4}}
+  - {zone: europe-west4-b, obtainability: 1.0, uptime: 1h, count: 200,
+     prices: {n2-standard-2: 0.037, n2-standard-4: 0.075, g2: 0.44, a3: 26.2, a4: 45.0}}
+  - {zone: asia-southeast1-b, obtainability: 0.4, uptime: 1m,
+     prices: {n2-standard-2: 0.033, n2-standard-4: 0.066, g2: 0.39, a3: 23.1, a4: 39.6}}
 
 requests:
   - {name: eval, zone: us-east5-a, hardware: V6E, count: 64, start: +9d, duration: 7d, created: -5h}

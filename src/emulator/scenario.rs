@@ -1,5 +1,7 @@
 //! The scenario file: what the emulator starts with. `docs/emulator.md` describes the format.
 
+use std::collections::BTreeMap;
+
 use chrono::{DurationRound, TimeDelta};
 use serde::Deserialize;
 
@@ -75,6 +77,9 @@ pub struct Pool {
     pub obtainability: f64,
     pub uptime: Option<Span>,
     pub count: Option<u32>,
+    /// Dollars for an hour of one VM, by machine type or the start of one.
+    #[serde(default)]
+    pub prices: BTreeMap<String, f64>,
 }
 
 /// A request that is there from the start.

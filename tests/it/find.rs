@@ -1,4 +1,4 @@
-//! `find` and `spot`.
+//! `find`
 
 use serde_json::json;
 
@@ -158,36 +158,4 @@ fn waiting_ends_at_its_deadline_or_at_a_refusal() {
     let lab = Lab::with_faults("{status: 403}");
     lab.run(&wait).exits(1);
     assert_eq!(lab.elapsed(), 0.0);
-}
-
-const SPOT: &str = "spot --machine-types=a-1,b-1,c-1,d-1,e-1,f-1,a-1 --size=10 --regions=us-east1,us-west1,us-west4";
-const POOLS: &str = "spot: [
-    {zone: us-east1-b, machine_type: a, obtainability: 0.7, uptime: 10m, count: 6},
-    {zone: us-east1-c, machine_type: b, obtainability: 0.7, uptime: 1h},
-    {zone: us-west1-a, machine_type: f, obtainability: 0.7, uptime: 1h},
-    {zone: us-west1-b, machine_type: c, obtainability: 0.3, uptime: 1m}]";
-
-#[test]
-fn spot_ranks_by_score_then_uptime_and_splits_at_five_types() {
-    let lab = Lab::new(POOLS);
-    let format = "--format='value(region,obtainability,obtainabilityLevel,uptimeLevel,shards.zone,shards.instanceCount)'";
-    lab.run(&format!("{SPOT} {format}")).exits(0).says("no capacity: us-west4").prints(
-        "us-west1\t0.7\thigh\thigh\tus-west1-a\t10\n\
-         us-east1\t0.7\thigh\tmedium\tus-east1-b;us-east1-c\t6;4\n\
-         us-west1\t0.3\tlow\tlow\tus-west1-b\t10\n",
-    );
-    assert_eq!(lab.calls("capacity").len(), 6);
-}
-
-#[test]
-fn spot_is_a_gate_that_a_failure_cannot_close() {
-    let lab = Lab::new(POOLS);
-    lab.run(&format!("{SPOT} --min-obtainability=0.7 --format='value(region)'"))
-        .exits(0)
-        .prints("us-west1\nus-east1\n");
-    lab.run(&format!("{SPOT} --min-obtainability=0.8")).exits(3).says("the best is 0.7");
-    lab.run(&format!("{SPOT} --machine-types=z-1")).exits(3);
-    lab.run(&format!("{SPOT} --machine-types=ct5lp-hightpu-4t")).exits(2);
-    let lab = Lab::new(&format!("{POOLS}\nfaults: [{{location: us-west4, status: 400}}]"));
-    lab.run(&format!("{SPOT} --min-obtainability=0.8")).exits(1).says("us-west4: ");
 }

@@ -21,5 +21,6 @@ mod process;
 mod purchase;
 mod recipes;
 mod schedules;
+mod spot;
 mod support;
 mod transcripts;

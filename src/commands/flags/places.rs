@@ -5,6 +5,7 @@ use clap::Args;
 use super::values::List;
 use crate::api::Call;
 use crate::context::Context;
+use crate::domain::catalog::Catalog;
 use crate::domain::names::{Project, Region};
 use crate::domain::problems::Problems;
 use crate::domain::scope::Scope;
@@ -25,12 +26,12 @@ pub struct Places {
 }
 
 impl Places {
-    pub fn scope(&self, problems: &mut Problems) -> Scope {
-        Scope::new(
-            self.regions.as_deref().unwrap_or_default(),
-            self.zones.as_deref().unwrap_or_default(),
-            problems,
-        )
+    pub fn scope(&self, catalog: &Catalog, problems: &mut Problems) -> Scope {
+        let [regions, zones] =
+            [&self.regions, &self.zones].map(|it| it.as_deref().unwrap_or_default());
+        let scope = Scope::new(regions, zones, problems);
+        scope.warn_of_unknown(catalog, problems);
+        scope
     }
 
     pub fn visible(&self, context: &Context, project: &Project) -> Result<Option<Vec<Region>>> {

@@ -96,7 +96,7 @@ impl Territory {
                 start: Range { from: self.start_after, to: self.start_before }.at(now),
                 end_before: self.end_before.map(|end| end.at(now)),
             };
-            need.scope = self.places.scope(problems);
+            need.scope = self.places.scope(context.catalog(), problems);
             adjust(&mut need);
             need.check(purpose, catalog, now, problems);
             let own = own(project.as_ref(), problems);

@@ -1,0 +1,116 @@
+//! `spot`: odds, price and preemption.
+
+use crate::support::lab::Lab;
+
+const SPOT: &str = "spot --machine-types=a-1,b-1,c-1,d-1,e-1,f-1,a-1 --size=10 --regions=us-east1,us-west1,us-west4";
+const POOLS: &str = "spot: [
+    {zone: us-east1-b, machine_type: a, obtainability: 0.7, uptime: 10m, count: 6},
+    {zone: us-east1-c, machine_type: b, obtainability: 0.7, uptime: 1h},
+    {zone: us-west1-a, machine_type: f, obtainability: 0.7, uptime: 1h},
+    {zone: us-west1-b, machine_type: c, obtainability: 0.3, uptime: 1m}]";
+
+#[test]
+fn it_ranks_by_score_then_uptime_and_splits_at_five_types() {
+    let lab = Lab::new(POOLS);
+    let format = "--format='value(region,obtainability,obtainabilityLevel,uptimeLevel,shards.zone,shards.instanceCount)'";
+    lab.run(&format!("{SPOT} {format}")).exits(0).says("not offered in us-west4").prints(
+        "us-west1\t0.7\thigh\thigh\tus-west1-a\t10\n\
+         us-east1\t0.7\thigh\tmedium\tus-east1-b;us-east1-c\t6;4\n\
+         us-west1\t0.3\tlow\tlow\tus-west1-b\t10\n",
+    );
+    assert_eq!(lab.calls("capacity").len(), 6);
+}
+
+#[test]
+fn it_is_a_gate_that_a_failure_cannot_close() {
+    let lab = Lab::new(POOLS);
+    lab.run(&format!("{SPOT} --min-obtainability=0.7 --format='value(region)'"))
+        .exits(0)
+        .prints("us-west1\nus-east1\n");
+    lab.run(&format!("{SPOT} --min-obtainability=0.8")).exits(3).says("the best is 0.7");
+    lab.run(&format!("{SPOT} --machine-types=z-1")).exits(3);
+    lab.run(&format!("{SPOT} --machine-types=ct5lp-hightpu-4t")).exits(2);
+    let lab = Lab::new(&format!("{POOLS}\nfaults: [{{location: us-west4, status: 400}}]"));
+    lab.run(&format!("{SPOT} --min-obtainability=0.8")).exits(1).says("us-west4: ");
+}
+
+const PRICED: &str = "spot: [
+    {zone: us-central1-a, machine_type: n2, obtainability: 0.9, count: 60,
+     prices: {n2: 0.06, n2-standard-2: 0.025}},
+    {zone: us-central1-b, machine_type: n2-standard-2, obtainability: 0.5, prices: {n2: 1.25}},
+    {zone: us-central1-ai1a, machine_type: a3, obtainability: 0.6, prices: {a3: 20}},
+    {zone: us-east1-b, machine_type: n2-standard-4, obtainability: 0.8, prices: {n2: 0.04}},
+    {zone: us-west1-a, machine_type: n2-standard-4, obtainability: 1, count: 10, prices: {n2: 0.04}}]";
+const FIFTY: &str = "spot --machine-types=n2-standard-4 --vm-count=50 \
+    --regions=us-central1,us-east1,us-west1 --format='value(region,usdPerHour,preemptionRate)'";
+
+#[test]
+fn the_cheapest_comes_first_among_those_with_all_the_vms() {
+    let lab = Lab::new(PRICED);
+    let [central, east, part] =
+        ["us-central1\t3.0\t0.1\n", "us-east1\t2.0\t0.2\n", "us-west1\t0.4\t0.0\n"];
+    lab.run(FIFTY).exits(0).prints(&[central, east, part].concat());
+    lab.run(&format!("{FIFTY} --prefer=cheapest")).exits(0).prints(&[east, central, part].concat());
+    lab.run(&format!("{FIFTY} --prefer=cheapest --min-obtainability=0.85"))
+        .exits(0)
+        .prints(central);
+}
+
+#[test]
+fn history_that_cannot_be_had_is_null_with_one_note() {
+    let bare = "us-central1\t\t\nus-east1\t\t\nus-west1\t\t\n";
+    let lab = Lab::new(&format!("{PRICED}\nfaults: [{{route: capacityHistory, status: 403}}]"));
+    lab.run(FIFTY).exits(0).prints(bare).says("price or preemption is unknown for 3 rows: ");
+    let lab = Lab::new(PRICED);
+    lab.run(&format!("{FIFTY} --no-history")).exits(0).prints(bare);
+    lab.run(&format!("{FIFTY} --accelerator=type=nvidia-l4")).prints(bare).says("attached GPUs");
+    assert!(lab.calls("capacityHistory").is_empty());
+}
+
+#[test]
+fn equal_totals_are_compared_and_shards_are_weighed() {
+    let lab = Lab::new(PRICED);
+    let ask = "spot --regions=us-central1 --format='value(shards.instanceCount,usdPerHour,preemptionRate)'";
+    lab.run(&format!("{ask} --machine-types=n2-standard-2,n2-standard-4 --vcpus=200"))
+        .exits(0)
+        .prints("50\t3.0\t0.1\n60;40\t51.5\t0.26\n");
+    lab.run(&format!("{ask} --machine-types=n2-standard-4 --vcpus=10")).says("3 VMs, or 12 vCPUs");
+    lab.run(&format!("{ask} --machine-types=e2-micro --vcpus=8")).exits(2).says("give --size");
+    lab.run(&format!("{ask} --machine-types=n2-standard-4 --vcpus=0")).exits(2);
+}
+
+#[test]
+fn gpus_are_counted_and_priced_beside_the_other_ways_to_buy() {
+    let lab = Lab::new(PRICED);
+    lab.run("spot --gpu=h200 --gpu-count=16 --regions=us-central1 --format='value(usdPerHour)'")
+        .exits(0)
+        .prints("40.0\n")
+        .says("2x a3-ultragpu-8g: calendar $118.72/h, flex-start $84.80/h");
+    lab.run("spot --gpu=h200 --gpu-count=12").exits(2).says("nearest: 8, 16");
+    lab.run("spot --machine-types=h100 --size=8").exits(2).says("--gpu=h100");
+}
+
+#[test]
+fn each_zone_gets_a_row_and_an_ai_zone_is_marked() {
+    let ask = "spot --machine-types=a3-ultragpu-8g,n2-standard-2 --size=2 --regions=us-central1";
+    Lab::new(PRICED)
+        .run(&format!("{ask} --per-zone --format='value(zone,aiZone)'"))
+        .exits(0)
+        .prints("us-central1-a\tFalse\nus-central1-ai1a\tTrue\nus-central1-b\tFalse\n")
+        .says("must be turned on")
+        .says("not offered in us-central1-c, us-central1-f");
+}
+
+#[test]
+fn zones_that_lack_the_hardware_are_left_out_and_the_rest_asked_again() {
+    let (lab, ask) = (Lab::new(PRICED), "spot --machine-types=n2-standard-4 --size=2 --no-history");
+    lab.run(&format!("{ask} --zones=us-central1-a,us-central1-b --format='value(zone)'"))
+        .exits(0)
+        .prints("us-central1-a\n")
+        .says("not offered in us-central1-b\n");
+    assert_eq!(lab.calls("capacity").len(), 2);
+    lab.run(&format!("{ask} --zones=us-central1-b,us-central1-c"))
+        .exits(3)
+        .says("not offered as Spot in us-central1-b, us-central1-c");
+    lab.run(&format!("{ask} --regions=us-cental1")).exits(3).says("(nearest: us-central1)");
+}
