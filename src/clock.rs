@@ -71,3 +71,13 @@ impl Clock {
         }
     }
 }
+
+/// Reads a length with its units spelled out, such as `2weeks 3days`.
+pub fn parse_spelled(text: &str) -> Option<Duration> {
+    // humantime panics on a sum of 2^64 seconds, which a few numbers of ten digits cannot reach.
+    let mut numbers = text.split(char::is_alphabetic).map(|amount| {
+        amount.split('.').next().unwrap_or_default().bytes().filter(u8::is_ascii_digit).count()
+    });
+    let is_modest = text.len() <= 200 && numbers.all(|digits| digits <= 10);
+    is_modest.then(|| humantime::parse_duration(text).ok())?
+}

@@ -21,6 +21,7 @@ mod interrupt;
 mod private_folder;
 mod render;
 mod suggestion;
+mod timezone;
 mod ui;
 mod workflow;
 

@@ -67,11 +67,13 @@ fn discard_typed() {
     let _ = rustix::termios::tcflush(io::stdin(), rustix::termios::QueueSelector::IFlush);
 }
 
-/// How much to say. Errors are always shown.
+/// How much to say, and to whom. Errors are always shown.
 #[derive(Clone, Copy)]
 pub struct Volume {
     pub output: bool,
     pub warnings: bool,
+    /// Pictures and columns give way to lines that can be read aloud.
+    pub screen_reader: bool,
 }
 
 pub struct Ui {
@@ -93,7 +95,7 @@ impl Ui {
             messages: streams.messages.into(),
             spinner: Mutex::default(),
             warned: Mutex::default(),
-            volume: Volume { output: true, warnings: true }.into(),
+            volume: Volume { output: true, warnings: true, screen_reader: false }.into(),
             terminal: streams.terminal,
             discard_typed: streams.discard_typed,
         }
@@ -108,16 +110,25 @@ impl Ui {
         self.terminal.messages
     }
 
+    pub fn is_read_aloud(&self) -> bool {
+        lock(&self.volume).screen_reader
+    }
+
     pub fn prints_to_terminal(&self) -> bool {
         self.terminal.output
     }
 
     pub fn width(&self) -> Option<usize> {
-        self.terminal.size.map(|(width, _)| width)
+        self.size().map(|(width, _)| width)
     }
 
     pub fn height(&self) -> Option<usize> {
-        self.terminal.size.map(|(_, height)| height)
+        self.size().map(|(_, height)| height)
+    }
+
+    /// Nothing is left out to fit a screen that is not being looked at.
+    fn size(&self) -> Option<(usize, usize)> {
+        self.terminal.size.filter(|_| !self.is_read_aloud())
     }
 
     pub fn can_ask(&self) -> bool {
@@ -186,7 +197,7 @@ impl Ui {
     }
 
     pub fn progress(&self, activity: impl AsRef<str>) {
-        if !self.terminal.spinner || !lock(&self.volume).output {
+        if !self.terminal.spinner || self.is_read_aloud() || !lock(&self.volume).output {
             return;
         }
         let mut spinner = lock(&self.spinner);
@@ -242,10 +253,13 @@ pub fn escape(text: &str, keep: &[char]) -> String {
     let mut escaped = String::with_capacity(text.len());
     for c in text.chars() {
         let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        if (c.is_control() || reorders) && !keep.contains(&c) {
+        if keep.contains(&c) || !(c.is_control() || reorders) {
+            escaped.push(c);
+        } else if c < ' ' {
             escaped.extend(c.escape_default());
         } else {
-            escaped.push(c);
+            // JSON holds these as they are, and stays JSON with them spelled so.
+            escaped += &format!("\\u{:04x}", u32::from(c));
         }
     }
     escaped

@@ -26,6 +26,8 @@ needs is wrong. An optional permission that is missing earns a warning.";
 
 const TABLE: &str = "table(check, status, value, origin:label=FROM)";
 
+const KEYS: &[&str] = &["check", "status", "value", "origin", "problem"];
+
 #[derive(Args)]
 #[command(examples = EXAMPLES)]
 pub struct Doctor {
@@ -56,7 +58,7 @@ struct Row {
 
 impl Doctor {
     pub fn run(self, context: &Context) -> Result {
-        let output = Output::of_rows(context, TABLE, &self.rows)?.fitted();
+        let output = Output::of_rows(context, TABLE, KEYS, &self.rows)?.fitted();
         let (settings, claims) = (&context.settings, self.lock.store(&context.settings)?);
         let mut checklist = Checklist::default();
         let project = checklist.setting::<Project>("project", "core/project", context);

@@ -41,8 +41,8 @@ impl Find {
     pub fn run(self, context: &Context) -> Result {
         let (project, need, ()) =
             self.search.resolve(context, Purpose::Ask, Need::default(), |_, _| Some(()))?;
-        let output =
-            Output::of_rows(context, &format!("table({})", offers::columns(&need)), &self.rows)?;
+        let table = format!("table({})", offers::columns(&need));
+        let output = Output::of_rows(context, &table, offers::KEYS, &self.rows)?;
         if context.settings.dry_run {
             return output.dry_run(&survey::first_calls(
                 &project,

@@ -21,6 +21,22 @@ Examples:
 
 const TABLE: &str = "table(hardware, workloadType, hourlyPriceUsd, zones)";
 
+const KEYS: &[&str] = &[
+    "hardware",
+    "class",
+    "accelerators",
+    "workloadType",
+    "counts",
+    "maxCount",
+    "leadTimeHours",
+    "lookAheadDays",
+    "hourlyPriceUsd",
+    "zones",
+    "priceSource",
+    "addedZones",
+    "asOf",
+];
+
 #[derive(Args)]
 #[command(examples = EXAMPLES)]
 pub struct Limits {
@@ -30,7 +46,7 @@ pub struct Limits {
 
 impl Limits {
     pub fn run(self, context: &Context) -> Result {
-        let output = Output::of_rows(context, TABLE, &self.rows)?;
+        let output = Output::of_rows(context, TABLE, KEYS, &self.rows)?;
         let catalog = context.catalog();
         if output.is_default && self.rows.are_all_as_given() {
             return output.text(&page(catalog));
@@ -59,8 +75,8 @@ fn row(offering: &Offering, class: &Class, catalog: &Catalog) -> Value {
         "lookAheadDays": class.look_ahead().num_days(),
         "hourlyPriceUsd": offering.hourly_price.map(|price| price.dollars()),
         "zones": offering.zones,
-    "priceSource": catalog.price_of(offering).map(|price| price.source.to_string()),
-    "addedZones": offering.own_zones,
+        "priceSource": catalog.price_of(offering).map(|price| price.source.to_string()),
+        "addedZones": offering.own_zones,
         "asOf": catalog.as_of,
     })
 }

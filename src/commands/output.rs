@@ -61,28 +61,38 @@ pub struct Output<'a> {
 
 impl<'a> Output<'a> {
     /// Made before any request, so that a typo cannot fail after a purchase.
+    ///
+    /// In `default`, `tz=CHOSEN` stands for the zone of `--timezone`.
     pub fn new(context: &'a Context, default: &str) -> Result<Self> {
-        Self::of_rows(context, default, &Rows::default())
+        Self::of_rows(context, default, &[], &Rows::default())
     }
 
-    pub fn of_rows(context: &'a Context, default: &str, rows: &Rows) -> Result<Self> {
-        Self::in_format(
-            context,
-            default,
-            rows,
-            context.settings.config.value("core/format").as_deref(),
-        )
+    /// `keys` are all that a row can have. The API's own resources have no such list.
+    pub fn of_rows(
+        context: &'a Context,
+        default: &str,
+        keys: &[&str],
+        rows: &Rows,
+    ) -> Result<Self> {
+        let format = context.settings.config.value("core/format");
+        Self::in_format(context, default, keys, rows, format.as_deref())
     }
 
     pub fn in_format(
         context: &'a Context,
         default: &str,
+        keys: &[&str],
         rows: &Rows,
         format: Option<&str>,
     ) -> Result<Self> {
+        if rows.uri && !keys.is_empty() && !keys.contains(&"selfLink") {
+            let hint = format!("--format='value({})' prints one key", keys[0]);
+            return Err(Error::usage("--uri: these rows have no URL").hint(hint));
+        }
         let replaced =
             context.settings.config.value("core/default_format").filter(|_| default == "yaml");
         let options = render::OutputFlags {
+            row_keys: keys,
             format: format.or(replaced.as_deref()),
             flatten: &context.settings.flatten,
             sort_by: rows.sort_by.as_deref().unwrap_or_default(),
@@ -95,7 +105,12 @@ impl<'a> Output<'a> {
             read: |text, now| Some(text.parse::<When>().ok()?.at(now)),
         };
         let is_default = options.format.is_none() && options.flatten.is_empty() && !rows.uri;
-        Ok(Self { context, renderer: Renderer::compile(default, &options, at)?, is_default })
+        let default = default.replace("tz=CHOSEN", &format!("tz={}", context.settings.timezone));
+        let mut renderer = Renderer::compile(&default, &options, at)?;
+        if context.ui.is_read_aloud() {
+            renderer.label_each_cell();
+        }
+        Ok(Self { context, renderer, is_default })
     }
 
     /// gcloud prints a table for each page that `--page-size` asks for.
@@ -152,6 +167,9 @@ impl<'a> Output<'a> {
     }
 
     fn write(&self, pieces: &[impl AsRef<str>]) -> Result {
+        if self.renderer.has_overgrown() {
+            return Err(Error::failed("the transforms would add more than 64 MiB to the output"));
+        }
         for key in self.renderer.absent_keys() {
             self.context.ui.warn(format!("--filter: no resource has the key {key}"));
         }
@@ -183,7 +201,7 @@ pub fn footnote<'a>(prices: impl Iterator<Item = &'a Option<Quote>>, context: &C
     let sources = Vec::from_iter(sources).join(" and ");
     let sources =
         if sources.is_empty() { context.catalog().list_prices().to_string() } else { sources };
-    format!("Times are UTC. Costs are estimates, at {sources}.")
+    format!("Times are {}. Costs are estimates, at {sources}.", context.settings.timezone)
 }
 
 pub fn unwritten(why: io::Error) -> Error {

@@ -29,6 +29,8 @@ Months are those of UTC.";
 const TABLE: &str = "table(project, month, lockedUsd.format('${0:,.0f}'):label=LOCKED:align=right, \
     cancellableUsd.format('${0:,.0f}'):label=CANCELLABLE:align=right, unpriced.list():label=UNPRICED:optional)";
 
+const KEYS: &[&str] = &["project", "month", "lockedUsd", "cancellableUsd", "unpriced"];
+
 #[derive(Args)]
 #[command(examples = EXAMPLES)]
 pub struct Spend {
@@ -50,7 +52,7 @@ struct Row<'a> {
 
 impl Spend {
     pub fn run(self, context: &Context) -> Result {
-        let output = Output::of_rows(context, TABLE, &self.rows)?.fitted();
+        let output = Output::of_rows(context, TABLE, KEYS, &self.rows)?.fitted();
         let projects = context.check(|problems| {
             self.projects.or_else(problems, |problems| context.settings.project(problems))
         })?;

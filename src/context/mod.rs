@@ -47,11 +47,11 @@ impl Context {
 
     /// `Jan 04 15:15`, as tables show a time.
     pub fn show_briefly(&self, time: Time) -> String {
-        time.format("%b %d %H:%M").to_string()
+        self.settings.timezone.clock(time).format("%b %d %H:%M").to_string()
     }
 
     pub fn show_day(&self, time: Time) -> String {
-        time.format("%b %d").to_string()
+        self.settings.timezone.clock(time).format("%b %d").to_string()
     }
 
     pub fn catalog(&self) -> &Catalog {

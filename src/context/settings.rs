@@ -11,6 +11,7 @@ use crate::domain::names::Project;
 use crate::domain::problems::{Field, Problems};
 use crate::error::{Error, Result};
 use crate::suggestion::Invocation;
+use crate::timezone::TimeZone;
 
 pub struct Settings {
     pub config: Config,
@@ -20,6 +21,8 @@ pub struct Settings {
     pub dry_run: bool,
     pub skip_validation: bool,
     pub timeout: Duration,
+    /// For gcap's own tables.
+    pub timezone: TimeZone,
     pub flatten: Vec<String>,
     pub trace_token: Option<String>,
     pub is_verbose: bool,

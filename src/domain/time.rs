@@ -4,9 +4,12 @@ use std::fmt;
 use std::str::FromStr;
 
 use chrono::{
-    DateTime, Datelike, Local, MappedLocalTime, NaiveDate, NaiveDateTime, NaiveTime, SecondsFormat,
-    SubsecRound, TimeDelta, Utc,
+    DateTime, Datelike, NaiveDate, NaiveDateTime, NaiveTime, SecondsFormat, SubsecRound, TimeDelta,
+    Utc,
 };
+
+use crate::clock::parse_spelled;
+use crate::timezone::TimeZone;
 
 pub type Time = DateTime<Utc>;
 
@@ -113,6 +116,12 @@ impl FromStr for When {
 
 /// Gives nothing for text that is not a date, and an error for a date that names no one instant.
 fn absolute(text: &str) -> Result<Option<Time>, String> {
+    // A zone's name is taken off first, or the start of `America` would be read as a.m.
+    let is_name = |word: &str| word.starts_with(char::is_alphabetic) && word.contains('/');
+    let (text, zone) = match text.rsplit_once(' ') {
+        Some((text, name)) if is_name(name) => (text, Some(name.parse::<TimeZone>()?)),
+        _ => (text, None),
+    };
     let dated = DATES.iter().find_map(|format| {
         // chrono reads a year greedily, so an unseparated date is given only its eight digits.
         let end = if *format == "%Y%m%d" { 8 } else { text.len() };
@@ -128,8 +137,13 @@ fn absolute(text: &str) -> Result<Option<Time>, String> {
         .unwrap_or((NaiveTime::MIN, rest));
     let naive = date.and_time(clock);
     match offset.trim() {
-        "" => local(naive).map(Some),
+        "" => in_zone(naive, &zone.unwrap_or(TimeZone::Local)).map(Some),
+        _ if zone.is_some() => Err("give an offset or a zone's name, not both".into()),
         "Z" | "UTC" | "GMT" => Ok(Some(naive.and_utc())),
+        // An abbreviation is no name: CST is Chicago, Havana and Shanghai.
+        name if name.bytes().all(|byte| byte.is_ascii_alphabetic()) => {
+            Err(format!("{name} is unclear; give a zone such as America/Los_Angeles, or an offset"))
+        }
         offset => {
             let time = DateTime::parse_from_str(&format!("{naive} {offset}"), "%F %T%.f %#z");
             Ok(time.ok().map(|time| time.to_utc()))
@@ -137,11 +151,9 @@ fn absolute(text: &str) -> Result<Option<Time>, String> {
     }
 }
 
-fn local(naive: NaiveDateTime) -> Result<Time, String> {
-    match naive.and_local_timezone(Local) {
-        MappedLocalTime::Single(time) => Ok(time.to_utc()),
-        _ => Err("the clocks change at this local time; add an offset such as -08:00".into()),
-    }
+fn in_zone(clock: NaiveDateTime, zone: &TimeZone) -> Result<Time, String> {
+    let rule = "the clocks change at this local time; give an offset such as -08:00";
+    zone.instant(clock).ok_or_else(|| rule.into())
 }
 
 /// Reads seconds, `1d2h3m4s`, ISO 8601, or spelled-out units such as `2weeks`.
@@ -155,9 +167,9 @@ pub fn parse_duration(text: &str) -> Result<TimeDelta, String> {
         Some((date, clock)) => {
             sum(date, DATE_UNITS).and_then(|d| Some(d + sum(clock, CLOCK_UNITS)?))
         }
-        None => number(&text).or_else(|| sum(&text, SHORT_UNITS)).or_else(|| {
-            humantime::parse_duration(&text.to_lowercase()).ok().map(|length| length.as_secs_f64())
-        }),
+        None => number(&text)
+            .or_else(|| sum(&text, SHORT_UNITS))
+            .or_else(|| parse_spelled(&text.to_lowercase()).map(|length| length.as_secs_f64())),
     };
     match seconds {
         Some(seconds) if seconds <= 100.0 * YEAR => {
@@ -242,6 +254,8 @@ mod tests {
             "20270301T090000Z",
             "March 1, 2027 9:00 am GMT",
             "1 Mar 2027 18:00 +09",
+            "2027-03-01 01:00 America/Los_Angeles",
+            "2027-03-01 14:30 asia/kolkata",
             "2027-03-01T01:00:00.000-0800",
         ] {
             assert_eq!(text.parse(), Ok(instant), "{text}");
@@ -255,6 +269,13 @@ mod tests {
         {
             assert!(text.parse::<When>().is_err(), "{text}");
         }
+        for clock in ["2027-03-14 02:30", "2027-11-07 01:30"] {
+            assert!(format!("{clock} America/Chicago").parse::<When>().is_err(), "{clock}");
+        }
+        for zone in ["CST", "Mars/Olympus"] {
+            assert!(format!("2027-03-01 09:00 {zone}").parse::<When>().is_err(), "{zone}");
+        }
+        assert!(parse_duration("18446744073709551615s1000000000ns").is_err());
         for text in ["", "P", "PT", "-1d", "1e3", "d", "inf", "101y"] {
             assert!(parse_duration(text).is_err(), "{text}");
         }

@@ -34,7 +34,8 @@ impl Emulator {
                     Move::Advance(Span(length)) => now + length,
                     Move::Set(moment) => moment.from(now),
                 };
-                require(chrono::Datelike::year(&then) < 9000, "The clock goes no further")?;
+                let year = chrono::Datelike::year(&then);
+                require((1970..9000).contains(&year), "The clock goes no further")?;
                 self.clock.set(then);
             }
             ("PUT", "/emulator/scenario") => {

@@ -10,6 +10,7 @@ use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, Deserialize, Deserializer, MapAccess, Visitor};
 
 use super::wire::Time;
+use crate::clock::parse_spelled;
 
 /// A length of time: seconds, or a number with units.
 #[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
@@ -31,7 +32,7 @@ impl FromStr for Span {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let unit = if text.parse::<f64>().is_ok() { "s" } else { "" };
-        let length = humantime::parse_duration(&format!("{text}{unit}")).ok();
+        let length = parse_spelled(&format!("{text}{unit}"));
         let length = length.and_then(|length| TimeDelta::from_std(length).ok());
         let length = length.filter(|length| length.num_days() <= 36_500).map(Self);
         length.ok_or_else(|| format!("`{text}` is not a length of time such as 90s or 14d"))

@@ -3,15 +3,15 @@
 use std::cmp::Ordering;
 
 use chrono::{DateTime, Utc};
-use regex_lite::Regex;
+use regex_lite::{Regex, RegexBuilder};
 use serde_json::Value;
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
-use super::TimeReader;
 use super::key::Key;
 use super::scanner::{Parsed, Scanner};
 use super::text::{is_blank, plain};
+use super::{Env, growth};
 
 #[derive(Clone, Copy)]
 pub enum Operator {
@@ -49,18 +49,20 @@ pub struct Test {
     time: Option<DateTime<Utc>>,
     /// gcloud lets the link in a top-level `zone` or `region` match by its last segment.
     by_last_segment: bool,
+    /// gcloud orders a missing value as empty text, by which an unknown cost would be a low one.
+    orders_missing: bool,
 }
 
 impl Test {
-    pub fn new(operator: Operator, text: &str, key: &Key, at: TimeReader) -> Result<Self, String> {
+    pub fn new(operator: Operator, text: &str, key: &Key, env: Env) -> Result<Self, String> {
         let pattern = match operator {
-            Operator::Matches => Some(Regex::new(text).map_err(|error| error.to_string())?),
+            Operator::Matches => Some(growth::regex(&mut RegexBuilder::new(text))?),
             Operator::Has if text.matches('*').count() > 1 => {
                 return Err("`:` takes one `*` at most; use `~` for a regular expression".into());
             }
             _ => None,
         };
-        let time = (at.read)(text, at.now);
+        let time = (env.time.read)(text, env.time.now);
         let names_a_time = key.fields().last().is_some_and(|field| {
             key.transforms.is_empty()
                 && ["Time", "Timestamp"].iter().any(|end| field.ends_with(end))
@@ -75,7 +77,10 @@ impl Test {
             return Err("expected a time, such as 2027-03-01 or -P1W".into());
         }
         let by_last_segment = matches!(key.fields().collect::<Vec<_>>()[..], ["zone" | "region"]);
-        Ok(Self { operator, text: text.into(), folded: fold(text), pattern, time, by_last_segment })
+        // No time is neither before nor after a time.
+        let orders_missing = time.is_none() && env.row_keys.is_empty();
+        let (text, folded) = (text.into(), fold(text));
+        Ok(Self { operator, text, folded, pattern, time, by_last_segment, orders_missing })
     }
 
     pub fn passes(&self, value: &Value) -> bool {
@@ -87,8 +92,7 @@ impl Test {
             (_, Value::Object(fields)) if !fields.is_empty() => {
                 fields.iter().any(|(name, value)| self.passes_text(name) || self.passes(value))
             }
-            // No time is neither before nor after a time.
-            (Operator::Order(_), Value::Null) if self.time.is_some() => false,
+            (Operator::Order(_), Value::Null) if !self.orders_missing => false,
             (_, Value::Array(_) | Value::Object(_)) => self.passes_text(""),
             (Operator::Equals | Operator::Has, Value::Bool(value)) => {
                 [["false", "0"], ["true", "1"]][usize::from(*value)].contains(&self.folded.as_str())

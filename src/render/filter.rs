@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use serde_json::Value;
 
-use super::TimeReader;
+use super::Env;
 use super::compare::{Operator, Test, mentions};
 use super::format::Format;
 use super::key::Key;
@@ -33,10 +33,10 @@ enum Node {
 
 impl Filter {
     /// The labels of the columns in `labels` serve as keys.
-    pub fn parse(text: &str, labels: &Format, at: TimeReader) -> Parsed<Self> {
+    pub fn parse(text: &str, labels: &Format, env: Env, depth: usize) -> Parsed<Self> {
         let mut parser =
-            Parser { scanner: Scanner::new("--filter", text), keys: Vec::new(), labels, at };
-        let root = parser.sequence(0)?;
+            Parser { scanner: Scanner::new("--filter", text), keys: Vec::new(), labels, env };
+        let root = parser.sequence(depth)?;
         if !parser.scanner.is_done() {
             return parser.scanner.fail("this `)` closes nothing");
         }
@@ -76,7 +76,7 @@ struct Parser<'a> {
     scanner: Scanner<'a>,
     keys: Vec<Watched>,
     labels: &'a Format,
-    at: TimeReader,
+    env: Env<'a>,
 }
 
 impl Parser<'_> {
@@ -119,7 +119,7 @@ impl Parser<'_> {
             let inner = self.sequence(depth + 1)?;
             self.scanner.expect(")").map(|()| inner)
         } else {
-            self.term()
+            self.term(depth)
         }
     }
 
@@ -129,7 +129,7 @@ impl Parser<'_> {
             && self.scanner.eat(word)
     }
 
-    fn term(&mut self) -> Parsed<Node> {
+    fn term(&mut self, depth: usize) -> Parsed<Node> {
         let start = self.scanner.at;
         let word = self.scanner.token(|c| c.is_whitespace() || "=!:~<>[".contains(c))?;
         let text = self.scanner.since(start);
@@ -146,7 +146,9 @@ impl Parser<'_> {
         }
 
         self.scanner.at = start;
-        let key = self.labels.resolve(Key::parse(&mut self.scanner, self.at, 0)?);
+        let key = Key::parse(&mut self.scanner, self.env, depth.saturating_sub(1))?;
+        let key = self.labels.resolve(key, self.env);
+        let key = key.or_else(|why| self.scanner.fail_at(start, why))?;
         let text = self.scanner.since(start).into();
         let (operator, negated) = Operator::parse(self.scanner.skip_space())?;
         let mut tests = Vec::new();
@@ -170,6 +172,6 @@ impl Parser<'_> {
         if matches!(self.scanner.since(start), "" | "AND" | "OR" | "NOT") {
             return self.scanner.fail_at(start, "expected a value");
         }
-        Test::new(operator, &text, key, self.at).or_else(|why| self.scanner.fail_at(start, why))
+        Test::new(operator, &text, key, self.env).or_else(|why| self.scanner.fail_at(start, why))
     }
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::key::{Key, Step};
 use super::scanner::{Parsed, Scanner, whitespace};
 use super::text::{Align, shout};
-use super::{TimeReader, delimited, flattened, json, table, yaml};
+use super::{Env, delimited, flattened, json, list, table, yaml};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Printer {
@@ -15,19 +15,21 @@ pub enum Printer {
     Flattened,
     Get,
     Json,
+    List,
     None,
     Table,
     Value,
     Yaml,
 }
 
-const PRINTERS: [(&str, Printer); 11] = [
+const PRINTERS: [(&str, Printer); 12] = [
     ("csv", Printer::Csv),
     ("default", Printer::Yaml),
     ("disable", Printer::None),
     ("flattened", Printer::Flattened),
     ("get", Printer::Get),
     ("json", Printer::Json),
+    ("list", Printer::List),
     ("none", Printer::None),
     ("table", Printer::Table),
     ("text", Printer::Flattened),
@@ -42,6 +44,7 @@ pub struct Format {
     pub page_size: usize,
     /// A table wider than this is folded.
     pub width: usize,
+    pub is_for_screen_reader: bool,
     /// A switch has an empty value.
     attributes: Vec<(String, String)>,
 }
@@ -66,6 +69,7 @@ impl Printer {
                 &["delimiter=", "no-heading", "quote", "separator=", "terminator="]
             }
             Self::Flattened => &["no-pad", "separator="],
+            Self::List => &["always-display-title", "compact", "title="],
             Self::Table => &["all-box", "box", "no-heading", "pad=", "title="],
             Self::Json | Self::None | Self::Yaml => &["no-undefined"],
         }
@@ -85,6 +89,7 @@ impl Format {
             columns: Vec::new(),
             page_size: usize::MAX,
             width: usize::MAX,
+            is_for_screen_reader: false,
             attributes: Vec::new(),
         }
     }
@@ -95,7 +100,7 @@ impl Format {
     }
 
     /// Without a printer's name, `text` adjusts `default`.
-    pub fn parse(text: &str, default: &Self, at: TimeReader) -> Parsed<Self> {
+    pub fn parse(text: &str, default: &Self, env: Env) -> Parsed<Self> {
         let mut scanner = Scanner::new("--format", text);
         let mut format = Self { columns: default.columns.clone(), ..Self::of(default.printer) };
         while !scanner.is_done() {
@@ -104,8 +109,9 @@ impl Format {
                     scanner.items("]", |scanner| attribute(format.printer, scanner))?;
                 format.attributes.extend(attributes);
             } else if scanner.eat("(") {
-                format.columns = scanner.items(")", |scanner| Column::parse(scanner, at))?;
-                format.adopt_columns(default);
+                let start = scanner.at;
+                format.columns = scanner.items(")", |scanner| Column::parse(scanner, env))?;
+                format.adopt_columns(default, env).or_else(|why| scanner.fail_at(start, why))?;
             } else {
                 let (start, name) = (scanner.at, scanner.name());
                 let Some((_, printer)) = PRINTERS.iter().find(|(known, _)| *known == name) else {
@@ -122,7 +128,7 @@ impl Format {
     }
 
     /// Labels the columns, and lets them inherit from those of `default`.
-    fn adopt_columns(&mut self, default: &Self) {
+    fn adopt_columns(&mut self, default: &Self, env: Env) -> Result<(), String> {
         let mut taken: HashMap<String, Vec<Step>> = HashMap::new();
         for column in &mut self.columns {
             if !column.named {
@@ -141,7 +147,7 @@ impl Format {
                     column.label = shout(&column.key.caption);
                 }
             }
-            column.key = default.resolve(std::mem::take(&mut column.key));
+            column.key = default.resolve(std::mem::take(&mut column.key), env)?;
             let same =
                 default.columns.iter().find(|own| !own.named && own.key.path == column.key.path);
             let inherits = matches!(self.printer, Printer::Csv | Printer::Table | Printer::Value);
@@ -149,19 +155,39 @@ impl Format {
                 column.key = same.key.clone();
             }
         }
+        Ok(())
     }
 
     /// Replaces a column's label with the data behind it, before any dressing for display.
-    pub fn resolve(&self, mut key: Key) -> Key {
-        if let [Step::Field(name)] = &key.path[..]
-            && let Some(column) = self.columns.iter().find(|column| column.label == *name)
-        {
-            key.path.clone_from(&column.key.path);
-            if key.path.is_empty() {
-                key.transforms.splice(..0, column.key.transforms.clone());
+    ///
+    /// Where the rows' keys are known, case does not matter, and any other key is a mistake.
+    pub fn resolve(&self, mut key: Key, env: Env) -> Result<Key, String> {
+        let Some((Step::Field(name), rest)) = key.path.split_first_mut() else { return Ok(key) };
+        let is_known = !env.row_keys.is_empty();
+        let own = env.row_keys.iter().find(|own| own.eq_ignore_ascii_case(&name.replace('_', "")));
+        let is_label = |column: &&Column| {
+            column.label == *name
+                || (is_known && own.is_none() && column.label.eq_ignore_ascii_case(name))
+        };
+        match (self.columns.iter().find(is_label).filter(|_| rest.is_empty()), own) {
+            (Some(column), _) => {
+                key.path.clone_from(&column.key.path);
+                if key.path.is_empty() {
+                    key.transforms.splice(..0, column.key.transforms.clone());
+                }
             }
+            (None, Some(own)) => *name = (*own).into(),
+            (None, None) if is_known => {
+                return Err(format!("the rows have no `{name}`; use {}", self.known_names(env)));
+            }
+            (None, None) => {}
         }
-        key
+        Ok(key)
+    }
+
+    fn known_names(&self, env: Env) -> String {
+        let labels = self.columns.iter().filter(|column| column.named).map(|it| &*it.label);
+        Vec::from_iter(env.row_keys.iter().copied().chain(labels)).join(", ")
     }
 
     pub fn attribute(&self, name: &str) -> Option<&str> {
@@ -181,6 +207,7 @@ impl Format {
         let project = |item| self.project(item);
         match self.printer {
             Printer::Csv | Printer::Get | Printer::Value => delimited::print(self, items, &mut out),
+            Printer::List => list::print(self, items, &mut out),
             Printer::Table => table::print(self, items, &mut out),
             Printer::Json => {
                 return json::print(items.map(project), is_list).expect("a value is JSON");
@@ -223,8 +250,8 @@ fn attribute(printer: Printer, scanner: &mut Scanner) -> Parsed<(String, String)
 }
 
 impl Column {
-    fn parse(scanner: &mut Scanner, at: TimeReader) -> Parsed<Self> {
-        let mut column = Self { key: Key::parse(scanner, at, 0)?, ..Self::default() };
+    fn parse(scanner: &mut Scanner, env: Env) -> Parsed<Self> {
+        let mut column = Self { key: Key::parse(scanner, env, 0)?, ..Self::default() };
         while scanner.skip_space().eat(":") {
             let (start, name) = (scanner.at, scanner.name());
             let value =

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde_json::{Map, Value};
 
-use super::TimeReader;
+use super::Env;
 use super::scanner::{DEEPEST, Parsed, Scanner};
 use super::transform::Transform;
 
@@ -33,13 +33,13 @@ pub struct Slice {
 }
 
 impl Key {
-    pub fn parse_whole(flag: &'static str, text: &str, at: TimeReader) -> Parsed<Self> {
+    pub fn parse_whole(flag: &'static str, text: &str, env: Env) -> Parsed<Self> {
         let mut scanner = Scanner::new(flag, text);
-        let key = Self::parse(scanner.skip_space(), at, 0)?;
+        let key = Self::parse(scanner.skip_space(), env, 0)?;
         if scanner.is_done() { Ok(key) } else { scanner.fail("expected the end of the key") }
     }
 
-    pub fn parse(scanner: &mut Scanner, at: TimeReader, depth: usize) -> Parsed<Self> {
+    pub fn parse(scanner: &mut Scanner, env: Env, depth: usize) -> Parsed<Self> {
         let mut key = Self::default();
         loop {
             if depth + key.path.len().max(key.transforms.len()) > DEEPEST {
@@ -53,7 +53,7 @@ impl Key {
             if name.is_empty() {
                 return scanner.fail("expected a key, such as name or status.state");
             } else if scanner.eat("(") {
-                let (transform, caption) = Transform::parse(&name, start, scanner, at, depth)?;
+                let (transform, caption) = Transform::parse(&name, start, scanner, env, depth)?;
                 key.caption = caption;
                 key.transforms.push(transform);
             } else if key.transforms.is_empty() {

@@ -7,8 +7,10 @@ mod delimited;
 mod filter;
 mod flattened;
 mod format;
+mod growth;
 mod json;
 mod key;
+mod list;
 #[cfg(test)]
 mod properties;
 mod reshape;
@@ -20,13 +22,17 @@ mod times;
 mod transform;
 mod yaml;
 
+use std::rc::Rc;
+
 use chrono::{DateTime, Utc};
 use serde_json::Value;
 
 use self::filter::Filter;
 use self::format::Format;
+use self::growth::{Budget, MOST_KEYS};
 use self::key::Key;
 use self::reshape::SortKey;
+use self::scanner::Scanner;
 pub use self::scanner::SyntaxError;
 
 /// The present, and how to read a time relative to it.
@@ -36,8 +42,25 @@ pub struct TimeReader {
     pub read: fn(&str, DateTime<Utc>) -> Option<DateTime<Utc>>,
 }
 
+/// What an expression is compiled against.
+#[derive(Clone, Copy)]
+struct Env<'a> {
+    time: TimeReader,
+    /// Every key that a row can have; empty where any may come.
+    row_keys: &'a [&'a str],
+    budget: &'a Rc<Budget>,
+}
+
+impl Env<'_> {
+    fn below_rows(self) -> Self {
+        Self { row_keys: &[], ..self }
+    }
+}
+
 #[derive(Default)]
 pub struct OutputFlags<'a> {
+    /// Every key that a row can have, where the rows are not the API's own.
+    pub row_keys: &'a [&'a str],
     pub format: Option<&'a str>,
     pub flatten: &'a [String],
     pub sort_by: &'a [String],
@@ -53,6 +76,7 @@ pub struct Renderer {
     filter: Option<Filter>,
     limit: usize,
     uri: bool,
+    budget: Rc<Budget>,
 }
 
 type Items<'a> = Box<dyn Iterator<Item = Value> + 'a>;
@@ -62,10 +86,20 @@ impl Renderer {
     pub fn compile(
         default: &str,
         options: &OutputFlags,
-        at: TimeReader,
+        time: TimeReader,
     ) -> Result<Self, SyntaxError> {
-        let default = Format::parse(default, &Format::YAML, at)?;
-        let key = |flag, text: &str| Ok(default.resolve(Key::parse_whole(flag, text, at)?));
+        for (flag, keys) in [("--flatten", options.flatten), ("--sort-by", options.sort_by)] {
+            if let Some(extra) = keys.get(MOST_KEYS) {
+                return Scanner::new(flag, extra).fail(format!("give at most {MOST_KEYS} keys"));
+            }
+        }
+        let budget = Rc::default();
+        let env = Env { time, row_keys: options.row_keys, budget: &budget };
+        let default = Format::parse(default, &Format::YAML, env.below_rows())?;
+        let key = |flag, text: &str| {
+            let key = default.resolve(Key::parse_whole(flag, text, env)?, env);
+            key.or_else(|why| Scanner::new(flag, text).fail(why))
+        };
         let flatten = options.flatten.iter().map(|text| key("--flatten", text));
         let sort_by = options.sort_by.iter().map(|text| {
             let name = text.trim_start_matches('~');
@@ -74,14 +108,15 @@ impl Renderer {
         Ok(Self {
             flatten: flatten.collect::<Result<_, _>>()?,
             sort_by: sort_by.collect::<Result<_, _>>()?,
-            filter: options.filter.map(|text| Filter::parse(text, &default, at)).transpose()?,
+            filter: options.filter.map(|text| Filter::parse(text, &default, env, 0)).transpose()?,
             format: match options.format {
-                Some(text) => Format::parse(text, &default, at)?,
+                Some(text) => Format::parse(text, &default, env)?,
                 None if options.uri => Format::whole_values(),
                 None => default,
             },
             limit: options.limit.unwrap_or(usize::MAX),
             uri: options.uri,
+            budget,
         })
     }
 
@@ -91,6 +126,15 @@ impl Renderer {
 
     pub fn fold_tables(&mut self, width: usize) {
         self.format.width = width;
+    }
+
+    pub fn label_each_cell(&mut self) {
+        self.format.is_for_screen_reader = true;
+    }
+
+    /// Whether transforms have asked for too much memory, so that the text is not to be trusted.
+    pub fn has_overgrown(&self) -> bool {
+        self.budget.is_exceeded()
     }
 
     pub fn one(&self, item: Value) -> String {

@@ -63,9 +63,9 @@ proptest! {
 
     #[test]
     fn any_format_runs_or_is_pointed_at(
-        printer in "(json|yaml|csv|table|text|value)(\\[(box|title=|quote|é|,){0,3}\\]?)?",
+        printer in "(json|yaml|csv|list|table|text|value)(\\[(box|title=|quote|é|,){0,3}\\]?)?",
         keys in "(a|b|t|é|[,.:'()]|\\[-?[0:]?\\]|:sort=1|\\.(len|map|join|slice|date|duration)\\(\\)\
-                 |\\.(format|sub|date|slice)\\(('[{}%0:é>.]{0,6}'|,|a|-9){0,3}\\)){0,6}",
+                 |\\.(format|sub|date|slice|filter|extract|flatten)\\(('[{}%0:é>.]{0,6}'|,|a|-9){0,3}\\)){0,6}",
     ) {
         let format = format!("{printer}({keys})");
         let options = OutputFlags { format: Some(&format), ..OutputFlags::default() };
@@ -138,4 +138,32 @@ fn json_in_pieces_is_the_whole_text() {
     let pieces = json::print(items.iter().cloned(), true).unwrap();
     assert!(pieces.len() > 1);
     assert_eq!(pieces.concat(), format!("{:#}\n", Value::from(items)));
+}
+
+#[test]
+fn expressions_that_would_exhaust_memory_are_stopped() {
+    let overgrows = |step: &str, times| {
+        let format = format!("value(a{})", step.repeat(times));
+        let renderer = renderer(&OutputFlags { format: Some(&format), ..OutputFlags::default() });
+        let renderer = renderer.unwrap();
+        renderer.one(sample());
+        renderer.has_overgrown()
+    };
+    for step in
+        [".sub('','xxxxxxx')", ".format('{0}{0}{0}')", ".join(xxxxxxx)", ".split('').list()"]
+    {
+        assert_eq!([overgrows(step, 3), overgrows(step, 30)], [false, true], "{step}");
+    }
+    assert!(!overgrows(".sub('PROCURING','waiting for capacity')", 30));
+
+    let compiles = |options: OutputFlags| renderer(&options).is_ok();
+    let filter = |groups: usize| format!("a~'{}'", "(a?)".repeat(groups));
+    assert!(compiles(OutputFlags { filter: Some(&filter(50)), ..OutputFlags::default() }));
+    assert!(!compiles(OutputFlags { filter: Some(&filter(51)), ..OutputFlags::default() }));
+    assert!(!compiles(OutputFlags {
+        filter: Some("a~'(?:a{999}){999}'"),
+        ..OutputFlags::default()
+    }));
+    assert!(compiles(OutputFlags { flatten: &vec!["a".into(); 64], ..OutputFlags::default() }));
+    assert!(!compiles(OutputFlags { flatten: &vec!["a".into(); 65], ..OutputFlags::default() }));
 }

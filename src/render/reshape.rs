@@ -60,6 +60,13 @@ pub fn flatten(item: Value, key: &Key) -> Vec<Value> {
 fn copies(value: Value, path: &[Step]) -> Option<Vec<Value>> {
     match (value, path) {
         (Value::Array(entries), []) => Some(entries),
+        // An index only leads to the list that is meant.
+        (Value::Array(mut entries), [step @ Step::Index(_), rest @ ..]) => {
+            let at = *step.indices(entries.len()).first()?;
+            let inner = copies(entries[at].take(), rest)?;
+            let with = |entry| [&entries[..at], &[entry], &entries[at + 1..]].concat().into();
+            Some(inner.into_iter().map(with).collect())
+        }
         (Value::Array(mut entries), [step, rest @ ..]) => {
             let rest = if matches!(step, Step::Field(_)) { path } else { rest };
             let chosen = step.indices(entries.len()).into_iter().map(|at| entries[at].take());

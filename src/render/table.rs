@@ -21,8 +21,35 @@ pub fn print(format: &Format, items: impl Iterator<Item = Value>, out: &mut Stri
     while items.peek().is_some() {
         out.push_str(if out.is_empty() { "" } else { "\n" });
         let rows = rows(&format.columns, items.by_ref().take(format.page_size));
-        page(format, title.take(), &rows, out);
+        if format.is_for_screen_reader {
+            labelled_lines(format, title.take(), &rows, out);
+        } else {
+            page(format, title.take(), &rows, out);
+        }
     }
+}
+
+/// A paragraph for each row, since columns cannot be heard.
+fn labelled_lines(format: &Format, title: Option<&str>, rows: &[Vec<String>], out: &mut String) {
+    let shown: Vec<_> = shown_columns(format, rows).collect();
+    let paragraph = |row: &Vec<String>| {
+        let line = |(at, column): &(usize, &Column)| match &*column.label {
+            label if label.is_empty() || format.has("no-heading") => format!("{}\n", row[*at]),
+            label => format!("{label}: {}\n", row[*at]),
+        };
+        shown.iter().map(line).collect::<String>()
+    };
+    let title = title.map(|title| format!("{title}\n"));
+    *out += &Vec::from_iter(title.into_iter().chain(rows.iter().map(paragraph))).join("\n");
+}
+
+/// Each with its place in a row.
+fn shown_columns<'a>(
+    format: &'a Format,
+    rows: &[Vec<String>],
+) -> impl Iterator<Item = (usize, &'a Column)> {
+    let is_used = |at: usize| rows.iter().any(|row| !row[at].is_empty());
+    format.columns.iter().enumerate().filter(move |(at, column)| !column.optional || is_used(*at))
 }
 
 fn page(format: &Format, title: Option<&str>, rows: &[Vec<String>], out: &mut String) {
@@ -32,10 +59,9 @@ fn page(format: &Format, title: Option<&str>, rows: &[Vec<String>], out: &mut St
     let boxed = ruled || format.has("box");
     let pad = format.attribute("pad").and_then(|pad| pad.parse().ok()).unwrap_or(2);
 
-    let shown = format.columns.iter().enumerate().filter_map(|(at, column)| {
+    let shown = shown_columns(format, rows).map(|(at, column)| {
         let lines = rows.iter().chain(heading).flat_map(|row| row[at].lines());
-        let hidden = column.optional && rows.iter().all(|row| row[at].is_empty());
-        (!hidden).then(|| (at, column, lines.map(str::width).max().unwrap_or_default()))
+        (at, column, lines.map(str::width).max().unwrap_or_default())
     });
     let gap = if boxed { " │ ".into() } else { " ".repeat(pad) };
     let whole = Layout { columns: shown.collect(), boxed, gap: &gap };

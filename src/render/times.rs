@@ -3,30 +3,25 @@
 use std::fmt::Write;
 
 use chrono::format::{Item, StrftimeItems};
-use chrono::{DateTime, FixedOffset, Local};
+use chrono::{DateTime, Datelike, FixedOffset};
 use serde_json::Value;
 
 use super::text::plain;
+use crate::timezone::TimeZone;
 
 #[derive(Clone)]
 pub struct DateStyle {
     pattern: String,
-    zone: Zone,
-}
-
-#[derive(Clone)]
-enum Zone {
-    AsWritten,
-    Utc,
-    Local,
-    Named(tz::TimeZone),
+    /// Without one, a time keeps the offset that it was written with.
+    zone: Option<TimeZone>,
 }
 
 /// An RFC 3339 time or, as gcloud has it, seconds since the epoch.
 pub fn instant(value: &Value) -> Option<DateTime<FixedOffset>> {
     let text = plain(value);
     let from_epoch = || DateTime::from_timestamp(text.parse().ok()?, 0).map(Into::into);
-    DateTime::parse_from_rfc3339(&text).ok().or_else(from_epoch)
+    let time = DateTime::parse_from_rfc3339(&text).ok().or_else(from_epoch);
+    time.filter(|time| (0..=9999).contains(&time.year()))
 }
 
 impl DateStyle {
@@ -36,43 +31,34 @@ impl DateStyle {
         if StrftimeItems::new(&pattern).any(|item| item == Item::Error) {
             return Err(format!("`{pattern}` is not a date pattern"));
         }
-        let zone = match zone {
-            None | Some("") => Zone::AsWritten,
-            Some(name) if name.eq_ignore_ascii_case("local") => Zone::Local,
-            Some(name) if ["UTC", "GMT", "Z"].contains(&name.to_uppercase().as_str()) => Zone::Utc,
-            Some(name) => Zone::Named(named_zone(name).ok_or_else(|| {
-                format!("no time zone is called `{name}` here; try UTC, LOCAL or Europe/Paris")
-            })?),
-        };
+        let zone = zone.filter(|name| !name.is_empty()).map(zone_or_rule).transpose()?;
         Ok(Self { pattern, zone })
     }
 
     pub fn show(&self, value: &Value) -> Option<String> {
         let time = instant(value)?;
         let (offset, name) = match &self.zone {
-            Zone::AsWritten => (time.offset().local_minus_utc(), None),
-            Zone::Utc => (0, None),
-            Zone::Local => (time.with_timezone(&Local).offset().local_minus_utc(), None),
-            Zone::Named(zone) => {
-                let local = zone.find_local_time_type(time.timestamp()).ok()?;
-                (local.ut_offset(), Some(local.time_zone_designation()))
-            }
+            Some(zone) => zone.at(time.to_utc())?,
+            None => (*time.offset(), None),
         };
-        let name = name.or((offset == 0).then_some("UTC")).unwrap_or("%Z");
+        let name = name.or((offset.local_minus_utc() == 0).then_some("UTC")).unwrap_or("%Z");
         // gcloud prints `%s` as a float.
         let seconds = format!("{:?}", time.timestamp_micros() as f64 / 1e6);
         let pattern = self.pattern.replace("%Z", name).replace("%s", &seconds);
         let mut text = String::new();
-        write!(text, "{}", time.with_timezone(&FixedOffset::east_opt(offset)?).format(&pattern))
-            .ok()?;
+        write!(text, "{}", time.with_timezone(&offset).format(&pattern)).ok()?;
         Some(text)
     }
 }
 
-fn named_zone(name: &str) -> Option<tz::TimeZone> {
+/// gcloud also takes a POSIX rule, such as `CET-1CEST,M3.5.0,M10.5.0/3`.
+fn zone_or_rule(text: &str) -> Result<TimeZone, String> {
     // The library would take a path for a file to open.
-    let is_name = name.starts_with(char::is_alphabetic) && !name.contains('.');
-    is_name.then(|| tz::TimeZone::from_posix_tz(name).ok())?
+    let is_rule = text.starts_with(char::is_alphabetic) && !text.contains("..");
+    text.parse().or_else(|why| {
+        let rules = is_rule.then(|| tz::TimeZone::from_posix_tz(text).ok()).flatten();
+        rules.map(|rules| TimeZone::Named(text.into(), rules)).ok_or(why)
+    })
 }
 
 /// ISO 8601, with at most `parts` units. Outside a `calendar`, hours are the largest.

@@ -1,12 +1,16 @@
 //! The functions that can end a key: `basename()`, `date('%F')`, `list(separator=' ')`.
 
 use std::borrow::Cow;
+use std::rc::Rc;
 
 use chrono::{DateTime, Utc};
 use regex_lite::{Regex, RegexBuilder};
 use serde_json::Value;
 
-use super::TimeReader;
+use super::Env;
+use super::filter::Filter;
+use super::format::Format;
+use super::growth::{self, Budget};
 use super::key::{Key, Step};
 use super::scanner::{DEEPEST, Parsed, Scanner, whitespace};
 use super::template::Template;
@@ -18,7 +22,10 @@ const SIGNATURES: &[(&str, &[&str])] = &[
     ("basename", &["undefined"]),
     ("date", &["format", "undefined", "tz"]),
     ("duration", &["start", "end", "parts", "calendar", "unit", "undefined"]),
+    ("extract", &["*"]),
+    ("filter", &["expression"]),
     ("firstof", &["*"]),
+    ("flatten", &["show", "undefined", "separator"]),
     ("format", &["*"]),
     ("join", &["sep", "undefined"]),
     ("len", &[]),
@@ -40,17 +47,22 @@ pub struct Transform {
     function: Function,
     /// Stands in for a missing result.
     undefined: Option<String>,
+    /// The length of the longest argument, which the result may hold once for each part of a value.
+    spread: usize,
+    budget: Rc<Budget>,
 }
 
 #[derive(Clone)]
 enum Function {
     Text(TextFunction),
     Duration(Box<Duration>),
+    Extract(Vec<Key>),
+    Filter(Rc<Filter>),
     FirstOf(Vec<Key>),
     Format(Template, Vec<Key>),
     Join(String),
     Len,
-    List { keys: bool, values: bool, separator: String },
+    List(ListStyle),
     Map(Box<Transform>),
     Slice(Step),
     Uri,
@@ -67,6 +79,15 @@ enum TextFunction {
     Split(String),
     Sub { pattern: Regex, replacement: String, count: usize },
     Upper,
+}
+
+#[derive(Clone)]
+struct ListStyle {
+    keys: bool,
+    values: bool,
+    separator: String,
+    /// Lists and objects inside are laid out in the same way.
+    is_deep: bool,
 }
 
 #[derive(Clone)]
@@ -88,7 +109,7 @@ impl Transform {
         name: &str,
         start: usize,
         scanner: &mut Scanner,
-        at: TimeReader,
+        env: Env,
         depth: usize,
     ) -> Parsed<(Self, String)> {
         let Some((_, parameters)) = SIGNATURES.iter().find(|(known, _)| *known == name) else {
@@ -102,21 +123,36 @@ impl Transform {
             scanner.expect(".")?;
             let (start, inner) = (scanner.at, scanner.name());
             scanner.expect("(")?;
-            Function::Map(Self::parse(inner, start, scanner, at, depth + 1)?.0.into())
+            Function::Map(Self::parse(inner, start, scanner, env, depth + 1)?.0.into())
         } else {
-            Function::new(name, &arguments, at, depth).or_else(|why| scanner.fail_at(start, why))?
+            Function::new(name, &arguments, env, depth)
+                .or_else(|why| scanner.fail_at(start, why))?
         };
         let caption =
             Some(arguments.unnamed().collect::<Vec<_>>().join("_")).filter(|c| !c.is_empty());
         let undefined = arguments.get("undefined").map(Into::into);
-        Ok((Self { function, undefined }, caption.unwrap_or_else(|| name.into())))
+        let spread = arguments.0.iter().map(|(_, text)| text.len()).max().unwrap_or_default();
+        let transform = Self { function, undefined, spread, budget: env.budget.clone() };
+        Ok((transform, caption.unwrap_or_else(|| name.into())))
     }
 
     pub fn apply(&self, value: &Value, item: &Value) -> Value {
-        match (self.function.apply(value, item), &self.undefined) {
-            (Some(result), _) if !result.is_null() => result,
-            (_, undefined) => undefined.clone().into(),
-        }
+        let result = self.apply_to_each(value, item).filter(|result| !result.is_null());
+        result.unwrap_or_else(|| self.undefined.clone().into())
+    }
+
+    fn apply_to_each(&self, value: &Value, item: &Value) -> Option<Value> {
+        /// What a character comes to when it is made a value of its own.
+        const CHARACTER: usize = 2 * size_of::<Value>();
+        let factor = match (&self.function, value) {
+            (Function::Text(_), Value::Array(items)) => {
+                return Some(items.iter().map(|value| self.apply_to_each(value, item)).collect());
+            }
+            (Function::Text(_), _) | (_, Value::String(_)) => self.spread + CHARACTER,
+            (Function::Format(..) | Function::Join(_) | Function::List(_), _) => self.spread,
+            _ => 0,
+        };
+        self.budget.spend(value, factor, || self.function.apply(value, item))
     }
 }
 
@@ -126,7 +162,8 @@ impl Arguments {
         let arguments = scanner.items(")", |scanner| {
             let start = scanner.at;
             let name = scanner.take_while(|c| c.is_ascii_lowercase() || c == '_');
-            let parameter = if !name.is_empty() && scanner.eat("=") {
+            // In a filter, `zone=x` is a term.
+            let parameter = if function != "filter" && !name.is_empty() && scanner.eat("=") {
                 parameters.iter().copied().find(|parameter| *parameter == name)
             } else {
                 scanner.at = start;
@@ -161,15 +198,10 @@ impl Arguments {
 }
 
 impl Function {
-    fn new(
-        name: &str,
-        arguments: &Arguments,
-        at: TimeReader,
-        depth: usize,
-    ) -> Result<Self, String> {
+    fn new(name: &str, arguments: &Arguments, env: Env, depth: usize) -> Result<Self, String> {
         let key = |text: &str| {
             let mut scanner = Scanner::new("", text);
-            let key = Key::parse(&mut scanner, at, depth + 1).map_err(|error| error.message)?;
+            let key = Key::parse(&mut scanner, env, depth + 1).map_err(|error| error.message)?;
             scanner.is_done().then_some(key).ok_or_else(|| format!("`{text}` is not a key"))
         };
         let keys = |skip| arguments.unnamed().skip(skip).map(key).collect::<Result<Vec<_>, _>>();
@@ -180,8 +212,14 @@ impl Function {
                 parts: arguments.value("parts", 3)?,
                 calendar: arguments.value("calendar", true)?,
                 per_second: arguments.value("unit", 1.0)?,
-                now: at.now,
+                now: env.time.now,
             })),
+            "extract" => Self::Extract(keys(0)?),
+            "filter" => {
+                let text = arguments.get("expression").ok_or("expected an expression")?;
+                let filter = Filter::parse(text, &Format::YAML, env.below_rows(), depth + 1);
+                Self::Filter(filter.map_err(|error| error.message)?.into())
+            }
             "firstof" => Self::FirstOf(keys(0)?),
             "format" => {
                 let (text, keys) =
@@ -190,12 +228,13 @@ impl Function {
             }
             "join" => Self::Join(arguments.separator("sep", "/")),
             "len" => Self::Len,
-            "list" => match arguments.get("show").unwrap_or_default() {
-                show @ ("" | "keys" | "values") => Self::List {
+            "flatten" | "list" => match arguments.get("show").unwrap_or_default() {
+                show @ ("" | "keys" | "values") => Self::List(ListStyle {
                     keys: show != "values",
                     values: show != "keys",
                     separator: arguments.separator("separator", ","),
-                },
+                    is_deep: name == "flatten",
+                }),
                 _ => return Err("show is keys or values; for a separator write separator=".into()),
             },
             "slice" => Self::Slice(match arguments.get("op").unwrap_or(":") {
@@ -224,11 +263,18 @@ impl Function {
                 items.iter().map(|value| inner.apply(value, item)).collect()
             }
             (Self::Map(inner), _) => inner.apply(value, item),
-            (Self::Text(_), Value::Array(items)) => {
-                items.iter().map(|value| self.apply(value, item)).collect()
-            }
+
             (Self::Text(function), _) => function.apply(value)?,
             (Self::Duration(duration), _) => duration.show(value)?.into(),
+            (Self::Extract(keys), _) => {
+                let found = keys.iter().map(|key| key.get(value).into_owned());
+                found.filter(|found| !is_blank(found)).collect()
+            }
+            (Self::Filter(filter), Value::Array(items)) => {
+                items.iter().filter(|value| filter.matches(value)).cloned().collect()
+            }
+            (Self::Filter(filter), _) if filter.matches(value) => value.clone(),
+            (Self::Filter(_), _) => "".into(),
             (Self::FirstOf(keys), _) => {
                 keys.iter().map(|key| key.get(value)).find(|found| !found.is_null())?.into_owned()
             }
@@ -240,12 +286,8 @@ impl Function {
             (Self::Join(separator), _) => {
                 Some(parts(&elements(value)).join(separator)).filter(|text| !text.is_empty()).into()
             }
-            (Self::List { .. }, Value::Array(items)) if items.is_empty() => return None,
-            (Self::List { keys, values, separator }, Value::Object(fields)) if keys != values => {
-                let shown = fields.iter().map(|(k, v)| if *keys { k.into() } else { plain(v) });
-                shown.collect::<Vec<_>>().join(separator).into()
-            }
-            (Self::List { separator, .. }, _) => parts(value).join(separator).into(),
+            (Self::List(_), Value::Array(items)) if items.is_empty() => return None,
+            (Self::List(style), _) => style.show(value).into(),
             (Self::Slice(step), _) => {
                 let all = elements(value);
                 let chosen = step.indices(all.as_array()?.len());
@@ -275,11 +317,11 @@ impl TextFunction {
                 let (pattern, replacement) = given.ok_or("expected sub(pattern, replacement)")?;
                 let mut builder = RegexBuilder::new(pattern);
                 builder.case_insensitive(arguments.value("ignorecase", true)?);
-                let pattern = builder.multi_line(true).dot_matches_new_line(true).build();
+                let pattern = growth::regex(builder.multi_line(true).dot_matches_new_line(true))?;
                 let groups = Regex::new(r"\\(?:(\d+)|g<(\w+)>)").expect("a valid pattern");
                 let literal = whitespace(replacement).replace('$', "$$");
                 Self::Sub {
-                    pattern: pattern.map_err(|error| error.to_string())?,
+                    pattern,
                     replacement: groups.replace_all(&literal, "$${$1$2}").into(),
                     count: arguments.value("count", 0)?,
                 }
@@ -310,6 +352,22 @@ impl TextFunction {
                 pattern.replacen(&text, *count, replacement.as_str()).into()
             }
         })
+    }
+}
+
+impl ListStyle {
+    fn show(&self, value: &Value) -> String {
+        let inner = |value| if self.is_deep { self.show(value) } else { plain(value).into() };
+        let field = |(name, value): (&String, _)| match (self.keys, self.values) {
+            (true, true) => format!("{name}={}", inner(value)),
+            (true, false) => name.clone(),
+            (false, _) => inner(value),
+        };
+        match value {
+            Value::Array(items) => Vec::from_iter(items.iter().map(inner)).join(&self.separator),
+            Value::Object(all) => Vec::from_iter(all.iter().map(field)).join(&self.separator),
+            _ => plain(value).into(),
+        }
     }
 }
 

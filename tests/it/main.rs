@@ -21,6 +21,7 @@ mod process;
 mod purchase;
 mod recipes;
 mod schedules;
+mod slips;
 mod spot;
 mod support;
 mod transcripts;

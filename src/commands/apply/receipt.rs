@@ -17,9 +17,9 @@ use crate::workflow::change::Failure;
 use crate::workflow::preflight::Part;
 use crate::workflow::receipt::{Held, Loss, Outcome, Receipt};
 
-pub const TABLE: &str = "table(name, zone, startTime.date('%b %d %H:%M', tz=UTC):label=START, \
+pub const TABLE: &str = "table(name, zone, startTime.date('%b %d %H:%M', tz=CHOSEN):label=START, \
     estimatedCostUsd.format('${0:,}').yesno(no=unknown):label=COST:align=right, \
-    cancelBy.date('%b %d %H:%M', tz=UTC, undefined=-):label=CANCEL_BY, outcome)";
+    cancelBy.date('%b %d %H:%M', tz=CHOSEN, undefined=-):label=CANCEL_BY, outcome)";
 
 pub struct Account<'a> {
     entries: Vec<Entry<'a>>,

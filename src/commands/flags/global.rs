@@ -18,6 +18,7 @@ use crate::domain::time::Time;
 use crate::emulator::{self, Emulator, Scenario};
 use crate::error::{Error, Result};
 use crate::suggestion::Invocation;
+use crate::timezone::TimeZone;
 use crate::ui::Volume;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_mins(5);
@@ -64,6 +65,9 @@ pub struct Globals {
     /// Your own prices, zones and models, laid over gcap's [default: GCAP_CATALOG]
     #[arg(long, global = true, value_name = "FILE")]
     catalog: Option<String>,
+    /// The time zone of gcap's own tables [default: GCAP_TIMEZONE, or UTC]
+    #[arg(long, global = true, value_name = "NAME")]
+    timezone: Option<TimeZone>,
     /// The gcloud configuration to read
     #[arg(long, global = true, value_name = "NAME")]
     configuration: Option<String>,
@@ -113,14 +117,25 @@ impl Globals {
         host: Host,
         needs: Needs,
     ) -> Result<Context> {
-        let (mut config, in_variable) =
-            (Config::default(), environment.get("GCAP_CATALOG").cloned());
-        let catalog_file =
-            self.catalog.clone().or(in_variable).filter(|file| !file.trim().is_empty());
+        let variable = |name| environment.get(name).filter(|text| !text.trim().is_empty());
+        let catalog_file = self.catalog.as_ref().or(variable("GCAP_CATALOG"));
+        let catalog_file = catalog_file.filter(|file| !file.trim().is_empty()).cloned();
+        let timezone = match (&self.timezone, variable("GCAP_TIMEZONE")) {
+            (Some(given), _) => given.clone(),
+            (None, Some(text)) => {
+                text.parse().map_err(|why| Error::usage(why).context("GCAP_TIMEZONE"))?
+            }
+            (None, None) => TimeZone::Utc,
+        };
+        let stored = Config::new(environment).load(self.configuration.as_deref());
+        let screen_reader = stored.as_ref().is_ok_and(|stored| {
+            stored.switch("accessibility/screen_reader").is_ok_and(|on| on == Some(true))
+        });
+        // That is the only setting to reach the demo, or a command that needs no API.
+        let mut config =
+            if self.demo || needs == Needs::Nothing { Config::default() } else { stored? };
         if self.demo {
             config.set("core/project", emulator::PROJECT, "--demo");
-        } else if needs != Needs::Nothing {
-            config = Config::new(environment).load(self.configuration.as_deref())?;
         }
         self.set_properties(&mut config);
 
@@ -128,7 +143,11 @@ impl Globals {
         let verbosity =
             config.parsed("core/verbosity", levels, Verbosity::read)?.unwrap_or(Verbosity::Warning);
         let output = config.switch("core/user_output_enabled")?.unwrap_or(true);
-        host.ui.set_volume(Volume { output, warnings: verbosity <= Verbosity::Warning });
+        host.ui.set_volume(Volume {
+            output,
+            warnings: verbosity <= Verbosity::Warning,
+            screen_reader,
+        });
 
         let timeout = match (self.timeout, config.variable("GCAP_TIMEOUT")) {
             (Some(given), _) => given,
@@ -147,6 +166,7 @@ impl Globals {
             dry_run: self.dry_run,
             skip_validation: self.skip_validation,
             timeout,
+            timezone,
             flatten: self.flatten.unwrap_or_default().0,
             trace_token: self.trace_token,
             is_verbose: verbosity <= Verbosity::Info,

@@ -31,8 +31,10 @@ Examples:
 A count keeps the map to that size. Asking is free, and takes about 15 calls a
 zone. Exit 1 means that part of the map is unknown, and 3 that it is empty.";
 
-const TABLE: &str = "table(zone, hardware, count, startTime.date('%b %d %H:%M', tz=UTC):label=START, \
-    endTime.date('%b %d %H:%M', tz=UTC):label=END)";
+const TABLE: &str = "table(zone, hardware, count, startTime.date('%b %d %H:%M', tz=CHOSEN):label=START, \
+    endTime.date('%b %d %H:%M', tz=CHOSEN):label=END)";
+
+const KEYS: &[&str] = &["zone", "hardware", "count", "startTime", "endTime"];
 
 #[derive(Args)]
 #[command(examples = EXAMPLES)]
@@ -61,7 +63,7 @@ struct Row<'a> {
 
 impl Map {
     pub fn run(self, context: &Context) -> Result {
-        let output = Output::of_rows(context, TABLE, &self.rows)?;
+        let output = Output::of_rows(context, TABLE, KEYS, &self.rows)?;
         let (catalog, now) = (context.catalog(), context.now());
         let need = Need { length: self.duration.unwrap_or(SHORTEST), ..Need::default() };
         let every_size = |need: &mut Need| {
@@ -87,7 +89,7 @@ impl Map {
         })?;
         let mut stretches = market.offers(&need);
         stretches.sort_by_key(|stretch| (stretch.zone.clone(), stretch.window.start));
-        if output.is_default && self.rows.are_all_as_given() {
+        if output.is_default && self.rows.are_all_as_given() && !context.ui.is_read_aloud() {
             if !stretches.is_empty() || !market.failures().is_empty() {
                 output.text(&picture::draw(&market, &stretches, &need, now, context))?;
             }

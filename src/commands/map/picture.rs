@@ -90,7 +90,8 @@ pub fn draw(
         );
     }
     lines.push(format!(
-        "Dates are UTC. Starts after {} were not asked about.",
+        "Dates are {}. Starts after {} were not asked about.",
+        context.settings.timezone,
         context.show_day(starts.end)
     ));
     lines.iter().flat_map(|line| [line.trim_end(), "\n"]).collect()

@@ -14,10 +14,24 @@ use crate::domain::offer::Offer;
 use crate::domain::time::{Time, rfc3339};
 
 const COLUMNS: &str = "zone, _cells.hardware:label=HARDWARE, \
-    startTime.date('%b %d %H:%M', tz=UTC):label=START, endTime.date('%b %d', tz=UTC):label=END, \
+    startTime.date('%b %d %H:%M', tz=CHOSEN):label=START, endTime.date('%b %d', tz=CHOSEN):label=END, \
     estimatedCostUsd.format('${0:,}').yesno(no=unknown):label=COST:align=right, \
     usdPerAcceleratorHour.format('${0:.2f}'):label=GPU_HOUR:align=right:optional, \
-    cancelBy.date('%b %d %H:%M', tz=UTC, undefined=never):label=CANCEL_BY";
+    cancelBy.date('%b %d %H:%M', tz=CHOSEN, undefined=never):label=CANCEL_BY";
+
+pub const KEYS: &[&str] = &[
+    "zone",
+    "region",
+    "hardware",
+    "count",
+    "accelerator",
+    "acceleratorCount",
+    "usdPerAcceleratorHour",
+    "startTime",
+    "endTime",
+    "estimatedCostUsd",
+    "cancelBy",
+];
 
 /// Those of the default table.
 pub fn columns(need: &Need) -> String {
@@ -75,8 +89,8 @@ impl<'a> OfferRow<'a> {
     }
 }
 
-/// The default table, with `names` for the parts of a plan. Where that is wider than the terminal, each hardware gets a heading with its
-/// price, and its offers keep their order below that.
+/// The default table, with `names` for the parts of a plan. Where that is wider than the terminal,
+/// each hardware gets a heading with its price, and its offers keep their order below that.
 pub fn table(offers: &[&Offer], names: &[&str], output: &Output, context: &Context) -> String {
     let (now, name) = (context.now(), |at: usize| names.get(at).copied());
     let rows = offers

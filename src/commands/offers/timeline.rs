@@ -6,8 +6,11 @@ use crate::domain::time::Time;
 
 const WIDTH: usize = 78;
 
-/// A bar for each offer under a scale, between blank lines.
+/// A bar for each offer under a scale, between blank lines. A screen reader is spared it.
 pub fn lines(offers: &[&Offer], context: &Context) -> Vec<String> {
+    if context.ui.is_read_aloud() {
+        return Vec::new();
+    }
     let first = offers.iter().map(|offer| offer.window.start).min().unwrap_or_default();
     let last = offers.iter().map(|offer| offer.window.end).max().unwrap_or_default();
     let label = offers.iter().map(|offer| offer.zone.len()).max().unwrap_or_default() + 2;

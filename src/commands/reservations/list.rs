@@ -43,7 +43,7 @@ pub struct ListRequests {
 
 impl ListRequests {
     pub fn run(self, context: &Context) -> Result {
-        let output = Output::of_rows(context, TABLE, &self.rows)?.in_pages(self.page_size);
+        let output = Output::of_rows(context, TABLE, &[], &self.rows)?.in_pages(self.page_size);
         let calls: Vec<_> = context.check(|problems| {
             let zones = problems.parse_all("--zones", self.zones.as_deref().unwrap_or_default());
             let (zones, project) =

@@ -41,6 +41,19 @@ const TABLE: &str = "table(region, obtainability.format('{0:.2f}'):label=SCORE, 
     shards.map().format('{0}x {1} in {2}', instanceCount, machineType, zone)\
     .list(separator='\\n'):label=VMS, aiZone.yesno('AI zone', ''):label=NOTE:optional)";
 
+const KEYS: &[&str] = &[
+    "region",
+    "zone",
+    "aiZone",
+    "obtainability",
+    "obtainabilityLevel",
+    "estimatedUptimeSeconds",
+    "uptimeLevel",
+    "usdPerHour",
+    "preemptionRate",
+    "shards",
+];
+
 #[derive(Args)]
 #[command(examples = EXAMPLES)]
 pub struct Spot {
@@ -61,7 +74,7 @@ pub struct Spot {
 
 impl Spot {
     pub fn run(self, context: &Context) -> Result {
-        let output = Output::of_rows(context, TABLE, &self.rows)?.fitted();
+        let output = Output::of_rows(context, TABLE, KEYS, &self.rows)?.fitted();
         let questions = self.wanted.questions(context)?;
         let project = &questions.project;
         if context.settings.dry_run {

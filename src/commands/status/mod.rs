@@ -56,6 +56,7 @@ impl Status {
         let output = Output::in_format(
             context,
             &table::whole(has_projects),
+            row::KEYS,
             &self.rows,
             format.as_deref().filter(|_| !as_calendar),
         )?;

@@ -12,6 +12,30 @@ use crate::domain::money::Usd;
 use crate::domain::status::Status;
 use crate::domain::time::rfc3339;
 
+pub const KEYS: &[&str] = &[
+    "name",
+    "project",
+    "zone",
+    "hardware",
+    "count",
+    "state",
+    "live",
+    "startTime",
+    "endTime",
+    "next",
+    "cancelBy",
+    "cancelByErrsEarly",
+    "estimatedCostUsd",
+    "followOnBy",
+    "priceSource",
+    "inUse",
+    "idleUsdPerHour",
+    "health",
+    "selfLink",
+    "actions",
+    "consume",
+];
+
 pub struct Entry {
     pub status: Status,
     pub link: Option<String>,

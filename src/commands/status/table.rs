@@ -11,7 +11,7 @@ use crate::error::Result;
 const HARDWARE: &str = "format('{0}x {1}', count, hardware):label=HARDWARE";
 const STATE: &str = "state, _cells.usage:label=USE:optional, next";
 const NOW: &str = "_cells.now:label=NOW";
-const CANCEL_BY: &str = "cancelBy.date('%b %d %H:%M', tz=UTC, undefined=-):label=CANCEL_BY";
+const CANCEL_BY: &str = "cancelBy.date('%b %d %H:%M', tz=CHOSEN, undefined=-):label=CANCEL_BY";
 const COST: &str = "estimatedCostUsd.format('${0:,}').yesno(no=-):label=COST:align=right";
 
 /// From the whole table to the least. A terminal gets the first that fits it.
