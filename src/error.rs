@@ -24,6 +24,9 @@ pub enum Exit {
     Unsettled = 4,
     /// Something is held that was not wanted.
     Unwanted = 5,
+    /// These two are a shell's, for when the real gcloud cannot be started.
+    CannotRun = 126,
+    NotFound = 127,
 }
 
 pub struct Error {

@@ -16,6 +16,7 @@ mod context;
 mod domain;
 mod emulator;
 mod error;
+mod gcloud;
 mod http;
 mod interrupt;
 mod private_folder;
@@ -33,6 +34,7 @@ use std::sync::atomic::AtomicI64;
 use self::clock::Clock;
 use self::config::Environment;
 use self::context::Host;
+use self::error::{Error, Exit};
 use self::ui::{Streams, Terminal, Ui};
 
 /// One run of gcap, with everything that it takes from the outside.
@@ -42,10 +44,14 @@ pub struct Program {
     streams: Streams,
     clock: Clock,
     owns_process: bool,
+    /// It was started under gcloud's name, and stands in for all of gcloud.
+    stands_in: bool,
 }
 
 impl Program {
     /// Takes this process's arguments, variables, streams and signals.
+    ///
+    /// A process that is named `gcloud` hands the commands that gcap lacks to the real one.
     pub fn from_process() -> Self {
         let text = |(name, value): (OsString, OsString)| {
             // Windows ignores the case of a variable's name.
@@ -56,6 +62,7 @@ impl Program {
             environment: std::env::vars_os().filter_map(text).collect(),
             streams: Streams::of_process(),
             owns_process: true,
+            stands_in: std::env::args_os().next().is_some_and(|name| gcloud::is_name_of(&name)),
             ..Self::new(std::env::args_os().skip(1))
         }
     }
@@ -75,6 +82,7 @@ impl Program {
             },
             clock: Clock::system(),
             owns_process: false,
+            stands_in: false,
         }
     }
 
@@ -115,13 +123,24 @@ impl Program {
 
     /// Runs the command, and gives its exit status. Not for use inside an async runtime.
     pub fn run(self) -> u8 {
-        let Self { arguments, environment, streams, clock, owns_process } = self;
+        let Self { arguments, environment, streams, clock, owns_process, stands_in } = self;
         let ui = Arc::new(Ui::new(streams));
+        if stands_in && !commands::mirrors(&arguments) {
+            return hand_on(&arguments).unwrap_or_else(|error| error.report(&ui));
+        }
         let outcome =
             commands::run(arguments, environment, Host { ui: ui.clone(), clock, owns_process });
         ui.end_progress();
         outcome.map_or_else(|error| error.report(&ui), |()| 0)
     }
+}
+
+fn hand_on(arguments: &[OsString]) -> error::Result<u8> {
+    let outcome = gcloud::hand_on(arguments).ok_or_else(|| {
+        Error::new(Exit::NotFound, "this command is gcloud's, and no other gcloud is on the PATH")
+            .hint("this `gcloud` is gcap; install the Google Cloud CLI later on the PATH")
+    })?;
+    outcome.map_err(|why| Error::new(Exit::CannotRun, format!("cannot run gcloud: {why}")))
 }
 
 /// Property tests draw the same cases on every run.

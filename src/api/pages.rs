@@ -14,6 +14,11 @@ use super::resource::{named_object, not_json};
 use super::{Allowance, Call, Client, Error, Resource};
 use crate::domain::names::last_segment;
 
+// A page has up to 500 items, so no real list comes near these.
+const MOST_PAGES: usize = 1000;
+const MOST_ITEMS: usize = 100_000;
+const MOST_BYTES: usize = 128 << 20;
+
 #[derive(Default)]
 pub struct Listing {
     items: Vec<Box<RawValue>>,
@@ -30,6 +35,8 @@ pub struct Page {
     unreachables: Vec<String>,
     warning: Warning,
     error: Option<IgnoredAny>,
+    #[serde(skip)]
+    bytes: usize,
 }
 
 #[derive(Default, Deserialize)]
@@ -68,7 +75,9 @@ impl Reply for Page {
             }
         };
         let is_page = fields.is_some() && is_ours && page.error.is_none();
-        is_page.then_some(page).ok_or_else(|| "it is not a page of a list".into())
+        is_page
+            .then_some(Self { bytes: body.len(), ..page })
+            .ok_or_else(|| "it is not a page of a list".into())
     }
 }
 
@@ -81,9 +90,17 @@ impl Client {
         allowance: Allowance,
     ) -> Result<Listing, Error> {
         let (mut listing, mut tokens) = (Listing::default(), HashSet::new());
+        let mut bytes = 0;
         loop {
             let page = self.send(&call, allowance).await?;
             listing.append(page.items.unwrap_or_default());
+            bytes += page.bytes;
+            if tokens.len() == MOST_PAGES || listing.items.len() > MOST_ITEMS || bytes > MOST_BYTES
+            {
+                return Err(Error::garbled(
+                    "the list is over 1,000 pages, 100,000 items or 128 MiB",
+                ));
+            }
             listing
                 .unreachable
                 .extend(page.unreachables.iter().map(|zone| last_segment(zone).into()));

@@ -3,7 +3,7 @@
 use chrono::{DateTime, TimeDelta, Utc};
 use reqwest::Method;
 use serde_json::{Value, json};
-use std::io::ErrorKind;
+
 use std::process::Stdio;
 use std::sync::Arc;
 
@@ -13,8 +13,6 @@ use super::{Identity, Problem, Token, service_key};
 use crate::clock::Clock;
 use crate::config::{Config, read_text};
 use crate::http::Network;
-
-pub const GCLOUD: &str = if cfg!(windows) { "gcloud.cmd" } else { "gcloud" };
 
 /// What is counted on of a token that does not say when it expires.
 const ASSUMED_LIFE: TimeDelta = TimeDelta::minutes(3);
@@ -89,7 +87,11 @@ impl Exchange<'_> {
 
     /// gcloud keeps standard input and error, since it may have to prompt.
     async fn ask_gcloud(&self, identity: &Identity, kind: &str) -> Result<Token, Problem> {
-        let mut gcloud = tokio::process::Command::new(GCLOUD);
+        let missing =
+            || Problem::Unusable(format!("{kind} needs gcloud, which is not on the PATH"));
+        let path = self.config.variable("PATH").ok_or_else(missing)?;
+        let program = crate::gcloud::on_path(path.as_ref()).next().ok_or_else(missing)?;
+        let mut gcloud = tokio::process::Command::new(program);
         gcloud
             .args(["auth", "print-access-token"])
             .env_clear()
@@ -107,9 +109,7 @@ impl Exchange<'_> {
                 return token.map_err(|_| Problem::Unusable("gcloud printed no token".into()));
             }
             Ok(output) => format!("`gcloud auth print-access-token` failed ({})", output.status),
-            Err(error) if error.kind() == ErrorKind::NotFound => {
-                format!("{kind} needs gcloud, which is not on the PATH")
-            }
+
             Err(error) => format!("cannot run gcloud: {error}"),
         }))
     }

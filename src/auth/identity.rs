@@ -4,16 +4,14 @@
 
 use std::fmt;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use serde_json::Value;
 
 use super::credential::{Chain, Credential, Impersonation};
-use super::{Error, Problem};
+use super::{Error, Problem, metadata};
 use crate::config::{Config, Setting, read_text, shown_path};
+use crate::gcloud;
 use crate::http::Network;
-
-const PROBE_TIMEOUT: Duration = Duration::from_millis(800);
 
 pub struct Identity {
     pub name: String,
@@ -132,8 +130,8 @@ impl Identity {
 
     /// A login that gcloud has stored.
     fn stored(Setting { value: account, origin }: Setting, config: &Config) -> Result<Self, Error> {
-        // A workforce account is a URL, whose colon gcloud drops where a path cannot have one.
-        let folder = account.replace(':', if cfg!(windows) { "" } else { ":" });
+        // A workforce account is a URL, whose colon gcloud drops.
+        let folder = account.replace(':', "");
         let below = PathBuf::from(format!("legacy_credentials/{folder}/adc.json"));
         let file = config.gcloud_folder().map(|root| root.join(below)).filter(|file| file.exists());
         let identity = match file {
@@ -156,8 +154,7 @@ impl Identity {
         {
             return Ok(identity);
         }
-        let mut folders = std::env::split_paths(config.variable("PATH").unwrap_or_default());
-        if !folders.any(|folder| folder.join(super::exchange::GCLOUD).is_file()) {
+        if config.variable("PATH").is_none_or(|path| gcloud::on_path(path.as_ref()).count() == 0) {
             return Err(Error::Missing);
         }
         let credential = Credential::LastResort;
@@ -165,17 +162,7 @@ impl Identity {
     }
 
     async fn of_this_vm(config: &Config, network: &Network) -> Option<Self> {
-        let named = config.variable("GCE_METADATA_HOST");
-        // The address, not the name: a DNS look-up cannot be cut short.
-        let host = named.unwrap_or("169.254.169.254");
-        let url = format!("http://{host}/computeMetadata/v1/instance/service-accounts/default");
-        let probe = network.ask_metadata(&format!("{url}/email")).ok()?;
-        let probe = probe.header("Metadata-Flavor", "Google").timeout(PROBE_TIMEOUT);
-        let reply = network.send(probe).await.ok()?;
-        // Other clouds answer at that address too.
-        if named.is_none() && !reply.headers.contains_key("Metadata-Flavor") {
-            return None;
-        }
+        let (url, reply) = metadata::probe(config, network).await?;
         let email = String::from_utf8(reply.body).ok().filter(|text| {
             reply.status.is_success() && is_account(text.trim()) && text.contains('@')
         });

@@ -5,6 +5,7 @@ mod credential;
 mod exchange;
 mod federation;
 mod identity;
+mod metadata;
 mod service_key;
 mod token_call;
 

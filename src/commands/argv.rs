@@ -12,8 +12,15 @@ use super::yaml_file::{self, DEEPEST};
 use crate::config::FILE_LIMIT;
 use crate::error::{Error, Result};
 
-/// Gives the arguments for clap, the program's name first. `tree` is built only where it is needed.
-pub fn prepare(arguments: Vec<OsString>, tree: fn() -> clap::Command) -> Result<Vec<String>> {
+pub struct Prepared {
+    /// For clap, the program's name first.
+    pub words: Vec<String>,
+    /// What stood in front of the command, such as `beta compute`.
+    pub track: Vec<String>,
+}
+
+/// `tree` is built only where it is needed.
+pub fn prepare(arguments: Vec<OsString>, tree: fn() -> clap::Command) -> Result<Prepared> {
     let text = |word: OsString| {
         word.into_string().map_err(|word| Error::usage(format!("{word:?} is not UTF-8")))
     };
@@ -27,13 +34,13 @@ pub fn prepare(arguments: Vec<OsString>, tree: fn() -> clap::Command) -> Result<
         refuse_flags_as_values(&words, &tree)?;
     }
     let mut words = FlagsFiles { open: Vec::new(), budget: FILE_LIMIT }.expand(words)?;
-    drop_track(&mut words);
+    let track = take_track(&mut words);
     if may_vanish(&words) {
         refuse_flags_as_values(&words, &tree)?;
         words = negate(words, &tree);
     }
     words.insert(0, "gcap".into());
-    Ok(words)
+    Ok(Prepared { words, track })
 }
 
 /// Whether a word is a flag, or looks like a mistyped one. Such a word is never a value, so an
@@ -90,20 +97,23 @@ fn find_flag<'a>(command: &'a clap::Command, long: &str) -> Option<&'a clap::Arg
     own.or_else(|| command.get_subcommands().find_map(|below| find_flag(below, long)))
 }
 
-/// Drops a leading `beta compute` or `compute`. Flags may stand among those words.
-fn drop_track(words: &mut Vec<String>) {
+/// Where the words that name a command are. Global flags may stand among them.
+pub fn command_places(words: &[String]) -> impl Iterator<Item = usize> {
     // In `--project beta`, the word is a value.
     let is_command =
         |at: &usize| !words[*at].starts_with('-') && (*at == 0 || !takes_value(&words[at - 1]));
-    let commands: Vec<_> = (0..words.len()).filter(is_command).take(2).collect();
-    let dropped = match commands.iter().map(|at| &*words[*at]).collect::<Vec<_>>()[..] {
-        ["beta", "compute"] => 2,
+    (0..words.len()).filter(is_command)
+}
+
+/// Takes out a leading `compute`, `beta compute` or `alpha compute`.
+pub fn take_track(words: &mut Vec<String>) -> Vec<String> {
+    let places: Vec<_> = command_places(words).take(2).collect();
+    let length = match places.iter().map(|at| &*words[*at]).collect::<Vec<_>>()[..] {
+        ["alpha" | "beta", "compute"] => 2,
         ["compute", ..] => 1,
         _ => 0,
     };
-    for at in commands[..dropped].iter().rev() {
-        words.remove(*at);
-    }
+    places[..length].iter().enumerate().map(|(taken, at)| words.remove(at - taken)).collect()
 }
 
 /// A `--no-` form that the tree does not define takes back the switch it names.

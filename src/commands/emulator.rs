@@ -17,8 +17,8 @@ const EXAMPLES: &str = "\
 Examples:
   gcap emulator
 
-It prints the variables that point gcap or gcloud at it, and serves until it is stopped.
-Its capacity is made up.";
+It prints the variables that point gcap or gcloud at it, and serves until it is
+stopped. Its capacity is made up.";
 
 #[derive(Args)]
 #[command(examples = EXAMPLES)]

@@ -17,7 +17,8 @@ use crate::ui::wrap;
 const EXAMPLES: &str = "\
 Examples:
   gcap limits
-  gcap limits --filter=zones:europe-west4 --format='table(hardware,hourlyPriceUsd)'";
+  gcap limits --filter=zones:europe-west4 \\
+    --format='table(hardware,hourlyPriceUsd)'";
 
 const TABLE: &str = "table(hardware, workloadType, hourlyPriceUsd, zones)";
 

@@ -21,27 +21,28 @@ mod share;
 mod spend;
 mod spot;
 mod status;
+mod usage;
 mod yaml_file;
 
 use std::ffi::OsString;
 
-use clap::error::{ContextValue, ErrorKind};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::flags::global::{Globals, Needs};
 use crate::config::Environment;
 use crate::context::{Context, Host};
-use crate::error::{Error, Result};
-use crate::ui::{Ui, escape};
+use crate::error::Result;
 
 const HELP_WIDTH: usize = 100;
 
 const EXAMPLES: &str = "\
 Examples:
-  gcap --demo find --machine-type=a3-ultragpu-8g --vm-count=8 --duration=14d
+  gcap --demo map --gpu=h200
+  gcap --demo find --gpu=h200 --gpu-count=64 --duration=14d
   gcap --demo status
 
-`beta compute` or `compute` may stand in front of advice and future-reservations, as in gcloud.
+`compute`, `beta compute` or `alpha compute` may stand in front of advice and
+future-reservations, as in gcloud.
 
 Exit status:
   0  done                           3  no capacity anywhere
@@ -101,18 +102,32 @@ enum Command {
 }
 
 pub fn run(arguments: Vec<OsString>, environment: Environment, host: Host) -> Result {
-    let arguments = argv::prepare(arguments, whole_tree)?;
+    let line = argv::prepare(arguments, whole_tree)?;
     let tree = Cli::command();
     // Help in a pipe does not depend on the size of a terminal that happens to be nearby.
     let tree = if host.ui.prints_to_terminal() { tree } else { tree.term_width(HELP_WIDTH) };
-    let parsed = tree.try_get_matches_from(arguments);
+    let parsed = tree.try_get_matches_from(&line.words);
     let Cli { command, globals } =
         match parsed.and_then(|mut matches| Cli::from_arg_matches_mut(&mut matches)) {
             Ok(cli) => cli,
-            Err(error) => return explain(error, &host.ui),
+            Err(error) => return usage::explain(error, &line, &host.ui),
         };
-    let context = globals.into_context(environment, host, command.needs())?;
+    let is_alpha = line.track.first().is_some_and(|track| track == "alpha");
+    let context = globals.into_context(environment, host, command.needs(), is_alpha)?;
     command.run(&context)
+}
+
+/// Whether a command line that was meant for gcloud names a command that gcap has.
+pub fn mirrors(arguments: &[OsString]) -> bool {
+    let mut words: Vec<_> = arguments.iter().map(|word| word.to_string_lossy().into()).collect();
+    let has_track = !argv::take_track(&mut words).is_empty();
+    match Vec::from_iter(argv::command_places(&words).take(2).map(|at| &*words[at]))[..] {
+        ["advice", command] => has_track && advice::Advice::has_subcommand(command),
+        ["future-reservations", command] => {
+            has_track && reservations::Reservations::has_subcommand(command)
+        }
+        _ => false,
+    }
 }
 
 impl Command {
@@ -168,27 +183,4 @@ fn whole_tree() -> clap::Command {
     let mut tree = Cli::command().disable_help_subcommand(true);
     tree.build();
     tree
-}
-
-/// Prints the help that was asked for, or turns clap's complaint into an error of ours.
-fn explain(mut error: clap::Error, ui: &Ui) -> Result {
-    if !error.use_stderr() {
-        return ui.print_help(&error.render()).map_err(output::unwritten);
-    }
-    for (kind, value) in
-        error.context().map(|(kind, value)| (kind, value.clone())).collect::<Vec<_>>()
-    {
-        if let ContextValue::String(typed) = value {
-            error.insert(kind, ContextValue::String(escape(&typed, &[])));
-        }
-    }
-    let text = error.render().to_string();
-    let text = match error.kind() {
-        ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => {
-            format!("a command is needed\n\n{text}")
-        }
-        _ => text.trim_start_matches("error: ").into(),
-    };
-    let (message, rest) = text.split_once('\n').unwrap_or((&text, ""));
-    Err(Error::usage(message).details(rest.lines()))
 }

@@ -18,6 +18,8 @@ pub struct Settings {
     pub catalog: Catalog,
     pub invocation: Invocation,
     pub demo: bool,
+    /// The command began with the word `alpha`.
+    pub is_alpha: bool,
     pub dry_run: bool,
     pub skip_validation: bool,
     pub timeout: Duration,
@@ -62,6 +64,7 @@ impl Settings {
             Venue::Google
         })
     }
+
     pub fn project(&self, problems: &mut Problems) -> Option<Project> {
         self.required(Field::Project, None, "core/project", problems)
     }
@@ -95,11 +98,16 @@ impl Settings {
         let allowed = "a URL such as https://compute.googleapis.com/compute/beta/";
         let given =
             self.config.parsed("api_endpoint_overrides/compute", allowed, Endpoint::parse)?;
-        let endpoint = given
-            .or_else(|| Endpoint::parse(&format!("https://compute.{}", self.config.universe())));
+        let version = if self.is_alpha { "alpha" } else { "beta" };
+        let googles = format!("https://compute.{}/compute/{version}", self.config.universe());
+        let endpoint = given.or_else(|| Endpoint::parse(&googles));
         endpoint.ok_or_else(|| {
             Error::usage("core/universe_domain must be a domain such as googleapis.com")
         })
+    }
+
+    pub fn calls_alpha(&self) -> bool {
+        self.is_alpha || self.endpoint().is_ok_and(|url| url.to_string().ends_with("/alpha/"))
     }
 
     pub fn follows_emulator(&self) -> Result<bool> {

@@ -206,7 +206,12 @@ impl Need {
                 ];
                 let Window { start, end } = self.reach(hardware, catalog, now);
                 let [first, last] = [start, end].map(show_time);
-                let rule = format!("no window fits; one can start from {first} to {last}");
+                let mut rule = format!("no window fits; one can start from {first} to {last}");
+                let earliest_end =
+                    self.bounds.start.from.map_or(start, |it| it.max(start)) + self.length;
+                if self.bounds.end_before.is_some_and(|end| end < earliest_end) {
+                    rule += &format!(", so the earliest end is {}", show_time(earliest_end));
+                }
                 problems.refuse(Subject::from_iter(given.into_iter().flatten()), rule);
             }
         }
@@ -219,6 +224,7 @@ impl Need {
             Field::MinPart.with(show_duration(min_part)),
         );
         rules::length(least.clone(), min_part, problems);
+        rules::months(length.clone(), self.length, problems);
         if self.length > LONGEST * max_parts as i32 {
             let rule = format!(
                 "a window lasts at most {}; `gcap plan` chains as many as {{}} allows",

@@ -115,12 +115,26 @@ pub fn offered_in(hardware: &Hardware, place: &str, catalog: &Catalog) -> Option
 }
 
 pub fn length(subject: Subject, length: TimeDelta, problems: &mut Problems) {
+    months(subject.clone(), length, problems);
     let nearest = length.clamp(limits::SHORTEST, limits::LONGEST);
     if nearest != length {
+        let advice = match length.num_seconds() {
+            days @ 1..=365 => format!("; a bare number is seconds, so for days write {days}d"),
+            _ => String::new(),
+        };
         let [shortest, longest, length, nearest] =
             [limits::SHORTEST, limits::LONGEST, length, nearest].map(show_duration);
         let rule = format!("a window lasts from {shortest} to {longest}, not {length}");
-        problems.limit(subject, format!("{rule} (nearest: {nearest})"));
+        problems.limit(subject, format!("{rule} (nearest: {nearest}){advice}"));
+    }
+}
+
+/// Warns of a length that was spelled in months, which are a twelfth of a year.
+pub fn months(subject: Subject, length: TimeDelta, problems: &mut Problems) {
+    const MONTH: i64 = 2_630_016;
+    if let (months @ 1.., 0) = (length.num_seconds() / MONTH, length.num_seconds() % MONTH) {
+        let rule = format!("a month is 30.44 days; for whole days write {}d", months * 30);
+        problems.warn(subject, rule);
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! Redirects are never followed, so a token goes only where it was addressed.
 
+mod body;
 mod proxy;
 mod redact;
 
@@ -14,13 +15,12 @@ use std::time::Duration;
 
 use reqwest::header::HeaderMap;
 use reqwest::{Certificate, Client, Method, RequestBuilder, StatusCode, Url};
-use tokio::sync::{Mutex, Notify};
+use tokio::sync::{Mutex, Notify, Semaphore};
 use tower::util::MapResultLayer;
 
 pub use self::redact::redact;
 use crate::config::{self, Config};
 
-const LARGEST_REPLY: usize = 64 << 20;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Google compresses only for an agent whose name mentions gzip.
 const USER_AGENT: &str = concat!("gcap/", env!("CARGO_PKG_VERSION"), " (gzip)");
@@ -35,7 +35,7 @@ pub enum Failure {
     /// The request may have arrived.
     #[error("no complete reply from {0}")]
     Lost(String),
-    #[error("the reply is larger than 64 MiB")]
+    #[error("the reply is larger than 64 MiB, or has millions of values")]
     TooLarge,
 }
 
@@ -59,12 +59,14 @@ pub struct Network {
     clients: [OnceLock<Result<Client, Failure>>; 3],
     dialled: Mutex<HashSet<String>>,
     connected: Arc<Notify>,
+    /// The bytes that the replies now arriving may still take.
+    room: Semaphore,
 }
 
 impl Network {
     pub fn new(config: Config) -> Self {
         let (clients, dialled, connected) = Default::default();
-        Self { config, clients, dialled, connected }
+        Self { config, clients, dialled, connected, room: Semaphore::new(body::LARGEST) }
     }
 
     /// Starts a request that may carry a secret.
@@ -90,17 +92,7 @@ impl Network {
 
     pub async fn send(&self, request: RequestBuilder) -> Result<Response, Failure> {
         let mut response = self.execute(request).await?;
-        if response.content_length().is_some_and(|length| length > LARGEST_REPLY as u64) {
-            return Err(Failure::TooLarge);
-        }
-        let mut body = Vec::new();
-        let url = response.url().clone();
-        while let Some(chunk) = response.chunk().await.map_err(|e| e.with_url(url.clone()))? {
-            if body.len() + chunk.len() > LARGEST_REPLY {
-                return Err(Failure::TooLarge);
-            }
-            body.extend_from_slice(&chunk);
-        }
+        let body = body::read(&mut response, &self.room).await?;
         let headers = std::mem::take(response.headers_mut());
         Ok(Response { status: response.status(), headers, body })
     }

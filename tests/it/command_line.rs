@@ -61,7 +61,7 @@ fn gclouds_words_may_stand_in_front_with_flags_among_them() {
     ] {
         capture(program(&format!("{front} {ASK}"))).exits(0).shows("/projects/beta/");
     }
-    capture(program(&format!("alpha compute {ASK}"))).exits(2);
+    capture(program(&format!("gamma compute {ASK}"))).exits(2);
 }
 
 #[test]

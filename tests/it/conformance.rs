@@ -138,6 +138,11 @@ fn output_matches_gcloud() {
 }
 
 #[test]
+fn forms_from_public_scripts_match_gcloud() {
+    replay("field", 31);
+}
+
+#[test]
 fn further_cases_match_gcloud() {
     replay("more", 160);
 }

@@ -39,7 +39,8 @@ fn stored_logins_may_be_service_accounts_or_workforce_users() {
     let mut workforce = user("staff");
     (workforce["type"], workforce["token_url"]) =
         ("external_account_authorized_user".into(), world.url("sts/token").into());
-    world.log_in("staff", &workforce);
+    world.log_in("principal//pools/staff", &workforce);
+    world.home.set("CLOUDSDK_CORE_ACCOUNT", "principal://pools/staff");
     assert_eq!(world.token(""), "for-staff");
     assert_eq!(world.server.seen("sts/token")[0].header("authorization"), "Basic aWQ6aHVzaC1odXNo");
 }
@@ -249,6 +250,26 @@ fn with_no_credentials_the_ways_to_get_some_are_named() {
         .says("gcloud auth login")
         .says("google-github-actions/auth")
         .says("--demo");
+}
+
+#[test]
+fn in_a_pod_the_metadata_server_gets_time_to_start() {
+    let mut probes = 0;
+    let mut world = World::answering(move |seen| {
+        probes += usize::from(seen.path.ends_with("/email"));
+        let mut answer = if probes == 1 { reply(503, "") } else { google(seen) };
+        if seen.path.ends_with("/email") && probes == 2 {
+            answer.extensions_mut().insert(std::time::Duration::from_millis(1200));
+        }
+        answer
+    });
+    world
+        .home
+        .set("GCE_METADATA_HOST", &world.server.address)
+        .set("KUBERNETES_SERVICE_HOST", "127.0.0.1")
+        .unset("CLOUDSDK_CORE_CHECK_GCE_METADATA");
+    assert_eq!(world.token(""), "for-vm");
+    assert_eq!(world.server.seen("/email").len(), 2);
 }
 
 #[test]

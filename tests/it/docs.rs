@@ -75,6 +75,7 @@ fn every_commands_help_has_examples_that_work() {
     for (command, help) in helps("") {
         let examples =
             help.split_once("Examples:\n").unwrap_or_else(|| panic!("none for{command}")).1;
+        assert!(examples.lines().all(|line| line.len() <= 80), "too wide for{command}");
         let home = Sandbox::new();
         for example in examples.split("\n\n").next().unwrap().replace("\\\n", "").lines() {
             let arguments = example.strip_prefix("  gcap ").unwrap();

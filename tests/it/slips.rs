@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
+use crate::support::CREATE;
+use crate::support::lab::{capture, program};
 use crate::support::sandbox::Sandbox;
 
 const FIND: &str =
@@ -70,4 +72,43 @@ fn a_screen_reader_gets_lines_for_tables_and_pictures() {
         let out = home.run(command).exits(0).out;
         assert!(out.contains("ZONE: ") && out.is_ascii(), "{out}");
     }
+}
+
+#[test]
+fn a_slip_is_answered_with_what_to_type() {
+    let home = Sandbox::new();
+    let ask = "advice calendar-mode --tpu-version=V6E --chip-count=64 --region=us-east5 --dry-run";
+    for (line, exit, advice) in [
+        (&*format!("{FIND} --duration=14"), 2, "for days write 14d"),
+        (&format!("{ask} --duration-range=min=7,max=7"), 2, "for days write 7d"),
+        (&format!("{FIND} --duration=1month"), 0, "30.44 days; for whole days write 30d"),
+        (&format!("{FIND} --end-before=+10d"), 2, "so the earliest end is 20"),
+        (&format!("{FIND} --regions=us-cental1"), 3, "(nearest: us-central1)"),
+        (&format!("{FIND} --zones=us-east4-z"), 3, "(nearest: us-east4-a)"),
+        (&format!("{FIND} --json"), 2, "--format=json"),
+        ("list", 2, "gcap future-reservations list"),
+        ("cancel train", 2, "gcap future-reservations cancel"),
+        ("capacity", 2, "gcap advice capacity"),
+    ] {
+        home.run(line).exits(exit).says(advice);
+    }
+}
+
+#[test]
+fn a_tpu_host_takes_the_workload_type_that_it_asks_for() {
+    let home = Sandbox::new();
+    for command in ["find --vm-count=4 --duration=7d", "map"] {
+        let line = format!("{command} --machine-type=ct5lp-hightpu-4t --dry-run");
+        home.run(&line).exits(2).says("--workload-type");
+        home.run(&format!("{line} --workload-type=BATCH")).exits(0).shows("BATCH");
+    }
+}
+
+#[test]
+fn json_on_a_terminal_is_still_json() {
+    let text = "a\u{7f}\u{9b}\u{202e}\u{1b}z";
+    let create = format!("--demo {CREATE} --description={text} --dry-run --format=json");
+    let shown = capture(program(&create).terminal(std::io::empty())).exits(0);
+    assert!(shown.out.is_ascii());
+    assert_eq!(shown.json()["body"]["description"], text);
 }

@@ -16,10 +16,12 @@ use crate::error::Result;
 
 const EXAMPLES: &str = "\
 Examples:
-  gcap advice calendar-mode --tpu-version=V6E --chip-count=64 --region=us-east5 \\
-    --duration-range=min=7d,max=7d --start-time-range=from=+1d,to=+60d
-  gcap advice calendar-mode --machine-type=a3-megagpu-8g --vm-count=8 --region=us-central1 \\
-    --duration-range=min=7d,max=14d --start-time-range=from=+4d,to=+30d --format=json
+  gcap advice calendar-mode --tpu-version=V6E --chip-count=64 \\
+    --region=us-east5 --duration-range=min=7d,max=7d \\
+    --start-time-range=from=+1d,to=+60d
+  gcap advice calendar-mode --machine-type=a3-megagpu-8g --vm-count=8 \\
+    --region=us-central1 --duration-range=min=7d,max=14d \\
+    --start-time-range=from=+4d,to=+30d --format=json
 
 `gcap find` asks every region at once.";
 

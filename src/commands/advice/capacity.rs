@@ -5,28 +5,30 @@ use std::collections::BTreeMap;
 use chrono::TimeDelta;
 use clap::{ArgGroup, Args};
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use crate::api::{Advice, Call};
 use crate::commands::Examples;
-use crate::commands::flags::hardware::SpotAttachmentFlags;
+use crate::commands::flags::hardware::{SpotAttachmentFlags, accelerator_type};
 use crate::commands::flags::values::{List, Pairs, choice, count};
 use crate::commands::yaml_file;
 use crate::context::Context;
 use crate::domain::choice::{Provisioning, Shape};
 use crate::domain::names::Zone;
-use crate::domain::problems::{Field, Problems};
+use crate::domain::problems::{Field, Problems, listed};
 use crate::domain::spot::{Question, Selection};
 use crate::domain::time::parse_duration;
 use crate::error::Result;
 
 const EXAMPLES: &str = "\
 Examples:
-  gcap advice capacity --provisioning-model=SPOT --size=100 --region=us-central1 \\
-    --instance-selection-machine-types=n2-standard-2,n2-standard-4 --target-distribution-shape=ANY
-  gcap advice capacity --provisioning-model=SPOT --size=4 --zones=us-central1-a \\
-    --instance-selection-machine-types=n1-standard-8 --accelerator=type=nvidia-tesla-t4,count=2 \\
-    --target-distribution-shape=ANY_SINGLE_ZONE
+  gcap advice capacity --provisioning-model=SPOT --size=100 \\
+    --instance-selection-machine-types=n2-standard-2,n2-standard-4 \\
+    --region=us-central1 --target-distribution-shape=ANY
+  gcap advice capacity --provisioning-model=SPOT --size=4 \\
+    --instance-selection-machine-types=n1-standard-8 \\
+    --accelerator=type=nvidia-tesla-t4,count=2 \\
+    --zones=us-central1-a --target-distribution-shape=ANY_SINGLE_ZONE
 
 `gcap spot` compares regions.";
 
@@ -45,10 +47,11 @@ pub struct Capacity {
     /// Up to five machine types, of which any will do
     #[arg(long, value_name = "TYPE,...", group = "machines")]
     instance_selection_machine_types: Option<List>,
-    /// The same as a named selection; may be repeated
+    /// The same as a named selection, with accelerator-type, accelerator-count or rank if wanted;
+    /// may be repeated
     #[arg(long, value_name = "name=NAME,machine-type=TYPE,...", group = "machines")]
     #[arg(value_parser = selection)]
-    instance_selection: Vec<Pairs>,
+    instance_selection: Vec<Typed>,
     /// The whole policy, as JSON, or in a JSON or YAML file
     #[arg(
         long, value_name = "POLICY", group = "machines", value_parser = policy,
@@ -85,10 +88,29 @@ struct Written {
     rest: Map<String, Value>,
 }
 
+/// One `--instance-selection`.
+#[derive(Clone)]
+struct Typed {
+    name: Option<String>,
+    selection: Written,
+    /// gcloud takes any key, and drops those that it does not know.
+    dropped: Vec<String>,
+}
+
 impl Capacity {
     pub fn call(self, context: &Context) -> Result<Call<Advice>> {
         let (flag, written) = self.selections();
         context.check_with_flag((Field::MachineType, flag), |problems| {
+            if written.len() < self.instance_selection.len() {
+                problems.refuse(flag, "two selections have the same name");
+            }
+            for key in self.instance_selection.iter().flat_map(|typed| &typed.dropped) {
+                let rule = format!("`{key}` is left out; the keys are {}", listed(SELECTION_KEYS));
+                problems.warn(flag, rule);
+            }
+            if !context.settings.calls_alpha() {
+                self.warn_of_alpha_fields(&written, problems);
+            }
             let project = context.settings.project(problems);
             let zones: Vec<Zone> =
                 problems.parse_all("--zones", self.zones.as_deref().unwrap_or_default());
@@ -120,16 +142,26 @@ impl Capacity {
         })
     }
 
+    fn warn_of_alpha_fields(&self, written: &BTreeMap<String, Written>, problems: &mut Problems) {
+        for (field, is_given) in [
+            ("--max-run-duration", self.max_run_duration.is_some()),
+            ("--accelerator-topology", self.accelerator_topology.is_some()),
+            ("rank", written.values().any(|one| one.rest.contains_key("rank"))),
+        ] {
+            if is_given {
+                problems.warn(field, "only the alpha API has this; begin with `alpha compute`");
+            }
+        }
+    }
+
     /// The selections, and the flag that gave them. A named one wins over a bare list, as in gcloud.
     fn selections(&self) -> (&'static str, BTreeMap<String, Written>) {
         if let Some(policy) = &self.instance_flexibility_policy {
             ("--instance-flexibility-policy", policy.instance_selections.clone())
         } else if !self.instance_selection.is_empty() {
-            let named = |(pairs, number): (&Pairs, u32)| {
-                let name =
-                    pairs.all("name").last().map_or_else(|| Selection::name(number), Into::into);
-                let machine_types = pairs.all("machine-type").map(Into::into).collect();
-                (name, Written { machine_types, rest: Map::new() })
+            let named = |(typed, number): (&Typed, u32)| {
+                let name = typed.name.clone().unwrap_or_else(|| Selection::name(number));
+                (name, typed.selection.clone())
             };
             ("--instance-selection", self.instance_selection.iter().zip(1..).map(named).collect())
         } else {
@@ -150,8 +182,31 @@ impl Written {
     }
 }
 
-fn selection(text: &str) -> std::result::Result<Pairs, String> {
-    Pairs::with_keys(text, &["name", "machine-type"])
+const SELECTION_KEYS: [&str; 5] =
+    ["name", "machine-type", "accelerator-type", "accelerator-count", "rank"];
+
+fn selection(text: &str) -> std::result::Result<Typed, String> {
+    let pairs = Pairs::with_any_keys(text)?;
+    let machine_types: Vec<_> = pairs.all("machine-type").map(Into::into).collect();
+    if machine_types.is_empty() {
+        return Err("give at least one machine-type".into());
+    }
+    let mut rest = Map::new();
+    match (pairs.all("accelerator-type").last(), pairs.get("accelerator-count", count)?) {
+        (Some(kind), each) => {
+            let (kind, each) = (accelerator_type(kind), each.unwrap_or(1));
+            let gpus = json!([{"acceleratorType": kind, "acceleratorCount": each}]);
+            rest.insert("guestAccelerators".into(), gpus);
+        }
+        (None, Some(_)) => return Err("accelerator-count needs an accelerator-type".into()),
+        (None, None) => {}
+    }
+    rest.extend(pairs.get("rank", count)?.map(|rank| ("rank".into(), rank.to_string().into())));
+    Ok(Typed {
+        name: pairs.all("name").last().map(Into::into),
+        selection: Written { machine_types, rest },
+        dropped: pairs.unknown(&SELECTION_KEYS).map(Into::into).collect(),
+    })
 }
 
 fn policy(text: &str) -> std::result::Result<Policy, String> {

@@ -11,7 +11,8 @@ use crate::error::Result;
 
 const EXAMPLES: &str = "\
 Examples:
-  gcap advice calendar-mode-extension pretrain --zone=us-central1-b --end-time=+90d
+  gcap advice calendar-mode-extension pretrain --zone=us-central1-b \\
+    --end-time=+90d
 
 This is advice only: no call is known that books an extension.";
 

@@ -13,8 +13,8 @@ use crate::error::Result;
 
 const EXAMPLES: &str = "\
 Examples:
-  gcap advice capacity-history --provisioning-model=SPOT --machine-type=n2-standard-4 \\
-    --types=PREEMPTION,PRICE --zone=us-central1-a";
+  gcap advice capacity-history --provisioning-model=SPOT \\
+    --machine-type=n2-standard-4 --types=PREEMPTION,PRICE --zone=us-central1-a";
 
 #[derive(Args)]
 #[command(examples = EXAMPLES)]

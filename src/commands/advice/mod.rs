@@ -14,8 +14,8 @@ use crate::error::Result;
 
 const EXAMPLES: &str = "\
 Examples:
-  gcap advice capacity-history --provisioning-model=SPOT --machine-type=n2-standard-4 \\
-    --types=PRICE --region=us-central1";
+  gcap advice capacity-history --provisioning-model=SPOT \\
+    --machine-type=n2-standard-4 --types=PRICE --region=us-central1";
 
 #[derive(Subcommand)]
 #[command(defer = true, after_help = EXAMPLES)]

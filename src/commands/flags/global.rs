@@ -116,6 +116,7 @@ impl Globals {
         environment: Environment,
         host: Host,
         needs: Needs,
+        is_alpha: bool,
     ) -> Result<Context> {
         let variable = |name| environment.get(name).filter(|text| !text.trim().is_empty());
         let catalog_file = self.catalog.as_ref().or(variable("GCAP_CATALOG"));
@@ -163,6 +164,7 @@ impl Globals {
                 .map_or_else(|| Ok(Catalog::built_in()), read_catalog)?,
             invocation: self.invocation(&config, catalog_file),
             demo: self.demo,
+            is_alpha,
             dry_run: self.dry_run,
             skip_validation: self.skip_validation,
             timeout,

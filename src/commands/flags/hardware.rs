@@ -87,8 +87,13 @@ pub struct SpotAttachmentFlags {
 fn accelerator(text: &str) -> Result<Accelerator, String> {
     let pairs = Pairs::with_keys(text, &["type", "count"])?;
     let kind = pairs.all("type").last().filter(|kind| !kind.is_empty());
-    let kind = kind.ok_or("give a type, as in type=nvidia-l4,count=1")?.to_lowercase();
-    Ok(Accelerator { kind, count: pairs.get("count", count)?.unwrap_or(1) })
+    let kind = kind.ok_or("give a type, as in type=nvidia-l4,count=1")?;
+    Ok(Accelerator { kind: accelerator_type(kind), count: pairs.get("count", count)?.unwrap_or(1) })
+}
+
+/// A name is in lower case, however it was typed. A path has `acceleratorTypes` in it.
+pub fn accelerator_type(text: &str) -> String {
+    if text.contains('/') { text.into() } else { text.to_lowercase() }
 }
 
 pub fn local_ssd(text: &str) -> Result<LocalSsd, String> {

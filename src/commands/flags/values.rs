@@ -95,18 +95,22 @@ impl FromStr for Pairs {
 impl Pairs {
     /// Reads pairs whose keys are among `known`.
     pub fn with_keys(text: &str, known: &[&str]) -> Result<Self, String> {
-        let Self(mut pairs) = text.parse()?;
-        for (key, _) in &mut pairs {
-            *key = key.to_lowercase().replace('_', "-");
-            if !known.contains(&key.as_str()) {
-                return Err(format!(
-                    "the keys are {}, not `{}`",
-                    listed(known),
-                    key.escape_debug()
-                ));
-            }
+        let pairs = Self::with_any_keys(text)?;
+        if let Some(key) = pairs.unknown(known).next() {
+            return Err(format!("the keys are {}, not `{}`", listed(known), key.escape_debug()));
         }
+        Ok(pairs)
+    }
+
+    /// Keys may be typed in either case, with dashes or underscores.
+    pub fn with_any_keys(text: &str) -> Result<Self, String> {
+        let Self(mut pairs) = text.parse()?;
+        pairs.iter_mut().for_each(|(key, _)| *key = key.to_lowercase().replace('_', "-"));
         Ok(Self(pairs))
+    }
+
+    pub fn unknown(&self, known: &[&str]) -> impl Iterator<Item = &str> {
+        self.0.iter().map(|(key, _)| key.as_str()).filter(|key| !known.contains(key))
     }
 
     pub fn all(&self, key: &str) -> impl Iterator<Item = &str> {

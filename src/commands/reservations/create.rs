@@ -21,16 +21,18 @@ use crate::error::Result;
 
 const EXAMPLES: &str = "\
 Examples:
-  gcap future-reservations create train --zone=us-east5-a --tpu-version=V6E --chip-count=64 \\
-    --start-time=+10d --duration=7d --reservation-mode=CALENDAR --reservation-name=train \\
+  gcap future-reservations create train --zone=us-east5-a --tpu-version=V6E \\
+    --chip-count=64 --start-time=+10d --duration=7d \\
+    --reservation-mode=CALENDAR --reservation-name=train \\
     --planning-status=SUBMITTED --require-specific-reservation \\
     --auto-delete-auto-created-reservations
-  gcap future-reservations create sale --zone=us-west1-a --machine-type=n2-standard-32 \\
-    --total-count=500 --start-time=+70d --end-time=+100d --planning-status=DRAFT \\
+  gcap future-reservations create sale --zone=us-west1-a \\
+    --machine-type=n2-standard-32 --total-count=500 --start-time=+70d \\
+    --end-time=+100d --planning-status=DRAFT \\
     --no-auto-delete-auto-created-reservations
 
-In calendar mode the whole window is billed, used or not, and this command does not ask first.
-`gcap book` finds the window, fills in these settings, and asks.";
+In calendar mode the whole window is billed, used or not, and this command does
+not ask first. `gcap book` finds the window, fills in these settings, and asks.";
 
 #[derive(Args)]
 #[command(examples = EXAMPLES, group = ArgGroup::new("hardware").required(true))]

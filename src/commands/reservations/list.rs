@@ -16,7 +16,8 @@ use crate::error::{Error, Result};
 const EXAMPLES: &str = "\
 Examples:
   gcap future-reservations list
-  gcap future-reservations list --filter='status.procurementStatus!=CANCELLED AND zone:us-*' \\
+  gcap future-reservations list \\
+    --filter='status.procurementStatus!=CANCELLED AND zone:us-*' \\
     --sort-by=timeWindow.startTime --format='value(name,zone.basename())'";
 
 const TABLE: &str = "table(name, specificSkuProperties.totalCount, timeWindow.startTime, \

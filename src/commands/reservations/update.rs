@@ -18,9 +18,11 @@ use crate::error::{Error, Result};
 const EXAMPLES: &str = "\
 Examples:
   gcap future-reservations update peak --zone=us-central1-a --total-count=150
-  gcap future-reservations update peak --zone=us-central1-a --planning-status=SUBMITTED
+  gcap future-reservations update peak --zone=us-central1-a \\
+    --planning-status=SUBMITTED
 
-Only what you name is changed. A request in calendar mode cannot be changed at all.";
+Only what you name is changed. A request in calendar mode cannot be changed at
+all.";
 
 #[derive(Args)]
 #[command(examples = EXAMPLES)]

@@ -18,10 +18,12 @@ use crate::workflow::wait::{self, Stop};
 const EXAMPLES: &str = "\
 Examples:
   gcap future-reservations wait finetune --for=FULFILLED
-  gcap future-reservations wait eval --zone=us-east5-a --for=APPROVED --timeout=10m
+  gcap future-reservations wait eval --zone=us-east5-a --for=APPROVED \\
+    --timeout=10m
 
-A later state satisfies an earlier one. It waits for as long as it takes, unless --timeout is
-given (exit 4). A request that is cancelled, declined, failed, deleted or over is exit 1 at once.";
+A later state satisfies an earlier one. It waits for as long as it takes, unless
+--timeout is given (exit 4). A request that is cancelled, declined, failed,
+deleted or over is exit 1 at once.";
 
 #[derive(Args)]
 #[command(examples = EXAMPLES)]

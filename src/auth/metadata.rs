@@ -1,0 +1,43 @@
+//! Finds out whether this is a VM or a pod with an account of its own.
+
+use std::time::Duration;
+
+use crate::config::{Config, read_text};
+use crate::http::{Network, Response};
+
+/// Anywhere else the address leads nowhere, and waiting would only delay the error.
+const GLANCE: (u32, Duration) = (1, Duration::from_millis(800));
+/// gcloud's attempts, and its time for each. In a new GKE pod the server takes seconds to answer.
+const PATIENCE: (u32, Duration) = (4, Duration::from_secs(3));
+const PAUSE: Duration = Duration::from_millis(750);
+
+/// The URL of the default account, and the reply to a question about its address.
+pub async fn probe(config: &Config, network: &Network) -> Option<(String, Response)> {
+    let named = config.variable("GCE_METADATA_HOST");
+    // The address, not the name: a DNS look-up cannot be cut short.
+    let host = named.unwrap_or("169.254.169.254");
+    let url = format!("http://{host}/computeMetadata/v1/instance/service-accounts/default");
+    let is_expected = config.variable("KUBERNETES_SERVICE_HOST").is_some()
+        || (named.is_none() && has_googles_firmware());
+    let (attempts, timeout) = if is_expected { PATIENCE } else { GLANCE };
+
+    let ask = async || {
+        let request = network.ask_metadata(&format!("{url}/email")).ok()?;
+        network.send(request.header("Metadata-Flavor", "Google").timeout(timeout)).await.ok()
+    };
+    let mut reply = ask().await;
+    for _ in 1..attempts {
+        if reply.as_ref().is_some_and(|reply| !matches!(reply.status.as_u16(), 429 | 500..)) {
+            break;
+        }
+        tokio::time::sleep(PAUSE).await;
+        reply = ask().await;
+    }
+    // Other clouds answer at that address too.
+    let reply = reply.filter(|it| named.is_some() || it.headers.contains_key("Metadata-Flavor"))?;
+    Some((url, reply))
+}
+
+fn has_googles_firmware() -> bool {
+    read_text("/sys/class/dmi/id/product_name".as_ref()).is_ok_and(|it| it.starts_with("Google"))
+}
