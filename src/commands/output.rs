@@ -168,7 +168,7 @@ impl<'a> Output<'a> {
 
     fn write(&self, pieces: &[impl AsRef<str>]) -> Result {
         if self.renderer.has_overgrown() {
-            return Err(Error::failed("the transforms would add more than 64 MiB to the output"));
+            return Err(Error::failed("the transforms would add more than 32 MiB to the output"));
         }
         for key in self.renderer.absent_keys() {
             self.context.ui.warn(format!("--filter: no resource has the key {key}"));

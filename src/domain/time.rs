@@ -99,7 +99,11 @@ impl FromStr for When {
             Some(("-", rest)) => offset(rest).map(|offset| Self::FromNow(-offset)),
             Some(("P", _)) => offset(&text).map(Self::FromNow),
             _ if text == "NOW" => Some(Self::FromNow(TimeDelta::zero())),
-            _ => absolute(&text)?.map(|time| Self::At(time.round_subsecs(3))),
+            // An offset can carry a date into a year of five digits, which RFC 3339 cannot spell.
+            _ => absolute(&text)?
+                .map(|time| time.round_subsecs(3))
+                .filter(|time| time.year() <= 9999)
+                .map(Self::At),
         };
         when.ok_or_else(|| {
             let cause = if offset(&text).is_some() {
@@ -264,9 +268,17 @@ mod tests {
 
     #[test]
     fn unclear_times_and_durations_are_refused() {
-        for text in
-            ["2h", "15", "+15", "01/02/2027", "01/02/03", "2027-02-30", "2027-03-011200", ""]
-        {
+        for text in [
+            "2h",
+            "15",
+            "+15",
+            "01/02/2027",
+            "01/02/03",
+            "2027-02-30",
+            "2027-03-011200",
+            "",
+            "9999-12-31 23:00 -08:00",
+        ] {
             assert!(text.parse::<When>().is_err(), "{text}");
         }
         for clock in ["2027-03-14 02:30", "2027-11-07 01:30"] {

@@ -6,7 +6,7 @@ use regex_lite::{Regex, RegexBuilder};
 use serde_json::Value;
 
 pub const MOST_KEYS: usize = 64;
-const MOST_GROWTH: usize = 64 << 20;
+const MOST_GROWTH: usize = 32 << 20;
 /// Matching takes memory for each group in each state.
 const MOST_GROUPS: usize = 50;
 const LARGEST_PATTERN: usize = 1 << 20;

@@ -145,6 +145,7 @@ impl Transform {
         /// What a character comes to when it is made a value of its own.
         const CHARACTER: usize = 2 * size_of::<Value>();
         let factor = match (&self.function, value) {
+            _ if self.budget.is_exceeded() => return None,
             (Function::Text(_), Value::Array(items)) => {
                 return Some(items.iter().map(|value| self.apply_to_each(value, item)).collect());
             }

@@ -1,6 +1,10 @@
 //! A catalog of the user's own.
 
-use crate::support::lab::{Lab, capture};
+use proptest::prelude::*;
+
+use crate::support::damage::{damaged, seeded};
+use crate::support::lab::{Lab, capture, program};
+use crate::support::sandbox::Sandbox;
 
 const OURS: &str = "version: 1
 hardware:
@@ -61,4 +65,16 @@ fn a_mistake_gets_its_line_and_cause() {
         with_catalog(&lab, &text, "limits").exits(2).says(cause).says("line 4");
     }
     with_catalog(&lab, "version: 2", "status").exits(2).says("reads version 1");
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn a_damaged_catalog_opens_or_is_refused_by_name(text in damaged(OURS)) {
+        let home = Sandbox::new();
+        let run = capture(program("limits").env("GCAP_CATALOG", home.write("ours.yaml", text)));
+        let is_refused = run.exit == 2 && run.err.contains("cannot use the catalog");
+        prop_assert!(is_refused || run.out.contains("a3-ultragpu-8g"), "{}", run.err);
+    }
 }

@@ -2,6 +2,8 @@
 
 use serde_json::json;
 
+use crate::support::BOOK;
+use crate::support::lab::{Lab, http};
 use crate::support::sandbox::Sandbox;
 use crate::support::server::{Server, reply};
 
@@ -38,5 +40,18 @@ fn an_uptime_that_overflows_is_unknown() {
 #[test]
 fn transforms_that_overgrow_print_nothing() {
     let format = format!("--format='value(name{})'", ".split(\"\")".repeat(30));
-    Sandbox::new().run(&format!("--demo status {format}")).exits(1).says("64 MiB").prints("");
+    Sandbox::new().run(&format!("--demo status {format}")).exits(1).says("32 MiB").prints("");
+}
+
+#[test]
+fn the_emulators_clock_stops_at_either_end() {
+    let lab = Lab::new("{}");
+    let moved = |body: serde_json::Value| {
+        http(&lab.address, "POST", "/emulator/clock", &body.to_string()).0
+    };
+    assert_eq!(moved(json!({"advance": "18446744073709551615s1000000000ns"})), 400);
+    assert_eq!(moved(json!({"set": "-99y"})), 400);
+    assert_eq!(moved(json!({"set": "8999-01-01"})), 200);
+    assert_eq!(moved(json!({"advance": "99y"})), 400);
+    lab.run(&format!("{BOOK} --dry-run")).exits(3);
 }

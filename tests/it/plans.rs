@@ -1,6 +1,9 @@
 //! `plan`, `apply` and `--after`. The choice of parts is tested against brute force beside its code.
 
+use proptest::prelude::*;
 use serde_json::{Value, json};
+
+use crate::support::damage::{damaged, seeded};
 
 use crate::support::lab::{Lab, capture, program, program_at};
 use crate::support::sandbox::Sandbox;
@@ -238,4 +241,20 @@ inventory: [{{zone: us-east5-a, hardware: V6E, count: 64, from: {from}}}, {{zone
     late.run(&format!("{book} --dry-run")).exits(0);
     late.sleep(1);
     late.run(book).exits(2).says("is on offer in us-east5-a from");
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn a_damaged_plan_never_gets_under_the_cap(
+        text in damaged(include_str!("../fixtures/version-1.plan")),
+    ) {
+        let lab = Lab::new("inventory: [{zone: us-east5-a, hardware: V6E, count: 1024}]");
+        std::fs::write(lab.path("train.plan"), text).unwrap();
+        let file = lab.path("train.plan").replace('\\', "/");
+        // The whole plan costs more than this, and no slip may make it look cheaper.
+        lab.run(&format!("apply '{file}' --max-cost=60000 --yes")).exits(2);
+        prop_assert!(lab.calls("insert").is_empty());
+    }
 }

@@ -1,3 +1,4 @@
+pub mod damage;
 pub mod google;
 pub mod interleave;
 pub mod lab;

@@ -1,10 +1,11 @@
 //! Reads a YAML file that a person wrote, within bounds on its size and nesting.
 
+mod brackets;
+
 use std::cell::Cell;
 use std::fmt;
 use std::path::Path;
 
-use libyaml_safer::{Scanner, TokenData};
 use serde::de::{
     self, DeserializeOwned, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor,
 };
@@ -20,7 +21,7 @@ pub fn read<T: DeserializeOwned>(path: &Path) -> Result<(T, usize), String> {
 }
 
 pub fn parse<T: DeserializeOwned>(text: &str) -> Result<(T, usize), String> {
-    if has_deep_brackets(text) {
+    if brackets::depth(text) > DEEPEST {
         return Err(TOO_DEEP.into());
     }
     let size = Cell::new(0);
@@ -29,24 +30,6 @@ pub fn parse<T: DeserializeOwned>(text: &str) -> Result<(T, usize), String> {
     let content =
         measured.and_then(|()| serde_yaml::from_str(text)).map_err(|error| error.to_string())?;
     Ok((content, size.get().max(text.len())))
-}
-
-/// The parser's time grows with the square of the open brackets, and it cannot be stopped halfway.
-/// This scanner reads by the same rules, so a bracket in quotes or in a comment deceives neither.
-fn has_deep_brackets(text: &str) -> bool {
-    let mut scanner = Scanner::new();
-    scanner.set_input(text.as_bytes());
-    let mut depths = scanner.map_while(Result::ok).scan(0_usize, |depth, token| {
-        match token.data {
-            TokenData::FlowSequenceStart | TokenData::FlowMappingStart => *depth += 1,
-            TokenData::FlowSequenceEnd | TokenData::FlowMappingEnd => {
-                *depth = depth.saturating_sub(1);
-            }
-            _ => {}
-        }
-        Some(*depth)
-    });
-    text.matches(['[', '{']).count() > DEEPEST && depths.any(|depth| depth > DEEPEST)
 }
 
 /// Measures a document against the limits without building it.
@@ -122,19 +105,5 @@ impl<'de> Visitor<'de> for SizeLimit<'_> {
         let inside = self.inside()?;
         while fields.next_entry_seed(inside, inside)?.is_some() {}
         Ok(())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_real_brackets_count_towards_the_depth() {
-        for hidden in ["\"]\",[", "']',[", "#]\n[", "!<]> ["] {
-            assert!(has_deep_brackets(&format!("a: [{}", hidden.repeat(100_000))), "{hidden}");
-        }
-        assert!(!has_deep_brackets(&format!("a: '{}'", "[".repeat(100))));
-        assert!(!has_deep_brackets(&format!("[{}]", "{\"a\": [\"]\"]},".repeat(100))));
     }
 }
