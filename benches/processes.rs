@@ -1,4 +1,4 @@
-//! Times whole processes side by side against one loopback server: `cargo bench`.
+//! Times whole processes side by side against loopback servers: `cargo bench`.
 //!
 //! gcloud and curl take part where they are on the PATH, and GNU time measures memory.
 
@@ -6,10 +6,12 @@
 #[path = "../tests/it/support/server.rs"]
 mod server;
 
+use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
+use chrono::{DateTime, TimeDelta, Utc};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -40,11 +42,14 @@ fn api() -> impl FnMut(&Seen) -> Reply + Send + 'static {
                 reply(200, format!(r#"{{{more}"items":{items}}}"#))
             }
             [_, "regions", region, ..] => {
+                let asked = &seen.json()["futureResourcesSpecs"]["spec"]["timeRangeSpec"];
+                let start = asked["startTimeNotEarlierThan"].as_str().unwrap_or_default();
+                let start: DateTime<Utc> = start.parse().unwrap_or_default();
                 // A second zone with a window makes `find` take its second round trip.
                 let zone = if seen.body.contains("DENY") { "b" } else { "a" };
                 let spec = json!({
                     "location": format!("zones/{region}-{zone}"),
-                    "startTime": "2030-01-01T00:00:00Z", "endTime": "2030-01-08T00:00:00Z",
+                    "startTime": start, "endTime": start + TimeDelta::days(7),
                     "otherLocations": {format!("zones/{region}-b"): {"status": "RECOMMENDED"}},
                 });
                 reply(200, json!({"recommendations": [{"recommendationsPerSpec": {"spec": spec}}]}))
@@ -152,6 +157,44 @@ impl Bench {
         Some(kibibytes / 1024.0)
     }
 
+    /// The commands that need answers which depend on the question, against the emulator.
+    fn compare_on_emulator(&mut self, regions: &[&str]) {
+        let pool = |region| json!({"zone": format!("{region}-b"), "obtainability": 0.8});
+        let delivered = |number| {
+            json!({
+                "name": format!("run-{number}"), "project": format!("team-{number}"),
+                "zone": "us-east5-a", "hardware": "V6E", "count": 4, "start": "-1d", "duration": "7d",
+            })
+        };
+        let scenario = json!({
+            "latency": "200ms",
+            "spot": Value::from_iter(regions.iter().map(pool)),
+            "requests": Value::from_iter((1..=20).map(delivered)),
+        });
+        std::fs::write(self.folder.path().join("slow.yaml"), scenario.to_string()).unwrap();
+        let mut emulator = self.command(GCAP);
+        emulator.args(["emulator", "--scenario=slow.yaml"]).stdout(Stdio::piped());
+        let mut emulator = emulator.spawn().unwrap();
+        let mut lines = BufReader::new(emulator.stdout.take().unwrap()).lines().map(Result::unwrap);
+        let address = lines.find_map(|line| Some(line[line.find("http://")?..].to_owned()));
+        self.endpoint = address.unwrap();
+
+        let gcap = |label, line: String| (label, GCAP, line, 0);
+        self.compare("A map at 200 ms a call", 7, &[gcap("gcap map", "map --gpu=h200".into())]);
+        let projects = Vec::from_iter((1..=20).map(|number| format!("team-{number}"))).join(",");
+        let status = gcap("gcap status", format!("status --projects={projects}"));
+        self.compare("20 projects at 200 ms a call", 7, &[status]);
+        let spot =
+            format!("spot --machine-types=g2-standard-8 --size=8 --regions={}", regions.join(","));
+        self.compare(
+            &format!("Spot in {} regions at 200 ms a call", regions.len()),
+            7,
+            &[gcap("without history", format!("{spot} --no-history")), gcap("with history", spot)],
+        );
+        emulator.kill().unwrap();
+        emulator.wait().unwrap();
+    }
+
     fn curl(&self) -> String {
         format!(
             "--silent --fail --data {{}} {}projects/bench/regions/us-east5/advice/calendarMode",
@@ -214,6 +257,8 @@ fn main() {
     let each_region = find("gcloud").map(|_| ("a gcloud loop", "sh", "loop.sh".into(), 0));
     let contenders: Vec<_> = [gcap("gcap find", search)].into_iter().chain(each_region).collect();
     bench.compare(&format!("{} regions at 200 ms a call", regions.len()), 3, &contenders);
+
+    bench.compare_on_emulator(&Vec::from_iter(regions));
 
     let (secure, authority) = Server::secure(api());
     std::fs::write(bench.folder.path().join("ca.pem"), authority).unwrap();

@@ -107,6 +107,23 @@ fn the_readme_shows_real_output_and_commands_that_work() {
     }
 }
 
+#[test]
+fn the_guides_commands_and_the_sample_catalog_work() {
+    let home = Sandbox::new();
+    let steps = blocks("docs/guide.md", "yaml").concat().replace("      - run: ", "");
+    let script = blocks("docs/guide.md", "sh").concat() + &steps;
+    // The demo holds no `train` but has a request of each kind, and would wait for ever.
+    let lines = script.lines().filter_map(|line| line.strip_prefix("gcap ")?.split(" > ").next());
+    for line in lines.filter(|line| !line.contains(" wait ")) {
+        let line =
+            line.replace("status train", "status eval").replace("share train", "share finetune");
+        let consent = if line.starts_with("book") { "--yes" } else { "" };
+        home.run(&format!("--demo {line} {consent}")).exits(0);
+    }
+    home.write("ours.yaml", &blocks("docs/limits.md", "yaml")[0]);
+    home.run("limits --catalog=ours.yaml").exits(0).shows("4 R100");
+}
+
 #[cfg(unix)]
 mod scripts {
     use super::*;
@@ -137,6 +154,25 @@ mod scripts {
         bash(home, &(WITHOUT_CURL.to_owned() + &blocks("docs/emulator.md", "bash")[0]))
             .exits(0)
             .shows("The rehearsal passed.");
+    }
+
+    #[test]
+    fn the_idle_alert_speaks_only_while_something_is_idle() {
+        let held = "requests: [{name: tune, zone: us-east5-a, hardware: V6E, count: 4, start: -1d, duration: 7d}]";
+        for (count, alert) in [(1, "tune: 1 of 4 in use, idle at $5.67 an hour\n"), (4, "")] {
+            let lab = Lab::new(&format!("{held}\nuse: [{{reservation: tune, count: {count}}}]"));
+            let mut home = Sandbox::at(&lab.address);
+            home.set("GCAP_EMULATOR", 1);
+            let run = bash(home, &blocks("docs/guide.md", "bash")[1]).exits(0).prints(alert);
+            assert_eq!(run.err, "");
+        }
+    }
+
+    #[test]
+    fn the_line_that_links_gcap_as_gcloud_works() {
+        let script = blocks("docs/gcloud.md", "bash")[0].clone()
+            + "gcloud compute future-reservations list --dry-run";
+        bash(Sandbox::new(), &script).exits(0).shows("GET http://127.0.0.1:9/");
     }
 
     #[test]
