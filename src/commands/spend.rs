@@ -27,7 +27,8 @@ Locked is what can no longer be cancelled. These are estimates, not the bill.
 Months are those of UTC.";
 
 const TABLE: &str = "table(project, month, lockedUsd.format('${0:,.0f}'):label=LOCKED:align=right, \
-    cancellableUsd.format('${0:,.0f}'):label=CANCELLABLE:align=right, unpriced.list():label=UNPRICED:optional)";
+    cancellableUsd.format('${0:,.0f}'):label=CANCELLABLE:align=right, \
+    unpriced.list():label=UNPRICED:optional)";
 
 const KEYS: &[&str] = &["project", "month", "lockedUsd", "cancellableUsd", "unpriced"];
 

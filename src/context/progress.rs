@@ -66,29 +66,44 @@ impl Progress for Reporter<'_> {
             }
             Event::Sending(change) => {
                 let error = Error::unsettled(change, "interrupted", self.invocation);
-self.interrupt_message.set(Some(error.details(self.bought.borrow().iter())));
+                self.interrupt_message.set(Some(error.details(self.bought.borrow().iter())));
                 ui.progress(format!("Sending {}", change.id));
             }
             Event::Settled => self.say_what_was_bought(),
-Event::Bought(id) => {
-    self.bought.borrow_mut().push(format!("This run has bought {id}."));
-    self.say_what_was_bought();
-}
+            Event::Bought(id) => {
+                self.bought.borrow_mut().push(format!("This run has bought {id}."));
+                self.say_what_was_bought();
+            }
             Event::AwaitingOperation(name) => ui.progress(format!("Waiting for {name}")),
             Event::AwaitingState { id, state, goal } => {
                 ui.progress(format!("{id} is {state}; waiting for {goal}"))
             }
             Event::Unreadable { id, error } => ui.progress(format!("Cannot read {id}: {error}")),
             Event::OperationWarning(warning) => ui.warn(warning),
-            Event::OperationForbidden => ui.note("Without compute.zoneOperations.get the operation cannot be read; watching the request."),
-Event::AwaitingClaim { name, zone } => ui.note(format!("Another run may be buying {name} in {zone}; waiting to see.")),
-Event::NoClaim(why) => ui.warn(format!("no claim is kept, so a run beside or just after this one could buy again: {why}")),
-Event::ClaimLeftBehind(LockError { bucket, cause }) => ui.warn(format!("a claim stays in {bucket} for up to an hour: {cause}")),
-Event::BookedBefore { held: Holding { name, zone, .. }, state } => {
-    ui.warn(format!("{name} was booked in {zone} before, and is {state}; this run may buy it again (`book --once` would not)"));
-}
-Event::DuplicatesUnchecked(name) => ui.warn(format!("the list failed, so {name} was not checked for a second purchase")),
-Event::RegionFailed { region, error } => {
+            Event::OperationForbidden => ui.note(
+                "Without compute.zoneOperations.get the operation cannot be read; \
+                 watching the request.",
+            ),
+            Event::AwaitingClaim { name, zone } => {
+                ui.note(format!("Another run may be buying {name} in {zone}; waiting to see."))
+            }
+            Event::NoClaim(why) => ui.warn(format!(
+                "no claim is kept, so a run beside or just after this one \
+                 could buy again: {why}"
+            )),
+            Event::ClaimLeftBehind(LockError { bucket, cause }) => {
+                ui.warn(format!("a claim stays in {bucket} for up to an hour: {cause}"))
+            }
+            Event::BookedBefore { held: Holding { name, zone, .. }, state } => {
+                ui.warn(format!(
+                    "{name} was booked in {zone} before, and is {state}; \
+                     this run may buy it again (`book --once` would not)"
+                ));
+            }
+            Event::DuplicatesUnchecked(name) => {
+                ui.warn(format!("the list failed, so {name} was not checked for a second purchase"))
+            }
+            Event::RegionFailed { region, error } => {
                 ui.warn(format!("{region} failed, and may have a better window: {error}"))
             }
             Event::WindowLost { zone, loss } => {

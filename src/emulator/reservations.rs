@@ -91,7 +91,10 @@ impl World {
         merge(
             &mut shown,
             &if request.is_of_tpus() {
-                json!({"aggregateReservation": {"reservedResources": chips(count), "inUseResources": (in_use > 0).then(|| chips(in_use))}})
+                json!({"aggregateReservation": {
+                    "reservedResources": chips(count),
+                    "inUseResources": (in_use > 0).then(|| chips(in_use)),
+                }})
             } else {
                 let [count, in_use] = [count, in_use].map(|number| number.to_string());
                 json!({"specificReservation": {"count": count, "assuredCount": count, "inUseCount": in_use}})

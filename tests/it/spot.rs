@@ -85,7 +85,7 @@ fn gpus_are_counted_and_priced_beside_the_other_ways_to_buy() {
     lab.run("spot --gpu=h200 --gpu-count=16 --regions=us-central1 --format='value(usdPerHour)'")
         .exits(0)
         .prints("40.0\n")
-        .says("2x a3-ultragpu-8g: calendar $118.72/h, flex-start $84.80/h");
+        .says("2x a3-ultragpu-8g at list prices: calendar $118.72/h, flex-start $84.80/h");
     lab.run("spot --gpu=h200 --gpu-count=12").exits(2).says("nearest: 8, 16");
     lab.run("spot --machine-types=h100 --size=8").exits(2).says("--gpu=h100");
 }

@@ -164,9 +164,13 @@ fn show(plan: &Plan, context: &Context) {
     let locked =
         plan.offers().iter().filter(|offer| offer.cancel_by(context.now()).is_none()).count();
     if locked > 1 {
-        lines.extend(summary::field("Undo", "if a part is lost, not everything can be undone: one that cannot be cancelled may stay held"));
+        let undo = "if a part is lost, not everything can be undone: one that cannot be \
+                    cancelled may stay held";
+        lines.extend(summary::field("Undo", undo));
     } else if plan.purchases.len() > 1 {
-        lines.extend(summary::field("Undo", "if a part is lost the others are cancelled, which takes the permission compute.futureReservations.cancel"));
+        let undo = "if a part is lost the others are cancelled, which takes the permission \
+                    compute.futureReservations.cancel";
+        lines.extend(summary::field("Undo", undo));
     }
     lines.iter().for_each(|line| context.ui.say(line));
 }

@@ -39,7 +39,8 @@ pub struct HardwareFlags {
     #[arg(long, value_name = "VERSION,...", group = "hardware")]
     tpu_version: Option<List>,
     /// How many TPU chips; `gcap limits` lists the counts
-    #[arg(long, value_name = "N", value_parser = count, conflicts_with_all = ["gpu", "machine_type", "like_vm"])]
+    #[arg(long, value_name = "N", value_parser = count)]
+    #[arg(conflicts_with_all = ["gpu", "machine_type", "like_vm"])]
     chip_count: Option<u32>,
     /// What the TPUs are for; V5E needs it
     #[arg(long, value_name = "TYPE", value_parser = choice::<Workload>(), conflicts_with = "gpu")]

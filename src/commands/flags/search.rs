@@ -44,9 +44,9 @@ pub struct SearchFlags {
     #[command(flatten)]
     pub territory: Territory,
     /// Start exactly at the end of this request, with its hardware and in its zone
-    #[arg(long, help_heading = "When", value_name = "NAME", group = "hardware", conflicts_with_all = [
-    "gpu_count", "vm_count", "chip_count", "workload_type", "start_after", "start_before", "Places",
-])]
+    #[arg(long, help_heading = "When", value_name = "NAME", group = "hardware")]
+    #[arg(conflicts_with_all = ["gpu_count", "vm_count", "chip_count", "workload_type"])]
+    #[arg(conflicts_with_all = ["start_after", "start_before", "Places"])]
     after: Option<String>,
     /// How long the window lasts, such as 14d
     #[arg(long, help_heading = "When", value_parser = parse_duration)]

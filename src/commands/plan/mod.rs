@@ -56,7 +56,8 @@ pub struct MakePlan {
     #[arg(value_parser = value_parser!(u32).range(1..=i64::from(MOST_PARTS)))]
     max_parts: u32,
     /// The shortest window
-    #[arg(long, help_heading = "Splitting", value_name = "DURATION", value_parser = parse_duration, default_value = "1d")]
+    #[arg(long, help_heading = "Splitting", value_name = "DURATION")]
+    #[arg(value_parser = parse_duration, default_value = "1d")]
     min_part: TimeDelta,
     /// The longest pause between two windows
     #[arg(long, help_heading = "Splitting", value_name = "DURATION", value_parser = parse_duration)]

@@ -91,7 +91,7 @@ fn list(choices: &[Purchase], context: &Context) {
     let offers = || choices.iter().map(|purchase| &purchase.offer);
     let zone_width = offers().map(|offer| offer.zone.len()).max().unwrap_or_default();
     let what_width = offers().map(|offer| offer.what().len()).max().unwrap_or_default();
-    context.ui.say("The best offers:");
+    context.ui.say(&format!("The best offers (times are {}):", context.settings.timezone));
     for (offer, number) in offers().zip(1..) {
         let cost = offer.cost().map_or("unknown".into(), |cost| cost.amount.to_string());
         let start = context.show_briefly(offer.window.start);

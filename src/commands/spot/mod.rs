@@ -19,6 +19,7 @@ use crate::domain::names::MachineType;
 use crate::domain::problems::{counted, listed};
 use crate::domain::spot::{Placement, Shard};
 use crate::error::{Error, Exit, Result};
+use crate::ui::wrap;
 use crate::workflow::spot::{Comparison, compare};
 
 const EXAMPLES: &str = "\
@@ -107,7 +108,7 @@ impl Spot {
         }
         let is_offered = !good.is_empty() || !poor.is_empty();
         if is_offered && !unoffered.is_empty() {
-            context.ui.note(format!("not offered in {unoffered}"));
+            wrap("not offered in ", &unoffered).iter().for_each(|line| context.ui.note(line));
         }
         for (machine_type, count) in &questions.gpu_machines {
             note_other_ways(machine_type, *count, context);
@@ -157,9 +158,10 @@ fn note_other_ways(machine_type: &MachineType, count: u32, context: &Context) {
         None => "unknown".into(),
     };
     let (calendar, flex_start) = (hourly(offering.hourly_price), hourly(offering.flex_start_price));
-    let source = catalog.price_of(offering).map_or(catalog.list_prices(), |price| price.source);
+    let own = catalog.price_of(offering).filter(|_| offering.has_own_price);
+    let own = own.map(|price| format!(" (at {})", price.source)).unwrap_or_default();
     context.ui.note(format!(
-        "{count}x {machine_type}: calendar {calendar}, flex-start {flex_start} ({source})"
+        "{count}x {machine_type} at list prices: calendar {calendar}{own}, flex-start {flex_start}"
     ));
 }
 

@@ -79,21 +79,38 @@ proptest! {
         (one_zone, start_before) in (prop::bool::weighted(0.2), prop::option::weighted(0.2, 0..10)),
     ) {
         let catalog = Catalog::built_in();
-        let alternative = Alternative::new(catalog.machines("a4-highgpu-8g".parse().unwrap(), 1, None), &catalog);
+        let alternative =
+            Alternative::new(catalog.machines("a4-highgpu-8g".parse().unwrap(), 1, None), &catalog);
         let stretch = |(zone, start, ticks): (usize, i32, i32)| {
             let zone = format!("us-east1-{}", ["a", "b", "c"][zone]).parse().unwrap();
             alternative.offer(zone, Window { start: at(start), end: at(start + ticks) })
         };
         let stretches: Vec<_> = free.into_iter().map(stretch).collect();
-        let splitting = Splitting { max_parts, min_part: TICK * min_part, max_gap: max_gap.map(|gap| TICK * gap), one_zone };
-        let mut need = Need { alternatives: vec![alternative], length: TICK * length, splitting, ..Need::default() };
+        let splitting = Splitting {
+            max_parts,
+            min_part: TICK * min_part,
+            max_gap: max_gap.map(|gap| TICK * gap),
+            one_zone,
+        };
+        let mut need = Need {
+            alternatives: vec![alternative],
+            length: TICK * length,
+            splitting,
+            ..Need::default()
+        };
         need.bounds.start.to = start_before.map(at);
 
         let planned = best(&stretches, &need, at(LAST_START));
-        prop_assert_eq!(planned.as_deref().map(rank), brute_force(&mut Vec::new(), length, &stretches, &need));
+        prop_assert_eq!(
+            planned.as_deref().map(rank),
+            brute_force(&mut Vec::new(), length, &stretches, &need)
+        );
         if let Some(parts) = planned {
             prop_assert!(is_allowed(&parts, &stretches, &need), "{parts:?}");
-            prop_assert_eq!(parts.iter().map(|part| part.window.length()).sum::<TimeDelta>(), need.length);
+            prop_assert_eq!(
+                parts.iter().map(|part| part.window.length()).sum::<TimeDelta>(),
+                need.length
+            );
         }
     }
 }

@@ -77,19 +77,29 @@ proptest! {
 
     #[test]
     fn a_map_is_true_and_whole(
-        blocks in prop::collection::vec((0..3_usize, 1..40_u32, 0..130 * 24_i64, prop_oneof![1..400_i64, 1..250 * 24_i64]), 0..9),
+        blocks in prop::collection::vec(
+            (0..3_usize, 1..40_u32, 0..130 * 24_i64, prop_oneof![1..400_i64, 1..250 * 24_i64]),
+            0..9,
+        ),
         days in prop_oneof![Just(1_i64), 2..91_i64],
         refused in prop::sample::select(&[0, 1, 16][..]),
         seed: u64,
     ) {
-        let (supply, catalog, rng) = (Supply::new(&blocks), Catalog::built_in(), &mut fastrand::Rng::with_seed(seed));
+        let (supply, catalog, rng) =
+            (Supply::new(&blocks), Catalog::built_in(), &mut fastrand::Rng::with_seed(seed));
         let version = catalog.tpu_version(|version| version.name == "V6E").unwrap();
         let hardware = Hardware::Tpu { version, chips: 1, workload: None };
-        let alternative = Alternative { sizes: SIZES.into(), ..Alternative::new(hardware.clone(), &catalog) };
-        let mut need = Need { alternatives: vec![alternative], length: TimeDelta::days(days), ..Need::default() };
+        let alternative =
+            Alternative { sizes: SIZES.into(), ..Alternative::new(hardware.clone(), &catalog) };
+        let mut need = Need {
+            alternatives: vec![alternative],
+            length: TimeDelta::days(days),
+            ..Need::default()
+        };
         need.scope.regions.insert("us-east5".parse().unwrap());
 
-        let (mut survey, mut probes) = Survey::<BadAnswer>::start(&need, Depth::EveryStretch, &catalog, at(0));
+        let (mut survey, mut probes) =
+            Survey::<BadAnswer>::start(&need, Depth::EveryStretch, &catalog, at(0));
         while let Some(probe) = probes.pop() {
             let question = survey.question(&probe);
             probes.extend(if question.hardware.count() == refused {
@@ -101,7 +111,8 @@ proptest! {
         let market = survey.finish();
         prop_assert!(market.is_complete());
 
-        let (rows, starts) = (market.offers(&need), need.starts(&hardware, &catalog, at(0)).unwrap());
+        let (rows, starts) =
+            (market.offers(&need), need.starts(&hardware, &catalog, at(0)).unwrap());
         for (number, zone) in ZONES.into_iter().enumerate() {
             let rows: Vec<_> = rows.iter().filter(|row| *row.zone == *zone).collect();
             for row in &rows {
@@ -112,7 +123,9 @@ proptest! {
                 for free in supply.stretches(number, size, starts, need.length) {
                     // Advice can see no further than the longest window from the last start.
                     let visible = Window { end: free.end.min(starts.end + LONGEST), ..free };
-                    let is_shown = rows.iter().any(|row| row.hardware.count() >= size && row.window.covers(visible));
+                    let is_shown = rows
+                        .iter()
+                        .any(|row| row.hardware.count() >= size && row.window.covers(visible));
                     prop_assert!(is_shown, "{size} in {zone}, {visible}, is missing from {rows:?}");
                 }
             }

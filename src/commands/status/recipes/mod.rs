@@ -190,7 +190,9 @@ impl Recipe<'_> {
             );
             lines.push(format!("  tpuTopology: {}", slices.topology));
         } else {
-            return "# Vertex AI uses reservations of GPUs and TPUs, and gcap knows of none in these VMs.".into();
+            return "# Vertex AI uses reservations of GPUs and TPUs, \
+                    and gcap knows of none in these VMs."
+                .into();
         }
         lines.extend([
             "  reservationAffinity:".into(),

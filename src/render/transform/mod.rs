@@ -1,21 +1,25 @@
 //! The functions that can end a key: `basename()`, `date('%F')`, `list(separator=' ')`.
 
+mod arguments;
+mod of_text;
+
 use std::borrow::Cow;
 use std::rc::Rc;
 
 use chrono::{DateTime, Utc};
-use regex_lite::{Regex, RegexBuilder};
 use serde_json::Value;
 
+use self::arguments::Arguments;
+use self::of_text::TextFunction;
 use super::Env;
 use super::filter::Filter;
 use super::format::Format;
-use super::growth::{self, Budget};
+use super::growth::Budget;
 use super::key::{Key, Step};
 use super::scanner::{DEEPEST, Parsed, Scanner, whitespace};
 use super::template::Template;
 use super::text::{is_blank, parts, plain};
-use super::times::{DateStyle, instant, iso_duration};
+use super::times::{instant, iso_duration};
 
 /// Each function's parameters in order. `*` takes any number of unnamed arguments.
 const SIGNATURES: &[(&str, &[&str])] = &[
@@ -69,18 +73,6 @@ enum Function {
     YesNo { yes: Option<String>, no: String },
 }
 
-/// A function of one piece of text. Given a list, it applies to each item.
-#[derive(Clone)]
-enum TextFunction {
-    Date(DateStyle),
-    Lower,
-    Scope(Vec<String>),
-    Segment(i64),
-    Split(String),
-    Sub { pattern: Regex, replacement: String, count: usize },
-    Upper,
-}
-
 #[derive(Clone)]
 struct ListStyle {
     keys: bool,
@@ -99,9 +91,6 @@ struct Duration {
     per_second: f64,
     now: DateTime<Utc>,
 }
-
-/// The arguments of one call, by the name of their parameter.
-struct Arguments(Vec<(&'static str, String)>);
 
 impl Transform {
     /// Parses from after the `(` of the function whose name began at `start`; gives its caption too.
@@ -131,7 +120,7 @@ impl Transform {
         let caption =
             Some(arguments.unnamed().collect::<Vec<_>>().join("_")).filter(|c| !c.is_empty());
         let undefined = arguments.get("undefined").map(Into::into);
-        let spread = arguments.0.iter().map(|(_, text)| text.len()).max().unwrap_or_default();
+        let spread = arguments.longest();
         let transform = Self { function, undefined, spread, budget: env.budget.clone() };
         Ok((transform, caption.unwrap_or_else(|| name.into())))
     }
@@ -154,47 +143,6 @@ impl Transform {
             _ => 0,
         };
         self.budget.spend(value, factor, || self.function.apply(value, item))
-    }
-}
-
-impl Arguments {
-    fn parse(function: &str, parameters: &[&'static str], scanner: &mut Scanner) -> Parsed<Self> {
-        let mut unnamed = parameters.iter().copied();
-        let arguments = scanner.items(")", |scanner| {
-            let start = scanner.at;
-            let name = scanner.take_while(|c| c.is_ascii_lowercase() || c == '_');
-            // In a filter, `zone=x` is a term.
-            let parameter = if function != "filter" && !name.is_empty() && scanner.eat("=") {
-                parameters.iter().copied().find(|parameter| *parameter == name)
-            } else {
-                scanner.at = start;
-                if parameters == ["*"] { Some("*") } else { unnamed.next() }
-            };
-            match (parameter, parameters) {
-                (Some(parameter), _) => Ok((parameter, scanner.token(|c| c == ',')?)),
-                (None, []) => scanner.fail_at(start, format!("{function}() takes no arguments")),
-                (None, _) => scanner
-                    .fail_at(start, format!("expected {function}({})", parameters.join(", "))),
-            }
-        });
-        arguments.map(Self)
-    }
-
-    fn get(&self, name: &str) -> Option<&str> {
-        self.0.iter().rfind(|(parameter, _)| *parameter == name).map(|(_, text)| text.as_str())
-    }
-
-    fn unnamed(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().filter(|(parameter, _)| *parameter == "*").map(|(_, text)| text.as_str())
-    }
-
-    fn value<T: std::str::FromStr>(&self, name: &str, default: T) -> Result<T, String> {
-        let Some(text) = self.get(name) else { return Ok(default) };
-        text.to_lowercase().parse().map_err(|_| format!("`{text}` will not do for {name}"))
-    }
-
-    fn separator(&self, name: &str, default: &str) -> String {
-        whitespace(self.get(name).unwrap_or(default))
     }
 }
 
@@ -297,60 +245,6 @@ impl Function {
                     .into_iter()
                     .map(|at| all[at].clone())
                     .collect()
-            }
-        })
-    }
-}
-
-impl TextFunction {
-    fn new(name: &str, arguments: &Arguments) -> Result<Self, String> {
-        Ok(match name {
-            "date" => Self::Date(DateStyle::new(arguments.get("format"), arguments.get("tz"))?),
-            "lower" => Self::Lower,
-            "upper" => Self::Upper,
-            "scope" if arguments.0.is_empty() => {
-                Self::Scope(vec!["regions".into(), "zones".into()])
-            }
-            "scope" => Self::Scope(arguments.unnamed().map(Into::into).collect()),
-            "split" => Self::Split(arguments.separator("sep", "/")),
-            "sub" => {
-                let given = arguments.get("pattern").zip(arguments.get("replacement"));
-                let (pattern, replacement) = given.ok_or("expected sub(pattern, replacement)")?;
-                let mut builder = RegexBuilder::new(pattern);
-                builder.case_insensitive(arguments.value("ignorecase", true)?);
-                let pattern = growth::regex(builder.multi_line(true).dot_matches_new_line(true))?;
-                let groups = Regex::new(r"\\(?:(\d+)|g<(\w+)>)").expect("a valid pattern");
-                let literal = whitespace(replacement).replace('$', "$$");
-                Self::Sub {
-                    pattern,
-                    replacement: groups.replace_all(&literal, "$${$1$2}").into(),
-                    count: arguments.value("count", 0)?,
-                }
-            }
-            // `basename()` is the last segment.
-            _ => Self::Segment(arguments.value("index", -1)?),
-        })
-    }
-
-    fn apply(&self, value: &Value) -> Option<Value> {
-        let text = plain(value);
-        Some(match self {
-            Self::Date(style) => style.show(value)?.into(),
-            Self::Lower => text.to_lowercase().into(),
-            Self::Upper => text.to_uppercase().into(),
-            Self::Scope(collections) => {
-                let below =
-                    collections.iter().find_map(|name| text.rsplit_once(&format!("/{name}/")));
-                let last = || text.rsplit_once('/').filter(|_| text.starts_with("https://"));
-                below.or_else(last).map_or(&*text, |(_, rest)| rest).into()
-            }
-            Self::Segment(index) => {
-                let segments: Vec<_> = text.split('/').collect();
-                segments[*Step::Index(*index).indices(segments.len()).first()?].into()
-            }
-            Self::Split(separator) => text.split(separator.as_str()).collect(),
-            Self::Sub { pattern, replacement, count } => {
-                pattern.replacen(&text, *count, replacement.as_str()).into()
             }
         })
     }
