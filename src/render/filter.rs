@@ -161,7 +161,9 @@ impl Parser<'_> {
         } else {
             tests.push(self.operand(operator, &key, false)?);
         }
-        self.keys.push(Watched { key, text, seen: Cell::new(false) });
+        // A key that the rows are known to have is no mistake, even if it is null in all of them.
+        let is_known = !self.env.row_keys.is_empty();
+        self.keys.push(Watched { key, text, seen: Cell::new(is_known) });
         let term = Node::Term(self.keys.len() - 1, tests);
         Ok(if negated { Node::Not(term.into()) } else { term })
     }

@@ -19,6 +19,7 @@ fn a_label_matches_in_any_case() {
     first("--sort-by=~Cost").prints("a4-highgpu-8g\n");
     first("--filter='cost>200000'").prints("a4-highgpu-8g\n");
     first("--sort-by=~ESTIMATED_COST_USD").prints("a4-highgpu-8g\n");
+    home.run("--demo status eval --filter='inUse>0'").exits(0).never_shows("warning");
     // The cost of `peak` is unknown, which is not low.
     home.run("--demo status --filter='cost<30000' --format='value(name)'").prints("eval\n");
 }

@@ -207,7 +207,9 @@ impl Recipe<'_> {
     fn slurm(&self) -> String {
         let Machines { machine_type, count, disk, slices, .. } = &self.machines;
         if slices.is_some() {
-            return "# Cluster Toolkit's Slurm cannot use a reservation of these TPUs; see --for=xpk.".into();
+            return "# Cluster Toolkit's Slurm cannot use a reservation of these TPUs; \
+                    see --for=xpk."
+                .into();
         }
         let settings = [
             format!("zone: {}", self.zone),
@@ -253,7 +255,9 @@ impl Recipe<'_> {
         let (Self { owner, zone, name, .. }, Machines { machine_type, count, slices, .. }) =
             (self, &self.machines);
         if slices.is_some() {
-            return "# SkyPilot matches a reservation by machine type, so it cannot use one of TPUs.".into();
+            return "# SkyPilot matches a reservation by machine type, \
+                    so it cannot use one of TPUs."
+                .into();
         }
         format!(
             "# In ~/.sky/config.yaml; then launch {count} of {machine_type} in {zone}\ngcp:\n  \
