@@ -2,14 +2,15 @@
 
 use futures_util::future::join_all;
 
-use super::Job;
 use super::execute::Terms;
 use super::planning::{Availability, availability};
 use super::receipt::{Held, Loss, Outcome};
 use super::standing::{self, Standing, Unchecked};
+use super::{Job, LONGEST_LAG};
 use crate::api::{self, Collection};
 use crate::domain::expectation::Expectation;
-use crate::domain::lifecycle::Stage;
+use crate::domain::lifecycle::{Holding, Stage};
+use crate::domain::names::Id;
 use crate::domain::plan::{Plan, Purchase};
 use crate::domain::time::Time;
 
@@ -99,4 +100,10 @@ async fn settle(
     let adopted = terms.adopt(job, &purchase.order, expected, &standing).await;
     adopted
         .or_else(|| standing.has_ended_in(&id.zone).then_some(Outcome::Lost(Loss::NameInUse(id))))
+}
+
+/// The request, if it is seen to be live no longer.
+pub async fn if_ended(job: Job<'_>, id: &Id) -> Option<Holding> {
+    let resource = job.within(LONGEST_LAG).get(Collection::Requests, id).await.ok()??;
+    Some(resource.holding(job.catalog)).filter(|held| !held.reported_stage().is_live())
 }

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use crate::support::damage::{damaged, seeded};
 
+use crate::support::interleave::Runner;
 use crate::support::lab::{Lab, capture, program, program_at};
 use crate::support::sandbox::Sandbox;
 use crate::support::server::{Server, reply};
@@ -257,4 +258,22 @@ proptest! {
         lab.run(&format!("apply '{file}' --max-cost=60000 --yes")).exits(2);
         prop_assert!(lab.calls("insert").is_empty());
     }
+}
+
+#[test]
+fn a_part_that_is_undone_meanwhile_does_not_count_as_held() {
+    let (lab, apply) = planned(
+        "faults: [{route: insert, attempts: [2], status: 403}, {route: cancel, attempts: [1], status: 403}]",
+    );
+    lab.run(&apply).exits(5);
+    let earlier = lab.requests()[0]["selfLink"].as_str().unwrap().to_owned();
+    let mut rival = Runner::start(&lab, "rival", &apply, 0);
+    while lab.calls("insert").len() < 3 {
+        rival.step(&lab);
+    }
+    lab.run(&format!("future-reservations cancel {earlier} --project=lab")).exits(0);
+    while !rival.has_ended() {
+        rival.step(&lab);
+    }
+    rival.finish().exits(5).says("CANCELLED").says("Still held");
 }

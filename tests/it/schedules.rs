@@ -53,6 +53,8 @@ struct Ended {
     run: Run,
     /// How many live requests its own inserts made.
     made: usize,
+    /// How many parts other runs bought and then undid, perhaps after this one counted on them.
+    undone_by_others: usize,
 }
 
 struct Aftermath {
@@ -96,20 +98,27 @@ fn play(lab: &Lab, rng: &mut Rng, runs: &[(String, String)]) -> Aftermath {
         let (was_killed, run) = (!runner.has_ended(), runner.finish());
         let made =
             live.iter().filter(|request| request["description"] == format!("run {at}")).count();
-        ended.extend((!was_killed).then_some(Ended { run, made }));
+        let is_undone = |request: &&Value| {
+            request["status"]["procurementStatus"] == "CANCELLED"
+                && request["description"] != format!("run {at}")
+        };
+        let undone_by_others = lab.requests().iter().filter(is_undone).count();
+        ended.extend((!was_killed).then_some(Ended { run, made, undone_by_others }));
     }
     let states = live.iter().map(|request| request["status"]["procurementStatus"].to_string());
     Aftermath { runs: ended, live: states.collect() }
 }
 
 /// Whether the exit status is true of what is held, where `wanted` requests make a purchase.
-fn is_true(Ended { run, made }: &Ended, live: &[String], wanted: usize) -> bool {
+fn is_true(ended: &Ended, live: &[String], wanted: usize) -> bool {
+    let Ended { run, made, undone_by_others } = ended;
+    let held = live.len() + undone_by_others;
     let approved = live.iter().filter(|state| !state.contains("PENDING_APPROVAL")).count();
     match run.exit {
-        0 => approved >= wanted,
+        0 => approved + undone_by_others >= wanted,
         1 => *made == 0,
         4 => true,
-        5 => !live.is_empty() && (live.len() > wanted || wanted > 1),
+        5 => held > 0 && (held > wanted || wanted > 1),
         // The command is sound and there is capacity, so 2 and 3 would be false.
         _ => false,
     }

@@ -101,6 +101,7 @@ impl Apply {
                 return Err(consent.refusal());
             }
             account.enter(context.online(async |job| execute(job, &missing, &terms).await)?);
+            context.online(async |job| account.recheck_earlier_parts(job).await)?;
         }
         account.close(&output)
     }

@@ -13,8 +13,9 @@ use crate::domain::plan::{Plan, Purchase};
 use crate::domain::time::rfc3339;
 use crate::error::{Error, Exit, Result};
 use crate::suggestion::Suggestion;
+use crate::workflow::Job;
 use crate::workflow::change::Failure;
-use crate::workflow::preflight::Part;
+use crate::workflow::preflight::{self, Part};
 use crate::workflow::receipt::{Held, Loss, Outcome, Receipt};
 
 pub const TABLE: &str = "table(name, zone, startTime.date('%b %d %H:%M', tz=CHOSEN):label=START, \
@@ -92,6 +93,21 @@ impl<'a> Account<'a> {
         {
             (entry.outcome, entry.cancel) =
                 (receipt.outcomes.remove(&at), receipt.cancels.remove(&at));
+        }
+    }
+
+    /// A part that another run bought may have been undone by it since. One that cannot be read
+    /// again stands as it was last seen.
+    pub async fn recheck_earlier_parts(&mut self, job: Job<'_>) {
+        if self.entries.iter().any(|entry| matches!(entry.outcome, Some(Outcome::Unknown(..)))) {
+            return;
+        }
+        for entry in &mut self.entries {
+            if let Some(Outcome::AlreadyHeld(held)) = &entry.outcome
+                && let Some(ended) = preflight::if_ended(job, &held.id).await
+            {
+                entry.outcome = Some(Outcome::Lost(Loss::BookedBefore(ended.into())));
+            }
         }
     }
 
