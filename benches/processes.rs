@@ -181,6 +181,10 @@ impl Bench {
 
         let gcap = |label, line: String| (label, GCAP, line, 0);
         self.compare("A map at 200 ms a call", 7, &[gcap("gcap map", "map --gpu=h200".into())]);
+        let mut map = self.command(GCAP);
+        map.args(["map", "--gpu=h200", "--verbosity=info"]).stderr(Stdio::piped());
+        let log = String::from_utf8(map.output().unwrap().stderr).unwrap();
+        println!("  {} calls", log.matches("/advice/calendarMode").count());
         let projects = Vec::from_iter((1..=20).map(|number| format!("team-{number}"))).join(",");
         let status = gcap("gcap status", format!("status --projects={projects}"));
         self.compare("20 projects at 200 ms a call", 7, &[status]);
