@@ -5,9 +5,8 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::Examples;
-use super::flags::projects::{Projects, check_complete};
+use super::flags::projects::{Projects, check_complete, read_fleet};
 use super::output::{Output, Rows, footnote};
-use crate::api::Collection;
 use crate::context::Context;
 use crate::domain::money::Usd;
 use crate::domain::names::Project;
@@ -59,23 +58,19 @@ impl Spend {
         })?;
         let query = Query { projects, ..Query::default() };
         if context.settings.dry_run {
-            return output.dry_run(&Vec::from_iter(
-                query.projects.iter().map(|one| query.call(Collection::Requests, one)),
-            ));
+            return output.dry_run(&query.first_calls());
         }
 
-        let fleet = context.online(async |job| query.run(job).await)?;
+        let fleet = read_fleet(&query, context)?;
         let complete = check_complete(&fleet, &query);
-        if fleet.failures.len() == query.projects.len() {
-            return complete;
-        }
+
         let billed: Vec<_> = fleet
             .requests
             .iter()
             .map(|(status, _)| status)
             .filter(|status| status.held.is_billed())
             .collect();
-        let months = by_month(billed.iter().copied(), context.catalog());
+        let months = by_month(&billed, context.catalog());
         output.list(months.iter().map(|((project, first_day), month)| {
             json!(Row {
                 project,

@@ -44,6 +44,10 @@ impl Scope {
             let nearest = nearest(region, regions.iter().map(|known| &**known));
             problems.warn(Field::Regions.with(region), rule(nearest.to_owned()));
         }
+        // Listing every known zone is work that most searches do not need.
+        if self.zones.is_empty() {
+            return;
+        }
         let zones: BTreeSet<_> = regions.iter().flat_map(|one| catalog.zones_in(one)).collect();
         for zone in self.zones.difference(&zones) {
             let nearest = nearest(zone, zones.iter().map(|known| &**known));

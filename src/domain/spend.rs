@@ -21,14 +21,13 @@ pub struct Month {
     pub unpriced: Vec<String>,
 }
 
-/// By project, and by the first day of the month in UTC.
+/// The requests that are `billed`, by project and by the first day of the month in UTC.
 pub fn by_month<'a>(
-    statuses: impl Iterator<Item = &'a Status>,
+    billed: &[&'a Status],
     catalog: &Catalog,
 ) -> BTreeMap<(&'a Project, NaiveDate), Month> {
     let mut months = BTreeMap::<_, Month>::new();
-    for Status { project, held, deadline, .. } in statuses.filter(|status| status.held.is_billed())
-    {
+    for Status { project, held, deadline, .. } in billed.iter().copied() {
         for (first_day, share) in held.window.into_iter().flat_map(in_months) {
             let month = months.entry((project, first_day)).or_default();
             let total = if deadline.is_some() { &mut month.cancellable } else { &mut month.locked };

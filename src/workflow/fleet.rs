@@ -28,7 +28,12 @@ pub struct Fleet {
 }
 
 impl Query {
-    pub fn call(&self, collection: Collection, project: &Project) -> Call<api::Page> {
+    /// The first page of each project's requests.
+    pub fn first_calls(&self) -> Vec<Call<api::Page>> {
+        self.projects.iter().map(|project| self.call(Collection::Requests, project)).collect()
+    }
+
+    fn call(&self, collection: Collection, project: &Project) -> Call<api::Page> {
         Call::list(collection, project, self.zone.as_ref())
     }
 

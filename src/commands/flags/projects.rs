@@ -3,6 +3,7 @@
 use clap::Args;
 
 use super::values::List;
+use crate::context::Context;
 use crate::domain::names::Project;
 use crate::domain::problems::{Problems, counted};
 use crate::error::{Error, Result};
@@ -26,6 +27,15 @@ impl Projects {
             None => Some(vec![own(problems)?]),
         }
     }
+}
+
+/// Fails only if no project answered. [`check_complete`] speaks for the rest.
+pub fn read_fleet(query: &Query, context: &Context) -> Result<Fleet> {
+    let fleet = context.online(async |job| query.run(job).await)?;
+    if fleet.failures.len() == query.projects.len() {
+        check_complete(&fleet, query)?;
+    }
+    Ok(fleet)
 }
 
 /// Fails unless every zone of every project answered.

@@ -122,9 +122,7 @@ impl Wanted {
             gpus::machine_types(self.gpu.as_deref().unwrap_or_default(), catalog, problems);
         types.retain(|named| with_gpus.iter().all(|(name, _)| name != named));
         types.extend(with_gpus.into_iter().map(|(name, _)| name));
-        if types.is_empty() && problems.refusals.is_empty() {
-            problems.refuse(Field::MachineType, "name at least one machine type");
-        }
+
         let sized =
             |name: MachineType| Some((name.clone(), self.vm_count(name, catalog, problems)?));
         types.into_iter().filter_map(sized).collect()

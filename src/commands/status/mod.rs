@@ -10,11 +10,10 @@ use clap::Args;
 
 use self::row::{Details, Entry};
 use super::Examples;
-use super::flags::projects::{Projects, check_complete};
+use super::flags::projects::{Projects, check_complete, read_fleet};
 use super::flags::target::Target;
 use super::flags::values::choice;
 use super::output::{Output, Rows};
-use crate::api::Collection;
 use crate::context::Context;
 use crate::domain::choice::Consumer;
 use crate::domain::problems::{counted, listed};
@@ -61,16 +60,12 @@ impl Status {
             format.as_deref().filter(|_| !as_calendar),
         )?;
         if context.settings.dry_run {
-            return output.dry_run(&Vec::from_iter(
-                query.projects.iter().map(|one| query.call(Collection::Requests, one)),
-            ));
+            return output.dry_run(&query.first_calls());
         }
 
-        let fleet = context.online(async |job| query.run(job).await)?;
+        let fleet = read_fleet(&query, context)?;
         let complete = check_complete(&fleet, &query);
-        if fleet.failures.len() == query.projects.len() {
-            return complete;
-        }
+
         let details =
             |status: &_| Details::new(status, self.consumer.unwrap_or(Consumer::Vm), context);
         let entry = |(status, link)| Entry {
