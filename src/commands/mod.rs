@@ -26,7 +26,7 @@ mod yaml_file;
 
 use std::ffi::OsString;
 
-use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::flags::global::{Globals, Needs};
 use crate::config::Environment;
@@ -52,13 +52,11 @@ Exit status:
 
 /// Find and book scarce GPU and TPU capacity on Google Compute Engine
 #[derive(Parser)]
-#[command(name = "gcap", version, after_help = EXAMPLES, args_override_self = true)]
+#[command(name = "gcap", version, examples = EXAMPLES, args_override_self = true)]
 #[command(max_term_width = HELP_WIDTH)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
-    #[command(flatten)]
-    globals: Globals,
 }
 
 // `defer` builds the flags of the chosen command only, which start-up would otherwise be spent on.
@@ -106,12 +104,14 @@ pub fn run(arguments: Vec<OsString>, environment: Environment, host: Host) -> Re
     let tree = Cli::command();
     // Help in a pipe does not depend on the size of a terminal that happens to be nearby.
     let tree = if host.ui.prints_to_terminal() { tree } else { tree.term_width(HELP_WIDTH) };
-    let parsed = tree.try_get_matches_from(&line.words);
-    let Cli { command, globals } =
-        match parsed.and_then(|mut matches| Cli::from_arg_matches_mut(&mut matches)) {
-            Ok(cli) => cli,
-            Err(error) => return usage::explain(error, &line, &host.ui),
-        };
+    let parsed = tree.try_get_matches_from(&line.words).and_then(|mut matches| {
+        let globals = Globals::from_arg_matches_mut(&mut matches)?;
+        Ok((Cli::from_arg_matches_mut(&mut matches)?.command, globals))
+    });
+    let (command, globals) = match parsed {
+        Ok(parsed) => parsed,
+        Err(error) => return usage::explain(error, &line, &host.ui),
+    };
     let is_alpha = line.track.first().is_some_and(|track| track == "alpha");
     let context = globals.into_context(environment, host, command.needs(), is_alpha)?;
     command.run(&context)
@@ -170,11 +170,16 @@ trait Examples {
 }
 
 impl Examples for clap::Command {
-    /// Ends a command's help with the global flags, which clap would put first, and then `text`.
+    /// Ends a command with the global flags, and its help with `text`. Every command calls this.
     fn examples(self, text: &'static str) -> Self {
-        let globals = self.get_arguments().filter(|flag| flag.is_global_set());
-        let globals: Vec<_> = globals.map(|flag| flag.get_id().clone()).collect();
-        globals.iter().fold(self.after_help(text), |command, id| command.mut_arg(id, |flag| flag))
+        let command = Globals::augment_args(self).after_help(text);
+        if !command.has_subcommands() {
+            return command;
+        }
+        // clap copies a global flag into every command below, chosen or not, at the cost of a
+        // hundred pages of memory. So the flags are global in the last command alone, which is
+        // enough for clap to gather their values from every level.
+        command.mut_args(|flag| flag.global(false))
     }
 }
 

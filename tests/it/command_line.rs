@@ -65,6 +65,18 @@ fn gclouds_words_may_stand_in_front_with_flags_among_them() {
 }
 
 #[test]
+fn a_global_flag_counts_at_every_level_and_the_last_one_wins() {
+    let ask = "calendar-mode --tpu-version=V6E --chip-count=8 --region=us-east5";
+    for line in [
+        format!("--dry-run --project=last advice {ask}"),
+        format!("--project=first advice --dry-run --project=last {ask}"),
+        format!("--project=first advice --project=second {ask} --project=last --dry-run"),
+    ] {
+        capture(program(&line)).exits(0).shows("/projects/last/");
+    }
+}
+
+#[test]
 fn the_demo_says_so_and_ignores_the_users_settings() {
     let sandbox = Sandbox::new();
     sandbox.write("config/configurations/config_default", "[[[");

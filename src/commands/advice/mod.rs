@@ -7,6 +7,7 @@ mod history;
 
 use clap::Subcommand;
 
+use super::Examples;
 use super::output::Output;
 use crate::api::{self, Call};
 use crate::context::Context;
@@ -18,7 +19,7 @@ Examples:
     --machine-type=n2-standard-4 --types=PRICE --region=us-central1";
 
 #[derive(Subcommand)]
-#[command(defer = true, after_help = EXAMPLES)]
+#[command(defer = true, examples = EXAMPLES)]
 pub enum Advice {
     /// Ask for the best calendar-mode window in a region
     CalendarMode(calendar_mode::CalendarMode),

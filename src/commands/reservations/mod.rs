@@ -11,6 +11,7 @@ mod wait;
 
 use clap::Subcommand;
 
+use super::Examples;
 use crate::context::Context;
 use crate::error::Result;
 
@@ -20,7 +21,7 @@ Examples:
   gcap beta compute future-reservations describe pretrain --zone=us-central1-b";
 
 #[derive(Subcommand)]
-#[command(defer = true, after_help = EXAMPLES)]
+#[command(defer = true, examples = EXAMPLES)]
 pub enum Reservations {
     /// Request capacity for a window; in calendar mode, this buys it
     Create(Box<create::Create>),
