@@ -43,15 +43,27 @@ pub async fn optional(
     let (zone, machine_type) = (zone(), "n2-standard-2".parse().expect("a valid name"));
     let spot = Call::capacity(project, &zone.region(), &spot::Question::new(vec![machine_type], 1));
     let operation = Call::operation(project, &zone, "gcap-doctor");
-    let (spot, operation) =
-        tokio::join!(job.send(&spot), job.within(Duration::from_secs(3)).send(&operation));
-    let spot = spot.err().filter(|error| error.unoffered_in().is_none()).map_or(Ok(()), Err);
-    // The operation does not exist, so anything but a refusal of the caller will do.
-    let operation = operation.err().filter(|error| error.is(403)).map_or(Ok(()), Err);
+    let reservations = Call::list(Collection::Reservations, project, None).page_size(1);
+    let brief = job.within(Duration::from_secs(3));
+    let (spot, operation, reservations) =
+        tokio::join!(job.send(&spot), brief.send(&operation), brief.send(&reservations));
+    let spot = match spot {
+        Err(error) if error.unoffered_in().is_none() => Err(error),
+        _ => Ok(()),
+    };
     vec![
         ("spot advice", "for `gcap spot`", spot),
-        ("operations", "to see at once why a change failed", operation),
+        ("operations", "to see at once why a change failed", permitted(operation)),
+        ("reservations", "to see what is in use", permitted(reservations)),
     ]
+}
+
+/// Anything but a refusal of the caller will do: the operation, for one, does not exist.
+fn permitted<T>(answer: Result<T, api::Error>) -> Outcome {
+    match answer {
+        Err(error) if error.is(403) => Err(error),
+        _ => Ok(()),
+    }
 }
 
 /// Writes, reads and deletes a claim on a name that nothing else uses.
