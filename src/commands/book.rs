@@ -15,7 +15,6 @@ use super::purchase::report::{self, ReceiptRow};
 use super::reservations::change::{announce, request_id, unprinted};
 use crate::api::Call;
 use crate::context::Context;
-
 use crate::domain::need::Need;
 use crate::domain::rules::Purpose;
 use crate::error::{Error, Result};
@@ -40,7 +39,6 @@ pub struct Book {
     /// Buy without asking. --quiet does not mean this
     #[arg(long, short)]
     yes: bool,
-
     /// Do not buy again if NAME was booked before, and was cancelled or has ended
     #[arg(long)]
     once: bool,
@@ -128,6 +126,10 @@ fn print(held: &Held, bought: bool, need: &Need, output: &Output, context: &Cont
     if let Some(error) = report::duplicates(held, context) {
         return Err(error);
     }
-    context.ui.note(format!("To use it: {}", invocation.command(&format!("status {}", id.name))));
+    context.ui.note(if bought && context.settings.demo {
+        format!("The demo forgets this; `{}` shows its own requests.", invocation.command("status"))
+    } else {
+        format!("To use it: {}", invocation.command(&format!("status {}", id.name)))
+    });
     printed.map_err(|error| unprinted(error, id, invocation))
 }

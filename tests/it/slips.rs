@@ -113,3 +113,12 @@ fn json_on_a_terminal_is_still_json() {
     assert!(shown.out.is_ascii());
     assert_eq!(shown.json()["body"]["description"], text);
 }
+
+#[test]
+fn a_demo_booking_suggests_a_command_that_works() {
+    let home = Sandbox::new();
+    let booked = home.run("--demo book train --gpu=h200 --gpu-count=64 --duration=14d --yes");
+    let said = booked.exits(0).err;
+    let suggested = said.lines().last().unwrap().split('`').nth(1).unwrap();
+    home.run(suggested.strip_prefix("gcap ").unwrap()).exits(0).shows("pretrain");
+}
