@@ -2,10 +2,6 @@
 
 use std::str::FromStr;
 
-use clap::Args;
-use serde::Serialize;
-use serde_json::json;
-
 use super::Examples;
 use super::flags::lock::Lock;
 use super::output::{Output, Rows};
@@ -16,6 +12,8 @@ use crate::domain::problems::counted;
 use crate::error::{Error, Result};
 use crate::workflow::claims::Store;
 use crate::workflow::{Job, probes};
+use clap::Args;
+use serde::Serialize;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -86,7 +84,7 @@ impl Doctor {
             context.online(async |job| checklist.examine(job, project.as_ref(), &claims).await)?;
         }
 
-        output.list(checklist.rows.iter().map(|row| json!(row)))?;
+        output.rows(&checklist.rows)?;
         checklist.warnings.iter().for_each(|warning| context.ui.warn(warning));
         if checklist.failures.is_empty() {
             return Ok(());

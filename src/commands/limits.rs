@@ -1,14 +1,16 @@
 //! `limits`
 
 use clap::Args;
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use super::Examples;
 use super::output::{Output, Rows};
 use crate::context::Context;
 use crate::domain::catalog::{Catalog, Class, Counts, Offering};
+use crate::domain::choice::Workload;
 use crate::domain::lifecycle::{DELETE_RULE, UPDATE_RULE, cancel_rule};
 use crate::domain::limits;
+use crate::domain::names::Zone;
 use crate::domain::problems::listed;
 use crate::domain::time::show_duration;
 use crate::error::Result;
@@ -45,6 +47,24 @@ pub struct Limits {
     rows: Rows,
 }
 
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Row<'a> {
+    hardware: &'a str,
+    class: &'a str,
+    accelerators: Option<String>,
+    workload_type: Option<Workload>,
+    counts: Option<&'a [u32]>,
+    max_count: Option<u32>,
+    lead_time_hours: i64,
+    look_ahead_days: i64,
+    hourly_price_usd: Option<f64>,
+    zones: &'a [Zone],
+    price_source: Option<String>,
+    added_zones: &'a [Zone],
+    as_of: &'a str,
+}
+
 impl Limits {
     pub fn run(self, context: &Context) -> Result {
         let output = Output::of_rows(context, TABLE, KEYS, &self.rows)?;
@@ -56,30 +76,29 @@ impl Limits {
             .classes
             .iter()
             .flat_map(|class| class.offerings.iter().map(|offering| row(offering, class, catalog)));
-        output.list(rows).map(drop)
+        output.rows(rows)
     }
 }
 
-fn row(offering: &Offering, class: &Class, catalog: &Catalog) -> Value {
-    let (counts, most) = match &class.counts {
-        Counts::OneOf(counts) => (Some(counts), counts.last()),
-        Counts::UpTo(most) => (None, Some(most)),
-    };
-    json!({
-        "hardware": offering.model,
-        "class": class.name,
-        "accelerators": gpus(offering),
-        "workloadType": offering.only_for(),
-        "counts": counts,
-        "maxCount": most,
-        "leadTimeHours": class.lead_time().num_hours(),
-        "lookAheadDays": class.look_ahead().num_days(),
-        "hourlyPriceUsd": offering.hourly_price.map(|price| price.dollars()),
-        "zones": offering.zones,
-        "priceSource": catalog.price_of(offering).map(|price| price.source.to_string()),
-        "addedZones": offering.own_zones,
-        "asOf": catalog.as_of,
-    })
+fn row<'a>(offering: &'a Offering, class: &'a Class, catalog: &'a Catalog) -> Row<'a> {
+    Row {
+        hardware: &offering.model,
+        class: &class.name,
+        accelerators: gpus(offering),
+        workload_type: offering.only_for(),
+        counts: match &class.counts {
+            Counts::OneOf(counts) => Some(counts),
+            Counts::UpTo(_) => None,
+        },
+        max_count: class.counts.all().last(),
+        lead_time_hours: class.lead_time().num_hours(),
+        look_ahead_days: class.look_ahead().num_days(),
+        hourly_price_usd: offering.hourly_price.map(|price| price.dollars()),
+        zones: &offering.zones,
+        price_source: catalog.price_of(offering).map(|price| price.source.to_string()),
+        added_zones: &offering.own_zones,
+        as_of: &catalog.as_of,
+    }
 }
 
 fn gpus(offering: &Offering) -> Option<String> {
@@ -128,20 +147,9 @@ fn entry(offering: &Offering, class: &Class, catalog: &Catalog) -> String {
         serving.map(|counts| format!("SERVING only at {}", listed(counts))),
     ];
     let facts: Vec<_> = facts.into_iter().flatten().collect();
-    format!(
-        "  {}: {}\n{}",
-        offering.model,
-        facts.join("; "),
-        wrapped(
-            "      ",
-            &listed(
-                offering
-                    .zones
-                    .iter()
-                    .map(|zone| format!("{zone}{}", mark(offering.own_zones.contains(zone))))
-            )
-        )
-    )
+    let zone = |zone| format!("{zone}{}", mark(offering.own_zones.contains(zone)));
+    let zones = wrapped("      ", &listed(offering.zones.iter().map(zone)));
+    format!("  {}: {}\n{zones}", offering.model, facts.join("; "))
 }
 
 fn wrapped(lead: &str, text: &str) -> String {

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::io;
 
 use clap::Args;
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::flags::values::{List, limit};
@@ -129,6 +130,12 @@ impl<'a> Output<'a> {
 
     pub fn one(&self, item: Value) -> Result {
         self.text(&self.renderer.one(item))
+    }
+
+    /// Prints rows of gcap's own.
+    pub fn rows(&self, rows: impl IntoIterator<Item = impl Serialize>) -> Result {
+        self.list(rows.into_iter().map(|row| json!(row)))?;
+        Ok(())
     }
 
     /// Gives the number of rows printed.

@@ -2,7 +2,6 @@
 
 use clap::Args;
 use serde::Serialize;
-use serde_json::json;
 
 use super::Examples;
 use super::flags::projects::{Projects, check_complete, read_fleet};
@@ -71,14 +70,12 @@ impl Spend {
             .filter(|status| status.held.is_billed())
             .collect();
         let months = by_month(&billed, context.catalog());
-        output.list(months.iter().map(|((project, first_day), month)| {
-            json!(Row {
-                project,
-                month: first_day.format("%Y-%m").to_string(),
-                locked_usd: month.locked.to_cents(),
-                cancellable_usd: month.cancellable.to_cents(),
-                unpriced: &month.unpriced,
-            })
+        output.rows(months.iter().map(|((project, first_day), month)| Row {
+            project,
+            month: first_day.format("%Y-%m").to_string(),
+            locked_usd: month.locked.to_cents(),
+            cancellable_usd: month.cancellable.to_cents(),
+            unpriced: &month.unpriced,
         }))?;
         summarise(&billed, &Vec::from_iter(months.values()), context);
         complete

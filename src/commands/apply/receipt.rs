@@ -1,7 +1,6 @@
 //! The account of an `apply`: a row for each part, and the exit status that they make together.
 
 use serde::Serialize;
-use serde_json::json;
 
 use crate::commands::offers::OfferRow;
 use crate::commands::output::Output;
@@ -113,7 +112,7 @@ impl<'a> Account<'a> {
 
     pub fn close(mut self, output: &Output) -> Result {
         let context = self.context;
-        let printed = output.list(self.entries.iter().map(|entry| json!(entry.row(context))));
+        let printed = output.rows(self.entries.iter().map(|entry| entry.row(context)));
         self.held().for_each(|held| report::warn_of_differences(held, context));
         if let Some(error) = self.take_setback() {
             return Err(self.after_setback(error));
@@ -127,7 +126,7 @@ impl<'a> Account<'a> {
         } else {
             "The plan is booked already; nothing was bought."
         });
-        printed.map(drop).map_err(|error| {
+        printed.map_err(|error| {
             unprinted(error, &self.entries[0].purchase.id(), &context.settings.invocation)
         })
     }

@@ -5,7 +5,6 @@ mod picture;
 use chrono::TimeDelta;
 use clap::Args;
 use serde::Serialize;
-use serde_json::json;
 
 use super::Examples;
 use super::flags::search::Territory;
@@ -94,7 +93,7 @@ impl Map {
                 output.text(&picture::draw(&market, &stretches, &need, now, context))?;
             }
         } else if !stretches.is_empty() || market.is_complete() {
-            output.list(stretches.iter().map(|stretch| json!(row(stretch))))?;
+            output.rows(stretches.iter().map(row))?;
         }
 
         if !market.refused_sizes.is_empty() {

@@ -8,7 +8,6 @@ use std::path::PathBuf;
 
 use chrono::{SubsecRound, TimeDelta};
 use clap::{Args, value_parser};
-use serde_json::json;
 
 use self::file::PlanFile;
 use super::Examples;
@@ -112,10 +111,6 @@ impl MakePlan {
             PlanFile::new(&order, &plan, times, flags, context.settings.venue()?).write(path)?;
         }
 
-        let rows = plan
-            .purchases
-            .iter()
-            .map(|part| json!(OfferRow::new(&part.offer, now).named(&part.order.name)));
         if output.is_default {
             let names = plan.purchases.iter().map(|part| &*part.order.name);
             output.text(&offers::table(
@@ -126,7 +121,9 @@ impl MakePlan {
             ))?;
             timeline::lines(&plan.offers(), context).iter().for_each(|line| context.ui.note(line));
         } else {
-            output.list(rows)?;
+            let parts = plan.purchases.iter();
+            output
+                .rows(parts.map(|part| OfferRow::new(&part.offer, now).named(&part.order.name)))?;
         }
         let mut lines = summary::lines(&plan, context);
         if plan.purchases.len() > 1 {

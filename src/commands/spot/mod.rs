@@ -1,13 +1,14 @@
 //! `spot`
 
 mod questions;
+mod row;
 
 use std::collections::BTreeSet;
 
 use clap::Args;
-use serde_json::{Value, json};
 
 use self::questions::Wanted;
+use self::row::Row;
 use super::Examples;
 use super::flags::values::choice;
 use super::output::{Output, Rows};
@@ -34,27 +35,6 @@ Scores are Google's estimate of the moment, and reserve nothing. PREEMPTED is
 the share of the VMs stopped in the last 30 days that Google stopped; it is not
 a risk per hour.";
 
-const TABLE: &str = "table(region, obtainability.format('{0:.2f}'):label=SCORE, \
-    obtainabilityLevel:label=CHANCE, \
-    format('{0:>4}s {1}', estimatedUptimeSeconds, uptimeLevel):label=UPTIME, \
-    usdPerHour.format('${0:,.2f}/h'):label=COST:align=right:optional, \
-    preemptionRate.format('{0:.2f}'):label=PREEMPTED:optional, \
-    shards.map().format('{0}x {1} in {2}', instanceCount, machineType, zone)\
-    .list(separator='\\n'):label=VMS, aiZone.yesno('AI zone', ''):label=NOTE:optional)";
-
-const KEYS: &[&str] = &[
-    "region",
-    "zone",
-    "aiZone",
-    "obtainability",
-    "obtainabilityLevel",
-    "estimatedUptimeSeconds",
-    "uptimeLevel",
-    "usdPerHour",
-    "preemptionRate",
-    "shards",
-];
-
 #[derive(Args)]
 #[command(examples = EXAMPLES)]
 pub struct Spot {
@@ -75,7 +55,7 @@ pub struct Spot {
 
 impl Spot {
     pub fn run(self, context: &Context) -> Result {
-        let output = Output::of_rows(context, TABLE, KEYS, &self.rows)?.fitted();
+        let output = Output::of_rows(context, row::TABLE, row::KEYS, &self.rows)?.fitted();
         let questions = self.wanted.questions(context)?;
         let project = &questions.project;
         if context.settings.dry_run {
@@ -100,7 +80,7 @@ impl Spot {
             return Err(Error::failed(message).causes(failures));
         }
         good.sort_by(|a, b| a.rank(b, self.prefer));
-        output.list(good.iter().map(row))?;
+        output.rows(good.iter().map(Row::new))?;
 
         self.note_gaps(&good, history_error, context);
         for (region, error) in &failures {
@@ -163,24 +143,6 @@ fn note_other_ways(machine_type: &MachineType, count: u32, context: &Context) {
     context.ui.note(format!(
         "{count}x {machine_type} at list prices: calendar {calendar}{own}, flex-start {flex_start}"
     ));
-}
-
-fn row(placement: &Placement) -> Value {
-    let shards = placement.shards.iter().map(|shard| {
-        json!({"zone": shard.zone, "machineType": shard.machine_type, "instanceCount": shard.count})
-    });
-    json!({
-        "region": placement.region,
-        "zone": placement.zone(),
-        "aiZone": placement.shards.iter().any(Shard::is_in_ai_zone),
-        "obtainability": placement.obtainability,
-        "obtainabilityLevel": placement.obtainability_level(),
-        "estimatedUptimeSeconds": placement.uptime.map(|uptime| uptime.num_seconds()),
-        "uptimeLevel": placement.uptime_level(),
-        "usdPerHour": placement.hourly_cost(),
-        "preemptionRate": placement.preemption_rate().map(|rate| (rate * 1e4).round() / 1e4),
-        "shards": Value::from_iter(shards),
-    })
 }
 
 fn score(text: &str) -> std::result::Result<f64, &'static str> {

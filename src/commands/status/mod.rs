@@ -77,18 +77,18 @@ impl Status {
         let projects = listed(&query.projects);
         match &query.name {
             Some(name) if entries.is_empty() => {
+                // It may be in a project or zone that did not answer.
+                complete?;
+                let all = context.settings.invocation.command("status");
                 let error = Error::failed(format!("{projects} has no request named {name}"));
-                return complete.and(Err(error.hint(format!(
-                    "`{}` lists them all",
-                    context.settings.invocation.command("status")
-                ))));
+                return Err(error.hint(format!("`{all}` lists them all")));
             }
             _ if as_calendar => output.text(&calendar::write(
                 &output.choose(&entries, Entry::row),
                 &projects,
                 context.now(),
             ))?,
-            _ if !output.is_default => drop(output.list(entries.iter().map(Entry::row))?),
+            _ if !output.is_default => output.rows(entries.iter().map(Entry::row))?,
             Some(_) => {
                 let reports = output
                     .choose(&entries, Entry::row)
