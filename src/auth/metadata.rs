@@ -5,10 +5,10 @@ use std::time::Duration;
 use crate::config::{Config, read_text};
 use crate::http::{Network, Response};
 
-/// Anywhere else the address leads nowhere, and waiting would only delay the error.
-const GLANCE: (u32, Duration) = (1, Duration::from_millis(800));
-/// gcloud's attempts, and its time for each. In a new GKE pod the server takes seconds to answer.
-const PATIENCE: (u32, Duration) = (4, Duration::from_secs(3));
+/// Attempts, and the time for each, with no sign of a server. Waiting would only delay the error.
+const ON_THE_OFF_CHANCE: (u32, Duration) = (1, Duration::from_millis(800));
+/// The same as gcloud has them. In a new GKE pod the server takes seconds to answer.
+const WHERE_EXPECTED: (u32, Duration) = (4, Duration::from_secs(3));
 const PAUSE: Duration = Duration::from_millis(750);
 
 /// The URL of the default account, and the reply to a question about its address.
@@ -19,7 +19,7 @@ pub async fn probe(config: &Config, network: &Network) -> Option<(String, Respon
     let url = format!("http://{host}/computeMetadata/v1/instance/service-accounts/default");
     let is_expected = config.variable("KUBERNETES_SERVICE_HOST").is_some()
         || (named.is_none() && has_googles_firmware());
-    let (attempts, timeout) = if is_expected { PATIENCE } else { GLANCE };
+    let (attempts, timeout) = if is_expected { WHERE_EXPECTED } else { ON_THE_OFF_CHANCE };
 
     let ask = async || {
         let request = network.ask_metadata(&format!("{url}/email")).ok()?;

@@ -264,6 +264,7 @@ impl Counts {
             matches!(self, Self::OneOf(_)) || count.is_power_of_two() || *count == 80
         })
     }
+
     /// The allowed counts on either side of `count`, or nothing if it is allowed itself.
     pub fn nearest(&self, count: u32) -> Vec<u32> {
         match self {

@@ -100,16 +100,10 @@ impl<E> Market<E> {
         for (key, cell) in &self.cells {
             let Place::Zone(zone) = &key.place else { continue };
             for Stretch { count, window } in cell.stretches() {
-                if !cell
-                    .stretches()
-                    .iter()
-                    .any(|other| other.count > *count && other.window.covers(*window))
-                {
-                    offers.push(
-                        need.alternatives[key.alternative]
-                            .with_count(*count)
-                            .offer(zone.clone(), *window),
-                    );
+                let covers = |other: &Stretch| other.count > *count && other.window.covers(*window);
+                if !cell.stretches().iter().any(covers) {
+                    let alternative = need.alternatives[key.alternative].with_count(*count);
+                    offers.push(alternative.offer(zone.clone(), *window));
                 }
             }
         }

@@ -61,6 +61,7 @@ impl Plan {
         order.sort_by_key(|at| Reverse(self.purchases[*at].offer.cancel_by(now)));
         order
     }
+
     /// Unknown if the price of any part is.
     pub fn total(&self) -> Option<Usd> {
         self.purchases.iter().map(|purchase| Some(purchase.offer.cost()?.amount)).sum()

@@ -75,11 +75,12 @@ impl<'a> Search<'a> {
         let mut kept = BTreeMap::<(&Zone, TimeDelta), Vec<usize>>::new();
         let (mut frontier, mut best) = (vec![None], None::<Run>);
         for parts in 1..=self.need.splitting.max_parts {
-            for run in
-                frontier.into_iter().flat_map(|before| self.extensions(before)).collect::<Vec<_>>()
-            {
+            let extended = frontier.into_iter().flat_map(|before| self.extensions(before));
+            for run in Vec::from_iter(extended) {
                 if run.done == self.need.length {
-                    best = best.filter(|best| best.rank() <= run.rank()).or(Some(run));
+                    if best.is_none_or(|best| run.rank() < best.rank()) {
+                        best = Some(run);
+                    }
                     continue;
                 }
                 let rivals = kept.entry((&run.stretch.zone, run.done)).or_default();
@@ -108,8 +109,10 @@ impl<'a> Search<'a> {
     /// Every way to add one part.
     fn extensions(&self, before: Option<usize>) -> Vec<Run<'a>> {
         let (splitting, previous) = (self.need.splitting, before.map(|at| &self.runs[at]));
-        let (done, parts, changes) = previous
-            .map_or((TimeDelta::zero(), 1, 0), |run| (run.done, run.parts + 1, run.changes));
+        let (done, parts, changes) = match previous {
+            Some(run) => (run.done, run.parts + 1, run.changes),
+            None => (TimeDelta::zero(), 1, 0),
+        };
         let starts = match previous {
             Some(run) => self.next_starts(run),
             None => Window {
@@ -125,10 +128,8 @@ impl<'a> Search<'a> {
                 continue;
             }
             let first = starts.start.max(stretch.window.start);
-            for length in self
-                .lengths(left, stretch.window.end - first)
-                .filter(|length| left - *length <= most_for_later)
-            {
+            let lengths = self.lengths(left, stretch.window.end - first);
+            for length in lengths.filter(|length| left - *length <= most_for_later) {
                 let last = starts.end.min(self.last_start).min(stretch.window.end - length);
                 let ends = Window { start: first + length, end: last + length };
                 if first <= last && (length == left || ends.start <= self.last_start) {

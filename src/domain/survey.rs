@@ -111,22 +111,13 @@ impl<'a, E: From<BadAnswer>> Survey<'a, E> {
 
     /// Gives the questions that this answer leads to.
     pub fn record(&mut self, probe: Probe, answer: Result<Answer, E>) -> Vec<Probe> {
-        let next = answer.and_then(|answer| {
-            self.answered.insert(probe.size_in_region());
-            if let Some((zone, window)) =
-                answer.best.clone().filter(|(zone, window)| !probe.admits(zone, *window))
-            {
-                return Err(BadAnswer::OutsideQuestion(zone, window).into());
+        match answer.and_then(|answer| Ok(self.record_answer(&probe, answer)?)) {
+            Ok(next) => next,
+            Err(error) => {
+                self.market.fail(probe.key, error);
+                Vec::new()
             }
-            match &probe.key.place {
-                Place::Region(_) => Ok(self.record_region(&probe, answer)),
-                Place::Zone(zone) => Ok(self.record_zone(&probe, zone, answer)?),
-            }
-        });
-        next.unwrap_or_else(|error| {
-            self.market.fail(probe.key, error);
-            Vec::new()
-        })
+        }
     }
 
     /// The API refused the question itself. Whether that was for its size shows at the end.
@@ -152,6 +143,19 @@ impl<'a, E: From<BadAnswer>> Survey<'a, E> {
         // A very long stretch comes in pieces, and following it turns up short ones too.
         self.market.consolidate(self.need.length);
         self.market
+    }
+
+    fn record_answer(&mut self, probe: &Probe, answer: Answer) -> Result<Vec<Probe>, BadAnswer> {
+        self.answered.insert(probe.size_in_region());
+        if let Some((zone, window)) = &answer.best
+            && !probe.admits(zone, *window)
+        {
+            return Err(BadAnswer::OutsideQuestion(zone.clone(), *window));
+        }
+        match &probe.key.place {
+            Place::Region(_) => Ok(self.record_region(probe, answer)),
+            Place::Zone(zone) => self.record_zone(probe, zone, answer),
+        }
     }
 
     fn record_region(&mut self, probe: &Probe, Answer { best, others }: Answer) -> Vec<Probe> {

@@ -41,6 +41,7 @@ impl Window {
     pub fn covers(self, other: Self) -> bool {
         self.start <= other.start && other.end <= self.end
     }
+
     pub fn length(self) -> TimeDelta {
         self.end - self.start
     }

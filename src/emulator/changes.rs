@@ -138,7 +138,11 @@ impl World {
         match route.kind {
             Kind::Update => self.requests[at].update(&call.body, call.query.get("updateMask"), now),
             Kind::Cancel => self.requests[at].cancel(now),
-            _ => self.requests[at].may_be_deleted(now).map(|()| drop(self.requests.remove(at))),
+            _ => {
+                self.requests[at].may_be_deleted(now)?;
+                self.requests.remove(at);
+                Ok(())
+            }
         }
     }
 

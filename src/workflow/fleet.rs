@@ -42,16 +42,15 @@ impl Query {
             let requests = job.list(self.call(Collection::Requests, project), usize::MAX);
             tokio::join!(requests, self.reservations(job, project))
         };
+        let answers = join_all(self.projects.iter().map(read)).await;
         let mut fleet = Fleet::default();
-        for (project, (requests, reservations)) in
-            self.projects.iter().zip(join_all(self.projects.iter().map(read)).await)
-        {
-            let reservations = reservations
-                .map_err(|error| fleet.unread_use.get_or_insert(error))
-                .unwrap_or_default();
-            if let Err(error) = requests
-                .and_then(|listing| self.enter(job, project, listing, reservations, &mut fleet))
-            {
+        for (project, (requests, reservations)) in self.projects.iter().zip(answers) {
+            let reservations = reservations.unwrap_or_else(|error| {
+                fleet.unread_use.get_or_insert(error);
+                Vec::new()
+            });
+            let enter = |listing| self.enter(job, project, listing, reservations, &mut fleet);
+            if let Err(error) = requests.and_then(enter) {
                 fleet.failures.push((project.clone(), error));
             }
         }

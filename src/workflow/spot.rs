@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use futures_util::StreamExt;
 use futures_util::future::join_all;
-use futures_util::{StreamExt, stream};
+use futures_util::stream::FuturesOrdered;
 
 use super::{Event, Job};
 use crate::api::{self, Call};
@@ -23,6 +24,13 @@ pub struct Comparison {
     pub history_error: Option<api::Error>,
 }
 
+/// What one question came to.
+struct Answer {
+    placements: Vec<Placement>,
+    offered_in: Vec<String>,
+    history_error: Option<api::Error>,
+}
+
 /// Each answer's history is asked for as soon as it comes, so a slow region holds up no other.
 pub async fn compare(
     job: Job<'_>,
@@ -30,43 +38,53 @@ pub async fn compare(
     questions: &[(Region, Question)],
     wants_history: impl Fn(&Placement) -> bool,
 ) -> Comparison {
-    let answer = async |(region, question): &(Region, Question)| {
-        let mut narrowed = question.clone();
-        let placements = ask(job, project, region, &mut narrowed).await;
-        let mut placements = placements.map_err(|error| (region.clone(), error))?;
-        let wanted = placements.iter_mut().filter(|placement| wants_history(placement));
-        let filled = wanted.flat_map(|placement| &mut placement.shards).map(async |shard| {
-            history(job, project, shard).await.map(|history| shard.history = history)
-        });
-        let history_error = join_all(filled).await.into_iter().find_map(Result::err);
-        let mut offered = Vec::new();
-        if !placements.is_empty() {
-            offered.extend(places(region, &narrowed).into_iter().chain([region.to_string()]));
-        }
-        Ok((placements, offered, history_error))
-    };
-    let mut answers: stream::FuturesOrdered<_> = questions.iter().map(answer).collect();
-    let unoffered = questions.iter().flat_map(|(region, asked)| places(region, asked)).collect();
-    let mut comparison = Comparison { unoffered, ..Comparison::default() };
-    for answered in 0.. {
-        job.report(Event::AskingAboutSpot { answered, total: questions.len() });
-        match answers.next().await {
-            Some(Ok((placements, offered, history_error))) => {
-                comparison.unoffered.retain(|place| !offered.contains(place));
-                comparison.placements.extend(placements);
-                comparison.history_error = comparison.history_error.or(history_error);
+    let answers = questions.iter().map(async |(region, question)| {
+        (region, answer(job, project, region, question.clone(), &wants_history).await)
+    });
+    let mut answers: FuturesOrdered<_> = answers.collect();
+    let (mut comparison, mut offered_in) = (Comparison::default(), BTreeSet::new());
+    let total = questions.len();
+    job.report(Event::AskingAboutSpot { answered: 0, total });
+    while let Some((region, answer)) = answers.next().await {
+        job.report(Event::AskingAboutSpot { answered: total - answers.len(), total });
+        match answer {
+            Ok(answer) => {
+                offered_in.extend(answer.offered_in);
+                comparison.placements.extend(answer.placements);
+                comparison.history_error = comparison.history_error.or(answer.history_error);
             }
-            Some(Err((region, error))) => {
-                let zones = format!("{region}-");
-                comparison
-                    .unoffered
-                    .retain(|place| *place != *region && !place.starts_with(&zones));
-                comparison.failures.insert(region, error);
+            Err(error) => {
+                comparison.failures.insert(region.clone(), error);
             }
-            None => break,
         }
     }
+    // A region that failed one question may offer what that one was about.
+    let answered = questions.iter().filter(|(region, _)| !comparison.failures.contains_key(region));
+    let asked_about = answered.flat_map(|(region, question)| places(region, question));
+    comparison.unoffered = asked_about.filter(|place| !offered_in.contains(place)).collect();
     comparison
+}
+
+async fn answer(
+    job: Job<'_>,
+    project: &Project,
+    region: &Region,
+    mut question: Question,
+    wants_history: impl Fn(&Placement) -> bool,
+) -> Result<Answer, api::Error> {
+    let mut placements = ask(job, project, region, &mut question).await?;
+    let wanted = placements.iter_mut().filter(|placement| wants_history(placement));
+    let filled = wanted.flat_map(|placement| &mut placement.shards).map(async |shard| {
+        shard.history = history(job, project, shard).await?;
+        Ok(())
+    });
+    let history_error = join_all(filled).await.into_iter().find_map(Result::err);
+    let mut offered_in = Vec::new();
+    if !placements.is_empty() {
+        offered_in.extend(places(region, &question));
+        offered_in.push(region.to_string());
+    }
+    Ok(Answer { placements, offered_in, history_error })
 }
 
 fn places(region: &Region, question: &Question) -> Vec<String> {
@@ -105,7 +123,7 @@ async fn ask(
 
 async fn history(job: Job<'_>, project: &Project, shard: &Shard) -> Result<History, api::Error> {
     /// The scores are in hand, and age while history is retried.
-    const PATIENCE: Duration = Duration::from_secs(10);
+    const TIME_LIMIT: Duration = Duration::from_secs(10);
 
     let (Ok(zone), Ok(machine_type)) = (shard.zone.parse::<Zone>(), shard.machine_type.parse())
     else {
@@ -113,5 +131,5 @@ async fn history(job: Job<'_>, project: &Project, shard: &Shard) -> Result<Histo
     };
     let (place, kinds) = ((&zone.region(), Some(&zone)), [Kind::Preemption, Kind::Price]);
     let call = Call::capacity_history(project, place, &machine_type, &kinds);
-    Ok(job.within(PATIENCE).send(&call).await?.history(job.now()))
+    Ok(job.within(TIME_LIMIT).send(&call).await?.history(job.now()))
 }

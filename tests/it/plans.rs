@@ -4,7 +4,6 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use crate::support::damage::{damaged, seeded};
-
 use crate::support::interleave::Runner;
 use crate::support::lab::{Lab, capture, program, program_at};
 use crate::support::sandbox::Sandbox;

@@ -5,7 +5,6 @@ use crate::commands::offers::misses;
 use crate::context::Context;
 use crate::domain::names::{Id, Name, Zone};
 use crate::domain::need::{Alternative, Need};
-
 use crate::domain::time::{Range, Time, show_time};
 use crate::error::{Error, Result};
 use crate::workflow::near_misses;

@@ -29,6 +29,7 @@ impl Schedule {
     pub fn is_relative(&self) -> bool {
         [self.start_time, self.end_time].iter().any(|when| matches!(when, Some(When::FromNow(_))))
     }
+
     pub fn end(&self, now: Time) -> Option<End> {
         end(self.end_time, self.duration, now)
     }

@@ -80,7 +80,7 @@ pub fn wanted(need: &Need) -> String {
         .map(|one| match &one.accelerators {
             _ if one.sizes.len() > 1 => one.hardware.model().into(),
             Some(gpus) if need.is_in_gpus => {
-                format!("{} {}", gpus.count * one.hardware.count(), gpus.name)
+                format!("{} {}", u64::from(gpus.count) * u64::from(one.hardware.count()), gpus.name)
             }
             _ => one.hardware.to_string(),
         })

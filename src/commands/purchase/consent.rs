@@ -3,7 +3,6 @@
 use crate::context::Context;
 use crate::domain::plan::Purchase;
 use crate::domain::problems::listed;
-
 use crate::domain::time::{Time, show_duration, show_time};
 use crate::error::{Error, Result};
 use crate::ui::is_yes;

@@ -12,7 +12,6 @@ use crate::domain::choice::Milestone;
 use crate::domain::names::{Id, Name, Project};
 use crate::domain::problems::listed;
 use crate::error::{Error, Exit, Result};
-
 use crate::workflow::wait::{self, Stop};
 
 const EXAMPLES: &str = "\
