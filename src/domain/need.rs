@@ -71,7 +71,7 @@ impl Alternative {
         Self { hardware: self.hardware.with_count(count), sizes: vec![count], ..self.clone() }
     }
 
-    /// Every size of a map that can be bought. The hardware's own count becomes one that earns no warning.
+    /// Every size of a map that can be bought. The hardware gets a count that earns no warning.
     pub fn take_every_size(&mut self, catalog: &Catalog) {
         let sizes = catalog.class(&self.hardware).counts.sizes();
         let sizes: Vec<_> = sizes
@@ -82,7 +82,7 @@ impl Alternative {
         if let Some(count) = sizes.iter().find(|size| **size >= least) {
             self.hardware = self.hardware.with_count(*count);
         }
-        // Where none can, either the check refuses the hardware or the API is asked about every size.
+        // Where none can, the check refuses the hardware, or else the API is asked about them all.
         self.sizes = if sizes.is_empty() {
             catalog.class(&self.hardware).counts.sizes().collect()
         } else {
@@ -289,7 +289,7 @@ impl Need {
         }
     }
 
-    /// The model of the same class that is closest to the first in the catalog, and is not wanted already.
+    /// The first model's nearest neighbour in its class, among those that are not wanted already.
     pub fn sibling(&self, catalog: &Catalog) -> Option<Alternative> {
         let hardware = &self.affordable().next()?.hardware;
         let offerings = &catalog.class(hardware).offerings;

@@ -290,7 +290,8 @@ fn sharing(request: &Value) -> Value {
         return json!({});
     };
     let projects = projects.iter().map(|(id, project)| (project_number(id), project.clone()));
-    json!({"shareSettings": {"shareType": "SPECIFIC_PROJECTS", "projectMap": Map::from_iter(projects)}})
+    let projects = Map::from_iter(projects);
+    json!({"shareSettings": {"shareType": "SPECIFIC_PROJECTS", "projectMap": projects}})
 }
 
 fn span(body: &Value) -> Answer<Range<Time>> {

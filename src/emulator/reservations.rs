@@ -97,7 +97,9 @@ impl World {
                 }})
             } else {
                 let [count, in_use] = [count, in_use].map(|number| number.to_string());
-                json!({"specificReservation": {"count": count, "assuredCount": count, "inUseCount": in_use}})
+                json!({"specificReservation": {
+                    "count": count, "assuredCount": count, "inUseCount": in_use,
+                }})
             },
         );
         if let Some(health) = usage.and_then(|usage| usage.health) {

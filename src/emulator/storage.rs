@@ -35,9 +35,9 @@ impl Storage {
         }
         let describe = |generation: u64| {
             let generation = generation.to_string();
-            respond(Ok(
-                json!({"kind": "storage#object", "bucket": bucket, "name": name, "generation": generation}),
-            ))
+            respond(Ok(json!({
+                "kind": "storage#object", "bucket": bucket, "name": name, "generation": generation,
+            })))
         };
         Ok(match (route.kind, current) {
             (Kind::ObjectGet, Some(object))

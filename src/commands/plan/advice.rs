@@ -65,14 +65,14 @@ fn looser_splits(supply: &Supply, need: &Need) -> Vec<String> {
         (Splitting { max_gap: None, ..asked }, "leaving out --max-gap"),
         (Splitting { one_zone: false, ..asked }, "leaving out --one-zone"),
     ] {
-        changes.extend((splitting != asked && works(&splitting)).then(|| change.into()));
+        if splitting != asked && works(&splitting) {
+            changes.push(change.into());
+        }
     }
-    if changes.is_empty() {
-        changes.extend(
-            fewest_parts(free).map(|it| {
-                format!("--max-parts={}, without the other limits on parts,", it.max_parts)
-            }),
-        );
+    if changes.is_empty()
+        && let Some(Splitting { max_parts, .. }) = fewest_parts(free)
+    {
+        changes.push(format!("--max-parts={max_parts}, without the other limits on parts,"));
     }
     changes.into_iter().map(|change| format!("{change} makes a plan")).collect()
 }

@@ -190,29 +190,22 @@ impl PlanFile {
         let (mut names, mut reservations, mut before) =
             (BTreeSet::new(), BTreeSet::new(), None::<&Part>);
         for (at, part) in self.parts.iter().enumerate() {
+            let mut refuse = |key, rule| problems.refuse(&*format!("parts[{at}].{key}"), rule);
             let first = &self.parts[0];
-            for (is_wrong, key, rule) in [
-                (!names.insert(&part.name), "name", "another part has this name"),
-                (
-                    !reservations.insert(&part.reservation_name),
-                    "reservationName",
-                    "another part has this name",
-                ),
-                (
-                    before.is_some_and(|before| before.end_time > part.start_time),
-                    "startTime",
-                    "this is before the end of the part before",
-                ),
-                (
-                    !part.hardware.trim().eq_ignore_ascii_case(first.hardware.trim()),
-                    "hardware",
-                    "all parts are of one model",
-                ),
-                (part.count != first.count, "count", "all parts have one count"),
-            ] {
-                if is_wrong {
-                    problems.refuse(&*format!("parts[{at}].{key}"), rule);
-                }
+            if !names.insert(&part.name) {
+                refuse("name", "another part has this name");
+            }
+            if !reservations.insert(&part.reservation_name) {
+                refuse("reservationName", "another part has this name");
+            }
+            if before.is_some_and(|before| before.end_time > part.start_time) {
+                refuse("startTime", "this is before the end of the part before");
+            }
+            if !part.hardware.trim().eq_ignore_ascii_case(first.hardware.trim()) {
+                refuse("hardware", "all parts are of one model");
+            }
+            if part.count != first.count {
+                refuse("count", "all parts have one count");
             }
             before = Some(part);
         }

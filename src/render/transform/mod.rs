@@ -240,11 +240,10 @@ impl Function {
             (Self::Slice(step), _) => {
                 let all = elements(value);
                 let chosen = step.indices(all.as_array()?.len());
-                Some(chosen)
-                    .filter(|c| !c.is_empty())?
-                    .into_iter()
-                    .map(|at| all[at].clone())
-                    .collect()
+                if chosen.is_empty() {
+                    return None;
+                }
+                chosen.into_iter().map(|at| all[at].clone()).collect()
             }
         })
     }
