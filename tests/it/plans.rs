@@ -11,11 +11,11 @@ use crate::support::server::{Server, reply};
 
 const PLAN: &str = "plan train --tpu-version=V6E --chip-count=64 --duration=21d --max-parts=3";
 /// Only the first part starts too soon to be cancelled.
-const THREE_WEEKS: &str = "inventory: [
+pub const THREE_WEEKS: &str = "inventory: [
     {zone: us-east5-a, hardware: V6E, count: 64, from: +1d, until: +8d},
     {zone: us-east1-d, hardware: V6E, count: 64, from: +9d, until: +16d},
     {zone: europe-west4-a, hardware: V6E, count: 64, from: +17d, until: +24d}]";
-const LOSE_THE_FIRST: &str = "{route: insert, location: us-east5-a, outcome: error}";
+pub const LOSE_THE_FIRST: &str = "{route: insert, location: us-east5-a, outcome: error}";
 
 /// A lab with a saved plan, and the command that applies it.
 fn planned(more: &str) -> (Lab, String) {

@@ -4,22 +4,25 @@
 
 use regex_lite::Regex;
 
+use crate::plans::{LOSE_THE_FIRST, THREE_WEEKS};
 use crate::support::CREATE;
 use crate::support::lab::{Lab, capture, program};
 
 const H200: &str = "--machine-type=a3-ultragpu-8g --vm-count=8 --duration=14d";
 const V6E: &str = "--tpu-version=V6E --chip-count=64 --duration=7d";
+const PLAN_FILE: &str = "tests/fixtures/version-1.plan";
 
-/// Runs each line in turn, against the demo where there is no lab. A line that ends in `< TEXT`
-/// runs at a terminal, on which TEXT is typed with a line end for each `;`.
-fn transcript(lab: Option<&Lab>, lines: &[&str]) -> String {
+/// Runs each line in turn, against the demo where there is no scenario. A line that ends in
+/// `< TEXT` runs at a terminal, on which TEXT is typed with a line end for each `;`.
+fn transcript(scenario: Option<&str>, lines: &[&str]) -> String {
+    let lab = scenario.map(Lab::new);
     let mut text = String::new();
     for line in lines {
         let (command, typed) = match line.split_once(" <") {
             Some((command, typed)) => (command, Some(typed.trim().replace(';', "\n"))),
             None => (*line, None),
         };
-        let mut program = match lab {
+        let mut program = match &lab {
             Some(lab) => lab.program(command),
             None => program(&format!("--demo {command}")),
         };
@@ -36,11 +39,10 @@ fn transcript(lab: Option<&Lab>, lines: &[&str]) -> String {
 }
 
 macro_rules! transcripts {
-    ($($name:ident($lab:expr): [$($line:literal),+ $(,)?])+) => {$(
+    ($($name:ident($scenario:expr): [$($line:literal),+ $(,)?])+) => {$(
         #[test]
         fn $name() {
-            let lab: Option<&str> = $lab;
-            let text = transcript(lab.map(Lab::new).as_ref(), &[$(&format!($line)),+]);
+            let text = transcript($scenario, &[$(&format!($line)),+]);
             insta::with_settings!({omit_expression => true, prepend_module_to_snapshot => false}, {
                 insta::assert_snapshot!(text);
             });
@@ -105,7 +107,16 @@ transcripts! {
         "find --after=eval --duration=7d <",
         "find --after=pretrain --duration=7d",
     ]
-    status(None): [
+    apply(Some(&format!("{THREE_WEEKS}\napproval: 0"))): [
+        "apply {PLAN_FILE} --max-cost=60000 --yes",
+        "apply {PLAN_FILE} < n;",
+        "apply {PLAN_FILE} --yes",
+        "apply {PLAN_FILE} --yes",
+    ]
+    apply_a_lost_part(Some(&format!("{THREE_WEEKS}\napproval: 0\nfaults: [{LOSE_THE_FIRST}]"))): [
+        "apply {PLAN_FILE} --yes",
+    ]
+status(None): [
         "status",
         "status <",
         "status eval",
