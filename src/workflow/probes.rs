@@ -44,26 +44,25 @@ pub async fn optional(
     let spot = Call::capacity(project, &zone.region(), &spot::Question::new(vec![machine_type], 1));
     let operation = Call::operation(project, &zone, "gcap-doctor");
     let reservations = Call::list(Collection::Reservations, project, None).page_size(1);
-    let brief = job.within(Duration::from_secs(3));
-    let (spot, operation, reservations) =
-        tokio::join!(job.send(&spot), brief.send(&operation), brief.send(&reservations));
+    let (spot, operation, reservations) = tokio::join!(
+        job.send(&spot),
+        job.within(Duration::from_secs(3)).send(&operation),
+        job.send(&reservations),
+    );
     let spot = match spot {
         Err(error) if error.unoffered_in().is_none() => Err(error),
         _ => Ok(()),
     };
-    vec![
-        ("spot advice", "for `gcap spot`", spot),
-        ("operations", "to see at once why a change failed", permitted(operation)),
-        ("reservations", "to see what is in use", permitted(reservations)),
-    ]
-}
-
-/// Anything but a refusal of the caller will do: the operation, for one, does not exist.
-fn permitted<T>(answer: Result<T, api::Error>) -> Outcome {
-    match answer {
+    // The operation does not exist, so anything but a refusal of the caller will do.
+    let operation = match operation {
         Err(error) if error.is(403) => Err(error),
         _ => Ok(()),
-    }
+    };
+    vec![
+        ("spot advice", "for `gcap spot`", spot),
+        ("operations", "to see at once why a change failed", operation),
+        ("reservations", "to see what is in use", reservations.map(drop)),
+    ]
 }
 
 /// Writes, reads and deletes a claim on a name that nothing else uses.

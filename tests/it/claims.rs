@@ -94,6 +94,10 @@ fn a_lock_that_cannot_be_had_stops_the_purchase_and_doctor_says_so() {
     lab("denied: [storage.objects.delete]").run(&doctor).exits(1).says("storage.objectUser");
     lab("denied: [zoneOperations.get]").run(&doctor).exits(0).says("operations (optional");
     lab("denied: [reservations.list]").run(&doctor).exits(0).says("reservations (optional");
+    for fault in ["status: 503", "body: html"] {
+        let failing = lab(&format!("faults: [{{route: reservations, {fault}}}]"));
+        failing.run(&doctor).exits(1).says("reservations: ");
+    }
     lab("").run(&format!("{BOOK} --lock=locks")).exits(2).says("gs://BUCKET");
 }
 
