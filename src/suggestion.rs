@@ -141,15 +141,13 @@ impl Suggestion {
 
     /// The models, the count and the length of a need, in the user's terms.
     pub fn need(self, need: &Need) -> Self {
-        let Alternative { hardware, accelerators, .. } = &need.alternatives[0];
-        let (flag, each) = match (hardware, accelerators) {
-            (Hardware::Tpu { .. }, _) => ("chip-count", 1),
-            (_, Some(gpus)) if need.is_in_gpus => ("gpu-count", gpus.count),
-            _ => ("vm-count", 1),
+        let first = &need.alternatives[0];
+        let (flag, count) = match (&first.hardware, first.accelerator_count()) {
+            (Hardware::Tpu { chips, .. }, _) => ("chip-count", u64::from(*chips)),
+            (_, Some(gpus)) if need.is_in_gpus => ("gpu-count", gpus),
+            (Hardware::Vm { count, .. }, _) => ("vm-count", u64::from(*count)),
         };
-        self.models(need)
-            .flag(flag, hardware.count() * each)
-            .flag("duration", show_duration(need.length))
+        self.models(need).flag(flag, count).flag("duration", show_duration(need.length))
     }
 
     /// All of a need, as `find`, `book` and `plan` take it.

@@ -100,6 +100,11 @@ impl Alternative {
         }
     }
 
+    /// The GPUs or chips in all.
+    pub fn accelerator_count(&self) -> Option<u64> {
+        Some(u64::from(self.accelerators.as_ref()?.count) * u64::from(self.hardware.count()))
+    }
+
     pub fn cost(&self, length: TimeDelta) -> Option<Quote> {
         self.hourly_price.as_ref()?.times(self.hardware.count(), length)
     }

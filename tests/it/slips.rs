@@ -7,6 +7,7 @@ use serde_json::Value;
 use crate::support::CREATE;
 use crate::support::lab::{capture, program};
 use crate::support::sandbox::Sandbox;
+use crate::support::server::{Server, reply};
 
 const FIND: &str =
     "--demo find --machine-type=a3-ultragpu-8g,a4-highgpu-8g --vm-count=8 --duration=14d";
@@ -121,4 +122,15 @@ fn a_demo_booking_suggests_a_command_that_works() {
     let said = booked.exits(0).err;
     let suggested = said.lines().last().unwrap().split('`').nth(1).unwrap();
     home.run(suggested.strip_prefix("gcap ").unwrap()).exits(0).shows("pretrain");
+}
+
+#[test]
+fn a_count_of_gpus_does_not_overflow_in_a_message() {
+    // The emulator would refuse the count, and then no command is suggested.
+    let server = Server::new(|_| reply(200, r#"{"recommendations": []}"#));
+    Sandbox::at(&server.address)
+        .run("find --gpu=h200 --vm-count=2000000000 --duration=2d --skip-validation")
+        .exits(3)
+        .says("for 16000000000 H200")
+        .says("--gpu-count=16000000000");
 }

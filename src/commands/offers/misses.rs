@@ -77,11 +77,9 @@ pub fn on_offer(offer: &Offer, need: &Need) -> String {
 pub fn wanted(need: &Need) -> String {
     let mut names: Vec<_> = need
         .affordable()
-        .map(|one| match &one.accelerators {
+        .map(|one| match (&one.accelerators, one.accelerator_count()) {
             _ if one.sizes.len() > 1 => one.hardware.model().into(),
-            Some(gpus) if need.is_in_gpus => {
-                format!("{} {}", u64::from(gpus.count) * u64::from(one.hardware.count()), gpus.name)
-            }
+            (Some(gpus), Some(count)) if need.is_in_gpus => format!("{count} {}", gpus.name),
             _ => one.hardware.to_string(),
         })
         .collect();
