@@ -109,7 +109,6 @@ impl Exchange<'_> {
                 return token.map_err(|_| Problem::Unusable("gcloud printed no token".into()));
             }
             Ok(output) => format!("`gcloud auth print-access-token` failed ({})", output.status),
-
             Err(error) => format!("cannot run gcloud: {error}"),
         }))
     }

@@ -2,6 +2,9 @@
 
 use std::str::FromStr;
 
+use clap::Args;
+use serde::Serialize;
+
 use super::Examples;
 use super::flags::lock::Lock;
 use super::output::{Output, Rows};
@@ -12,8 +15,6 @@ use crate::domain::problems::counted;
 use crate::error::{Error, Result};
 use crate::workflow::claims::Store;
 use crate::workflow::{Job, probes};
-use clap::Args;
-use serde::Serialize;
 
 const EXAMPLES: &str = "\
 Examples:

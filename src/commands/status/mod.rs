@@ -88,7 +88,9 @@ impl Status {
                 &projects,
                 context.now(),
             ))?,
-            _ if !output.is_default => output.rows(entries.iter().map(Entry::row))?,
+            _ if !output.is_default => {
+                output.list(entries.iter().map(Entry::row))?;
+            }
             Some(_) => {
                 let reports = output
                     .choose(&entries, Entry::row)
