@@ -12,7 +12,12 @@ defaults:
     shell: bash
 
 jobs:
+  test:
+    # actionlint refuses the newer spelling that zizmor prefers. Both mean the file at this commit.
+    uses: ./.github/workflows/ci.yml # zizmor: ignore[self-repository]
+
   build:
+    needs: test
     strategy:
       matrix:
         include:
@@ -25,28 +30,15 @@ jobs:
     env:
       TARGET: ${{ matrix.target }}
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
+        with:
+          persist-credentials: false
       - if: runner.os == 'Linux'
-        run: |
-          sudo apt-get update && sudo apt-get install -y musl-tools
-          echo "CC_${TARGET//-/_}=musl-gcc" >> "$GITHUB_ENV"
-      - run: rustup toolchain install stable --profile minimal --target "$TARGET"
-      - name: Build, try and pack
-        run: |
-          name="gcap-$GITHUB_REF_NAME-$TARGET"
-          cargo +stable install --locked --path . --target "$TARGET" --root "$name" --no-track
-          gcap="$name/bin/gcap"
-          test "$("$gcap" --version)" = "gcap ${GITHUB_REF_NAME#v}"
-          "$gcap" --demo find --tpu-version=V6E --chip-count=64 --duration=7d
-          "$gcap" man "$name/share/man/man1"
-          cp -R README.md LICENSE docs "$name"
-          mkdir dist
-          if [ "$RUNNER_OS" = Windows ]; then
-            7z a "dist/$name.zip" "$name"
-          else
-            tar -czf "dist/$name.tar.gz" "$name"
-          fi
-      - uses: actions/upload-artifact@v6
+        run: sudo apt-get update && sudo apt-get install -y musl-tools
+      - run: .ci/use-pinned-rust --target "$TARGET"
+      - run: pipx install maturin==1.17.0
+      - run: .ci/package "$TARGET" "$GITHUB_REF_NAME"
+      - uses: actions/upload-artifact@b7c566a772e6b6bfb58ed0dc250532a479d7789f # v6.0.0
         with:
           name: ${{ matrix.target }}
           path: dist/*
@@ -55,13 +47,22 @@ jobs:
     needs: build
     runs-on: ubuntu-latest
     permissions:
-      contents: write
+      attestations: write # These two sign and store the build attestations.
+      id-token: write
+      contents: write # This one makes the release.
     steps:
-      - uses: actions/download-artifact@v7
+      - uses: actions/download-artifact@37930b1c2abaa49bbe596cd826c3c89aef350131 # v7.0.0
         with:
           merge-multiple: true
-      - run: sha256sum gcap-* > SHA256SUMS
-      - run: gh release create "$GITHUB_REF_NAME" gcap-* SHA256SUMS --generate-notes
+      - run: sha256sum gcap* > SHA256SUMS
+      - id: attest
+        uses: actions/attest-build-provenance@977bb373ede98d70efdf65b84cb5f73e068dcc2a # v3.0.0
+        with:
+          subject-checksums: SHA256SUMS
+      - run: |
+          cp "$BUNDLE" attestations.sigstore.json
+          gh release create "$GITHUB_REF_NAME" gcap* SHA256SUMS attestations.sigstore.json --generate-notes
         env:
+          BUNDLE: ${{ steps.attest.outputs.bundle-path }}
           GH_TOKEN: ${{ github.token }}
           GH_REPO: ${{ github.repository }}
