@@ -22,6 +22,8 @@ mod process;
 mod purchase;
 mod recipes;
 mod schedules;
+#[cfg(unix)]
+mod setup_action;
 mod slips;
 mod spot;
 mod stand_in;
