@@ -30,6 +30,10 @@ fn a_signal_ends_a_run_whose_messages_nobody_reads_and_nohup_is_respected() {
 #[cfg(unix)]
 #[test]
 fn a_signal_says_what_may_be_under_way() {
+    // A child inherits a signal that is ignored, as under `nohup`, but not one that is handled.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build().unwrap();
+    let hangup = tokio::signal::unix::SignalKind::hangup();
+    let _handler = runtime.block_on(async { tokio::signal::unix::signal(hangup) }).unwrap();
     let interrupt = |command: &str, route, signal| {
         let lab = Lab::with_faults(
             "{route: insert, outcome: pending}, {route: list, status: 503, retry_after: 60}",
