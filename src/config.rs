@@ -38,6 +38,8 @@ pub struct Config {
     stored: HashMap<String, String>,
     /// The name of the configuration in force, where one was chosen.
     active: Option<String>,
+    /// A gcloud that is started for a token may not write among messages that a program reads.
+    pub silences_gcloud: bool,
 }
 
 impl Config {
@@ -108,11 +110,7 @@ impl Config {
     }
 
     pub fn switch(&self, property: &'static str) -> Result<Option<bool>, Error> {
-        self.parsed(property, "true or false", |text| match text.to_lowercase().as_str() {
-            "1" | "true" | "on" | "yes" | "y" => Some(true),
-            "0" | "false" | "off" | "no" | "n" | "none" => Some(false),
-            _ => None,
-        })
+        self.parsed(property, "true or false", switch)
     }
 
     pub fn variable(&self, name: &str) -> Option<&str> {
@@ -151,6 +149,15 @@ impl Config {
 
     fn folder(&self, variable: &str, below: &str) -> Option<PathBuf> {
         Some(Path::new(self.variable(variable)?).join(below))
+    }
+}
+
+/// True or false, in any of gcloud's words for them.
+pub fn switch(text: &str) -> Option<bool> {
+    match text.to_lowercase().as_str() {
+        "1" | "true" | "on" | "yes" | "y" => Some(true),
+        "0" | "false" | "off" | "no" | "n" | "none" => Some(false),
+        _ => None,
     }
 }
 

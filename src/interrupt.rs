@@ -10,7 +10,7 @@ use crate::error::Error;
 use crate::ui::Ui;
 
 /// Standard error may be a pipe that nobody reads, which must not keep the run alive.
-const TIME_TO_SPEAK: Duration = Duration::from_millis(500);
+const TIME_TO_SPEAK: Duration = Duration::from_secs(2);
 
 /// What to say if the run is cut short now.
 #[derive(Clone, Default)]
@@ -22,7 +22,7 @@ impl InterruptMessage {
     }
 
     /// The handlers are in place when this returns.
-    pub fn listen(&self, ui: Arc<Ui>) -> io::Result<()> {
+    pub fn listen(&self, ui: Arc<Ui>, last_act: impl FnOnce() + Send + 'static) -> io::Result<()> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
         let signal = {
             let _inside = runtime.enter();
@@ -36,16 +36,20 @@ impl InterruptMessage {
             let error =
                 words.take().unwrap_or(Error::failed("interrupted; no change is under way"));
             let (spoken, wait) = mpsc::channel();
-            drop(std::thread::Builder::new().spawn(move || spoken.send(error.report(&ui))));
+            let speak = move || {
+                last_act();
+                spoken.send(error.report_as(exit, &ui))
+            };
+            drop(std::thread::Builder::new().spawn(speak));
             let _ = wait.recv_timeout(TIME_TO_SPEAK);
-            std::process::exit(exit)
+            std::process::exit(exit.into())
         };
         std::thread::Builder::new().spawn(listener).map(drop)
     }
 }
 
 #[cfg(unix)]
-fn signal() -> io::Result<impl Future<Output = i32>> {
+fn signal() -> io::Result<impl Future<Output = u8>> {
     use tokio::signal::unix::{SignalKind, signal};
     let (mut interrupt, mut terminate) =
         (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
@@ -69,7 +73,7 @@ fn ignores_hangup() -> bool {
 }
 
 #[cfg(windows)]
-fn signal() -> io::Result<impl Future<Output = i32>> {
+fn signal() -> io::Result<impl Future<Output = u8>> {
     let mut interrupt = tokio::signal::windows::ctrl_c()?;
     Ok(async move {
         interrupt.recv().await;

@@ -125,22 +125,29 @@ impl Program {
     pub fn run(self) -> u8 {
         let Self { arguments, environment, streams, clock, owns_process, stands_in } = self;
         let ui = Arc::new(Ui::new(streams));
+        ui.set_json(commands::wants_json(&arguments, &environment));
         if stands_in && !commands::mirrors(&arguments) {
-            return hand_on(&arguments).unwrap_or_else(|error| error.report(&ui));
+            return hand_on(&arguments, no_gcloud()).unwrap_or_else(|error| error.report(&ui));
         }
-        let outcome =
-            commands::run(arguments, environment, Host { ui: ui.clone(), clock, owns_process });
+        let host = Host { ui: ui.clone(), clock, owns_process };
+        let outcome = match commands::run(arguments.clone(), environment, host) {
+            Err(error) if stands_in && error.is_for_gcloud => hand_on(&arguments, error),
+            outcome => outcome.map(|()| 0),
+        };
         ui.end_progress();
-        outcome.map_or_else(|error| error.report(&ui), |()| 0)
+        outcome.unwrap_or_else(|error| error.report(&ui))
     }
 }
 
-fn hand_on(arguments: &[OsString]) -> error::Result<u8> {
-    let outcome = gcloud::hand_on(arguments).ok_or_else(|| {
-        Error::new(Exit::NotFound, "this command is gcloud's, and no other gcloud is on the PATH")
-            .hint("this `gcloud` is gcap; install the Google Cloud CLI later on the PATH")
-    })?;
+/// Fails with `otherwise` if there is no other gcloud.
+fn hand_on(arguments: &[OsString], otherwise: Error) -> error::Result<u8> {
+    let outcome = gcloud::hand_on(arguments).ok_or(otherwise)?;
     outcome.map_err(|why| Error::new(Exit::CannotRun, format!("cannot run gcloud: {why}")))
+}
+
+fn no_gcloud() -> Error {
+    Error::new(Exit::NotFound, "this command is gcloud's, and no other gcloud is on the PATH")
+        .hint("this `gcloud` is gcap; install the Google Cloud CLI later on the PATH")
 }
 
 /// Property tests draw the same cases on every run.

@@ -56,6 +56,10 @@ impl Suggestion {
         Self { command: None, flags: Vec::new() }
     }
 
+    pub fn gcloud(command: &str) -> Self {
+        Self { command: Some(format!("gcloud {command}")), flags: Vec::new() }
+    }
+
     /// The flags as a program takes them, without quotes.
     pub fn arguments(&self) -> Vec<String> {
         self.spelled(|value| value.into()).collect()
@@ -87,6 +91,10 @@ impl Suggestion {
     /// Replaces an earlier flag of the same name.
     pub fn flag(mut self, name: &str, value: impl Display) -> Self {
         self.flags.retain(|(known, _)| known != name);
+        self.repeated(name, value)
+    }
+
+    pub fn repeated(mut self, name: &str, value: impl Display) -> Self {
         self.flags.push((name.into(), Some(value.to_string())));
         self
     }
@@ -104,10 +112,10 @@ impl Suggestion {
     }
 
     /// The places and the bounds on the dates.
-    pub fn territory(self, Need { scope, bounds, .. }: &Need) -> Self {
+    pub fn places_and_dates(self, Need { scope, bounds, .. }: &Need) -> Self {
         let list = |items: Vec<String>| (!items.is_empty()).then(|| items.join(","));
-        let regions = scope.regions.iter().map(ToString::to_string).chain(scope.prefixes.clone());
-        self.flag_if("regions", list(regions.collect()))
+
+        self.flag_if("regions", list(scope.as_given()))
             .flag_if("zones", list(scope.zones.iter().map(ToString::to_string).collect()))
             .switch_if("all-regions", scope.visible.is_some())
             .dates(*bounds)
@@ -121,14 +129,7 @@ impl Suggestion {
 
     /// The models of a need, without a count.
     pub fn models(self, need: &Need) -> Self {
-        let mut names: Vec<_> = need
-            .alternatives
-            .iter()
-            .map(|one| match &one.accelerators {
-                Some(gpus) if need.is_in_gpus => gpus.name.to_lowercase(),
-                _ => one.hardware.model().into(),
-            })
-            .collect();
+        let mut names = Vec::from_iter(need.alternatives.iter().map(|one| name(one, need)));
         names.dedup();
         let first = &need.alternatives[0].hardware;
         let flag = match first {
@@ -136,25 +137,48 @@ impl Suggestion {
             Hardware::Vm { .. } if need.is_in_gpus => "gpu",
             Hardware::Vm { .. } => "machine-type",
         };
-        self.flag(flag, names.join(",")).flag_if("workload-type", first.workload())
+        let workload = need.alternatives.iter().find_map(|one| one.hardware.workload());
+        self.flag(flag, names.join(",")).flag_if("workload-type", workload)
     }
 
-    /// The models, the count and the length of a need, in the user's terms.
+    /// The models, the count and the amount of a need, in the user's terms.
     pub fn need(self, need: &Need) -> Self {
         let first = &need.alternatives[0];
-        let (flag, count) = match (&first.hardware, first.accelerator_count()) {
-            (Hardware::Tpu { chips, .. }, _) => ("chip-count", u64::from(*chips)),
-            (_, Some(gpus)) if need.is_in_gpus => ("gpu-count", gpus),
-            (Hardware::Vm { count, .. }, _) => ("vm-count", u64::from(*count)),
+        let (flag, each) = match (&first.hardware, &first.accelerators) {
+            (Hardware::Tpu { .. }, _) => ("chip-count", 1),
+            (_, Some(gpus)) if need.is_in_gpus => ("gpu-count", u64::from(gpus.count)),
+            (Hardware::Vm { .. }, _) => ("vm-count", 1),
         };
-        self.models(need).flag(flag, count).flag("duration", show_duration(need.length))
+        let [least, most] = [first.sizes.first(), first.sizes.last()]
+            .map(|size| each * u64::from(size.copied().unwrap_or_default()));
+        let count = if least == most { least.to_string() } else { format!("{least}-{most}") };
+        let has_count = need.work.is_none_or(|work| work.has_count);
+        self.models(need).flag_if(flag, has_count.then_some(count)).amount(need)
+    }
+
+    fn amount(self, need: &Need) -> Self {
+        let Some(work) = need.work else {
+            return self.flag("duration", show_duration(need.length));
+        };
+        let is_of_tpus = matches!(need.alternatives[0].hardware, Hardware::Tpu { .. });
+        let speed = |one: &Alternative| {
+            let is_alike = |other: &&Alternative| name(other, need) == name(one, need);
+            let is_shared =
+                need.alternatives.iter().filter(is_alike).all(|it| it.speed == one.speed);
+            let model = if is_shared { name(one, need) } else { one.hardware.model().into() };
+            Some(format!("{model}={}", one.speed?))
+        };
+        let mut speeds = Vec::from_iter(need.alternatives.iter().filter_map(speed));
+        speeds.dedup();
+        self.flag(if is_of_tpus { "chip-hours" } else { "gpu-hours" }, work.hours)
+            .flag_if("speed", (!speeds.is_empty()).then(|| speeds.join(",")))
     }
 
     /// All of a need, as `find`, `book` and `plan` take it.
     pub fn search(self, need: &Need) -> Self {
         let what = match &need.follows {
-            Some(name) => self.flag("after", name).flag("duration", show_duration(need.length)),
-            None => self.need(need).territory(need),
+            Some(name) => self.flag("after", name).amount(need),
+            None => self.need(need).places_and_dates(need),
         };
         what.choosing(need)
     }
@@ -187,6 +211,14 @@ impl Suggestion {
     /// Indented, and broken to fit 80 columns.
     pub fn block(&self) -> Vec<String> {
         continued(self.words(), "  ")
+    }
+}
+
+/// As the user named it.
+fn name(one: &Alternative, need: &Need) -> String {
+    match &one.accelerators {
+        Some(gpus) if need.is_in_gpus => gpus.name.to_lowercase(),
+        _ => one.hardware.model().into(),
     }
 }
 

@@ -50,6 +50,16 @@ impl TimeZone {
         self.at(time).map_or(time.naive_utc(), |(offset, _)| time.naive_utc() + offset)
     }
 
+    /// `2027-03-01 01:00 PST`, with an offset where the zone has no abbreviation.
+    pub fn show(&self, time: DateTime<Utc>) -> String {
+        let label = match (self, self.at(time)) {
+            (Self::Utc, _) | (_, None) => "UTC".into(),
+            (_, Some((_, Some(abbreviation)))) => abbreviation.into(),
+            (_, Some((offset, None))) => offset.to_string(),
+        };
+        format!("{} {label}", self.clock(time).format("%F %R"))
+    }
+
     /// The instant at which a clock here shows `clock`, unless it does so twice or never.
     pub fn instant(&self, clock: NaiveDateTime) -> Option<DateTime<Utc>> {
         if let Self::Local = self {

@@ -2,8 +2,10 @@
 //!
 //! Every message is escaped here, so text from a server or a user cannot drive the terminal.
 
+use serde_json::{Value, json};
 use std::collections::HashSet;
 use std::io::{self, BufRead, BufReader, IsTerminal, Read, Write};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -83,6 +85,8 @@ pub struct Ui {
     spinner: Mutex<Option<ProgressBar>>,
     volume: Mutex<Volume>,
     warned: Mutex<HashSet<String>>,
+    /// Each message is a line of JSON.
+    is_json: AtomicBool,
     discard_typed: fn(),
     terminal: Terminal,
 }
@@ -95,6 +99,7 @@ impl Ui {
             messages: streams.messages.into(),
             spinner: Mutex::default(),
             warned: Mutex::default(),
+            is_json: false.into(),
             volume: Volume { output: true, warnings: true, screen_reader: false }.into(),
             terminal: streams.terminal,
             discard_typed: streams.discard_typed,
@@ -105,9 +110,17 @@ impl Ui {
         *lock(&self.volume) = volume;
     }
 
+    pub fn set_json(&self, is_json: bool) {
+        self.is_json.store(is_json, SeqCst);
+    }
+
+    pub fn is_json(&self) -> bool {
+        self.is_json.load(SeqCst)
+    }
+
     /// Whether a person is reading the messages.
     pub fn is_watched(&self) -> bool {
-        self.terminal.messages
+        self.terminal.messages && !self.is_json()
     }
 
     pub fn is_read_aloud(&self) -> bool {
@@ -159,13 +172,20 @@ impl Ui {
 
     /// A line that no setting silences.
     pub fn say(&self, line: &str) {
-        self.write_message(&format!("{}\n", escape(line, &[])));
+        match self.is_json() {
+            true if line.is_empty() => {}
+            true => self.write_json(&json!({"level": "info", "message": line})),
+            false => self.write_message(&format!("{}\n", escape(line, &[]))),
+        }
     }
 
     /// Says each thing once, however often it is found.
     pub fn warn(&self, line: impl AsRef<str>) {
         if lock(&self.volume).warnings && lock(&self.warned).insert(line.as_ref().into()) {
-            self.labelled(YELLOW, "warning", line.as_ref());
+            match self.is_json() {
+                true => self.write_json(&json!({"level": "warning", "message": line.as_ref()})),
+                false => self.labelled(YELLOW, "warning", line.as_ref()),
+            }
         }
     }
 
@@ -180,6 +200,13 @@ impl Ui {
         }
     }
 
+    /// Nothing is written after this, though another thread may still be at work.
+    pub fn last_json(&self, object: &Value) {
+        let mut messages = lock(&self.messages);
+        drop(messages.write_all(json_line(object).as_bytes()));
+        *messages = Box::new(io::sink());
+    }
+
     /// Asks a question to which anything but yes means no.
     pub fn confirm(&self, question: &str) -> bool {
         is_yes(&self.ask(&format!("{question} [y/N]")))
@@ -189,7 +216,10 @@ impl Ui {
     pub fn ask(&self, question: &str) -> String {
         self.end_progress();
         (self.discard_typed)();
-        self.write_message(&format!("{} ", escape(question, &[])));
+        match self.is_json() {
+            true => self.write_json(&json!({"level": "prompt", "message": question})),
+            false => self.write_message(&format!("{} ", escape(question, &[]))),
+        }
         let mut answer = String::new();
         // One byte at a time, to leave the next answer unread.
         let read = BufReader::with_capacity(1, &mut *lock(&self.input)).read_line(&mut answer);
@@ -197,7 +227,8 @@ impl Ui {
     }
 
     pub fn progress(&self, activity: impl AsRef<str>) {
-        if !self.terminal.spinner || self.is_read_aloud() || !lock(&self.volume).output {
+        let is_wanted = self.is_watched() && !self.is_read_aloud() && lock(&self.volume).output;
+        if !self.terminal.spinner || !is_wanted {
             return;
         }
         let mut spinner = lock(&self.spinner);
@@ -230,6 +261,10 @@ impl Ui {
         }
     }
 
+    fn write_json(&self, object: &Value) {
+        self.write_message(&json_line(object));
+    }
+
     fn write_message(&self, text: &str) {
         // There is nowhere left to report a failure to write here.
         let write = || drop(lock(&self.messages).write_all(text.as_bytes()));
@@ -238,6 +273,10 @@ impl Ui {
             None => write(),
         }
     }
+}
+
+fn json_line(object: &Value) -> String {
+    escape(&object.to_string(), &[]) + "\n"
 }
 
 pub fn is_yes(answer: &str) -> bool {

@@ -4,6 +4,7 @@
 
 use std::collections::BTreeMap;
 
+use chrono::TimeDelta;
 use reqwest::header::HeaderMap;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -15,7 +16,7 @@ use super::resource::{integer, object, time};
 use crate::domain::advice::{Answer, ZoneStatus};
 use crate::domain::money::Usd;
 use crate::domain::names::{Region, last_segment};
-use crate::domain::spot::{HISTORY_SPAN, History, Placement, Shard};
+use crate::domain::spot::{HISTORY_SPAN, History, Placement, Question, Shard};
 use crate::domain::time::{Time, Window, parse_duration};
 
 /// Some of these are in any answer that is not empty.
@@ -81,7 +82,11 @@ impl Advice {
         read().ok_or_else(|| Error::garbled("its recommendation cannot be read"))
     }
 
-    pub fn placements(&self, region: &Region, size: u32) -> Result<Vec<Placement>, Error> {
+    pub fn placements(
+        &self,
+        region: &Region,
+        question: &Question,
+    ) -> Result<Vec<Placement>, Error> {
         let shard = |shard: &Value| {
             Some(Shard {
                 zone: last_segment(shard["zone"].as_str()?).into(),
@@ -94,7 +99,9 @@ impl Advice {
             let scores = one.as_object()?.get("scores").unwrap_or(&Value::Null);
             Some(Placement {
                 region: region.clone(),
-                size,
+                size: question.size,
+                accelerators: question.accelerators.clone(),
+                local_ssds: question.local_ssds,
                 // A score of zero may be left out.
                 obtainability: scores.get("obtainability").map_or(Some(0.0), Value::as_f64)?,
                 uptime: scores["estimatedUptime"]
@@ -118,18 +125,23 @@ impl Advice {
         let start = |entry: &&Value| time(&entry["interval"]["startTime"]);
         let latest = entries("priceHistory").filter(|it| start(it) <= Some(now)).max_by_key(start);
 
-        let is_recent = |entry: &&Value| {
-            time(&entry["interval"]["endTime"]).is_none_or(|end| now - end < HISTORY_SPAN)
+        // Days of equal rate come as one entry, so each counts for the time that it covers.
+        let seconds = |entry: &Value| {
+            let end = time(&entry["interval"]["endTime"]).unwrap_or(now);
+            let start = start(&entry).unwrap_or(end - TimeDelta::days(1));
+            (end.min(now) - start.max(now - HISTORY_SPAN)).as_seconds_f64().max(0.0)
         };
         // A rate of zero may be left out.
         let rate = |entry: &Value| entry.get("preemptionRate").map_or(Some(0.0), Value::as_f64);
-        let rates: Option<Vec<_>> =
-            entries("preemptionHistory").filter(is_recent).map(rate).collect();
+        let covered: f64 = entries("preemptionHistory").map(seconds).sum();
+        let weighted =
+            entries("preemptionHistory").map(|entry| Some(rate(entry)? * seconds(entry)));
         History {
             price: latest.and_then(|entry| dollars(&entry["listPrice"])),
-            preemption_rate: rates
-                .filter(|rates| !rates.is_empty())
-                .map(|rates| rates.iter().sum::<f64>() / rates.len() as f64),
+            preemption_rate: weighted
+                .sum::<Option<f64>>()
+                .filter(|_| covered > 0.0)
+                .map(|sum| sum / covered),
         }
     }
 
@@ -167,8 +179,9 @@ mod tests {
             ],
             "preemptionHistory": [
                 {"interval": during("01-01", "01-02"), "preemptionRate": 1.0},
-                {"interval": during("02-10", "02-11"), "preemptionRate": 0.5},
-                {"interval": during("02-11", "02-12")},
+                {"interval": during("01-20", "02-01"), "preemptionRate": 0.5},
+                {"interval": during("02-11", "02-13")},
+                {"interval": during("02-13", "02-17"), "preemptionRate": 0.25},
             ],
         }));
         let history = advice.history("2027-03-01T00:00:00Z".parse().unwrap());

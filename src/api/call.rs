@@ -37,10 +37,14 @@ impl Endpoint {
         Some(Self(url))
     }
 
-    /// The root of Cloud Storage, which gcloud's override gives with `storage/v1/` at its end.
-    pub fn of_storage(text: &str) -> Option<Self> {
+    /// The root of another API. gcloud's override may end in a version, as in `storage/v1/`.
+    pub fn root(text: &str) -> Option<Self> {
         let mut url = Self::plain_url(text)?;
-        let root = url.path().trim_end_matches('/').trim_end_matches("/storage/v1");
+        let root = url
+            .path()
+            .trim_end_matches('/')
+            .trim_end_matches("/storage/v1")
+            .trim_end_matches("/v1");
         url.set_path(&format!("{root}/"));
         Some(Self(url))
     }
@@ -150,6 +154,18 @@ impl<T> Call<T> {
         self.query.retain(|(known, _)| *known != name);
         self.query.push((name, value.to_string()));
         self
+    }
+
+    /// Names the rate limit that it counts against: that of its project and region, or else a
+    /// global one.
+    pub(super) fn lane(&self) -> String {
+        match &self.path[..] {
+            [_, project, kind, region, ..] if kind == "regions" => format!("{project}/{region}"),
+            [_, project, kind, zone, ..] if kind == "zones" => {
+                format!("{project}/{}", zone.rsplit_once('-').map_or(&**zone, |(region, _)| region))
+            }
+            path => path.iter().take(2).map(String::as_str).collect(),
+        }
     }
 
     pub fn url(&self, compute: &Endpoint) -> Url {

@@ -12,6 +12,7 @@ use super::transport::Attempt;
 use super::{Call, Cause, Error, Throttle, Transport};
 use crate::auth::Token;
 use crate::clock::Clock;
+use crate::domain::time::Time;
 use crate::http::Response;
 
 const ATTEMPTS: usize = 6;
@@ -32,6 +33,8 @@ pub struct Allowance {
     pub deadline: Deadline,
     /// The most that [`Client::attempts`] may come to.
     pub attempts: usize,
+    /// No attempt begins after this. Unlike the deadline, the date moves on while a machine sleeps.
+    pub not_after: Time,
 }
 
 /// A reading of [`Clock::ticks`], so that it does not move when the date is set.
@@ -46,6 +49,12 @@ impl Deadline {
     pub fn time_left(self, clock: &Clock) -> Duration {
         self.0.saturating_sub(clock.ticks())
     }
+}
+
+/// The pauses between attempts, and between polls: each twice the last, up to `longest`.
+pub fn backoff(longest: Duration) -> ExponentialBuilder {
+    let first = Duration::from_millis(200);
+    ExponentialBuilder::new().with_min_delay(first).with_max_delay(longest).without_max_times()
 }
 
 pub struct Attempted<T> {
@@ -77,15 +86,15 @@ impl Client {
         allowance: Allowance,
         is_change: bool,
     ) -> Attempted<T> {
-        let mut backoff = ExponentialBuilder::new()
-            .with_min_delay(Duration::from_millis(200))
-            .with_max_delay(Duration::from_secs(20))
-            .without_max_times()
-            .with_jitter()
-            .build();
+        let mut backoff = backoff(Duration::from_secs(20)).with_jitter().build();
         let (mut attempts, mut in_doubt, mut rejected) = (0, false, None);
-        let (turn, mut was_rate_limited) = (self.throttle.turn().await, false);
+        let lane = self.throttle.lane(call.lane());
+        let turn = lane.turn().await;
+        let (mut was_rate_limited, mut gate) = (false, None);
         let result = loop {
+            if gate.is_none() {
+                lane.pass_gate().await;
+            }
             attempts += 1;
             let (cause, asked_wait) = match self.attempt(call, allowance, &mut rejected).await {
                 Ok(reply) => break Ok(reply),
@@ -93,6 +102,9 @@ impl Client {
             };
             in_doubt |= is_change && cause.leaves_doubt();
             was_rate_limited |= cause.is_rate_limit();
+            if cause.is_rate_limit() {
+                gate = gate.or_else(|| lane.shut_gate());
+            }
             let most = if in_doubt || cause.is_rate_limit() { EXTENDED_ATTEMPTS } else { ATTEMPTS };
             let wait = backoff.next().max(asked_wait).unwrap_or_default();
             if !cause.is_transient()
@@ -105,7 +117,7 @@ impl Client {
                 .note(|| format!("attempt {attempts} failed: {cause}; again in {wait:.1?}"));
             self.clock().sleep(wait).await;
         };
-        self.throttle.finish(turn, was_rate_limited);
+        lane.finish(turn, was_rate_limited);
         Attempted { result, in_doubt }
     }
 
@@ -155,8 +167,9 @@ impl Client {
         allowance: Allowance,
         token: Option<&Token>,
     ) -> Result<Response, (Cause, Option<Duration>)> {
+        let _turn = self.throttle.turn().await;
         let timeout = call.attempt_timeout.min(allowance.deadline.time_left(self.clock()));
-        if timeout.is_zero() {
+        if timeout.is_zero() || self.clock().now() > allowance.not_after {
             return Err((Cause::TimedOut, None));
         } else if self.attempts.get() >= allowance.attempts {
             return Err((Cause::OutOfCalls, None));

@@ -21,7 +21,7 @@ pub enum Cause {
     #[error("{} (HTTP {})", .0.message, .0.status)]
     Google(Box<Refusal>),
     /// A reply that is not the API's own, such as a proxy's page or a redirect.
-    #[error("the server answered HTTP {0}, which is not a reply of the Compute API")]
+    #[error("the server answered HTTP {0}, which is not a reply of Google's API")]
     Foreign(StatusCode),
     #[error("the server's reply is unusable: {0}")]
     Garbled(String),
@@ -65,6 +65,25 @@ impl Refusal {
         })
     }
 
+    /// Cloud Storage refuses a download in plain text. A page of HTML is a proxy's.
+    pub(super) fn read_plain(status: StatusCode, body: &str) -> Option<Self> {
+        let line = body.trim().lines().next().filter(|line| !line.starts_with(['<', '{']))?;
+        let refusal = Self {
+            status: status.as_u16(),
+            message: line.chars().take(500).collect(),
+            reasons: Vec::new(),
+            identity: None,
+        };
+        matches!(refusal.status, 401 | 403).then_some(refusal)
+    }
+
+    /// The account may have the role, but its token was made for less.
+    pub fn lacks_scopes(&self) -> bool {
+        let says_so = |text| self.message.to_lowercase().contains(text);
+        self.has_reason(&["ACCESS_TOKEN_SCOPE_INSUFFICIENT", "insufficientPermissions"])
+            || ["insufficient authentication scopes", "scope(s) are not"].into_iter().any(says_so)
+    }
+
     pub fn has_reason(&self, reasons: &[&str]) -> bool {
         self.reasons.iter().any(|reason| reasons.contains(&reason.as_str()))
     }
@@ -94,6 +113,10 @@ pub fn holds_in_every_zone(message: &str) -> bool {
         ["name", "description", "reservationname", "reservationmode", "params", "sharesettings"];
     // A quoted name, such as that of a project called `billing`, is no cause.
     let unquoted: String = message.split('\'').step_by(2).collect();
+    // This is about the requests that one zone has already.
+    if message.contains("overlapping shared projects") {
+        return false;
+    }
     says_ineligible(&message)
         || causes.iter().any(|cause| unquoted.contains(cause))
         || fields.iter().any(|field| message.contains(&format!("resource.{field}")))

@@ -59,6 +59,13 @@ impl Warning {
     }
 }
 
+#[cfg(test)]
+impl Page {
+    pub(super) fn into_items(self) -> Listing {
+        self.items.unwrap_or_default()
+    }
+}
+
 impl Reply for Page {
     fn decode(body: &str, _: &HeaderMap) -> Result<Self, String> {
         let page: Self = serde_json::from_str(body).map_err(not_json)?;

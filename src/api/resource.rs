@@ -9,7 +9,7 @@ use super::call::Reply;
 use crate::domain::catalog::Catalog;
 use crate::domain::choice::Choice;
 use crate::domain::hardware::Hardware;
-use crate::domain::lifecycle::Holding;
+use crate::domain::lifecycle::Request;
 use crate::domain::names::{MachineType, last_segment};
 use crate::domain::request::{Amendment, End};
 use crate::domain::reservation::Reservation;
@@ -34,6 +34,16 @@ impl Resource {
         self.text("/zone").map(last_segment).or_else(in_link).unwrap_or_default()
     }
 
+    pub fn id(&self) -> Option<&str> {
+        self.text("/id")
+    }
+
+    /// What tells it from every other, under a project's ID and its number alike.
+    pub fn identity(&self) -> [String; 3] {
+        let unique = self.id().or(self.text("/selfLink")).unwrap_or_default();
+        [unique, self.zone(), self.name()].map(Into::into)
+    }
+
     pub fn link(&self) -> Option<String> {
         self.text("/selfLink").map(Into::into)
     }
@@ -44,12 +54,12 @@ impl Resource {
     }
 
     /// Of a future reservation.
-    pub fn holding(&self, catalog: &Catalog) -> Holding {
+    pub fn request(&self, catalog: &Catalog) -> Request {
         let count = self.number("/specificSkuProperties/totalCount");
         let created = self.0["status"]["autoCreatedReservations"].as_array().into_iter().flatten();
         let created: Vec<String> =
             created.filter_map(|link| Some(last_segment(link.as_str()?).into())).collect();
-        Holding {
+        Request {
             name: self.name().into(),
             zone: self.zone().into(),
             state: self.text("/status/procurementStatus").unwrap_or("UNKNOWN").into(),
@@ -96,6 +106,7 @@ impl Resource {
                 .and_then(|link| link.split("/projects/").nth(1)?.split('/').next())
                 .map(Into::into),
             in_use,
+            assured: integer(&vms["assuredCount"]),
             health: self
                 .text("/resourceStatus/healthInfo/healthStatus")
                 .filter(|status| !status.ends_with("UNSPECIFIED"))

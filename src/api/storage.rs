@@ -28,6 +28,8 @@ pub struct Written;
 pub struct Deleted;
 
 impl Bucket {
+    pub const SYNTAX: &str = "write gs://BUCKET or gs://BUCKET/PREFIX";
+
     pub fn parse(text: &str, endpoint: Endpoint) -> Option<Self> {
         let (scheme, path) = text.trim().split_once("://")?;
         let (name, prefix) = path.split_once('/').unwrap_or((path, ""));

@@ -1,29 +1,74 @@
-//! Bounds how many calls are under way at once, and narrows that while they are rate-limited.
+//! Bounds how many calls are under way, and holds back a region whose rate limit has been met.
+//!
+//! Google counts its limits for each project and region, and refills them on the minute. So once a
+//! region refuses a call, that call alone tries again, and the region's others wait for it.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::rc::Rc;
 
-use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::sync::{Mutex, MutexGuard, Semaphore, SemaphorePermit};
 
-const FAN_OUT: usize = 16;
+const IN_ALL: usize = 64;
+const IN_A_REGION: usize = 16;
 /// Widening is slower than narrowing, so that few calls meet the limit again.
 const CALLS_PER_WIDENING: usize = 8;
 
 pub struct Throttle {
     turns: Semaphore,
+    lanes: RefCell<HashMap<String, Rc<Lane>>>,
+}
+
+/// The calls that share one limit.
+pub struct Lane {
+    turns: Semaphore,
     width: Cell<usize>,
     unlimited_calls: Cell<usize>,
+    gate: Mutex<()>,
 }
 
 impl Default for Throttle {
     fn default() -> Self {
-        Self { turns: Semaphore::new(FAN_OUT), width: FAN_OUT.into(), unlimited_calls: 0.into() }
+        Self { turns: Semaphore::new(IN_ALL), lanes: RefCell::default() }
     }
 }
 
 impl Throttle {
-    /// A call keeps its turn while it waits to try again.
+    pub fn lane(&self, name: String) -> Rc<Lane> {
+        self.lanes.borrow_mut().entry(name).or_default().clone()
+    }
+
+    /// This is held for one attempt, so a region that waits takes nothing from the others.
     pub async fn turn(&self) -> SemaphorePermit<'_> {
         self.turns.acquire().await.expect("the semaphore is never closed")
+    }
+}
+
+impl Default for Lane {
+    fn default() -> Self {
+        let (unlimited_calls, gate) = Default::default();
+        Self {
+            turns: Semaphore::new(IN_A_REGION),
+            width: IN_A_REGION.into(),
+            unlimited_calls,
+            gate,
+        }
+    }
+}
+
+impl Lane {
+    /// A call keeps this turn while it waits to try again.
+    pub async fn turn(&self) -> SemaphorePermit<'_> {
+        self.turns.acquire().await.expect("the semaphore is never closed")
+    }
+
+    /// Gives nothing if another call has shut it already.
+    pub fn shut_gate(&self) -> Option<MutexGuard<'_, ()>> {
+        self.gate.try_lock().ok()
+    }
+
+    pub async fn pass_gate(&self) {
+        drop(self.gate.lock().await);
     }
 
     pub fn finish(&self, turn: SemaphorePermit, was_rate_limited: bool) {
@@ -32,7 +77,7 @@ impl Throttle {
         if was_rate_limited && width > 1 {
             turn.forget();
             self.width.set(width - 1);
-        } else if self.unlimited_calls.get() >= CALLS_PER_WIDENING && width < FAN_OUT {
+        } else if self.unlimited_calls.get() >= CALLS_PER_WIDENING && width < IN_A_REGION {
             self.turns.add_permits(1);
             self.width.set(width + 1);
             self.unlimited_calls.set(0);
@@ -45,12 +90,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn it_narrows_at_once_and_widens_slowly() {
+    fn one_region_narrows_at_once_and_widens_slowly() {
         let throttle = Throttle::default();
         let width_after = |calls, are_limited| {
-            (0..calls)
-                .for_each(|_| throttle.finish(throttle.turns.try_acquire().unwrap(), are_limited));
-            throttle.turns.available_permits()
+            let lane = throttle.lane("limited".into());
+            (0..calls).for_each(|_| lane.finish(lane.turns.try_acquire().unwrap(), are_limited));
+            assert_eq!(throttle.lane("other".into()).turns.available_permits(), 16);
+            lane.turns.available_permits()
         };
         let widths = [(4, true), (40, true), (16, false), (400, false)];
         assert_eq!(

@@ -10,7 +10,7 @@ use reqwest::header::{AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, RE
 use reqwest::{Method, Url};
 use uuid::Uuid;
 
-use super::{Cause, Endpoint, Refusal};
+use super::{Cause, Endpoint, Recording, Refusal};
 use crate::auth::{Auth, Token};
 use crate::clock::Clock;
 use crate::http::{Failure, Network, Response, redact};
@@ -42,6 +42,7 @@ pub struct Transport {
     pub route: Route,
     pub clock: Clock,
     pub log: Option<Log>,
+    pub recording: Option<Arc<Recording>>,
     pub trace_token: Option<String>,
     /// Whether the server may set the clock.
     pub follows_emulator: bool,
@@ -78,14 +79,22 @@ impl Transport {
     ) -> Result<Response, (Cause, Option<Duration>)> {
         let secret = token.map(|token| token.secret.as_str());
         let (title, started) = (format!("{} {}", attempt.method, attempt.url), self.clock.ticks());
+        let is_download = attempt.url.query() == Some("alt=media");
+        let Attempt { method, url, body, .. } = &attempt;
+        let recorded = self
+            .recording
+            .as_ref()
+            .map(|it| (it, it.begin(self.clock.now(), method, url, body.as_deref())));
         let response = self.exchange(attempt, secret).await;
+        let took = self.clock.ticks() - started;
+        if let Some((recording, number)) = recorded {
+            recording.end(number, took, &response, secret);
+        }
         let outcome = match &response {
             Ok(response) => response.status.to_string(),
             Err(failure) => failure.to_string(),
         };
-        self.note(|| {
-            format!("{title}: {outcome} in {} ms", (self.clock.ticks() - started).as_millis())
-        });
+        self.note(|| format!("{title}: {outcome} in {} ms", took.as_millis()));
         let Response { status, headers, body } =
             response.map_err(|failure| (failure.into(), None))?;
         self.dump('<', &headers, &body, secret);
@@ -93,10 +102,15 @@ impl Transport {
         if status.is_success() {
             return Ok(Response { status, headers, body });
         }
-        let cause = match Refusal::read(status, &redact(&String::from_utf8_lossy(&body), secret)) {
+        let text = redact(&String::from_utf8_lossy(&body), secret);
+        let plain = || Refusal::read_plain(status, &text).filter(|_| is_download);
+        let cause = match Refusal::read(status, &text).or_else(plain) {
             Some(mut refusal) => {
                 if let (401 | 403, Some(auth)) = (refusal.status, self.auth()) {
                     refusal.identity = auth.identity().await.ok().map(ToString::to_string);
+                    if refusal.lacks_scopes() {
+                        auth.forget_token().await;
+                    }
                 }
                 Cause::Google(refusal.into())
             }

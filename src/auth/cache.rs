@@ -31,6 +31,10 @@ impl Cache {
         Token::new(&stored.secret, stored.expires)
     }
 
+    pub fn remove(&self) {
+        drop(std::fs::remove_file(self.folder.join(&self.name)));
+    }
+
     pub fn write(&self, token: &Token) -> io::Result<()> {
         let folder = PrivateFolder::create(&self.folder)?;
         folder.write(&self.name, &serde_json::to_vec(token)?)?;

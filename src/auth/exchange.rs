@@ -102,6 +102,9 @@ impl Exchange<'_> {
             .envs([("CLOUDSDK_AUTH_IMPERSONATE_SERVICE_ACCOUNT", ""), ("CLOUDSDK_CORE_FORMAT", "")])
             .stdout(Stdio::piped())
             .kill_on_drop(true);
+        if self.config.silences_gcloud {
+            gcloud.stdin(Stdio::null()).stderr(Stdio::null());
+        }
         let output = async { gcloud.spawn()?.wait_with_output().await }.await;
         Err(Problem::Unusable(match output {
             Ok(output) if output.status.success() => {

@@ -162,7 +162,7 @@ impl Identity {
     }
 
     async fn of_this_vm(config: &Config, network: &Network) -> Option<Self> {
-        let (url, reply) = metadata::probe(config, network).await?;
+        let (url, reply) = metadata::account(config, network).await?;
         let email = String::from_utf8(reply.body).ok().filter(|text| {
             reply.status.is_success() && is_account(text.trim()) && text.contains('@')
         });

@@ -1,4 +1,4 @@
-//! Finds out whether this is a VM or a pod with an account of its own.
+//! Finds out whether this is a VM or a pod with an account and a project of its own.
 
 use std::time::Duration;
 
@@ -12,26 +12,37 @@ const WHERE_EXPECTED: (u32, Duration) = (4, Duration::from_secs(3));
 const PAUSE: Duration = Duration::from_millis(750);
 
 /// The URL of the default account, and the reply to a question about its address.
-pub async fn probe(config: &Config, network: &Network) -> Option<(String, Response)> {
+pub(super) async fn account(config: &Config, network: &Network) -> Option<(String, Response)> {
+    let (url, reply) = ask(config, network, "instance/service-accounts/default/email").await?;
+    Some((url.trim_end_matches("/email").into(), reply))
+}
+
+pub async fn project(config: &Config) -> Option<String> {
+    let (_, reply) = ask(config, &Network::new(config.clone()), "project/project-id").await?;
+    let is_googles = reply.status.is_success() && reply.headers.contains_key("Metadata-Flavor");
+    String::from_utf8(reply.body).ok().filter(|_| is_googles)
+}
+
+async fn ask(config: &Config, network: &Network, path: &str) -> Option<(String, Response)> {
     let named = config.variable("GCE_METADATA_HOST");
     // The address, not the name: a DNS look-up cannot be cut short.
     let host = named.unwrap_or("169.254.169.254");
-    let url = format!("http://{host}/computeMetadata/v1/instance/service-accounts/default");
+    let url = format!("http://{host}/computeMetadata/v1/{path}");
     let is_expected = config.variable("KUBERNETES_SERVICE_HOST").is_some()
         || (named.is_none() && has_googles_firmware());
     let (attempts, timeout) = if is_expected { WHERE_EXPECTED } else { ON_THE_OFF_CHANCE };
 
-    let ask = async || {
-        let request = network.ask_metadata(&format!("{url}/email")).ok()?;
+    let attempt = async || {
+        let request = network.ask_metadata(&url).ok()?;
         network.send(request.header("Metadata-Flavor", "Google").timeout(timeout)).await.ok()
     };
-    let mut reply = ask().await;
+    let mut reply = attempt().await;
     for _ in 1..attempts {
         if reply.as_ref().is_some_and(|reply| !matches!(reply.status.as_u16(), 429 | 500..)) {
             break;
         }
         tokio::time::sleep(PAUSE).await;
-        reply = ask().await;
+        reply = attempt().await;
     }
     // Other clouds answer at that address too.
     let reply = reply.filter(|it| named.is_some() || it.headers.contains_key("Metadata-Flavor"))?;

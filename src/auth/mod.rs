@@ -5,7 +5,7 @@ mod credential;
 mod exchange;
 mod federation;
 mod identity;
-mod metadata;
+pub mod metadata;
 mod service_key;
 mod token_call;
 
@@ -106,8 +106,7 @@ impl Auth {
             Some(Err(error)) if !error.is_transient() => return Err(error.clone()),
             _ => {}
         }
-        let cache = identity.cache_key().zip(self.config.cache_folder());
-        let cache = cache.map(|(key, folder)| Cache::new(&folder, &key));
+        let cache = self.cache(identity);
         let token = match cache.as_ref().and_then(Cache::read).filter(is_good) {
             Some(token) => Ok(token),
             None => {
@@ -125,5 +124,16 @@ impl Auth {
             }
         };
         held.insert(token).clone()
+    }
+
+    /// Once its cause is mended, the next command must not find this token again.
+    pub async fn forget_token(&self) {
+        if let Some(cache) = self.identity().await.ok().and_then(|it| self.cache(it)) {
+            cache.remove();
+        }
+    }
+
+    fn cache(&self, identity: &Identity) -> Option<Cache> {
+        Some(Cache::new(&self.config.cache_folder()?, &identity.cache_key()?))
     }
 }

@@ -105,6 +105,14 @@ pub fn command_places(words: &[String]) -> impl Iterator<Item = usize> {
     (0..words.len()).filter(is_command)
 }
 
+/// The last value of a flag, for what cannot wait until clap has accepted the line.
+pub fn value_of<'a>(words: &'a [String], flag: &str) -> Option<&'a str> {
+    (0..words.len()).rev().find_map(|at| match words[at].strip_prefix(flag)? {
+        "" => words.get(at + 1).map(String::as_str),
+        rest => rest.strip_prefix('='),
+    })
+}
+
 /// Takes out a leading `compute`, `beta compute` or `alpha compute`.
 pub fn take_track(words: &mut Vec<String>) -> Vec<String> {
     let places: Vec<_> = command_places(words).take(2).collect();

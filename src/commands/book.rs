@@ -1,26 +1,31 @@
 //! `book`
 
 use clap::Args;
-use serde_json::json;
+use serde::Serialize;
+use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::Examples;
 use super::flags::lock::Lock;
 use super::flags::order::OrderFlags;
+use super::flags::policy;
 use super::flags::search::{SearchFlags, Waiting};
 use super::offers::misses::nothing_found;
 use super::output::Output;
+use super::purchase::closing;
 use super::purchase::consent::Consent;
-use super::purchase::report::{self, ReceiptRow};
-use super::reservations::change::{announce, request_id, unprinted};
-use crate::api::Call;
+use super::reservations::change::{request_id, unprinted};
 use crate::context::Context;
+use crate::domain::booking::Wanted;
+use crate::domain::lifecycle::Request;
+use crate::domain::money::Usd;
 use crate::domain::need::Need;
 use crate::domain::rules::Purpose;
-use crate::error::{Error, Result};
-use crate::workflow::book::{Booking, Ending};
-use crate::workflow::execute::Terms;
-use crate::workflow::receipt::{Held, Outcome};
+use crate::domain::time::rfc3339;
+use crate::error::Result;
+use crate::workflow::book::Search;
+use crate::workflow::buyer::{Buyer, Terms};
+use crate::workflow::receipt::{Receipt, Setback};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -39,12 +44,12 @@ pub struct Book {
     /// Buy without asking. --quiet does not mean this
     #[arg(long, short)]
     yes: bool,
-    /// Do not buy again if NAME was booked before, and was cancelled or has ended
+    /// Do not buy NAME again after a cancel or its end
     #[arg(long)]
     once: bool,
     #[command(flatten)]
     lock: Lock,
-    /// The request ID for the first window that is tried [default: a new one]
+    /// The request ID for the first window that is tried
     #[arg(long, value_name = "UUID", value_parser = request_id)]
     request_id: Option<Uuid>,
     #[command(flatten)]
@@ -53,83 +58,92 @@ pub struct Book {
     waiting: Waiting,
 }
 
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct ReceiptRow<'a> {
+    bought: Option<bool>,
+    estimated_cost_usd: Option<u64>,
+    cancel_by: Option<String>,
+    differences: Vec<String>,
+    /// The names, where the booking is held in several.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    parts: Vec<&'a str>,
+}
+
 impl Book {
     pub fn run(self, context: &Context) -> Result {
         let output = Output::new(context, "yaml")?;
-        let (consent, claims) =
-            (Consent::new(self.yes, context)?, self.lock.store(&context.settings)?);
-        let (project, need, mut order) =
+        let consent = Consent::new(self.yes, context)?;
+        let stores = self.lock.stores(&context.settings)?;
+        policy::require_readable(context)?;
+        let (_, need, mut order) =
             self.search.resolve(context, Purpose::Buy, Need::default(), |project, problems| {
                 self.order.resolve(project, problems)
             })?;
+        policy::check_sharing(&need.policies, order.options.shared_projects(), context)?;
         order.request_id = self.request_id;
         if consent == Consent::Missing && self.waiting.wait_for_capacity.is_some() {
-            return Err(consent.refusal());
+            return Err(Consent::missing());
         }
 
-        let booking = Booking {
+        let skip_validation = context.settings.skip_validation;
+        let terms = Terms {
+            max_cost: need.max_cost,
+            skip_validation,
+            stores: &stores,
+            may_repeat: !self.once,
+            follows: need.follows.clone(),
+        };
+        let search = Search {
             need: &need,
             order: order.clone(),
-            terms: Terms {
-                max_cost: need.max_cost,
-                skip_validation: context.settings.skip_validation,
-                claims: &claims,
-                need: Some(&need),
-                excused: Vec::new(),
-            },
-            may_repeat: !self.once,
+            buyer: Buyer::new(Wanted::for_need(&order, &need), terms),
+            skip_validation,
             consent: &|purchases| consent.choose(purchases, context),
         };
-        match context.online(async |job| booking.run(job, self.waiting.schedule(job)).await)? {
-            Ending::Executed(Outcome::Bought(held)) => print(&held, true, &need, &output, context),
-            Ending::Executed(Outcome::AlreadyHeld(held)) => {
-                print(&held, false, &need, &output, context)
+        let receipt =
+            context.online(async |job| search.run(job, self.waiting.schedule(job)).await)?;
+        match &receipt.setback {
+            Some(Setback::NoWindow { market, near }) => {
+                return Err(nothing_found(market, near, &need, context));
             }
-            Ending::Executed(Outcome::Lost(loss)) => Err(report::loss(loss, &order, context)),
-            Ending::Executed(Outcome::Unknown(change, why)) => {
-                Err(Error::unsettled(&change, &why, &context.settings.invocation))
+            Some(Setback::NoConsent(parts))
+                if let Some(ending) = consent.end_unasked(parts, &output, context) =>
+            {
+                return ending;
             }
-            Ending::NoConsent(purchase) if consent == Consent::DryRun => {
-                let request = context
-                    .check(|problems| purchase.check(context.catalog(), context.now(), problems))?;
-                output.dry_run(&[Call::insert(&request)])
-            }
-            Ending::NoConsent(_) => Err(consent.refusal()),
-            Ending::NothingFound(market) => Err(nothing_found(&market, &need, &project, context)),
-            Ending::AllLost => {
-                Err(Error::failed("nothing was bought: no window on offer could be had"))
-            }
+            _ => {}
         }
+        // The request comes first, so that the closing words stay on the screen.
+        let printed = row(&receipt, &need, context).map_or(Ok(()), |row| output.one(row));
+        closing::words(&receipt, &order, context)?;
+        printed.map_err(|error| unprinted(error, &receipt.entries[0].id, context))
     }
 }
 
-/// The request first and the summary after it, so that the summary stays on the screen.
-fn print(held: &Held, bought: bool, need: &Need, output: &Output, context: &Context) -> Result {
-    let (Held { id, resource, .. }, invocation) = (held, &context.settings.invocation);
-    let hardware = resource.holding(context.catalog()).hardware;
-    let alternative = need
-        .alternatives
-        .iter()
-        .find(|one| hardware.as_ref().is_some_and(|it| it.is_same_as(&one.hardware)));
-    let cost = alternative.and_then(|one| one.cost(need.length));
-    let mut request = resource.0.clone();
-    request["receipt"] = json!(ReceiptRow::new(held, bought, cost.as_ref(), context));
-    let printed = output.one(request);
-
-    context.ui.note(if bought {
-        format!("Booked {id}.")
-    } else {
-        format!("{id} is booked already; nothing was bought.")
+/// The request that is running or comes next, with a receipt for the whole booking.
+fn row(receipt: &Receipt, need: &Need, context: &Context) -> Option<Value> {
+    let now = context.now();
+    let parts = Vec::from_iter(receipt.billed().map(|(_, part)| part));
+    let shown = parts.iter().find(|part| part.held.is_live(now))?;
+    let cost = |held: &Request| {
+        let (hardware, window) = held.hardware.as_ref().zip(held.window)?;
+        let price = need.alternative_for(hardware)?.hourly_price.as_ref()?;
+        Some(price.times(hardware.count(), window.length())?.amount)
+    };
+    let total: Option<Usd> = parts.iter().map(|part| cost(&part.held)).sum();
+    let deadlines = parts.iter().map(|part| Some(part.held.cancel_deadline(now)?.at));
+    let mut differences = Vec::from_iter(parts.iter().flat_map(|part| &part.differences));
+    differences.sort();
+    differences.dedup();
+    let names = parts.iter().filter(|_| parts.len() > 1).map(|part| &*part.held.name);
+    let mut request = shown.resource.as_ref()?.0.clone();
+    request["receipt"] = json!(ReceiptRow {
+        bought: shown.bought,
+        estimated_cost_usd: total.map(Usd::whole_dollars),
+        cancel_by: deadlines.min().flatten().map(rfc3339),
+        differences: differences.iter().map(ToString::to_string).collect(),
+        parts: names.collect(),
     });
-    announce(resource, context);
-    report::warn_of_differences(held, context);
-    if let Some(error) = report::duplicates(held, context) {
-        return Err(error);
-    }
-    context.ui.note(if bought && context.settings.demo {
-        format!("The demo forgets this; `{}` shows its own requests.", invocation.command("status"))
-    } else {
-        format!("To use it: {}", invocation.command(&format!("status {}", id.name)))
-    });
-    printed.map_err(|error| unprinted(error, id, invocation))
+    Some(request)
 }

@@ -84,7 +84,7 @@ fn with_suggestions(command: Command, catalog: &Catalog) -> Command {
             Some("machine-type" | "machine-types") => {
                 catalog.machine_types().map(Into::into).collect()
             }
-            Some("gpu") => catalog.gpu_names().into_iter().map(str::to_lowercase).collect(),
+            Some("gpu") => catalog.spot_gpu_names().into_iter().map(str::to_lowercase).collect(),
             Some("tpu-version") => {
                 catalog.tpu_versions().into_iter().map(|version| version.name).collect()
             }

@@ -1,23 +1,27 @@
 //! `find`
 
 use clap::Args;
-use serde_json::json;
 
 use super::Examples;
 use super::flags::search::{SearchFlags, Waiting};
 use super::offers::{self, OfferRow, misses, timeline};
 use super::output::{Output, Rows, footnote};
 use crate::context::Context;
+use crate::domain::choice::Prefer;
 use crate::domain::names::Project;
 use crate::domain::need::Need;
 use crate::domain::offer::Offer;
 use crate::domain::rules::Purpose;
 use crate::domain::survey::Depth;
-use crate::error::Result;
-use crate::workflow::survey;
+use crate::domain::time::show_roughly;
+use crate::error::{Error, Result};
+use crate::ui::wrap;
+use crate::workflow::{Job, near_misses, policy, survey};
 
 const EXAMPLES: &str = "\
 Examples:
+  gcap find --gpu=h200,b200 --gpu-hours=40000 --speed=h200=1.3,b200=2.2 \\
+    --end-before=+28d --regions=eu
   gcap find --gpu=h100,h200,b200 --gpu-count=64 --duration=21d --prefer=cheapest
   gcap find --tpu-version=V6E --chip-count=256 --duration=7d --end-before=+30d \\
     --regions=us --format=json
@@ -41,8 +45,8 @@ impl Find {
     pub fn run(self, context: &Context) -> Result {
         let (project, need, ()) =
             self.search.resolve(context, Purpose::Ask, Need::default(), |_, _| Some(()))?;
-        let table = format!("table({})", offers::columns(&need));
-        let output = Output::of_rows(context, &table, offers::KEYS, &self.rows)?;
+        let output =
+            Output::of_rows::<OfferRow>(context, &offers::layouts(&need), &self.rows, None)?;
         if context.settings.dry_run {
             return output.dry_run(&survey::first_calls(
                 &project,
@@ -58,28 +62,43 @@ impl Find {
         })?;
         let offers = market.offers(&need);
         if offers.is_empty() {
+            let mut near = Vec::new();
             if market.is_complete() {
+                near = context.online(async |job| near_misses::find(job, &project, &need).await)?;
                 output.list([])?;
             }
-            return Err(misses::nothing_found(&market, &need, &project, context));
+            return Err(misses::nothing_found(&market, &near, &need, context));
         }
 
+        let misses = misses::summary(&market, &offers);
+        let screen = async |job: Job<'_>| {
+            let held = policy::held_if_readable(job, &need, &project).await;
+            policy::screen(job, &need, &held, offers)
+        };
+        let offers =
+            context.online(screen)?.map_err(|why| Error::forbidden("every offer", &why))?;
         let mut notes = if context.settings.is_verbose {
             misses::reasons(&market, &need)
         } else {
-            Vec::from_iter(misses::summary(&market, &offers))
+            Vec::from_iter(misses)
         };
-        let row = |offer: &Offer| json!(OfferRow::new(offer, context.now()));
-        if output.is_default {
+        let row = |offer| OfferRow::new(offer, context.now());
+        let chosen = output.choose(&offers, row);
+        if output.is_default || output.is_markdown() {
             notes.push(footnote(offers.iter().map(|offer| &offer.hourly_price), context));
-            let chosen = output.choose(&offers, row);
+            notes.extend(compare(&chosen, &need, context));
             if let Some(first) = chosen.first().filter(|_| context.ui.is_watched()) {
                 notes.push("To book the first:".into());
                 notes.extend(book_command(first, &need, &project, context));
             }
-            self.show(chosen, notes.len() + market.failures().len(), &output, context)?;
-        } else {
-            output.list(offers.iter().map(row))?;
+        }
+        let to_come = notes.len() + market.failures().len() + 2 * usize::from(need.work.is_some());
+        let printed = output.best_rows(offers.iter().map(row), to_come)?;
+        if output.is_default && context.ui.is_watched() {
+            let timeline = timeline::lines(&chosen, context);
+            if timeline.len() <= printed.spare_lines {
+                timeline.iter().for_each(|line| context.ui.note(line));
+            }
         }
         notes.iter().for_each(|line| context.ui.note(line));
         for (region, error) in market.failures() {
@@ -87,40 +106,30 @@ impl Find {
         }
         Ok(())
     }
+}
 
-    /// The best offers must stay on a terminal's screen, with this many lines still to come. So the
-    /// timeline gives way first, and then the worst offers.
-    fn show(
-        &self,
-        mut offers: Vec<&Offer>,
-        lines_to_come: usize,
-        output: &Output,
-        context: &Context,
-    ) -> Result {
-        // The demo's notice, the note on what was left out and the shell's prompt take a line each.
-        let room = context
-            .ui
-            .height()
-            .map_or(usize::MAX, |height| height.saturating_sub(lines_to_come + 3).max(8));
-        let (all, mut table) = (offers.len(), offers::table(&offers, &[], output, context));
-        while table.lines().count() > room && self.rows.are_all_as_given() {
-            offers.pop();
-            table = offers::table(&offers, &[], output, context);
-        }
-        output.text(&table)?;
-        let timeline = timeline::lines(&offers, context);
-        if offers.len() < all {
-            context
-                .ui
-                .note(format!("And {} more; --limit=unlimited shows all.", all - offers.len()));
-        } else if context.ui.is_watched()
-            && all > 0
-            && table.lines().count() + timeline.len() <= room
-        {
-            timeline.iter().for_each(|line| context.ui.note(line));
-        }
-        Ok(())
+/// The soonest way to do the work, beside the cheapest.
+fn compare(offers: &[&Offer], need: &Need, context: &Context) -> Vec<String> {
+    let by_price = Need { prefer: Some(Prefer::Cheapest), ..need.clone() };
+    let price = |offer: &Offer| by_price.preference(&offer.hardware);
+    let soonest = offers.iter().min_by_key(|offer| (offer.window.end, price(offer)));
+    let cheapest = offers.iter().min_by_key(|offer| (price(offer), offer.window.end));
+    let Some((soonest, cheapest)) = soonest.zip(cheapest).filter(|_| need.work.is_some()) else {
+        return Vec::new();
+    };
+    let line = |lead: &str, offer: &Offer| {
+        let cost = offer.cost().map_or("an unknown cost".into(), |cost| cost.amount.to_string());
+        let (what, end) = (offer.briefly(), context.show_briefly(offer.window.end));
+        wrap(lead, &format!("{what} in {}, done {end}, for {cost}.", offer.zone))
+    };
+    if soonest == cheapest {
+        return line("Soonest and cheapest: ", soonest);
     }
+    let mut lines = [line("Soonest:  ", soonest), line("Cheapest: ", cheapest)].concat();
+    let saving = || soonest.cost()?.amount.checked_sub(cheapest.cost()?.amount);
+    let wait = show_roughly(cheapest.window.end - soonest.window.end);
+    lines.extend(saving().map(|saving| format!("{:10}Waiting {wait} longer saves {saving}.", "")));
+    lines
 }
 
 /// Keeps the user's bounds, not the offer's dates: the soonest start moves on with the clock.

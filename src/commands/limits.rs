@@ -1,10 +1,10 @@
 //! `limits`
 
 use clap::Args;
-use serde::Serialize;
 
 use super::Examples;
 use super::output::{Output, Rows};
+use super::row::row;
 use crate::context::Context;
 use crate::domain::catalog::{Catalog, Class, Counts, Offering};
 use crate::domain::choice::Workload;
@@ -22,23 +22,7 @@ Examples:
   gcap limits --filter=zones:europe-west4 \\
     --format='table(hardware,hourlyPriceUsd)'";
 
-const TABLE: &str = "table(hardware, workloadType, hourlyPriceUsd, zones)";
-
-const KEYS: &[&str] = &[
-    "hardware",
-    "class",
-    "accelerators",
-    "workloadType",
-    "counts",
-    "maxCount",
-    "leadTimeHours",
-    "lookAheadDays",
-    "hourlyPriceUsd",
-    "zones",
-    "priceSource",
-    "addedZones",
-    "asOf",
-];
+const COLUMNS: &str = "hardware, workloadType, hourlyPriceUsd, zones";
 
 #[derive(Args)]
 #[command(examples = EXAMPLES)]
@@ -47,27 +31,27 @@ pub struct Limits {
     rows: Rows,
 }
 
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Row<'a> {
-    hardware: &'a str,
-    class: &'a str,
-    accelerators: Option<String>,
-    workload_type: Option<Workload>,
-    counts: Option<&'a [u32]>,
-    max_count: Option<u32>,
-    lead_time_hours: i64,
-    look_ahead_days: i64,
-    hourly_price_usd: Option<f64>,
-    zones: &'a [Zone],
-    price_source: Option<String>,
-    added_zones: &'a [Zone],
-    as_of: &'a str,
+row! {
+    struct Row<'a> {
+        hardware: &'a str,
+        class: &'a str,
+        accelerators: Option<String>,
+        workload_type: Option<Workload>,
+        counts: Option<&'a [u32]>,
+        max_count: Option<u32>,
+        lead_time_hours: i64,
+        look_ahead_days: i64,
+        hourly_price_usd: Option<f64>,
+        zones: &'a [Zone],
+        price_source: Option<String>,
+        added_zones: &'a [Zone],
+        as_of: &'a str,
+    }
 }
 
 impl Limits {
     pub fn run(self, context: &Context) -> Result {
-        let output = Output::of_rows(context, TABLE, KEYS, &self.rows)?;
+        let output = Output::of_rows::<Row>(context, &[COLUMNS], &self.rows, None)?;
         let catalog = context.catalog();
         if output.is_default && self.rows.are_all_as_given() {
             return output.text(&page(catalog));
@@ -76,7 +60,7 @@ impl Limits {
             .classes
             .iter()
             .flat_map(|class| class.offerings.iter().map(|offering| row(offering, class, catalog)));
-        output.rows(rows)
+        output.rows(rows).map(drop)
     }
 }
 
@@ -128,9 +112,10 @@ fn page(catalog: &Catalog) -> String {
         page.extend(class.offerings.iter().map(|offering| entry(offering, class, catalog)));
     }
     let most = limits::MOST_SPOT_MACHINE_TYPES;
-    page + &format!(
+    page += &format!(
         "\nSpot advice: at most {most} machine types a call, zones of one region, no TPUs\n"
-    )
+    );
+    page + &wrapped("  GPUs: ", &listed(catalog.spot_gpu_names()))
 }
 
 fn entry(offering: &Offering, class: &Class, catalog: &Catalog) -> String {

@@ -4,6 +4,7 @@ mod advice;
 mod apply;
 mod argv;
 mod book;
+mod cancel;
 mod completions;
 mod doctor;
 mod emulator;
@@ -15,8 +16,10 @@ mod map;
 mod offers;
 mod output;
 mod plan;
+mod policy_file;
 mod purchase;
 mod reservations;
+mod row;
 mod share;
 mod spend;
 mod spot;
@@ -28,10 +31,11 @@ use std::ffi::OsString;
 
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
+pub use self::flags::global::wants_json;
 use self::flags::global::{Globals, Needs};
 use crate::config::Environment;
 use crate::context::{Context, Host};
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 const HELP_WIDTH: usize = 100;
 
@@ -71,8 +75,10 @@ enum Command {
     Book(book::Book),
     /// Plan a run across one or more windows, for review
     Plan(plan::MakePlan),
-    /// Buy exactly the windows of a saved plan, or none
+    /// Buy the windows of a saved plan
     Apply(apply::Apply),
+    /// Release a booking, as far as it can still be cancelled
+    Cancel(cancel::Cancel),
     /// Show what you hold and use, until when you can cancel, and how to start VMs
     Status(status::Status),
     /// Estimate what is owed, by project and month
@@ -101,20 +107,29 @@ enum Command {
 
 pub fn run(arguments: Vec<OsString>, environment: Environment, host: Host) -> Result {
     let line = argv::prepare(arguments, whole_tree)?;
+    // A flags file may have named the format.
+    host.ui.set_json(wants_json(&line.words, &environment));
     let tree = Cli::command();
     // Help in a pipe does not depend on the size of a terminal that happens to be nearby.
     let tree = if host.ui.prints_to_terminal() { tree } else { tree.term_width(HELP_WIDTH) };
     let parsed = tree.try_get_matches_from(&line.words).and_then(|mut matches| {
+        let name = matches.subcommand_name().unwrap_or_default().to_owned();
         let globals = Globals::from_arg_matches_mut(&mut matches)?;
-        Ok((Cli::from_arg_matches_mut(&mut matches)?.command, globals))
+        Ok((name, Cli::from_arg_matches_mut(&mut matches)?.command, globals))
     });
-    let (command, globals) = match parsed {
+    let (name, command, globals) = match parsed {
         Ok(parsed) => parsed,
         Err(error) => return usage::explain(error, &line, &host.ui),
     };
     let is_alpha = line.track.first().is_some_and(|track| track == "alpha");
     let context = globals.into_context(environment, host, command.needs(), is_alpha)?;
-    command.run(&context)
+    // A change that was handed on would pass by the checks, and gcloud has no rehearsals.
+    let may_hand_on =
+        command.is_gclouds_read() && !context.settings.demo && !context.settings.dry_run;
+    let outcome =
+        command.run(&context).map_err(|error| error.spelled(&context.settings.invocation, &name));
+    context.save_recording();
+    outcome.map_err(|error| Error { is_for_gcloud: error.is_for_gcloud && may_hand_on, ..error })
 }
 
 /// Whether a command line that was meant for gcloud names a command that gcap has.
@@ -131,6 +146,12 @@ pub fn mirrors(arguments: &[OsString]) -> bool {
 }
 
 impl Command {
+    /// These compile their output last, so a refusal of that is their only one.
+    fn is_gclouds_read(&self) -> bool {
+        use reservations::Reservations::{Describe, List};
+        matches!(self, Self::Advice(_) | Self::FutureReservations(List(_) | Describe(_)))
+    }
+
     fn needs(&self) -> Needs {
         match self {
             Self::Limits(_) | Self::Emulator(_) | Self::Completions(_) | Self::Man(_) => {
@@ -150,6 +171,7 @@ impl Command {
             Self::Book(command) => command.run(context),
             Self::Plan(command) => command.run(context),
             Self::Apply(command) => command.run(context),
+            Self::Cancel(command) => command.run(context),
             Self::Status(command) => command.run(context),
             Self::Spend(command) => command.run(context),
             Self::Share(command) => command.run(context),

@@ -4,16 +4,16 @@ use std::collections::BTreeSet;
 use std::io;
 
 use clap::Args;
-use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::flags::values::{List, limit};
+use super::row::Row;
 use crate::api::Call;
 use crate::context::Context;
 use crate::domain::money::Quote;
 use crate::domain::time::When;
 use crate::error::{Error, Result};
-use crate::render::{self, Renderer, TimeReader};
+use crate::render::{self, Renderer, RowKey, TimeReader};
 
 /// The key under which a row holds text for its default table. It is no part of the data.
 const CELLS: &str = "_cells";
@@ -58,6 +58,16 @@ pub struct Output<'a> {
     renderer: Renderer,
     /// No format was asked for.
     pub is_default: bool,
+    /// The default table's forms for narrower terminals, widest first.
+    narrower: Vec<String>,
+    takes_all_rows: bool,
+}
+
+/// What became of a command's rows.
+pub struct Printed {
+    pub is_narrowed: bool,
+    /// The lines that the screen still has room for.
+    pub spare_lines: usize,
 }
 
 impl<'a> Output<'a> {
@@ -65,31 +75,43 @@ impl<'a> Output<'a> {
     ///
     /// In `default`, `tz=CHOSEN` stands for the zone of `--timezone`.
     pub fn new(context: &'a Context, default: &str) -> Result<Self> {
-        Self::of_rows(context, default, &[], &Rows::default())
+        Self::of_resources(context, default, &Rows::default())
     }
 
-    /// `keys` are all that a row can have. The API's own resources have no such list.
-    pub fn of_rows(
-        context: &'a Context,
-        default: &str,
-        keys: &[&str],
-        rows: &Rows,
-    ) -> Result<Self> {
+    /// For the API's own resources, which may have any key.
+    pub fn of_resources(context: &'a Context, default: &str, rows: &Rows) -> Result<Self> {
         let format = context.settings.config.value("core/format");
-        Self::in_format(context, default, keys, rows, format.as_deref())
+        Self::compile(context, default, &[], rows, format.as_deref())
     }
 
-    pub fn in_format(
+    /// `layouts` are the columns of the default table, from all of them to the fewest. A terminal
+    /// gets the first that fits it. A command that prints `own_format` itself takes it as none.
+    pub fn of_rows<R: Row>(
+        context: &'a Context,
+        layouts: &[impl AsRef<str>],
+        rows: &Rows,
+        own_format: Option<&str>,
+    ) -> Result<Self> {
+        let keys = R::keys();
+        if rows.uri && keys.iter().all(|key| key.name != "selfLink") {
+            let hint = format!("--format='value({})' prints one key", keys[0].name);
+            return Err(Error::usage("--uri: these rows have no URL").hint(hint));
+        }
+        let is_own = own_format.is_some_and(|name| has_format(context, name));
+        let format = context.settings.config.value("core/format").filter(|_| !is_own);
+        let mut tables = layouts.iter().map(|columns| format!("table({})", columns.as_ref()));
+        let whole = tables.next().unwrap_or_default();
+        let output = Self::compile(context, &whole, &keys, rows, format.as_deref())?;
+        Ok(Self { narrower: tables.collect(), ..output })
+    }
+
+    fn compile(
         context: &'a Context,
         default: &str,
-        keys: &[&str],
+        keys: &[RowKey],
         rows: &Rows,
         format: Option<&str>,
     ) -> Result<Self> {
-        if rows.uri && !keys.is_empty() && !keys.contains(&"selfLink") {
-            let hint = format!("--format='value({})' prints one key", keys[0]);
-            return Err(Error::usage("--uri: these rows have no URL").hint(hint));
-        }
         let replaced =
             context.settings.config.value("core/default_format").filter(|_| default == "yaml");
         let options = render::OutputFlags {
@@ -111,7 +133,8 @@ impl<'a> Output<'a> {
         if context.ui.is_read_aloud() {
             renderer.label_each_cell();
         }
-        Ok(Self { context, renderer, is_default })
+        let takes_all_rows = !rows.are_all_as_given();
+        Ok(Self { context, renderer, is_default, narrower: Vec::new(), takes_all_rows })
     }
 
     /// gcloud prints a table for each page that `--page-size` asks for.
@@ -120,12 +143,8 @@ impl<'a> Output<'a> {
         self
     }
 
-    /// Folds a default table that is wider than the terminal. Not for the commands that mirror gcloud.
-    pub fn fitted(mut self) -> Self {
-        if let Some(width) = self.context.ui.width().filter(|_| self.is_default) {
-            self.renderer.fold_tables(width);
-        }
-        self
+    pub fn is_markdown(&self) -> bool {
+        self.renderer.is_markdown()
     }
 
     pub fn one(&self, item: Value) -> Result {
@@ -133,9 +152,56 @@ impl<'a> Output<'a> {
     }
 
     /// Prints rows of gcap's own.
-    pub fn rows(&self, rows: impl IntoIterator<Item = impl Serialize>) -> Result {
-        self.list(rows.into_iter().map(|row| json!(row)))?;
-        Ok(())
+    pub fn rows(&self, rows: impl IntoIterator<Item = impl Row>) -> Result<Printed> {
+        self.print_rows(rows, usize::MAX)
+    }
+
+    /// The same, where the first are the best. These must stay on a terminal's screen with this
+    /// many lines still to come, so the last give way.
+    pub fn best_rows(
+        &self,
+        rows: impl IntoIterator<Item = impl Row>,
+        to_come: usize,
+    ) -> Result<Printed> {
+        // The demo's notice, the note on what was left out and the shell's prompt take a line each.
+        let room = self.context.ui.height().map(|height| height.saturating_sub(to_come + 3).max(6));
+        self.print_rows(rows, room.unwrap_or(usize::MAX))
+    }
+
+    fn print_rows(&self, rows: impl IntoIterator<Item = impl Row>, room: usize) -> Result<Printed> {
+        let rows = rows.into_iter().map(|row| json!(row));
+        let Some(width) = self.context.ui.width().filter(|_| self.is_default) else {
+            self.list(rows)?;
+            return Ok(Printed { is_narrowed: false, spare_lines: room });
+        };
+        let all = Vec::from_iter(self.renderer.select(rows));
+        let mut shown = if self.takes_all_rows { all.len() } else { all.len().min(room) };
+        let (mut table, mut is_narrowed) = self.fit(&all[..shown], width)?;
+        while table.lines().count() > room && shown > 1 && !self.takes_all_rows {
+            shown -= 1;
+            (table, is_narrowed) = self.fit(&all[..shown], width)?;
+        }
+        self.text(&table)?;
+        let mut spare_lines = room.saturating_sub(table.lines().count());
+        if shown < all.len() {
+            let more = all.len() - shown;
+            self.context.ui.note(format!("And {more} more; --limit=unlimited shows all."));
+            spare_lines = 0;
+        }
+        Ok(Printed { is_narrowed, spare_lines })
+    }
+
+    /// The widest table that fits, and whether that leaves something out.
+    fn fit(&self, rows: &[Value], width: usize) -> Result<(String, bool)> {
+        let (mut table, mut is_narrowed) = (self.render(rows.iter().cloned()).concat(), false);
+        for layout in &self.narrower {
+            if table.lines().all(|line| line.chars().count() <= width) {
+                break;
+            }
+            table = Self::new(self.context, layout)?.render(rows.iter().cloned()).concat();
+            is_narrowed = true;
+        }
+        Ok((table, is_narrowed))
     }
 
     /// Gives the number of rows printed.
@@ -165,8 +231,8 @@ impl<'a> Output<'a> {
     }
 
     /// The items whose rows would be printed, for a command that lays them out itself.
-    pub fn choose<'t, T>(&self, items: &'t [T], row: impl Fn(&T) -> Value) -> Vec<&'t T> {
-        self.renderer.choose(items, row)
+    pub fn choose<'t, T, R: Row>(&self, items: &'t [T], row: impl Fn(&'t T) -> R) -> Vec<&'t T> {
+        self.renderer.choose(items, |item| json!(row(item)))
     }
 
     pub fn text(&self, text: &str) -> Result {
@@ -200,6 +266,10 @@ impl<'a> Output<'a> {
         );
         self.write(&self.renderer.print(items, calls.len() != 1))
     }
+}
+
+pub fn has_format(context: &Context, name: &str) -> bool {
+    context.settings.config.value("core/format").is_some_and(|it| it.eq_ignore_ascii_case(name))
 }
 
 /// What a table's times and costs rest on.

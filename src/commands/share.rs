@@ -3,16 +3,18 @@
 use clap::{ArgGroup, Args};
 
 use super::Examples;
+use super::flags::policy;
 use super::flags::target::Target;
 use super::flags::values::{List, either};
 use super::output::Output;
 use super::reservations::change::{Sending, Verb};
 use crate::api::{Call, Collection};
 use crate::context::Context;
+use crate::domain::lifecycle::Request;
 use crate::domain::names::{Id, Project};
-use crate::domain::problems::Field;
+use crate::domain::problems::{Field, listed};
 use crate::domain::reservation::{Reservation, ShareChange};
-use crate::domain::rules;
+use crate::domain::{booking, rules};
 use crate::error::{Error, Result};
 
 const EXAMPLES: &str = "\
@@ -20,7 +22,7 @@ Examples:
   gcap share finetune --vertex
   gcap share pretrain --add-projects=team-speech --remove-projects=team-vision
 
-This changes the reservation that the request has made, not the request.";
+This changes the reservation that each part of the booking has made.";
 
 #[derive(Args)]
 #[command(examples = EXAMPLES, group = ArgGroup::new("change").required(true).multiple(true))]
@@ -46,7 +48,7 @@ pub struct Share {
 impl Share {
     pub fn run(self, context: &Context) -> Result {
         let output = Output::new(context, "none")?;
-        let (project, add, remove) =
+        let (add, remove) =
             context.check_with_flag((Field::SharedProjects, "--add-projects"), |problems| {
                 let project = self.target.project(context, problems);
                 let add = problems.parse_all(
@@ -61,51 +63,77 @@ impl Share {
                 for both in remove.iter().filter(|project| add.contains(project)) {
                     problems.refuse(Field::RemovedProjects.with(both), "this is being added too");
                 }
-                Some((project?, add, remove))
+                Some((add, remove))
             })?;
-        let (request, id, reservation) = self.look_up(project, context)?;
-        let change = context.check(|problems| {
-            Some(ShareChange {
-                reservation: id,
-                vertex: either(self.vertex, self.no_vertex),
-                add,
-                remove: remove
-                    .iter()
-                    .filter_map(|project| reservation.key_of(project, problems))
-                    .collect(),
-                was_local: !reservation.is_shared,
-            })
-        })?;
-        if change.is_empty() {
-            context.ui.note("There is nothing to change.");
-            return Ok(());
-        } else if context.settings.dry_run {
-            return self.sending.dry_run(&output, Call::share(&change));
+        policy::check_sharing(&context.settings.policies, &add, context)?;
+        let mut changes = Vec::new();
+        for (request, held) in self.requests(context)? {
+            let (id, reservation) = reservation_of(&request, &held, context)?;
+            let change = context.check(|problems| {
+                let keys =
+                    remove.iter().filter_map(|project| reservation.key_of(project, problems));
+                Some(ShareChange {
+                    reservation: id,
+                    vertex: either(self.vertex, self.no_vertex),
+                    add: add.clone(),
+                    remove: keys.collect(),
+                    was_local: !reservation.is_shared,
+                })
+            })?;
+            changes.extend((!change.is_empty()).then_some((request, change)));
         }
-        self.sending.carry_out(&output, context, (Verb::Share, &request), async |sender| {
-            sender.target = (Collection::Reservations, change.reservation.clone());
-            sender.share(&change).await
-        })
+        if changes.is_empty() {
+            context.ui.note("There is nothing to change.");
+        } else if changes.len() > 1 && self.sending.request_id.is_some() {
+            return Err(Error::usage("--request-id is for one change, and the booking has parts")
+                .hint("leave it out, or name one part"));
+        }
+        changes
+            .iter()
+            .try_for_each(|(request, change)| self.send(request, change, &output, context))
     }
 
-    /// The request, and the reservation that it has made.
-    fn look_up(&self, project: Project, context: &Context) -> Result<(Id, Id, Reservation)> {
-        let (request, held) = self.target.live(project, context)?;
-        let names: Vec<_> = held.reservations().collect();
-        let [name] = names[..] else {
-            return Err(Error::failed(format!(
-                "{request} has made {} reservations, not one",
-                names.len()
-            )));
-        };
-        let id = Id { name: name.parse().map_err(Error::failed)?, ..request.clone() };
-        let missing = || {
-            Error::failed(format!(
-                "{request} has no reservation yet; one appears soon after approval"
-            ))
-        };
-        let resource =
-            context.online(async |job| job.get(Collection::Reservations, &id).await)??;
-        Ok((request.clone(), id, resource.ok_or_else(missing)?.reservation()))
+    /// Requests that add to one reservation count once.
+    fn requests(&self, context: &Context) -> Result<Vec<(Id, Request)>> {
+        let (.., name) = self.target.booking(context)?;
+        let mut requests = self.target.live(booking::requests_or_makers, context)?;
+        if requests.iter().all(|(id, _)| booking::may_belong(&id.name, &name)) {
+            return Ok(requests);
+        }
+        requests.dedup_by_key(|(id, _)| id.zone.clone());
+        if requests.len() > 1 {
+            let zones = listed(requests.iter().map(|(id, _)| &id.zone));
+            let error = Error::usage(format!("there are reservations named {name} in {zones}"));
+            return Err(error.hint("choose one with --zone"));
+        }
+        Ok(requests)
     }
+
+    fn send(
+        &self,
+        request: &Id,
+        change: &ShareChange,
+        output: &Output,
+        context: &Context,
+    ) -> Result {
+        if context.settings.dry_run {
+            return self.sending.dry_run(output, Call::share(change));
+        }
+        self.sending.carry_out(output, context, (Verb::Share, request), async |sender| {
+            sender.target = (Collection::Reservations, change.reservation.clone());
+            sender.share(change).await
+        })
+    }
+}
+
+fn reservation_of(request: &Id, held: &Request, context: &Context) -> Result<(Id, Reservation)> {
+    let names: Vec<_> = held.reservations().collect();
+    let [name] = names[..] else {
+        let count = names.len();
+        return Err(Error::failed(format!("{request} has made {count} reservations, not one")));
+    };
+    let id = Id { name: name.parse().map_err(Error::failed)?, ..request.clone() };
+    let missing = format!("{request} has no reservation yet; one appears soon after approval");
+    let resource = context.online(async |job| job.get(Collection::Reservations, &id).await)??;
+    Ok((id, resource.ok_or(Error::failed(missing))?.reservation()))
 }

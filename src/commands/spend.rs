@@ -1,18 +1,20 @@
 //! `spend`
 
+use chrono::NaiveDate;
 use clap::Args;
-use serde::Serialize;
 
 use super::Examples;
 use super::flags::projects::{Projects, check_complete, read_fleet};
 use super::output::{Output, Rows, footnote};
+use super::row::row;
 use crate::context::Context;
 use crate::domain::money::Usd;
 use crate::domain::names::Project;
+use crate::domain::policy::Policy;
 use crate::domain::problems::listed;
+use crate::domain::proposal::Charge;
 use crate::domain::spend::{Month, by_month};
 use crate::domain::status::Status;
-use crate::domain::time::show_time;
 use crate::error::Result;
 use crate::workflow::fleet::Query;
 
@@ -24,11 +26,11 @@ Examples:
 Locked is what can no longer be cancelled. These are estimates, not the bill.
 Months are those of UTC.";
 
-const TABLE: &str = "table(project, month, lockedUsd.format('${0:,.0f}'):label=LOCKED:align=right, \
+const COLUMNS: &str = "project, month, lockedUsd.format('${0:,.0f}'):label=LOCKED:align=right, \
     cancellableUsd.format('${0:,.0f}'):label=CANCELLABLE:align=right, \
-    unpriced.list():label=UNPRICED:optional)";
-
-const KEYS: &[&str] = &["project", "month", "lockedUsd", "cancellableUsd", "unpriced"];
+    budgetUsd.format('${0:,.0f}'):label=BUDGET:align=right:optional, \
+    budgetLeftUsd.format('${0:,.0f}'):label=LEFT:align=right:optional, \
+    unpriced.list():label=UNPRICED:optional";
 
 #[derive(Args)]
 #[command(examples = EXAMPLES)]
@@ -39,21 +41,24 @@ pub struct Spend {
     rows: Rows,
 }
 
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Row<'a> {
-    project: &'a Project,
-    month: String,
-    locked_usd: f64,
-    cancellable_usd: f64,
-    unpriced: &'a [String],
+row! {
+    struct Row<'a> {
+        project: &'a Project,
+        month: String,
+        locked_usd: f64,
+        cancellable_usd: f64,
+        unpriced: &'a [String],
+budget_usd: Option<f64>,
+/// At the policy's prices. It is negative where the month is over its budget.
+budget_left_usd: Option<f64>,
+    }
 }
 
 impl Spend {
     pub fn run(self, context: &Context) -> Result {
-        let output = Output::of_rows(context, TABLE, KEYS, &self.rows)?.fitted();
+        let output = Output::of_rows::<Row>(context, &[COLUMNS], &self.rows, None)?;
         let projects = context.check(|problems| {
-            self.projects.or_else(problems, |problems| context.settings.project(problems))
+            self.projects.or_else(problems, |problems| context.project(problems))
         })?;
         let query = Query { projects, ..Query::default() };
         if context.settings.dry_run {
@@ -67,19 +72,54 @@ impl Spend {
             .requests
             .iter()
             .map(|(status, _)| status)
-            .filter(|status| status.held.is_billed())
+            .filter(|status| status.is_billed())
             .collect();
-        let months = by_month(&billed, context.catalog());
-        output.rows(months.iter().map(|((project, first_day), month)| Row {
-            project,
-            month: first_day.format("%Y-%m").to_string(),
-            locked_usd: month.locked.to_cents(),
-            cancellable_usd: month.cancellable.to_cents(),
-            unpriced: &month.unpriced,
+        let months = by_month(&billed);
+        output.rows(months.iter().map(|(&(project, first_day), month)| {
+            let budget = budget(project, first_day, &billed, context);
+            Row {
+                project,
+                month: first_day.format("%Y-%m").to_string(),
+                locked_usd: month.locked.to_cents(),
+                cancellable_usd: month.cancellable.to_cents(),
+                unpriced: &month.unpriced,
+                budget_usd: budget.map(|budget| budget.whole.to_cents()),
+                budget_left_usd: budget.and_then(Budget::left).filter(|_| complete.is_ok()),
+            }
         }))?;
         summarise(&billed, &Vec::from_iter(months.values()), context);
         complete
     }
+}
+
+#[derive(Clone, Copy)]
+struct Budget {
+    whole: Usd,
+    /// It is unknown if the cost of any request is.
+    used: Option<Usd>,
+}
+
+impl Budget {
+    fn left(self) -> Option<f64> {
+        Some(((self.whole.dollars() - self.used?.dollars()) * 100.0).round() / 100.0)
+    }
+}
+
+/// That of the policy which leaves the least.
+fn budget(
+    project: &Project,
+    month: NaiveDate,
+    billed: &[&Status],
+    context: &Context,
+) -> Option<Budget> {
+    let of_policy = |policy: &Policy| {
+        let whole = policy.monthly_budget?;
+        let held = billed.iter().filter(|status| status.project == *project);
+        let charges = held.map(|it| Charge::of_held(&it.held, it.hourly_price.as_ref()));
+        Some(Budget { whole, used: policy.cost_in(month, &Vec::from_iter(charges)).ok() })
+    };
+    let budgets = context.settings.policies.readable.iter().filter_map(of_policy);
+    budgets.reduce(|a, b| if b.left() < a.left() { b } else { a })
 }
 
 fn summarise(billed: &[&Status], months: &[&Month], context: &Context) {
@@ -92,9 +132,10 @@ fn summarise(billed: &[&Status], months: &[&Month], context: &Context) {
         .iter()
         .filter_map(|status| Some((status.deadline?.at, &status.held.name, &status.project)));
     if let Some((at, name, project)) = deadlines.min() {
-        context
-            .ui
-            .note(format!("Next cancel deadline: {}, for {name} in {project}.", show_time(at)));
+        context.ui.note(format!(
+            "Next cancel deadline: {}, for {name} in {project}.",
+            context.show_time(at)
+        ));
     }
     let unpriced = listed(
         billed.iter().filter(|status| status.cost.is_none()).map(|status| &status.held.name),
@@ -102,6 +143,16 @@ fn summarise(billed: &[&Status], months: &[&Month], context: &Context) {
     if !unpriced.is_empty() {
         context.ui.warn(format!("not counted, as no price is known: {unpriced}"));
     }
+    let policies = &context.settings.policies;
+    for policy in &policies.readable {
+        if let Some(budget) = policy.monthly_budget {
+            let file = &policy.file;
+            context
+                .ui
+                .note(format!("The budget in {file} is {budget} a month, at its own prices."));
+        }
+    }
+    policies.broken.iter().for_each(|why| context.ui.warn(why.to_string()));
     context.ui.note(footnote(billed.iter().map(|status| &status.cost), context));
     context.ui.note("They are not the bill: disks, network and discounts are left out.");
 }

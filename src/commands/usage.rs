@@ -1,13 +1,16 @@
 //! What to say about a command line that clap refuses.
 
 use clap::Subcommand;
+use clap::builder::StyledStr;
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 
 use super::advice::Advice;
-use super::argv::{Prepared, command_places};
+use super::argv::{Prepared, command_places, value_of};
+use super::flags::global;
 use super::reservations::Reservations;
-use super::{Command, output};
-use crate::error::{Error, Result};
+use super::{Command, HELP_WIDTH, output, whole_tree};
+use crate::error::{Error, Hint, Result};
+use crate::suggestion::Invocation;
 use crate::ui::{Ui, escape};
 
 /// The groups of gcloud that scripts use beside `compute`.
@@ -33,15 +36,24 @@ const GCLOUD_GROUPS: [&str; 16] = [
 /// Prints the help that was asked for, or turns clap's complaint into an error of ours.
 pub fn explain(mut error: clap::Error, line: &Prepared, ui: &Ui) -> Result {
     if !error.use_stderr() {
-        return ui.print_help(&error.render()).map_err(output::unwritten);
+        let flag = line
+            .words
+            .iter()
+            .find(|word| ["-h", "--help", "-V", "--version"].contains(&word.as_str()));
+        let help =
+            if flag.is_some_and(|it| it == "-h") { short_help(line, ui) } else { error.render() };
+        return ui.print_help(&help).map_err(output::unwritten);
     }
+    let project = value_of(&line.words, "--project").map(|it| ("project", it.into()));
+    let demo = line.words.iter().any(|word| word == "--demo");
+    let invocation = Invocation { demo, flags: Vec::from_iter(project) };
     let pointed = match (error.kind(), error.get(ContextKind::InvalidArg)) {
-        (ErrorKind::InvalidSubcommand, _) => misplaced_command(line),
+        (ErrorKind::InvalidSubcommand, _) => misplaced_command(line, &invocation),
         (ErrorKind::UnknownArgument, Some(ContextValue::String(flag))) => format_flag(flag),
         _ => None,
     };
     if let Some(error) = pointed {
-        return Err(error);
+        return Err(error.spelled(&invocation, ""));
     }
     for (kind, value) in
         error.context().map(|(kind, value)| (kind, value.clone())).collect::<Vec<_>>()
@@ -53,7 +65,7 @@ pub fn explain(mut error: clap::Error, line: &Prepared, ui: &Ui) -> Result {
     let text = error.render().to_string();
     let text = match error.kind() {
         ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => {
-            format!("a command is needed\n\n{text}")
+            format!("a command is needed\n\n{}", short_help(line, ui))
         }
         _ => text.trim_start_matches("error: ").into(),
     };
@@ -61,18 +73,38 @@ pub fn explain(mut error: clap::Error, line: &Prepared, ui: &Ui) -> Result {
     Err(Error::usage(message).details(rest.lines()))
 }
 
+/// The help with one line for the global flags. clap's own short help would double the long one,
+/// by giving each flag there three lines.
+fn short_help(Prepared { words, .. }: &Prepared, ui: &Ui) -> StyledStr {
+    let (mut command, typed) = (whole_tree(), &words[1..]);
+    for at in command_places(typed) {
+        let Some(below) = command.find_subcommand(&typed[at]) else { break };
+        command = below.clone();
+    }
+    let globals = "Global flags: --project, --format, --demo, --dry-run; --help shows them all.";
+    let ending = format!("{globals}\n\n{}", command.get_after_help().cloned().unwrap_or_default());
+    let is_global = |flag: &clap::Arg| flag.get_help_heading() == Some(global::HEADING);
+    let command = command.mut_args(|flag| if is_global(&flag) { flag.hide(true) } else { flag });
+    let width = ui.width().unwrap_or(HELP_WIDTH).min(HELP_WIDTH);
+    command.after_help(ending).term_width(width).render_help()
+}
+
 /// A command that is gcloud's, or that gcap has in a group.
-fn misplaced_command(Prepared { words, track }: &Prepared) -> Option<Error> {
+fn misplaced_command(
+    Prepared { words, track }: &Prepared,
+    invocation: &Invocation,
+) -> Option<Error> {
     let typed = &words[1..];
     let first = command_places(typed).next()?;
     let command = &*typed[first];
     let elsewhere = |group| {
         let error = Error::usage(format!("`{command}` is under `{group}`"));
-        let error = error.hint(format!("run `gcap {group} {command}`"));
+        let error =
+            error.hint(format!("run `{}`", invocation.command(&format!("{group} {command}"))));
         match command {
-            "list" | "describe" => error.hint("`gcap status` adds costs, use and deadlines"),
-            "cancel" | "delete" => error.hint("`gcap status NAME` prints the whole command"),
-            "create" => error.hint("`gcap book` finds a window, and creates the request for it"),
+            "list" | "describe" => error.hint(Hint::Run("status", "adds costs, use and deadlines")),
+            "delete" => error.hint(Hint::Run("status NAME", "prints the whole command")),
+            "create" => error.hint(Hint::Run("book", "finds a window, and creates the request")),
             _ => error,
         }
     };

@@ -5,18 +5,23 @@ mod progress;
 mod settings;
 mod spelling;
 
+use std::cell::OnceCell;
 use std::sync::Arc;
 
 pub use self::online::Online;
 use self::progress::Reporter;
-pub use self::progress::describe_loss;
-pub use self::settings::{Settings, Venue};
+pub use self::progress::{describe_lookup, describe_setback};
+pub use self::settings::Settings;
 pub use self::spelling::flag;
 
+use crate::auth::metadata;
 use crate::clock::Clock;
+use crate::config::Setting;
 use crate::domain::catalog::Catalog;
+use crate::domain::lifecycle::Request;
+use crate::domain::names::Project;
 use crate::domain::problems::{Field, Problems, Spelling};
-use crate::domain::time::Time;
+use crate::domain::time::{Time, Window};
 use crate::error::{Error, Result};
 use crate::ui::Ui;
 use crate::workflow::Job;
@@ -34,11 +39,18 @@ pub struct Context {
     pub ui: Arc<Ui>,
     pub clock: Clock,
     pub online: Online,
+    project_of_this_vm: OnceCell<Option<String>>,
 }
 
 impl Context {
     pub fn new(Host { ui, clock, owns_process }: Host, settings: Settings) -> Self {
-        Self { settings, ui, clock, online: Online::new(owns_process) }
+        Self {
+            settings,
+            ui,
+            clock,
+            online: Online::new(owns_process),
+            project_of_this_vm: OnceCell::new(),
+        }
     }
 
     pub fn now(&self) -> Time {
@@ -50,12 +62,48 @@ impl Context {
         self.settings.timezone.clock(time).format("%b %d %H:%M").to_string()
     }
 
+    /// `2027-01-04 15:15 UTC`, as sentences show a time.
+    pub fn show_time(&self, time: Time) -> String {
+        self.settings.timezone.show(time)
+    }
+
+    pub fn show_window(&self, window: Window) -> String {
+        window.show_in(&self.settings.timezone)
+    }
+
+    /// A request in one line.
+    pub fn describe(&self, held: &Request) -> String {
+        format!("{}: {}", held.name, held.summary(&self.settings.timezone))
+    }
+
     pub fn show_day(&self, time: Time) -> String {
         self.settings.timezone.clock(time).format("%b %d").to_string()
     }
 
     pub fn catalog(&self) -> &Catalog {
         &self.settings.catalog
+    }
+
+    /// The project that is set. Only where there is none is the metadata server asked.
+    pub fn project_setting(&self) -> Option<Setting> {
+        let config = &self.settings.config;
+        let ask = || {
+            let may_ask =
+                config.switch("core/check_gce_metadata").is_ok_and(|on| on != Some(false));
+            let runtime = may_ask.then(|| self.online.runtime().ok())??;
+            runtime.block_on(metadata::project(config))
+        };
+        config.get("core/project").or_else(|| {
+            let value = self.project_of_this_vm.get_or_init(ask).clone()?;
+            Some(Setting { value, origin: "the metadata server".into() })
+        })
+    }
+
+    pub fn project(&self, problems: &mut Problems) -> Option<Project> {
+        match self.project_setting() {
+            Some(setting) => problems.parse(&*setting.origin, &setting.value),
+            None => self.settings.required(Field::Project, None, "core/project", problems),
+        }
     }
 
     /// Runs `rules`, shows their warnings, and fails with all their refusals at once.
@@ -72,11 +120,15 @@ impl Context {
         self.check_spelled(&|field| if field == special { name.into() } else { flag(field) }, rules)
     }
 
-    pub fn check_spelled<T>(
+    fn check_spelled<T>(
         &self,
         spelling: Spelling,
         rules: impl FnOnce(&mut Problems) -> Option<T>,
     ) -> Result<T> {
+        let spelling = &|field| match field {
+            Field::Command(command) => self.settings.invocation.command(command).to_string(),
+            field => spelling(field),
+        };
         let mut problems = Problems::new(self.settings.skip_validation);
         let checked = rules(&mut problems);
         for warning in &problems.warnings {
@@ -96,10 +148,15 @@ impl Context {
             &self.settings.invocation,
             &self.online.interrupt_message,
         );
-        let job = Job::new(client, self.catalog(), &reporter, self.settings.timeout);
+        let Settings { catalog, policies, timeout, .. } = &self.settings;
+        let job = Job::new(client, catalog, policies, &reporter, *timeout);
         let outcome = self.online.runtime()?.block_on(work(job));
         self.ui.end_progress();
         Ok(outcome)
+    }
+
+    pub fn save_recording(&self) {
+        online::save(self.settings.recording.as_deref(), &self.ui);
     }
 
     /// With `GCAP_EMULATOR` set, relative times count from the emulator's clock.

@@ -8,7 +8,7 @@ use std::time::Duration;
 use tokio::runtime::Runtime;
 
 use super::settings::Settings;
-use crate::api::{Client, Local, Log, Route, Throttle, Transport};
+use crate::api::{Client, Local, Log, Recording, Route, Throttle, Transport};
 use crate::auth::Auth;
 use crate::clock::Clock;
 use crate::config::Config;
@@ -55,7 +55,9 @@ impl Online {
             return Ok(client);
         }
         if self.owns_process {
-            let listening = self.interrupt_message.listen(ui.clone());
+            let (recording, messages) = (settings.recording.clone(), ui.clone());
+            let last_act = move || save(recording.as_deref(), &messages);
+            let listening = self.interrupt_message.listen(ui.clone(), last_act);
             listening.map_err(|why| Error::failed(format!("cannot listen for signals: {why}")))?;
         }
         let ui = ui.clone();
@@ -67,6 +69,7 @@ impl Online {
                 in_full: settings.logs_http,
                 write: Box::new(move |line| ui.say(line)),
             }),
+            recording: settings.recording.clone(),
             trace_token: settings.trace_token.clone(),
             follows_emulator: settings.follows_emulator()?,
             emulator_id: Cell::default(),
@@ -80,6 +83,15 @@ impl Online {
             throttle: Throttle::default(),
             attempts: 0.into(),
         }))
+    }
+}
+
+/// A failure here must not hide what the command itself came to.
+pub fn save(recording: Option<&Recording>, ui: &Ui) {
+    if let Some(recording) = recording
+        && let Err(why) = recording.save()
+    {
+        ui.warn(format!("cannot write the recording {}: {why}", recording.path.display()));
     }
 }
 

@@ -4,16 +4,18 @@ use std::cell::{Cell, RefCell};
 
 use super::spelling::flag;
 use crate::clock::Clock;
-use crate::domain::lifecycle::Holding;
+use crate::domain::booking::Conflict;
+use crate::domain::claim::{Entry, Undo};
+use crate::domain::lifecycle::Request;
+use crate::domain::names::Id;
 use crate::domain::problems::{counted, listed};
 use crate::domain::time::show_time;
 use crate::error::Error;
 use crate::interrupt::InterruptMessage;
 use crate::suggestion::Invocation;
 use crate::ui::Ui;
-use crate::workflow::claims::LockError;
-use crate::workflow::receipt::Loss;
-use crate::workflow::standing::Unchecked;
+use crate::workflow::policy::Denial;
+use crate::workflow::receipt::{LookupError, Setback};
 use crate::workflow::{Event, Market, Obstacle, Progress};
 
 pub struct Reporter<'a> {
@@ -24,7 +26,7 @@ pub struct Reporter<'a> {
     /// A long wait reports only what has changed.
     last_obstacle: Cell<String>,
     /// For the message on an interrupt.
-    bought: RefCell<Vec<String>>,
+    bought: RefCell<Vec<Id>>,
 }
 
 impl<'a> Reporter<'a> {
@@ -45,9 +47,14 @@ impl<'a> Reporter<'a> {
     }
 
     fn say_what_was_bought(&self) {
-        let bought = self.bought.borrow();
-        let error = Error::failed("interrupted; no change is under way").details(bought.iter());
-        self.interrupt_message.set(Some(error));
+        self.on_interrupt(Error::failed("interrupted; no change is under way"));
+    }
+
+    fn on_interrupt(&self, error: Error) {
+        let add = |error: Error, id: &Id| {
+            error.details([format!("This run has bought {id}.")]).about(&id.name, &id.zone, None)
+        };
+        self.interrupt_message.set(Some(self.bought.borrow().iter().fold(error, add)));
     }
 }
 
@@ -65,13 +72,16 @@ impl Progress for Reporter<'_> {
                 ui.progress(format!("Checking that {name} is not booked already"))
             }
             Event::Sending(change) => {
-                let error = Error::unsettled(change, "interrupted", self.invocation);
-                self.interrupt_message.set(Some(error.details(self.bought.borrow().iter())));
+                self.on_interrupt(Error::unsettled(change, "interrupted", self.invocation));
                 ui.progress(format!("Sending {}", change.id));
             }
-            Event::Settled => self.say_what_was_bought(),
+            Event::Idle => self.say_what_was_bought(),
             Event::Bought(id) => {
-                self.bought.borrow_mut().push(format!("This run has bought {id}."));
+                self.bought.borrow_mut().push(id.clone());
+                self.say_what_was_bought();
+            }
+            Event::Undone(id) => {
+                self.bought.borrow_mut().retain(|bought| bought != id);
                 self.say_what_was_bought();
             }
             Event::AwaitingOperation(name) => ui.progress(format!("Waiting for {name}")),
@@ -84,30 +94,53 @@ impl Progress for Reporter<'_> {
                 "Without compute.zoneOperations.get the operation cannot be read; \
                  watching the request.",
             ),
-            Event::AwaitingClaim { name, zone } => {
-                ui.note(format!("Another run may be buying {name} in {zone}; waiting to see."))
+            Event::AwaitingClaim(entry) => {
+                ui.note(format!("Waiting, as {}.", describe_claim(entry)))
             }
+            Event::AwaitingService(setback) => {
+                ui.progress(format!("Trying again: {}", describe_setback(setback)))
+            }
+            Event::EmptyClaim(place) => {
+                ui.warn(format!("the claim {place} is empty, and is taken for none"))
+            }
+            Event::Unrelated { held, booking } => ui.warn(format!(
+                "{} in {} is named like a part of {booking}, but is of another model; \
+                 it is left alone",
+                held.name, held.zone
+            )),
+            Event::ReservationTaken { name, zone } => ui.warn(format!(
+                "{zone} has a reservation named {name}, to which a purchase there would be added; \
+                 --reservation-name keeps them apart"
+            )),
             Event::NoClaim(why) => ui.warn(format!(
                 "no claim is kept, so a run beside or just after this one \
                  could buy again: {why}"
             )),
-            Event::ClaimLeftBehind(LockError { bucket, cause }) => {
-                ui.warn(format!("a claim stays in {bucket} for up to an hour: {cause}"))
-            }
-            Event::BookedBefore { held: Holding { name, zone, .. }, state } => {
+            Event::ClaimLeftBehind(why) => ui.warn(format!(
+                "a claim is left, and may hold other runs up for an hour: {}",
+                describe_lookup(why)
+            )),
+            Event::BookedBefore { held: Request { name, zone, .. }, state } => {
                 ui.warn(format!(
                     "{name} was booked in {zone} before, and is {state}; \
                      this run may buy it again (`book --once` would not)"
                 ));
             }
-            Event::DuplicatesUnchecked(name) => {
-                ui.warn(format!("the list failed, so {name} was not checked for a second purchase"))
+            Event::NotReadAgain(name) => ui.warn(format!(
+                "a last read failed, so {name} was not checked for a second purchase"
+            )),
+            Event::BudgetUnread(why) => ui.warn(format!(
+                "what is held is not counted against the budget: {}",
+                describe_lookup(why)
+            )),
+            Event::OffersForbidden { count, by } => {
+                ui.note(format!("The policy leaves out {} ({by}).", counted(count, "offer")))
             }
             Event::RegionFailed { region, error } => {
                 ui.warn(format!("{region} failed, and may have a better window: {error}"))
             }
-            Event::WindowLost { zone, loss } => {
-                ui.warn(format!("nothing was bought in {zone}: {}", describe_loss(loss)))
+            Event::WindowLost { zone, setback } => {
+                ui.warn(format!("nothing was bought in {zone}: {}", describe_setback(setback)))
             }
             Event::StillLooking { obstacle, next_look } => {
                 let obstacle = describe_obstacle(obstacle);
@@ -121,35 +154,60 @@ impl Progress for Reporter<'_> {
 }
 
 /// In one line.
-pub fn describe_loss(loss: &Loss) -> String {
-    match loss {
-        Loss::OverCap => "its cost is over the cap, or unknown".into(),
-        Loss::Invalid(problems) => {
+pub fn describe_setback(setback: &Setback) -> String {
+    match setback {
+        Setback::NoWindow { market, .. } => describe_empty(market),
+        Setback::AllLost => "no window on offer could be had".into(),
+        Setback::NoConsent(_) => "there was no consent".into(),
+        Setback::Stale(_) => "the plan is stale".into(),
+        Setback::Unconfirmed(id, error) => format!("{id} could not be confirmed: {error}"),
+        Setback::Lookup(why) => describe_lookup(why),
+        Setback::Conflict(Conflict::Others(others)) => {
+            let names = listed(others.iter().map(|held| &held.name));
+            format!("what is live as {names} differs from this purchase")
+        }
+        Setback::Conflict(Conflict::BookedBefore(held)) => {
+            format!("{} was booked before, and has ended", held.name)
+        }
+        Setback::Conflict(Conflict::NameInUse(held)) => {
+            format!("an ended request in {} is named {}; delete it first", held.zone, held.name)
+        }
+        Setback::Claimed(entry) => describe_claim(entry),
+        Setback::NothingToFollow(name) => {
+            format!("{name} was cancelled or changed meanwhile, so there is nothing to follow")
+        }
+        Setback::Invalid(problems) => {
             listed(problems.refusals.iter().map(|problem| problem.rule.spell(&flag)))
         }
-        Loss::NameInUse(id) => {
-            format!("an ended request there is named {}; delete it first", id.name)
-        }
-        Loss::Unchecked(Unchecked::Unlisted(error)) => format!("cannot list: {}", error.cause),
-        Loss::Unchecked(Unchecked::Unreachable(zones)) => format!("cannot list {}", listed(zones)),
-        Loss::Unchecked(Unchecked::Lock(LockError { bucket, cause })) => {
+        Setback::Denied(Denial::Forbidden(breaches)) => listed(breaches),
+        Setback::Denied(Denial::Unread(why)) => describe_lookup(why),
+        Setback::Change(_, failure) => failure.words(),
+        Setback::InEntry => "a part is not as it was asked for".into(),
+    }
+}
+
+pub fn describe_lookup(why: &LookupError) -> String {
+    match why {
+        LookupError::Unlisted(error) => format!("cannot list: {}", error.cause),
+        LookupError::Unreachable(zones) => format!("cannot list {}", listed(zones)),
+        LookupError::Lock { bucket, cause } => {
             format!("cannot use the lock {bucket}: {}", cause.cause)
         }
-        Loss::Unchecked(Unchecked::Contended) => {
-            "the claim kept changing, and could not be had".into()
-        }
-        Loss::Differs(held) => format!("{} is live already, and differs", held.name),
-        Loss::BookedBefore(held) => format!("{} was booked before, and has ended", held.name),
-        Loss::Claimed(claim) => format!("another run may be buying it in {}", claim.zone),
-        Loss::Change(_, failure) => failure.words(),
+        LookupError::Damaged { place, why } => format!("the claim {place} cannot be read: {why}"),
+        LookupError::Busy(file) => format!("another process holds {}", file.display()),
+        LookupError::Contended => "the claim kept changing, and could not be had".into(),
     }
+}
+
+fn describe_claim(Entry { name, zone, undo, .. }: &Entry) -> String {
+    let verb = if *undo == Undo::Begun { "cancelling" } else { "buying" };
+    format!("another run may be {verb} {name} in {zone}")
 }
 
 fn describe_obstacle(obstacle: Obstacle) -> String {
     match obstacle {
         Obstacle::NoWindow(market) => describe_empty(market),
-        Obstacle::AllLost => "no window on offer could be had".into(),
-        Obstacle::Loss(loss) => describe_loss(loss),
+        Obstacle::Setback(setback) => describe_setback(setback),
     }
 }
 

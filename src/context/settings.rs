@@ -1,13 +1,15 @@
 //! The global flags and gcloud's properties, resolved. Nothing here touches the network.
 
-use std::fmt;
 use std::str::FromStr;
+use std::sync::Arc;
 use std::time::Duration;
 
-use crate::api::Endpoint;
+use crate::api::{Endpoint, Recording};
 use crate::config::Config;
 use crate::domain::catalog::Catalog;
-use crate::domain::names::Project;
+use crate::domain::names::last_segment;
+use crate::domain::plan_file::Backend;
+use crate::domain::policy::Policies;
 use crate::domain::problems::{Field, Problems};
 use crate::error::{Error, Result};
 use crate::suggestion::Invocation;
@@ -16,6 +18,7 @@ use crate::timezone::TimeZone;
 pub struct Settings {
     pub config: Config,
     pub catalog: Catalog,
+    pub policies: Policies,
     pub invocation: Invocation,
     pub demo: bool,
     /// The command began with the word `alpha`.
@@ -29,44 +32,20 @@ pub struct Settings {
     pub trace_token: Option<String>,
     pub is_verbose: bool,
     pub logs_http: bool,
-}
-
-/// Which world a run acts in. A plan from one must never be applied in another.
-#[derive(Clone, Copy, PartialEq, serde::Serialize, serde::Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Venue {
-    Google,
-    Demo,
-    Emulator,
-    Loopback,
-}
-
-impl fmt::Display for Venue {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Google => "Google's API",
-            Self::Demo => "the demo",
-            Self::Emulator => "an emulator",
-            Self::Loopback => "a server on this machine",
-        })
-    }
+    pub recording: Option<Arc<Recording>>,
 }
 
 impl Settings {
-    pub fn venue(&self) -> Result<Venue> {
+    pub fn backend(&self) -> Result<Backend> {
         Ok(if self.demo {
-            Venue::Demo
+            Backend::Demo
         } else if self.follows_emulator()? {
-            Venue::Emulator
+            Backend::Emulator
         } else if self.endpoint()?.is_loopback() {
-            Venue::Loopback
+            Backend::Loopback
         } else {
-            Venue::Google
+            Backend::Google
         })
-    }
-
-    pub fn project(&self, problems: &mut Problems) -> Option<Project> {
-        self.required(Field::Project, None, "core/project", problems)
     }
 
     /// The value that was given for a field, or else that of the property behind it.
@@ -104,6 +83,15 @@ impl Settings {
         endpoint.ok_or_else(|| {
             Error::usage("core/universe_domain must be a domain such as googleapis.com")
         })
+    }
+
+    /// The root of the API that a property such as `api_endpoint_overrides/storage` overrides.
+    pub fn other_endpoint(&self, property: &'static str) -> Result<Endpoint> {
+        let allowed = "a URL such as https://storage.googleapis.com/storage/v1/";
+        let given = self.config.parsed(property, allowed, Endpoint::root)?;
+        let usual = format!("https://{}.{}", last_segment(property), self.config.universe());
+        let endpoint = given.or_else(|| Endpoint::root(&usual));
+        endpoint.ok_or_else(|| Error::usage("core/universe_domain must be a domain"))
     }
 
     pub fn calls_alpha(&self) -> bool {

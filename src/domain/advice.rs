@@ -75,6 +75,7 @@ impl Question {
         problems: &mut Problems,
     ) {
         rules::hardware(&self.hardware, Purpose::Ask, catalog, problems);
+        rules::warn_of_reports(&self.hardware, catalog, problems);
         rules::advisable(&self.hardware, catalog, problems);
         if let Some(region) = region {
             self.check_places(region, catalog, problems);

@@ -19,8 +19,10 @@ use super::names::{MachineType, Region, Zone};
 pub struct Catalog {
     /// When it was last compared with Google's pages.
     pub as_of: String,
-    /// GPUs that calendar mode lacks, and that are given as machine types all the same.
+    /// GPUs of which gcap knows only the name, which is given as a machine type all the same.
     other_gpus: Vec<String>,
+    /// Those that calendar mode lacks. Of several with the same GPUs, the smallest is first.
+    pub spot_machines: Vec<GpuMachine>,
     /// Regions with none of this hardware, which tell a real place from a mistyped one.
     other_regions: Vec<Region>,
     /// For the regions whose zones are not a, b and c.
@@ -65,6 +67,9 @@ pub struct Offering {
     pub advice_rejects: bool,
     /// For one chip or VM. The VMs' prices are those of us-central1.
     pub hourly_price: Option<Usd>,
+    /// The same before any file of the user's, which cannot change it.
+    #[serde(skip)]
+    pub list_price: Option<Usd>,
     pub flex_start_price: Option<Usd>,
     pub zones: Vec<Zone>,
     /// These two say what came from the user's own file.
@@ -72,6 +77,16 @@ pub struct Offering {
     pub has_own_price: bool,
     #[serde(skip)]
     pub own_zones: Vec<Zone>,
+}
+
+#[derive(Clone, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct GpuMachine {
+    pub machine_type: MachineType,
+    pub gpu: String,
+    pub count: u32,
+    /// The accelerator type, where the GPUs are no part of the machine type.
+    pub attached: Option<String>,
 }
 
 #[derive(Clone, Deserialize)]
@@ -92,6 +107,8 @@ pub struct Accelerators {
 pub enum WorkloadRule {
     #[default]
     Optional,
+    /// Users report that V6E rejects one, and no page asks for one for its successor.
+    Rejected,
     /// Only older pages ask for a workload type.
     Advised,
     /// The offering is for this workload type, and a request must name it.
@@ -100,7 +117,12 @@ pub enum WorkloadRule {
 
 impl Catalog {
     pub fn built_in() -> Self {
-        serde_json::from_str(include_str!("catalog.json")).expect("the catalog is well formed")
+        let text = include_str!("catalog.json");
+        let mut catalog: Self = serde_json::from_str(text).expect("the catalog is well formed");
+        for offering in catalog.classes.iter_mut().flat_map(|class| &mut class.offerings) {
+            offering.list_price = offering.hourly_price;
+        }
+        catalog
     }
 
     pub fn offerings(&self) -> impl Iterator<Item = &Offering> {
@@ -176,14 +198,39 @@ impl Catalog {
         self.offerings().filter_map(|offering| Some(&*offering.gpus.as_ref()?.name)).collect()
     }
 
+    pub fn spot_gpu_names(&self) -> BTreeSet<&str> {
+        self.spot_machines.iter().map(|machine| &*machine.gpu).chain(self.gpu_names()).collect()
+    }
+
     /// The GPU that `text` names, as `h100` or `nvidia-h100-80gb` does.
     pub fn gpu_named(&self, text: &str) -> Option<&str> {
-        let text = text.trim().to_uppercase();
-        let word =
-            text.trim_start_matches("NVIDIA-").trim_start_matches("TESLA-").split('-').next();
-        let mut names =
-            self.gpu_names().into_iter().chain(self.other_gpus.iter().map(String::as_str));
-        names.find(|name| Some(*name) == word)
+        let text = text.trim().to_uppercase().replace([' ', '_'], "-") + "-";
+        let text = text.trim_start_matches("NVIDIA-").trim_start_matches("TESLA-");
+        let names = self.spot_gpu_names().into_iter().chain(self.other_gpus.iter().map(|it| &**it));
+        let begins = |name: &&str| text.starts_with(&format!("{}-", name.replace(' ', "-")));
+        names.filter(begins).max_by_key(|name| name.len())
+    }
+
+    /// Every way to have this GPU as Spot: the smallest machine for each number to a VM, and all
+    /// of calendar mode's, which differ in their networks.
+    pub fn spot_machines_with(&self, gpu: &str) -> Vec<GpuMachine> {
+        let calendar = self.machines_with(gpu).into_iter().map(|(machine_type, count)| {
+            GpuMachine { machine_type, gpu: gpu.into(), count, attached: None }
+        });
+        let mut machines = Vec::from_iter(calendar);
+        for machine in self.spot_machines.iter().filter(|machine| machine.gpu == gpu) {
+            if machines.iter().all(|known| known.count != machine.count) {
+                machines.push(machine.clone());
+            }
+        }
+        machines
+    }
+
+    /// How many GPUs are part of this machine type.
+    pub fn gpus_in(&self, machine_type: &MachineType) -> Option<u32> {
+        let is_it = |it: &&GpuMachine| it.machine_type == *machine_type && it.attached.is_none();
+        let listed = self.accelerators(&self.machines(machine_type.clone(), 1, None));
+        listed.map(|gpus| gpus.count).or(self.spot_machines.iter().find(is_it).map(|it| it.count))
     }
 
     /// The machine types that hold this GPU, cheapest first, each with how many it holds.
@@ -200,6 +247,10 @@ impl Catalog {
     /// For one chip or VM.
     pub fn hourly_price(&self, hardware: &Hardware) -> Option<Quote> {
         self.price_of(self.offering(hardware)?)
+    }
+
+    pub fn list_price(&self, hardware: &Hardware) -> Option<Usd> {
+        self.offering(hardware)?.list_price
     }
 
     pub fn price_of(&self, offering: &Offering) -> Option<Quote> {

@@ -41,7 +41,6 @@ macro_rules! choices {
 }
 
 choices! {
-
     Workload { Batch = "BATCH", Serving = "SERVING" }
     Interface { Scsi = "SCSI", Nvme = "NVME" }
     Deployment { Dense = "DENSE", Flexible = "FLEXIBLE" }
@@ -72,9 +71,11 @@ choices! {
         Critical = "critical",
         None = "none"
     }
+    MessageFormat { Text = "text", Json = "json" }
     SpotPrefer { Odds = "odds", Cheapest = "cheapest" }
     Consumer {
         Vm = "vm",
+        Mig = "mig",
         Gke = "gke",
         Vertex = "vertex",
         Slurm = "slurm",

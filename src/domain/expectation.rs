@@ -5,7 +5,7 @@ use std::fmt;
 use chrono::TimeDelta;
 
 use super::hardware::Hardware;
-use super::lifecycle::Holding;
+use super::lifecycle::{Request, Stage};
 use super::need::Need;
 use super::plan::Purchase;
 use super::request::{Draft, RequestOptions, Resources};
@@ -17,11 +17,11 @@ pub enum Expectation<'a> {
     /// Everything that was sent, as far as the server keeps it unchanged.
     Sent(&'a Draft),
     Planned(&'a Purchase),
-    /// Any request that meets the need.
+    /// A request that meets the need, alone or as a part. Only its lesser differences are left.
     Needed(&'a Need, &'a RequestOptions),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Difference {
     Hardware,
     Window,
@@ -38,10 +38,12 @@ pub enum Difference {
     Planning,
     Deployment,
     Targeting,
+    /// Only some of it was delivered.
+    Delivery,
 }
 
 impl Expectation<'_> {
-    pub fn differences(self, held: &Holding) -> Vec<Difference> {
+    pub fn differences(self, held: &Request) -> Vec<Difference> {
         let mut differences = Vec::new();
         let mut expect = |holds: bool, otherwise| differences.extend((!holds).then_some(otherwise));
         let has =
@@ -71,7 +73,7 @@ impl Expectation<'_> {
                 );
                 options
             }
-            Self::Planned(Purchase { order, offer }) => {
+            Self::Planned(Purchase { order, offer, .. }) => {
                 expect(has(&offer.hardware), Difference::Hardware);
                 expect(is_for(offer.window), Difference::Window);
                 expect(held.calendar, Difference::Mode);
@@ -79,12 +81,6 @@ impl Expectation<'_> {
                 &order.options
             }
             Self::Needed(need, options) => {
-                expect(
-                    need.alternatives.iter().any(|one| has(&one.hardware)),
-                    Difference::Hardware,
-                );
-                expect(held.window.map(Window::length) == Some(need.length), Difference::Window);
-                expect(held.calendar, Difference::Mode);
                 expect(
                     held.zone.parse().is_ok_and(|zone| need.scope.includes(&zone)),
                     Difference::Place,
@@ -107,18 +103,20 @@ impl Expectation<'_> {
             agree(held.reservation_name.as_deref(), options.reservation_name.as_deref()),
             Difference::ReservationName,
         );
+        let is_partial = held.reported_stage() == Stage::PartlyFailed;
+        expect(!is_partial || matches!(self, Self::Sent(_)), Difference::Delivery);
         differences
     }
 
     /// Whether the request is this purchase at all, whatever its lesser differences.
-    pub fn is_met_by(self, held: &Holding) -> bool {
+    pub fn is_met_by(self, held: &Request) -> bool {
         use Difference::{Hardware, Mode, Window, Zone};
         !self.differences(held).iter().any(|one| matches!(one, Hardware | Window | Mode | Zone))
     }
 }
 
 /// A rerun's `+10d` is later than the first run's, and asks for the same thing.
-fn is_as_asked_then(draft: &Draft, held: &Holding) -> bool {
+fn is_as_asked_then(draft: &Draft, held: &Request) -> bool {
     const TIME_TO_ARRIVE: TimeDelta = TimeDelta::minutes(5);
     let (Some(now), Some(created), Some(window)) = (draft.counted_from, held.created, held.window)
     else {
@@ -151,6 +149,7 @@ impl fmt::Display for Difference {
             Self::Planning => "planning status",
             Self::Deployment => "deployment type",
             Self::Targeting => "targeting",
+            Self::Delivery => "delivery",
         })
     }
 }

@@ -30,6 +30,11 @@ impl Hardware {
         }
     }
 
+    /// What its accelerators are called.
+    pub fn unit(&self) -> &'static str {
+        if matches!(self, Self::Tpu { .. }) { "chip" } else { "GPU" }
+    }
+
     pub fn count(&self) -> u32 {
         let (Self::Tpu { chips: count, .. } | Self::Vm { count, .. }) = self;
         *count

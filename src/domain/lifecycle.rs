@@ -1,18 +1,18 @@
 //! What a request is and can do once it exists.
 
-use chrono::TimeDelta;
-
 use super::catalog::Catalog;
 use super::choice::{Choice, Deployment, Milestone, Planning};
 use super::hardware::Hardware;
 use super::limits::{CANCEL_GRACE, CANCEL_GRACE_NOTICE, CANCEL_NOTICE};
 use super::money::Quote;
+use super::names::{Id, Project};
 use super::sharing::SharedProject;
 use super::time::{Time, Window, show_duration};
+use crate::timezone::TimeZone;
 
 /// What logic reads of a future reservation. Any part may be missing from a reply.
 #[derive(Clone, Debug)]
-pub struct Holding {
+pub struct Request {
     pub name: String,
     pub zone: String,
     /// The procurement status as it came, since Google adds to the list.
@@ -94,7 +94,25 @@ pub const LOCK_RULE: &str =
     "outside calendar mode, it can be cancelled or deleted until its lock time";
 pub const UPDATE_RULE: &str = "a calendar request cannot be changed; book another";
 
-impl Holding {
+impl Request {
+    pub fn is(&self, other: &Self) -> bool {
+        self.name == other.name && self.zone == other.zone
+    }
+
+    pub fn is_at(&self, id: &Id) -> bool {
+        self.name == *id.name && self.zone == *id.zone
+    }
+
+    /// There is none if the server gave a malformed name or zone.
+    pub fn id(&self, project: &Project) -> Option<Id> {
+        let (zone, name) = (self.zone.parse().ok()?, self.name.parse().ok()?);
+        Some(Id { project: project.clone(), zone, name })
+    }
+
+    pub fn is_live(&self, now: Time) -> bool {
+        self.stage(now).is_live()
+    }
+
     /// The stage that the state alone gives.
     pub fn reported_stage(&self) -> Stage {
         match self.state.as_str() {
@@ -138,17 +156,18 @@ impl Holding {
     }
 
     /// Whether its window is paid for, or will be unless it is cancelled.
-    pub fn is_billed(&self) -> bool {
-        self.reported_stage().is_live() && self.reported_stage() != Stage::Draft
+    pub fn is_billed(&self, now: Time) -> bool {
+        match self.reported_stage() {
+            Stage::Draft => false,
+            Stage::Reached(Milestone::PendingApproval) => self.is_live(now),
+            stage => stage.is_live(),
+        }
     }
 
     /// For one chip or VM. The catalog's prices are those of calendar mode.
-    pub fn hourly_price(&self, catalog: &Catalog) -> Option<Quote> {
-        catalog.hourly_price(self.hardware.as_ref().filter(|_| self.calendar && self.is_billed())?)
-    }
-
-    pub fn cost_of(&self, length: TimeDelta, catalog: &Catalog) -> Option<Quote> {
-        self.hourly_price(catalog)?.times(self.count()?, length)
+    pub fn hourly_price(&self, catalog: &Catalog, now: Time) -> Option<Quote> {
+        let hardware = self.hardware.as_ref().filter(|_| self.calendar && self.is_billed(now))?;
+        catalog.hourly_price(hardware)
     }
 
     /// VMs or chips.
@@ -171,9 +190,9 @@ impl Holding {
     }
 
     /// `8x a3-ultragpu-8g in us-east4-b, <window>, PROCURING`, as far as it is known.
-    pub fn summary(&self) -> String {
+    pub fn summary(&self, zone: &TimeZone) -> String {
         let hardware = self.hardware.as_ref().map(|hardware| format!("{hardware} "));
-        let window = self.window.map(|window| format!("{window}, "));
+        let window = self.window.map(|window| format!("{}, ", window.show_in(zone)));
         let (hardware, window) = (hardware.unwrap_or_default(), window.unwrap_or_default());
         format!("{hardware}in {}, {window}{}", self.zone, self.state)
     }
@@ -181,6 +200,7 @@ impl Holding {
 
 #[cfg(test)]
 mod tests {
+    use chrono::TimeDelta;
 
     use super::*;
 

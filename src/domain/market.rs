@@ -8,8 +8,6 @@ use std::fmt;
 use chrono::TimeDelta;
 
 use super::advice::ZoneStatus;
-use super::choice::Prefer;
-use super::money::Usd;
 use super::names::{Region, Zone};
 use super::need::Need;
 use super::offer::Offer;
@@ -63,13 +61,26 @@ impl<E> Market<E> {
         }
     }
 
+    /// Keeps one window in the cell: the one that ends first, with the fewest VMs on a tie.
+    pub fn keep_first(&mut self, key: Key, new: Stretch) {
+        self.add(key.clone(), new);
+        if let Some(Cell::Offered(known) | Cell::Failed(_, known)) = self.cells.get_mut(&key) {
+            known.sort_by_key(|stretch| (stretch.window.end, stretch.count));
+            known.truncate(1);
+        }
+    }
+
+    pub fn stretches(&self, key: &Key) -> &[Stretch] {
+        self.cells.get(key).map(Cell::stretches).unwrap_or_default()
+    }
+
     /// One "no" says nothing against what other answers have found.
     pub fn decline(&mut self, key: Key, status: ZoneStatus) {
         self.cells.entry(key).or_insert(Cell::Unavailable(status));
     }
 
     pub fn fail(&mut self, key: Key, error: E) {
-        let known = self.cells.get(&key).map(Cell::stretches).unwrap_or_default().to_vec();
+        let known = self.stretches(&key).to_vec();
         self.cells.insert(key, Cell::Failed(error, known));
     }
 
@@ -94,7 +105,7 @@ impl<E> Market<E> {
     }
 
     /// Each stretch that no larger one covers. The best come first, by the need's preference, then
-    /// by start, then in the order of the alternatives.
+    /// by start (for work, by end), then in the order of the alternatives.
     pub fn offers(&self, need: &Need) -> Vec<Offer> {
         let mut offers = Vec::new();
         for (key, cell) in &self.cells {
@@ -107,10 +118,8 @@ impl<E> Market<E> {
                 }
             }
         }
-        offers.sort_by_key(|offer| offer.window.start);
-        if need.prefer == Some(Prefer::Cheapest) {
-            offers.sort_by_key(|offer| offer.cost().map_or(Usd::MAX, |cost| cost.amount));
-        }
+        offers.sort_by_key(|Offer { window, .. }| need.work.map_or(window.start, |_| window.end));
+        offers.sort_by_key(|offer| need.preference(&offer.hardware));
         offers
     }
 

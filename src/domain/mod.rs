@@ -1,7 +1,8 @@
 //! The rules of the trade. Nothing here reads a clock, a file or the network: `now` is an argument.
 
 pub mod advice;
-pub mod area;
+pub mod assumptions;
+pub mod booking;
 pub mod catalog;
 pub mod choice;
 pub mod claim;
@@ -16,8 +17,12 @@ pub mod need;
 pub mod offer;
 pub mod overlay;
 pub mod plan;
+pub mod plan_file;
 pub mod planner;
+pub mod policy;
+pub mod prices;
 pub mod problems;
+pub mod proposal;
 pub mod request;
 pub mod reservation;
 pub mod rules;
@@ -28,3 +33,4 @@ pub mod spot;
 pub mod status;
 pub mod survey;
 pub mod time;
+pub mod work;

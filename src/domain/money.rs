@@ -29,6 +29,8 @@ pub enum Source {
     },
     /// Given for this run alone.
     Given,
+    /// Stated in the plan that is being applied.
+    Plan,
 }
 
 impl Usd {
@@ -48,6 +50,17 @@ impl Usd {
         self.0.checked_mul(count.into()).map(Self)
     }
 
+    /// The cost of `count` for `length`, where this is the price for an hour of one.
+    pub fn for_hours(self, count: u32, length: TimeDelta) -> Option<Self> {
+        let seconds = u128::try_from(length.num_seconds()).ok()?;
+        let micros = (u128::from(self.0) * u128::from(count)).checked_mul(seconds)?;
+        micros.div_ceil(3600).try_into().ok().map(Self)
+    }
+
+    pub fn checked_sub(self, other: Self) -> Option<Self> {
+        self.0.checked_sub(other.0).map(Self)
+    }
+
     /// The price of one, where this is for `count`.
     pub fn each(self, count: u32) -> Self {
         Self(self.0.div_ceil(count.max(1).into()))
@@ -60,11 +73,8 @@ impl Usd {
 }
 
 impl Quote {
-    /// The cost of `count` for `length`, at this price for an hour of one.
     pub fn times(&self, count: u32, length: TimeDelta) -> Option<Self> {
-        let seconds = u128::try_from(length.num_seconds()).ok()?;
-        let micros = (u128::from(self.amount.0) * u128::from(count)).checked_mul(seconds)?;
-        let amount = Usd(micros.div_ceil(3600).try_into().ok()?);
+        let amount = self.amount.for_hours(count, length)?;
         Some(Self { amount, source: self.source.clone() })
     }
 }
@@ -86,6 +96,7 @@ impl fmt::Display for Source {
             Self::List { as_of } => write!(f, "list prices of {as_of}"),
             Self::Catalog { file } => write!(f, "the prices in {file}"),
             Self::Given => f.write_str("your price"),
+            Self::Plan => f.write_str("the plan's price"),
         }
     }
 }
@@ -128,12 +139,17 @@ impl FromStr for Usd {
 
 impl fmt::Display for Usd {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut digits = self.whole_dollars().to_string();
-        for at in (1..digits.len()).rev().skip(2).step_by(3) {
-            digits.insert(at, ',');
-        }
-        write!(f, "${digits}")
+        write!(f, "${}", thousands(self.whole_dollars()))
     }
+}
+
+/// `40,000`
+pub fn thousands(number: u64) -> String {
+    let mut digits = number.to_string();
+    for at in (1..digits.len()).rev().skip(2).step_by(3) {
+        digits.insert(at, ',');
+    }
+    digits
 }
 
 #[cfg(test)]

@@ -40,7 +40,7 @@ names!(Name Project Region Zone MachineType);
 const LONGEST: usize = 63;
 
 /// Where a zonal resource lives.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Id {
     pub project: Project,
     pub zone: Zone,

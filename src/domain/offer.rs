@@ -30,6 +30,16 @@ impl Offer {
         cancel_deadline(self.window.start, Some(now), now).map(|deadline| deadline.at)
     }
 
+    pub fn is_of_same_stock(&self, other: &Self) -> bool {
+        self.zone == other.zone && self.hardware.model() == other.hardware.model()
+    }
+
+    pub fn holds(&self, part: &Self) -> bool {
+        self.is_of_same_stock(part)
+            && self.hardware.count() >= part.hardware.count()
+            && self.window.covers(part.window)
+    }
+
     pub fn accelerator_count(&self) -> Option<u32> {
         self.accelerators.as_ref()?.count.checked_mul(self.hardware.count())
     }
@@ -48,9 +58,20 @@ impl Offer {
         }
     }
 
+    /// `64 H200`, or `64 H100 mega` where the GPU alone would not tell the machine.
+    pub fn briefly(&self) -> String {
+        let (Hardware::Vm { machine_type, .. }, Some(gpus), Some(count)) =
+            (&self.hardware, &self.accelerators, self.accelerator_count())
+        else {
+            return self.hardware.to_string();
+        };
+        let kinds = ["mega", "edge"].into_iter().filter(|kind| machine_type.contains(kind));
+        format!("{count} {}{}", gpus.name, String::from_iter(kinds.map(|kind| format!(" {kind}"))))
+    }
+
     /// `$5.20 a GPU-hour`
     pub fn rate(&self) -> Option<String> {
-        let unit = if matches!(self.hardware, Hardware::Tpu { .. }) { "chip" } else { "GPU" };
+        let unit = self.hardware.unit();
         Some(format!("${:.2} a {unit}-hour", self.accelerator_hour_price()?.dollars()))
     }
 }

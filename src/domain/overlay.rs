@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, Visitor};
 
-use super::catalog::{Accelerators, Catalog, Offering, TpuFamilies};
+use super::catalog::{Accelerators, Catalog, GpuMachine, Offering, TpuFamilies};
 use super::money::Usd;
 use super::names::{MachineType, Name, Zone};
 use super::rules::nearest;
@@ -110,7 +110,20 @@ impl Entry {
         let known =
             nearest(&lower, catalog.offerings().map(|offering| &*offering.model)).to_owned();
         let lacks = |what| format!("a new model needs {what} (nearest known model: {known})");
-        lower.parse::<MachineType>().map_err(|_| "a model is a machine type or a TPU version")?;
+        let machine_type = lower.parse::<MachineType>();
+        let machine_type =
+            machine_type.map_err(|_| "a model is a machine type or a TPU version")?;
+        // Spot is asked about in every region, so a machine that is sold only so needs no zones.
+        if let (None, None, Some(gpu), Some(Text(count))) =
+            (&self.zones, &self.class, &self.gpu, &self.gpus_per_vm)
+            && !is_tpu
+        {
+            let (gpu, count) = (gpu.trim().to_uppercase(), count.get().into());
+            catalog
+                .spot_machines
+                .insert(0, GpuMachine { machine_type, gpu, count, attached: None });
+            return Ok(());
+        }
         if self.zones.as_ref().is_none_or(Vec::is_empty) {
             return Err(lacks("`zones`"));
         }

@@ -1,28 +1,36 @@
 //! Exact purchases, chosen from a market.
 
 use std::cmp::Reverse;
+use std::fmt;
 
 use ring::digest::{SHA256, digest};
 use uuid::Uuid;
 
+use super::booking;
 use super::catalog::Catalog;
-use super::limits::RESERVATION_NAME_LENGTH;
-use super::money::Usd;
+use super::limits::{CANCEL_GRACE_NOTICE, RESERVATION_NAME_LENGTH};
+use super::money::{Quote, Usd};
 use super::names::{Id, Name, Project};
+use super::need::{MARGIN, Need};
 use super::offer::Offer;
-use super::problems::Problems;
+use super::problems::{Field, Problems, Rule};
 use super::request::{Checked, Destination, Draft, RequestOptions};
-use super::time::Time;
-
-pub struct Plan {
-    /// In the order of their windows.
-    pub purchases: Vec<Purchase>,
-}
+use super::time::{Time, rfc3339};
 
 #[derive(Clone)]
 pub struct Purchase {
     pub order: Order,
     pub offer: Offer,
+    /// It was shown as one that can be cancelled, and may be bought only as such.
+    pub is_cancellable: bool,
+    pub apply_by: Option<Time>,
+}
+
+/// Why a part cannot be had as it was reviewed.
+pub enum Stale {
+    Gone,
+    PastApplyBy,
+    Uncancellable,
 }
 
 /// All of a purchase but the window.
@@ -35,58 +43,70 @@ pub struct Order {
     pub request_id: Option<Uuid>,
 }
 
-impl Plan {
-    /// One purchase under the order's name, or several under NAME-1, NAME-2 and so on.
-    pub fn new(order: &Order, parts: Vec<Offer>) -> Result<Self, String> {
-        let is_split = parts.len() > 1;
-        let purchase = |(offer, number)| {
-            Ok(Purchase {
-                order: if is_split { order.part(number)? } else { order.clone() },
-                offer,
-            })
-        };
-        Ok(Self {
-            purchases: parts.into_iter().zip(1..).map(purchase).collect::<Result<_, String>>()?,
-        })
-    }
+/// One purchase under the order's name, or several under NAME-1, NAME-2 and so on. A right to
+/// cancel that would end before the plan has been reviewed is not promised.
+pub fn from_offers(
+    order: &Order,
+    offers: Vec<Offer>,
+    need: &Need,
+    now: Time,
+) -> Option<Vec<Purchase>> {
+    let is_split = offers.len() > 1;
+    let purchase = |(offer, number)| {
+        let order = if is_split { order.part(number)? } else { order.clone() };
+        Some(Purchase::new(order, offer).shown_at(now + need.delay + MARGIN))
+    };
+    offers.into_iter().zip(1..).map(purchase).collect()
+}
 
-    pub fn offers(&self) -> Vec<&Offer> {
-        self.purchases.iter().map(|purchase| &purchase.offer).collect()
-    }
+/// The last moment at which every part can be bought on the terms that the plan shows.
+pub fn apply_by(parts: &[Purchase], need: &Need, catalog: &Catalog) -> Time {
+    let first = &parts[0].offer;
+    let cancellable = parts.iter().filter(|part| part.is_cancellable);
+    let rights = cancellable.map(|part| part.offer.window.start - CANCEL_GRACE_NOTICE - MARGIN);
+    rights.fold(first.window.start - need.notice(&first.hardware, catalog), Time::min)
+}
 
-    /// Places in [`Self::purchases`]. What can be cancelled longest is bought first, so that as much
-    /// as possible can be undone.
-    pub fn buying_order(&self, now: Time) -> Vec<usize> {
-        let mut order = Vec::from_iter(0..self.purchases.len());
-        order.sort_by_key(|at| Reverse(self.purchases[*at].offer.cancel_by(now)));
-        order
-    }
+/// What can be cancelled longest is bought first, so that as much as possible can be undone.
+pub fn buying_order(mut parts: Vec<Purchase>, now: Time) -> Vec<Purchase> {
+    parts.sort_by_key(|part| Reverse(part.offer.cancel_by(now)));
+    parts
+}
 
-    /// Unknown if the price of any part is.
-    pub fn total(&self) -> Option<Usd> {
-        self.purchases.iter().map(|purchase| Some(purchase.offer.cost()?.amount)).sum()
-    }
+/// It is unknown if the price of any part is.
+pub fn total(parts: &[Purchase]) -> Option<Quote> {
+    let amount: Option<Usd> = parts.iter().map(|part| Some(part.offer.cost()?.amount)).sum();
+    Some(Quote { amount: amount?, ..parts.first()?.offer.cost()? })
+}
 
-    pub fn is_within(&self, cap: Usd) -> bool {
-        self.total().is_some_and(|total| total <= cap)
-    }
+pub fn check_cap(parts: &[Purchase], cap: Option<Usd>, problems: &mut Problems) {
+    let Some(cap) = cap else { return };
+    let rule = match total(parts) {
+        Some(total) if total.amount <= cap => return,
+        Some(total) => format!("the plan's total is about {}", total.amount).into(),
+        None => Rule::naming("the plan's total is unknown; give {}", &[Field::HourlyPrice]),
+    };
+    problems.refuse(Field::MaxCost.with(cap.dollars()), rule);
 }
 
 impl Order {
-    pub fn part(&self, number: u32) -> Result<Self, String> {
-        let numbered = |name: &Name| format!("{name}-{number}").parse();
+    /// There is none if a name would grow too long.
+    pub fn part(&self, number: u32) -> Option<Self> {
+        let numbered = |name: &Name| format!("{name}-{number}").parse().ok();
         let name = numbered(&self.name)?;
-        let given = self
-            .options
-            .reservation_name
-            .as_ref()
-            .filter(|it| **it != reservation_name(&self.name));
-        let reservation_name = Some(given.map_or_else(|| Ok(reservation_name(&name)), numbered)?);
-        Ok(Self {
-            name,
-            options: RequestOptions { reservation_name, ..self.options.clone() },
-            ..self.clone()
-        })
+        let reservation_name = match &self.options.reservation_name {
+            Some(given) if *given != reservation_name(&self.name) => numbered(given),
+            _ => Some(reservation_name(&name)),
+        };
+        let reservation_name = Some(reservation_name?);
+        let options = RequestOptions { reservation_name, ..self.options.clone() };
+        Some(Self { name, options, ..self.clone() })
+    }
+
+    /// The order for the part that has this name.
+    pub fn for_request(&self, name: &Name) -> Option<Self> {
+        let (_, number) = booking::part_names(&self.name).zip(1..).find(|(it, _)| it == name)?;
+        self.part(number)
     }
 }
 
@@ -103,6 +123,32 @@ pub fn reservation_name(name: &Name) -> Name {
 }
 
 impl Purchase {
+    pub fn new(order: Order, offer: Offer) -> Self {
+        Self { order, offer, is_cancellable: false, apply_by: None }
+    }
+
+    pub fn shown_at(self, time: Time) -> Self {
+        Self { is_cancellable: self.offer.cancel_by(time).is_some(), ..self }
+    }
+
+    /// The deadline that is promised, for a purchase at `now`.
+    pub fn cancel_by(&self, now: Time) -> Option<Time> {
+        self.offer.cancel_by(now).filter(|_| self.is_cancellable)
+    }
+
+    pub fn staleness(&self, now: Time) -> Option<Stale> {
+        if self.is_cancellable && self.offer.cancel_by(now).is_none() {
+            return Some(Stale::Uncancellable);
+        }
+        self.apply_by.filter(|last| now > *last).map(|_| Stale::PastApplyBy)
+    }
+
+    /// `64x V6E from 2027-01-02T00:00:00Z to 2027-01-09T00:00:00Z`
+    pub fn what(&self) -> String {
+        let Offer { hardware, window, .. } = &self.offer;
+        format!("{hardware} from {} to {}", rfc3339(window.start), rfc3339(window.end))
+    }
+
     pub fn id(&self) -> Id {
         let Order { project, name, .. } = self.order.clone();
         Id { project, zone: self.offer.zone.clone(), name }
@@ -121,5 +167,15 @@ impl Purchase {
             recommended: true,
         };
         self.draft().check(to, catalog, now, problems)
+    }
+}
+
+impl fmt::Display for Stale {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Gone => "is gone, or too close to its start",
+            Self::PastApplyBy => "is too close to its start: the plan's applyBy has passed",
+            Self::Uncancellable => "was shown as cancellable, and no longer could be cancelled",
+        })
     }
 }

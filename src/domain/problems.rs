@@ -11,6 +11,8 @@ pub enum Field {
     AllRegions,
     AutoDelete,
     ChipCount,
+    /// A command of gcap's that a rule points to.
+    Command(&'static str),
     Deployment,
     End,
     EndBefore,
@@ -40,6 +42,7 @@ pub enum Field {
     Template,
     TpuVersion,
     VmCount,
+    Work,
     Workload,
     Zone,
     ZonePolicy,
@@ -121,6 +124,20 @@ impl Problems {
         let (subject, mut seen) = (subject.into(), BTreeSet::new());
         let parsed = texts.iter().filter_map(|text| self.parse::<T>(subject.clone(), text));
         parsed.filter(|value| seen.insert(value.clone())).collect()
+    }
+
+    /// Checks one part of the input, whose fields are spelled in a way of their own.
+    pub fn within<T>(&mut self, spelling: Spelling, rules: impl FnOnce(&mut Self) -> T) -> T {
+        let mut inner = Self::new(self.skip_limits);
+        let checked = rules(&mut inner);
+        let spelled = |Problem { subject, rule }| Problem {
+            subject: subject.spell(spelling).as_str().into(),
+            rule: rule.spell(spelling).into(),
+        };
+        self.refusals.extend(inner.refusals.into_iter().map(spelled));
+        inner.warnings.into_iter().for_each(|warning| add(&mut self.warnings, spelled(warning)));
+        self.by_catalog |= inner.by_catalog;
+        checked
     }
 
     pub fn has_refused(&self, field: Field) -> bool {

@@ -9,6 +9,7 @@ use super::catalog::Catalog;
 use super::choice::{CommitmentPlan, Deployment, Mode, Planning, PreviousTerms, Scheduling};
 use super::hardware::{Attachments, Hardware};
 use super::limits;
+use super::money::Quote;
 use super::names::{Id, MachineType, Name, Project, Zone};
 use super::problems::{Field, Problems, Rule};
 use super::rules::{self, Purpose};
@@ -133,6 +134,11 @@ impl Draft {
         }
     }
 
+    /// The catalog's prices are those of calendar mode.
+    pub fn hourly_price(&self, catalog: &Catalog) -> Option<Quote> {
+        catalog.hourly_price(self.hardware().filter(|_| self.is_calendar())?)
+    }
+
     pub fn window(&self) -> Window {
         match self.end {
             End::At(end) => Window { start: self.start, end },
@@ -180,6 +186,9 @@ impl Draft {
             );
         };
         rules::hardware(hardware, Purpose::Buy, catalog, problems);
+        if !to.recommended {
+            rules::warn_of_reports(hardware, catalog, problems);
+        }
 
         if let Some(zone) = &to.zone
             && !to.recommended
@@ -250,6 +259,18 @@ pub struct Amendment {
     pub end: Option<End>,
     pub emergent_maintenance: Option<bool>,
     pub cleared: Vec<Clearable>,
+}
+
+impl Amendment {
+    /// Whether it may change what the request costs, or make a draft binding.
+    pub fn bears_on_cost(&self) -> bool {
+        let has_hardware = self.machine_type.is_some()
+            || self.count.is_some()
+            || !self.attachments.accelerators.is_empty()
+            || !self.attachments.local_ssds.is_empty();
+        let has_dates = self.start.is_some() || self.end.is_some();
+        has_hardware || has_dates || self.options.planning == Some(Planning::Submitted)
+    }
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -1,6 +1,6 @@
 //! The reservation that a request delivers, and a change to who may use it.
 
-use super::lifecycle::Holding;
+use super::lifecycle::Request;
 use super::names::{Id, Project};
 use super::problems::{Field, Problems, listed};
 use super::sharing::{SharedProject, is_number};
@@ -13,6 +13,8 @@ pub struct Reservation {
     pub owner: Option<String>,
     /// VMs or chips.
     pub in_use: Option<u32>,
+    /// The VMs that can be used now. Google gives no such figure for chips.
+    pub assured: Option<u32>,
     pub health: Option<String>,
     pub allows_vertex: bool,
     pub is_shared: bool,
@@ -30,7 +32,7 @@ pub struct ShareChange {
 
 impl Reservation {
     /// A list also has the reservations that other projects share with this one.
-    pub fn belongs_to(&self, held: &Holding, project: &Project) -> bool {
+    pub fn belongs_to(&self, held: &Request, project: &Project) -> bool {
         let is_foreign =
             |owner: &String| **owner != **project && is_number(owner) == is_number(project);
         self.zone == held.zone

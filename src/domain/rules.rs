@@ -4,7 +4,7 @@ use chrono::TimeDelta;
 
 use super::catalog::{Catalog, WorkloadRule};
 use super::choice::Workload;
-use super::hardware::Hardware;
+use super::hardware::{Hardware, TpuVersion};
 use super::limits;
 use super::names::Project;
 use super::problems::{Field, Problems, Rule, Subject, listed};
@@ -57,17 +57,14 @@ pub fn hardware(hardware: &Hardware, purpose: Purpose, catalog: &Catalog, proble
             "this many {model} chips are for {{}}=SERVING only (nearest for BATCH: {next})"
         );
         problems.limit(count_field, Rule::naming(rule, &[Field::Workload]));
-    } else if let Some((least, most)) = offering.reported_counts
-        && !(least..=most).contains(&count)
-    {
-        problems.warn(
-            count_field,
-            format!("users report that {model} comes only in {least} to {most} chips"),
-        );
     }
     match (offering.workload, hardware.workload()) {
         (WorkloadRule::Only(_), None) => {
             problems.limit(Field::Workload, format!("{model} needs BATCH or SERVING"));
+        }
+        (WorkloadRule::Rejected, Some(_)) => {
+            problems
+                .warn(Field::Workload, format!("Google may reject this for {model}; leave it out"));
         }
         (WorkloadRule::Advised, None) => {
             problems.warn(Field::Workload, format!("Google may want BATCH or SERVING for {model}"));
@@ -76,23 +73,54 @@ pub fn hardware(hardware: &Hardware, purpose: Purpose, catalog: &Catalog, proble
     }
 }
 
+/// What users say against a count that Google's pages allow. Advice that offers it outranks them.
+pub fn reported(hardware: &Hardware, catalog: &Catalog) -> Option<String> {
+    let (least, most) = catalog.offering(hardware)?.reported_counts?;
+    let is_allowed = catalog.class(hardware).counts.nearest(hardware.count()).is_empty();
+    let model = hardware.model().to_lowercase();
+    (is_allowed && !(least..=most).contains(&hardware.count()))
+        .then(|| format!("users report that {model} comes only in {least} to {most} chips"))
+}
+
+pub fn warn_of_reports(hardware: &Hardware, catalog: &Catalog, problems: &mut Problems) {
+    if let Some(rule) = reported(hardware, catalog) {
+        problems.warn(Field::ChipCount.with(hardware.count()), rule);
+    }
+}
+
+pub fn tpu_version(name: &str, catalog: &Catalog, problems: &mut Problems) -> Option<TpuVersion> {
+    let version = catalog.tpu_version(|known| known.name.eq_ignore_ascii_case(name.trim()));
+    if version.is_none() {
+        let known = listed(catalog.tpu_versions().iter().map(|version| &version.name));
+        problems.refuse(Field::TpuVersion.with(name), format!("the versions are {known}"));
+    }
+    version
+}
+
 /// True if a GPU's name was given as a machine type.
 pub fn refuse_gpu_name(machine_type: &str, catalog: &Catalog, problems: &mut Problems) -> bool {
     let Some(gpu) = catalog.gpu_named(machine_type) else { return false };
     let types = listed(catalog.machines_with(gpu).into_iter().map(|(name, _)| name));
+    let gpu = gpu.to_lowercase();
     let rule = if types.is_empty() {
-        format!("this is a GPU, not a machine type; {{}} takes {}", listed(catalog.gpu_names()))
+        let rule = format!("this is a GPU, not a machine type; `{{}} {{}}={gpu}` takes it");
+        Rule::naming(rule, &[Field::Command("spot"), Field::Gpu])
     } else {
-        format!("this is a GPU: search with {{}}={}, or name one of {types}", gpu.to_lowercase())
+        Rule::naming(
+            format!("this is a GPU: search with {{}}={gpu}, or name one of {types}"),
+            &[Field::Gpu],
+        )
     };
-    problems.limit(Field::MachineType.with(machine_type), Rule::naming(rule, &[Field::Gpu]));
+    problems.limit(Field::MachineType.with(machine_type), rule);
     true
 }
 
 pub fn advisable(hardware: &Hardware, catalog: &Catalog, problems: &mut Problems) {
     if catalog.offering(hardware).is_some_and(|offering| offering.advice_rejects) {
-        let rule =
-            "advice is reported to reject this; `gcap future-reservations create` buys it without";
+        let rule = Rule::naming(
+            "advice is reported to reject this; `{}` buys it without",
+            &[Field::Command("future-reservations create")],
+        );
         problems.warn(Field::TpuVersion.with(hardware.model()), rule);
     }
 }

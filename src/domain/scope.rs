@@ -7,6 +7,21 @@ use super::names::{Region, Zone};
 use super::problems::{Field, Problems, Rule};
 use super::rules::nearest;
 
+/// London and Zurich are outside it. A region that opens later is left out until it is added here.
+const EUROPEAN_UNION: [&str; 11] = [
+    "central2",
+    "north1",
+    "north2",
+    "southwest1",
+    "west1",
+    "west3",
+    "west4",
+    "west8",
+    "west9",
+    "west10",
+    "west12",
+];
+
 #[derive(Clone, Default)]
 pub struct Scope {
     /// Regions named in full, which are asked whether or not the catalog lists them.
@@ -66,6 +81,11 @@ impl Scope {
         admitted.chain(self.regions.iter().cloned()).collect()
     }
 
+    /// The regions and the prefixes, as `--regions` takes them.
+    pub fn as_given(&self) -> Vec<String> {
+        self.regions.iter().map(ToString::to_string).chain(self.prefixes.clone()).collect()
+    }
+
     pub fn includes(&self, zone: &Zone) -> bool {
         (self.zones.is_empty() || self.zones.contains(zone)) && self.admits(&zone.region())
     }
@@ -78,12 +98,20 @@ impl Scope {
 
     /// The prefixes that select none of `regions`, which may be typing mistakes.
     pub fn unused_prefixes(&self, regions: &BTreeSet<Region>) -> impl Iterator<Item = &String> {
-        self.prefixes.iter().filter(|prefix| !regions.iter().any(|r| r.starts_with(*prefix)))
+        self.prefixes.iter().filter(|prefix| !regions.iter().any(|it| selects(prefix, it)))
     }
 
-    fn admits(&self, region: &Region) -> bool {
+    pub fn admits(&self, region: &Region) -> bool {
         (self.regions.is_empty() && self.prefixes.is_empty())
             || self.regions.contains(region)
-            || self.prefixes.iter().any(|prefix| region.starts_with(prefix))
+            || self.prefixes.iter().any(|prefix| selects(prefix, region))
+    }
+}
+
+/// `eu` is no prefix, but the regions in the European Union.
+pub fn selects(prefix: &str, region: &Region) -> bool {
+    match prefix {
+        "eu" => region.strip_prefix("europe-").is_some_and(|it| EUROPEAN_UNION.contains(&it)),
+        _ => region.starts_with(prefix),
     }
 }

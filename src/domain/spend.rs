@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use chrono::{Datelike, Months, NaiveDate, NaiveTime};
 
-use super::catalog::Catalog;
 use super::money::Usd;
 use super::names::Project;
 use super::status::Status;
@@ -22,16 +21,13 @@ pub struct Month {
 }
 
 /// The requests that are `billed`, by project and by the first day of the month in UTC.
-pub fn by_month<'a>(
-    billed: &[&'a Status],
-    catalog: &Catalog,
-) -> BTreeMap<(&'a Project, NaiveDate), Month> {
+pub fn by_month<'a>(billed: &[&'a Status]) -> BTreeMap<(&'a Project, NaiveDate), Month> {
     let mut months = BTreeMap::<_, Month>::new();
-    for Status { project, held, deadline, .. } in billed.iter().copied() {
+    for status @ Status { project, held, deadline, .. } in billed.iter().copied() {
         for (first_day, share) in held.window.into_iter().flat_map(in_months) {
             let month = months.entry((project, first_day)).or_default();
             let total = if deadline.is_some() { &mut month.cancellable } else { &mut month.locked };
-            match held.cost_of(share.length(), catalog) {
+            match status.cost_of(share.length()) {
                 Some(cost) => *total = [*total, cost.amount].into_iter().sum(),
                 None => month.unpriced.push(held.name.clone()),
             }
@@ -40,7 +36,8 @@ pub fn by_month<'a>(
     months
 }
 
-fn in_months(window: Window) -> impl Iterator<Item = (NaiveDate, Window)> {
+/// The share of a window in each month, with the first day of that month.
+pub fn in_months(window: Window) -> impl Iterator<Item = (NaiveDate, Window)> {
     let next = |day: &NaiveDate| day.checked_add_months(Months::new(1));
     let midnight = |day: NaiveDate| day.and_time(NaiveTime::MIN).and_utc();
     let first_days = std::iter::successors(window.start.date_naive().with_day(1), next);

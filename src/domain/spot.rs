@@ -11,7 +11,7 @@ use super::hardware::Accelerator;
 use super::limits;
 use super::money::Usd;
 use super::names::{MachineType, Region, Zone};
-use super::problems::{Field, Problems, listed};
+use super::problems::{Field, Problems, Rule, listed};
 use super::time::show_duration;
 
 #[derive(Clone)]
@@ -69,14 +69,20 @@ impl Question {
             problems.refuse(Field::MachineType, "name at least one machine type");
         } else if types.len() > most {
             let rule = format!("at most {most} machine types a call, not {}", types.len());
-            problems.limit(Field::MachineType, format!("{rule}; `gcap spot` takes any number"));
+            problems.limit(
+                Field::MachineType,
+                Rule::naming(format!("{rule}; `{{}}` takes any number"), &[Field::Command("spot")]),
+            );
         }
         match (self.model, self.max_run) {
             (Provisioning::Spot, _) => {
                 for tpu in
                     types.iter().filter(|name| name.starts_with("ct") || name.starts_with("tpu"))
                 {
-                    let rule = "Spot advice does not cover TPUs; `gcap find` does";
+                    let rule = Rule::naming(
+                        "Spot advice does not cover TPUs; `{}` does",
+                        &[Field::Command("find")],
+                    );
                     problems.limit(Field::MachineType.with(tpu), rule);
                 }
             }
@@ -116,6 +122,9 @@ pub struct Placement {
     pub obtainability: f64,
     pub uptime: Option<TimeDelta>,
     pub shards: Vec<Shard>,
+    /// These two are what each VM was asked for with.
+    pub accelerators: Vec<Accelerator>,
+    pub local_ssds: u32,
 }
 
 pub struct Shard {
@@ -144,21 +153,28 @@ impl Shard {
 }
 
 impl Placement {
-    /// Best first. Odds are obtainability, then uptime; they also settle a tie in price.
+    /// Best first, and whole fleets before the rest. Odds are obtainability, then uptime; they also
+    /// settle a tie in price.
     pub fn rank(&self, other: &Self, prefer: SpotPrefer) -> Ordering {
-        // Part of what was asked for would look cheaper than all of it.
-        let price = |one: &Self| (one.count() < one.size, one.hourly_cost().unwrap_or(Usd::MAX));
+        let price = |one: &Self| one.hourly_cost().unwrap_or(Usd::MAX);
+        let is_partial = |one: &Self| one.shortfall() > 0;
         let by_price = match prefer {
             SpotPrefer::Cheapest => price(self).cmp(&price(other)),
             SpotPrefer::Odds => Ordering::Equal,
         };
-        by_price
+        is_partial(self)
+            .cmp(&is_partial(other))
+            .then(by_price)
             .then(other.obtainability.total_cmp(&self.obtainability))
             .then(other.uptime.cmp(&self.uptime))
             .then(self.region.cmp(&other.region))
     }
 
-    fn count(&self) -> u32 {
+    pub fn shortfall(&self) -> u32 {
+        self.size.saturating_sub(self.count())
+    }
+
+    pub fn count(&self) -> u32 {
         self.shards.iter().fold(0, |sum, shard| sum.saturating_add(shard.count))
     }
 

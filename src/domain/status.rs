@@ -5,19 +5,20 @@ use chrono::TimeDelta;
 use super::catalog::Catalog;
 use super::choice::Milestone;
 use super::lifecycle::{
-    DELETE_RULE, Deadline, Holding, LOCK_RULE, Stage, UPDATE_RULE, cancel_rule,
+    DELETE_RULE, Deadline, LOCK_RULE, Request, Stage, UPDATE_RULE, cancel_rule,
 };
 use super::money::{Quote, Usd};
 use super::names::{Id, Project};
 use super::need::Need;
 use super::reservation::Reservation;
-use super::time::{Time, show_roughly, show_time};
+use super::time::{Time, show_roughly};
+use crate::timezone::TimeZone;
 
 pub const ERRS_EARLY: &str = "errs early, counted from creation";
 
 pub struct Status {
     pub project: Project,
-    pub held: Holding,
+    pub held: Request,
     pub stage: Stage,
     /// The procurement status, or `EXPIRED`.
     pub state: String,
@@ -41,17 +42,19 @@ pub struct Action {
 impl Status {
     pub fn new(
         project: Project,
-        held: Holding,
+        held: Request,
         reservations: &[Reservation],
         catalog: &Catalog,
         now: Time,
     ) -> Self {
+        let hourly_price = held.hourly_price(catalog, now);
+        let cost = || hourly_price.as_ref()?.times(held.count()?, held.window?.length());
         Self {
             stage: held.stage(now),
             state: held.state_at(now).into(),
             deadline: held.cancel_deadline(now),
-            cost: held.window.and_then(|window| held.cost_of(window.length(), catalog)),
-            hourly_price: held.hourly_price(catalog),
+            cost: cost(),
+            hourly_price,
             reservations: reservations
                 .iter()
                 .filter(|one| one.belongs_to(&held, &project))
@@ -71,17 +74,31 @@ impl Status {
             || (has_started && self.stage == Stage::PartlyFailed)
     }
 
-    /// Unknown unless every one of its reservations has been read.
     pub fn in_use(&self) -> Option<u32> {
-        let is_read = !self.reservations.is_empty()
-            && self.reservations.len() == self.held.reservations().count();
-        let counts = self.reservations.iter().map(|reservation| reservation.in_use.map(u64::from));
-        counts.sum::<Option<u64>>().filter(|_| is_read && self.is_delivered())?.try_into().ok()
+        self.total(|reservation| reservation.in_use)
+    }
+
+    /// Those that are paid for, and that Google cannot supply just now.
+    pub fn unavailable(&self) -> Option<u32> {
+        let usable = self.total(|it| Some(it.assured?.max(it.in_use.unwrap_or_default())))?;
+        Some(self.held.count()?.saturating_sub(usable))
+    }
+
+    pub fn usable(&self) -> Option<u32> {
+        Some(self.held.count()? - self.unavailable().unwrap_or_default())
     }
 
     pub fn idle_per_hour(&self) -> Option<Usd> {
-        let idle = self.held.count()?.saturating_sub(self.in_use()?);
-        Some(self.hourly_price.as_ref()?.times(idle, TimeDelta::hours(1))?.amount)
+        let idle = self.usable()?.saturating_sub(self.in_use()?);
+        self.hourly_price.as_ref()?.amount.times(idle)
+    }
+
+    /// Unknown until it is delivered, and unless every one of its reservations has been read.
+    fn total(&self, figure: impl Fn(&Reservation) -> Option<u32>) -> Option<u32> {
+        let is_read = !self.reservations.is_empty()
+            && self.reservations.len() == self.held.reservations().count();
+        let counts = self.reservations.iter().map(|reservation| figure(reservation).map(u64::from));
+        counts.sum::<Option<u64>>().filter(|_| is_read && self.is_delivered())?.try_into().ok()
     }
 
     /// The worst among its reservations.
@@ -91,10 +108,25 @@ impl Status {
         known.max_by_key(|health| *health != "HEALTHY").filter(|_| self.is_delivered())
     }
 
-    /// There is none if the server gave a malformed name or zone.
     pub fn id(&self) -> Option<Id> {
-        let (zone, name) = (self.held.zone.parse().ok()?, self.held.name.parse().ok()?);
-        Some(Id { project: self.project.clone(), zone, name })
+        self.held.id(&self.project)
+    }
+
+    pub fn is_billed(&self) -> bool {
+        self.held.is_billed(self.now)
+    }
+
+    pub fn cost_of(&self, length: TimeDelta) -> Option<Quote> {
+        self.hourly_price.as_ref()?.times(self.held.count()?, length)
+    }
+
+    /// Whether a cancel is worth sending. gcap's deadline errs early, and Google has the last word.
+    pub fn may_yet_be_cancelled(&self) -> bool {
+        let is_undecided =
+            !self.stage.has_reached(Milestone::Approved) && !self.stage.is_dead_end();
+        is_undecided
+            || self.cancel(&TimeZone::Utc).is_ok()
+            || self.held.cancel_deadline(self.now - TimeDelta::hours(1)).is_some()
     }
 
     /// `starts in 9d`
@@ -109,25 +141,25 @@ impl Status {
         })
     }
 
-    pub fn actions(&self) -> [Action; 3] {
+    pub fn actions(&self, zone: &TimeZone) -> [Action; 3] {
         let action = |verb, ruling: Result<String, String>| {
             let is_possible = ruling.is_ok();
             let (Ok(note) | Err(note)) = ruling;
             Action { verb, is_possible, note }
         };
         [
-            action("cancel", self.cancel()),
+            action("cancel", self.cancel(zone)),
             action("delete", self.delete()),
             action("update", self.update()),
         ]
     }
 
-    fn cancel(&self) -> Result<String, String> {
+    fn cancel(&self, zone: &TimeZone) -> Result<String, String> {
         match self.deadline {
             Some(Deadline { at, errs_early: true }) => {
-                Ok(format!("until {} ({ERRS_EARLY})", show_time(at)))
+                Ok(format!("until {} ({ERRS_EARLY})", zone.show(at)))
             }
-            Some(Deadline { at, .. }) => Ok(format!("until {}", show_time(at))),
+            Some(Deadline { at, .. }) => Ok(format!("until {}", zone.show(at))),
             None if self.is_declined_outside_calendar_mode() => Ok("now".into()),
             None if self.stage.is_dead_end() => Err(format!("it is {}", self.state)),
             None if self.held.calendar => Err(cancel_rule()),
@@ -166,7 +198,7 @@ impl Status {
     }
 }
 
-fn follow_on_by(held: &Holding, catalog: &Catalog) -> Option<Time> {
+fn follow_on_by(held: &Request, catalog: &Catalog) -> Option<Time> {
     let hardware =
         held.hardware.as_ref().filter(|_| held.calendar && held.reported_stage().is_live())?;
     Some(held.window?.end - Need::default().notice(hardware, catalog))

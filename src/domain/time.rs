@@ -34,6 +34,10 @@ pub struct Window {
 }
 
 impl Window {
+    pub fn show_in(self, zone: &TimeZone) -> String {
+        format!("{} to {}", zone.clock(self.start).format("%F %R"), zone.show(self.end))
+    }
+
     pub fn lasting(start: Time, length: TimeDelta) -> Self {
         Self { start, end: start + length }
     }
@@ -49,7 +53,7 @@ impl Window {
 
 impl fmt::Display for Window {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} to {}", self.start.format("%F %R"), show_time(self.end))
+        f.write_str(&self.show_in(&TimeZone::Utc))
     }
 }
 
@@ -206,7 +210,7 @@ pub fn rfc3339(time: Time) -> String {
 }
 
 pub fn show_time(time: Time) -> String {
-    time.format("%F %R UTC").to_string()
+    TimeZone::Utc.show(time)
 }
 
 /// A length to the second, as a duration flag would take it: `3d15h`.

@@ -10,7 +10,7 @@ use serde_json::{Map, Value, json};
 use super::routes::Route;
 use super::rules;
 use super::scalars::Span;
-use super::scenario::Pool;
+use super::scenario::{Habit, Pool};
 use super::wire::{
     Answer, LINKS, Refusal, Time, last_segment, number, region_of, require, stamp, time,
 };
@@ -26,7 +26,7 @@ struct Bounds {
 }
 
 impl Bounds {
-    fn read(spec: &Value, model: &str, now: Time) -> Answer<Self> {
+    fn read(spec: &Value, model: &str, habits: &[Habit], now: Time) -> Answer<Self> {
         let length = |field| {
             spec[field].as_str().and_then(|text: &str| text.parse().ok()).map(|Span(length)| length)
         };
@@ -43,7 +43,17 @@ impl Bounds {
             return Err(Refusal::invalid("Time range spec must be fully specified"));
         };
         shortest.into_iter().chain(longest).try_for_each(rules::check_length)?;
-        let (reach, now) = (rules::reach(model), now.round_subsecs(0));
+        let (mut reach, now) = (rules::reach(model), now.round_subsecs(0));
+        let (mut last, mut longest) = (last, longest);
+        for habit in habits {
+            match habit {
+                Habit::NoLeadTime => reach.start = TimeDelta::zero(),
+                Habit::LooksFurther => reach.end = reach.end * 2,
+                Habit::ShortestWindow => longest = shortest,
+                Habit::NoExactWindow => last -= TimeDelta::seconds(1),
+                Habit::IgnoresDeny | Habit::UndatedRunnerUp => {}
+            }
+        }
         Ok(Self {
             starts: first.max(now + reach.start)..last.min(now + reach.end),
             ends: soonest_end.unwrap_or(first)..latest_end.unwrap_or(Time::MAX_UTC),
@@ -71,6 +81,23 @@ fn money(dollars: f64) -> Value {
     money
 }
 
+/// Thirty days with this mean, of which the last five are worse. Users report that days of equal
+/// rate come as one interval.
+fn preemptions(mean: f64, today: Time) -> Value {
+    let swing = mean.min(1.0 - mean);
+    let rate = |day: &i64| {
+        let rate = if *day < -5 { mean - swing / 5.0 } else { mean + swing };
+        (rate * 1e4).round() / 1e4
+    };
+    let interval = |days: &[i64]| {
+        let start = today + TimeDelta::days(days[0]);
+        let end = start + TimeDelta::days(days.len() as i64);
+        let interval = json!({"startTime": stamp(start), "endTime": stamp(end)});
+        json!({"interval": interval, "preemptionRate": rate(&days[0])})
+    };
+    Vec::from_iter(-30..0).chunk_by(|a, b| rate(a) == rate(b)).map(interval).collect()
+}
+
 /// Longer wins over earlier.
 fn rank(window: &Range<Time>) -> impl Ord + use<> {
     (Reverse(window.end - window.start), window.start)
@@ -90,7 +117,10 @@ impl World {
             (&tpus["vmFamily"], &tpus["acceleratorCount"]),
             (last_segment(&vms["machineType"]), &vms["instanceCount"]),
         )?;
-        let bounds = Bounds::read(&spec["timeRangeSpec"], &model, now)?;
+        rules::check_workload(&model, tpus)?;
+        let habits = &self.scenario.habits;
+        let bounds = Bounds::read(&spec["timeRangeSpec"], &model, habits, now)?;
+        let policy = &spec["locationPolicy"]["locations"];
 
         let zones: BTreeSet<_> = self
             .scenario
@@ -99,7 +129,7 @@ impl World {
             .filter(|zone| region_of(zone) == route.place)
             .collect();
         let (mut others, mut windows) = (Map::new(), Vec::new());
-        for zone in zones {
+        for &zone in &zones {
             let link = format!("zones/{zone}");
             let window = self
                 .free_spans(zone, &model, count)
@@ -107,7 +137,9 @@ impl World {
                 .filter_map(|free| bounds.fit(free))
                 .min_by_key(rank);
             let status = match window {
-                _ if spec["locationPolicy"]["locations"][&link]["preference"] == "DENY" => {
+                _ if policy[&link]["preference"] == "DENY"
+                    && !habits.contains(&Habit::IgnoresDeny) =>
+                {
                     "CONDITIONS_NOT_MET"
                 }
                 Some(window) => {
@@ -129,6 +161,9 @@ impl World {
             "recommendationId": RECOMMENDATION_ID,
             "recommendationType": "FUTURE_RESERVATION",
         });
+        if habits.contains(&Habit::UndatedRunnerUp) && !policy.is_null() {
+            windows.retain(|(link, _)| zones.first().is_some_and(|first| link.ends_with(first)));
+        }
         if let Some((link, window)) = windows.into_iter().min_by_key(|(_, window)| rank(window)) {
             others.remove(&link);
             (advice["startTime"], advice["endTime"]) =
@@ -188,7 +223,7 @@ impl World {
 
         let is_offered_in = |zone: &str| {
             let mut pools = self.pools(route.place).filter(|pool| &*pool.zone == zone);
-            pools.any(|pool| types.iter().any(|name| name.starts_with(&*pool.machine_type)))
+            pools.any(|pool| types.iter().any(|name| pool.has(name)))
         };
         let named = zones.iter().filter_map(|zone| last_segment(zone));
         let lacking = Vec::from_iter(named.filter(|zone| !is_offered_in(zone))).join(", ");
@@ -201,9 +236,7 @@ impl World {
             .filter(|pool| {
                 zones.is_empty() || zones.iter().any(|zone| last_segment(zone) == Some(&pool.zone))
             })
-            .filter_map(|pool| {
-                Some((pool, *types.iter().find(|name| name.starts_with(&*pool.machine_type))?))
-            })
+            .filter_map(|pool| Some((pool, *types.iter().find(|name| pool.has(name))?)))
             .collect();
         pools.sort_by(|(a, _), (b, _)| b.obtainability.total_cmp(&a.obtainability));
         pools.truncate(if policy["targetShape"] == "ANY_SINGLE_ZONE" { 1 } else { size as usize });
@@ -240,7 +273,7 @@ impl World {
         })
     }
 
-    /// A week of one price, and of one rate that is made up from the score.
+    /// A week of one price, and a month of rates that are made up from the score.
     pub fn spot_history(&self, route: &Route, body: &Value, now: Time) -> Answer {
         let machine_type = last_segment(&body["instanceProperties"]["machineType"]);
         let machine_type = machine_type.ok_or(Refusal::invalid("Give a machine type"))?;
@@ -252,7 +285,7 @@ impl World {
         });
         let mut pools =
             self.pools(route.place).filter(|pool| zone.is_none_or(|zone| zone == &*pool.zone));
-        let Some(pool) = pools.find(|pool| machine_type.starts_with(&*pool.machine_type)) else {
+        let Some(pool) = pools.find(|pool| pool.has(machine_type)) else {
             return Ok(history);
         };
 
@@ -261,13 +294,9 @@ impl World {
             json!({"startTime": stamp(today - TimeDelta::days(7)), "endTime": stamp(today)});
         for kind in body["types"].as_array().into_iter().flatten() {
             if kind == "PREEMPTION" {
-                let rate = ((1.0 - pool.obtainability) * 100.0).round() / 100.0;
-                history["preemptionHistory"] =
-                    json!([{"interval": interval, "preemptionRate": rate}]);
+                history["preemptionHistory"] = preemptions(1.0 - pool.obtainability, today);
             } else {
-                let closest =
-                    pool.prices.iter().rfind(|(start, _)| machine_type.starts_with(*start));
-                let price = money(closest.map_or(1.0, |(_, price)| *price));
+                let price = money(pool.price(machine_type));
                 history["priceHistory"] = json!([{"interval": interval, "listPrice": price}]);
             }
         }

@@ -64,13 +64,16 @@ impl World {
         let target = call.body["name"].as_str().filter(|_| route.kind == Kind::Insert);
         let collection =
             if route.kind == Kind::Share { "reservations" } else { "futureReservations" };
-        let running = json!({
+        let mut running = json!({
             "kind": "compute#operation", "id": self.last_id.to_string(), "name": name, "zone": zone,
             "operationType": route.kind, "status": "RUNNING", "progress": 0,
             "insertTime": stamp(now),
             "targetLink": format!("{zone}/{collection}/{}", target.unwrap_or(route.name)),
             "selfLink": format!("{zone}/operations/{name}"),
         });
+        if route.kind == Kind::Insert {
+            running["targetId"] = self.last_id.to_string().into();
+        }
         self.operations.insert(name.clone(), running.clone());
         if !is_slow {
             self.finish(&name, scripted.or(error), now);

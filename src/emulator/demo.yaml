@@ -71,21 +71,52 @@ inventory:
 
 spot:
   - {zone: us-central1-a, obtainability: 0.9, uptime: 1h, count: 60,
-     prices: {n2-standard-2: 0.030, n2-standard-4: 0.060, g2: 0.35, a3: 21.0, a4: 36.0}}
+     families: [e2, n1, n2, c3, g2, a2-highgpu, a2-megagpu, a2-ultragpu, a3-highgpu, a3-megagpu],
+     unit_prices: {e2: 0.01, n1: 0.01, n2: 0.015, c3: 0.017,
+                   g2: 0.055, a2-highgpu: 1.15, a2-megagpu: 1.1, a2-ultragpu: 1.6, a3-highgpu: 2.6, a3-megagpu: 2.8}}
+  - {zone: us-central1-b, obtainability: 0.3, uptime: 10m, count: 24,
+     families: [g4, a3-ultragpu, a4],
+     unit_prices: {g4: 0.021, a3-ultragpu: 3.4, a4: 4.5}}
   - {zone: us-central1-c, obtainability: 0.8, uptime: 1h,
-     prices: {n2-standard-2: 0.030, n2-standard-4: 0.060, g2: 0.35, a3: 21.0, a4: 36.0}}
+     families: [e2, n1, n2, c3, g2, a2-highgpu, a3-highgpu],
+     unit_prices: {e2: 0.01, n1: 0.01, n2: 0.015, c3: 0.017,
+                   g2: 0.055, a2-highgpu: 1.15, a3-highgpu: 2.6}}
   - {zone: us-east1-b, obtainability: 0.6, uptime: 10m,
-     prices: {n2-standard-2: 0.024, n2-standard-4: 0.048, g2: 0.28, a3: 16.8, a4: 28.8}}
+     families: [e2, n1, n2, c3, g2, a2-highgpu, a4],
+     unit_prices: {e2: 0.008, n1: 0.008, n2: 0.012, c3: 0.0136,
+                   g2: 0.044, a2-highgpu: 0.92, a4: 3.6}}
   - {zone: us-east4-a, obtainability: 0.9, uptime: 10m,
-     prices: {n2-standard-2: 0.034, n2-standard-4: 0.069, g2: 0.40, a3: 24.1, a4: 41.4}}
+     families: [e2, n1, n2, c3, g2, a3-highgpu, a3-megagpu],
+     unit_prices: {e2: 0.0114, n1: 0.0114, n2: 0.0171, c3: 0.0194,
+                   g2: 0.0627, a3-highgpu: 2.96, a3-megagpu: 3.19}}
   - {zone: us-west1-a, obtainability: 0.2, uptime: 1m,
-     prices: {n2-standard-2: 0.021, n2-standard-4: 0.042, g2: 0.24, a3: 14.7, a4: 25.2}}
+     families: [e2, n1, n2, c3, g2, a3-highgpu],
+     unit_prices: {e2: 0.007, n1: 0.007, n2: 0.0105, c3: 0.0119,
+                   g2: 0.0385, a3-highgpu: 1.82}}
   - {zone: europe-west1-b, obtainability: 0.5, uptime: 10m,
-     prices: {n2-standard-2: 0.027, n2-standard-4: 0.054, g2: 0.32, a3: 18.9, a4: 32.4}}
+     families: [e2, n1, n2, c3, g2, a3-megagpu, a3-ultragpu],
+     unit_prices: {e2: 0.009, n1: 0.009, n2: 0.0135, c3: 0.0153,
+                   g2: 0.0495, a3-megagpu: 2.52, a3-ultragpu: 3.06}}
+  - {zone: europe-west2-a, obtainability: 0.7, uptime: 1h,
+     families: [e2, n1, n2, c3, g2],
+     unit_prices: {e2: 0.012, n1: 0.012, n2: 0.018, c3: 0.0204,
+                   g2: 0.066}}
+  - {zone: europe-west3-b, obtainability: 0.8, uptime: 10m, count: 2,
+     families: [e2, n1, n2, c3, g2],
+     unit_prices: {e2: 0.011, n1: 0.011, n2: 0.0165, c3: 0.0187,
+                   g2: 0.0605}}
   - {zone: europe-west4-b, obtainability: 1.0, uptime: 1h, count: 200,
-     prices: {n2-standard-2: 0.037, n2-standard-4: 0.075, g2: 0.44, a3: 26.2, a4: 45.0}}
+     families: [e2, n1, n2, c3, g2, g4, a2-highgpu, a3-highgpu],
+     unit_prices: {e2: 0.0124, n1: 0.0124, n2: 0.0186, c3: 0.0211,
+                   g2: 0.0682, g4: 0.026, a2-highgpu: 1.43, a3-highgpu: 3.22}}
+  - {zone: asia-south1-c, obtainability: 0.4, uptime: 10m, count: 16,
+     families: [e2, n1, n2, c3, a3-edgegpu],
+     unit_prices: {e2: 0.0095, n1: 0.0095, n2: 0.0142, c3: 0.0162,
+                   a3-edgegpu: 2.56}}
   - {zone: asia-southeast1-b, obtainability: 0.4, uptime: 1m,
-     prices: {n2-standard-2: 0.033, n2-standard-4: 0.066, g2: 0.39, a3: 23.1, a4: 39.6}}
+     families: [e2, n1, n2, c3, g2, a2-highgpu, a3-highgpu],
+     unit_prices: {e2: 0.011, n1: 0.011, n2: 0.0165, c3: 0.0187,
+                   g2: 0.0605, a2-highgpu: 1.26, a3-highgpu: 2.86}}
 
 requests:
   - {name: eval, zone: us-east5-a, hardware: V6E, count: 64, start: +9d, duration: 7d, created: -5h}

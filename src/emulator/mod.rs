@@ -72,7 +72,10 @@ impl Emulator {
             let answer = fault
                 .takes_effect()
                 .then(|| dispatch(&mut world, &route, call, &fault, self.clock.now()));
-            (fault.respond(answer), world.latency() + fault.delay())
+            (
+                fault.respond(answer).map(|reply| storage::dress(reply, call)),
+                world.latency() + fault.delay(),
+            )
         };
         if !delay.is_zero() {
             self.clock.sleep(delay).await;
@@ -103,6 +106,7 @@ fn dispatch(
         Kind::Regions => world.list_regions(route, call),
         Kind::Instances => world.instances(route, call),
         Kind::Operation => world.operation(route),
+        Kind::Permissions => Ok(world.granted(&call.body)),
         Kind::Reservations | Kind::Reservation => world.reservations(route, call, now),
         Kind::Share | Kind::Insert | Kind::Update | Kind::Cancel | Kind::Delete => {
             world.change(route, call, fault, now)

@@ -334,6 +334,7 @@ fn calendar_allocation(
         (&tpus["vmFamily"], &tpus["reservedResources"][0]["accelerator"]["acceleratorCount"]),
         (last_segment(&vms["instanceProperties"]["machineType"]), &vms["totalCount"]),
     )?;
+    rules::check_workload(&model, tpus)?;
     rules::check_length(span.end - span.start)?;
     require(span.start >= now + rules::reach(&model).start, "The start time is too soon")?;
     Ok(Allocation { model, count, span })

@@ -96,9 +96,12 @@ impl World {
                     "inUseResources": (in_use > 0).then(|| chips(in_use)),
                 }})
             } else {
-                let [count, in_use] = [count, in_use].map(|number| number.to_string());
+                let assured =
+                    usage.and_then(|usage| usage.assured).map_or(count, |it| it.min(count));
+                let [count, assured, in_use] =
+                    [count, assured, in_use].map(|number| number.to_string());
                 json!({"specificReservation": {
-                    "count": count, "assuredCount": count, "inUseCount": in_use,
+                    "count": count, "assuredCount": assured, "inUseCount": in_use,
                 }})
             },
         );

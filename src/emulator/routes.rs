@@ -25,6 +25,7 @@ words!(Kind {
     ObjectGet = "objectGet",
     ObjectInsert = "objectInsert",
     ObjectDelete = "objectDelete",
+    Permissions = "testIamPermissions",
 });
 
 const PERMISSIONS: &[(Kind, &str)] = &[
@@ -33,6 +34,7 @@ const PERMISSIONS: &[(Kind, &str)] = &[
     (Kind::Capacity, "compute.advice.capacity"),
     (Kind::History, "compute.advice.capacityHistory"),
     (Kind::Insert, "compute.futureReservations.create"),
+    (Kind::Insert, "compute.reservations.create"),
     (Kind::Get, "compute.futureReservations.get"),
     (Kind::List, "compute.futureReservations.list"),
     (Kind::Update, "compute.futureReservations.update"),
@@ -90,7 +92,15 @@ pub struct Route<'a> {
 
 impl<'a> Route<'a> {
     pub fn find(call: &'a Call) -> Option<Self> {
-        Self::in_compute(call).or_else(|| Self::in_storage(call))
+        Self::in_compute(call)
+            .or_else(|| Self::in_storage(call))
+            .or_else(|| Self::in_resource_manager(call))
+    }
+
+    fn in_resource_manager(call: &'a Call) -> Option<Self> {
+        let path = call.path.strip_prefix("/v1/projects/").filter(|_| call.method == "POST")?;
+        let project = path.strip_suffix(":testIamPermissions")?;
+        Some(Self { kind: Kind::Permissions, project, place: "", name: "" })
     }
 
     fn in_storage(call: &'a Call) -> Option<Self> {

@@ -38,6 +38,10 @@ pub fn hardware(
     Ok((model.into(), count))
 }
 
+pub fn check_workload(model: &str, tpus: &Value) -> Answer<()> {
+    require(model != "v6e" || tpus["workloadType"].is_null(), "v6e takes no workload type")
+}
+
 pub fn check_length(length: TimeDelta) -> Answer<()> {
     require(
         (TimeDelta::days(1)..=TimeDelta::days(90)).contains(&length),

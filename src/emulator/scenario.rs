@@ -25,6 +25,7 @@ pub struct Scenario {
     pub(super) list_lag: Span,
     pub(super) denied: Vec<Permission>,
     pub(super) rewrites: bool,
+    pub(super) habits: Vec<Habit>,
     pub(super) page_size: std::num::NonZeroUsize,
     pub(super) honour_request_ids: bool,
     /// These two are the demo's where they are left out.
@@ -39,6 +40,16 @@ pub struct Scenario {
 }
 
 words!(Version { One = "1" });
+
+// Ways in which advice might depart from what gcap assumes.
+words!(Habit {
+    IgnoresDeny = "ignores_deny",
+    UndatedRunnerUp = "undated_runner_up",
+    ShortestWindow = "shortest_window",
+    NoExactWindow = "no_exact_window",
+    NoLeadTime = "no_lead_time",
+    LooksFurther = "looks_further",
+});
 
 words!(State {
     Drafting = "DRAFTING",
@@ -80,6 +91,11 @@ pub struct Pool {
     /// Dollars for an hour of one VM, by machine type or the start of one.
     #[serde(default)]
     pub prices: BTreeMap<String, f64>,
+    /// The same for each vCPU or GPU that a name counts, as `n2-standard-4` and `a2-highgpu-2g` do.
+    #[serde(default)]
+    pub unit_prices: BTreeMap<String, f64>,
+    /// What the machine types begin with, where there are several.
+    pub families: Option<Vec<Word>>,
 }
 
 /// A request that is there from the start.
@@ -120,9 +136,29 @@ pub struct Usage {
     pub reservation: Word,
     #[serde(deserialize_with = "scalar")]
     pub count: u32,
+    /// How many VMs can be used, where that is not all.
+    pub assured: Option<u32>,
     pub health: Option<Health>,
     pub from: Option<Moment>,
     pub until: Option<Moment>,
+}
+
+impl Pool {
+    pub fn has(&self, machine_type: &str) -> bool {
+        let begins = |start: &Word| machine_type.starts_with(&**start);
+        begins(&self.machine_type)
+            && self.families.as_ref().is_none_or(|all| all.iter().any(begins))
+    }
+
+    pub fn price(&self, machine_type: &str) -> f64 {
+        let closest = |prices: &BTreeMap<String, f64>| {
+            prices.iter().rfind(|(start, _)| machine_type.starts_with(*start)).map(|(_, it)| *it)
+        };
+        let units =
+            machine_type.split('-').find_map(|it| it.trim_end_matches('g').parse::<u16>().ok());
+        let by_unit = closest(&self.unit_prices).map(|price| price * f64::from(units.unwrap_or(1)));
+        closest(&self.prices).or(by_unit).unwrap_or(1.0)
+    }
 }
 
 impl Scenario {
@@ -155,6 +191,7 @@ impl Default for Scenario {
             list_lag: Span::default(),
             denied: Vec::new(),
             rewrites: false,
+            habits: Vec::new(),
             page_size: 500.try_into().expect("not zero"),
             honour_request_ids: true,
             inventory: None,

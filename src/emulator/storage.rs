@@ -1,9 +1,10 @@
 //! The three calls of Cloud Storage that a lock needs. Every bucket exists.
 
+use hyper::header::CONTENT_TYPE;
 use std::collections::HashMap;
 
 use hyper::{Response, StatusCode};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::routes::{Kind, Route};
 use super::wire::{Answer, Call, Refusal, respond};
@@ -62,4 +63,16 @@ impl Storage {
             }
         })
     }
+}
+
+/// A download is refused in plain text.
+pub fn dress(reply: Response<Vec<u8>>, call: &Call) -> Response<Vec<u8>> {
+    let is_download = call.query.get("alt").is_some_and(|alt| alt == "media");
+    if !is_download || !matches!(reply.status().as_u16(), 403 | 404) {
+        return reply;
+    }
+    let (mut head, body) = reply.into_parts();
+    let error: Value = serde_json::from_slice(&body).unwrap_or_default();
+    head.headers.insert(CONTENT_TYPE, "text/html".try_into().expect("a valid header"));
+    Response::from_parts(head, error["error"]["message"].as_str().map_or(body, Into::into))
 }

@@ -143,6 +143,13 @@ impl World {
         shown
     }
 
+    pub fn granted(&self, body: &Value) -> Value {
+        let is_denied = |name: &Value| self.scenario.denied.iter().any(|one| name == one.name());
+        let asked = body["permissions"].as_array().into_iter().flatten();
+        let granted = Vec::from_iter(asked.filter(|name| !is_denied(name)));
+        if granted.is_empty() { json!({}) } else { json!({"permissions": granted}) }
+    }
+
     /// Refuses a call to a zone that is down, or without the permission for it.
     pub fn admit(&self, route: &Route) -> Answer<()> {
         if self.unreachable().any(|zone| zone == route.place) {

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::key::{Key, Step};
 use super::scanner::{Parsed, Scanner, whitespace};
 use super::text::{Align, shout};
-use super::{Env, delimited, flattened, json, list, table, yaml};
+use super::{Env, delimited, flattened, json, list, markdown, table, yaml};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Printer {
@@ -16,13 +16,14 @@ pub enum Printer {
     Get,
     Json,
     List,
+    Markdown,
     None,
     Table,
     Value,
     Yaml,
 }
 
-const PRINTERS: [(&str, Printer); 12] = [
+const PRINTERS: [(&str, Printer); 13] = [
     ("csv", Printer::Csv),
     ("default", Printer::Yaml),
     ("disable", Printer::None),
@@ -30,6 +31,7 @@ const PRINTERS: [(&str, Printer); 12] = [
     ("get", Printer::Get),
     ("json", Printer::Json),
     ("list", Printer::List),
+    ("markdown", Printer::Markdown),
     ("none", Printer::None),
     ("table", Printer::Table),
     ("text", Printer::Flattened),
@@ -42,8 +44,6 @@ pub struct Format {
     pub columns: Vec<Column>,
     /// A table starts afresh after this many rows.
     pub page_size: usize,
-    /// A table wider than this is folded.
-    pub width: usize,
     pub is_for_screen_reader: bool,
     /// A switch has an empty value.
     attributes: Vec<(String, String)>,
@@ -71,12 +71,12 @@ impl Printer {
             Self::Flattened => &["no-pad", "separator="],
             Self::List => &["always-display-title", "compact", "title="],
             Self::Table => &["all-box", "box", "no-heading", "pad=", "title="],
-            Self::Json | Self::None | Self::Yaml => &["no-undefined"],
+            Self::Json | Self::Markdown | Self::None | Self::Yaml => &["no-undefined"],
         }
     }
 
     fn needs_columns(self) -> bool {
-        matches!(self, Self::Csv | Self::Get | Self::Table | Self::Value)
+        matches!(self, Self::Csv | Self::Get | Self::Markdown | Self::Table | Self::Value)
     }
 }
 
@@ -88,7 +88,6 @@ impl Format {
             printer,
             columns: Vec::new(),
             page_size: usize::MAX,
-            width: usize::MAX,
             is_for_screen_reader: false,
             attributes: Vec::new(),
         }
@@ -120,6 +119,13 @@ impl Format {
                 };
                 format = Self::of(*printer);
             }
+        }
+        let plain = env.row_keys.iter().filter(|key| key.is_plain).map(|key| &*key.name);
+        let plain = Vec::from_iter(plain).join(",");
+        if format.columns.is_empty() && format.printer == Printer::Markdown {
+            format.columns.clone_from(&default.columns);
+        } else if format.columns.is_empty() && format.printer == Printer::Csv && !plain.is_empty() {
+            format.columns = Self::parse(&format!("csv({plain})"), &Self::YAML, env)?.columns;
         }
         if format.printer.needs_columns() && format.columns.is_empty() {
             return scanner.fail("this format needs keys, such as (name,zone)");
@@ -164,7 +170,11 @@ impl Format {
     pub fn resolve(&self, mut key: Key, env: Env) -> Result<Key, String> {
         let Some((Step::Field(name), rest)) = key.path.split_first_mut() else { return Ok(key) };
         let is_known = !env.row_keys.is_empty();
-        let own = env.row_keys.iter().find(|own| own.eq_ignore_ascii_case(&name.replace('_', "")));
+        let own = env
+            .row_keys
+            .iter()
+            .map(|key| &*key.name)
+            .find(|own| own.eq_ignore_ascii_case(&name.replace('_', "")));
         let is_label = |column: &&Column| {
             column.label == *name
                 || (is_known && own.is_none() && column.label.eq_ignore_ascii_case(name))
@@ -176,7 +186,7 @@ impl Format {
                     key.transforms.splice(..0, column.key.transforms.clone());
                 }
             }
-            (None, Some(own)) => *name = (*own).into(),
+            (None, Some(own)) => *name = own.into(),
             (None, None) if is_known => {
                 return Err(format!("the rows have no `{name}`; use {}", self.known_names(env)));
             }
@@ -187,7 +197,7 @@ impl Format {
 
     fn known_names(&self, env: Env) -> String {
         let labels = self.columns.iter().filter(|column| column.named).map(|it| &*it.label);
-        Vec::from_iter(env.row_keys.iter().copied().chain(labels)).join(", ")
+        Vec::from_iter(env.row_keys.iter().map(|key| &*key.name).chain(labels)).join(", ")
     }
 
     pub fn attribute(&self, name: &str) -> Option<&str> {
@@ -208,6 +218,7 @@ impl Format {
         match self.printer {
             Printer::Csv | Printer::Get | Printer::Value => delimited::print(self, items, &mut out),
             Printer::List => list::print(self, items, &mut out),
+            Printer::Markdown => markdown::print(self, items, &mut out),
             Printer::Table => table::print(self, items, &mut out),
             Printer::Json => {
                 return json::print(items.map(project), is_list).expect("a value is JSON");

@@ -11,6 +11,7 @@ mod growth;
 mod json;
 mod key;
 mod list;
+pub mod markdown;
 #[cfg(test)]
 mod properties;
 mod reshape;
@@ -42,12 +43,19 @@ pub struct TimeReader {
     pub read: fn(&str, DateTime<Utc>) -> Option<DateTime<Utc>>,
 }
 
+/// A key of gcap's own rows.
+pub struct RowKey {
+    pub name: String,
+    /// Its value is no list, and so fits one cell.
+    pub is_plain: bool,
+}
+
 /// What an expression is compiled against.
 #[derive(Clone, Copy)]
 struct Env<'a> {
     time: TimeReader,
     /// Every key that a row can have; empty where any may come.
-    row_keys: &'a [&'a str],
+    row_keys: &'a [RowKey],
     budget: &'a Rc<Budget>,
 }
 
@@ -60,7 +68,7 @@ impl Env<'_> {
 #[derive(Default)]
 pub struct OutputFlags<'a> {
     /// Every key that a row can have, where the rows are not the API's own.
-    pub row_keys: &'a [&'a str],
+    pub row_keys: &'a [RowKey],
     pub format: Option<&'a str>,
     pub flatten: &'a [String],
     pub sort_by: &'a [String],
@@ -124,10 +132,6 @@ impl Renderer {
         self.format.page_size = rows;
     }
 
-    pub fn fold_tables(&mut self, width: usize) {
-        self.format.width = width;
-    }
-
     pub fn label_each_cell(&mut self) {
         self.format.is_for_screen_reader = true;
     }
@@ -165,7 +169,7 @@ impl Renderer {
     }
 
     /// Filters, sorts and limits `items` by their rows.
-    pub fn choose<'t, T>(&self, items: &'t [T], row: impl Fn(&T) -> Value) -> Vec<&'t T> {
+    pub fn choose<'t, T>(&self, items: &'t [T], row: impl Fn(&'t T) -> Value) -> Vec<&'t T> {
         let ranked = items.iter().filter_map(|item| {
             let row = row(item);
             let matches = self.filter.as_ref().is_none_or(|filter| filter.matches(&row));
@@ -177,6 +181,10 @@ impl Renderer {
     /// The filter's keys that were in none of the items it has seen.
     pub fn absent_keys(&self) -> Vec<&str> {
         self.filter.as_ref().map(Filter::absent_keys).unwrap_or_default()
+    }
+
+    pub fn is_markdown(&self) -> bool {
+        self.format.printer == format::Printer::Markdown
     }
 
     /// Whether an item is printed with all its fields, and not by columns.

@@ -1,7 +1,5 @@
 //! The `table` printer.
 
-use std::mem;
-
 use serde_json::Value;
 use unicode_width::UnicodeWidthStr;
 
@@ -44,7 +42,7 @@ fn labelled_lines(format: &Format, title: Option<&str>, rows: &[Vec<String>], ou
 }
 
 /// Each with its place in a row.
-fn shown_columns<'a>(
+pub fn shown_columns<'a>(
     format: &'a Format,
     rows: &[Vec<String>],
 ) -> impl Iterator<Item = (usize, &'a Column)> {
@@ -64,30 +62,27 @@ fn page(format: &Format, title: Option<&str>, rows: &[Vec<String>], out: &mut St
         (at, column, lines.map(str::width).max().unwrap_or_default())
     });
     let gap = if boxed { " │ ".into() } else { " ".repeat(pad) };
-    let whole = Layout { columns: shown.collect(), boxed, gap: &gap };
+    let mut layout = Layout { columns: shown.collect(), boxed, gap: &gap };
 
-    for (part, mut layout) in whole.fold(format.width).into_iter().enumerate() {
-        out.push_str(if part == 0 { "" } else { "\n" });
-        match title {
-            Some(title) => layout.title(title, out),
-            None => layout.rule(['┌', '┬', '┐'], out),
-        }
-        if let Some(heading) = heading {
-            layout.row(heading, boxed.then_some(Align::Centre), out);
+    match title {
+        Some(title) => layout.title(title, out),
+        None => layout.rule(['┌', '┬', '┐'], out),
+    }
+    if let Some(heading) = heading {
+        layout.row(heading, boxed.then_some(Align::Centre), out);
+        layout.rule(['├', '┼', '┤'], out);
+    }
+    for (at, row) in rows.iter().enumerate() {
+        if ruled && at > 0 {
             layout.rule(['├', '┼', '┤'], out);
         }
-        for (at, row) in rows.iter().enumerate() {
-            if ruled && at > 0 {
-                layout.rule(['├', '┼', '┤'], out);
-            }
-            layout.row(row, None, out);
-        }
-        layout.rule(['└', '┴', '┘'], out);
+        layout.row(row, None, out);
     }
+    layout.rule(['└', '┴', '┘'], out);
 }
 
 /// The cells of each row, in the order that `sort` and `reverse` ask for.
-fn rows(columns: &[Column], items: impl Iterator<Item = Value>) -> Vec<Vec<String>> {
+pub fn rows(columns: &[Column], items: impl Iterator<Item = Value>) -> Vec<Vec<String>> {
     let mut order: Vec<_> = columns.iter().filter(|c| c.sort.is_some() || c.reverse).collect();
     order.sort_by_key(|column| column.sort.unwrap_or(u32::MAX));
     let row = |item| {
@@ -104,20 +99,6 @@ impl Layout<'_> {
         let gaps = self.gap.width() * self.columns.len().saturating_sub(1);
         let margins = if self.boxed { 2 } else { 0 };
         self.columns.iter().map(|(.., width)| width).sum::<usize>() + gaps + margins
-    }
-
-    /// Deals the columns into tables no wider than `room`, each led by the first column.
-    fn fold(&self, room: usize) -> Vec<Self> {
-        let fresh = || Self { columns: self.columns.iter().copied().take(1).collect(), ..*self };
-        let (mut parts, mut part) = (Vec::new(), fresh());
-        for &column @ (.., width) in self.columns.iter().skip(1) {
-            if part.columns.len() > 1 && part.width() + self.gap.width() + width > room {
-                parts.push(mem::replace(&mut part, fresh()));
-            }
-            part.columns.push(column);
-        }
-        parts.push(part);
-        parts
     }
 
     fn title(&mut self, title: &str, out: &mut String) {

@@ -3,92 +3,85 @@
 //! A second window is tried only if the first is certainly lost, and while another run's claim is
 //! open, only in that claim's zone.
 
-use super::change::Failure;
-use super::execute::{Terms, execute};
-use super::receipt::{Loss, Outcome};
-use super::standing::{self, Standing, Unchecked};
-use super::{Event, Job, Market, Obstacle, PollSchedule, survey};
-use crate::domain::expectation::Expectation;
+use super::buyer::{Buyer, patiently};
+use super::policy::{self, Denial};
+use super::receipt::{Receipt, Setback};
+use super::{Event, Job, Market, Obstacle, PollSchedule, near_misses, survey};
+use crate::domain::booking::{self, Conflict};
+use crate::domain::names::Zone;
 use crate::domain::need::Need;
 use crate::domain::offer::Offer;
-use crate::domain::plan::{Order, Plan, Purchase};
+use crate::domain::plan::{Order, Purchase};
 use crate::domain::problems::Problems;
 
-pub struct Booking<'a> {
+pub struct Search<'a> {
     pub need: &'a Need,
     pub order: Order,
-    pub terms: Terms<'a>,
-    /// Whether the name may be bought again after a cancel or an end that this run finds as it begins.
-    pub may_repeat: bool,
+    pub buyer: Buyer<'a>,
+    pub skip_validation: bool,
     /// Is shown the purchases that could be made, best first, and says which one may be.
     pub consent: &'a dyn Fn(&[Purchase]) -> Option<usize>,
 }
 
-pub enum Ending {
-    Executed(Outcome),
-    NoConsent(Box<Purchase>),
-    NothingFound(Market),
-    /// Windows were offered, and none could be had.
-    AllLost,
-}
+impl Search<'_> {
+    pub async fn run(mut self, job: Job<'_>, schedule: PollSchedule) -> Receipt {
+        let mut outcome = self.round(job, schedule).await;
+        while let Err(setback) = &outcome
+            && (setback.is_outage() || matches!(setback, Setback::AllLost | Setback::Claimed(_)))
+            && schedule.sleep(job, Obstacle::Setback(setback)).await
+        {
+            outcome = self.round(job, schedule).await;
+        }
+        if let Err(Setback::NoWindow { market, near }) = &mut outcome
+            && market.is_complete()
+        {
+            *near = near_misses::find(job.restarted(), &self.order.project, self.need).await;
+        }
+        self.buyer.close(job, outcome).await
+    }
 
-/// What came of the offers of one survey.
-enum Attempt {
-    Ended(Ending),
-    /// Each was lost.
-    Exhausted,
-    /// A claim has appeared, or the offers grew stale at the prompt.
-    LookAgain,
-}
-
-impl Booking<'_> {
-    pub async fn run(mut self, job: Job<'_>, schedule: PollSchedule) -> Ending {
+    /// Tries each zone and hardware once.
+    async fn round(&mut self, job: Job<'_>, schedule: PollSchedule) -> Result<(), Setback> {
+        let mut lost = Vec::new();
         loop {
-            let ending =
-                self.round(job, schedule).await.unwrap_or_else(|why| Ending::lost(why.into()));
-            let Some(obstacle) = ending.transient_obstacle() else { return ending };
-            job.report(Event::Settled);
-            if !schedule.sleep(job, obstacle).await {
-                return ending;
+            let claimed = self.claimed_zone(job.restarted()).await?;
+            if self.buyer.is_done() {
+                return Ok(());
+            }
+            let (job, project) = (job.restarted(), &self.order.project);
+            let market = match claimed {
+                Some(_) => survey::run(job, project, self.need).await,
+                None => survey::watch(job, project, self.need, schedule).await,
+            };
+            match self.try_offers(job, &market, claimed.as_ref(), &mut lost).await {
+                // A claim has appeared, or the offer grew stale at the prompt.
+                Err(Setback::Claimed(_) | Setback::Invalid(_) | Setback::Stale(_)) => continue,
+                Err(Setback::AllLost) => {}
+                outcome => return outcome,
+            }
+
+            // Another run may have taken the last window, under this very name.
+            self.buyer.want(Vec::new());
+            self.buyer.review(job.restarted(), true).await?;
+            if self.buyer.is_done() {
+                return Ok(());
+            } else if claimed.is_none() && lost.is_empty() {
+                return Err(Setback::NoWindow { market: market.into(), near: Vec::new() });
+            } else if claimed.is_none() {
+                return Err(Setback::AllLost);
             }
         }
     }
 
-    /// Tries each zone and hardware once.
-    async fn round(&mut self, job: Job<'_>, schedule: PollSchedule) -> Result<Ending, Unchecked> {
-        let mut lost = Vec::new();
-        loop {
-            let job = job.restarted();
-            let standing = standing::read(job, self.terms.slot(&self.order), None).await?;
-            if std::mem::take(&mut self.may_repeat) {
-                self.terms.excuse(job, &standing);
+    /// Where another run may be buying the name whole. A run that splits it is waited for.
+    async fn claimed_zone(&mut self, job: Job<'_>) -> Result<Option<Zone>, Setback> {
+        self.buyer.want(Vec::new());
+        match self.buyer.review(job, false).await {
+            Err(Setback::Claimed(entry)) if entry.name == self.order.name && !entry.is_part() => {
+                Ok(Some(entry.zone))
             }
-            if let Some(outcome) = self.adopt(job, &standing).await {
-                return Ok(Ending::Executed(outcome));
-            }
-
-            let market = match standing.claimed_zone() {
-                Some(_) => survey::run(job, &self.order.project, self.need).await,
-                None => survey::watch(job, &self.order.project, self.need, schedule).await,
-            };
-            match self.try_offers(job, &market, &standing, &mut lost).await {
-                Attempt::Ended(ending) => return Ok(ending),
-                Attempt::LookAgain => continue,
-                Attempt::Exhausted => {}
-            }
-
-            // Another run may have taken the last window, under this very name.
-            let job = job.restarted();
-            let latest = standing::settle(job, self.terms.slot(&self.order), None).await?;
-            if let Some(outcome) = self.adopt(job, &latest).await {
-                return Ok(Ending::Executed(outcome));
-            } else if latest.claimed_zone() == standing.claimed_zone() {
-                return Ok(match latest.open_claim {
-                    Some(claim) => Ending::lost(Loss::Claimed(claim)),
-                    None if lost.is_empty() => Ending::NothingFound(market),
-                    None => Ending::AllLost,
-                });
-            }
+            Err(Setback::Claimed(_)) => self.buyer.review(job, true).await.map(|()| None),
+            outcome => outcome.map(|()| None),
         }
     }
 
@@ -96,85 +89,68 @@ impl Booking<'_> {
         &mut self,
         job: Job<'_>,
         market: &Market,
-        standing: &Standing,
+        claimed: Option<&Zone>,
         lost: &mut Vec<Offer>,
-    ) -> Attempt {
+    ) -> Result<(), Setback> {
         let mut offers = market.offers(self.need);
-        offers.retain(|offer| standing.claimed_zone().is_none_or(|zone| *zone == offer.zone));
+        offers.retain(|offer| claimed.is_none_or(|zone| *zone == offer.zone));
         for (region, error) in market.failures().iter().filter(|_| !offers.is_empty()) {
             job.report(Event::RegionFailed { region, error });
         }
-        let lose = |offer: Offer, loss: Loss, lost: &mut Vec<Offer>| {
-            job.report(Event::Settled);
-            job.report(Event::WindowLost { zone: &offer.zone, loss: &loss });
+        if !offers.is_empty() {
+            offers = self.allowed(job.restarted(), offers).await?;
+        }
+        let lose = |offer: Offer, setback: Setback, lost: &mut Vec<Offer>| {
+            job.report(Event::WindowLost { zone: &offer.zone, setback: &setback });
             lost.push(offer);
         };
         loop {
-            offers.retain(|offer| {
-                !lost.iter().any(|it| (&it.zone, &it.hardware) == (&offer.zone, &offer.hardware))
-            });
+            offers.retain(|offer| !lost.iter().any(|it| it.is_of_same_stock(offer)));
             let mut purchases = Vec::new();
             for offer in offers.clone() {
-                let purchase = Purchase { order: self.order.clone(), offer };
-                match self.obstacle_to(job, &purchase, standing) {
-                    Some(loss) => lose(purchase.offer, loss, lost),
+                let purchase = Purchase::new(self.order.clone(), offer);
+                match self.obstacle_to(job, &purchase) {
+                    Some(setback) => lose(purchase.offer, setback, lost),
                     None => purchases.push(purchase),
                 }
             }
             if purchases.is_empty() {
-                return Attempt::Exhausted;
+                return Err(Setback::AllLost);
             }
+            self.buyer.warn_of_taken_reservations(job, &purchases).await;
             let Some(chosen) = (self.consent)(&purchases) else {
-                return Attempt::Ended(Ending::NoConsent(purchases.swap_remove(0).into()));
+                purchases.truncate(1);
+                return Err(Setback::NoConsent(purchases));
             };
-            let mut plan = Plan { purchases: vec![purchases.swap_remove(chosen)] };
-            let mut receipt = execute(job, &plan, &self.terms).await;
-            match receipt.outcomes.remove(&0).expect("the first purchase is always tried") {
-                Outcome::Lost(Loss::Claimed(_) | Loss::Invalid(_)) => return Attempt::LookAgain,
-                Outcome::Lost(loss) if loss.is_of_this_window() => {
-                    lose(plan.purchases.remove(0).offer, loss, lost)
-                }
-                outcome => return Attempt::Ended(Ending::Executed(outcome)),
+            let purchase = purchases.swap_remove(chosen).shown_at(job.now());
+            self.buyer.want(vec![purchase.clone()]);
+            match self.buyer.buy(job).await {
+                Err(setback) if setback.is_of_this_window() => lose(purchase.offer, setback, lost),
+                outcome => return outcome,
             }
             // Each further window is another change, with an ID of its own.
             self.order.request_id = None;
         }
     }
 
+    async fn allowed(&self, job: Job<'_>, offers: Vec<Offer>) -> Result<Vec<Offer>, Setback> {
+        let read = async || {
+            let held = policy::held(job, job.policies, &self.order.project).await;
+            Ok(held.map_err(Denial::Unread)?)
+        };
+        let mut held = patiently(job, false, read).await?;
+        // Another run may just have bought this very booking, which the buyer will find.
+        held.retain(|charge| !booking::may_belong(&charge.name, &self.order.name));
+        Ok(policy::screen(job, self.need, &held, offers).map_err(Denial::Forbidden)?)
+    }
+
     /// What rules a purchase out before anybody is asked about it.
-    fn obstacle_to(&self, job: Job, purchase: &Purchase, standing: &Standing) -> Option<Loss> {
-        let mut problems = Problems::new(self.terms.skip_validation);
+    fn obstacle_to(&self, job: Job, purchase: &Purchase) -> Option<Setback> {
+        let mut problems = Problems::new(self.skip_validation);
         if purchase.check(job.catalog, job.now(), &mut problems).is_none() {
-            return Some(Loss::Invalid(problems));
+            return Some(Setback::Invalid(problems));
         }
-        standing.has_ended_in(&purchase.offer.zone).then(|| Loss::NameInUse(purchase.id()))
-    }
-
-    async fn adopt(&self, job: Job<'_>, standing: &Standing) -> Option<Outcome> {
-        let expected = Expectation::Needed(self.need, &self.order.options);
-        self.terms.adopt(job, &self.order, expected, standing).await
-    }
-}
-
-impl Ending {
-    fn lost(loss: Loss) -> Self {
-        Self::Executed(Outcome::Lost(loss))
-    }
-
-    /// What stood in the way, if that may have gone by the next look.
-    fn transient_obstacle(&self) -> Option<Obstacle<'_>> {
-        let loss = match self {
-            Self::AllLost => return Some(Obstacle::AllLost),
-            Self::Executed(Outcome::Lost(loss)) => loss,
-            _ => return None,
-        };
-        let is_transient = match loss {
-            Loss::Claimed(_) | Loss::Unchecked(Unchecked::Unreachable(_)) => true,
-            Loss::Unchecked(Unchecked::Lock(lock)) => lock.cause.cause.is_transient(),
-            Loss::Unchecked(Unchecked::Unlisted(error))
-            | Loss::Change(_, Failure::Refused(error)) => error.cause.is_transient(),
-            _ => false,
-        };
-        is_transient.then_some(Obstacle::Loss(loss))
+        let ended = self.buyer.ended_at(&purchase.id(), job)?;
+        Some(Setback::Conflict(Conflict::NameInUse(ended.clone().into())))
     }
 }

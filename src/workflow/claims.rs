@@ -1,14 +1,20 @@
 //! Where claims are kept, and the compare-and-swap by which they change.
+//!
+//! A run keeps a copy of a claim in each of its stores, and heeds them all.
 
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use futures_util::future::try_join_all;
+
+use super::receipt::LookupError;
 use super::{Backoff, Event, Job, LONGEST_LAG};
 use crate::api::{self, Bucket};
 use crate::config::read_text;
-use crate::domain::claim::Claim;
+use crate::domain::booking;
+use crate::domain::claim::{Claim, Entry};
 use crate::domain::names::{Id, Name, Project};
 use crate::private_folder::PrivateFolder;
 
@@ -16,107 +22,149 @@ use crate::private_folder::PrivateFolder;
 const FILES_KEPT_FOR: Duration = Duration::from_hours(7 * 24);
 
 pub enum Store {
-    /// For runs that buy nothing real.
-    None,
-    /// The user's state folder, if there is one. Its failures earn only a warning.
+    /// The user's state folder, if there is one. That it cannot be used earns only a warning.
     Folder(Option<PathBuf>),
     Bucket(Bucket),
 }
 
-/// The place of one name's claim.
+/// The place of one booking's claim. A run that buys nothing real has no stores.
 #[derive(Clone, Copy)]
 pub struct Slot<'a> {
-    pub store: &'a Store,
+    pub stores: &'a [Store],
     pub project: &'a Project,
     pub name: &'a Name,
 }
 
-#[derive(Clone)]
-pub struct Stored {
-    pub claim: Claim,
-    /// Changes with every write.
-    generation: String,
+/// A claim as it was read from each store.
+#[derive(Default)]
+pub struct Copies(Vec<Stored>);
+
+#[derive(Default)]
+struct Stored {
+    claim: Claim,
+    /// It changes with every write, and is missing where nothing is stored.
+    generation: Option<String>,
 }
 
-/// A lock that was named could not be had.
-pub struct LockError {
-    pub bucket: String,
-    pub cause: api::Error,
+impl Copies {
+    pub fn entries(&self) -> impl Iterator<Item = &Entry> {
+        self.0.iter().flat_map(|stored| &stored.claim.entries)
+    }
 }
 
 impl Slot<'_> {
-    pub async fn read(self, job: Job<'_>) -> Result<Option<Stored>, LockError> {
-        match self.store {
-            Store::None => Ok(None),
-            Store::Folder(state) => {
-                Ok(in_folder(job, state, |state| read_file(state, &self.file(job))).flatten())
+    pub async fn read(self, job: Job<'_>) -> Result<Copies, LookupError> {
+        try_join_all(self.stores.iter().map(|store| self.read_from(job, store))).await.map(Copies)
+    }
+
+    /// Writes what `edit` makes of each copy. False if one is no longer as it was read, which after
+    /// a lost reply may be because of this very write.
+    pub async fn swap(
+        self,
+        job: Job<'_>,
+        Copies(copies): &Copies,
+        edit: impl Fn(&mut Claim),
+    ) -> Result<bool, LookupError> {
+        for (store, old) in self.stores.iter().zip(copies) {
+            let mut new = old.claim.clone();
+            edit(&mut new);
+            if new != old.claim && !self.write_to(job, store, old, &new).await? {
+                return Ok(false);
             }
-            Store::Bucket(bucket) => {
-                let (name, failed) = (self.object(job), |cause| LockError::new(bucket, cause));
-                let object = match job.send(&bucket.read(&name)).await {
-                    // This 404 may be plain text. If it is false, the next write is refused.
-                    Err(error) if error.cause.status() == Some(404) => return Ok(None),
-                    object => object.map_err(failed)?,
-                };
-                let claim = Claim::parse(&object.text)
-                    .map_err(|why| failed(api::Error::garbled(format!("{name}: {why}"))))?;
-                Ok(Some(Stored { claim, generation: object.generation }))
+        }
+        Ok(true)
+    }
+
+    /// Applies `edit` to the claim as it is by then, and gives the claim as it was before.
+    pub async fn update(
+        self,
+        job: Job<'_>,
+        edit: impl Fn(&mut Claim),
+    ) -> Result<Copies, LookupError> {
+        let (job, mut pauses) = (job.restarted().within(LONGEST_LAG), Backoff::default());
+        loop {
+            let attempt = async {
+                let copies = self.read(job).await?;
+                self.swap(job, &copies, &edit)
+                    .await?
+                    .then_some(copies)
+                    .ok_or(LookupError::Contended)
+            };
+            match attempt.await {
+                Err(why) if why.is_transient() && pauses.sleep(job).await => {}
+                outcome => return outcome,
             }
         }
     }
 
-    /// Writes `new`, or removes the claim. False if the claim is no longer `old`, which after a
-    /// lost reply may be because of this very write.
-    pub async fn swap(
+    /// An update that only frees the name. A claim lapses by itself, so a failure earns a warning.
+    pub async fn release(self, job: Job<'_>, edit: impl Fn(&mut Claim)) {
+        for store in self.stores {
+            let one = Slot { stores: std::slice::from_ref(store), ..self };
+            if let Err(why) = one.update(job, &edit).await {
+                job.report(Event::ClaimLeftBehind(&why));
+            }
+        }
+    }
+
+    async fn read_from(self, job: Job<'_>, store: &Store) -> Result<Stored, LookupError> {
+        let (place, text, generation) = match store {
+            Store::Folder(state) => {
+                let read = |state: &Path| {
+                    let path = state.join("claims").join(self.file(job));
+                    Ok(read_file(&path)?.map(|text| (path, text)))
+                };
+                let Some((path, text)) = in_folder(job, state, read).flatten() else {
+                    return Ok(Stored::default());
+                };
+                // A file's generation is its text, which differs with every change.
+                (path.display().to_string(), text.clone(), text)
+            }
+            Store::Bucket(bucket) => match job.send(&bucket.read(&self.object(job))).await {
+                Ok(object) => {
+                    (format!("{bucket}{}", self.object(job)), object.text, object.generation)
+                }
+                // This 404 may be plain text. If it is false, the next write is refused.
+                Err(error) if error.cause.status() == Some(404) => return Ok(Stored::default()),
+                Err(error) => return Err(refused(bucket, error)),
+            },
+        };
+        // A crash can leave a file empty. From a bucket, that may be a reply that was cut.
+        let claim = if text.trim().is_empty() && matches!(store, Store::Folder(_)) {
+            job.report(Event::EmptyClaim(&place));
+            Claim::default()
+        } else {
+            Claim::parse(&text, self.name).map_err(|why| LookupError::Damaged { place, why })?
+        };
+        Ok(Stored { claim, generation: Some(generation) })
+    }
+
+    async fn write_to(
         self,
         job: Job<'_>,
-        old: Option<&Stored>,
-        new: Option<&Claim>,
-    ) -> Result<bool, LockError> {
-        let generation = old.map(|old| &*old.generation);
-        let bucket = match self.store {
-            Store::None => return Ok(true),
+        store: &Store,
+        old: &Stored,
+        new: &Claim,
+    ) -> Result<bool, LookupError> {
+        let (generation, new) = (old.generation.as_deref(), new.to_json(self.name));
+        let bucket = match store {
             Store::Folder(state) => {
+                let _guard = lock_folder(job, state).await?;
                 let swap = |state: &Path| swap_file(state, &self.file(job), generation, new);
                 return Ok(in_folder(job, state, swap).unwrap_or(true));
             }
             Store::Bucket(bucket) => bucket,
         };
-        let name = self.object(job);
+        let (name, is_removal) = (self.object(job), new.is_none());
         let sent = match (new, generation) {
-            (Some(claim), _) => {
-                job.send(&bucket.write(&name, generation, claim.to_json())).await.map(drop)
-            }
+            (Some(claim), _) => job.send(&bucket.write(&name, generation, claim)).await.map(drop),
             (None, Some(generation)) => job.send(&bucket.delete(&name, generation)).await.map(drop),
             (None, None) => Ok(()),
         };
         match sent {
             Ok(()) => Ok(true),
-            Err(error) if error.is(412) || (error.is(404) && new.is_none()) => Ok(false),
-            Err(error) => Err(LockError::new(bucket, error)),
-        }
-    }
-
-    /// Replaces the claim with what `edit` makes of it, if `applies`. A claim that is left behind
-    /// lapses by itself, so a failure earns only a warning.
-    pub async fn release(
-        self,
-        job: Job<'_>,
-        applies: impl Fn(&Claim) -> bool,
-        edit: impl Fn(Claim) -> Option<Claim>,
-    ) {
-        let (job, mut pauses) = (job.restarted().within(LONGEST_LAG), Backoff::default());
-        let released = async {
-            while let Some(old) = self.read(job).await?.filter(|old| applies(&old.claim)) {
-                let new = edit(old.claim.clone());
-                if self.swap(job, Some(&old), new.as_ref()).await? || !pauses.sleep(job).await {
-                    break;
-                }
-            }
-            Ok(())
-        };
-        if let Err(error) = released.await {
-            job.report(Event::ClaimLeftBehind(&error));
+            Err(error) if error.is(412) || (error.is(404) && is_removal) => Ok(false),
+            Err(error) => Err(refused(bucket, error)),
         }
     }
 
@@ -138,21 +186,17 @@ impl Slot<'_> {
     }
 }
 
-impl Store {
-    /// Ends the claim on a request that has been deleted.
-    pub async fn forget(&self, job: Job<'_>, Id { project, zone, name }: &Id) {
-        if !matches!(self, Self::Folder(None)) {
-            Slot { store: self, project, name }
-                .release(job, |claim| claim.zone == *zone, |_| None)
-                .await;
-        }
+/// Ends the claim on a request that has been deleted, as a booking and as a part of one.
+pub async fn forget(job: Job<'_>, stores: &[Store], Id { project, zone, name }: &Id) {
+    let stores = if let [Store::Folder(None)] = stores { &[] } else { stores };
+    for booking in [name.clone()].into_iter().chain(booking::whole_of(name)) {
+        let remove = |claim: &mut Claim| claim.entries.retain(|entry| !entry.is_for(name, zone));
+        Slot { stores, project, name: &booking }.release(job, remove).await;
     }
 }
 
-impl LockError {
-    fn new(bucket: &Bucket, cause: api::Error) -> Self {
-        Self { bucket: bucket.to_string(), cause }
-    }
+fn refused(bucket: &Bucket, cause: api::Error) -> LookupError {
+    LookupError::Lock { bucket: bucket.to_string(), cause }
 }
 
 fn in_folder<T>(
@@ -167,35 +211,47 @@ fn in_folder<T>(
     result.map_err(|why| job.report(Event::NoClaim(&why))).ok()
 }
 
-/// A file's generation is its text, which differs with every insert.
-fn read_file(state: &Path, name: &str) -> io::Result<Option<Stored>> {
-    let text = match read_text(&state.join("claims").join(name)) {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
-            return Ok(None);
-        }
-        text => text?,
+/// The system releases this lock when the file closes, even if the process is killed.
+async fn lock_folder(job: Job<'_>, state: &Option<PathBuf>) -> Result<Option<File>, LookupError> {
+    let open = |state: &Path| {
+        fs::create_dir_all(state)?;
+        let path = state.join("claims.lock");
+        Ok((File::create(&path)?, path))
     };
-    let claim =
-        Claim::parse(&text).map_err(|why| io::Error::other(format!("claims/{name}: {why}")))?;
-    Ok(Some(Stored { claim, generation: text }))
+    let Some((file, path)) = in_folder(job, state, open) else { return Ok(None) };
+    let mut pauses = Backoff::default();
+    loop {
+        match file.try_lock() {
+            Ok(()) => return Ok(Some(file)),
+            Err(TryLockError::Error(error)) => return Ok(in_folder(job, state, |_| Err(error))),
+            Err(TryLockError::WouldBlock) if pauses.sleep(job).await => {}
+            Err(TryLockError::WouldBlock) => return Err(LookupError::Busy(path)),
+        }
+    }
+}
+
+fn read_file(path: &Path) -> io::Result<Option<String>> {
+    match read_text(path) {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            Ok(None)
+        }
+        text => text.map(Some),
+    }
 }
 
 fn swap_file(
     state: &Path,
     name: &str,
     generation: Option<&str>,
-    new: Option<&Claim>,
+    new: Option<serde_json::Value>,
 ) -> io::Result<bool> {
     let path = state.join("claims");
     let folder = PrivateFolder::create(&path)?;
-    // The system releases this lock when the file closes, even if the process is killed.
-    let guard = File::create(state.join("claims.lock"))?;
-    guard.lock()?;
-    if read_file(state, name)?.as_ref().map(|current| &*current.generation) != generation {
+    if read_file(&path.join(name))?.as_deref() != generation {
         return Ok(false);
     }
     match new {
-        Some(claim) => folder.write(name, claim.to_json().to_string().as_bytes())?,
+        Some(claim) => folder.write(name, claim.to_string().as_bytes())?,
         None => fs::remove_file(path.join(name))?,
     }
     folder.remove_older_than(FILES_KEPT_FOR)?;

@@ -2,12 +2,13 @@
 
 use super::Market;
 use super::change::PendingChange;
-use super::claims::LockError;
-use super::receipt::Loss;
+use super::receipt::{LookupError, Setback};
 use crate::api;
 use crate::domain::choice::Milestone;
-use crate::domain::lifecycle::Holding;
+use crate::domain::claim::Entry;
+use crate::domain::lifecycle::Request;
 use crate::domain::names::{Id, Name, Region, Zone};
+use crate::domain::policy::Breach;
 use crate::domain::time::Time;
 
 pub trait Progress {
@@ -27,8 +28,9 @@ pub enum Event<'a> {
     /// From now on this change may be under way.
     Sending(&'a PendingChange),
     /// No change is under way any longer.
-    Settled,
+    Idle,
     Bought(&'a Id),
+    Undone(&'a Id),
     AwaitingOperation(&'a str),
     AwaitingState {
         id: &'a Id,
@@ -42,25 +44,39 @@ pub enum Event<'a> {
     OperationWarning(&'a str),
     /// The resource is followed in its place.
     OperationForbidden,
-    AwaitingClaim {
-        name: &'a Name,
-        zone: &'a Zone,
-    },
+    AwaitingClaim(&'a Entry),
+    AwaitingService(&'a Setback),
+    /// The file at this place is empty, and is taken for no claim.
+    EmptyClaim(&'a str),
     /// The state folder cannot be used, for this reason.
     NoClaim(&'a str),
-    ClaimLeftBehind(&'a LockError),
+    ClaimLeftBehind(&'a LookupError),
     BookedBefore {
-        held: &'a Holding,
+        held: &'a Request,
         state: &'a str,
     },
-    DuplicatesUnchecked(&'a Name),
+    /// It is named like a part of the booking, and is of another model.
+    Unrelated {
+        held: &'a Request,
+        booking: &'a Name,
+    },
+    ReservationTaken {
+        name: &'a str,
+        zone: &'a str,
+    },
+    NotReadAgain(&'a Name),
+    BudgetUnread(&'a LookupError),
+    OffersForbidden {
+        count: usize,
+        by: &'a Breach,
+    },
     RegionFailed {
         region: &'a Region,
         error: &'a api::Error,
     },
     WindowLost {
         zone: &'a Zone,
-        loss: &'a Loss,
+        setback: &'a Setback,
     },
     StillLooking {
         obstacle: Obstacle<'a>,
@@ -71,6 +87,5 @@ pub enum Event<'a> {
 /// Why one look for capacity came to nothing.
 pub enum Obstacle<'a> {
     NoWindow(&'a Market),
-    AllLost,
-    Loss(&'a Loss),
+    Setback(&'a Setback),
 }

@@ -1,9 +1,13 @@
 //! Reads what several projects hold, all at once.
 
+use std::collections::BTreeSet;
+
 use futures_util::future::join_all;
 
 use super::Job;
 use crate::api::{self, Call, Collection, Listing};
+use crate::domain::booking;
+use crate::domain::lifecycle::Request;
 use crate::domain::names::{Name, Project, Zone};
 use crate::domain::reservation::Reservation;
 use crate::domain::status::Status;
@@ -25,6 +29,8 @@ pub struct Fleet {
     pub unreachable: Vec<(Project, Vec<String>)>,
     /// The first reason why reservations could not be read.
     pub unread_use: Option<api::Error>,
+    /// A request may come on two pages, or under a project's ID and its number.
+    seen: BTreeSet<[String; 3]>,
 }
 
 impl Query {
@@ -90,19 +96,27 @@ impl Query {
                 .cloned()
                 .collect::<Vec<_>>()
         };
-        let (now, mut requests) = (job.now(), Vec::new());
+        let (mut all, mut addresses) = (Vec::new(), Vec::new());
         for resource in listing.drain() {
             let resource = resource?;
-            if self.name.as_ref().is_none_or(|name| **name == *resource.name()) {
-                let held = resource.holding(job.catalog);
-                let candidates: Vec<_> = held.reservations().flat_map(named).collect();
-                requests.push((
-                    Status::new(project.clone(), held, &candidates, job.catalog, now),
-                    resource.link(),
-                ));
+            all.push(resource.request(job.catalog));
+            addresses.push((resource.identity(), resource.link()));
+        }
+        let now = job.now();
+        let chosen = self.name.as_ref().map(|name| booking::requests_or_makers(name, &all, now));
+        let is_chosen =
+            |held: &Request| chosen.as_ref().is_none_or(|it| it.iter().any(|it| it.is(held)));
+        for ((identity, link), held) in
+            addresses.into_iter().zip(&all).filter(|(_, held)| is_chosen(held))
+        {
+            let is_new = fleet.seen.insert(identity);
+            if is_new {
+                let candidates = Vec::from_iter(held.reservations().flat_map(named));
+                let status =
+                    Status::new(project.clone(), held.clone(), &candidates, job.catalog, now);
+                fleet.requests.push((status, link));
             }
         }
-        fleet.requests.extend(requests);
         if !listing.unreachable.is_empty() {
             fleet.unreachable.push((project.clone(), listing.unreachable.into_iter().collect()));
         }

@@ -2,38 +2,46 @@
 
 use std::time::Duration;
 
+use backon::{BackoffBuilder, ExponentialBackoff};
+
 use super::{Event, Obstacle, Progress};
 use crate::api::{
     self, Allowance, Attempted, Call, Client, Collection, Deadline, Listing, Page, Reply, Resource,
 };
 use crate::domain::catalog::Catalog;
 use crate::domain::names::Id;
+use crate::domain::policy::Policies;
 use crate::domain::time::Time;
 
 #[derive(Clone, Copy)]
 pub struct Job<'a> {
     pub client: &'a Client,
     pub catalog: &'a Catalog,
+    pub policies: &'a Policies,
     progress: &'a dyn Progress,
     timeout: Duration,
     deadline: Deadline,
     attempts: usize,
+    not_after: Time,
 }
 
 impl<'a> Job<'a> {
     pub fn new(
         client: &'a Client,
         catalog: &'a Catalog,
+        policies: &'a Policies,
         progress: &'a dyn Progress,
         timeout: Duration,
     ) -> Self {
         Self {
             client,
             catalog,
+            policies,
             progress,
             timeout,
             deadline: Deadline::after(timeout, client.clock()),
             attempts: usize::MAX,
+            not_after: Time::MAX_UTC,
         }
     }
 
@@ -47,13 +55,22 @@ impl<'a> Job<'a> {
         Self { deadline: self.deadline.min(Deadline::after(length, self.client.clock())), ..self }
     }
 
+    /// With no attempt at a call after this date and time.
+    pub fn until(self, not_after: Time) -> Self {
+        Self { not_after, ..self }
+    }
+
     /// With at most this many more attempts at calls.
     pub fn with_calls(self, most: usize) -> Self {
         Self { attempts: self.client.attempts.get().saturating_add(most), ..self }
     }
 
     fn allowance(self) -> Allowance {
-        Allowance { deadline: self.deadline, attempts: self.attempts }
+        Allowance { deadline: self.deadline, attempts: self.attempts, not_after: self.not_after }
+    }
+
+    pub fn is_out_of_time(self) -> bool {
+        self.deadline.time_left(self.client.clock()).is_zero()
     }
 
     pub fn now(self) -> Time {
@@ -90,7 +107,7 @@ impl<'a> Job<'a> {
     }
 
     /// Sleeps between two polls, leaving time for a last one. False once there is none.
-    pub async fn pause(self, length: Duration) -> bool {
+    async fn pause(self, length: Duration) -> bool {
         const LAST_POLL: Duration = Duration::from_millis(500);
         let clock = self.client.clock();
         let (left, length) =
@@ -101,22 +118,21 @@ impl<'a> Job<'a> {
     }
 }
 
-/// Pauses between polls, each twice as long as the last.
-pub struct Backoff {
-    next: Duration,
-    longest: Duration,
-}
+/// Pauses between polls.
+pub struct Backoff(ExponentialBackoff);
 
 impl Backoff {
     pub fn up_to(longest: Duration) -> Self {
-        Self { next: Duration::from_millis(200), longest }
+        Self(api::backoff(longest).build())
     }
 
     /// False once the job has no time for another poll.
     pub async fn sleep(&mut self, job: Job<'_>) -> bool {
-        let pause = self.next;
-        self.next = (pause * 2).min(self.longest);
-        job.pause(pause).await
+        self.sleep_at_least(Duration::ZERO, job).await
+    }
+
+    pub async fn sleep_at_least(&mut self, least: Duration, job: Job<'_>) -> bool {
+        job.pause(self.0.next().unwrap_or_default().max(least)).await
     }
 }
 

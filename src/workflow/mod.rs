@@ -1,20 +1,22 @@
 //! Jobs of several calls. They report events, and never print.
 
+pub mod access;
+pub mod apply;
 pub mod book;
+pub mod buyer;
 pub mod change;
 pub mod claims;
 mod events;
-pub mod execute;
 pub mod fleet;
-pub mod holdings;
 mod job;
+pub mod lookup;
 pub mod near_misses;
 pub mod planning;
-pub mod preflight;
-pub mod probes;
+pub mod policy;
+pub mod probe;
 pub mod receipt;
+pub mod release;
 pub mod spot;
-pub mod standing;
 pub mod survey;
 pub mod wait;
 

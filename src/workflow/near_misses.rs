@@ -12,16 +12,20 @@ use crate::domain::limits::{LONGEST, SHORTEST};
 use crate::domain::names::Project;
 use crate::domain::need::{Alternative, Need};
 use crate::domain::offer::Offer;
-use crate::domain::rules;
 use crate::domain::scope::Scope;
 use crate::domain::survey::Depth;
 use crate::domain::time::Window;
+use crate::domain::{rules, work};
 
 const TIME: Duration = Duration::from_secs(15);
+const TIME_FOR_WORK: Duration = Duration::from_mins(2);
 
 /// For each alternative, the largest count at this length and the most days at this count. Then
 /// the same of the closest other model.
 pub async fn find(job: Job<'_>, project: &Project, need: &Need) -> Vec<Offer> {
+    if need.work.is_some() {
+        return of_work(job.within(TIME_FOR_WORK), project, need).await;
+    }
     let job = job.within(TIME);
     let of_one = async |alternative: &Alternative| {
         let need = need.of_only(alternative.clone());
@@ -40,6 +44,21 @@ pub async fn find(job: Job<'_>, project: &Project, need: &Need) -> Vec<Offer> {
         follow_ons(job, project, need)
     );
     follow_ons.into_iter().chain(each.into_iter().flatten().chain([sibling]).flatten()).collect()
+}
+
+/// The window that does the most work in time, and the one that does all of it soonest. These are
+/// given as the best there is, so each is left out unless every place has answered.
+async fn of_work(job: Job<'_>, project: &Project, need: &Need) -> Vec<Offer> {
+    let any_amount = Need { work: None, max_cost: None, ..need.clone() };
+    let mut any_date = Need { prefer: None, ..need.clone() };
+    (any_date.bounds.start.to, any_date.bounds.end_before) = (None, None);
+    let (stretches, later) = tokio::join!(
+        survey::to_depth(job, project, &any_amount, Depth::EveryStretch),
+        survey::run(job, project, &any_date)
+    );
+    let most = work::most(&stretches.offers(&any_amount), need).filter(|_| stretches.is_complete());
+    let first = later.offers(&any_date).into_iter().next().filter(|_| later.is_complete());
+    most.into_iter().chain(first).collect()
 }
 
 /// For a follow-on that cannot start on time: the first window after it in its zone, and elsewhere.

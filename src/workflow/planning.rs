@@ -1,78 +1,165 @@
 //! Surveys the market for a run that may be split, and has each part confirmed.
 
+use std::time::Duration;
+
 use futures_util::future::join_all;
 
-use super::{Job, Market, survey};
+use super::{Event, Job, Market, lookup, near_misses, policy, survey};
+use crate::api;
+use crate::domain::lifecycle::Request;
+use crate::domain::limits::LONGEST;
 use crate::domain::names::Project;
 use crate::domain::need::Need;
 use crate::domain::offer::Offer;
-use crate::domain::planner;
+use crate::domain::plan::Order;
+use crate::domain::planner::{Loosening, MOST_PARTS, OutOfTime, Planner, Splitting};
+use crate::domain::policy::Breach;
+use crate::domain::proposal::{Charge, Proposal};
 use crate::domain::survey::Depth;
 use crate::domain::time::Time;
 
-pub struct Supply {
+pub struct Planned {
     pub market: Market,
-    pub stretches: Vec<Offer>,
+    /// There are none if there is no plan.
+    pub parts: Vec<Offer>,
+    /// Beside a split run, the best that is not split.
+    pub single: Option<Offer>,
+    /// These two say what can be had where there is no plan.
+    pub loosenings: Vec<Loosening>,
+    pub near: Vec<Offer>,
+    /// What is live under the name already.
+    pub held: Result<Vec<Request>, api::Error>,
+}
+
+pub enum Failure {
+    Unconfirmed(api::Error),
+    /// There are runs, and the policies forbid each.
+    Forbidden(Vec<Breach>),
+    OutOfTime,
+}
+
+struct Supply {
+    market: Market,
+    stretches: Vec<Offer>,
     last_start: Time,
 }
 
-/// What advice says of one exact window.
-pub enum Availability {
-    OnOffer,
-    Gone,
-    Unknown(crate::api::Error),
+pub async fn run(job: Job<'_>, order: &Order, need: &Need) -> Result<Planned, Failure> {
+    /// A plan buys nothing, so it need not wait long for a warning.
+    const TIME_TO_LIST: Duration = Duration::from_secs(10);
+    let project = &order.project;
+    let (mut supply, found, charges) = tokio::join!(
+        Supply::survey(job, project, need),
+        lookup::booking(job.within(TIME_TO_LIST), project, None, &order.name),
+        policy::held_if_readable(job, need, project)
+    );
+    let held = found.map(|found| found.live(job.now()).into_iter().cloned().collect());
+    let parts = supply.confirmed_best(job, project, need, &charges).await?;
+    let (mut single, mut loosenings, mut near) = (None, Vec::new(), Vec::new());
+    if parts.len() > 1 {
+        let whole = Need { splitting: Splitting::default(), ..need.clone() };
+        single = supply.plan(job, |planner| planner.best(&whole))?.and_then(|mut run| run.pop());
+    } else if parts.is_empty() && supply.market.is_complete() {
+        loosenings = supply.loosenings(job, project, need).await;
+        if loosenings.is_empty() || need.follows.is_some() || need.work.is_some() {
+            let whole = Need {
+                length: need.length.min(LONGEST),
+                splitting: Splitting::default(),
+                ..need.clone()
+            };
+            near = near_misses::find(job, project, &whole).await;
+        }
+    }
+    Ok(Planned { market: supply.market, parts, single, loosenings, near, held })
+}
+
+/// Every stretch at every count takes many calls, which work in one window can do without.
+pub fn to_survey(need: &Need) -> (Need, Depth) {
+    if need.work.is_some() && need.splitting.max_parts == 1 {
+        return (need.clone(), Depth::FirstWindow);
+    }
+    (need.for_any_part(), Depth::EveryStretch)
+}
+
+/// A window that is too close to its start is not on offer.
+pub async fn is_on_offer(
+    job: Job<'_>,
+    project: &Project,
+    offer: &Offer,
+) -> Result<bool, api::Error> {
+    let need = Need::exactly(offer);
+    let market = survey::run(job, project, &need).await;
+    match market.failures().pop_first() {
+        _ if !market.offers(&need).is_empty() => Ok(true),
+        Some((_, error)) => Err(error.clone()),
+        None => Ok(false),
+    }
 }
 
 impl Supply {
-    pub async fn survey(job: Job<'_>, project: &Project, need: &Need) -> Self {
-        let (any_part, now) = (need.for_any_part(), job.now());
-        let market = survey::to_depth(job, project, &any_part, Depth::EveryStretch).await;
+    async fn survey(job: Job<'_>, project: &Project, need: &Need) -> Self {
+        let ((any_part, depth), now) = (to_survey(need), job.now());
+        let market = survey::to_depth(job, project, &any_part, depth).await;
         let reaches =
             any_part.alternatives.iter().map(|one| need.reach(&one.hardware, job.catalog, now));
         let last_start = reaches.map(|reach| reach.end).min().unwrap_or(now);
         Self { stretches: market.offers(&any_part), market, last_start }
     }
 
-    pub fn best(&self, need: &Need) -> Option<Vec<Offer>> {
-        planner::best(&self.stretches, need, self.last_start)
+    fn plan<T>(&self, job: Job, work: impl FnOnce(&Planner) -> T) -> T {
+        let (stretches, last_start) = (&self.stretches, self.last_start);
+        work(&Planner { stretches, last_start, is_out_of_time: &|| job.is_out_of_time() })
     }
 
-    /// The best run whose every part advice confirms. A stretch that lets one down is dropped.
-    pub async fn confirmed_best(
+    /// The best run that the policies allow and advice confirms. A stretch that lets one down is
+    /// dropped.
+    async fn confirmed_best(
         &mut self,
         job: Job<'_>,
         project: &Project,
         need: &Need,
-    ) -> Result<Option<Vec<Offer>>, crate::api::Error> {
-        while let Some(parts) = self.best(need) {
-            let answers = join_all(parts.iter().map(|part| availability(job, project, part))).await;
+        held: &[Charge],
+    ) -> Result<Vec<Offer>, Failure> {
+        let mut forbidden = Vec::new();
+        while let Some(parts) = self.plan(job, |planner| planner.best(need))? {
+            let breaches = need.policies.check(&Proposal::of_offers(&parts), held, job.now());
+            if !breaches.is_empty() {
+                self.stretches.retain(|stretch| !stretch.holds(&parts[0]));
+                forbidden.push(breaches);
+                continue;
+            }
+            let answers = join_all(parts.iter().map(|part| is_on_offer(job, project, part))).await;
             let known = self.stretches.len();
             for (part, answer) in parts.iter().zip(answers) {
-                let holds_it = |one: &Offer| {
-                    (&one.zone, &one.hardware) == (&part.zone, &part.hardware)
-                        && one.window.covers(part.window)
-                };
-                match answer {
-                    Availability::OnOffer => {}
-                    Availability::Gone => self.stretches.retain(|stretch| !holds_it(stretch)),
-                    Availability::Unknown(error) => return Err(error),
+                if !answer.map_err(Failure::Unconfirmed)? {
+                    self.stretches.retain(|stretch| !stretch.holds(part));
                 }
             }
             if self.stretches.len() == known {
-                return Ok(Some(parts));
+                if let Some(first) = forbidden.first() {
+                    job.report(Event::OffersForbidden { count: forbidden.len(), by: &first[0] });
+                }
+                return Ok(parts);
             }
         }
-        Ok(None)
+        forbidden.into_iter().next().map_or(Ok(Vec::new()), |best| Err(Failure::Forbidden(best)))
+    }
+
+    /// These are suggestions, so running out of time only leaves them out.
+    async fn loosenings(&self, job: Job<'_>, project: &Project, need: &Need) -> Vec<Loosening> {
+        let splitting = Splitting { max_parts: MOST_PARTS, ..Splitting::default() };
+        let loosest = Need { splitting, ..need.clone() };
+        // Shorter parts need stretches that have not been asked for yet.
+        let (asked, depth) = to_survey(need);
+        let is_finer = depth == Depth::FirstWindow || loosest.for_any_part().length < asked.length;
+        let finer = if is_finer { Some(Self::survey(job, project, &loosest).await) } else { None };
+        let supply = finer.as_ref().unwrap_or(self);
+        supply.plan(job, |planner| planner.loosenings(need)).unwrap_or_default()
     }
 }
 
-/// A window that is too close to its start counts as gone.
-pub async fn availability(job: Job<'_>, project: &Project, offer: &Offer) -> Availability {
-    let need = Need::exactly(offer);
-    let market = survey::run(job, project, &need).await;
-    match market.failures().pop_first() {
-        _ if !market.offers(&need).is_empty() => Availability::OnOffer,
-        Some((_, error)) => Availability::Unknown(error.clone()),
-        None => Availability::Gone,
+impl From<OutOfTime> for Failure {
+    fn from(_: OutOfTime) -> Self {
+        Self::OutOfTime
     }
 }

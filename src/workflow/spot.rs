@@ -73,7 +73,8 @@ async fn answer(
     wants_history: impl Fn(&Placement) -> bool,
 ) -> Result<Answer, api::Error> {
     let mut placements = ask(job, project, region, &mut question).await?;
-    let wanted = placements.iter_mut().filter(|placement| wants_history(placement));
+    // History prices a machine type alone, which is a fraction of the cost with GPUs attached.
+    let wanted = placements.iter_mut().filter(|it| it.accelerators.is_empty() && wants_history(it));
     let filled = wanted.flat_map(|placement| &mut placement.shards).map(async |shard| {
         shard.history = history(job, project, shard).await?;
         Ok(())
@@ -103,7 +104,7 @@ async fn ask(
 ) -> Result<Vec<Placement>, api::Error> {
     loop {
         let error = match job.send(&Call::capacity(project, region, question)).await {
-            Ok(advice) => return advice.placements(region, question.size),
+            Ok(advice) => return advice.placements(region, question),
             Err(error) => error,
         };
         // One zone that lacks the hardware fails the whole call, so the others are asked again.

@@ -2,52 +2,48 @@
 
 use std::time::Duration;
 
-use super::holdings::{self, Matches};
+use super::lookup::{self, Found};
 use super::{Backoff, Event, Job};
 use crate::api::{self, Call, Collection, Resource};
 use crate::domain::choice::Milestone;
-use crate::domain::lifecycle::Holding;
+use crate::domain::lifecycle::Request;
 use crate::domain::names::{Id, Name, Project};
 
-const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const NEAR_PAUSE: Duration = Duration::from_secs(15);
 const FAR_PAUSE: Duration = Duration::from_hours(1);
 
 pub enum Stop {
-    DeadEnd(Box<Holding>),
+    DeadEnd(Box<Request>),
     /// Time ran out, with the request last seen so.
-    Pending(Box<Holding>),
+    Pending(Box<Request>),
     /// Time ran out, and no poll had an answer.
     Unseen(api::Error),
     Failed(api::Error),
 }
 
 /// The requests of this name. An outage, of the API or of a zone that may have it, is waited out.
-pub async fn locate(job: Job<'_>, project: &Project, name: &Name) -> Result<Matches, api::Error> {
+pub async fn locate(job: Job<'_>, project: &Project, name: &Name) -> Result<Found, api::Error> {
     let mut pauses = Backoff::up_to(NEAR_PAUSE);
     loop {
-        let matches =
-            holdings::named(job, Call::list(Collection::Requests, project, None), name).await;
-        let is_outage = match &matches {
-            Ok(matches) => {
-                !matches.unreachable.is_empty() && matches.live_and_ended(job).0.is_empty()
-            }
+        let found = lookup::booking(job, project, None, name).await;
+        let is_outage = match &found {
+            Ok(found) => !found.unreachable.is_empty() && !found.is_whole(name, job.now()),
             Err(error) => error.cause.is_transient(),
         };
         if !is_outage || !pauses.sleep(job).await {
-            return matches;
+            return found;
         }
     }
 }
 
 /// Outages are waited out. So is a 404 for a request that `is_new`, since a read may lag behind.
 pub async fn until(job: Job<'_>, id: &Id, goal: Milestone, is_new: bool) -> Result<Resource, Stop> {
-    let (call, mut near) = (Call::get(Collection::Requests, id), FIRST_PAUSE);
+    let (call, mut pauses) = (Call::get(Collection::Requests, id), Backoff::up_to(NEAR_PAUSE));
     let mut last: Option<Stop> = None;
     loop {
-        let pause = match job.send(&call).await {
+        let least_pause = match job.send(&call).await {
             Ok(resource) => {
-                let (held, now) = (resource.holding(job.catalog), job.now());
+                let (held, now) = (resource.request(job.catalog), job.now());
                 let stage = held.stage(now);
                 if stage.is_dead_end() {
                     return Err(Stop::DeadEnd(held.into()));
@@ -63,7 +59,7 @@ pub async fn until(job: Job<'_>, id: &Id, goal: Milestone, is_new: bool) -> Resu
                 let far =
                     distance.and_then(|distance| distance.to_std().ok()).unwrap_or_default() / 2;
                 last = Some(Stop::Pending(held.into()));
-                far.clamp(near, FAR_PAUSE)
+                far.min(FAR_PAUSE)
             }
             Err(error) => {
                 if !(error.cause.is_transient() || (is_new && error.is(404))) {
@@ -71,14 +67,13 @@ pub async fn until(job: Job<'_>, id: &Id, goal: Milestone, is_new: bool) -> Resu
                 }
                 job.report(Event::Unreadable { id, error: &error });
                 last.get_or_insert(Stop::Unseen(error));
-                near
+                Duration::ZERO
             }
         };
-        if !job.pause(pause).await
+        if !pauses.sleep_at_least(least_pause, job).await
             && let Some(stop) = last
         {
             return Err(stop);
         }
-        near = near.mul_f32(1.5).min(NEAR_PAUSE);
     }
 }

@@ -179,10 +179,11 @@ fn near_misses_are_never_booked() {
 
 #[test]
 fn it_can_wait_for_capacity_through_an_outage_of_the_list() {
-    let lab = Lab::new(
-        "inventory: [{zone: us-east4-b, hardware: a3-ultragpu-8g, count: 8, from: +60d 2h}]
-faults: [{route: list, attempts: [2, 3, 4, 5, 6, 7], status: 503}]",
-    );
+    let outage = Vec::from_iter(2..300);
+    let lab = Lab::new(&format!(
+        "inventory: [{{zone: us-east4-b, hardware: a3-ultragpu-8g, count: 8, from: +60d 2h}}]
+faults: [{{route: list, attempts: {outage:?}, status: 503}}]",
+    ));
     lab.run(&format!("{BOOK} --yes --wait-for-capacity=12h")).exits(0).says("cannot list");
     assert_eq!(lab.holdings().len(), 1);
 }

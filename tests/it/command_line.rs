@@ -204,3 +204,41 @@ fn times_are_sent_to_the_millisecond() {
     let create = format!("{CREATE} --start-time=2027-01-20T00:00:00.456789Z --dry-run");
     capture(program(&create)).exits(0).shows("2027-01-20T00:00:00.457Z");
 }
+
+#[test]
+fn the_short_help_has_one_line_for_the_global_flags() {
+    for (command, long) in crate::docs::helps("") {
+        let short = capture(program(&format!("{command} -h"))).exits(0).never_shows("--log-http");
+        let short = short.shows("Global flags: --project").shows(&format!("Usage: gcap{command} "));
+        assert!(
+            long.contains("--log-http") && short.out.lines().count() + 40 < long.lines().count()
+        );
+    }
+}
+
+#[test]
+fn a_suggested_command_keeps_the_demo_and_the_project() {
+    for line in [
+        "list",
+        "delete x",
+        "find --gpu=h200 --duration=1d",
+        "find --gpu=l4 --gpu-count=1 --duration=1d",
+        "find --machine-type=l4 --vm-count=1 --duration=1d",
+        "find --gpu=h200 --gpu-count=8 --duration=100d",
+        "find --tpu-version=TPU7X --chip-count=4 --duration=1d",
+        "spot --machine-types=ct5p-hightpu-4t --size=1",
+    ] {
+        let err = capture(program(&format!("--demo --project=mine {line}"))).err;
+        let commands =
+            Vec::from_iter(err.split("`gcap").skip(1).filter_map(|it| it.split('`').next()));
+        let is_whole = |it: &&str| it.starts_with(" --demo ") && it.contains("--project=mine");
+        assert!(!commands.is_empty() && commands.iter().all(is_whole), "{line}: {err}");
+    }
+}
+
+#[test]
+fn doctor_is_suggested_by_others_and_never_by_itself() {
+    let run = |line| capture(program(line).env("CLOUDSDK_AUTH_ACCESS_TOKEN", "made-up")).exits(1);
+    run("status --project=mine").says("`gcap doctor --project=mine` checks");
+    run("doctor").says("cannot connect").never_shows("gcap doctor");
+}

@@ -41,7 +41,8 @@ fn canonical(value: &Value) -> Value {
     }
 }
 
-/// What gcloud sent, with the one listed difference: gcap asks for VMs as `DENSE`.
+/// The cases leave out the `deploymentType: DENSE` that gcloud sends with every question for
+/// advice. gcap sends it for VMs alone.
 fn expected_write(recorded: &Value) -> Value {
     let mut write = canonical(recorded);
     if let Some(spec) = write.pointer_mut("/body/futureResourcesSpecs/spec")

@@ -102,7 +102,7 @@ fn advice_that_does_not_answer_the_question_is_a_failure() {
 fn an_outage_that_outlasts_the_last_start_is_a_failure() {
     let wait = "--start-before=+7h --wait-for-capacity=12h";
     Lab::with_faults("{status: 503}").run(&format!("{FIND} {wait}")).exits(1);
-    let outage: Vec<_> = (1..100).collect();
+    let outage: Vec<_> = (1..1500).collect();
     Lab::with_faults(&format!("{{route: list, attempts: {outage:?}, status: 503}}"))
         .run(&format!("{BOOK} {wait}"))
         .exits(1);

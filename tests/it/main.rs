@@ -1,6 +1,7 @@
 //! gcap from the outside. Everything here stays on loopback, with made-up credentials.
 
 mod book;
+mod booking;
 mod catalog;
 mod choosing;
 mod claims;
@@ -15,12 +16,19 @@ mod find;
 mod fleet;
 mod follow;
 mod map;
+mod messages;
 mod network;
 mod oversize;
+mod passing_on;
 mod plans;
+mod policy;
+mod probe;
 mod process;
 mod purchase;
+mod receipts;
 mod recipes;
+mod recording;
+mod reports;
 mod schedules;
 #[cfg(unix)]
 mod setup_action;
@@ -29,3 +37,4 @@ mod spot;
 mod stand_in;
 mod support;
 mod transcripts;
+mod work;

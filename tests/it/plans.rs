@@ -9,7 +9,7 @@ use crate::support::lab::{Lab, capture, program, program_at};
 use crate::support::sandbox::Sandbox;
 use crate::support::server::{Server, reply};
 
-const PLAN: &str = "plan train --tpu-version=V6E --chip-count=64 --duration=21d --max-parts=3";
+pub const PLAN: &str = "plan train --tpu-version=V6E --chip-count=64 --duration=21d --max-parts=3";
 /// Only the first part starts too soon to be cancelled.
 pub const THREE_WEEKS: &str = "inventory: [
     {zone: us-east5-a, hardware: V6E, count: 64, from: +1d, until: +8d},
@@ -18,7 +18,7 @@ pub const THREE_WEEKS: &str = "inventory: [
 pub const LOSE_THE_FIRST: &str = "{route: insert, location: us-east5-a, outcome: error}";
 
 /// A lab with a saved plan, and the command that applies it.
-fn planned(more: &str) -> (Lab, String) {
+pub fn planned(more: &str) -> (Lab, String) {
     let lab = Lab::new(&format!("{THREE_WEEKS}\napproval: 0\n{more}"));
     let file = lab.path("train.plan");
     lab.run(&format!("{PLAN} --out={file}")).exits(0);
@@ -26,7 +26,7 @@ fn planned(more: &str) -> (Lab, String) {
     (lab, format!("apply {file} --yes --format='value[terminator=;](outcome)'"))
 }
 
-fn live(lab: &Lab) -> usize {
+pub fn live(lab: &Lab) -> usize {
     lab.holdings().iter().filter(|held| !held.ends_with("CANCELLED")).count()
 }
 
@@ -82,7 +82,7 @@ fn a_stale_plan_buys_nothing_and_says_how_to_plan_again() {
 fn a_lost_part_undoes_the_others_and_the_plan_is_then_spent() {
     let (lab, apply) = planned(&format!("faults: [{LOSE_THE_FIRST}]"));
     lab.run(&apply).exits(1).prints("lost;cancelled;cancelled;");
-    lab.run(&apply).exits(1).says("has been cancelled");
+    lab.run(&apply).exits(1).says("CANCELLED");
     assert_eq!((live(&lab), lab.calls("insert").len()), (0, 3));
 }
 
@@ -126,6 +126,8 @@ fn a_mistake_in_the_file_is_exit_2_and_names_its_key() {
     for (place, value, key) in [
         ("/version", json!(2), "version"),
         ("/project", json!("other"), "project"),
+        ("/createdAt", json!("2027-01-01T01:00:00Z"), "createdAt"),
+        ("/parts/1/name", json!("other-2"), "parts[1].name"),
         ("/madeAgainst", json!("google"), "madeAgainst"),
         ("/estimatedCostUsd", json!(1), "estimatedCostUsd"),
         ("/shareWith", json!(["lab"]), "shareWith"),
@@ -186,7 +188,7 @@ fn a_demo_plan_is_applied_in_the_demo_an_hour_later() {
     ))
     .exits(0);
     lab.sleep(3500);
-    lab.run(&format!("--demo apply {file} --yes")).exits(0).says("The whole plan is booked");
+    lab.run(&format!("--demo apply {file} --yes")).exits(0).says("Booked t (2 parts)");
     lab.run(&format!("apply {file} --yes --project=demo-project")).exits(2).says("the demo");
 }
 
@@ -274,5 +276,6 @@ fn a_part_that_is_undone_meanwhile_does_not_count_as_held() {
     while !rival.has_ended() {
         rival.step(&lab);
     }
-    rival.finish().exits(5).says("CANCELLED").says("Still held");
+    rival.finish().exits(1).prints("skipped;lost;cancelled;").says("CANCELLED");
+    assert_eq!(live(&lab), 0);
 }

@@ -48,8 +48,13 @@ fn a_signal_says_what_may_be_under_way() {
     };
     interrupt(CREATE, "get", "INT").exits(130).says("describe train --zone=us-east5-a");
     interrupt(CREATE, "insert", "TERM").exits(143).says("may have been made");
-    interrupt(CREATE, "insert", "HUP").exits(129).says("may have been made");
-    interrupt("status", "list", "INT").exits(130).says("no change is under way");
+    let hung_up = interrupt(&format!("{CREATE} --message-format=json"), "insert", "HUP").exits(129);
+    assert_eq!(crate::messages::last_message(&hung_up)["requests"][0]["name"], "train");
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("run.har");
+    let status = format!("status --record={}", file.display());
+    interrupt(&status, "list", "INT").exits(130).says("no change is under way");
+    assert!(std::fs::read_to_string(file).unwrap().contains("aggregated/futureReservations"));
 }
 
 #[test]

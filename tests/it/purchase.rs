@@ -70,7 +70,7 @@ fn other_refusals_are_final_and_get_a_hint() {
         ("status: 403, reason: accessNotConfigured", "gcloud services enable"),
         ("status: 400, message: The service is not available for this project.", "not eligible"),
         ("status: 401", "gcloud auth login"),
-        ("status: 404, body: html", "not a reply of the Compute API"),
+        ("status: 404, body: html", "not a reply of Google's API"),
     ] {
         let lab = Lab::with_faults(&format!("{{route: insert, {fault}}}"));
         lab.run(CREATE).exits(1).says("nothing was bought").says(hint).never_shows("<html>");

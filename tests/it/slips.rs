@@ -34,7 +34,7 @@ fn a_key_that_rows_cannot_have_is_refused_with_those_that_they_do() {
         "--demo spot --gpu=h200 --size=1",
         "--demo status finetune",
         "--demo spend",
-        "--demo doctor",
+        "--demo doctor --probe",
         "limits",
     ] {
         for flag in ["--filter=prise=1", "--format='value(prise)'", "--flatten=prise"] {
@@ -89,7 +89,7 @@ fn a_slip_is_answered_with_what_to_type() {
         (&format!("{FIND} --zones=us-east4-z"), 3, "(nearest: us-east4-a)"),
         (&format!("{FIND} --json"), 2, "--format=json"),
         ("list", 2, "gcap future-reservations list"),
-        ("cancel train", 2, "gcap future-reservations cancel"),
+        ("delete train", 2, "gcap future-reservations delete"),
         ("capacity", 2, "gcap advice capacity"),
     ] {
         home.run(line).exits(exit).says(advice);

@@ -13,11 +13,14 @@ const POOLS: &str = "spot: [
 fn it_ranks_by_score_then_uptime_and_splits_at_five_types() {
     let lab = Lab::new(POOLS);
     let format = "--format='value(region,obtainability,obtainabilityLevel,uptimeLevel,shards.zone,shards.instanceCount)'";
-    lab.run(&format!("{SPOT} {format}")).exits(0).says("not offered in us-west4").prints(
-        "us-west1\t0.7\thigh\thigh\tus-west1-a\t10\n\
+    lab.run(&format!("{SPOT} {format} --verbosity=info"))
+        .exits(0)
+        .says("not offered in us-west4")
+        .prints(
+            "us-west1\t0.7\thigh\thigh\tus-west1-a\t10\n\
          us-east1\t0.7\thigh\tmedium\tus-east1-b;us-east1-c\t6;4\n\
          us-west1\t0.3\tlow\tlow\tus-west1-b\t10\n",
-    );
+        );
     assert_eq!(lab.calls("capacity").len(), 6);
 }
 
@@ -94,7 +97,7 @@ fn gpus_are_counted_and_priced_beside_the_other_ways_to_buy() {
 fn each_zone_gets_a_row_and_an_ai_zone_is_marked() {
     let ask = "spot --machine-types=a3-ultragpu-8g,n2-standard-2 --size=2 --regions=us-central1";
     Lab::new(PRICED)
-        .run(&format!("{ask} --per-zone --format='value(zone,aiZone)'"))
+        .run(&format!("{ask} --per-zone --verbosity=info --format='value(zone,aiZone)'"))
         .exits(0)
         .prints("us-central1-a\tFalse\nus-central1-ai1a\tTrue\nus-central1-b\tFalse\n")
         .says("must be turned on")
@@ -104,13 +107,79 @@ fn each_zone_gets_a_row_and_an_ai_zone_is_marked() {
 #[test]
 fn zones_that_lack_the_hardware_are_left_out_and_the_rest_asked_again() {
     let (lab, ask) = (Lab::new(PRICED), "spot --machine-types=n2-standard-4 --size=2 --no-history");
-    lab.run(&format!("{ask} --zones=us-central1-a,us-central1-b --format='value(zone)'"))
-        .exits(0)
-        .prints("us-central1-a\n")
-        .says("not offered in us-central1-b\n");
+    lab.run(&format!(
+        "{ask} --zones=us-central1-a,us-central1-b --format='value(zone)' --verbosity=info"
+    ))
+    .exits(0)
+    .prints("us-central1-a\n")
+    .says("not offered in us-central1-b\n");
     assert_eq!(lab.calls("capacity").len(), 2);
     lab.run(&format!("{ask} --zones=us-central1-b,us-central1-c"))
         .exits(3)
-        .says("not offered as Spot in us-central1-b, us-central1-c");
+        .says("not offered in 2 places");
     lab.run(&format!("{ask} --regions=us-cental1")).exits(3).says("(nearest: us-central1)");
+}
+
+#[test]
+fn each_way_to_make_up_a_count_of_gpus_is_asked_about() {
+    let lab = Lab::new("spot: [{zone: us-east1-b, obtainability: 0.9}]");
+    let catalog = lab.path("c.yaml");
+    std::fs::write(&catalog, "version: 1\nhardware: {g9-big-2: {gpu: L9, gpus_per_vm: 2}}")
+        .unwrap();
+    for (flags, ways) in [
+        ("--gpu=L4 --gpu-count=4", "4 g2-standard-4;2 g2-standard-24;1 g2-standard-48;"),
+        ("--gpu=h100 --gpu-count=3", "3 a3-highgpu-1g;"),
+        ("--gpu=nvidia-a100-80gb --gpu-count=2", "2 a2-ultragpu-1g;1 a2-ultragpu-2g;"),
+        ("--gpu='rtx pro 6000' --gpu-count=1", "1 g4-standard-48;"),
+        (
+            "--gpu=t4 --machine-types=n1-standard-8 --gpu-count=2",
+            "2 n1-standard-8;1 n1-standard-8;",
+        ),
+        ("--machine-types=g2-standard-96 --gpu-count=16", "2 g2-standard-96;"),
+        (&format!("--gpu=l9 --gpu-count=4 --catalog={catalog}"), "2 g9-big-2;"),
+    ] {
+        let format = "value[separator=' ',terminator=;](shards.instanceCount,shards.machineType)";
+        lab.run(&format!("spot {flags} --format=\"{format}\"")).exits(0).prints(ways);
+    }
+    lab.run("spot --gpu=v100 --gpu-count=1 --local-ssd-count=2 --format='value(command)'").prints(
+        "gcloud compute instances bulk create --name-pattern='spot-###' --count=1 --zone=us-east1-b \
+         --machine-type=n1-standard-1 --provisioning-model=SPOT --instance-termination-action=DELETE \
+         --on-host-maintenance=TERMINATE --accelerator=type=nvidia-tesla-v100,count=1 \
+         --local-ssd=interface=NVME --local-ssd=interface=NVME --project=lab\n",
+    );
+    for command in ["find --duration=1d", "map", "book t --duration=1d", "plan t --duration=1d"] {
+        lab.run(&format!("{command} --gpu=l4 --gpu-count=4")).exits(2).says("gcap spot --gpu=l4");
+    }
+}
+
+#[test]
+fn every_region_is_asked_and_an_unknown_list_of_them_is_no_exit_3() {
+    let pool = "spot: [{zone: xy-new1-a, machine_type: n2, obtainability: 0.9}]";
+    let ask = "spot --machine-types=n2-standard-4 --size=1 --format='value(region)'";
+    let lab = Lab::new(pool);
+    lab.run(ask).exits(0).prints("xy-new1\n");
+    lab.run(&format!("{ask} --regions=xy")).exits(0);
+    lab.run(&format!("{ask} --regions=europe")).exits(3);
+    let blind = Lab::new(&format!("{pool}\ndenied: [regions.list]"));
+    blind.run(ask).exits(1).says("asked: africa-south1").says("compute.regions.list");
+    blind.run(&format!("{ask} --regions=us-east1")).exits(3);
+}
+
+#[test]
+fn part_of_a_fleet_is_marked_and_ranks_last() {
+    let lab = Lab::new(
+        "spot: [{zone: us-east1-b, obtainability: 1, count: 80}, {zone: us-west1-a, obtainability: 0.3}]",
+    );
+    let ask = "spot --machine-types=n2-standard-4 --size=100";
+    lab.run(&format!("{ask} --format='value(region,shortfall)'"))
+        .prints("us-west1\t0\nus-east1\t20\n");
+    lab.run(ask).shows("(only 80 of 100)");
+}
+
+#[test]
+fn the_best_rows_and_their_command_fit_one_screen() {
+    let run = Lab::new("{}").run_typing("spot --gpu=h100,a100,l4,t4 --gpu-count=8", "").exits(0);
+    let lines = Vec::from_iter(run.out.lines().chain(run.err.lines()));
+    assert!(lines.len() < 24 && lines.iter().all(|line| line.len() <= 80), "{lines:#?}");
+    run.shows("SCORE").says("To start the first:\n  gcloud compute instances bulk create");
 }

@@ -57,6 +57,29 @@ mod linked {
     }
 
     #[test]
+    fn a_read_with_a_format_that_gcap_lacks_goes_on_and_a_change_never_does() {
+        let advice = "advice calendar-mode --tpu-version=V6E --region=us-east5 --chip-count";
+        let on_one = "x --zone=us-east5-a --format=object";
+        for (line, exit) in [
+            ("future-reservations list --format=object".into(), 42),
+            ("future-reservations list --filter='name~(?=a)'".into(), 42),
+            (format!("future-reservations describe {on_one}"), 42),
+            (format!("{advice}=4 --format=object"), 42),
+            (format!("{advice}=3 --format=object"), 2),
+            ("future-reservations list --format=object --demo".into(), 2),
+            (format!("future-reservations cancel {on_one}"), 2),
+            (format!("future-reservations delete {on_one} --quiet"), 2),
+            (format!("future-reservations update {on_one} --description=x"), 2),
+            (format!("{} --format=object", crate::support::CREATE), 2),
+        ] {
+            run(&["link", "real"], &format!("beta compute {line}")).exits(exit);
+        }
+        run(&["link"], "compute future-reservations list --format=object")
+            .exits(2)
+            .says("--format");
+    }
+
+    #[test]
     fn it_never_calls_itself() {
         run(&["link", "wrapper", "link"], "config list").exits(127).says("no other gcloud");
         run(&["link"], "compute future-reservations list").exits(1).says("no credentials");

@@ -66,6 +66,11 @@ transcripts! {
         "find --machine-type=h100 --vm-count=8 --duration=21d",
         "find --tpu-version=tpu7x,v6e --chip-count=512 --duration=21d",
     ]
+    find_work(None): [
+        "find --gpu=h100,h200,b200 --gpu-hours=40000 --speed=h200=1.3,b200=2.2 --end-before=+28d <",
+        "find --gpu=h200 --gpu-hours=400000 --end-before=+28d --regions=eu",
+        "plan paper --gpu=h200 --gpu-hours=200000 --max-parts=3 --format=markdown",
+    ]
     find_nothing(None): [
         "find --machine-type=a3-ultragpu-8g --vm-count=64 --duration=30d",
         "find --gpu=h200,b200 --gpu-count=512 --duration=30d --regions=us",
@@ -128,6 +133,8 @@ status(None): [
         "share finetune --vertex --add-projects=team-speech --dry-run",
     ]
     spot(None): [
+        "spot --gpu=l4 --gpu-count=4 --regions=eu <",
+        "spot --gpu=h100,t4 --gpu-count=8 <",
         "spot --machine-types=g2-standard-8 --size=100 --regions=us",
         "spot --machine-types=g2-standard-8 --size=100 --regions=us --min-obtainability=0.95",
     ]
@@ -148,7 +155,7 @@ status(None): [
         "advice capacity --provisioning-model=SPOT --size=10 --region=us-east1 \
          --instance-selection-machine-types=n2-standard-2 --target-distribution-shape=ANY",
     ]
-    doctor_and_limits(None): ["doctor", "limits --filter=hardware:V5 --format=yaml"]
+    doctor_and_limits(None): ["doctor --probe <", "limits --filter=hardware:V5 --format=yaml"]
     refusals(None): [
         "{CREATE} --chip-count=48 --zone=us-west1-a --duration=91d --start-time=+1h --reservation-name=A_b",
         "future-reservations create x --zone=us-west1-a --machine-type=a3-ultragpu-8g --total-count=81 \

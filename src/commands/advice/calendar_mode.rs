@@ -61,7 +61,7 @@ impl CalendarMode {
     pub fn call(self, context: &Context) -> Result<Call<Advice>> {
         let now = context.now();
         context.check(|problems| {
-            let project = context.settings.project(problems);
+            let project = context.project(problems);
             let region = context.settings.required(
                 Field::Region,
                 self.region.as_deref(),

@@ -111,7 +111,7 @@ impl Capacity {
             if !context.settings.calls_alpha() {
                 self.warn_of_alpha_fields(&written, problems);
             }
-            let project = context.settings.project(problems);
+            let project = context.project(problems);
             let zones: Vec<Zone> =
                 problems.parse_all("--zones", self.zones.as_deref().unwrap_or_default());
             let region = match (&self.region, &self.zones) {

@@ -39,7 +39,7 @@ pub struct CapacityHistory {
 impl CapacityHistory {
     pub fn call(self, context: &Context) -> Result<Call<Advice>> {
         context.check(|problems| {
-            let project = context.settings.project(problems);
+            let project = context.project(problems);
             let machine_type = problems.parse("--machine-type", &self.machine_type);
             let kinds = self
                 .types

@@ -33,7 +33,6 @@ pub enum Advice {
 
 impl Advice {
     pub fn run(self, context: &Context) -> Result {
-        let output = Output::new(context, "yaml")?;
         // gcloud prints this one answer as a list of one.
         let as_list = matches!(self, Self::CalendarMode(_));
         let call: Call<api::Advice> = match self {
@@ -42,6 +41,7 @@ impl Advice {
             Self::Capacity(command) => command.call(context),
             Self::CapacityHistory(command) => command.call(context),
         }?;
+        let output = Output::new(context, "yaml")?;
         if context.settings.dry_run {
             return output.dry_run(&[call]);
         }

@@ -1,10 +1,11 @@
 //! The flags that say what hardware will do.
 
+use std::ops::RangeInclusive;
+
 use clap::{ArgGroup, Args};
 
 use super::gpus;
-use super::hardware::tpu_version;
-use super::values::{List, choice, count};
+use super::values::{List, choice, counts};
 use crate::api::{Call, Collection, Resource};
 use crate::context::Context;
 use crate::domain::catalog::Catalog;
@@ -12,20 +13,20 @@ use crate::domain::choice::Workload;
 use crate::domain::hardware::Hardware;
 use crate::domain::names::{Id, MachineType, Name, Project, Reference};
 use crate::domain::need::Alternative;
-use crate::domain::problems::{Field, Problems, listed};
+use crate::domain::problems::{Field, Problems, Rule, listed};
 use crate::domain::rules;
 use crate::error::{Error, Result};
-use crate::workflow::holdings;
+use crate::workflow::lookup;
 
 #[derive(Args)]
 #[command(next_help_heading = "What", group = ArgGroup::new("hardware").required(true))]
 pub struct HardwareFlags {
-    /// The GPU, or several of which any will do, such as h100,h200,b200
+    /// One GPU, or any of several, such as h100,h200
     #[arg(long, visible_alias = "gpus", value_name = "GPU,...", group = "hardware")]
     gpu: Option<List>,
-    /// How many GPUs in all
-    #[arg(long, value_name = "N", value_parser = count, conflicts_with_all = ["tpu_version", "vm_count"])]
-    gpu_count: Option<u32>,
+    /// How many GPUs; with --gpu-hours, a range such as 32-128 will do
+    #[arg(long, value_name = "N", value_parser = counts, conflicts_with = "vm_count")]
+    gpu_count: Option<RangeInclusive<u32>>,
     /// The machine type, or several
     #[arg(long, visible_alias = "machine-types", value_name = "TYPE,...", group = "hardware")]
     machine_type: Option<List>,
@@ -33,18 +34,25 @@ pub struct HardwareFlags {
     #[arg(long, value_name = "NAME", group = "hardware")]
     like_vm: Option<String>,
     /// How many VMs [default with --like-vm: 1]
-    #[arg(long, value_name = "N", value_parser = count, conflicts_with = "tpu_version")]
-    vm_count: Option<u32>,
+    #[arg(long, value_name = "N", value_parser = counts)]
+    vm_count: Option<RangeInclusive<u32>>,
     /// The generation of TPU, or several, such as V6E,V5P
     #[arg(long, value_name = "VERSION,...", group = "hardware")]
     tpu_version: Option<List>,
     /// How many TPU chips; `gcap limits` lists the counts
-    #[arg(long, value_name = "N", value_parser = count)]
-    #[arg(conflicts_with_all = ["gpu", "machine_type", "like_vm"])]
-    chip_count: Option<u32>,
-    /// What the TPUs are for; V5E needs it
-    #[arg(long, value_name = "TYPE", value_parser = choice::<Workload>(), conflicts_with = "gpu")]
+    #[arg(long, value_name = "N", value_parser = counts)]
+    chip_count: Option<RangeInclusive<u32>>,
+    /// V5E needs this
+    #[arg(long, value_name = "TYPE", value_parser = choice::<Workload>())]
     workload_type: Option<Workload>,
+}
+
+/// What a count that is left out stands for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Uncounted {
+    Mistake,
+    SizesOfAMap,
+    EveryCount,
 }
 
 impl HardwareFlags {
@@ -53,84 +61,145 @@ impl HardwareFlags {
     }
 
     pub fn has_count(&self) -> bool {
-        self.gpu_count.or(self.vm_count).or(self.chip_count).is_some()
-    }
-
-    pub fn require_count(&self, problems: &mut Problems) {
-        let counts = [
-            (&self.gpu, "--gpu-count"),
-            (&self.machine_type, "--vm-count"),
-            (&self.tpu_version, "--chip-count"),
-        ];
-        for (_, flag) in
-            counts.into_iter().filter(|(given, _)| given.is_some() && !self.has_count())
-        {
-            problems.refuse(flag, "say how many; `gcap map` shows every size");
-        }
+        self.counts().iter().any(|(_, given)| given.is_some())
     }
 
     /// Those that the flags name by themselves.
-    pub fn named(&self, catalog: &Catalog, problems: &mut Problems) -> Vec<Alternative> {
-        let mut types = problems
-            .parse_all(Field::MachineType, self.machine_type.as_deref().unwrap_or_default());
-        let with_gpus =
-            gpus::machine_types(self.gpu.as_deref().unwrap_or_default(), catalog, problems);
-        types.extend(with_gpus.into_iter().map(|(machine_type, _)| machine_type));
-        let mut hardware: Vec<_> =
-            types.into_iter().filter_map(|one| self.machines(one, catalog, problems)).collect();
+    pub fn named(
+        &self,
+        uncounted: Uncounted,
+        catalog: &Catalog,
+        problems: &mut Problems,
+    ) -> Vec<Alternative> {
+        self.check_counts(uncounted, problems);
+        let named = self.machine_type.as_deref().unwrap_or_default();
+        let mut types = problems.parse_all(Field::MachineType, named);
+        let gpus = gpus::machine_types(self.gpu.as_deref().unwrap_or_default(), catalog, problems);
+        types.retain(|named| !gpus.contains(named));
+        types.extend(gpus);
+        let machines = |one| self.machines(one, uncounted, catalog, problems);
+        let mut alternatives = Vec::from_iter(types.into_iter().filter_map(machines));
+
         for name in self.tpu_version.as_deref().unwrap_or_default() {
-            let tpus = |version| Hardware::Tpu {
-                version,
-                chips: self.chip_count.unwrap_or(1),
-                workload: self.workload_type,
-            };
-            hardware.extend(
-                tpu_version(name, catalog, problems)
-                    .map(tpus)
-                    .filter(|new| !hardware.contains(new)),
-            );
+            let Some(version) = rules::tpu_version(name, catalog, problems) else { continue };
+            if alternatives.iter().all(|known| known.hardware.model() != version.name) {
+                let tpus = Hardware::Tpu { version, chips: 1, workload: self.workload_type };
+                let tpus = Alternative::new(tpus, catalog);
+                alternatives.push(sized(tpus, self.chip_count.clone(), uncounted, catalog));
+            }
         }
-        hardware.into_iter().map(|hardware| Alternative::new(hardware, catalog)).collect()
+        alternatives
     }
 
     /// The one that `--like-vm` stands for.
-    pub fn look_up(&self, context: &Context, project: &Project) -> Result<Option<Alternative>> {
+    pub fn look_up(
+        &self,
+        uncounted: Uncounted,
+        project: &Project,
+        context: &Context,
+    ) -> Result<Option<Alternative>> {
         let Some(vm) = &self.like_vm else { return Ok(None) };
         let machine_type = machine_type_of(vm, context, project)?;
-        let hardware =
-            context.check(|problems| self.machines(machine_type, context.catalog(), problems))?;
-        Ok(Some(Alternative::new(hardware, context.catalog())))
+        let catalog = context.catalog();
+        context
+            .check(|problems| self.machines(machine_type, uncounted, catalog, problems))
+            .map(Some)
+    }
+
+    fn counts(&self) -> [(&'static str, &Option<RangeInclusive<u32>>); 3] {
+        [
+            ("--gpu-count", &self.gpu_count),
+            ("--vm-count", &self.vm_count),
+            ("--chip-count", &self.chip_count),
+        ]
+    }
+
+    fn check_counts(&self, uncounted: Uncounted, problems: &mut Problems) {
+        let has_vms = self.gpu.is_some() || self.machine_type.is_some() || self.like_vm.is_some();
+        let is_named =
+            [self.gpu.is_some(), self.machine_type.is_some(), self.tpu_version.is_some()];
+        let applies = [has_vms, has_vms, self.tpu_version.is_some()];
+        for (at, (flag, given)) in self.counts().into_iter().enumerate() {
+            match given {
+                Some(_) if !applies[at] => problems.refuse(
+                    flag,
+                    "TPUs are counted by --chip-count, and the rest by --gpu-count or --vm-count",
+                ),
+                Some(range)
+                    if range.start() < range.end() && uncounted != Uncounted::EveryCount =>
+                {
+                    problems
+                        .refuse(flag, "a range needs --gpu-hours or --chip-hours; give one count")
+                }
+                None if is_named[at] && !self.has_count() && uncounted == Uncounted::Mistake => {
+                    problems.refuse(
+                        flag,
+                        Rule::naming(
+                            "say how many; `{}` shows every size",
+                            &[Field::Command("map")],
+                        ),
+                    )
+                }
+                _ => {}
+            }
+        }
     }
 
     fn machines(
         &self,
         machine_type: MachineType,
+        uncounted: Uncounted,
         catalog: &Catalog,
         problems: &mut Problems,
-    ) -> Option<Hardware> {
-        let hardware =
-            catalog.machines(machine_type, self.vm_count.unwrap_or(1), self.workload_type);
-        if self.workload_type.is_some() && hardware.workload().is_none() {
-            problems.refuse(
-                Field::Workload,
-                format!("this is for TPUs, and {} has none", hardware.model()),
-            );
+    ) -> Option<Alternative> {
+        let one = Alternative::new(catalog.machines(machine_type, 1, self.workload_type), catalog);
+        let model = one.hardware.model();
+        let is_for_tpus =
+            self.tpu_version.is_some() || matches!(one.hardware, Hardware::Tpu { .. });
+        if self.workload_type.is_some() && !is_for_tpus {
+            problems.refuse(Field::Workload, format!("this is for TPUs, and {model} has none"));
         }
-        let Some(total) = self.gpu_count else { return Some(hardware) };
-        let Some(each) = catalog.offering(&hardware).and_then(|offering| offering.gpus.as_ref())
-        else {
-            if !rules::refuse_gpu_name(hardware.model(), catalog, problems) {
-                problems.refuse(
-                    "--gpu-count",
-                    format!("no GPU is known in {}; give --vm-count", hardware.model()),
-                );
+        let Some(total) = &self.gpu_count else {
+            // A host of TPUs is counted in chips.
+            let scaled = |vms: &u32| vms.saturating_mul(one.hardware.count());
+            let given = self.vm_count.as_ref().map(|vms| scaled(vms.start())..=scaled(vms.end()));
+            return Some(sized(one, given, uncounted, catalog));
+        };
+        let Some(each) = catalog.offering(&one.hardware).and_then(|it| it.gpus.as_ref()) else {
+            if !rules::refuse_gpu_name(model, catalog, problems) {
+                problems
+                    .refuse("--gpu-count", format!("no GPU is known in {model}; give --vm-count"));
             }
             return None;
         };
-        let most = catalog.class(&hardware).counts.all().last()?;
-        gpus::vm_count("--gpu-count", total, each.count, most, problems)
-            .map(|count| hardware.with_count(count))
+        let most = catalog.class(&one.hardware).counts.all().last()?;
+        let mut vms = total.start().div_ceil(each.count)..=(total.end() / each.count).min(most);
+        if vms.is_empty() || *vms.end() == 0 {
+            let only = gpus::vm_count("--gpu-count", *total.start(), each.count, most, problems)?;
+            vms = only..=only;
+        }
+        Some(sized(one, Some(vms), uncounted, catalog))
     }
+}
+
+fn sized(
+    one: Alternative,
+    given: Option<RangeInclusive<u32>>,
+    uncounted: Uncounted,
+    catalog: &Catalog,
+) -> Alternative {
+    let counts = &catalog.class(&one.hardware).counts;
+    let sizes = match (given, uncounted) {
+        (Some(range), _) => {
+            let within = Vec::from_iter(counts.all().filter(|count| range.contains(count)));
+            // The check refuses a count that is not allowed, and names the nearest.
+            if within.is_empty() { vec![*range.start()] } else { within }
+        }
+        (None, Uncounted::Mistake) => return one,
+        (None, Uncounted::SizesOfAMap) => counts.sizes().collect(),
+        (None, Uncounted::EveryCount) => counts.all().collect(),
+    };
+    one.with_sizes(sizes, catalog)
 }
 
 fn machine_type_of(vm: &str, context: &Context, project: &Project) -> Result<MachineType> {
@@ -146,7 +215,8 @@ fn machine_type_of(vm: &str, context: &Context, project: &Project) -> Result<Mac
         vec![context.online(async |job| job.send(&call).await)??]
     } else {
         let call = Call::list(Collection::Instances, &project, None).named(&name);
-        let matches = context.online(async |job| holdings::named(job, call, &name).await)??;
+        let matches = context
+            .online(async |job| lookup::matching(job, call, |vm| *vm.name() == *name).await)??;
         if !matches.unreachable.is_empty() {
             return Err(Error::unreachable(&matches.unreachable)
                 .hint(format!("or write zones/ZONE/instances/{name}")));

@@ -1,18 +1,21 @@
 //! The flags that every command takes, and the context that they make.
 
+use std::ffi::OsStr;
+use std::path::PathBuf;
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
 use clap::Args;
 
-use super::values::{List, choice, either, pause};
-use crate::api::Local;
+use super::values::{List, choice, either, pause, word};
+use crate::api::{Local, Recording};
 use crate::clock::Clock;
-use crate::commands::yaml_file;
+use crate::commands::{argv, policy_file, yaml_file};
 use crate::config::{Config, Environment, shown_path};
 use crate::context::{Context, Host, Settings};
 use crate::domain::catalog::Catalog;
-use crate::domain::choice::{Choice, Verbosity};
+use crate::domain::choice::{Choice, MessageFormat, Verbosity};
 use crate::domain::overlay::Overlay;
 use crate::domain::time::Time;
 use crate::emulator::{self, Emulator, Scenario};
@@ -21,6 +24,8 @@ use crate::suggestion::Invocation;
 use crate::timezone::TimeZone;
 use crate::ui::Volume;
 
+pub const HEADING: &str = "Global flags";
+const MESSAGE_FORMAT: &str = "GCAP_MESSAGE_FORMAT";
 const DEFAULT_TIMEOUT: Duration = Duration::from_mins(5);
 
 #[derive(Clone, Copy, PartialEq)]
@@ -33,7 +38,7 @@ pub enum Needs {
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "Global flags")]
+#[command(next_help_heading = HEADING)]
 pub struct Globals {
     /// The project to work in
     #[arg(long, global = true, value_name = "ID")]
@@ -87,9 +92,18 @@ pub struct Globals {
     #[arg(long, global = true, value_name = "LEVEL", value_parser = choice::<Verbosity>())]
     #[arg(hide_possible_values = true)]
     verbosity: Option<Verbosity>,
+    /// json makes each line of standard error an object [default: GCAP_MESSAGE_FORMAT, or text]
+    #[arg(long, global = true, value_name = "FORMAT", value_parser = choice::<MessageFormat>())]
+    #[arg(hide_possible_values = true)]
+    message_format: Option<MessageFormat>,
+
     /// Show each request and reply, with tokens blanked out
     #[arg(long, global = true)]
     log_http: bool,
+    /// Write the API calls to a HAR file, with stand-ins for names and without tokens
+    #[arg(long, global = true, value_name = "FILE")]
+    record: Option<PathBuf>,
+
     /// Print nothing but warnings and errors
     #[arg(long, global = true, overrides_with = "user_output_enabled")]
     no_user_output_enabled: bool,
@@ -110,6 +124,14 @@ pub fn takes_value(word: &str) -> bool {
     })
 }
 
+/// Whether messages are to be JSON. This does without clap, whose complaints are messages too.
+pub fn wants_json(words: &[impl AsRef<OsStr>], environment: &Environment) -> bool {
+    let words = Vec::from_iter(words.iter().map(|word| word.as_ref().to_string_lossy().into()));
+    let given = argv::value_of(&words, "--message-format");
+    let format = given.or(environment.get(MESSAGE_FORMAT).map(String::as_str));
+    format.and_then(MessageFormat::read) == Some(MessageFormat::Json)
+}
+
 impl Globals {
     pub fn into_context(
         self,
@@ -119,6 +141,9 @@ impl Globals {
         is_alpha: bool,
     ) -> Result<Context> {
         let variable = |name| environment.get(name).filter(|text| !text.trim().is_empty());
+        if let (None, Some(text)) = (self.message_format, variable(MESSAGE_FORMAT)) {
+            word::<MessageFormat>(text).map_err(|why| Error::usage(why).context(MESSAGE_FORMAT))?;
+        }
         let catalog_file = self.catalog.as_ref().or(variable("GCAP_CATALOG"));
         let catalog_file = catalog_file.filter(|file| !file.trim().is_empty()).cloned();
         let timezone = match (&self.timezone, variable("GCAP_TIMEZONE")) {
@@ -128,6 +153,9 @@ impl Globals {
             }
             (None, None) => TimeZone::Utc,
         };
+        let catalog =
+            catalog_file.as_deref().map_or_else(|| Ok(Catalog::built_in()), read_catalog)?;
+        let policies = policy_file::load(&environment, &catalog);
         let stored = Config::new(environment).load(self.configuration.as_deref());
         let screen_reader = stored.as_ref().is_ok_and(|stored| {
             stored.switch("accessibility/screen_reader").is_ok_and(|on| on == Some(true))
@@ -139,6 +167,7 @@ impl Globals {
             config.set("core/project", emulator::PROJECT, "--demo");
         }
         self.set_properties(&mut config);
+        config.silences_gcloud = host.ui.is_json();
 
         let levels = "debug, info, warning, error, critical or none";
         let verbosity =
@@ -159,9 +188,8 @@ impl Globals {
             (None, None) => DEFAULT_TIMEOUT,
         };
         let settings = Settings {
-            catalog: catalog_file
-                .as_deref()
-                .map_or_else(|| Ok(Catalog::built_in()), read_catalog)?,
+            catalog,
+            policies,
             invocation: self.invocation(&config, catalog_file),
             demo: self.demo,
             is_alpha,
@@ -173,6 +201,7 @@ impl Globals {
             trace_token: self.trace_token,
             is_verbose: verbosity <= Verbosity::Info,
             logs_http: config.switch("core/log_http")?.unwrap_or(false),
+            recording: self.record.map(|path| record(path, &config)).transpose()?,
             config,
         };
         let context = Context::new(host, settings);
@@ -226,6 +255,15 @@ impl Globals {
             }
         }
     }
+}
+
+fn record(path: PathBuf, config: &Config) -> Result<Arc<Recording>> {
+    let projects =
+        ["core/project", "billing/quota_project"].iter().filter_map(|it| config.value(it));
+    let recording = Recording::create(path.clone(), projects.collect());
+    let unwritten =
+        |why| Error::usage(format!("cannot write the recording {}: {why}", path.display()));
+    recording.map(Arc::new).map_err(unwritten)
 }
 
 fn read_catalog(file: &str) -> Result<Catalog> {

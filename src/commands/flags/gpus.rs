@@ -2,26 +2,33 @@
 
 use crate::domain::catalog::Catalog;
 use crate::domain::names::MachineType;
-use crate::domain::problems::{Field, Problems, listed};
+use crate::domain::problems::{Field, Problems, Rule, listed};
 
-/// Every machine type with one of these GPUs, and how many it holds.
+/// Every machine type of calendar mode with one of these GPUs.
 pub fn machine_types(
     gpus: &[String],
     catalog: &Catalog,
     problems: &mut Problems,
-) -> Vec<(MachineType, u32)> {
+) -> Vec<MachineType> {
     let mut machines = Vec::new();
     for text in gpus {
         let types =
             catalog.gpu_named(text).map(|gpu| catalog.machines_with(gpu)).unwrap_or_default();
         if types.is_empty() {
-            let rule = format!("the catalog has machine types for {}", listed(catalog.gpu_names()));
-            problems.refuse(Field::Gpu.with(text), rule);
+            let (sold, others) = (listed(catalog.gpu_names()), catalog.spot_gpu_names());
+            let rule = match catalog.gpu_named(text).filter(|gpu| others.contains(gpu)) {
+                Some(gpu) => format!(
+                    "calendar mode sells only {sold}; `{{}} --gpu={}` finds this one",
+                    gpu.to_lowercase()
+                ),
+                None => format!("calendar mode sells {sold}; `{{}}` knows others"),
+            };
+            problems.refuse(Field::Gpu.with(text), Rule::naming(rule, &[Field::Command("spot")]));
         }
         machines.retain(|known| !types.contains(known));
         machines.extend(types);
     }
-    machines
+    machines.into_iter().map(|(name, _)| name).collect()
 }
 
 /// The number of VMs that makes `total`, at `each` to a VM. `flag` is what gave the total.

@@ -5,8 +5,9 @@ use clap::Args;
 use super::values::{Pairs, choice, count, word};
 use crate::domain::catalog::Catalog;
 use crate::domain::choice::Workload;
-use crate::domain::hardware::{Accelerator, Attachments, Hardware, LocalSsd, TpuVersion};
-use crate::domain::problems::{Field, Problems, listed};
+use crate::domain::hardware::{Accelerator, Attachments, Hardware, LocalSsd};
+use crate::domain::problems::Problems;
+use crate::domain::rules;
 
 /// Far above what any VM holds. Each disk is an entry in the request.
 const MOST_LOCAL_SSDS: u32 = 256;
@@ -29,18 +30,9 @@ pub struct Tpus {
 
 impl Tpus {
     pub fn hardware(&self, catalog: &Catalog, problems: &mut Problems) -> Option<Hardware> {
-        let version = tpu_version(self.tpu_version.as_deref()?, catalog, problems)?;
+        let version = rules::tpu_version(self.tpu_version.as_deref()?, catalog, problems)?;
         Some(Hardware::Tpu { version, chips: self.chip_count?, workload: self.workload_type })
     }
-}
-
-pub fn tpu_version(name: &str, catalog: &Catalog, problems: &mut Problems) -> Option<TpuVersion> {
-    let version = catalog.tpu_version(|known| known.name.eq_ignore_ascii_case(name.trim()));
-    if version.is_none() {
-        let known = listed(catalog.tpu_versions().iter().map(|version| &version.name));
-        problems.refuse(Field::TpuVersion.with(name), format!("the versions are {known}"));
-    }
-    version
 }
 
 #[derive(Args)]

@@ -3,18 +3,18 @@
 use clap::Args;
 
 use super::values::List;
-use crate::api::Call;
 use crate::context::Context;
 use crate::domain::catalog::Catalog;
 use crate::domain::names::{Project, Region};
 use crate::domain::problems::Problems;
 use crate::domain::scope::Scope;
 use crate::error::Result;
+use crate::workflow::lookup;
 
 #[derive(Args)]
 #[command(next_help_heading = "Where")]
 pub struct Places {
-    /// Regions, or what their names begin with, such as us,europe-west4
+    /// Such as us,europe-west4, or eu for the EU
     #[arg(long, visible_alias = "region", value_name = "REGION,...")]
     regions: Option<List>,
     /// These zones and no others
@@ -22,7 +22,7 @@ pub struct Places {
     zones: Option<List>,
     /// Every region that the project can see, not only those in the catalog
     #[arg(long, conflicts_with = "zones")]
-    all_regions: bool,
+    pub all_regions: bool,
 }
 
 impl Places {
@@ -38,9 +38,6 @@ impl Places {
         if !self.all_regions {
             return Ok(None);
         }
-        let mut listing =
-            context.online(async |job| job.list(Call::regions(project), usize::MAX).await)??;
-        let regions: Vec<_> = listing.drain().collect::<std::result::Result<_, _>>()?;
-        Ok(Some(regions.iter().filter_map(|region| region.name().parse().ok()).collect()))
+        Ok(Some(context.online(async |job| lookup::regions(job, project).await)??))
     }
 }

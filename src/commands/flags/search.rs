@@ -2,28 +2,29 @@
 
 use std::time::Duration;
 
-use chrono::TimeDelta;
 use clap::Args;
 
 use super::after::Predecessor;
-use super::alternatives::HardwareFlags;
+use super::alternatives::{HardwareFlags, Uncounted};
 use super::places::Places;
-use super::prices::Prices;
-use super::values::{choice, pause};
+use super::policy;
+use super::values::{self, choice, pause};
+use super::work::{self, Amount};
 use crate::context::Context;
 use crate::domain::choice::Prefer;
 use crate::domain::money::Usd;
 use crate::domain::names::Project;
 use crate::domain::need::{Bounds, Need};
+use crate::domain::prices::{self, Prices};
 use crate::domain::problems::Problems;
 use crate::domain::rules::Purpose;
-use crate::domain::time::{Range, When, parse_duration};
+use crate::domain::time::{Range, When};
 use crate::error::Result;
 use crate::workflow::{Job, PollSchedule};
 
 // What every search has, a map included.
 #[derive(Args)]
-pub struct Territory {
+pub struct MarketFlags {
     #[command(flatten)]
     pub hardware: HardwareFlags,
     /// The earliest start: 2027-03-01T09:00:00Z, a local date, or +10d
@@ -42,17 +43,16 @@ pub struct Territory {
 #[derive(Args)]
 pub struct SearchFlags {
     #[command(flatten)]
-    pub territory: Territory,
-    /// Start exactly at the end of this request, with its hardware and in its zone
+    pub market: MarketFlags,
+    /// Start at the end of this booking, with its hardware and in its zone
     #[arg(long, help_heading = "When", value_name = "NAME", group = "hardware")]
     #[arg(conflicts_with_all = ["gpu_count", "vm_count", "chip_count", "workload_type"])]
     #[arg(conflicts_with_all = ["start_after", "start_before", "Places"])]
     after: Option<String>,
-    /// How long the window lasts, such as 14d
-    #[arg(long, help_heading = "When", value_parser = parse_duration)]
-    duration: TimeDelta,
-    /// What makes an offer the best
-    #[arg(long, help_heading = "Choosing", value_parser = choice::<Prefer>(), default_value = "earliest")]
+    #[command(flatten)]
+    amount: Amount,
+    /// The best offer
+    #[arg(long, help_heading = "Choosing", value_name = "BY", value_parser = choice::<Prefer>(), default_value = "earliest")]
     prefer: Prefer,
     /// Leave out what has a higher estimated cost, or an unknown one
     #[arg(long, help_heading = "Choosing", value_name = "USD")]
@@ -60,8 +60,9 @@ pub struct SearchFlags {
     /// Start late enough to leave a day in which to cancel
     #[arg(long, help_heading = "Choosing")]
     cancellable: bool,
-    /// US dollars an hour for one VM or chip, in place of the list price
-    #[arg(long, help_heading = "Choosing", value_name = "USD|MODEL=USD,...")]
+    /// USD an hour for one VM or chip, or MODEL=USD,...; replaces the list price
+    #[arg(long, help_heading = "Choosing", value_name = "PRICE")]
+    #[arg(value_parser = values::prices)]
     hourly_price: Option<Prices>,
 }
 
@@ -76,36 +77,36 @@ pub struct Waiting {
     interval: Duration,
 }
 
-impl Territory {
+impl MarketFlags {
     /// Completes `need`. It checks the flags, with the command's `own`; then it looks up what they
-    /// refer to, and checks that. `adjust` sees the alternatives before each check.
+    /// refer to, and checks that.
     pub fn resolve<T>(
         &self,
         context: &Context,
         purpose: Purpose,
         mut need: Need,
-        adjust: impl Fn(&mut Need),
+        uncounted: Uncounted,
+        predecessor: Option<&Predecessor>,
         own: impl FnOnce(Option<&Project>, &mut Problems) -> Option<T>,
     ) -> Result<(Project, Need, T)> {
         let (catalog, now) = (context.catalog(), context.now());
         let (project, own) = context.check(|problems| {
-            let project = context.settings.project(problems);
-            need.alternatives = self.hardware.named(catalog, problems);
+            let project = context.project(problems);
+            need.alternatives = self.hardware.named(uncounted, catalog, problems);
             need.is_in_gpus = self.hardware.is_in_gpus();
             need.bounds = Bounds {
                 start: Range { from: self.start_after, to: self.start_before }.at(now),
                 end_before: self.end_before.map(|end| end.at(now)),
             };
             need.scope = self.places.scope(context.catalog(), problems);
-            adjust(&mut need);
+            predecessor.iter().for_each(|booking| booking.pin(&mut need));
             need.check(purpose, catalog, now, problems);
             let own = own(project.as_ref(), problems);
             project.zip(own)
         })?;
 
-        need.alternatives.extend(self.hardware.look_up(context, &project)?);
+        need.alternatives.extend(self.hardware.look_up(uncounted, &project, context)?);
         need.scope.visible = self.places.visible(context, &project)?;
-        adjust(&mut need);
         context.check(|problems| {
             need.check(purpose, catalog, now, problems);
             need.check_places(catalog, problems);
@@ -124,10 +125,11 @@ impl SearchFlags {
         own: impl FnOnce(Option<&Project>, &mut Problems) -> Option<T>,
     ) -> Result<(Project, Need, T)> {
         let need = Need {
-            length: self.duration,
+            length: self.amount.length(),
+            work: self.amount.work(self.market.hardware.has_count()),
             prefer: Some(self.prefer),
             max_cost: self.max_cost,
-            cancellable: self.cancellable,
+            cancellable: self.cancellable || policy::asks_for_cancellable(context),
             ..base
         };
         let predecessor = self
@@ -135,20 +137,28 @@ impl SearchFlags {
             .as_ref()
             .map(|name| Predecessor::look_up(name, &need, context))
             .transpose()?;
-        let follow = |need: &mut Need| predecessor.iter().for_each(|request| request.pin(need));
-        let own = |project: Option<&Project>, problems: &mut Problems| {
-            self.territory.hardware.require_count(problems);
-            own(project, problems)
-        };
+        let uncounted = need.work.map_or(Uncounted::Mistake, |_| Uncounted::EveryCount);
         let (project, mut need, own) =
-            self.territory.resolve(context, purpose, need, follow, own)?;
+            self.market.resolve(context, purpose, need, uncounted, predecessor.as_ref(), own)?;
         context.check(|problems| {
+            self.amount.apply(&mut need.alternatives, problems);
             if let Some(prices) = &self.hourly_price {
+                if need.is_in_gpus {
+                    prices.refuse_price_of_gpu(&need.alternatives, context.catalog(), problems);
+                }
                 prices.apply(&mut need.alternatives, problems);
             }
+            problems.pass(())?;
+            need.alternatives
+                .iter()
+                .for_each(|one| prices::warn_if_low(one, context.catalog(), problems));
+            need.check_work(problems);
             need.check_cost(problems);
-            Some((project, need, own))
-        })
+            Some(())
+        })?;
+        policy::narrow(&mut need, context)?;
+        work::note_assumptions(&need, context);
+        Ok((project, need, own))
     }
 }
 

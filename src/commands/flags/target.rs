@@ -1,14 +1,17 @@
 //! The name and zone of one future reservation.
 
+use std::fmt::Display;
+
 use clap::Args;
 
-use crate::api::{Call, Collection};
+use crate::api::Collection;
 use crate::context::Context;
-use crate::domain::lifecycle::Holding;
+use crate::domain::booking::Naming;
+use crate::domain::lifecycle::Request;
 use crate::domain::names::{Id, Name, Project, Reference, Zone};
 use crate::domain::problems::{Field, Problems, listed};
 use crate::error::{Error, Result};
-use crate::workflow::holdings;
+use crate::workflow::lookup::{self, Found};
 
 #[derive(Args)]
 pub struct Target {
@@ -38,33 +41,59 @@ impl Target {
         )
     }
 
-    /// The one live request of this name, in any zone unless the command line gives one.
-    pub fn live(&self, project: Project, context: &Context) -> Result<(Id, Holding)> {
-        let (zone, name): (_, Name) = context.check(|problems| {
+    /// The name of a booking, and the zone if the command line gives one.
+    pub fn booking(&self, context: &Context) -> Result<(Project, Option<Zone>, Name)> {
+        context.check(|problems| {
+            let project = self.project(context, problems);
             let zone = self.has_zone().then(|| self.zone(context, problems)).flatten();
-            Some((zone, self.name(str::parse, problems)?))
-        })?;
-        let list = Call::list(Collection::Requests, &project, zone.as_ref());
-        let (mut live, unreachable) = context.online(async |job| {
-            let matches = holdings::named(job, list, &name).await;
-            matches.map(|matches| (matches.live_and_ended(job).0, matches.unreachable))
+            let name = self.name(str::parse, problems);
+            Some((project?, zone, name?))
+        })
+    }
+
+    /// The live requests of a booking, in the order of their windows. There is at least one.
+    pub fn live(&self, naming: Naming, context: &Context) -> Result<Vec<(Id, Request)>> {
+        let (project, zone, name) = self.booking(context)?;
+        let found = context.online(async |job| {
+            lookup::named(job, &project, zone.as_ref(), &name, naming).await
         })??;
-        if live.len() > 1 {
-            let error = Error::usage(format!(
-                "{name} is live in {}",
-                listed(live.iter().map(|held| &held.zone))
-            ));
-            return Err(error.hint(format!("name one as zones/ZONE/futureReservations/{name}")));
+        let live = Self::live_among(&found, &project, &name, context)?;
+        if live.is_empty() {
+            return Err(Error::failed(format!("{project} has no live request named {name}")));
         }
-        match live.pop() {
-            Some(held) => {
-                Ok((Id { project, zone: held.zone.parse().map_err(Error::failed)?, name }, held))
-            }
-            None if unreachable.is_empty() => {
-                Err(Error::failed(format!("{project} has no live request named {name}")))
-            }
-            None => Err(Error::unreachable(unreachable)),
+        Ok(live)
+    }
+
+    /// Fails where a part may be missing from the list, or a name is live twice.
+    pub fn live_among(
+        found: &Found,
+        project: &Project,
+        name: &Name,
+        context: &Context,
+    ) -> Result<Vec<(Id, Request)>> {
+        let live = found.live(context.now());
+        if !found.unreachable.is_empty() && !found.is_whole(name, context.now()) {
+            return Err(Error::unreachable(&found.unreachable));
         }
+        let mut requests = Vec::new();
+        for &held in &live {
+            let Request { name, zone, .. } = held;
+            let twins = Vec::from_iter(live.iter().filter(|other| other.name == *name));
+            if twins.len() > 1 {
+                let zones = listed(twins.iter().map(|twin| &twin.zone));
+                let error = Error::usage(format!("{name} is live in {zones}"));
+                return Err(error.hint(format!("name one as zones/ZONE/futureReservations/{name}")));
+            }
+            let id = held.id(project).ok_or(Error::failed(format!("{zone} is not a zone")))?;
+            requests.push((id, held.clone()));
+        }
+        Ok(requests)
+    }
+
+    pub fn not_found(projects: impl Display, name: &Name, context: &Context) -> Error {
+        let all = context.settings.invocation.command("status");
+        Error::failed(format!("{projects} has no request named {name}"))
+            .hint(format!("`{all}` lists them all"))
     }
 
     pub fn find(&self, context: &Context, problems: &mut Problems) -> Option<Id> {
@@ -78,12 +107,10 @@ impl Target {
     }
 
     pub fn project(&self, context: &Context, problems: &mut Problems) -> Option<Project> {
-        context.settings.required(
-            Field::Project,
-            self.reference().project,
-            "core/project",
-            problems,
-        )
+        match self.reference().project {
+            Some(in_path) => problems.parse(Field::Project, in_path),
+            None => context.project(problems),
+        }
     }
 
     /// A zone in the path wins over the flag, as in gcloud.

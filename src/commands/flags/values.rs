@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 use std::marker::PhantomData;
-use std::ops::Deref;
+use std::ops::{Deref, RangeInclusive};
 use std::str::FromStr;
 use std::time::Duration;
 
@@ -10,6 +10,8 @@ use chrono::TimeDelta;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
 use crate::domain::choice::Choice;
+use crate::domain::money::Usd;
+use crate::domain::prices::Prices;
 use crate::domain::problems::listed;
 use crate::domain::time::{Range, When, parse_duration};
 
@@ -132,6 +134,22 @@ pub fn count(text: &str) -> Result<u32, String> {
     count.ok_or_else(|| "write a whole number, such as 8".into())
 }
 
+/// One count, or a range such as `32-128`.
+pub fn counts(text: &str) -> Result<RangeInclusive<u32>, String> {
+    let (least, most) =
+        text.split_once(['-', '–']).or(text.split_once("..")).unwrap_or((text, text));
+    let range = count(least)?..=count(most)?;
+    if range.is_empty() { Err("write the smaller count first".into()) } else { Ok(range) }
+}
+
+/// A number above zero, perhaps with commas between its thousands.
+pub fn amount(text: &str) -> Result<f64, String> {
+    let amount = text.parse::<Usd>().ok().filter(|_| !text.contains('$')).map(Usd::dollars);
+    amount
+        .filter(|amount| *amount > 0.0)
+        .ok_or("write a number above 0, such as 40000 or 1.5".into())
+}
+
 pub fn limit(text: &str) -> Result<usize, String> {
     match text.trim() {
         word if word.eq_ignore_ascii_case("unlimited") => Ok(usize::MAX),
@@ -141,6 +159,14 @@ pub fn limit(text: &str) -> Result<usize, String> {
             .filter(|n| *n > 0)
             .ok_or_else(|| "write a number from 1, or unlimited".into()),
     }
+}
+
+pub fn prices(text: &str) -> Result<Prices, String> {
+    if !text.contains('=') {
+        return text.parse().map(Prices::Bare);
+    }
+    let price = |(model, amount): (String, String)| Ok((model, amount.parse()?));
+    text.parse::<Pairs>()?.0.into_iter().map(price).collect::<Result<_, _>>().map(Prices::ByModel)
 }
 
 /// A duration that gcap itself waits out.
@@ -184,6 +210,12 @@ mod tests {
         fn a_delimiter_protects_commas(items in prop::collection::vec("[a-cé,=^]{1,5}", 1..5)) {
             let list: List = format!("^;;^{}", items.join(" ;; ")).parse().unwrap();
             prop_assert_eq!(list.0, items);
+        }
+
+        #[test]
+        fn an_accepted_range_or_amount_can_be_used(text in "[0-9,. e-]{0,7}") {
+            prop_assert!(counts(&text).iter().all(|range| range.start() <= range.end()));
+            prop_assert!(amount(&text).iter().all(|amount| amount.is_normal() && *amount > 0.0));
         }
 
         #[test]

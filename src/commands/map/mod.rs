@@ -1,16 +1,20 @@
 //! `map`
 
+mod chart;
 mod picture;
+mod svg;
 
 use chrono::TimeDelta;
 use clap::Args;
-use serde::Serialize;
 
+use self::chart::Charts;
 use super::Examples;
-use super::flags::search::Territory;
+use super::flags::alternatives::Uncounted;
+use super::flags::search::MarketFlags;
 use super::flags::values::limit;
 use super::offers::misses;
-use super::output::{Output, Rows};
+use super::output::{Output, Rows, has_format};
+use super::row::row;
 use crate::context::Context;
 use crate::domain::limits::SHORTEST;
 use crate::domain::need::Need;
@@ -25,24 +29,23 @@ use crate::workflow::survey;
 const EXAMPLES: &str = "\
 Examples:
   gcap map --gpu=h200
+  gcap map --gpu=h200,b200 --tpu-version=V6E --format=svg
   gcap map --tpu-version=V6E --chip-count=64 --duration=7d --format=json
 
 A count keeps the map to that size. Asking is free, and takes about 15 calls a
 zone. Exit 1 means that part of the map is unknown, and 3 that it is empty.";
 
-const TABLE: &str = "table(zone, hardware, count, startTime.date('%b %d %H:%M', tz=CHOSEN):label=START, \
-    endTime.date('%b %d %H:%M', tz=CHOSEN):label=END)";
-
-const KEYS: &[&str] = &["zone", "hardware", "count", "startTime", "endTime"];
+const COLUMNS: &str = "zone, hardware, count, startTime.date('%b %d %H:%M', tz=CHOSEN):label=START, \
+    endTime.date('%b %d %H:%M', tz=CHOSEN):label=END";
 
 #[derive(Args)]
-#[command(examples = EXAMPLES)]
+#[command(examples = EXAMPLES, mut_group("hardware", |group| group.multiple(true)))]
 pub struct Map {
     /// Stop after this many calls, and draw the rest as unknown
     #[arg(long, value_name = "N", value_parser = limit, default_value = "1000")]
     max_calls: usize,
     #[command(flatten)]
-    territory: Territory,
+    market: MarketFlags,
     /// Only stretches that are at least this long [default: 1d]
     #[arg(long, help_heading = "When", value_parser = parse_duration)]
     duration: Option<TimeDelta>,
@@ -50,28 +53,29 @@ pub struct Map {
     rows: Rows,
 }
 
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Row<'a> {
-    zone: &'a str,
-    hardware: &'a str,
-    count: u32,
-    start_time: String,
-    end_time: String,
+row! {
+    struct Row<'a> {
+        zone: &'a str,
+        hardware: &'a str,
+        count: u32,
+        start_time: String,
+        end_time: String,
+    }
 }
 
 impl Map {
     pub fn run(self, context: &Context) -> Result {
-        let output = Output::of_rows(context, TABLE, KEYS, &self.rows)?;
+        let output = Output::of_rows::<Row>(context, &[COLUMNS], &self.rows, Some("svg"))?;
         let (catalog, now) = (context.catalog(), context.now());
         let need = Need { length: self.duration.unwrap_or(SHORTEST), ..Need::default() };
-        let every_size = |need: &mut Need| {
-            if !self.territory.hardware.has_count() {
-                need.alternatives.iter_mut().for_each(|one| one.take_every_size(catalog));
-            }
-        };
+        let is_svg = has_format(context, "svg");
+        if is_svg && !self.rows.are_all_as_given() {
+            return Err(Error::usage("a picture has no rows to filter, sort or limit")
+                .hint("a count, --duration or --regions narrows it"));
+        }
+        let uncounted = Uncounted::SizesOfAMap;
         let (project, need, ()) =
-            self.territory.resolve(context, Purpose::Ask, need, every_size, |_, _| Some(()))?;
+            self.market.resolve(context, Purpose::Ask, need, uncounted, None, |_, _| Some(()))?;
         if context.settings.dry_run {
             return output.dry_run(&survey::first_calls(
                 &project,
@@ -88,9 +92,12 @@ impl Map {
         })?;
         let mut stretches = market.offers(&need);
         stretches.sort_by_key(|stretch| (stretch.zone.clone(), stretch.window.start));
-        if output.is_default && self.rows.are_all_as_given() && !context.ui.is_read_aloud() {
+        let charts = || Charts::new(&market, &stretches, &need, now, context);
+        if is_svg {
+            output.text(&svg::draw(&charts(), now, context)?)?;
+        } else if output.is_default && self.rows.are_all_as_given() && !context.ui.is_read_aloud() {
             if !stretches.is_empty() || !market.failures().is_empty() {
-                output.text(&picture::draw(&market, &stretches, &need, now, context))?;
+                output.text(&picture::draw(&charts(), context))?;
             }
         } else if !stretches.is_empty() || market.is_complete() {
             output.rows(stretches.iter().map(row))?;

@@ -4,15 +4,16 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::context::Context;
 use crate::domain::limits::SHORTEST;
-use crate::domain::names::Project;
+use crate::domain::money::thousands;
 use crate::domain::need::Need;
 use crate::domain::offer::Offer;
 use crate::domain::problems::{counted, listed};
-use crate::domain::time::{show_duration, show_time};
+use crate::domain::time::{rfc3339, show_duration};
+use crate::domain::{rules, work};
 use crate::error::{Error, Exit};
 use crate::suggestion::Suggestion;
 use crate::ui::wrap;
-use crate::workflow::{Market, near_misses};
+use crate::workflow::Market;
 
 /// The error for a market in which not every place answered.
 pub fn incomplete(market: &Market, need: &Need) -> Option<Error> {
@@ -31,45 +32,77 @@ pub fn incomplete(market: &Market, need: &Need) -> Option<Error> {
 }
 
 /// The error for a market without offers. Only one in which every region answered is "no capacity".
-pub fn nothing_found(market: &Market, need: &Need, project: &Project, context: &Context) -> Error {
+pub fn nothing_found(market: &Market, near: &[Offer], need: &Need, context: &Context) -> Error {
     if let Some(error) = incomplete(market, need) {
         return error.details(reasons(market, need));
     }
-    let near =
-        context.online(async |job| near_misses::find(job, project, need).await).unwrap_or_default();
-    let (length, asked) = (show_duration(need.length), counted(market.asked().len(), "region"));
+    let asked = counted(market.asked().len(), "region");
     let plan = context.settings.invocation.command("plan NAME").search(need).flag("max-parts", 4);
     let is_brief = need.alternatives.len() > 1 && !context.settings.is_verbose;
-    Error::new(Exit::NoCapacity, format!("no window of {length} for {} in {asked}", wanted(need)))
+    Error::new(Exit::NoCapacity, format!("no window {} in {asked}", amount(need)))
         .details(if is_brief {
             Vec::from_iter(summary(market, &[]))
         } else {
             reasons(market, need)
         })
-        .hints(near.iter().map(|offer| on_offer(offer, need)))
+        .details(reports(need, context))
+        .hints(near.iter().map(|offer| on_offer(offer, need, context)))
         .hint(map_hint(need, context))
         .hints(
-            (need.length >= SHORTEST * 2).then(|| format!("split the run across windows: {plan}")),
+            (need.length >= SHORTEST * 2 || need.work.is_some())
+                .then(|| format!("split the run across windows: {plan}")),
         )
         .hint("--wait-for-capacity=12h keeps looking")
 }
 
+/// A follow-on has one start and one zone, of which a map would show nothing.
 pub fn map_hint(need: &Need, context: &Context) -> String {
-    format!(
-        "see all that is free: {}",
-        context.settings.invocation.command("map").models(need).territory(need)
-    )
+    let map = context.settings.invocation.command("map").models(need);
+    if need.follows.is_none() {
+        return format!("see all that is free: {}", map.places_and_dates(need));
+    }
+    let from = need.bounds.start.from.map(rfc3339);
+    format!("see what is free soon after, and elsewhere: {}", map.flag_if("start-after", from))
+}
+
+/// What may explain why a count is not on offer.
+pub fn reports(need: &Need, context: &Context) -> Vec<String> {
+    let counted = need.alternatives.iter().filter(|one| one.sizes.len() == 1);
+    counted.filter_map(|one| rules::reported(&one.hardware, context.catalog())).collect()
+}
+
+/// `of 14d for 64 H200`, or `for 40,000 GPU-hours on H200 or B200`.
+pub fn amount(need: &Need) -> String {
+    match need.work {
+        Some(work) => format!("for {} on {}", hours(work.hours, need), wanted(need)),
+        None => format!("of {} for {}", show_duration(need.length), wanted(need)),
+    }
+}
+
+fn hours(hours: f64, need: &Need) -> String {
+    format!("{} {}-hours", thousands(hours as u64), need.alternatives[0].hardware.unit())
 }
 
 /// In flags that can be pasted.
-pub fn on_offer(offer: &Offer, need: &Need) -> String {
+pub fn on_offer(offer: &Offer, need: &Need, context: &Context) -> String {
+    if let Some(work) = need.work {
+        let (done, place) =
+            (work::done_in(offer, need), format!("{} in {}", offer.what(), offer.zone));
+        let end = context.show_time(offer.window.end);
+        return match done.ceil() >= work.hours {
+            true => format!("the earliest that one window does all of it is {end}, with {place}"),
+            false => {
+                format!("the most that one window does is {}, with {place}", hours(done, need))
+            }
+        };
+    }
     let is_in_gpus = need.is_in_gpus && offer.accelerators.is_some();
     let flags = Suggestion::flags().need(&Need { is_in_gpus, ..need.narrowed_to(offer) });
     let machines = if is_in_gpus { format!(", as {}", offer.hardware) } else { String::new() };
     format!(
         "{flags} is on offer in {} from {}{machines}",
         offer.zone,
-        show_time(offer.window.start)
+        context.show_time(offer.window.start)
     )
 }
 
@@ -78,6 +111,7 @@ pub fn wanted(need: &Need) -> String {
     let mut names: Vec<_> = need
         .affordable()
         .map(|one| match (&one.accelerators, one.accelerator_count()) {
+            (Some(gpus), _) if one.sizes.len() > 1 && need.is_in_gpus => gpus.name.clone(),
             _ if one.sizes.len() > 1 => one.hardware.model().into(),
             (Some(gpus), Some(count)) if need.is_in_gpus => format!("{count} {}", gpus.name),
             _ => one.hardware.to_string(),

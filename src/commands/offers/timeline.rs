@@ -6,9 +6,10 @@ use crate::domain::time::Time;
 
 const WIDTH: usize = 78;
 
-/// A bar for each offer under a scale, between blank lines. A screen reader is spared it.
+/// A bar for each offer under a scale, between blank lines. One offer needs none, and a screen
+/// reader is spared it.
 pub fn lines(offers: &[&Offer], context: &Context) -> Vec<String> {
-    if context.ui.is_read_aloud() {
+    if context.ui.is_read_aloud() || offers.len() < 2 {
         return Vec::new();
     }
     let first = offers.iter().map(|offer| offer.window.start).min().unwrap_or_default();

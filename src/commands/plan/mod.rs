@@ -1,33 +1,31 @@
 //! `plan`
 
-mod advice;
-pub mod file;
-pub mod summary;
+mod report;
 
 use std::path::PathBuf;
 
 use chrono::{SubsecRound, TimeDelta};
 use clap::{Args, value_parser};
 
-use self::file::PlanFile;
 use super::Examples;
 use super::flags::order::OrderFlags;
+use super::flags::policy;
 use super::flags::search::SearchFlags;
-use super::offers::{self, OfferRow, timeline};
-use super::output::{Output, footnote};
+use super::offers::{self, PartRow, timeline};
+use super::output::{Output, Rows, footnote};
+use super::purchase::review;
 use crate::context::Context;
 use crate::domain::names::Project;
 use crate::domain::need::Need;
-use crate::domain::plan::{Order, Plan};
+use crate::domain::plan::{self, Order};
+use crate::domain::plan_file::PlanFile;
 use crate::domain::planner::{MOST_PARTS, Splitting};
 use crate::domain::problems::{Problems, listed};
 use crate::domain::rules::Purpose;
-use crate::domain::survey::Depth;
-use crate::domain::time::{Window, parse_duration, show_duration, show_time};
+use crate::domain::time::{Window, parse_duration, show_duration};
 use crate::error::{Error, Result};
 use crate::suggestion::{Suggestion, operand};
-use crate::workflow::planning::Supply;
-use crate::workflow::survey;
+use crate::workflow::{planning, survey};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -79,58 +77,52 @@ impl MakePlan {
             self.search.resolve(context, Purpose::Buy, base, |project, problems| {
                 self.order(project, problems)
             })?;
-        let output = Output::new(context, &format!("table(name, {})", offers::columns(&need)))?;
+        policy::check_sharing(&need.policies, order.options.shared_projects(), context)?;
+        let layouts = offers::layouts(&need).map(|columns| format!("name, {columns}"));
+        let output = Output::of_rows::<PartRow>(context, &layouts, &Rows::default(), None)?;
         if context.settings.dry_run {
-            return output.dry_run(&survey::first_calls(
-                &project,
-                &need.for_any_part(),
-                Depth::EveryStretch,
-                catalog,
-                now,
-            ));
+            let (need, depth) = planning::to_survey(&need);
+            return output.dry_run(&survey::first_calls(&project, &need, depth, catalog, now));
         }
 
-        let (supply, parts) = context.online(async |job| {
-            let mut supply = Supply::survey(job, &project, &need).await;
-            let parts = supply.confirmed_best(job, &project, &need).await;
-            (supply, parts)
-        })?;
-        let Some(parts) =
-            parts.map_err(|error| Error::from(error).context("a part could not be confirmed"))?
-        else {
-            if supply.market.is_complete() {
+        let planned = context.online(async |job| planning::run(job, &order, &need).await)??;
+        let parts = plan::from_offers(&order, planned.parts.clone(), &need, now);
+        let parts = parts.expect("the names of the parts have been checked");
+        report::warn_of_name(&planned, &order, &parts, &need, context);
+        if parts.is_empty() {
+            if planned.market.is_complete() {
                 output.list([])?;
             }
-            return Err(advice::no_plan(&supply, &need, &project, context));
-        };
-        let plan = Plan::new(&order, parts).map_err(Error::usage)?;
-        let first = &plan.purchases[0].offer;
-        let apply_by = first.window.start - need.notice(&first.hardware, catalog);
+            return Err(report::no_plan(&planned, &need, context));
+        }
+        let apply_by = plan::apply_by(&parts, &need, catalog);
         if let Some(path) = &self.out {
             let (times, flags) = (Window { start: now, end: apply_by }, self.flags(&need, &order));
-            PlanFile::new(&order, &plan, times, flags, context.settings.venue()?).write(path)?;
+            let file = PlanFile::new(&order, &parts, times, flags, context.settings.backend()?);
+            let text = serde_json::to_string_pretty(&file).expect("a plan is JSON") + "\n";
+            let unwritten = |why| Error::failed(format!("cannot write {}: {why}", path.display()));
+            std::fs::write(path, text).map_err(unwritten)?;
         }
 
-        if output.is_default {
-            let names = plan.purchases.iter().map(|part| &*part.order.name);
-            output.text(&offers::table(
-                &plan.offers(),
-                &names.collect::<Vec<_>>(),
-                &output,
-                context,
-            ))?;
-            timeline::lines(&plan.offers(), context).iter().for_each(|line| context.ui.note(line));
+        let offers = Vec::from_iter(parts.iter().map(|part| &part.offer));
+        let rows = parts.iter().map(|part| PartRow::new(part, now));
+        let summary = report::summary(&parts, &planned, now, context);
+        let mut lines = Vec::new();
+        if output.is_markdown() {
+            let table = output.render(rows.map(|row| serde_json::json!(row))).concat();
+            output.text(&report::markdown(&order, &table, summary, apply_by, context))?;
         } else {
-            let parts = plan.purchases.iter();
-            output
-                .rows(parts.map(|part| OfferRow::new(&part.offer, now).named(&part.order.name)))?;
+            output.rows(rows)?;
+            lines.extend(
+                timeline::lines(&offers, context).into_iter().filter(|_| output.is_default),
+            );
+            lines.extend(review::lines(&summary));
+            lines.push(footnote(offers.iter().map(|offer| &offer.hourly_price), context));
         }
-        let mut lines = summary::lines(&plan, context);
-        if plan.purchases.len() > 1 {
-            lines.extend(summary::single_window(&supply, &need));
-        }
-        lines.push(footnote(plan.offers().into_iter().map(|offer| &offer.hourly_price), context));
-        lines.push(format!("A plan holds no capacity. Apply it by {}:", show_time(apply_by)));
+        lines.push(format!(
+            "A plan holds no capacity. Apply it by {}:",
+            context.show_time(apply_by)
+        ));
         match &self.out {
             Some(path) => lines.extend(
                 context
@@ -139,10 +131,13 @@ impl MakePlan {
                     .in_project(&format!("apply {}", operand(path)), &project)
                     .block(),
             ),
-            None => lines.push("  save it with --out=FILE, and run `gcap apply FILE`".into()),
+            None => {
+                let apply = context.settings.invocation.command("apply FILE");
+                lines.push(format!("  save it with --out=FILE, and run `{apply}`"));
+            }
         }
         lines.iter().for_each(|line| context.ui.note(line));
-        for (region, error) in supply.market.failures() {
+        for (region, error) in planned.market.failures() {
             context.ui.warn(format!("{region} failed, and might allow a better plan: {error}"));
         }
         Ok(())
@@ -150,7 +145,7 @@ impl MakePlan {
 
     fn order(&self, project: Option<&Project>, problems: &mut Problems) -> Option<Order> {
         let order = self.order.resolve(project, problems)?;
-        if self.max_parts > 1 && order.part(self.max_parts).is_err() {
+        if self.max_parts > 1 && order.part(self.max_parts).is_none() {
             problems.refuse(
                 &*order.name,
                 "a name has at most 61 characters here, since each part adds -N",

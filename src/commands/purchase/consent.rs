@@ -1,9 +1,12 @@
 //! Shows what a purchase commits to, and asks.
 
+use super::review;
+use crate::api::Call;
+use crate::commands::output::Output;
 use crate::context::Context;
-use crate::domain::plan::Purchase;
-use crate::domain::problems::listed;
-use crate::domain::time::{Time, show_duration, show_time};
+use crate::domain::names::Name;
+use crate::domain::plan::{self, Purchase};
+use crate::domain::time::Time;
 use crate::error::{Error, Result};
 use crate::ui::is_yes;
 
@@ -34,101 +37,129 @@ impl Consent {
 
     /// Which of these purchases may be made, if any. The first is the best.
     pub fn choose(self, purchases: &[Purchase], context: &Context) -> Option<usize> {
-        if self != Self::ToBeAsked {
-            show(&purchases[0], context);
-            return (self == Self::Given).then_some(0);
+        let places = shortlist(purchases, context.now());
+        let choices = Vec::from_iter(places.iter().map(|at| std::slice::from_ref(&purchases[*at])));
+        if self == Self::ToBeAsked && choices.len() > 1 {
+            list(&choices, context);
         }
-        let (choices, mut chosen) = (&purchases[..purchases.len().min(MOST_CHOICES)], 0);
-        let mut question = "Buy it? [y/N]".to_owned();
-        if choices.len() > 1 {
-            list(choices, context);
-            question += &format!(" Or type 1 to {} to see that offer:", choices.len());
-        }
+        self.ask(&purchases[0].order.name, &choices, context).map(|chosen| places[chosen])
+    }
+
+    /// Whether all these parts of a booking may be bought.
+    pub fn agree(self, name: &Name, parts: &[Purchase], context: &Context) -> bool {
+        self.ask(name, &[parts], context).is_some()
+    }
+
+    fn ask(self, name: &Name, choices: &[&[Purchase]], context: &Context) -> Option<usize> {
+        let question = match choices {
+            [[_]] => "Buy it? [y/N]".to_owned(),
+            [_] => "Buy all of it? [y/N]".to_owned(),
+            _ => format!("Buy it? [y/N] Or type 1 to {} to see that offer:", choices.len()),
+        };
+        let mut chosen = 0;
         loop {
             let shown = context.now();
-            show(&choices[chosen], context);
+            show(name, choices[chosen], context);
+            if self != Self::ToBeAsked {
+                return (self == Self::Given).then_some(0);
+            }
             let answer = context.ui.ask(&question);
-            if let Some(number) =
-                answer.parse().ok().filter(|number| (1..=choices.len()).contains(number))
-            {
+            let number = answer.parse().ok().filter(|number| (1..=choices.len()).contains(number));
+            if let Some(number) = number {
                 chosen = number - 1;
             } else if !is_yes(&answer) {
                 return None;
-            } else if terms_hold([&choices[chosen]], shown, context) {
+            } else if terms_hold(choices[chosen], shown, context) {
                 return Some(chosen);
             }
         }
     }
 
-    /// The error for a purchase that was not agreed to.
-    pub fn refusal(self) -> Error {
-        if self != Self::Missing {
-            return Error::failed("nothing was bought");
+    /// How a run ends that could not ask whether to buy these parts. A "no" has a receipt instead.
+    pub fn end_unasked(
+        self,
+        parts: &[Purchase],
+        output: &Output,
+        context: &Context,
+    ) -> Option<Result> {
+        let (catalog, now) = (context.catalog(), context.now());
+        let insert = |part: Purchase| {
+            Ok(Call::insert(&context.check(|problems| part.check(catalog, now, problems))?))
+        };
+        match self {
+            Self::Missing => Some(Err(Self::missing())),
+            Self::DryRun => {
+                let calls = plan::buying_order(parts.into(), now).into_iter().map(insert);
+                Some(calls.collect::<Result<Vec<_>>>().and_then(|calls| output.dry_run(&calls)))
+            }
+            Self::Given | Self::ToBeAsked => None,
         }
+    }
+
+    pub fn missing() -> Error {
         Error::usage("nobody can be asked, so nothing was bought")
             .hint("--yes consents to the purchase (--quiet does not), and --max-cost caps it")
     }
 }
 
 /// A yes is for the terms that were shown, and the right to cancel can pass while the prompt waits.
-pub fn terms_hold<'a>(
-    purchases: impl IntoIterator<Item = &'a Purchase>,
-    shown: Time,
-    context: &Context,
-) -> bool {
+fn terms_hold(parts: &[Purchase], shown: Time, context: &Context) -> bool {
     let now = context.now();
-    let holds =
-        purchases.into_iter().all(|one| one.offer.cancel_by(now) >= one.offer.cancel_by(shown));
+    let holds = parts.iter().all(|part| part.offer.cancel_by(now) >= part.offer.cancel_by(shown));
     if !holds {
         context.ui.say("The terms have changed while the question was open.");
     }
     holds
 }
 
-fn list(choices: &[Purchase], context: &Context) {
+/// The places of the best few purchases, with an unknown price last. The best that can be
+/// cancelled is always among them.
+fn shortlist(purchases: &[Purchase], now: Time) -> Vec<usize> {
+    let mut places = Vec::from_iter(0..purchases.len());
+    // The first stays first, since it is what --yes buys.
+    places[1..].sort_by_key(|at| purchases[*at].offer.hourly_price.is_none());
+    let can_cancel = |at: &usize| purchases[*at].offer.cancel_by(now).is_some();
+    if let Some(rank) = places.iter().position(can_cancel).filter(|rank| *rank >= MOST_CHOICES) {
+        places[MOST_CHOICES - 1] = places[rank];
+    }
+    places.truncate(MOST_CHOICES);
+    places
+}
+
+fn list(choices: &[&[Purchase]], context: &Context) {
     context.ui.end_progress();
-    let offers = || choices.iter().map(|purchase| &purchase.offer);
+    let offers = || choices.iter().map(|choice| &choice[0].offer);
     let zone_width = offers().map(|offer| offer.zone.len()).max().unwrap_or_default();
-    let what_width = offers().map(|offer| offer.what().len()).max().unwrap_or_default();
+    let what_width = offers().map(|offer| offer.hardware.to_string().len()).max();
+    let line = |number: &str, [zone, what, start, cost, cancel]: [&str; 5]| {
+        let what = format!("{what:0$}", what_width.unwrap_or_default().max(8));
+        context.ui.say(&format!(
+            "  {number:1}  {zone:zone_width$}  {what}  {start:12}  {cost:>8}  {cancel}"
+        ));
+    };
     context.ui.say(&format!("The best offers (times are {}):", context.settings.timezone));
+    line("", ["ZONE", "HARDWARE", "START", "COST", "CANCEL_BY"]);
     for (offer, number) in offers().zip(1..) {
         let cost = offer.cost().map_or("unknown".into(), |cost| cost.amount.to_string());
         let start = context.show_briefly(offer.window.start);
-        context.ui.say(&format!(
-            "  {number}  {:zone_width$}  {:what_width$}  {start}  {cost:>8}",
-            offer.zone,
-            offer.what()
-        ));
+        let deadline = offer.cancel_by(context.now());
+        let cancel = deadline.map_or("never".into(), |time| context.show_briefly(time));
+        let what = offer.hardware.to_string();
+        line(&number.to_string(), [&offer.zone, &what, &start, &cost, &cancel]);
     }
 }
 
-/// With the warnings of the request's own checks.
-pub fn show(purchase: &Purchase, context: &Context) {
-    let (Purchase { order, offer }, now) = (purchase, context.now());
+/// With the warnings of each request's own checks.
+fn show(name: &Name, parts: &[Purchase], context: &Context) {
+    let now = context.now();
     context.ui.end_progress();
-    // A refusal is reported by `execute`, which checks again.
-    drop(context.check(|problems| purchase.check(context.catalog(), now, problems)));
-    let cost = offer.cost().map_or("unknown".into(), |cost| cost.to_string());
-    let rate = offer.rate().map(|rate| format!(", at {rate}")).unwrap_or_default();
-    let cancel = match offer.cancel_by(now) {
-        Some(deadline) => format!("until {}", show_time(deadline)),
-        None => "never: it cannot be cancelled".into(),
-    };
-    let mut lines = vec![
-        format!("To be booked as {} in {}:", order.name, order.project),
-        format!("  What    {}{rate}", offer.what()),
-        format!("  Where   {}", offer.zone),
-        format!("  When    {} ({})", offer.window, show_duration(offer.window.length())),
-        format!("  Cost    {cost}, used or not"),
-        format!("  Cancel  {cancel}"),
-    ];
-    let projects = order.options.shared_projects();
-    if !projects.is_empty() {
-        lines.push(format!("  Shared  with {}", listed(projects)));
+    for part in parts {
+        // The buyer checks again, and reports a refusal.
+        drop(context.check(|problems| part.check(context.catalog(), now, problems)));
     }
-    if let Some(name) = order.options.reservation_name.as_ref().filter(|name| **name != order.name)
-    {
-        lines.push(format!("  Use as  the reservation {name}"));
-    }
-    lines.iter().for_each(|line| context.ui.say(line));
+    let mut fields = review::windows(parts, context);
+    fields.extend(review::terms(parts, |part| part.offer.cancel_by(now), context));
+    let name = if let [only] = parts { &only.order.name } else { name };
+    context.ui.say(&format!("To be booked as {name} in {}:", parts[0].order.project));
+    review::lines(&fields).iter().for_each(|line| context.ui.say(line));
 }

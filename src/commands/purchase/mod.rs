@@ -1,4 +1,5 @@
-//! What the commands that spend on a plan share: asking for consent, and reporting the outcome.
+//! What the commands that spend on a plan share: the review, the consent and the closing words.
 
+pub mod closing;
 pub mod consent;
-pub mod report;
+pub mod review;

@@ -3,16 +3,18 @@
 use clap::Args;
 use uuid::Uuid;
 
-use crate::api::{Call, Operation, Resource};
+use crate::api::{Call, Operation};
 use crate::commands::output::Output;
 use crate::context::Context;
-use crate::domain::lifecycle::{DELETE_RULE, Stage, UPDATE_RULE, cancel_rule};
+use crate::domain::lifecycle::{DELETE_RULE, Request, Stage, UPDATE_RULE, cancel_rule};
 use crate::domain::names::Id;
 use crate::domain::problems::listed;
-use crate::domain::time::show_time;
 use crate::error::{Error, Exit, Result};
 use crate::suggestion::Invocation;
+use crate::timezone::TimeZone;
+use crate::workflow::Job;
 use crate::workflow::change::{Change, Comparison, Done, Failure, PendingChange};
+use crate::workflow::policy::Denial;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Verb {
@@ -61,7 +63,7 @@ impl Sending {
             (work(&mut change).await, change.pending())
         })?;
         let invocation = &context.settings.invocation;
-        let shown = match done.map_err(|failure| verb.explain(&pending, failure, invocation))? {
+        let shown = match done.map_err(|failure| verb.explain(&pending, &failure, invocation))? {
             Done::Started(operation) => {
                 context.ui.note(format!(
                     "Accepted as {}; the outcome is not known yet.",
@@ -75,7 +77,7 @@ impl Sending {
             Done::Finished(operation, resource) => {
                 context.ui.note(format!("{} {id}.", verb.done()));
                 if let Some(resource) = resource.as_ref().filter(|_| verb == Verb::Create) {
-                    announce(resource, context);
+                    announce(&resource.request(context.catalog()), context);
                 }
                 resource.map(|resource| resource.0).or(operation.map(|operation| operation.0))
             }
@@ -85,106 +87,125 @@ impl Sending {
             (Verb::Create | Verb::Update, Some(item)) => output.list([item]).map(drop),
             (Verb::Cancel | Verb::Delete | Verb::Share, Some(item)) => output.one(item),
         };
-        printed.map_err(|error| unprinted(error, id, invocation))
+        printed.map_err(|error| unprinted(error, id, context))
     }
+}
+
+/// A rehearsal is refused where the change itself would be.
+pub fn rehearse_policies(
+    context: &Context,
+    clear: impl AsyncFnOnce(Job) -> std::result::Result<(), Denial>,
+) -> Result {
+    if context.settings.policies.is_empty() {
+        return Ok(());
+    }
+    context.online(clear)?.map_err(|denial| Error::from(&denial))
 }
 
 /// Exit 1 would say that nothing was changed.
-pub fn unprinted(error: Error, id: &Id, invocation: &Invocation) -> Error {
+pub fn unprinted(error: Error, id: &Id, context: &Context) -> Error {
     Error { exit: Exit::Unsettled, ..error }
         .context("the change was made")
-        .hint(invocation.on_request("describe", id))
+        .hint(context.settings.invocation.on_request("describe", id))
+        .about(&id.name, &id.zone, None)
 }
 
 /// Says what a new request holds, and until when it can be given back.
-pub fn announce(resource: &Resource, context: &Context) {
-    let held = resource.holding(context.catalog());
+pub fn announce(held: &Request, context: &Context) {
     if let Some((hardware, window)) = held.hardware.as_ref().zip(held.window) {
-        context.ui.note(format!("  {hardware}, {window}"));
+        context.ui.note(format!("  {hardware}, {}", context.show_window(window)));
     }
     let cancelling = match held.cancel_deadline(context.now()) {
-        Some(deadline) => format!(", and can be cancelled until {}", show_time(deadline.at)),
+        Some(deadline) => {
+            format!(", and can be cancelled until {}", context.show_time(deadline.at))
+        }
         None if held.calendar && held.window.is_some() => ", and cannot be cancelled".into(),
         None => String::new(),
     };
     context.ui.note(format!("  It is {}{cancelling}.", held.state));
 }
 
-fn describe(Comparison { held, differences }: Comparison) -> String {
+fn describe(Comparison { held, differences }: &Comparison) -> String {
+    let summary = held.summary(&TimeZone::Utc);
     match differences[..] {
-        [] => format!("the existing request matches this one: {}", held.summary()),
-        _ => format!("the existing request differs in {}: {}", listed(differences), held.summary()),
+        [] => format!("the existing request matches this one: {summary}"),
+        _ => format!("the existing request differs in {}: {summary}", listed(differences)),
     }
 }
 
 impl Verb {
-    pub fn explain(
+    fn explain(self, change: &PendingChange, failure: &Failure, invocation: &Invocation) -> Error {
+        let (id, error) = (&change.id, self.cause(change, failure, invocation));
+        match (error.exit, self) {
+            (Exit::Unsettled | Exit::Unwanted, _) => error,
+            (_, Self::Create) => error.context("nothing was bought"),
+            (_, Self::Share) => error.context(format!("the sharing of {id} was not changed")),
+            _ => error.context(format!("{id} was not {}", self.done().to_lowercase())),
+        }
+    }
+
+    pub fn cause(
         self,
-        pending: &PendingChange,
-        failure: Failure,
+        change: &PendingChange,
+        failure: &Failure,
         invocation: &Invocation,
     ) -> Error {
-        let id = &pending.id;
-        let nothing = match self {
-            Self::Create => "nothing was bought".into(),
-            Self::Share => format!("the sharing of {id} was not changed"),
-            _ => format!("{id} was not {}", self.done().to_lowercase()),
-        };
-        let (error, is_about_rules) = match failure {
-            Failure::Unknown(why) => return Error::unsettled(pending, &why, invocation),
+        let id = &change.id;
+        let command = |verb| invocation.on_request(verb, id);
+        let billed = |message| Error::new(Exit::Unwanted, message).about(&id.name, &id.zone, None);
+        match failure {
+            Failure::Denied(denial) => denial.into(),
+            Failure::Unknown(why) => Error::unsettled(change, why, invocation),
             Failure::Ended(held) if held.reported_stage() == Stage::PartlyFailed => {
-                let error = Error::new(
-                    Exit::Unwanted,
-                    format!("{id} is {}: what was delivered is billed", held.state),
-                );
-                return error.hint(invocation.on_request("describe", id));
+                billed(format!("{id} is {}: what was delivered is billed", held.state))
+                    .hint(command("describe"))
             }
-            Failure::Ended(held) => {
-                let error = Error::failed(format!("{id} is {}", held.state));
-                (
-                    error.hint(format!(
-                        "to use the name again: {}",
-                        invocation.on_request("delete", id)
-                    )),
-                    false,
-                )
-            }
+            Failure::Ended(held) => Error::failed(format!("{id} is {}", held.state))
+                .hint(format!("to use the name again: {}", command("delete"))),
             Failure::NotAsSent(comparison) => {
-                return Error::new(
-                    Exit::Unwanted,
-                    format!("{id} was created, but not as it was sent"),
-                )
-                .details([describe(comparison)])
-                .hint(invocation.on_request("cancel", id));
+                billed(format!("{id} was created, but not as it was sent"))
+                    .details([describe(comparison)])
+                    .hint(command("cancel"))
             }
             Failure::Taken(words, comparison) => {
                 let unread =
                     "the existing request cannot be read, so it is unknown whether it matches";
-                let error =
-                    Error::failed(words).details([comparison.map_or(unread.into(), describe)]);
-                (error.hint(invocation.on_request("describe", id)), false)
+                Error::failed(words)
+                    .details([comparison.as_ref().map_or(unread.into(), describe)])
+                    .hint(command("describe"))
+                    .about(&id.name, &id.zone, None)
             }
             Failure::Replayed(comparison) => {
-                let error = Error::failed("Google has seen this request ID, and ignored the call");
-                (
-                    error
-                        .details(comparison.map(describe))
-                        .hint("give each change a --request-id of its own"),
-                    false,
-                )
+                Error::failed("Google has seen this request ID, and ignored the call")
+                    .details(comparison.as_ref().map(describe))
+                    .hint("give each change a --request-id of its own")
             }
-            Failure::Failed(errors) => {
-                (Error::failed("the operation failed").details(errors), true)
-            }
+            Failure::Failed(errors) => Error::failed("the operation failed")
+                .details(errors)
+                .hints(self.rule())
+                .hints(self.sharing_rule(failure)),
             Failure::Refused(error) if error.is(404) && self != Self::Create => {
-                (Error::from(error).hint("`gcap status` shows every request with its zone"), false)
+                let status = invocation.command("status");
+                Error::from(error).hint(format!("`{status}` shows every request with its zone"))
             }
             Failure::Refused(error) => {
                 let is_about_rules = [400, 409, 412].into_iter().any(|status| error.is(status));
-                (error.into(), is_about_rules)
+                Error::from(error)
+                    .hints(self.rule().filter(|_| is_about_rules))
+                    .hints(self.sharing_rule(failure))
             }
-        };
-        error.context(nothing).hints(self.rule().filter(|_| is_about_rules))
+        }
+    }
+
+    fn sharing_rule(self, failure: &Failure) -> Option<&'static str> {
+        let words = failure.words().to_lowercase();
+        let is_lasting = !matches!(failure, Failure::Refused(error) if error.cause.is_transient() || error.is(401));
+        let is_about_sharing = self == Self::Share || words.contains("shar");
+        let has_other_cause = words.contains("overlapping") || words.contains("required 'compute.");
+        (is_lasting && is_about_sharing && !has_other_cause).then_some(
+            "sharing is denied until the organization policy \
+             constraints/compute.sharedReservationsOwnerProjects lists this project",
+        )
     }
 
     fn rule(self) -> Option<String> {

@@ -2,7 +2,7 @@
 
 use clap::{ArgGroup, Args};
 
-use super::change::{Sending, Verb};
+use super::change::{Sending, Verb, rehearse_policies};
 use crate::api::Call;
 use crate::commands::Examples;
 use crate::commands::flags::hardware::{Tpus, VmAttachmentFlags};
@@ -16,8 +16,11 @@ use crate::domain::choice::Mode;
 use crate::domain::hardware::Hardware;
 use crate::domain::names::{Name, Project};
 use crate::domain::problems::{Field, Problems};
+use crate::domain::proposal::Proposal;
 use crate::domain::request::{Checked, Destination, Draft, Resources};
+use crate::domain::time::show_duration;
 use crate::error::Result;
+use crate::workflow::policy;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -75,7 +78,18 @@ impl Create {
         let request = context.check_with_flag((Field::VmCount, "--total-count"), |problems| {
             self.check(context, problems)
         })?;
+        if let Some(hardware) = request.hardware().filter(|_| request.is_calendar()) {
+            let (price, length) =
+                (request.hourly_price(context.catalog()), request.window().length());
+            let cost = price.and_then(|price| price.times(hardware.count(), length));
+            let cost = cost.map_or("an unknown amount".into(), |cost| cost.to_string());
+            let length = show_duration(length);
+            context.ui.note(format!("{hardware} for {length} costs {cost}, used or not."));
+        }
         if context.settings.dry_run {
+            let (project, proposal) =
+                (&request.id().project, Proposal::of_request(&request, context.catalog()));
+            rehearse_policies(context, async |job| policy::clear(job, project, &proposal).await)?;
             return self.sending.dry_run(&output, Call::insert(&request));
         }
         self.sending.carry_out(&output, context, (Verb::Create, request.id()), async |change| {

@@ -10,6 +10,7 @@ use crate::commands::flags::target::Target;
 use crate::commands::output::Output;
 use crate::context::Context;
 use crate::error::{Error, Result};
+use crate::workflow::claims;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -31,7 +32,7 @@ pub struct Delete {
 impl Delete {
     pub fn run(self, context: &Context) -> Result {
         let (output, id) = (Output::new(context, "none")?, self.target.id(context)?);
-        let claims = self.lock.store(&context.settings)?;
+        let stores = self.lock.stores(&context.settings)?;
         if context.settings.dry_run {
             return self.sending.dry_run(&output, Call::delete(&id));
         }
@@ -47,6 +48,6 @@ impl Delete {
         self.sending.carry_out(&output, context, (Verb::Delete, &id), async |change| {
             change.delete().await
         })?;
-        context.online(async |job| claims.forget(job, &id).await)
+        context.online(async |job| claims::forget(job, &stores, &id).await)
     }
 }

@@ -24,8 +24,8 @@ pub struct Describe {
 
 impl Describe {
     pub fn run(self, context: &Context) -> Result {
-        let output = Output::new(context, "yaml")?;
         let call = Call::get(Collection::Requests, &self.target.id(context)?);
+        let output = Output::new(context, "yaml")?;
         if context.settings.dry_run {
             return output.dry_run(&[call]);
         }

@@ -44,11 +44,9 @@ pub struct ListRequests {
 
 impl ListRequests {
     pub fn run(self, context: &Context) -> Result {
-        let output = Output::of_rows(context, TABLE, &[], &self.rows)?.in_pages(self.page_size);
         let calls: Vec<_> = context.check(|problems| {
             let zones = problems.parse_all("--zones", self.zones.as_deref().unwrap_or_default());
-            let (zones, project) =
-                (BTreeSet::<Zone>::from_iter(zones), context.settings.project(problems)?);
+            let (zones, project) = (BTreeSet::<Zone>::from_iter(zones), context.project(problems)?);
             let list = |zone| match self.page_size {
                 Some(size) => Call::list(Collection::Requests, &project, zone).page_size(size),
                 None => Call::list(Collection::Requests, &project, zone),
@@ -58,6 +56,7 @@ impl ListRequests {
             }
             Some(zones.iter().map(|zone| list(Some(zone))).collect())
         })?;
+        let output = Output::of_resources(context, TABLE, &self.rows)?.in_pages(self.page_size);
         if context.settings.dry_run {
             return output.dry_run(&calls);
         }

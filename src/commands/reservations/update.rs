@@ -2,7 +2,7 @@
 
 use clap::Args;
 
-use super::change::{Sending, Verb};
+use super::change::{Sending, Verb, rehearse_policies};
 use crate::api::Call;
 use crate::commands::Examples;
 use crate::commands::flags::hardware::VmAttachmentFlags;
@@ -14,6 +14,7 @@ use crate::context::Context;
 use crate::domain::problems::Problems;
 use crate::domain::request::{Amendment, Clearable};
 use crate::error::{Error, Result};
+use crate::workflow::policy;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -73,6 +74,7 @@ impl Update {
             return Err(Error::usage("nothing to update")
                 .hint("name what to change, such as --total-count=10"));
         } else if context.settings.dry_run {
+            rehearse_policies(context, async |job| policy::clear_amendment(job, &amendment).await)?;
             return self.sending.dry_run(&output, call);
         }
         self.sending.carry_out(&output, context, (Verb::Update, &amendment.id), async |change| {

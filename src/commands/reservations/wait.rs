@@ -1,8 +1,9 @@
 //! `future-reservations wait`
 
 use clap::Args;
+use futures_util::future::try_join_all;
 
-use crate::api::{Call, Collection};
+use crate::api::{Call, Collection, Resource};
 use crate::commands::Examples;
 use crate::commands::flags::target::Target;
 use crate::commands::flags::values::choice;
@@ -10,8 +11,8 @@ use crate::commands::output::Output;
 use crate::context::Context;
 use crate::domain::choice::Milestone;
 use crate::domain::names::{Id, Name, Project};
-use crate::domain::problems::listed;
 use crate::error::{Error, Exit, Result};
+use crate::workflow::Job;
 use crate::workflow::wait::{self, Stop};
 
 const EXAMPLES: &str = "\
@@ -22,7 +23,8 @@ Examples:
 
 A later state satisfies an earlier one. It waits for as long as it takes, unless
 --timeout is given (exit 4). A request that is cancelled, declined, failed,
-deleted or over is exit 1 at once.";
+deleted or over is exit 1 at once. For a booking in parts it waits until each is
+approved, and for PROVISIONING or FULFILLED until the next one is that.";
 
 #[derive(Args)]
 #[command(examples = EXAMPLES)]
@@ -37,27 +39,51 @@ pub struct Wait {
 impl Wait {
     pub fn run(self, context: &Context) -> Result {
         let output = Output::new(context, "none")?;
-        let id = if self.target.has_zone() {
-            self.target.id(context)?
-        } else {
-            let (project, name) = context.check(|problems| {
-                self.target.project(context, problems).zip(self.target.name(str::parse, problems))
-            })?;
+        if self.target.has_zone() {
+            let id = self.target.id(context)?;
             if context.settings.dry_run {
-                return output.dry_run(&[Call::list(Collection::Requests, &project, None)]);
+                return output.dry_run(&[Call::get(Collection::Requests, &id)]);
             }
-            locate(context, project, name)?
-        };
-        if context.settings.dry_run {
-            return output.dry_run(&[Call::get(Collection::Requests, &id)]);
+            let reached =
+                context.online(async |job| wait::until(job, &id, self.goal, false).await)?;
+            return self.report(&id, reached, &output, context);
         }
+        let (project, _, name) = self.target.booking(context)?;
+        if context.settings.dry_run {
+            return output.dry_run(&[Call::list(Collection::Requests, &project, None)]);
+        }
+        let mut ids = locate(context, &project, &name)?;
+        // By the time the last part starts, the first is over.
+        if self.goal >= Milestone::Provisioning {
+            ids.truncate(1);
+        }
+        let waits = async |job: Job<'_>| {
+            let each = ids.iter().map(async |id| {
+                wait::until(job, id, self.goal, false).await.map_err(|stop| (id, stop))
+            });
+            try_join_all(each).await
+        };
+        match context.online(waits)? {
+            Ok(all) => ids
+                .iter()
+                .zip(all)
+                .try_for_each(|(id, it)| self.report(id, Ok(it), &output, context)),
+            Err((id, stop)) => self.report(id, Err(stop), &output, context),
+        }
+    }
 
-        let goal = self.goal;
-        let reached = context.online(async |job| wait::until(job, &id, goal, false).await)?;
-        let again = context.settings.invocation.on_request("wait", &id);
+    fn report(
+        &self,
+        id: &Id,
+        reached: std::result::Result<Resource, Stop>,
+        output: &Output,
+        context: &Context,
+    ) -> Result {
+        let (goal, again) = (self.goal, context.settings.invocation.on_request("wait", id));
         let out_of_time = |why: String| {
             Error::new(Exit::Unsettled, format!("time ran out; {why}"))
                 .hint(format!("to go on waiting: {again} --for={goal}"))
+                .about(&id.name, &id.zone, None)
         };
         let resource = reached.map_err(|stop| match stop {
             Stop::DeadEnd(held) => Error::failed(format!(
@@ -73,37 +99,27 @@ impl Wait {
             }
             Stop::Unseen(error) => out_of_time(format!("{id} cannot be read: {error}")),
         })?;
-        context.ui.note(format!("{id} is {}.", resource.holding(context.catalog()).state));
+        context.ui.note(format!("{id} is {}.", resource.request(context.catalog()).state));
         output.one(resource.0)
     }
 }
 
-/// The one request of this name; a live one wins over those that have ended.
-fn locate(context: &Context, project: Project, name: Name) -> Result<Id> {
-    let located = context.online(async |job| {
-        let matches = wait::locate(job, &project, &name).await;
-        matches.map(|matches| (matches.live_and_ended(job), matches.unreachable))
-    })?;
+/// The booking's live requests, or else one that has ended.
+fn locate(context: &Context, project: &Project, name: &Name) -> Result<Vec<Id>> {
     // An outage ends the wait only when its time has run out.
     let out_of_time =
         |error: Error| Error { exit: Exit::Unsettled, ..error }.context("time ran out");
-    let ((live, ended), unreachable) = match located {
+    let found = match context.online(async |job| wait::locate(job, project, name).await)? {
         Err(error) if error.cause.is_transient() => return Err(out_of_time(error.into())),
-        located => located?,
+        found => found?,
     };
-    let held = match (&live[..], ended.first()) {
-        ([held], _) => held,
-        ([], _) if !unreachable.is_empty() => {
-            return Err(out_of_time(Error::unreachable(&unreachable)));
-        }
-        ([], Some(held)) => held,
-        ([], None) => return Err(Error::failed(format!("{project} has no request named {name}"))),
-        _ => {
-            let zones = listed(live.iter().map(|held| &held.zone));
-            return Err(
-                Error::usage(format!("{name} is live in {zones}")).hint("choose one with --zone")
-            );
-        }
-    };
-    Ok(Id { project, zone: held.zone.parse().map_err(Error::failed)?, name })
+    if !found.unreachable.is_empty() && !found.is_whole(name, context.now()) {
+        return Err(out_of_time(Error::unreachable(&found.unreachable)));
+    }
+    let live = Target::live_among(&found, project, name, context)?;
+    if !live.is_empty() {
+        return Ok(live.into_iter().map(|(id, _)| id).collect());
+    }
+    let ended = found.requests.last().and_then(|ended| ended.id(project));
+    Ok(vec![ended.ok_or_else(|| Target::not_found(project, name, context))?])
 }

@@ -1,13 +1,13 @@
 //! `spot`
 
+mod command;
+mod fleets;
 mod questions;
 mod row;
 
-use std::collections::BTreeSet;
-
 use clap::Args;
 
-use self::questions::Wanted;
+use self::questions::{Questions, Wanted};
 use self::row::Row;
 use super::Examples;
 use super::flags::values::choice;
@@ -16,7 +16,6 @@ use crate::api::{self, Call};
 use crate::context::Context;
 use crate::domain::choice::SpotPrefer;
 use crate::domain::money::Usd;
-use crate::domain::names::MachineType;
 use crate::domain::problems::{counted, listed};
 use crate::domain::spot::{Placement, Shard};
 use crate::error::{Error, Exit, Result};
@@ -25,7 +24,7 @@ use crate::workflow::spot::{Comparison, compare};
 
 const EXAMPLES: &str = "\
 Examples:
-  gcap spot --gpu=h100 --gpu-count=32 --regions=us,europe-west4
+  gcap spot --gpu=l4 --gpu-count=4 --regions=eu
   gcap spot --machine-types=n2-standard-2,n2-standard-4 --vcpus=200 \\
     --regions=us --per-zone --prefer=cheapest --min-obtainability=0.7
   gcap spot --machine-types=g2-standard-8,g2-standard-12 --size=100 \\
@@ -55,7 +54,7 @@ pub struct Spot {
 
 impl Spot {
     pub fn run(self, context: &Context) -> Result {
-        let output = Output::of_rows(context, row::TABLE, row::KEYS, &self.rows)?.fitted();
+        let output = Output::of_rows::<Row>(context, &row::layouts(), &self.rows, None)?;
         let questions = self.wanted.questions(context)?;
         let project = &questions.project;
         if context.settings.dry_run {
@@ -65,74 +64,119 @@ impl Spot {
         }
         let least = self.min_obtainability.unwrap_or_default();
         let is_good = |placement: &Placement| placement.obtainability >= least;
-        let has_history = !self.no_history && !self.wanted.attaches_gpus();
-        let comparison = context.online(async |job| {
-            compare(job, project, &questions.all, |one| has_history && is_good(one)).await
-        })?;
-        let Comparison { placements, failures, unoffered, history_error } = comparison;
-        let unoffered = listed(unoffered);
+        let wants_history = |placement: &Placement| !self.no_history && is_good(placement);
+        let mut comparison = context
+            .online(async |job| compare(job, project, &questions.all, wants_history).await)?;
+        let placements = std::mem::take(&mut comparison.placements);
         let (mut good, poor): (Vec<_>, Vec<_>) = placements.into_iter().partition(is_good);
-        if good.is_empty() && !failures.is_empty() {
-            let regions = BTreeSet::from_iter(questions.all.iter().map(|(region, _)| region));
-            let regions = counted(regions.len(), "region");
-            let message =
-                format!("{} of {regions} failed, so there may be capacity", failures.len());
-            return Err(Error::failed(message).causes(failures));
+        if good.is_empty() {
+            check_complete(&comparison, &questions)?;
+            output.list([])?;
+            return Err(nothing_found(&poor, least, &comparison, context));
         }
-        good.sort_by(|a, b| a.rank(b, self.prefer));
-        output.rows(good.iter().map(Row::new))?;
 
-        self.note_gaps(&good, history_error, context);
-        for (region, error) in &failures {
-            context.ui.warn(format!("{region} failed: {error}"));
+        good.sort_by(|a, b| a.rank(b, self.prefer));
+        let row = |placement| Row::new(placement, project);
+        let mut notes = self.gaps(&good, comparison.history_error.as_ref());
+        notes.extend(unoffered(&comparison, context));
+        if let Some(best) = output.choose(&good, row).first() {
+            notes.extend(other_ways(best, context));
+            let commands = command::start(best, project)
+                .filter(|_| output.is_default && context.ui.is_watched());
+            notes.extend(commands.as_ref().map(|_| "To start the first:".into()));
+            notes.extend(commands.iter().flatten().flat_map(|command| command.block()));
         }
-        let is_offered = !good.is_empty() || !poor.is_empty();
-        if is_offered && !unoffered.is_empty() {
-            wrap("not offered in ", &unoffered).iter().for_each(|line| context.ui.note(line));
-        }
-        for (machine_type, count) in &questions.gpu_machines {
-            note_other_ways(machine_type, *count, context);
-        }
-        if !good.is_empty() {
-            return Ok(());
-        }
-        let message = match poor.iter().min_by(|a, b| a.rank(b, SpotPrefer::Odds)) {
-            Some(Placement { region, obtainability, .. }) => {
-                format!("no score reaches {least}; the best is {obtainability}, in {region}")
-            }
-            None => format!("this hardware is not offered as Spot in {unoffered}"),
-        };
-        Err(Error::new(Exit::NoCapacity, message))
+        let mut warnings = Vec::from_iter(questions.unlisted.iter().map(|error| {
+            format!(
+                "the regions cannot be listed, so only {} were asked: {error}",
+                listed(&questions.regions)
+            )
+        }));
+        warnings.extend(
+            comparison.failures.iter().map(|(region, error)| format!("{region} failed: {error}")),
+        );
+        // These may be long, and come first so that they do not push the best rows off the screen.
+        warnings.iter().for_each(|line| context.ui.warn(line));
+        output.best_rows(good.iter().map(row), notes.len())?;
+        notes.iter().for_each(|line| context.ui.note(line));
+        Ok(())
     }
 
-    fn note_gaps(&self, placements: &[Placement], error: Option<api::Error>, context: &Context) {
+    fn gaps(&self, placements: &[Placement], error: Option<&api::Error>) -> Vec<String> {
         let lacks_history =
             |one: &&Placement| one.hourly_cost().is_none() || one.preemption_rate().is_none();
-        let gaps = placements.iter().filter(lacks_history).count();
-        if gaps > 0 && !self.no_history {
+        let gaps = Vec::from_iter(placements.iter().filter(lacks_history));
+        let mut notes = Vec::new();
+        if let Some(first) = gaps.first().filter(|_| !self.no_history) {
             let why = match error {
                 Some(error) => error.to_string(),
-                None if self.wanted.attaches_gpus() => "history leaves out attached GPUs".into(),
+                None if !first.accelerators.is_empty() => "history leaves out attached GPUs".into(),
                 None => "Google has no history of the hardware there".into(),
             };
-            let rows = counted(gaps, "row");
+            let rows = counted(gaps.len(), "row");
             let order =
                 if self.prefer == SpotPrefer::Cheapest { "; no price ranks last" } else { "" };
-            context.ui.note(format!("price or preemption is unknown for {rows}{order}: {why}"));
+            notes.extend(wrap(
+                "",
+                &format!("price or preemption is unknown for {rows}{order}: {why}"),
+            ));
         }
         if placements.iter().flat_map(|one| &one.shards).any(Shard::is_in_ai_zone) {
-            context.ui.note("An AI zone must be turned on for the project before it can be used.");
+            notes
+                .push("An AI zone must be turned on for the project before it can be used.".into());
         }
+        notes
+    }
+}
+
+/// "No capacity" needs an answer from every region that there is.
+fn check_complete(comparison: &Comparison, questions: &Questions) -> Result {
+    let (failures, asked) = (&comparison.failures, counted(questions.regions.len(), "region"));
+    let message = match &questions.unlisted {
+        Some(_) => "the regions cannot be listed, so there may be capacity".into(),
+        None if failures.is_empty() => return Ok(()),
+        None => format!("{} of {asked} failed, so there may be capacity", failures.len()),
+    };
+    let error = Error::failed(message).causes(questions.unlisted.iter().map(|it| ("regions", it)));
+    let asked =
+        questions.unlisted.iter().flat_map(|_| wrap("asked: ", &listed(&questions.regions)));
+    Err(error.details(asked).causes(failures))
+}
+
+fn nothing_found(
+    poor: &[Placement],
+    least: f64,
+    comparison: &Comparison,
+    context: &Context,
+) -> Error {
+    let message = match poor.iter().max_by(|a, b| a.obtainability.total_cmp(&b.obtainability)) {
+        Some(Placement { region, obtainability, .. }) => {
+            format!("no score reaches {least}; the best is {obtainability}, in {region}")
+        }
+        None => "this hardware is not offered as Spot in any place that was asked".into(),
+    };
+    Error::new(Exit::NoCapacity, message).details(unoffered(comparison, context))
+}
+
+fn unoffered(Comparison { unoffered, .. }: &Comparison, context: &Context) -> Vec<String> {
+    if unoffered.is_empty() {
+        Vec::new()
+    } else if context.settings.is_verbose {
+        wrap("not offered in ", &listed(unoffered))
+    } else {
+        vec![format!(
+            "It is not offered in {}; --verbosity=info lists them.",
+            counted(unoffered.len(), "place")
+        )]
     }
 }
 
 /// What the same VMs cost in the two other ways to buy them.
-fn note_other_ways(machine_type: &MachineType, count: u32, context: &Context) {
-    let catalog = context.catalog();
-    let Some(offering) = catalog.offering(&catalog.machines(machine_type.clone(), count, None))
-    else {
-        return;
-    };
+fn other_ways(placement: &Placement, context: &Context) -> Option<String> {
+    let (catalog, count) = (context.catalog(), placement.size);
+    let machine_type = &placement.shards.first()?.machine_type;
+    let offering = catalog.offering(&catalog.machines(machine_type.parse().ok()?, count, None))?;
+    offering.gpus.as_ref()?;
     let hourly = |price: Option<Usd>| match price.and_then(|price| price.times(count)) {
         Some(cost) => format!("${:.2}/h", cost.to_cents()),
         None => "unknown".into(),
@@ -140,9 +184,9 @@ fn note_other_ways(machine_type: &MachineType, count: u32, context: &Context) {
     let (calendar, flex_start) = (hourly(offering.hourly_price), hourly(offering.flex_start_price));
     let own = catalog.price_of(offering).filter(|_| offering.has_own_price);
     let own = own.map(|price| format!(" (at {})", price.source)).unwrap_or_default();
-    context.ui.note(format!(
+    Some(format!(
         "{count}x {machine_type} at list prices: calendar {calendar}{own}, flex-start {flex_start}"
-    ));
+    ))
 }
 
 fn score(text: &str) -> std::result::Result<f64, &'static str> {

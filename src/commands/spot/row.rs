@@ -1,45 +1,44 @@
 //! A placement as `--format`, `--filter` and the default table see it.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
+use super::command;
+use crate::commands::row::row;
 use crate::domain::money::Usd;
-use crate::domain::names::Region;
+use crate::domain::names::{Project, Region};
 use crate::domain::spot::{Placement, Shard};
 
-pub const TABLE: &str = "table(region, obtainability.format('{0:.2f}'):label=SCORE, \
-    obtainabilityLevel:label=CHANCE, \
-    format('{0:>4}s {1}', estimatedUptimeSeconds, uptimeLevel):label=UPTIME, \
-    usdPerHour.format('${0:,.2f}/h'):label=COST:align=right:optional, \
-    preemptionRate.format('{0:.2f}'):label=PREEMPTED:optional, \
-    shards.map().format('{0}x {1} in {2}', instanceCount, machineType, zone)\
-    .list(separator='\\n'):label=VMS, aiZone.yesno('AI zone', ''):label=NOTE:optional)";
+const PLACE: &str = "_cells.place:label=WHERE, _cells.vms:label=VMS";
+const SCORE: &str = "obtainability.format('{0:.2f}'):label=SCORE";
+const UPTIME: &str = "estimatedUptimeSeconds.format('{0}s'):label=UPTIME:align=right";
+const COST: &str = "usdPerHour.format('${0:,.2f}/h'):label=COST:align=right:optional";
+const PREEMPTED: &str = "preemptionRate.format('{0:.2f}'):label=PREEMPTED:optional";
 
-pub const KEYS: &[&str] = &[
-    "region",
-    "zone",
-    "aiZone",
-    "obtainability",
-    "obtainabilityLevel",
-    "estimatedUptimeSeconds",
-    "uptimeLevel",
-    "usdPerHour",
-    "preemptionRate",
-    "shards",
-];
+pub fn layouts() -> [String; 4] {
+    let whole = [PLACE, SCORE, UPTIME, COST, PREEMPTED];
+    [&whole[..], &[PLACE, SCORE, COST, PREEMPTED], &[PLACE, SCORE, COST], &whole[..2]]
+        .map(|it| it.join(", "))
+}
 
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Row<'a> {
-    region: &'a Region,
-    zone: Option<&'a str>,
-    ai_zone: bool,
-    obtainability: f64,
-    obtainability_level: &'static str,
-    estimated_uptime_seconds: Option<i64>,
-    uptime_level: Option<&'static str>,
-    usd_per_hour: Option<Usd>,
-    preemption_rate: Option<f64>,
-    shards: Vec<ShardRow<'a>>,
+row! {
+    pub struct Row<'a> {
+        region: &'a Region,
+        zone: Option<&'a str>,
+        ai_zone: bool,
+        obtainability: f64,
+        obtainability_level: &'static str,
+        estimated_uptime_seconds: Option<i64>,
+        uptime_level: Option<&'static str>,
+        usd_per_hour: Option<Usd>,
+        preemption_rate: Option<f64>,
+        shards: Vec<ShardRow<'a>>,
+        shortfall: u32,
+        command: Option<String>,
+        #[serde(rename = "_cells")]
+        _cells: Cells,
+    }
 }
 
 #[derive(Serialize)]
@@ -50,13 +49,21 @@ struct ShardRow<'a> {
     instance_count: u32,
 }
 
+#[derive(Serialize)]
+struct Cells {
+    place: String,
+    vms: String,
+}
+
 impl<'a> Row<'a> {
-    pub fn new(placement: &'a Placement) -> Self {
+    pub fn new(placement: &'a Placement, project: &Project) -> Self {
         let shard_row = |Shard { zone, machine_type, count, .. }: &'a Shard| ShardRow {
             zone,
             machine_type,
             instance_count: *count,
         };
+        let commands = command::start(placement, project);
+        let commands = commands.map(|all| Vec::from_iter(all.iter().map(ToString::to_string)));
         Self {
             region: &placement.region,
             zone: placement.zone(),
@@ -68,6 +75,31 @@ impl<'a> Row<'a> {
             usd_per_hour: placement.hourly_cost(),
             preemption_rate: placement.preemption_rate().map(|rate| (rate * 1e4).round() / 1e4),
             shards: placement.shards.iter().map(shard_row).collect(),
+            shortfall: placement.shortfall(),
+            command: commands.map(|commands| commands.join(" && ")),
+            _cells: Cells {
+                place: placement.zone().unwrap_or(&placement.region).into(),
+                vms: vms(placement),
+            },
         }
     }
+}
+
+/// A line for each machine type, and one for what is missing.
+fn vms(placement: &Placement) -> String {
+    let mut counts = BTreeMap::<_, u64>::new();
+    for shard in &placement.shards {
+        *counts.entry(&shard.machine_type).or_default() += u64::from(shard.count);
+    }
+    let attached = placement.accelerators.iter().map(|gpus| {
+        let name = gpus.kind.trim_start_matches("nvidia-").trim_start_matches("tesla-");
+        format!(" + {} {}", gpus.count, name.to_uppercase())
+    });
+    let attached = String::from_iter(attached);
+    let mut lines =
+        Vec::from_iter(counts.iter().map(|(name, count)| format!("{count}x {name}{attached}")));
+    if placement.shortfall() > 0 {
+        lines.push(format!("(only {} of {})", placement.count(), placement.size));
+    }
+    lines.join("\n")
 }

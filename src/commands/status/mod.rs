@@ -1,23 +1,23 @@
 //! `status`: what is held, as a table, a report on one request, or a calendar file.
 
 mod calendar;
-mod recipes;
+pub mod recipes;
 mod report;
 mod row;
 mod table;
 
 use clap::Args;
 
-use self::row::{Details, Entry};
+use self::row::{Details, Entry, Row};
 use super::Examples;
 use super::flags::projects::{Projects, check_complete, read_fleet};
 use super::flags::target::Target;
 use super::flags::values::choice;
-use super::output::{Output, Rows};
+use super::output::{Output, Rows, has_format};
 use crate::context::Context;
 use crate::domain::choice::Consumer;
 use crate::domain::problems::{counted, listed};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::workflow::fleet::Query;
 
 const EXAMPLES: &str = "\
@@ -32,7 +32,7 @@ Examples:
 #[derive(Args)]
 #[command(examples = EXAMPLES)]
 pub struct Status {
-    /// One request to explain: its name, path or URL
+    /// One booking to explain: its name, its reservation's name, or a request's path or URL
     name: Option<String>,
     /// Look in this zone only
     #[arg(long)]
@@ -48,17 +48,10 @@ pub struct Status {
 
 impl Status {
     pub fn run(self, context: &Context) -> Result {
-        let format = context.settings.config.value("core/format");
-        let as_calendar = format.as_ref().is_some_and(|format| format.eq_ignore_ascii_case("ics"));
+        let as_calendar = has_format(context, "ics");
         let query = self.query(!as_calendar, context)?;
-        let has_projects = query.projects.len() > 1;
-        let output = Output::in_format(
-            context,
-            &table::whole(has_projects),
-            row::KEYS,
-            &self.rows,
-            format.as_deref().filter(|_| !as_calendar),
-        )?;
+        let layouts = table::layouts(query.projects.len() > 1);
+        let output = Output::of_rows::<Row>(context, &layouts, &self.rows, Some("ics"))?;
         if context.settings.dry_run {
             return output.dry_run(&query.first_calls());
         }
@@ -79,17 +72,16 @@ impl Status {
             Some(name) if entries.is_empty() => {
                 // It may be in a project or zone that did not answer.
                 complete?;
-                let all = context.settings.invocation.command("status");
-                let error = Error::failed(format!("{projects} has no request named {name}"));
-                return Err(error.hint(format!("`{all}` lists them all")));
+                return Err(Target::not_found(&projects, name, context));
             }
             _ if as_calendar => output.text(&calendar::write(
                 &output.choose(&entries, Entry::row),
                 &projects,
                 context.now(),
             ))?,
+            _ if output.is_markdown() => table::print(&entries, &output, context)?,
             _ if !output.is_default => {
-                output.list(entries.iter().map(Entry::row))?;
+                output.rows(entries.iter().map(Entry::row))?;
             }
             Some(_) => {
                 let reports = output
@@ -98,9 +90,7 @@ impl Status {
                     .map(|entry| report::write(entry, context));
                 output.text(&reports.collect::<Vec<_>>().join("\n"))?;
             }
-            None => {
-                table::print(&output.choose(&entries, Entry::row), has_projects, &output, context)?
-            }
+            None => table::print(&entries, &output, context)?,
         }
 
         let unread = entries

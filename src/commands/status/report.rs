@@ -1,11 +1,11 @@
 //! The report on one request: where it stands, what can be done, and how to use it.
 
-use super::row::Entry;
+use super::row::{Details, Entry};
 use crate::context::Context;
-use crate::domain::choice::{Choice, Milestone};
+use crate::domain::choice::{Choice, Consumer, Milestone};
 use crate::domain::money::Usd;
 use crate::domain::problems::listed;
-use crate::domain::time::{show_duration, show_time};
+use crate::domain::time::show_duration;
 use crate::ui::wrap;
 
 pub fn write(entry: &Entry, context: &Context) -> String {
@@ -17,7 +17,7 @@ pub fn write(entry: &Entry, context: &Context) -> String {
         let next = status.next_event().map(|next| format!(", {next}")).unwrap_or_default();
         lines.extend(field(
             "Window",
-            &format!("{window} ({}){next}", show_duration(window.length())),
+            &format!("{} ({}){next}", context.show_window(window), show_duration(window.length())),
         ));
     }
     if let Some(cost) = &status.cost {
@@ -25,8 +25,9 @@ pub fn write(entry: &Entry, context: &Context) -> String {
     }
     if let Some(usage) = entry.usage() {
         let idle = status.idle_per_hour().filter(|idle| *idle > Usd::default());
-        let idle =
-            idle.map(|idle| format!("; the rest costs about {idle} an hour")).unwrap_or_default();
+        let idle = idle
+            .map(|idle| format!("; what is idle costs about {idle} an hour"))
+            .unwrap_or_default();
         lines.extend(field("Use", &(usage + &idle)));
     }
     // The reservation can be shared anew, and the request does not follow it.
@@ -43,6 +44,10 @@ pub fn write(entry: &Entry, context: &Context) -> String {
     }
     let actions = entry.details.iter().flat_map(|details| &details.actions);
     for (action, label) in actions.zip(["Cancel", "Delete", "Update"]) {
+        // That it cannot be cancelled is worth knowing. The other refusals leave nothing to do.
+        if !action.possible && (action.action != "cancel" || !status.stage.is_live()) {
+            continue;
+        }
         let answer = if action.possible { "yes" } else { "no" };
         lines.extend(field(label, &format!("{answer}: {}", action.note)));
         // A command stays on one line, to be copied.
@@ -51,7 +56,7 @@ pub fn write(entry: &Entry, context: &Context) -> String {
     if let Some(deadline) = status.follow_on_by {
         let note = format!(
             "book a follow-on by {}; VMs stop at the end, and must be made again",
-            show_time(deadline)
+            context.show_time(deadline)
         );
         lines.extend(field("Extend", &note));
         if let Some((id, window)) = status.id().zip(status.held.window) {
@@ -67,10 +72,10 @@ pub fn write(entry: &Entry, context: &Context) -> String {
             ));
         }
     }
-    if let Some(recipe) = entry.details.as_ref().and_then(|details| details.consume.clone()) {
-        let when =
-            if status.is_delivered() { "To use it:" } else { "To use it, once it is FULFILLED:" };
-        lines.extend([String::new(), when.into(), String::new(), recipe]);
+    if let Some(Details { consume: Some(recipe), consumer, .. }) = &entry.details {
+        let is_due = status.is_delivered() || *consumer == Consumer::Mig;
+        let when = if is_due { "To use it:" } else { "To use it, once it is FULFILLED:" };
+        lines.extend([String::new(), when.into(), String::new(), recipe.clone()]);
     }
     lines.join("\n") + "\n"
 }

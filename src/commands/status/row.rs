@@ -1,40 +1,17 @@
 //! A request as `--format`, `--filter` and the default table see it.
 
 use serde::Serialize;
-use serde_json::Value;
 
 use super::recipes;
+use crate::commands::row::row;
 use crate::context::Context;
 use crate::domain::choice::{Consumer, Milestone};
 use crate::domain::hardware::Hardware;
 use crate::domain::lifecycle::Stage;
 use crate::domain::money::Usd;
+use crate::domain::problems::listed;
 use crate::domain::status::Status;
 use crate::domain::time::rfc3339;
-
-pub const KEYS: &[&str] = &[
-    "name",
-    "project",
-    "zone",
-    "hardware",
-    "count",
-    "state",
-    "live",
-    "startTime",
-    "endTime",
-    "next",
-    "cancelBy",
-    "cancelByErrsEarly",
-    "estimatedCostUsd",
-    "followOnBy",
-    "priceSource",
-    "inUse",
-    "idleUsdPerHour",
-    "health",
-    "selfLink",
-    "actions",
-    "consume",
-];
 
 pub struct Entry {
     pub status: Status,
@@ -43,10 +20,10 @@ pub struct Entry {
     pub details: Option<Details>,
 }
 
-#[derive(Serialize)]
 pub struct Details {
     pub actions: [ActionRow; 3],
     pub consume: Option<String>,
+    pub consumer: Consumer,
 }
 
 #[derive(Serialize)]
@@ -57,32 +34,36 @@ pub struct ActionRow {
     pub command: Option<String>,
 }
 
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Row<'a> {
-    project: &'a str,
-    name: &'a str,
-    zone: &'a str,
-    hardware: &'a str,
-    count: Option<u32>,
-    state: &'a str,
-    live: bool,
-    start_time: Option<String>,
-    end_time: Option<String>,
-    next: Option<String>,
-    cancel_by: Option<String>,
-    cancel_by_errs_early: Option<bool>,
-    estimated_cost_usd: Option<u64>,
-    follow_on_by: Option<String>,
-    price_source: Option<String>,
-    in_use: Option<u32>,
-    idle_usd_per_hour: Option<f64>,
-    health: Option<&'a str>,
-    self_link: Option<&'a str>,
-    #[serde(rename = "_cells")]
-    cells: Cells,
-    #[serde(flatten)]
-    details: Option<&'a Details>,
+row! {
+    pub struct Row<'a> {
+        project: &'a str,
+        name: &'a str,
+        zone: &'a str,
+        hardware: &'a str,
+        count: Option<u32>,
+        state: &'a str,
+        live: bool,
+        start_time: Option<String>,
+        end_time: Option<String>,
+        next: Option<String>,
+        cancel_by: Option<String>,
+        cancel_by_errs_early: Option<bool>,
+        estimated_cost_usd: Option<u64>,
+        follow_on_by: Option<String>,
+        price_source: Option<String>,
+        in_use: Option<u32>,
+        unavailable: Option<u32>,
+        idle_usd_per_hour: Option<f64>,
+        health: Option<&'a str>,
+        self_link: Option<&'a str>,
+        #[serde(rename = "_cells")]
+        _cells: Cells,
+        /// These two are there only for a booking that was asked for by name.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        actions: Option<&'a [ActionRow]>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        consume: Option<&'a Option<String>>,
+    }
 }
 
 #[derive(Serialize)]
@@ -95,7 +76,7 @@ struct Cells {
 impl Details {
     pub fn new(status: &Status, consumer: Consumer, context: &Context) -> Self {
         let invocation = &context.settings.invocation;
-        let actions = status.actions().map(|action| {
+        let actions = status.actions(&context.settings.timezone).map(|action| {
             let submits = action.verb == "update" && status.stage == Stage::Draft;
             let command = status.id().filter(|_| action.is_possible).map(|id| {
                 invocation
@@ -112,15 +93,16 @@ impl Details {
         });
         Self {
             actions,
+            consumer,
             consume: recipes::write(status, consumer, context).filter(|_| status.stage.is_live()),
         }
     }
 }
 
 impl Entry {
-    pub fn row(&self) -> Value {
+    pub fn row(&self) -> Row<'_> {
         let (status, held) = (&self.status, &self.status.held);
-        serde_json::json!(Row {
+        Row {
             project: &status.project,
             name: &held.name,
             zone: &held.zone,
@@ -137,12 +119,14 @@ impl Entry {
             follow_on_by: status.follow_on_by.map(rfc3339),
             price_source: status.cost.as_ref().map(|cost| cost.source.to_string()),
             in_use: status.in_use(),
+            unavailable: status.unavailable(),
             idle_usd_per_hour: status.idle_per_hour().map(Usd::to_cents),
             health: status.health(),
-            cells: Cells { usage: self.usage(), now: self.now() },
+            _cells: Cells { usage: self.usage(), now: self.now() },
             self_link: self.link.as_deref(),
-            details: self.details.as_ref(),
-        })
+            actions: self.details.as_ref().map(|details| &details.actions[..]),
+            consume: self.details.as_ref().map(|details| &details.consume),
+        }
     }
 
     /// `64x V6E in us-east5-a`
@@ -158,10 +142,11 @@ impl Entry {
     /// `9/12 in use`
     pub fn usage(&self) -> Option<String> {
         let usage = format!("{}/{} in use", self.status.in_use()?, self.count()?);
-        Some(match self.status.health() {
-            Some(health) if health != "HEALTHY" => format!("{usage}, {health}"),
-            _ => usage,
-        })
+        let unavailable = self.status.unavailable().filter(|count| *count > 0);
+        let health = self.status.health().filter(|health| *health != "HEALTHY");
+        let troubles =
+            [unavailable.map(|count| format!("{count} unavailable")), health.map(Into::into)];
+        Some(listed([usage].into_iter().chain(troubles.into_iter().flatten())))
     }
 
     fn now(&self) -> String {

@@ -24,22 +24,14 @@ const LAYOUTS: [&[&str]; 6] = [
     &[NOW],
 ];
 
-pub fn whole(has_projects: bool) -> String {
-    format(LAYOUTS[0], has_projects)
+pub fn layouts(has_projects: bool) -> [String; 6] {
+    let lead = if has_projects { "name, project" } else { "name" };
+    LAYOUTS.map(|columns| format!("{lead}, {}", columns.join(", ")))
 }
 
-pub fn print(entries: &[&Entry], has_projects: bool, output: &Output, context: &Context) -> Result {
-    let (mut table, mut is_narrowed) = (String::new(), false);
-    for layout in LAYOUTS {
-        table = Output::new(context, &format(layout, has_projects))?
-            .render(entries.iter().map(|entry| entry.row()))
-            .concat();
-        is_narrowed = layout != LAYOUTS[0];
-        if context.ui.width().is_none_or(|width| table.lines().all(|line| line.len() <= width)) {
-            break;
-        }
-    }
-    output.text(&table)?;
+pub fn print(entries: &[Entry], output: &Output, context: &Context) -> Result {
+    let printed = output.rows(entries.iter().map(Entry::row))?;
+    let entries = output.choose(entries, Entry::row);
     if entries.is_empty() {
         context.ui.note("There are no requests to show.");
         return Ok(());
@@ -60,15 +52,11 @@ pub fn print(entries: &[&Entry], has_projects: bool, output: &Output, context: &
             .ui
             .note(format!("For {} the deadline {ERRS_EARLY}.", counted(early.len(), "request"))),
     }
-    if is_narrowed {
+    if printed.is_narrowed {
         context.ui.note(format!(
             "`{}` shows the rest.",
             context.settings.invocation.command("status NAME")
         ));
     }
     Ok(())
-}
-
-fn format(columns: &[&str], has_projects: bool) -> String {
-    format!("table(name, {}{})", if has_projects { "project, " } else { "" }, columns.join(", "))
 }

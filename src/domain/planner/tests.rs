@@ -5,10 +5,14 @@ use proptest::prelude::*;
 use super::*;
 use crate::domain::catalog::Catalog;
 use crate::domain::need::Alternative;
+use crate::domain::time::Window;
 
 /// Every time here is a number of these.
 const TICK: TimeDelta = TimeDelta::hours(12);
 const LAST_START: i32 = 20;
+
+/// The finish, the number of parts, and the changes of zone.
+type Rank = (Time, u32, u32);
 
 fn at(ticks: i32) -> Time {
     Time::UNIX_EPOCH + TICK * ticks
@@ -100,7 +104,11 @@ proptest! {
         };
         need.bounds.start.to = start_before.map(at);
 
-        let planned = best(&stretches, &need, at(LAST_START));
+        let mut planner =
+            Planner { stretches: &stretches, last_start: at(LAST_START), is_out_of_time: &|| true };
+        prop_assert!(planner.best(&need).is_err());
+        planner.is_out_of_time = &|| false;
+        let planned = planner.best(&need).unwrap();
         prop_assert_eq!(
             planned.as_deref().map(rank),
             brute_force(&mut Vec::new(), length, &stretches, &need)

@@ -5,7 +5,9 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::domain::hardware::Hardware;
+use crate::domain::limits::{LONGEST, SHORTEST};
 use crate::domain::need::Alternative;
+use crate::domain::work::Work;
 
 const ZONES: [&str; 3] = ["us-east5-a", "us-east5-b", "us-east5-x"];
 const SIZES: [u32; 6] = [1, 4, 8, 16, 32, 64];
@@ -63,17 +65,89 @@ impl Supply {
             free.retain(|_| !question.policy.contains_key(&zone));
             let status = if free.is_empty() { "NO_CAPACITY" } else { "RECOMMENDED" };
             answer.others.insert(zone.clone(), ZoneStatus { status: status.into(), details: None });
-            let cut = |window: Window| Window::lasting(window.start, window.length().min(LONGEST));
+            let longest = question.length.to.unwrap();
+            let cut = |window: Window| Window::lasting(window.start, window.length().min(longest));
             windows.extend(free.into_iter().map(|window| (zone.clone(), cut(window))));
         }
+        // Only for an exact length is the earliest window sure to come.
+        let first = windows.iter().map(|(_, window)| window.start).min();
+        windows.retain(|(_, it)| {
+            question.length.from != question.length.to || Some(it.start) == first
+        });
         answer.best = rng.choice(windows);
         answer.best.iter().for_each(|(zone, _)| drop(answer.others.remove(zone)));
         answer
     }
 }
 
+/// Answers the questions in a random order.
+fn survey(supply: &Supply, need: &Need, depth: Depth, seed: u64) -> Market<BadAnswer> {
+    let (catalog, rng) = (Catalog::built_in(), &mut fastrand::Rng::with_seed(seed));
+    let (mut survey, mut probes) = Survey::start(need, depth, &catalog, at(0));
+    while !probes.is_empty() {
+        let probe = probes.swap_remove(rng.usize(..probes.len()));
+        let answer = supply.advise(&survey.question(&probe), rng);
+        probes.extend(survey.record(probe, Ok(answer)));
+    }
+    survey.finish()
+}
+
+fn need_of_gpus(sizes: Vec<u32>, speed: f64) -> Need {
+    let catalog = Catalog::built_in();
+    let hardware = catalog.machines("a4-highgpu-8g".parse().unwrap(), 1, None);
+    let one = Alternative { sizes, speed: Some(speed), ..Alternative::new(hardware, &catalog) };
+    let mut need = Need { alternatives: vec![one], length: SHORTEST, ..Need::default() };
+    need.scope.regions.insert("us-east5".parse().unwrap());
+    need
+}
+
+fn blocks() -> impl Strategy<Value = Vec<(usize, u32, i64, i64)>> {
+    let hours = prop_oneof![3 => 1..600_i64, 1 => 1..250 * 24_i64];
+    prop::collection::vec((0..3_usize, 1..40_u32, 0..65 * 24_i64, hours), 0..12)
+}
+
 proptest! {
     #![proptest_config(proptest::test_runner::Config { cases: 100, ..crate::seeded() })]
+
+    #[test]
+    fn each_zone_gets_the_window_that_finishes_the_work_first(
+        blocks in blocks(),
+        hours in prop_oneof![1..20_000, 1..400_000],
+        (least, most, speed) in (1..12_u32, 12..81_u32, 5..30),
+        deadline in prop::option::of(10 * 24..100 * 24_i64),
+        seed: u64,
+    ) {
+        let supply = Supply::new(&blocks);
+        let mut need = need_of_gpus((least..=most).collect(), f64::from(speed) / 10.0);
+        need.work = Some(Work { hours: f64::from(hours), has_count: true });
+        need.bounds.end_before = deadline.map(at);
+        let rows = survey(&supply, &need, Depth::FirstWindow, seed).offers(&need);
+        prop_assert!(rows.is_sorted_by_key(|row| row.window.end));
+
+        let reach = need.reach(&need.alternatives[0].hardware, &Catalog::built_in(), at(0));
+        for (number, zone) in ZONES.into_iter().enumerate() {
+            let first_end = |count: u32| {
+                let hours = (10 * hours as u32).div_ceil(8 * count * speed as u32).max(24);
+                let length = Some(TimeDelta::hours(hours.into())).filter(|it| *it <= LONGEST)?;
+                let end = supply.stretches(number, count, reach, length).first()?.start + length;
+                deadline.is_none_or(|last| end <= at(last)).then_some((end, count, length))
+            };
+            let row = rows.iter().find(|row| *row.zone == *zone);
+            prop_assert_eq!(
+                row.map(|row| (row.window.end, row.hardware.count(), row.window.length())),
+                (least..=most).filter_map(first_end).min()
+            );
+        }
+    }
+
+    #[test]
+    fn a_map_has_the_largest_block_exactly(blocks in blocks(), seed: u64) {
+        let (supply, need) = (Supply::new(&blocks), need_of_gpus(vec![1, 2, 4, 8, 16, 32, 64, 80], 1.0));
+        let rows = survey(&supply, &need, Depth::EveryStretch, seed).offers(&need);
+        let reach = need.reach(&need.alternatives[0].hardware, &Catalog::built_in(), at(0));
+        let is_free = |count: &u32| (0..3).any(|zone| !supply.stretches(zone, *count, reach, SHORTEST).is_empty());
+        prop_assert_eq!(rows.iter().map(|row| row.hardware.count()).max(), (1..=80).rfind(is_free));
+    }
 
     #[test]
     fn a_map_is_true_and_whole(

@@ -7,6 +7,8 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::thread::JoinHandle;
 
+use gcap::Program;
+
 use super::Run;
 use super::lab::{Lab, capture};
 
@@ -15,13 +17,19 @@ pub struct Runner {
     /// The call that waits at the gate. There is none once the run has ended.
     waiting: Option<(TcpStream, String)>,
     thread: JoinHandle<Run>,
+    /// Whether any reply was lost, spoiled, or an error that a healthy server would not give.
+    pub has_met_trouble: bool,
 }
 
 impl Runner {
     pub fn start(lab: &Lab, machine: &str, line: &str, seed: u64) -> Self {
+        Self::start_with(seed, lab.program_on(machine, line))
+    }
+
+    pub fn start_with(seed: u64, program: Program) -> Self {
         let gate = TcpListener::bind("127.0.0.1:0").unwrap();
         let address = gate.local_addr().unwrap();
-        let program = (lab.program_on(machine, line))
+        let program = program
             .env("CLOUDSDK_API_ENDPOINT_OVERRIDES_COMPUTE", format!("http://{address}"))
             .env("CLOUDSDK_API_ENDPOINT_OVERRIDES_STORAGE", format!("http://{address}"));
         let thread = std::thread::spawn(move || {
@@ -31,11 +39,15 @@ impl Runner {
             TcpStream::connect(address).unwrap().write_all(b"END\r\n\r\n").unwrap();
             run
         });
-        Self { waiting: next_call(&gate), gate, thread }
+        Self { waiting: next_call(&gate), gate, thread, has_met_trouble: false }
     }
 
     pub fn has_ended(&self) -> bool {
         self.waiting.is_none()
+    }
+
+    pub fn is_about_to(&self, call: &str) -> bool {
+        self.waiting.as_ref().is_some_and(|(_, next)| next.starts_with(call))
     }
 
     /// Lets one call through, and waits for the run's next.
@@ -45,6 +57,7 @@ impl Runner {
         let closing = call.replacen("\r\n", "\r\nConnection: close\r\n", 1);
         server.write_all(closing.as_bytes()).unwrap();
         let reply = io::read_to_string(server).unwrap_or_default();
+        self.has_met_trouble |= is_trouble(&reply);
         drop(client.write_all(reply.as_bytes()));
         drop(client);
         self.waiting = next_call(&self.gate);
@@ -56,6 +69,16 @@ impl Runner {
             self.waiting = next_call(&self.gate);
         }
         self.thread.join().unwrap()
+    }
+}
+
+fn is_trouble(reply: &str) -> bool {
+    let Some((head, body)) = reply.split_once("\r\n\r\n") else { return true };
+    let is_whole = serde_json::from_str::<serde_json::Value>(body).is_ok();
+    match &head[9..12] {
+        "204" => !body.is_empty(),
+        "200" | "404" | "409" | "412" => !is_whole || body.contains("INTERNAL_ERROR"),
+        _ => true,
     }
 }
 

@@ -21,7 +21,13 @@ pub struct Lab {
 }
 
 #[derive(Clone, Default)]
-struct Capture(Arc<Mutex<Vec<u8>>>);
+pub struct Capture(Arc<Mutex<Vec<u8>>>);
+
+impl Capture {
+    pub fn text(&self) -> String {
+        String::from_utf8(self.0.lock().unwrap().clone()).unwrap()
+    }
+}
 
 impl Write for Capture {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
@@ -36,9 +42,7 @@ impl Write for Capture {
 pub fn capture(program: Program) -> Run {
     let (out, err) = (Capture::default(), Capture::default());
     let exit = program.streams(out.clone(), err.clone()).run().into();
-    let [out, err] =
-        [out, err].map(|text| String::from_utf8(text.0.lock().unwrap().clone()).unwrap());
-    Run { exit, out, err }
+    Run { exit, out: out.text(), err: err.text() }
 }
 
 /// A command on the simulated clock, with a project and nothing else.

@@ -14,7 +14,7 @@ pub struct Machines {
     pub count: u32,
     pub gpus: Option<(Gpu, u32)>,
     pub slices: Option<Slices>,
-    pub disk: Option<String>,
+    pub disk: Option<&'static str>,
 }
 
 /// TPUs come as one slice, or as several of the largest.
@@ -36,7 +36,6 @@ struct Tools {
 #[derive(Deserialize)]
 pub struct Gpu {
     pub kind: String,
-    disk: Option<String>,
     pub xpk: Option<String>,
 }
 
@@ -47,6 +46,7 @@ pub struct Tpu {
     /// xpk's types count cores, of which a chip has `cores`.
     pub xpk: Option<String>,
     pub cores: u32,
+    pub least_for_xpk: u32,
     is_cubic: bool,
     /// GKE takes its topology through a workload policy.
     pub takes_policy: bool,
@@ -61,12 +61,9 @@ impl Machines {
         let (version, chips) = match hardware {
             Hardware::Tpu { version, chips, .. } => (version, *chips),
             Hardware::Vm { machine_type, count } => {
-                let unknown = Gpu { kind: "GPU_TYPE".into(), disk: None, xpk: None };
+                let unknown = Gpu { kind: "GPU_TYPE".into(), xpk: None };
                 let gpu = tools.gpus.remove(&**machine_type).unwrap_or(unknown);
-                let disk = gpu
-                    .disk
-                    .clone()
-                    .or(machine_type.starts_with("h4d-").then(|| "hyperdisk-balanced".into()));
+                let disk = boot_disk(machine_type);
                 let gpus = catalog.accelerators(hardware).map(|each| (gpu, each.count));
                 return Self {
                     machine_type: machine_type.to_string(),
@@ -103,8 +100,27 @@ impl Machines {
         }
     }
 
+    pub fn lacks_vertex(&self) -> bool {
+        ["a3-edgegpu-", "ct5p-"].iter().any(|start| self.machine_type.starts_with(start))
+    }
+
+    /// Without networks of their own, these VMs' GPUs cannot reach each other by RDMA.
+    pub fn need_gpu_network(&self) -> bool {
+        let has_roce = ["a3-ultragpu-", "a4-"].iter().any(|it| self.machine_type.starts_with(it));
+        has_roce && self.count > 1
+    }
+
     /// The slices, if each has several hosts.
     pub fn linked(&self) -> Option<&Slices> {
         self.slices.as_ref().filter(|_| self.count > 1)
     }
+}
+
+/// For the machine types that some tools' default disk cannot boot.
+pub fn boot_disk(machine_type: &str) -> Option<&'static str> {
+    let begins = |starts: &[&str]| starts.iter().any(|start| machine_type.starts_with(start));
+    if begins(&["a3-ultragpu-", "a4-", "g4-", "h4d-"]) {
+        return Some("hyperdisk-balanced");
+    }
+    begins(&["a3-"]).then_some("pd-ssd")
 }

@@ -1,0 +1,151 @@
+//! `--record`: a run's calls as a HAR file that is safe to attach to a public report.
+//!
+//! Attempts are kept as they were, and disguised when the file is written. Only then are all the
+//! names known that an error's text may repeat.
+
+mod disguise;
+
+use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+use std::{fs, io};
+
+use reqwest::{Method, StatusCode, Url};
+use serde_json::{Value, json};
+
+use self::disguise::Disguise;
+use crate::domain::time::{Time, rfc3339};
+use crate::http::{Failure, Response, redact};
+
+/// The only headers that gcap reads.
+const HEADERS: [&str; 3] = ["content-type", "retry-after", "x-goog-generation"];
+
+pub struct Recording {
+    pub path: PathBuf,
+    /// Projects that an error may name, though no URL does.
+    projects: Vec<String>,
+    attempts: Mutex<Vec<Attempt>>,
+}
+
+struct Attempt {
+    started: Time,
+    took: Duration,
+    method: Method,
+    url: Url,
+    body: Option<String>,
+    reply: Result<Reply, String>,
+}
+
+struct Reply {
+    status: StatusCode,
+    headers: Vec<(&'static str, String)>,
+    body: String,
+}
+
+impl Recording {
+    /// Writes the file at once, so that a bad path cannot come to light after a purchase.
+    pub fn create(path: PathBuf, projects: Vec<String>) -> io::Result<Self> {
+        let recording = Self { path, projects, attempts: Mutex::default() };
+        recording.save().map(|()| recording)
+    }
+
+    /// An attempt is entered before it is sent, as one that never ends matters most of all.
+    pub(super) fn begin(
+        &self,
+        started: Time,
+        method: &Method,
+        url: &Url,
+        body: Option<&str>,
+    ) -> usize {
+        let mut attempts = self.attempts();
+        attempts.push(Attempt {
+            started,
+            took: Duration::ZERO,
+            method: method.clone(),
+            url: url.clone(),
+            body: body.map(Into::into),
+            reply: Err("the run ended before the reply".into()),
+        });
+        attempts.len() - 1
+    }
+
+    pub(super) fn end(
+        &self,
+        number: usize,
+        took: Duration,
+        response: &Result<Response, Failure>,
+        token: Option<&str>,
+    ) {
+        let reply = response.as_ref().map(|Response { status, headers, body }| {
+            let header = |name| Some((name, redact(headers.get(name)?.to_str().ok()?, token)));
+            let headers = HEADERS.into_iter().filter_map(header).collect();
+            Reply { status: *status, headers, body: redact(&String::from_utf8_lossy(body), token) }
+        });
+        let attempt = &mut self.attempts()[number];
+        (attempt.took, attempt.reply) = (took, reply.map_err(ToString::to_string));
+    }
+
+    pub fn save(&self) -> io::Result<()> {
+        let (attempts, mut disguise) = (self.attempts(), Disguise::new(&self.projects));
+        // Two passes only learn the names: those in fields, and then those in texts.
+        for reads_texts in [false, true] {
+            disguise.reads_texts = reads_texts;
+            attempts.iter().for_each(|attempt| drop(attempt.entry(&mut disguise)));
+        }
+        let entries = Value::from_iter(attempts.iter().map(|attempt| attempt.entry(&mut disguise)));
+        let creator = json!({"name": "gcap", "version": env!("CARGO_PKG_VERSION")});
+        let har = json!({"log": {"version": "1.2", "creator": creator, "entries": entries}});
+        fs::write(&self.path, format!("{har:#}\n"))
+    }
+
+    fn attempts(&self) -> MutexGuard<'_, Vec<Attempt>> {
+        self.attempts.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Attempt {
+    fn entry(&self, disguise: &mut Disguise) -> Value {
+        let (url, millis) = (disguise.url(&self.url), self.took.as_millis() as u64);
+        let mut request = message(pairs(url.query_pairs()), "queryString");
+        (request["method"], request["url"]) = (self.method.as_str().into(), url.as_str().into());
+        request["headers"] = json!([]);
+        if let Some(body) = &self.body {
+            request["postData"] =
+                json!({"mimeType": "application/json", "text": disguise.body(body, false)});
+        }
+        let reply = self.reply.as_ref().ok();
+        let headers = reply.iter().flat_map(|reply| reply.headers.iter().cloned());
+        let mut response = message(pairs(headers), "headers");
+        let text =
+            reply.map(|it| disguise.body(&it.body, !it.status.is_success())).unwrap_or_default();
+        response["content"] =
+            json!({"size": text.len(), "mimeType": "application/json", "text": text});
+        // HAR has the status 0 for an attempt without a reply.
+        response["status"] = reply.map_or(0, |reply| reply.status.as_u16()).into();
+        response["statusText"] = match &self.reply {
+            Ok(reply) => reply.status.canonical_reason().unwrap_or_default().into(),
+            Err(why) => disguise.text(why).into(),
+        };
+        response["redirectURL"] = "".into();
+        json!({
+            "startedDateTime": rfc3339(self.started),
+            "time": millis,
+            "timings": {"send": 0, "wait": millis, "receive": 0},
+            "cache": {},
+            "request": request,
+            "response": response,
+        })
+    }
+}
+
+/// What HAR requires of a request and a response alike, with one list of pairs.
+fn message(pairs: Value, key: &str) -> Value {
+    json!({"httpVersion": "", "cookies": [], "headersSize": -1, "bodySize": -1, key: pairs})
+}
+
+fn pairs(pairs: impl Iterator<Item = (impl AsRef<str>, impl AsRef<str>)>) -> Value {
+    pairs.map(|(name, value)| json!({"name": name.as_ref(), "value": value.as_ref()})).collect()
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,138 @@
+use std::collections::BTreeSet;
+
+use proptest::prelude::*;
+use reqwest::header::{HeaderMap, HeaderName};
+
+use super::*;
+use crate::api::permissions::Granted;
+use crate::api::storage::{Deleted, Object, Written};
+use crate::api::{Advice, Operation, Page, Refusal, Reply as _, Resource};
+use crate::domain::catalog::Catalog;
+use crate::domain::lifecycle::Stage;
+use crate::domain::spot::Question;
+
+fn read_resource(resource: &Resource, path: &str) {
+    if path.contains("futureReservations") {
+        let held = resource.request(&Catalog::built_in());
+        let is_whole = held.window.is_some() && (held.hardware.is_some() || !held.calendar);
+        assert!(is_whole && held.reported_stage() != Stage::Unknown, "{}", resource.0);
+    } else if path.contains("reservations") {
+        assert!(resource.reservation().in_use.is_some(), "{}", resource.0);
+    }
+}
+
+/// Reads a reply as the command that made the call did, and names the reader.
+fn read(entry: &Value) -> Result<&'static str, String> {
+    let text = |value: &Value| value.as_str().unwrap().to_owned();
+    let url: Url = text(&entry["request"]["url"]).parse().unwrap();
+    let (method, response) = (text(&entry["request"]["method"]), &entry["response"]);
+    let (path, body) = (url.path(), &text(&response["content"]["text"]));
+    let header = |it: &Value| {
+        (text(&it["name"]).parse::<HeaderName>().unwrap(), text(&it["value"]).parse().unwrap())
+    };
+    let headers = &HeaderMap::from_iter(response["headers"].as_array().unwrap().iter().map(header));
+    let Ok(status) = StatusCode::from_u16(response["status"].as_u64().unwrap() as u16) else {
+        return Ok("no reply");
+    };
+    let last = path.rsplit('/').next().unwrap();
+    let advice = || Advice::decode(body, headers);
+    Ok(match (&*method, last) {
+        _ if !status.is_success() => Refusal::read(status, body).map_or("foreign", |_| "refusal"),
+        (_, "calendarMode") => advice()?.answer().map(|_| "answer").map_err(|it| it.to_string())?,
+        (_, "capacity") => {
+            let (region, question) = ("us-east5".parse()?, Question::new(Vec::new(), 1));
+            advice()?.placements(&region, &question).map(|_| "spot").map_err(|it| it.to_string())?
+        }
+        (_, "capacityHistory" | "calendarModeExtension") => advice().map(|_| "advice")?,
+        _ if last.ends_with(":testIamPermissions") => {
+            Granted::decode(body, headers).map(|_| "granted")?
+        }
+        ("GET", _) if path.contains("/b/") => Object::decode(body, headers).map(|_| "object")?,
+        ("POST", "o") => Written::decode(body, headers).map(|_| "object")?,
+        _ if path.contains("/b/") => Deleted::decode(body, headers).map(|_| "object")?,
+        ("GET", "futureReservations" | "reservations" | "instances" | "regions") => {
+            for item in Page::decode(body, headers)?.into_items().drain() {
+                read_resource(&item.map_err(|it| it.to_string())?, path);
+            }
+            "page"
+        }
+        ("GET", _) if !path.contains("/operations/") => {
+            read_resource(&Resource::decode(body, headers)?, path);
+            "resource"
+        }
+        _ => Operation::decode(body, headers).map(|_| "operation")?,
+    })
+}
+
+#[test]
+fn every_recording_among_the_fixtures_can_be_read() {
+    let mut readers = BTreeSet::new();
+    for file in
+        fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/recordings")).unwrap()
+    {
+        let file = file.unwrap().path();
+        let har: Value = serde_json::from_str(&fs::read_to_string(&file).unwrap()).unwrap();
+        for entry in har["log"]["entries"].as_array().unwrap() {
+            readers.insert(read(entry).unwrap_or_else(|why| panic!("{file:?}: {why}: {entry}")));
+        }
+    }
+    let all = ["answer", "granted", "object", "operation", "page", "refusal", "resource", "spot"];
+    assert!(readers.is_superset(&all.into()), "{readers:?}");
+}
+
+fn reading() -> Disguise {
+    let mut disguise = Disguise::new(&["acme".into()]);
+    disguise.body(r#"{"name": "moonshot", "description": "for the big launch"}"#, false);
+    disguise.reads_texts = true;
+    disguise
+}
+
+#[test]
+fn an_errors_text_keeps_all_but_the_names() {
+    for (text, shown) in [
+        (
+            "The resource 'projects/acme/zones/us-east5-a/futureReservations/moonshot-2' already exists.",
+            "The resource 'projects/project1/zones/us-east5-a/futureReservations/name1-2' already exists.",
+        ),
+        (
+            "ann@acme.example does not have storage.objects.get access to gs://vault/a/b.json.",
+            "address1 does not have storage.objects.get access to gs://bucket1/[hidden]/[hidden].",
+        ),
+        (
+            "Invalid value for field 'resource.description': 'for the big launch'. At most 80 of a3-highgpu-8g",
+            "Invalid value for field 'resource.description': 'description1'. At most 80 of a3-highgpu-8g",
+        ),
+        (
+            "Project 987654321012 (acme) may not share with 'partner' or other-team at 10.1.2.3",
+            "Project 100000000001 (project1) may not share with 'name2' or name3 at name4",
+        ),
+        ("No 'workloadType' for H100 on 2027-01-05", "No 'workloadType' for H100 on 2027-01-05"),
+        ("cannot connect to proxy.acme.example: refused", "cannot connect to name2: refused"),
+    ] {
+        assert_eq!(reading().text(text), shown);
+    }
+}
+
+proptest! {
+    #![proptest_config(crate::seeded())]
+
+    #[test]
+    fn no_name_shows_wherever_it_is(
+        name in "zq[a-z]{3}(-[a-z0-9]{1,3}){0,2}",
+        field in "x[a-zA-Z]{3}",
+        before in "[ -~]{0,6}[ '\"(/=]",
+        after in "([ '\")/,.] [ -~]{0,6})?",
+    ) {
+        let link = format!("https://{name}.example/{name}/projects/{name}/zones/us-east5-a/reservations/{name}");
+        let body = json!({
+            "selfLink": link, "status": {&field: name, name.clone() + "-": 1}, &field: {&name: [name]},
+            "shareSettings": {"projectMap": {&name: {"projectId": name}}},
+            "params": {"resourceManagerTags": {&name: name}},
+            "error": {"message": format!("{before}{name}{after}")},
+        });
+        let mut disguise = reading();
+        let url = disguise.url(&format!("{link}?filter={name}&trace={name}&name={name}").parse().unwrap());
+        let shown = disguise.body(&body.to_string(), false) + url.as_str();
+        prop_assert!(!shown.contains(&name[..5]) && shown.contains("us-east5-a"), "{}", shown);
+    }
+}

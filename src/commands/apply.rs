@@ -1,0 +1,179 @@
+//! `apply`
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+
+use super::Examples;
+use super::flags::global::demo;
+use super::flags::lock::Lock;
+use super::flags::policy;
+use super::flags::values::prices;
+use super::offers::{self, PartRow};
+use super::output::{Output, Rows};
+use super::purchase::closing;
+use super::purchase::consent::Consent;
+use super::reservations::change::unprinted;
+use super::row::row;
+use crate::config::read_text;
+use crate::context::{Context, flag};
+use crate::domain::booking::Wanted;
+use crate::domain::money::Usd;
+use crate::domain::plan::{self, Purchase};
+use crate::domain::plan_file::{PlanFile, Run};
+use crate::domain::prices::Prices;
+use crate::error::{Error, Result};
+use crate::workflow::apply;
+use crate::workflow::buyer::{Buyer, Terms};
+use crate::workflow::receipt::{Entry, Outcome, Receipt, Setback};
+
+const EXAMPLES: &str = "\
+Examples:
+  gcap plan train --gpu=h200 --gpu-count=128 --duration=45d --max-parts=3 \\
+    --out=train.plan
+  gcap apply train.plan --max-cost=1100000 --yes
+
+If a part is lost, it cancels what it bought, and exits 5 if some of that stays
+billed. It is safe to run again: only what is missing is bought.";
+
+#[derive(Args)]
+#[command(examples = EXAMPLES)]
+pub struct Apply {
+    /// What `gcap plan --out` saved
+    file: PathBuf,
+    /// Buy without asking. --quiet does not mean this
+    #[arg(long, short)]
+    yes: bool,
+    /// Refuse a plan whose estimated total is higher, or unknown
+    #[arg(long, value_name = "USD")]
+    max_cost: Option<Usd>,
+    /// US dollars an hour for one VM or chip. The higher of this and the file's counts
+    #[arg(long, value_name = "USD|MODEL=USD,...", value_parser = prices)]
+    hourly_price: Option<Prices>,
+    #[command(flatten)]
+    lock: Lock,
+}
+
+row! {
+    struct Row<'a> {
+        ..part: PartRow<'a>;
+        /// Whether this run bought it and holds it. Null where that is unknown.
+        bought: Option<bool>,
+        outcome: &'static str,
+        differences: Vec<String>,
+    }
+}
+
+impl Apply {
+    pub fn run(self, context: &Context) -> Result {
+        let output = Output::of_rows::<Row>(context, &layouts(), &Rows::default(), None)?;
+        let consent = Consent::new(self.yes, context)?;
+        let stores = self.lock.stores(&context.settings)?;
+        policy::require_readable(context)?;
+        let file = read(&self.file)?;
+        let parts = self.check(&file, context)?;
+        if context.settings.demo {
+            context.online.answer_with(demo(&context.clock, file.created_at));
+        }
+
+        let order = file.order();
+        let terms = Terms {
+            max_cost: self.max_cost,
+            skip_validation: context.settings.skip_validation,
+            stores: &stores,
+            may_repeat: true,
+            follows: file.follows(),
+        };
+        let wanted = Wanted::for_parts(&order, &parts, file.models(context.catalog()));
+        let agree = |missing: &[Purchase]| consent.agree(&order.name, missing, context);
+        let receipt =
+            context.online(async |job| apply::run(job, Buyer::new(wanted, terms), agree).await)?;
+        match &receipt.setback {
+            Some(Setback::NoConsent(missing))
+                if let Some(ending) = consent.end_unasked(missing, &output, context) =>
+            {
+                return ending;
+            }
+            None if consent == Consent::DryRun => return output.dry_run::<()>(&[]),
+            _ => {}
+        }
+
+        let rows =
+            parts.iter().zip(&receipt.entries).map(|(part, entry)| row(part, entry, context));
+        let is_untried = |entry: &Entry| matches!(entry.outcome, Outcome::Skipped);
+        let printed = if receipt.entries.iter().all(is_untried) {
+            Ok(())
+        } else {
+            output.rows(rows).map(drop)
+        };
+        let closed = closing::words(&receipt, &order, context);
+        closed.map_err(|error| error.hints(self.plan_again(&file, &receipt, context)))?;
+        printed.map_err(|error| unprinted(error, &receipt.entries[0].id, context))
+    }
+
+    fn check(&self, file: &PlanFile, context: &Context) -> Result<Vec<Purchase>> {
+        let backend = context.settings.backend()?;
+        let project = context.check(|problems| context.project(problems))?;
+        let run = Run {
+            backend,
+            project: &project,
+            catalog: context.catalog(),
+            now: context.now(),
+            prices: self.hourly_price.as_ref(),
+            spelling: &flag,
+        };
+        context.check(|problems| {
+            let parts = file.check(&run, problems)?;
+            plan::check_cap(&parts, self.max_cost, problems);
+            Some(parts)
+        })
+    }
+
+    /// A new plan is of use where a part is lost and no other is held.
+    fn plan_again(&self, file: &PlanFile, receipt: &Receipt, context: &Context) -> Option<String> {
+        let is_in_use = matches!(receipt.setback, Some(Setback::Conflict(_)));
+        receipt.setback.as_ref().filter(|setback| setback.is_loss() && !is_in_use)?;
+        let command = format!("plan {}", file.name);
+        let command = context.settings.invocation.in_project(&command, &file.project);
+        let command = command.with_arguments(&file.flags).flag("out", self.file.display());
+        let keeps_name =
+            |entry: &Entry| matches!(entry.outcome, Outcome::Cancelled | Outcome::Billed(_));
+        Some(if receipt.entries.iter().any(keeps_name) {
+            format!("a part keeps its name until it is deleted, so plan under another: {command}")
+        } else {
+            format!("plan again: {command}")
+        })
+    }
+}
+
+fn layouts() -> [String; 2] {
+    let (start, cost) = (offers::START, offers::COST);
+    let cancel_by = "cancelBy.date('%b %d %H:%M', tz=CHOSEN, undefined=-):label=CANCEL_BY";
+    [
+        format!("name, zone, {start}, {cost}, {cancel_by}, outcome"),
+        format!("name, zone, {cost}, outcome"),
+    ]
+}
+
+fn read(path: &Path) -> Result<PlanFile> {
+    let text = read_text(path).map_err(|why| why.to_string());
+    let file = text.and_then(|text| PlanFile::parse(&text));
+    file.map_err(|why| Error::usage(format!("cannot use the plan {}: {why}", path.display())))
+}
+
+fn row<'a>(part: &'a Purchase, entry: &Entry, context: &Context) -> Row<'a> {
+    let outcome = match &entry.outcome {
+        Outcome::Billed(part) if part.bought == Some(true) => "bought",
+        Outcome::Billed(_) => "held",
+        Outcome::Cancelled => "cancelled",
+        Outcome::Lost => "lost",
+        Outcome::Skipped => "skipped",
+        Outcome::Unknown(..) => "unknown",
+    };
+    let deadline = entry.billed().and_then(|part| part.held.cancel_deadline(context.now()));
+    let mut part = PartRow::new(part, context.now());
+    part.offer.cancel_by = deadline.map(|deadline| deadline.at);
+    let differences = entry.billed().into_iter().flat_map(|part| &part.differences);
+    let differences = differences.map(ToString::to_string).collect();
+    Row { part, bought: entry.bought(), outcome, differences }
+}

@@ -1,0 +1,124 @@
+//! The words around a plan: its summary, what is in its way, and what would make one.
+
+use crate::commands::offers::misses;
+use crate::commands::purchase::review::{self, Field};
+use crate::context::Context;
+use crate::domain::booking::{Conflict, Verdict, Wanted};
+use crate::domain::need::Need;
+use crate::domain::plan::{Order, Purchase};
+use crate::domain::planner::Loosening;
+use crate::domain::problems::counted;
+use crate::domain::time::{Time, show_duration};
+use crate::error::{Error, Exit};
+use crate::render::markdown;
+use crate::workflow::planning::{Failure, Planned};
+
+pub fn summary(parts: &[Purchase], planned: &Planned, now: Time, context: &Context) -> Vec<Field> {
+    let mut fields = review::terms(parts, |part| part.cancel_by(now), context);
+    fields.insert(1, ("Ends", context.show_time(parts[parts.len() - 1].offer.window.end)));
+    fields.extend((parts.len() > 1).then(|| review::gaps(parts)));
+    match &planned.single {
+        Some(one) => {
+            let (zone, end) = (&one.zone, context.show_time(one.window.end));
+            fields.push(("Whole", format!("the best single window is in {zone}, ending {end}")));
+        }
+        None if parts.len() > 1 && planned.market.is_complete() => {
+            fields.push(("Whole", "no single window is long enough".into()));
+        }
+        None => {}
+    }
+    fields
+}
+
+/// The whole review, for a pull request.
+pub fn markdown(
+    order: &Order,
+    table: &str,
+    mut fields: Vec<Field>,
+    apply_by: Time,
+    context: &Context,
+) -> String {
+    if order.options.shared_projects().is_empty() {
+        fields.push(("Shared", "with no other project".into()));
+    }
+    fields.extend(order.options.description.clone().map(|text| ("Note", text)));
+    fields.push((
+        "Apply by",
+        format!("{}; until then a plan holds no capacity", context.show_time(apply_by)),
+    ));
+    let item = |(label, text): &Field| format!("- **{label}:** {}\n", markdown::escape(text));
+    let items = String::from_iter(fields.iter().map(item));
+    let demo = if context.settings.demo { " The capacity is simulated." } else { "" };
+    format!(
+        "### Plan for {} in {}\n\n{table}\n{items}\nTimes are {}. Costs are estimates.{demo}\n",
+        order.name,
+        order.project,
+        markdown::escape(&context.settings.timezone.to_string())
+    )
+}
+
+/// Says if the name is live, as `apply` would find.
+pub fn warn_of_name(
+    planned: &Planned,
+    order: &Order,
+    parts: &[Purchase],
+    need: &Need,
+    context: &Context,
+) {
+    let held = match &planned.held {
+        Ok(held) => held,
+        Err(error) => {
+            return context
+                .ui
+                .warn(format!("cannot tell whether {} is booked: {error}", order.name));
+        }
+    };
+    let (name, wanted) = (&order.name, Wanted::for_parts(order, parts, need.models()));
+    let consequence = match wanted.verdict(held, &[], context.now()) {
+        Verdict::Conflict(Conflict::Others(_)) => "`apply` will buy nothing under this name",
+        _ if parts.is_empty() => "it may be what was wanted",
+        Verdict::Held | Verdict::HeldInPart => "`apply` buys only what is missing",
+        _ => "that is of another model, and is left alone",
+    };
+    for held in held {
+        context.ui.warn(format!("{name} is in use by {}; {consequence}", context.describe(held)));
+    }
+}
+
+pub fn no_plan(planned: &Planned, need: &Need, context: &Context) -> Error {
+    if let Some(error) = misses::incomplete(&planned.market, need) {
+        return error;
+    }
+    let parts = counted(need.splitting.max_parts as usize, "part");
+    Error::new(Exit::NoCapacity, format!("no plan {} in {parts}", misses::amount(need)))
+        .details(misses::reports(need, context))
+        .hints(planned.loosenings.iter().map(|it| format!("{} makes a plan", in_flags(it))))
+        .hints(planned.near.iter().map(|offer| misses::on_offer(offer, need, context)))
+        .hint(misses::map_hint(need, context))
+}
+
+fn in_flags(loosening: &Loosening) -> String {
+    match loosening {
+        Loosening::MaxParts(parts) => format!("--max-parts={parts}"),
+        Loosening::MinPart => "--min-part=1d".into(),
+        Loosening::MaxGap => "leaving out --max-gap".into(),
+        Loosening::OneZone => "leaving out --one-zone".into(),
+        Loosening::Everything(parts) => {
+            format!("--max-parts={parts}, without the other limits on parts,")
+        }
+        Loosening::Length(length) => format!("--duration={}", show_duration(*length)),
+    }
+}
+
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
+        match failure {
+            Failure::Unconfirmed(error) => {
+                Self::from(error).context("a part could not be confirmed")
+            }
+            Failure::Forbidden(breaches) => Self::forbidden("every plan", &breaches),
+            Failure::OutOfTime => Self::failed("time ran out before the best plan was found")
+                .hint("--timeout allows longer"),
+        }
+    }
+}

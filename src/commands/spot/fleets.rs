@@ -1,0 +1,149 @@
+//! The flags of `spot` that say which VMs are wanted, and each way to make them up.
+
+use clap::{ArgGroup, Args};
+
+use crate::commands::flags::gpus;
+use crate::commands::flags::hardware::SpotAttachmentFlags;
+use crate::commands::flags::values::{List, count};
+use crate::domain::catalog::{Catalog, GpuMachine};
+use crate::domain::hardware::Accelerator;
+use crate::domain::names::MachineType;
+use crate::domain::problems::{Field, Problems, listed};
+use crate::domain::spot::{self, Question};
+use crate::domain::{limits, rules};
+
+#[derive(Args)]
+#[command(group = ArgGroup::new("hardware").required(true).multiple(true))]
+#[command(group = ArgGroup::new("total").required(true))]
+pub struct Fleets {
+    /// The machine types, of which any will do; they are asked about five at a time
+    #[arg(long, visible_alias = "machine-type", value_name = "TYPE,...", group = "hardware")]
+    machine_types: Option<List>,
+    /// The GPUs, such as l4,a100; `gcap limits` lists them. An N1 machine type hosts those that attach
+    #[arg(long, value_name = "GPU,...", group = "hardware")]
+    gpu: Option<List>,
+    /// How many VMs
+    #[arg(long, visible_alias = "vm-count", value_name = "N", value_parser = count, group = "total")]
+    size: Option<u32>,
+    /// How many vCPUs in all; each machine type gets a row of its own
+    #[arg(long, value_name = "N", value_parser = count, group = "total")]
+    vcpus: Option<u32>,
+    /// How many GPUs in all; each way to make them up gets a row of its own
+    #[arg(long, value_name = "N", value_parser = count, group = "total")]
+    gpu_count: Option<u32>,
+    #[command(flatten)]
+    attachments: SpotAttachmentFlags,
+}
+
+impl Fleets {
+    /// What to ask of each place.
+    pub fn questions(&self, catalog: &Catalog, problems: &mut Problems) -> Vec<Question> {
+        let named = self.machine_types.as_deref().unwrap_or_default();
+        let mut types: Vec<MachineType> = problems.parse_all(Field::MachineType, named);
+        for machine_type in &types {
+            rules::refuse_gpu_name(machine_type, catalog, problems);
+        }
+        let mut machines = Vec::new();
+        for gpu in self.gpu.as_deref().unwrap_or_default() {
+            let ways = self.ways_to_have(gpu, catalog, problems);
+            machines.retain(|known| !ways.contains(known));
+            machines.extend(ways);
+        }
+        let (attached, built_in): (Vec<_>, Vec<_>) =
+            machines.into_iter().partition(|machine| machine.attached.is_some());
+        let is_host = |name: &mut MachineType| name.starts_with("n1-") && !attached.is_empty();
+        let hosts = Vec::from_iter(types.extract_if(.., is_host));
+        types.retain(|named| built_in.iter().all(|machine| machine.machine_type != *named));
+
+        // VMs with different numbers of GPUs are no stand-ins for each other.
+        let together = if self.size.is_some() { limits::MOST_SPOT_MACHINE_TYPES } else { 1 };
+        let alike = built_in.chunk_by(|a, b| a.count == b.count);
+        let alike =
+            alike.map(|group| Vec::from_iter(group.iter().map(|it| it.machine_type.clone())));
+        let mut questions = Vec::new();
+        for group in [types].into_iter().chain(alike) {
+            for types in group.chunks(together) {
+                questions.extend(self.question(types.into(), None, catalog, problems));
+            }
+        }
+        for machine in attached {
+            let gpus = machine.attached.map(|kind| Accelerator { kind, count: machine.count });
+            let types = if hosts.is_empty() { vec![machine.machine_type] } else { hosts.clone() };
+            questions.extend(self.question(types, gpus, catalog, problems));
+        }
+        questions
+    }
+
+    fn ways_to_have(
+        &self,
+        text: &str,
+        catalog: &Catalog,
+        problems: &mut Problems,
+    ) -> Vec<GpuMachine> {
+        let gpu = catalog.gpu_named(text).unwrap_or_default();
+        let mut machines = catalog.spot_machines_with(gpu);
+        let Some(fewest) = machines.iter().map(|machine| machine.count).min() else {
+            let rule = format!("the catalog has {}", listed(catalog.spot_gpu_names()));
+            problems.refuse(Field::Gpu.with(text), rule);
+            return machines;
+        };
+        let whole = catalog.machines_with(gpu);
+        if let Some(total) = self.gpu_count {
+            machines.retain(|machine| total > 0 && total % machine.count == 0);
+            if machines.is_empty() {
+                gpus::vm_count("--gpu-count", total, fewest, u32::MAX, problems);
+            }
+        } else if let Some((_, each)) = whole.first().filter(|(_, each)| *each > fewest) {
+            // A count of VMs has always meant those of calendar mode, where it has the GPU.
+            machines.truncate(whole.len());
+            let rule = format!("these are VMs of {each}; --gpu-count asks about smaller ones too");
+            problems.warn(Field::Gpu.with(text), rule);
+        }
+        machines
+    }
+
+    fn question(
+        &self,
+        types: Vec<MachineType>,
+        gpus: Option<Accelerator>,
+        catalog: &Catalog,
+        problems: &mut Problems,
+    ) -> Option<Question> {
+        let accelerators = Vec::from_iter(self.attachments.accelerator.iter().cloned().chain(gpus));
+        let attached = accelerators.iter().map(|gpus| gpus.count).reduce(u32::saturating_add);
+        let gpus_each = catalog.gpus_in(&types[0]).or(attached).filter(|each| *each > 0);
+        let size = self.vm_count(&types[0], gpus_each, problems)?;
+        let local_ssds = self.attachments.local_ssd_count;
+        let question = Question { accelerators, local_ssds, ..Question::new(types, size) };
+        question.check(problems);
+        Some(question)
+    }
+
+    fn vm_count(
+        &self,
+        name: &MachineType,
+        gpus: Option<u32>,
+        problems: &mut Problems,
+    ) -> Option<u32> {
+        let mut unknown = |unit| {
+            let rule = format!("gcap cannot tell how many {unit} this has; give --size");
+            problems.refuse(Field::MachineType.with(name), rule);
+            None
+        };
+        if let Some(total) = self.gpu_count {
+            let Some(each) = gpus else { return unknown("GPUs") };
+            return gpus::vm_count("--gpu-count", total, each, u32::MAX, problems);
+        }
+        let Some(total) = self.vcpus else { return self.size };
+        let Some(each) = spot::vcpus(name) else { return unknown("vCPUs") };
+        let count = total.div_ceil(each);
+        if total == 0 {
+            problems.refuse("--vcpus=0", "ask for at least 1");
+            return None;
+        } else if total % each != 0 {
+            let asked = u64::from(count) * u64::from(each);
+            problems.warn("--vcpus", format!("{name} is asked for {count} VMs, or {asked} vCPUs"));
+        }
+        Some(count)
+    }
+}

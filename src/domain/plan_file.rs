@@ -1,0 +1,388 @@
+//! A plan as a file that a colleague can review. `docs/plans.md` describes the format.
+//!
+//! Anyone can edit the file, so reading it trusts nothing: every limit and price is checked again.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use chrono::TimeDelta;
+use serde::{Deserialize, Serialize};
+
+use super::booking;
+use super::catalog::Catalog;
+use super::choice::Workload;
+use super::hardware::Hardware;
+use super::money::{Quote, Source, Usd};
+use super::names::{Name, Project, Zone};
+use super::need::Alternative;
+use super::plan::{self, Order, Purchase};
+use super::planner::MOST_PARTS;
+use super::prices::{self, Prices};
+use super::problems::{Field, Problems, Spelling};
+use super::request::{RequestOptions, Sharing};
+use super::rules::tpu_version;
+use super::time::{Time, Window, rfc3339};
+
+const VERSION: u64 = 1;
+/// The clocks of the machine that plans and of the one that applies may differ by this much.
+const CLOCK_SKEW: TimeDelta = TimeDelta::minutes(5);
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct PlanFile {
+    version: u64,
+    pub name: Name,
+    pub project: Project,
+    made_against: Backend,
+    #[serde(deserialize_with = "time")]
+    pub created_at: Time,
+    #[serde(deserialize_with = "time")]
+    apply_by: Time,
+    estimated_cost_usd: Option<u64>,
+    description: Option<String>,
+    #[serde(default)]
+    share_with: Vec<Project>,
+    parts: Vec<Part>,
+    /// Those with which to plan again.
+    #[serde(default)]
+    pub flags: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct Part {
+    name: Name,
+    reservation_name: Option<Name>,
+    zone: Zone,
+    hardware: String,
+    count: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    workload_type: Option<Workload>,
+    #[serde(deserialize_with = "time")]
+    start_time: Time,
+    #[serde(deserialize_with = "time")]
+    end_time: Time,
+    hourly_price_usd: Option<Usd>,
+    price_source: Option<PriceSource>,
+    estimated_cost_usd: Option<u64>,
+    cancel_by: Option<Time>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum PriceSource {
+    List,
+    /// From a flag, or from a catalog of the user's.
+    Given,
+}
+
+/// Which world a run acts in. A plan from one must never be applied in another.
+#[derive(Clone, Copy, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Backend {
+    Google,
+    Demo,
+    Emulator,
+    Loopback,
+}
+
+impl fmt::Display for Backend {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Google => "Google's API",
+            Self::Demo => "the demo",
+            Self::Emulator => "an emulator",
+            Self::Loopback => "a server on this machine",
+        })
+    }
+}
+
+/// The run that is to apply a plan.
+pub struct Run<'a> {
+    pub backend: Backend,
+    pub project: &'a Project,
+    pub catalog: &'a Catalog,
+    pub now: Time,
+    pub prices: Option<&'a Prices>,
+    /// For the fields that are no keys of the file.
+    pub spelling: Spelling<'a>,
+}
+
+impl PlanFile {
+    pub fn new(
+        order: &Order,
+        parts: &[Purchase],
+        times: Window,
+        flags: Vec<String>,
+        backend: Backend,
+    ) -> Self {
+        let part = |part @ Purchase { order, offer, .. }: &Purchase| Part {
+            name: order.name.clone(),
+            reservation_name: order.options.reservation_name.clone(),
+            zone: offer.zone.clone(),
+            hardware: offer.hardware.model().into(),
+            count: offer.hardware.count(),
+            workload_type: offer.hardware.workload(),
+            start_time: offer.window.start,
+            end_time: offer.window.end,
+            hourly_price_usd: offer.hourly_price.as_ref().map(|price| price.amount),
+            price_source: offer.hourly_price.as_ref().map(|price| match price.source {
+                Source::List { .. } => PriceSource::List,
+                _ => PriceSource::Given,
+            }),
+            estimated_cost_usd: offer.cost().map(|cost| cost.amount.whole_dollars()),
+            cancel_by: part.cancel_by(times.start),
+        };
+        Self {
+            version: VERSION,
+            name: order.name.clone(),
+            project: order.project.clone(),
+            made_against: backend,
+            created_at: times.start,
+            apply_by: times.end,
+            estimated_cost_usd: plan::total(parts).map(|total| total.amount.whole_dollars()),
+            description: order.options.description.clone(),
+            share_with: order.options.shared_projects().into(),
+            parts: parts.iter().map(part).collect(),
+            flags,
+        }
+    }
+
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let json: serde_json::Value =
+            serde_json::from_str(text).map_err(|why| format!("it is not JSON: {why}"))?;
+        if json["version"] != VERSION {
+            return Err(format!(
+                "version: this gcap reads version {VERSION}, not {}",
+                json["version"]
+            ));
+        }
+        // Reading the text again catches a key that is there twice, which a reviewer might miss.
+        serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(text))
+            .map_err(|why| why.to_string())
+    }
+
+    pub fn order(&self) -> Order {
+        let is_shared = !self.share_with.is_empty();
+        let options = RequestOptions {
+            description: self.description.clone(),
+            sharing: is_shared.then(|| Sharing::Projects(self.share_with.clone())),
+            ..RequestOptions::default()
+        };
+        Order { project: self.project.clone(), name: self.name.clone(), options, request_id: None }
+    }
+
+    pub fn follows(&self) -> Option<Name> {
+        self.searched_for("after").next()?.parse().ok()
+    }
+
+    /// Those that the search behind the plan would have taken.
+    pub fn models(&self, catalog: &Catalog) -> Vec<String> {
+        let gpus = self.searched_for("gpu").filter_map(|gpu| catalog.gpu_named(gpu));
+        let machines = gpus.flat_map(|gpu| catalog.machines_with(gpu));
+        let named = self.searched_for("machine-type").chain(self.searched_for("tpu-version"));
+        let named = named.chain(self.parts.iter().map(|part| part.hardware.trim()));
+        let spelled = |model: &str| match model.contains('-') {
+            true => model.to_lowercase(),
+            false => model.to_uppercase(),
+        };
+        machines.map(|(name, _)| name.to_string()).chain(named.map(spelled)).collect()
+    }
+
+    fn searched_for(&self, name: &str) -> impl Iterator<Item = &str> {
+        let pairs = self.flags.iter().filter_map(|it| it.trim_start_matches('-').split_once('='));
+        pairs.filter(move |(key, _)| *key == name).flat_map(|(_, values)| values.split(','))
+    }
+
+    /// The parts, each at the higher of the file's price and the run's.
+    pub fn check(&self, run: &Run, problems: &mut Problems) -> Option<Vec<Purchase>> {
+        if self.made_against != run.backend {
+            let rule =
+                format!("the plan is for {}, and this is {}", self.made_against, run.backend);
+            problems.refuse("madeAgainst", rule);
+        }
+        if self.project != *run.project {
+            let rule =
+                format!("the plan is for {}, and this run for {}", self.project, run.project);
+            problems.refuse("project", rule);
+        }
+        if self.created_at > run.now + CLOCK_SKEW {
+            problems
+                .refuse("createdAt", format!("this is in the future; it is {}", rfc3339(run.now)));
+        }
+        self.check_parts_together(problems);
+        problems.pass(())?;
+        let mut purchases = Vec::new();
+        for (at, part) in self.parts.iter().enumerate() {
+            let key = |name: &str| format!("parts[{at}].{name}");
+            let check = |problems: &mut Problems| {
+                let (mut purchase, mut today) = self.purchase(part, run.catalog, problems)?;
+                // A start that has come too close is no mistake in the file.
+                purchase.check(run.catalog, Time::UNIX_EPOCH, problems)?;
+                self.check_figures(part, &purchase, &key, problems);
+                if let Some(prices) = run.prices {
+                    prices.apply(std::slice::from_mut(&mut today), problems);
+                }
+                today.hourly_price = part.price(today.hourly_price, &key, problems);
+                prices::warn_if_low(&today, run.catalog, problems);
+                purchase.offer.hourly_price = today.hourly_price;
+                problems.pass(purchase)
+            };
+            purchases.push(problems.within(&|field| spell(field, &key, run.spelling), check)?);
+        }
+        purchases[0].apply_by = Some(self.apply_by);
+        Some(purchases)
+    }
+
+    fn check_parts_together(&self, problems: &mut Problems) {
+        if !(1..=MOST_PARTS as usize).contains(&self.parts.len()) {
+            return problems.refuse("parts", format!("a plan has 1 to {MOST_PARTS} parts"));
+        }
+        let (mut names, mut reservations, mut before) =
+            (BTreeSet::new(), BTreeSet::new(), None::<&Part>);
+        for (at, part) in self.parts.iter().enumerate() {
+            let mut refuse = |key, rule| problems.refuse(&*format!("parts[{at}].{key}"), rule);
+            let first = &self.parts[0];
+            if !names.insert(&part.name) {
+                refuse("name", "another part has this name");
+            } else if !self.is_name_of_part(&part.name) {
+                refuse("name", "one part has the plan's name, and several add -1 to -8 to it");
+            }
+            if !reservations.insert(&part.reservation_name) {
+                refuse("reservationName", "another part has this name");
+            }
+            if before.is_some_and(|before| before.end_time > part.start_time) {
+                refuse("startTime", "this is before the end of the part before");
+            }
+            if !part.hardware.trim().eq_ignore_ascii_case(first.hardware.trim()) {
+                refuse("hardware", "all parts are of one model");
+            }
+            if part.count != first.count {
+                refuse("count", "all parts have one count");
+            }
+            before = Some(part);
+        }
+        let cost = |part: &Part| {
+            Some(part.stated_price()?.times(part.count, part.window().length())?.amount)
+        };
+        let total = self.parts.iter().map(cost).sum::<Option<Usd>>().map(Usd::whole_dollars);
+        if total != self.estimated_cost_usd {
+            let rule = format!(
+                "each part's count, times and hourlyPriceUsd make {}",
+                serde_json::json!(total)
+            );
+            problems.refuse("estimatedCostUsd", rule);
+        }
+    }
+
+    fn is_name_of_part(&self, name: &Name) -> bool {
+        let is_numbered = booking::split_from(name) == Some(&self.name);
+        is_numbered || (self.parts.len() == 1 && *name == self.name)
+    }
+
+    /// At the price that the file states, with its hardware as the catalog knows it.
+    fn purchase(
+        &self,
+        part: &Part,
+        catalog: &Catalog,
+        problems: &mut Problems,
+    ) -> Option<(Purchase, Alternative)> {
+        let hardware = if part.hardware.contains('-') {
+            Hardware::Vm {
+                machine_type: problems.parse(Field::MachineType, &part.hardware)?,
+                count: part.count,
+            }
+        } else {
+            Hardware::Tpu {
+                version: tpu_version(&part.hardware, catalog, problems)?,
+                chips: part.count,
+                workload: part.workload_type,
+            }
+        };
+        let today = Alternative::new(hardware, catalog);
+        let stated = Alternative { hourly_price: part.stated_price(), ..today.clone() };
+        let mut order = Order { name: part.name.clone(), ..self.order() };
+        order.options.reservation_name.clone_from(&part.reservation_name);
+        let purchase = Purchase::new(order, stated.offer(part.zone.clone(), part.window()));
+        Some((Purchase { is_cancellable: part.cancel_by.is_some(), ..purchase }, today))
+    }
+
+    /// What a reviewer read must follow from what will be bought.
+    fn check_figures(
+        &self,
+        part: &Part,
+        purchase: &Purchase,
+        key: &dyn Fn(&str) -> String,
+        problems: &mut Problems,
+    ) {
+        let cost = purchase.offer.cost().map(|cost| cost.amount.whole_dollars());
+        if cost != part.estimated_cost_usd {
+            problems.refuse(
+                &*key("estimatedCostUsd"),
+                format!("the part's other keys make {}", serde_json::json!(cost)),
+            );
+        }
+        let deadline = purchase.offer.cancel_by(self.created_at);
+        if part.cancel_by > deadline {
+            problems.refuse(
+                &*key("cancelBy"),
+                format!("its startTime makes {}", serde_json::json!(deadline)),
+            );
+        }
+    }
+}
+
+impl Part {
+    fn window(&self) -> Window {
+        Window { start: self.start_time, end: self.end_time }
+    }
+
+    fn stated_price(&self) -> Option<Quote> {
+        Some(Quote { amount: self.hourly_price_usd?, source: Source::Given })
+    }
+
+    /// The file can fill in or raise a price, but cannot lower one.
+    fn price(
+        &self,
+        today: Option<Quote>,
+        key: &dyn Fn(&str) -> String,
+        problems: &mut Problems,
+    ) -> Option<Quote> {
+        let (Some(stated), Some(known)) = (self.stated_price(), &today) else {
+            return today.or(self.stated_price());
+        };
+        let price = format!("this run's price is {} an hour", known.amount.dollars());
+        if stated.amount < known.amount && self.price_source == Some(PriceSource::Given) {
+            problems.warn(
+                "hourlyPriceUsd",
+                format!("{price}, and counts; --hourly-price or --catalog sets it"),
+            );
+        } else if stated.amount < known.amount {
+            problems.refuse(&*key("hourlyPriceUsd"), format!("{price}; plan again"));
+        } else if stated.amount > known.amount {
+            return Some(Quote { source: Source::Plan, ..stated });
+        }
+        today
+    }
+}
+
+fn spell(field: Field, key: &dyn Fn(&str) -> String, otherwise: Spelling) -> String {
+    match field {
+        Field::ChipCount | Field::VmCount => key("count"),
+        Field::MachineType | Field::TpuVersion => key("hardware"),
+        Field::Start => key("startTime"),
+        Field::End => key("endTime"),
+        Field::Workload => key("workloadType"),
+        Field::ReservationName => key("reservationName"),
+        Field::SharedProjects => "shareWith".into(),
+        other => otherwise(other),
+    }
+}
+
+/// RFC 3339 alone: a time in a shared file cannot depend on where it is read.
+fn time<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Time, D::Error> {
+    let parsed = chrono::DateTime::parse_from_rfc3339(String::deserialize(from)?.trim());
+    parsed
+        .map(|time| time.to_utc())
+        .map_err(|_| serde::de::Error::custom("write a time such as 2027-03-01T09:00:00Z"))
+}

@@ -1,0 +1,79 @@
+//! The search for every stretch that is free in one zone.
+//!
+//! A question with a wide range of lengths gives one whole stretch, though not which one. What is
+//! left is the time on either side, and larger sizes within it. Inside a stretch the sizes are
+//! bisected: where the middle one is free throughout, every size below it is too.
+
+use chrono::TimeDelta;
+
+use crate::domain::limits::{LONGEST, SHORTEST};
+use crate::domain::time::{Time, Window};
+
+#[derive(Clone)]
+pub struct Stretches {
+    /// The first and the last start.
+    pub starts: Window,
+    /// Smallest first.
+    pub sizes: Vec<u32>,
+    pub shortest: TimeDelta,
+    /// The stretch of a smaller size, outside which none of these can be free.
+    pub within: Option<Window>,
+}
+
+impl Stretches {
+    /// The size to ask about. Where nothing is known, a "no" to the smallest settles them all.
+    pub fn size(&self) -> u32 {
+        self.sizes[self.asked()]
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.sizes.is_empty() || self.starts.start > self.starts.end
+    }
+
+    pub fn after_no(&self) -> Self {
+        self.of_sizes(&self.sizes[..self.asked()])
+    }
+
+    pub fn keeping(&self, is_kept: impl Fn(u32) -> bool) -> Self {
+        Self { sizes: self.sizes.iter().copied().filter(|size| is_kept(*size)).collect(), ..*self }
+    }
+
+    pub fn after_yes(&self, stretch: Window) -> Vec<Self> {
+        let (smaller, rest) = self.sizes.split_at(self.asked());
+        let beside = |start: Time, end: Time| Self {
+            starts: Window { start, end },
+            within: None,
+            ..self.of_sizes(rest)
+        };
+        // No answer is longer than a window can be, so such a stretch may go on.
+        let may_go_on = stretch.length() >= LONGEST;
+        let last_inside =
+            self.starts.end.min(stretch.end - if may_go_on { SHORTEST } else { self.shortest });
+        let mut areas = vec![
+            beside(self.starts.start, stretch.start - self.shortest),
+            Self {
+                starts: Window { end: last_inside, ..stretch },
+                within: Some(stretch),
+                ..self.of_sizes(&rest[1..])
+            },
+        ];
+        // It is followed from its last day. Inside another stretch, following that one covers it.
+        if may_go_on && self.within.is_none() && last_inside > stretch.start {
+            areas.push(Self { shortest: SHORTEST, ..beside(last_inside, self.starts.end) });
+        } else {
+            areas.push(beside(stretch.end, self.starts.end));
+        }
+        if self.within != Some(stretch) {
+            areas.push(self.of_sizes(smaller));
+        }
+        areas
+    }
+
+    fn asked(&self) -> usize {
+        if self.within.is_some() { (self.sizes.len() - 1) / 2 } else { 0 }
+    }
+
+    fn of_sizes(&self, sizes: &[u32]) -> Self {
+        Self { sizes: sizes.into(), ..self.clone() }
+    }
+}

@@ -1,0 +1,70 @@
+//! An amount of work, which fewer VMs do in more time. The job is taken to scale evenly.
+
+use chrono::TimeDelta;
+
+use super::limits::{LONGEST, SHORTEST};
+use super::money::Usd;
+use super::need::{Alternative, Need};
+use super::offer::Offer;
+use super::time::Window;
+
+#[derive(Clone, Copy)]
+pub struct Work {
+    /// Hours of one GPU or chip whose speed is 1.
+    pub hours: f64,
+    /// The user has bounded the count.
+    pub has_count: bool,
+}
+
+/// A quotient that is whole on paper can come out a hair above it.
+const ROUNDING: f64 = 1e-9;
+/// Longer than any plan, and short enough to add to a date.
+const MOST_HOURS: f64 = 1e6;
+
+impl Work {
+    /// Whole hours, and at least a day.
+    pub fn length_on(self, hardware: &Alternative) -> TimeDelta {
+        let hours = (self.hours / hardware.pace() - ROUNDING).ceil().min(MOST_HOURS);
+        TimeDelta::hours(hours as i64).max(SHORTEST)
+    }
+
+    pub fn is_done_by(self, hardware: &Alternative, length: TimeDelta) -> bool {
+        length.as_seconds_f64() / 3600.0 >= self.hours / hardware.pace() - ROUNDING
+    }
+
+    /// Before any rounding, so it is the same at every count.
+    pub fn price_on(self, hardware: &Alternative) -> Option<Usd> {
+        let one = hardware.with_count(1);
+        Usd::try_from(one.hourly_price.as_ref()?.amount.dollars() * self.hours / one.pace()).ok()
+    }
+}
+
+impl Alternative {
+    /// The work that it does in an hour.
+    pub fn pace(&self) -> f64 {
+        self.accelerator_count().unwrap_or_default() as f64 * self.speed.unwrap_or(1.0)
+    }
+}
+
+/// The work that a window does, at the speed of the need's alternative for it.
+pub fn done_in(offer: &Offer, need: &Need) -> f64 {
+    let way =
+        need.alternative_for(&offer.hardware).map(|one| one.with_count(offer.hardware.count()));
+    way.map_or(0.0, |way| way.pace() * offer.window.length().num_hours() as f64)
+}
+
+/// The window within one of these stretches that does the most work, and is within the cap.
+pub fn most(stretches: &[Offer], need: &Need) -> Option<Offer> {
+    let window = |stretch: &Offer| {
+        let mut hours = stretch.window.length().min(LONGEST).num_hours();
+        if let Some(cap) = need.max_cost {
+            let hourly = stretch.hourly_price.as_ref()?.amount.times(stretch.hardware.count())?;
+            hours = hours.min((cap.dollars() / hourly.dollars()) as i64);
+        }
+        let window = Window::lasting(stretch.window.start, TimeDelta::hours(hours));
+        (window.length() >= SHORTEST).then(|| Offer { window, ..stretch.clone() })
+    };
+    // Of equal ones the last is taken, which is to be the earliest.
+    let windows = stretches.iter().rev().filter_map(window);
+    windows.max_by(|a, b| done_in(a, need).total_cmp(&done_in(b, need)))
+}

@@ -1,0 +1,139 @@
+//! The words, and the remedy, for each error that comes from below.
+
+use super::{Error, Hint, TRY_THE_DEMO};
+use crate::api::{self, Cause, Refusal};
+use crate::context::describe_lookup;
+use crate::render::SyntaxError;
+use crate::workflow::policy::Denial;
+use crate::workflow::receipt::LookupError;
+use crate::{auth, config};
+
+impl From<SyntaxError> for Error {
+    fn from(error: SyntaxError) -> Self {
+        let usage =
+            Self::usage(format!("{}: {}", error.flag, error.message)).details(error.excerpt());
+        Self { is_for_gcloud: ["--format", "--filter"].contains(&error.flag), ..usage }
+    }
+}
+
+impl From<config::Error> for Error {
+    fn from(error: config::Error) -> Self {
+        Self::usage(error.to_string())
+    }
+}
+
+impl From<&Denial> for Error {
+    fn from(denial: &Denial) -> Self {
+        match denial {
+            Denial::Forbidden(breaches) => Self::forbidden("it", breaches),
+            Denial::Unread(why) => Self::from(why).context("the policy needs what is held"),
+        }
+    }
+}
+
+impl From<&LookupError> for Error {
+    fn from(why: &LookupError) -> Self {
+        let plain = Self::failed(describe_lookup(why));
+        match why {
+            LookupError::Unlisted(error) => error.into(),
+            LookupError::Unreachable(zones) => Self::unreachable(zones),
+            LookupError::Lock { cause, .. } => plain.hints(Self::from(cause).hints),
+            LookupError::Damaged { .. } => {
+                plain.hint("if this persists, and no other run is buying under the name, delete it")
+            }
+            LookupError::Busy(_) => {
+                plain.hint("a gcap that is stopped may hold it; let that go on, or end it")
+            }
+            LookupError::Contended => plain,
+        }
+    }
+}
+
+impl From<auth::Error> for Error {
+    fn from(error: auth::Error) -> Self {
+        let failed = Self::failed(error.to_string());
+        match &error {
+            auth::Error::Missing => failed
+                .hint("sign in with: gcloud auth login")
+                .hint(
+                    "in CI, use google-github-actions/auth, or set GOOGLE_APPLICATION_CREDENTIALS \
+                     or CLOUDSDK_AUTH_ACCESS_TOKEN",
+                )
+                .hint(TRY_THE_DEMO),
+            auth::Error::Failed { problem: auth::Problem::Refused { status: 403, .. }, .. } => {
+                failed.hint(
+                    "impersonating takes roles/iam.serviceAccountTokenCreator on that account",
+                )
+            }
+            _ if error.is_transient() => failed,
+            _ => failed
+                .hint("`gcloud auth login` signs in afresh")
+                .hint(Hint::Run("doctor", "shows what is in force")),
+        }
+    }
+}
+
+impl From<&api::Error> for Error {
+    fn from(error: &api::Error) -> Self {
+        error.clone().into()
+    }
+}
+
+impl From<api::Error> for Error {
+    fn from(error: api::Error) -> Self {
+        let failed = Self::failed(error.to_string());
+        match error.cause {
+            Cause::Auth(error) => error.into(),
+            Cause::Google(refusal) => {
+                let who =
+                    refusal.identity.as_ref().map(|who| format!("the call was made with {who}"));
+                failed.hints(remedy(&refusal)).hints(who)
+            }
+            Cause::OutOfCalls => failed.hint("--max-calls allows more"),
+            Cause::TimedOut => failed.hint("--timeout allows longer"),
+            _ => failed
+                .hint(Hint::Run("doctor", "checks the endpoint and the network"))
+                .hint("--log-http shows each attempt"),
+        }
+    }
+}
+
+fn remedy(refusal: &Refusal) -> Option<String> {
+    let mentions = |text| refusal.message.contains(text);
+    let role = |name| format!("ask for {name}, or another role with that permission");
+    Some(match refusal.status {
+        _ if refusal.is_ineligible() => {
+            "this project is not eligible for the service; ask your Google Cloud account team"
+                .into()
+        }
+        _ if refusal.has_reason(&["accessNotConfigured", "SERVICE_DISABLED"]) => {
+            "turn the API on: gcloud services enable compute.googleapis.com".into()
+        }
+        _ if refusal.lacks_scopes() => {
+            "the token needs the scope cloud-platform; for a VM, stop it and run: \
+             gcloud compute instances set-service-account VM --scopes=cloud-platform"
+                .into()
+        }
+        401 => {
+            "the token has expired or is not valid; get a new one, or run: gcloud auth login".into()
+        }
+        _ if mentions("retention") || refusal.has_reason(&["retentionPolicyNotMet"]) => {
+            "a claim must be replaced and deleted, which a retention policy forbids; \
+             give --lock a bucket without one"
+                .into()
+        }
+        403 if mentions("serviceusage.") => role("roles/serviceusage.serviceUsageConsumer"),
+        403 if mentions("storage.objects.") || mentions("Cloud Storage") => {
+            role("roles/storage.objectUser on the bucket")
+        }
+        403 if mentions("compute.reservations.update") => role("roles/compute.admin"),
+        403 if mentions("compute.futureReservations.")
+            || mentions("compute.reservations.create")
+            || mentions("compute.advice.calendarMode") =>
+        {
+            role("roles/compute.futureReservationAdmin")
+        }
+        403 if mentions("compute.") && mentions("permission") => role("roles/compute.viewer"),
+        _ => return None,
+    })
+}

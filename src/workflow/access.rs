@@ -1,0 +1,99 @@
+//! The smallest free call of each kind, to see whether it is allowed.
+
+use std::time::Duration;
+
+use uuid::Uuid;
+
+use super::claims::{Slot, Store};
+use super::receipt::LookupError;
+use super::{Job, survey};
+use crate::api::{self, Call, Collection, Endpoint};
+use crate::domain::claim::{Entry, Undo};
+use crate::domain::hardware::Hardware;
+use crate::domain::names::{Name, Project, Zone};
+use crate::domain::need::{Alternative, Need};
+use crate::domain::scope::Scope;
+use crate::domain::{limits, spot};
+
+type Outcome = Result<(), api::Error>;
+
+pub async fn for_booking(job: Job<'_>, project: &Project) -> [(&'static str, Outcome); 2] {
+    let version = job.catalog.tpu_version(|version| version.name == "V6E");
+    let hardware = Hardware::Tpu {
+        version: version.expect("the catalog lists V6E"),
+        chips: 8,
+        workload: None,
+    };
+    let need = Need {
+        alternatives: vec![Alternative::new(hardware, job.catalog)],
+        length: limits::SHORTEST,
+        scope: Scope { regions: [zone().region()].into(), ..Scope::default() },
+        ..Need::default()
+    };
+    let list = Call::list(Collection::Requests, project, None).page_size(1);
+    let (list, market) = tokio::join!(job.send(&list), survey::run(job, project, &need));
+    let advice = market.failures().pop_first().map_or(Ok(()), |(_, error)| Err(error.clone()));
+    [("list", list.map(drop)), ("calendar advice", advice)]
+}
+
+/// Each with what it is for.
+pub async fn optional(
+    job: Job<'_>,
+    project: &Project,
+) -> Vec<(&'static str, &'static str, Outcome)> {
+    let (zone, machine_type) = (zone(), "n2-standard-2".parse().expect("a valid name"));
+    let spot = Call::capacity(project, &zone.region(), &spot::Question::new(vec![machine_type], 1));
+    let operation = Call::operation(project, &zone, "gcap-doctor");
+    let reservations = Call::list(Collection::Reservations, project, None).page_size(1);
+    let (spot, operation, reservations) = tokio::join!(
+        job.send(&spot),
+        job.within(Duration::from_secs(3)).send(&operation),
+        job.send(&reservations),
+    );
+    let spot = match spot {
+        Err(error) if error.unoffered_in().is_none() => Err(error),
+        _ => Ok(()),
+    };
+    // The operation does not exist, so anything but a refusal of the caller will do.
+    let operation = match operation {
+        Err(error) if error.is(403) => Err(error),
+        _ => Ok(()),
+    };
+    vec![
+        ("spot advice", "to compare Spot", spot),
+        ("operations", "to see at once why a change failed", operation),
+        ("reservations", "to see what is in use", reservations.map(drop)),
+    ]
+}
+
+/// No free call tries these, so they are asked about. It gives those that the caller lacks.
+pub async fn lacking<'a>(
+    job: Job<'_>,
+    root: Endpoint,
+    project: &Project,
+    permissions: &[&'a str],
+) -> Result<Vec<&'a str>, api::Error> {
+    let call = Call::test_permissions(root, project, permissions);
+    let granted = job.within(Duration::from_secs(5)).send(&call).await?.permissions;
+    Ok(permissions.iter().copied().filter(|name| !granted.iter().any(|it| it == name)).collect())
+}
+
+/// Writes, reads and deletes a claim on a name that nothing else uses.
+pub async fn lock(job: Job<'_>, store: &Store, project: &Project) -> Result<(), LookupError> {
+    let name: Name = format!("gcap-doctor-{}", Uuid::new_v4()).parse().expect("a valid name");
+    let slot = Slot { stores: std::slice::from_ref(store), project, name: &name };
+    let entry = Entry {
+        name: name.clone(),
+        zone: zone(),
+        what: None,
+        renewed_at: job.now(),
+        inserts: vec!["doctor".into()],
+        undo: Undo::Allowed,
+    };
+    slot.update(job, |claim| claim.join(&entry)).await?;
+    slot.update(job, |claim| claim.entries.clear()).await.map(drop)
+}
+
+fn zone() -> Zone {
+    "us-central1-b".parse().expect("a valid zone")
+}

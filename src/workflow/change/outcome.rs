@@ -1,0 +1,88 @@
+//! What can become of a change.
+
+use uuid::Uuid;
+
+use crate::api::{self, Collection, Operation, Resource};
+use crate::domain::expectation::Difference;
+use crate::domain::lifecycle::Request;
+use crate::domain::names::Id;
+use crate::domain::time::Time;
+use crate::workflow::policy::Denial;
+
+#[derive(Clone)]
+pub struct PendingChange {
+    pub id: Id,
+    /// There is none for a request that another run sent.
+    pub request_id: Option<Uuid>,
+    /// Whether it is to the request itself, or to its reservation.
+    pub collection: Collection,
+}
+
+impl PendingChange {
+    pub fn of_another_run(id: &Id) -> Self {
+        Self { id: id.clone(), request_id: None, collection: Collection::Requests }
+    }
+}
+
+pub enum Failure {
+    /// Nothing was sent.
+    Denied(Denial),
+    Refused(api::Error),
+    /// The operation ended with these errors.
+    Failed(Vec<String>),
+    /// The name is in use: in the server's words, and by this request if it could be read.
+    Taken(String, Option<Comparison>),
+    /// The request ID had been used for another change, so the server ignored this one.
+    Replayed(Option<Comparison>),
+    /// It was created, but not as it was sent.
+    NotAsSent(Comparison),
+    /// It was created, and then declined, failed or cancelled.
+    Ended(Box<Request>),
+    /// It may have taken effect, or still may.
+    Unknown(String),
+}
+
+impl Failure {
+    /// The cause in one line.
+    pub fn words(&self) -> String {
+        match self {
+            Self::Denied(_) => "the policy stops it".into(),
+            Self::Refused(error) => error.to_string(),
+            Self::Failed(errors) => errors.join("; "),
+            Self::Taken(words, _) | Self::Unknown(words) => words.clone(),
+            Self::Replayed(_) => "the request ID had been used for another change".into(),
+            Self::NotAsSent(_) => "the request is not as it was sent".into(),
+            Self::Ended(held) => format!("the request is {}", held.state),
+        }
+    }
+
+    /// The request, where it is billed in spite of the failure.
+    pub fn billed(&self, now: Time) -> Option<Request> {
+        match self {
+            Self::Ended(held) | Self::NotAsSent(Comparison { held, .. }) if held.is_billed(now) => {
+                Some(*held.clone())
+            }
+            _ => None,
+        }
+    }
+
+    pub(super) fn says_name_is_taken(&self) -> bool {
+        match self {
+            Self::Refused(error) => error.is(409),
+            Self::Failed(errors) => errors.iter().any(|error| error.contains("ALREADY_EXISTS")),
+            _ => false,
+        }
+    }
+}
+
+pub struct Comparison {
+    pub held: Box<Request>,
+    pub differences: Vec<Difference>,
+}
+
+pub enum Done {
+    /// Accepted, and not waited for.
+    Started(Operation),
+    /// There is no operation if it could not be read, and no resource after a delete.
+    Finished(Option<Operation>, Option<Resource>),
+}

@@ -1,0 +1,192 @@
+//! A booking is one thing, however many parts it has, and what was reviewed is what is bought.
+
+use std::io::{self, Read};
+use std::sync::Arc;
+
+use serde_json::json;
+
+use crate::plans::{PLAN, THREE_WEEKS, live, planned};
+use crate::support::lab::{Lab, capture};
+
+const BOOK: &str = "book train --tpu-version=V6E --chip-count=64 --yes --duration";
+
+fn holding(requests: &[&str], more: &str) -> Lab {
+    let request = |fields| format!("{{zone: us-east5-a, count: 64, duration: 7d, {fields}}}");
+    let requests = Vec::from_iter(requests.iter().map(request)).join(", ");
+    Lab::new(&format!("approval: 0\nrequests: [{requests}]\n{more}"))
+}
+
+fn in_parts() -> Lab {
+    let parts = [
+        "name: train-1, hardware: V6E, start: -9d",
+        "name: train-2, hardware: V6E, start: -1d",
+        "name: train-3, hardware: V6E, start: +40d",
+    ];
+    holding(&parts, "")
+}
+
+/// Lets time pass, or a command run, while a prompt waits.
+struct Meanwhile<F>(F);
+
+impl<F: FnMut() + Send> Read for Meanwhile<F> {
+    fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+        std::thread::scope(|scope| drop(scope.spawn(&mut self.0)));
+        Ok(0)
+    }
+}
+
+#[test]
+fn book_takes_parts_that_meet_its_need_and_buys_nothing_beside_others() {
+    let lab = in_parts();
+    let request = lab.run(&format!("{BOOK}=21d --format=json")).exits(0).json();
+    assert_eq!(request["name"], "train-2");
+    assert_eq!(request["receipt"]["parts"], json!(["train-1", "train-2", "train-3"]));
+    assert_eq!(request["receipt"]["estimatedCostUsd"], 60964);
+    lab.run(&format!("{BOOK}=9d")).exits(1).says("train-2: 64x V6E").says("train-3: 64x V6E");
+    assert!(lab.calls("insert").is_empty());
+
+    let side_by_side =
+        ["name: train-1, hardware: V6E, start: +9d", "name: train-2, hardware: V6E, start: +9d"];
+    holding(&side_by_side, "").run(&format!("{BOOK}=14d")).exits(1);
+}
+
+#[test]
+fn numbered_names_and_other_models_are_bookings_of_their_own() {
+    let lab = holding(&["name: train-1, hardware: V5P, start: +9d"], "");
+    lab.run(&format!("{BOOK}=7d --tpu-version=V6E,V5P --chip-count=32")).exits(1).says("train-1");
+    lab.run(&format!("{BOOK}=7d")).exits(0).says("warning: train-1 in us-east5-a is named like");
+    for name in ["train-2", "train-3", "train"] {
+        lab.run(&format!("{}=7d", BOOK.replace("train", name))).exits(0);
+    }
+    assert_eq!(lab.calls("insert").len(), 3);
+}
+
+#[test]
+fn a_plan_buys_nothing_beside_a_whole_booking_or_another_split() {
+    for name in ["train", "train-4"] {
+        let held = format!(
+            "{{name: {name}, zone: us-east5-b, hardware: V6E, count: 64, start: +9d, duration: 21d}}"
+        );
+        let (lab, apply) = planned(&format!("requests: [{held}]"));
+        lab.run(PLAN).exits(0).says("warning: train is in use by").says("will buy nothing");
+        lab.run(&apply).exits(1).says(&format!("{name}: 64x V6E"));
+        assert!(lab.calls("insert").is_empty());
+    }
+}
+
+#[test]
+fn apply_knows_every_model_that_its_search_would_have_taken() {
+    let lab = holding(&["name: train-1, hardware: V5P, start: +9d"], "");
+    let file = lab.path("p");
+    for (models, exit) in [("V6E,V5P", 1), ("V6E", 0)] {
+        let plan = format!("plan train --tpu-version={models} --chip-count=32 --duration=7d");
+        lab.run(&format!("{plan} --zones=asia-northeast1-b --out={file}")).exits(0);
+        lab.run(&format!("apply {file} --yes")).exits(exit);
+    }
+}
+
+#[test]
+fn status_wait_share_and_after_take_the_bookings_name() {
+    let lab = in_parts();
+    lab.run("status train --format='value(name)' --sort-by=name")
+        .prints("train-1\ntrain-2\ntrain-3\n");
+    lab.run("future-reservations wait train --for=APPROVED").exits(0).says("train-3 in");
+    lab.run("future-reservations wait train --for=FULFILLED").exits(0).never_shows("train-3");
+    lab.run("share train --vertex").exits(0);
+    assert_eq!(lab.calls("share").len(), 2);
+    lab.run("find --after=train --duration=3d --format='value(startTime)'")
+        .prints("2027-02-17T00:00:00Z\n");
+}
+
+#[test]
+fn nothing_follows_a_draft_or_what_is_cancelled_meanwhile() {
+    let follow = "book more --after=train --duration=3d";
+    let draft = holding(&["name: train, hardware: V6E, start: +40d, calendar: false"], "");
+    draft.run(&format!("{follow} --yes")).exits(2).says("is a draft");
+
+    let lab = Arc::new(holding(&["name: train, hardware: V6E, start: +40d"], ""));
+    let file = lab.path("p");
+    lab.run(&format!("plan more --after=train --duration=3d --out={file}")).exits(0);
+    let other = lab.clone();
+    let typed = Meanwhile(move || drop(other.run("cancel train --yes").exits(0)));
+    capture(lab.program(follow).terminal(typed.chain(&b"y\n"[..]))).exits(1).says("meanwhile");
+    lab.run(&format!("apply {file} --yes")).exits(1).says("nothing to follow");
+    assert!(lab.calls("insert").is_empty());
+}
+
+#[test]
+fn cancel_asks_and_says_what_stays_held() {
+    let (lab, apply) = planned("list_lag: 1h");
+    lab.run(&apply).exits(0);
+    lab.run("cancel train").exits(2).says("To be released:\n  train-2").says("--yes");
+    lab.run("cancel train --quiet").exits(2);
+    lab.run_typing("cancel train", "n\n").exits(1).says("Cannot be cancelled:\n  train-1");
+    assert!(lab.calls("cancel").is_empty());
+    lab.run("cancel train --yes --format='value(outcome)'")
+        .exits(5)
+        .prints("held\ncancelled\ncancelled\n")
+        .says("Still held:\n  train-1");
+    assert_eq!(live(&lab), 1);
+    lab.run("cancel nothing --yes").exits(1).says("no request named nothing");
+}
+
+#[test]
+fn cancel_has_a_true_exit_status() {
+    for (trouble, exit) in [
+        ("", 0),
+        ("denied: [futureReservations.cancel]", 5),
+        ("faults: [{route: cancel, drop: before}]", 4),
+        ("unreachable: [us-east1-d]", 1),
+    ] {
+        let lab = holding(&["name: train-2, hardware: V6E, start: +40d"], trouble);
+        lab.run("cancel train --yes").exits(exit);
+        lab.run("cancel train --yes").exits(exit);
+    }
+}
+
+#[test]
+fn a_right_to_cancel_that_was_reviewed_binds() {
+    let lab = Lab::new("inventory: [{zone: us-east5-a, hardware: V6E, count: 64, from: +100h}]");
+    let file = lab.path("p");
+    let plan = format!("plan t --tpu-version=V6E --chip-count=64 --duration=7d --out={file}");
+    lab.run(&format!("{plan} --valid-for=8h --share-with=team"))
+        .says("never: it cannot be cancelled")
+        .says("Shared  with team");
+    lab.run(&plan).exits(0).says("Apply it by 2027-01-01 03:45");
+    // As the last release wrote it.
+    let text = std::fs::read_to_string(&file).unwrap();
+    std::fs::write(&file, text.replace("2027-01-01T03:45", "2027-01-04T21:45")).unwrap();
+    lab.sleep(5 * 3600);
+    lab.run(&format!("apply {file} --yes")).exits(3).says("was shown as cancellable");
+    assert!(lab.calls("insert").is_empty());
+}
+
+#[test]
+fn apply_by_is_checked_again_after_the_prompt() {
+    let (lab, apply) = planned("");
+    let lab = Arc::new(lab);
+    let clock = lab.clone();
+    let typed = Meanwhile(move || clock.sleep(17 * 3600 + 50 * 60)).chain(&b"y\n"[..]);
+    capture(lab.program(&format!("{apply} --no-yes")).terminal(typed)).exits(3).says("applyBy");
+    assert!(lab.calls("insert").is_empty());
+}
+
+#[test]
+fn the_cap_holds_at_the_higher_of_the_files_price_and_the_runs() {
+    let lab = Lab::new(THREE_WEEKS);
+    let file = lab.path("p");
+    lab.run(&format!("{PLAN} --hourly-price=2.50 --out={file}")).exits(0);
+    for (price, total) in
+        [("", "$80,640"), ("--hourly-price=1", "$80,640"), ("--hourly-price=3", "$96,768")]
+    {
+        lab.run(&format!("apply {file} --yes --max-cost=65000 {price}")).exits(2).says(total);
+    }
+}
+
+#[test]
+fn a_gpus_price_is_not_taken_for_a_vms() {
+    let (lab, find) = (Lab::new("{}"), "find --gpu=h200 --gpu-count=64 --duration=14d");
+    lab.run(&format!("{find} --hourly-price=7.42")).exits(2).says("write a3-ultragpu-8g=59.36");
+    lab.run(&format!("{find} --hourly-price=20")).exits(0).says("under half the list price");
+    lab.run(&format!("{find} --hourly-price=40")).exits(0).never_shows("warning");
+}
