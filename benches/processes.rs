@@ -6,6 +6,7 @@
 #[path = "../tests/it/support/server.rs"]
 mod server;
 
+use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
@@ -18,6 +19,7 @@ use tempfile::TempDir;
 use self::server::{Reply, Seen, Server, reply};
 
 const GCAP: &str = env!("CARGO_BIN_EXE_gcap");
+const CATALOG: &str = include_str!("../src/domain/catalog.json");
 const ADVICE: &str = "beta compute advice calendar-mode --machine-type=a3-highgpu-8g --vm-count=8 \
     --duration-range=min=7d,max=7d --start-time-range=from=+P5D,to=+P30D --region=us-east5";
 const LIST: &str = "beta compute future-reservations list --format=json";
@@ -116,7 +118,8 @@ impl Bench {
     }
 
     /// Prints the median time and the peak memory of each contender; they take turns to run.
-    fn compare(&self, title: &str, rounds: usize, contenders: &[(&str, &str, String, i32)]) {
+    /// It gives the median of the first, in milliseconds.
+    fn compare(&self, title: &str, rounds: usize, contenders: &[(&str, &str, String, i32)]) -> f64 {
         let present = contenders
             .iter()
             .filter_map(|(label, program, line, exit)| Some((label, find(program)?, line, exit)));
@@ -143,6 +146,7 @@ impl Bench {
                 median / *first.get_or_insert(median)
             );
         }
+        first.unwrap_or_default()
     }
 
     fn peak_mebibytes(&self, program: PathBuf, line: &str) -> Option<f64> {
@@ -158,8 +162,7 @@ impl Bench {
     }
 
     /// The commands that need answers which depend on the question, against the emulator.
-    fn compare_on_emulator(&mut self, regions: &[&str]) {
-        let pool = |region| json!({"zone": format!("{region}-b"), "obtainability": 0.8});
+    fn compare_on_emulator(&mut self) {
         let delivered = |number| {
             json!({
                 "name": format!("run-{number}"), "project": format!("team-{number}"),
@@ -168,7 +171,7 @@ impl Bench {
         };
         let scenario = json!({
             "latency": "200ms",
-            "spot": Value::from_iter(regions.iter().map(pool)),
+            "spot": spot_pools(),
             "requests": Value::from_iter((1..=20).map(delivered)),
         });
         std::fs::write(self.folder.path().join("slow.yaml"), scenario.to_string()).unwrap();
@@ -177,26 +180,36 @@ impl Bench {
         let mut emulator = emulator.spawn().unwrap();
         let mut lines = BufReader::new(emulator.stdout.take().unwrap()).lines().map(Result::unwrap);
         let address = lines.find_map(|line| Some(line[line.find("http://")?..].to_owned()));
-        self.endpoint = address.unwrap();
+        self.endpoint = address.expect("the emulator takes the scenario");
 
         let gcap = |label, line: String| (label, GCAP, line, 0);
-        self.compare("A map at 200 ms a call", 7, &[gcap("gcap map", "map --gpu=h200".into())]);
-        let mut map = self.command(GCAP);
-        map.args(["map", "--gpu=h200", "--verbosity=info"]).stderr(Stdio::piped());
-        let log = String::from_utf8(map.output().unwrap().stderr).unwrap();
-        println!("  {} calls", log.matches("/advice/calendarMode").count());
+        for search in [
+            "find --gpu=h100,h200,b200 --gpu-count=64 --duration=14d",
+            "find --gpu=h200,b200 --gpu-hours=40000 --speed=h200=1.3,b200=2.2 --end-before=+28d",
+            "map --gpu=h100,h200,b200",
+            "map --gpu=h200",
+            "spot --gpu=l4 --gpu-count=4",
+            "spot --gpu=h100 --gpu-count=4",
+            "spot --gpu=h100 --gpu-count=8",
+        ] {
+            self.count_round_trips(search);
+        }
+        println!("  Spot was asked about in {} regions", all_regions().len());
         let projects = Vec::from_iter((1..=20).map(|number| format!("team-{number}"))).join(",");
         let status = gcap("gcap status", format!("status --projects={projects}"));
         self.compare("20 projects at 200 ms a call", 7, &[status]);
-        let spot =
-            format!("spot --machine-types=g2-standard-8 --size=8 --regions={}", regions.join(","));
-        self.compare(
-            &format!("Spot in {} regions at 200 ms a call", regions.len()),
-            7,
-            &[gcap("without history", format!("{spot} --no-history")), gcap("with history", spot)],
-        );
         emulator.kill().unwrap();
         emulator.wait().unwrap();
+    }
+
+    /// The time is nearly all spent waiting, so it says how many calls were made in turn.
+    fn count_round_trips(&self, line: &str) {
+        let median = self.compare(line, 7, &[("at 200 ms a call", GCAP, line.into(), 0)]);
+        let mut gcap = self.command(GCAP);
+        gcap.args(line.split(' ')).arg("--verbosity=info").stderr(Stdio::piped());
+        let log = String::from_utf8(gcap.output().unwrap().stderr).unwrap();
+        let calls = log.matches(": 200 OK in ").count();
+        println!("  {calls} calls in {} round trips", (median / 200.0).floor());
     }
 
     fn curl(&self) -> String {
@@ -205,6 +218,29 @@ impl Bench {
             self.endpoint
         )
     }
+}
+
+fn all_regions() -> BTreeSet<String> {
+    let region =
+        regex_lite::Regex::new(r"(us|europe|asia|australia|\w+america|me|africa)-[a-z]+\d+")
+            .unwrap();
+    region.find_iter(CATALOG).map(|found| found.as_str().into()).collect()
+}
+
+/// L4s are in every region. The larger GPUs are, in VMs of every size, where the catalog sells them.
+fn spot_pools() -> Vec<Value> {
+    let pool = |zone: &str, family: &str| json!({"zone": zone, "machine_type": family, "obtainability": 0.8});
+    let mut pools = Vec::from_iter(all_regions().iter().map(|it| pool(&format!("{it}-b"), "g2")));
+    let catalog: Value = serde_json::from_str(CATALOG).unwrap();
+    let classes = catalog["classes"].as_array().unwrap();
+    for offering in classes.iter().flat_map(|class| class["offerings"].as_array().unwrap()) {
+        let Some(family) = offering["model"].as_str().unwrap().strip_suffix("-8g") else {
+            continue;
+        };
+        let zones = offering["zones"].as_array().unwrap();
+        pools.extend(zones.iter().map(|zone| pool(zone.as_str().unwrap(), family)));
+    }
+    pools
 }
 
 fn find(program: &str) -> Option<PathBuf> {
@@ -252,8 +288,7 @@ fn main() {
         .stdout(Stdio::piped())
         .output()
         .unwrap();
-    let regions: std::collections::BTreeSet<_> =
-        str::from_utf8(&regions.stdout).unwrap().lines().collect();
+    let regions: BTreeSet<_> = str::from_utf8(&regions.stdout).unwrap().lines().collect();
     let script = regions
         .iter()
         .map(|region| format!("gcloud {ADVICE} --project=slow --region={region} || exit\n"));
@@ -262,7 +297,7 @@ fn main() {
     let contenders: Vec<_> = [gcap("gcap find", search)].into_iter().chain(each_region).collect();
     bench.compare(&format!("{} regions at 200 ms a call", regions.len()), 3, &contenders);
 
-    bench.compare_on_emulator(&Vec::from_iter(regions));
+    bench.compare_on_emulator();
 
     let (secure, authority) = Server::secure(api());
     std::fs::write(bench.folder.path().join("ca.pem"), authority).unwrap();
