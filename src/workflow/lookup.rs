@@ -40,6 +40,20 @@ pub async fn matching(
     Ok(Matches { resources, unreachable: listing.unreachable })
 }
 
+/// Requests that a purchase depends on, so a zone that does not answer is a failure.
+pub async fn in_every_zone(
+    job: Job<'_>,
+    project: &Project,
+    is_wanted: impl Fn(&Resource) -> bool,
+) -> Result<Vec<Request>, LookupError> {
+    let list = Call::list(Collection::Requests, project, None);
+    let listed = matching(job, list, is_wanted).await.map_err(LookupError::Unlisted)?;
+    if !listed.unreachable.is_empty() {
+        return Err(LookupError::Unreachable(listed.unreachable));
+    }
+    Ok(listed.resources.iter().map(|resource| resource.request(job.catalog)).collect())
+}
+
 /// Those that the project can see.
 pub async fn regions(job: Job<'_>, project: &Project) -> Result<Vec<Region>, api::Error> {
     let listed = matching(job, Call::regions(project), |_| true).await?;
@@ -110,14 +124,9 @@ pub struct Snapshot {
 impl Snapshot {
     pub async fn list(job: Job<'_>, slot: Slot<'_>) -> Result<Self, LookupError> {
         job.report(Event::CheckingName(slot.name));
-        let list = Call::list(Collection::Requests, slot.project, None);
         let belongs = |resource: &Resource| booking::may_belong(resource.name(), slot.name);
-        let listed = matching(job, list, belongs).await.map_err(LookupError::Unlisted)?;
-        if !listed.unreachable.is_empty() {
-            return Err(LookupError::Unreachable(listed.unreachable));
-        }
-        let requests = listed.resources.iter().map(|resource| resource.request(job.catalog));
-        Ok(Self { requests: requests.collect(), ..Self::default() })
+        let requests = in_every_zone(job, slot.project, belongs).await?;
+        Ok(Self { requests, ..Self::default() })
     }
 
     /// `expected` are read directly as well. At first a run looks `widely`: the request NAME-2 may

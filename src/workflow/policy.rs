@@ -56,17 +56,10 @@ pub async fn held(
     if !policies.any(|policy| policy.monthly_budget.is_some()) {
         return Ok(Vec::new());
     }
-    let list = Call::list(Collection::Requests, project, None);
-    let listed = lookup::matching(job, list, |_| true).await.map_err(LookupError::Unlisted)?;
-    if !listed.unreachable.is_empty() {
-        return Err(LookupError::Unreachable(listed.unreachable));
-    }
+    let requests = lookup::in_every_zone(job, project, |_| true).await?;
     let (catalog, now) = (job.catalog, job.now());
-    let requests = listed.resources.iter().map(|resource| resource.request(catalog));
-    let billed = requests.filter(|held| held.is_billed(now));
-    Ok(billed
-        .map(|held| Charge::of_held(&held, held.hourly_price(catalog, now).as_ref()))
-        .collect())
+    let billed = requests.iter().filter(|held| held.is_billed(now));
+    Ok(billed.map(|held| Charge::of_held(held, held.hourly_price(catalog, now).as_ref())).collect())
 }
 
 /// The same for a search that buys nothing, which a failure to read does not stop.
