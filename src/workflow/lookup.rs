@@ -71,9 +71,9 @@ pub struct Found {
 }
 
 impl Found {
-    /// Whether the request NAME is live, so that no part can be missing from the list.
-    pub fn is_whole(&self, name: &str, now: Time) -> bool {
-        self.live(now).iter().any(|held| held.name == name)
+    /// Whether a zone that did not answer may hold a part. None can while the request NAME is live.
+    pub fn may_lack_part(&self, name: &str, now: Time) -> bool {
+        !self.unreachable.is_empty() && self.live(now).iter().all(|held| held.name != name)
     }
 
     pub fn live(&self, now: Time) -> Vec<&Request> {

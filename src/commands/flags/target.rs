@@ -72,7 +72,7 @@ impl Target {
         context: &Context,
     ) -> Result<Vec<(Id, Request)>> {
         let live = found.live(context.now());
-        if !found.unreachable.is_empty() && !found.is_whole(name, context.now()) {
+        if found.may_lack_part(name, context.now()) {
             return Err(Error::unreachable(&found.unreachable));
         }
         let mut requests = Vec::new();

@@ -113,7 +113,7 @@ fn locate(context: &Context, project: &Project, name: &Name) -> Result<Vec<Id>> 
         Err(error) if error.cause.is_transient() => return Err(out_of_time(error.into())),
         found => found?,
     };
-    if !found.unreachable.is_empty() && !found.is_whole(name, context.now()) {
+    if found.may_lack_part(name, context.now()) {
         return Err(out_of_time(Error::unreachable(&found.unreachable)));
     }
     let live = Target::live_among(&found, project, name, context)?;
