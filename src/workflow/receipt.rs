@@ -105,6 +105,10 @@ impl Receipt {
         self.entries.iter().any(|entry| matches!(entry.outcome, Outcome::Unknown(..)))
     }
 
+    pub fn is_as_asked(&self) -> bool {
+        self.billed().all(|(_, part)| part.is_as_asked())
+    }
+
     pub fn is_complete(&self) -> bool {
         !self.entries.is_empty() && self.billed().count() == self.entries.len()
     }

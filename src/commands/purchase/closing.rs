@@ -16,13 +16,12 @@ use crate::workflow::receipt::{Billed, Entry, LookupError, Outcome, Receipt, Set
 
 /// Gives none for success.
 pub fn exit(receipt: &Receipt) -> Option<Exit> {
-    let is_as_asked = receipt.billed().all(|(_, part)| part.is_as_asked());
     let is_touched = receipt.entries.iter().any(Entry::is_touched);
     let is_doubled = matches!(receipt.setback, Some(Setback::Conflict(_)));
     Some(match &receipt.setback {
         _ if receipt.is_in_doubt() => Exit::Unsettled,
         Some(Setback::Claimed(_)) => Exit::Unsettled,
-        _ if receipt.is_complete() && is_as_asked && !is_doubled => return None,
+        _ if receipt.is_complete() && receipt.is_as_asked() && !is_doubled => return None,
         _ if receipt.billed().next().is_some() => Exit::Unwanted,
         Some(Setback::Denied(Denial::Forbidden(_))) if !is_touched => Exit::Usage,
         Some(Setback::Stale(_)) => Exit::NoCapacity,
@@ -49,9 +48,8 @@ pub fn words(receipt: &Receipt, order: &Order, context: &Context) -> Result {
     let held = Vec::from_iter(receipt.billed().map(|(_, part)| &part.held));
     error = list_held(error, "Still held:", &held, &order.project, context);
     let is_stopped = receipt.setback.as_ref().is_some_and(|setback| !setback.is_loss());
-    let is_as_asked = receipt.billed().all(|(_, part)| part.is_as_asked());
     let is_begun = !held.is_empty() || receipt.is_in_doubt();
-    if receipt.entries.len() > 1 && is_begun && is_stopped && is_as_asked {
+    if receipt.entries.len() > 1 && is_begun && is_stopped && receipt.is_as_asked() {
         error = error.hint("nothing was undone; run this again to buy what is missing");
     }
     Err(error)

@@ -178,7 +178,7 @@ impl Buyer<'_> {
         }
         self.enter_billed(job, &id, resource, &held, bought);
         job.report(if bought == Some(false) { Event::Idle } else { Event::Bought(&id) });
-        match self.receipt.billed().all(|(_, part)| part.is_as_asked()) {
+        match self.receipt.is_as_asked() {
             true => Ok(()),
             false => Err(Setback::InEntry),
         }

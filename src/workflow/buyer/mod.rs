@@ -157,9 +157,7 @@ impl<'a> Buyer<'a> {
         match verdict {
             Verdict::Conflict(conflict) => Err(Setback::Conflict(conflict)),
             Verdict::Claimed(entry) => Err(Setback::Claimed(entry.into())),
-            _ if self.receipt.billed().any(|(_, part)| !part.is_as_asked()) => {
-                Err(Setback::InEntry)
-            }
+            _ if !self.receipt.is_as_asked() => Err(Setback::InEntry),
             Verdict::Held => Ok(snapshot),
             Verdict::Free | Verdict::HeldInPart => {
                 self.warn_of_what_is_passed_over(job, held.is_empty());
