@@ -6,7 +6,7 @@
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
-use super::names::{Name, Zone};
+use super::names::{Id, Name, Project, Zone};
 use super::time::Time;
 
 const VERSION: u32 = 1;
@@ -116,6 +116,10 @@ impl Claim {
 }
 
 impl Entry {
+    pub fn id(&self, project: &Project) -> Id {
+        Id { project: project.clone(), zone: self.zone.clone(), name: self.name.clone() }
+    }
+
     pub fn is_for(&self, name: &str, zone: &str) -> bool {
         &*self.name == name && &*self.zone == zone
     }

@@ -149,12 +149,8 @@ impl Snapshot {
             self.is_claimed_as_other = !others.is_empty();
             entries.extend(others);
         }
-        let id = |entry: &Entry| Id {
-            project: slot.project.clone(),
-            zone: entry.zone.clone(),
-            name: entry.name.clone(),
-        };
-        let ids = BTreeSet::from_iter(entries.iter().map(id).chain(expected.iter().cloned()));
+        let claimed = entries.iter().map(|entry| entry.id(slot.project));
+        let ids = BTreeSet::from_iter(claimed.chain(expected.iter().cloned()));
         let reads = try_join_all(ids.iter().map(|id| job.get(Collection::Requests, id))).await;
         for resource in reads.map_err(LookupError::Unlisted)?.into_iter().flatten() {
             let held = resource.request(job.catalog);

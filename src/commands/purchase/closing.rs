@@ -148,8 +148,7 @@ pub fn cause(setback: &Setback, project: &Project, context: &Context) -> Error {
             plain.details([context.describe(ended)]).hints(hint)
         }
         Setback::Claimed(entry) => {
-            let id =
-                Id { project: project.clone(), zone: entry.zone.clone(), name: entry.name.clone() };
+            let id = entry.id(project);
             let verb = if entry.undo == Undo::Begun { "cancelled" } else { "bought" };
             let message =
                 format!("the outcome for {id} is unknown: another run may have {verb} it");
