@@ -185,6 +185,11 @@ impl Error {
         self.refusal().is_some_and(|refusal| refusal.status == status)
     }
 
+    /// Whether the API refused the change itself, and not the caller.
+    pub fn is_about_rules(&self) -> bool {
+        [400, 409, 412].into_iter().any(|status| self.is(status))
+    }
+
     pub fn garbled(why: impl Into<String>) -> Self {
         Self { cause: Cause::Garbled(why.into()), attempts: 1 }
     }

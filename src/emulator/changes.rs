@@ -101,7 +101,7 @@ impl World {
     ) -> Answer<Request> {
         let mut request =
             Request::new(route, body.clone(), self.last_id, created, self.scenario.approval.0)?;
-        if self.requests.iter().any(|other| other.clashes_with(&request)) {
+        if self.is_name_taken(&request) {
             let path = Route { name: request.name(), ..*route }.request_path();
             return Err(Refusal::new(
                 409,
@@ -118,8 +118,12 @@ impl World {
         Ok(request)
     }
 
+    fn is_name_taken(&self, new: &Request) -> bool {
+        self.requests.iter().any(|other| other.clashes_with(new, self.scenario.unique_names))
+    }
+
     fn commit(&mut self, request: Request) -> Result<(), OperationError> {
-        if self.requests.iter().any(|other| other.clashes_with(&request)) {
+        if self.is_name_taken(&request) {
             return Err(("RESOURCE_ALREADY_EXISTS", "The resource already exists"));
         }
         if let Some(wanted) = request.allocation() {
@@ -140,7 +144,12 @@ impl World {
         let at = self.find(route)?;
         match route.kind {
             Kind::Update => self.requests[at].update(&call.body, call.query.get("updateMask"), now),
-            Kind::Cancel => self.requests[at].cancel(now),
+            Kind::Cancel => {
+                let is_in_state =
+                    self.scenario.early_cancel || !self.requests[at].is_before_procuring(now);
+                require(is_in_state, "The request is not in a state that allows a cancel")?;
+                self.requests[at].cancel(now)
+            }
             _ => {
                 self.requests[at].may_be_deleted(now)?;
                 self.requests.remove(at);

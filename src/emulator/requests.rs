@@ -9,7 +9,7 @@ use super::rewrites::project_number;
 use super::routes::Route;
 use super::rules;
 use super::scalars::Word;
-use super::scenario::{Existing, State};
+use super::scenario::{Existing, NameScope, State};
 use super::wire::{
     Answer, LINKS, Refusal, Time, last_segment, merge, number, require, stamp, time,
 };
@@ -147,8 +147,9 @@ impl Request {
             && (self.name() == name || name.parse() == Ok(self.id))
     }
 
-    pub fn clashes_with(&self, new: &Self) -> bool {
-        self.is_named(new.project.as_deref().unwrap_or_default(), &new.zone, new.name())
+    pub fn clashes_with(&self, new: &Self, scope: NameScope) -> bool {
+        let zone = if scope == NameScope::Zone { &new.zone } else { &self.zone };
+        self.is_named(new.project.as_deref().unwrap_or_default(), zone, new.name())
     }
 
     /// While its reservation exists.
@@ -235,6 +236,11 @@ impl Request {
         }
         self.body = body;
         Ok(())
+    }
+
+    pub fn is_before_procuring(&self, now: Time) -> bool {
+        self.allocation.is_some()
+            && matches!(self.state(now), State::PendingApproval | State::Approved)
     }
 
     pub fn cancel(&mut self, now: Time) -> Answer<()> {

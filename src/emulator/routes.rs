@@ -51,6 +51,12 @@ const PERMISSIONS: &[(Kind, &str)] = &[
     (Kind::ObjectDelete, "storage.objects.delete"),
 ];
 
+impl Kind {
+    pub fn permissions(self) -> impl Iterator<Item = &'static str> {
+        PERMISSIONS.iter().filter(move |(kind, _)| *kind == self).map(|(_, name)| *name)
+    }
+}
+
 /// One of [`PERMISSIONS`], which a scenario may write without `compute.` in front.
 pub struct Permission(&'static str);
 
@@ -73,10 +79,6 @@ impl FromStr for Permission {
 scalars!(Permission);
 
 impl Permission {
-    pub fn covers(&self, kind: Kind) -> bool {
-        PERMISSIONS.contains(&(kind, self.0))
-    }
-
     pub fn name(&self) -> &str {
         self.0
     }

@@ -24,6 +24,11 @@ pub struct Scenario {
     pub(super) read_lag: Span,
     pub(super) list_lag: Span,
     pub(super) denied: Vec<Permission>,
+    /// Where this is given, every other permission is denied.
+    pub(super) granted: Option<Vec<Permission>>,
+    pub(super) unique_names: NameScope,
+    /// Whether a calendar request can be cancelled before it is `PROCURING`.
+    pub(super) early_cancel: bool,
     pub(super) rewrites: bool,
     pub(super) habits: Vec<Habit>,
     pub(super) page_size: std::num::NonZeroUsize,
@@ -40,6 +45,9 @@ pub struct Scenario {
 }
 
 words!(Version { One = "1" });
+
+// Google's pages disagree on where a request's name must be unique.
+words!(NameScope { Project = "project", Zone = "zone" });
 
 // Ways in which advice might depart from what gcap assumes.
 words!(Habit {
@@ -170,6 +178,11 @@ impl Scenario {
         Self { origin: time.duration_trunc(TimeDelta::hours(1)).ok(), ..self }
     }
 
+    pub(super) fn denies(&self, permission: &str) -> bool {
+        let is_among = |list: &[Permission]| list.iter().any(|one| one.name() == permission);
+        is_among(&self.denied) || self.granted.as_ref().is_some_and(|list| !is_among(list))
+    }
+
     pub(super) fn stock(&self) -> impl Iterator<Item = &Stock> {
         self.inventory.iter().flatten().map(|Checked(stock)| stock)
     }
@@ -190,6 +203,9 @@ impl Default for Scenario {
             read_lag: Span::default(),
             list_lag: Span::default(),
             denied: Vec::new(),
+            granted: None,
+            unique_names: NameScope::Zone,
+            early_cancel: false,
             rewrites: false,
             habits: Vec::new(),
             page_size: 500.try_into().expect("not zero"),

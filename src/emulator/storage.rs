@@ -22,6 +22,10 @@ struct Object {
 }
 
 impl Storage {
+    pub fn has(&self, route: &Route) -> bool {
+        self.objects.contains_key(&(route.place.to_owned(), route.name.to_owned()))
+    }
+
     pub fn serve(&mut self, route: &Route, call: &Call) -> Answer<Response<Vec<u8>>> {
         let (bucket, name) = (route.place, route.name);
         let key = (bucket.to_owned(), name.to_owned());

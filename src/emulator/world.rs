@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::faults::Fault;
 use super::inventory;
 use super::requests::Request;
-use super::routes::Route;
+use super::routes::{Kind, Route};
 use super::scalars::{Checked, Moment};
 use super::scenario::Scenario;
 use super::storage::Storage;
@@ -144,7 +144,7 @@ impl World {
     }
 
     pub fn granted(&self, body: &Value) -> Value {
-        let is_denied = |name: &Value| self.scenario.denied.iter().any(|one| name == one.name());
+        let is_denied = |name: &Value| self.scenario.denies(name.as_str().unwrap_or_default());
         let asked = body["permissions"].as_array().into_iter().flatten();
         let granted = Vec::from_iter(asked.filter(|name| !is_denied(name)));
         if granted.is_empty() { json!({}) } else { json!({"permissions": granted}) }
@@ -153,12 +153,16 @@ impl World {
     /// Refuses a call to a zone that is down, or without the permission for it.
     pub fn admit(&self, route: &Route) -> Answer<()> {
         if self.unreachable().any(|zone| zone == route.place) {
-            Err(Refusal::new(503, "backendError", format!("{} is unreachable", route.place)))
-        } else if let Some(denied) = self.scenario.denied.iter().find(|one| one.covers(route.kind))
-        {
-            Err(Refusal::new(403, "forbidden", format!("Required '{}' permission", denied.name())))
-        } else {
-            Ok(())
+            let message = format!("{} is unreachable", route.place);
+            return Err(Refusal::new(503, "backendError", message));
+        }
+        let replaces = route.kind == Kind::ObjectInsert && self.storage.has(route);
+        let to_replace = Kind::ObjectDelete.permissions().filter(|_| replaces);
+        match route.kind.permissions().chain(to_replace).find(|name| self.scenario.denies(name)) {
+            Some(name) => {
+                Err(Refusal::new(403, "forbidden", format!("Required '{name}' permission")))
+            }
+            None => Ok(()),
         }
     }
 }

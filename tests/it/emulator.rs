@@ -2,9 +2,9 @@
 
 use std::io::{Read, Write};
 
-use crate::support::CREATE;
 use crate::support::lab::{Lab, capture, http};
 use crate::support::sandbox::Sandbox;
+use crate::support::{CREATE, TWO_ZONES};
 
 #[test]
 fn the_real_binary_goes_from_advice_to_delete() {
@@ -177,4 +177,20 @@ fn inventory_offsets_count_from_the_very_start() {
         let find = "find --tpu-version=V6E --chip-count=64 --duration=7d --regions=us-east5 --format='value(startTime)'";
         Sandbox::at(&address).set("GCAP_EMULATOR", 1).run(find).prints("2027-03-11T00:00:00Z\n");
     }
+}
+
+#[test]
+fn a_name_is_unique_where_the_scenario_says() {
+    for (scenario, exit) in [("unique_names: project", 1), ("unique_names: zone", 0)] {
+        let lab = Lab::new(&format!("{TWO_ZONES}\n{scenario}"));
+        lab.run(CREATE).exits(0);
+        lab.run(&format!("{CREATE} --zone=us-east5-b --start-time=+12d")).exits(exit);
+    }
+}
+
+#[test]
+fn what_is_not_granted_is_denied() {
+    let lab = Lab::new("granted: [futureReservations.list]");
+    lab.run("future-reservations list").exits(0);
+    lab.run(CREATE).exits(1).says("Required 'compute.futureReservations.create'");
 }

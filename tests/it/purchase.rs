@@ -310,3 +310,24 @@ fn a_forbidden_change_is_sent_and_its_rule_explained() {
             .says(rule);
     }
 }
+
+#[test]
+fn a_cancel_that_is_refused_before_procuring_is_sent_again_in_that_state() {
+    let cancel = "future-reservations cancel train --zone=us-east5-a";
+    for (scenario, cancels) in [("approval: 50s", 2), ("{approval: 50s, early_cancel: true}", 1)] {
+        let lab = Lab::new(scenario);
+        lab.run(CREATE).exits(0).says("It is APPROVED");
+        lab.run(cancel).exits(0);
+        let ids = lab.calls("cancel").into_iter().map(|call| call["query"].to_string());
+        assert_eq!(BTreeSet::from_iter(ids).len(), cancels);
+        assert_eq!(lab.holdings(), ["us-east5-a CANCELLED"]);
+    }
+
+    let too_soon = Lab::new("approval: 50s");
+    too_soon.run(&format!("{CREATE} --start-time=+3d")).exits(0);
+    too_soon.run(cancel).exits(1);
+    assert_eq!(too_soon.calls("cancel").len(), 1);
+    let stuck = Lab::with_faults("{route: insert, outcome: pending}");
+    stuck.run(CREATE).exits(4);
+    stuck.run(cancel).exits(1).says("was not cancelled");
+}

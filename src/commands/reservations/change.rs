@@ -188,12 +188,9 @@ impl Verb {
                 let status = invocation.command("status");
                 Error::from(error).hint(format!("`{status}` shows every request with its zone"))
             }
-            Failure::Refused(error) => {
-                let is_about_rules = [400, 409, 412].into_iter().any(|status| error.is(status));
-                Error::from(error)
-                    .hints(self.rule().filter(|_| is_about_rules))
-                    .hints(self.sharing_rule(failure))
-            }
+            Failure::Refused(error) => Error::from(error)
+                .hints(self.rule().filter(|_| error.is_about_rules()))
+                .hints(self.sharing_rule(failure)),
         }
     }
 

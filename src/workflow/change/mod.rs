@@ -47,7 +47,7 @@ pub struct Change<'a> {
     id: Id,
     /// What is changed, and read back.
     pub target: (Collection, Id),
-    request_id: Uuid,
+    request_id: Cell<Uuid>,
     /// The user gave the request ID, so the server may have seen it before.
     may_be_replay: bool,
     /// Set once the server has accepted the call, to the ID of what that is to change.
@@ -66,7 +66,7 @@ impl<'a> Change<'a> {
             waits: true,
             target: (Collection::Requests, id.clone()),
             id,
-            request_id,
+            request_id: Cell::new(request_id),
             may_be_replay,
             accepted_for: OnceCell::new(),
             in_doubt: Cell::new(false),
@@ -76,7 +76,7 @@ impl<'a> Change<'a> {
     pub fn pending(&self) -> PendingChange {
         PendingChange {
             id: self.id.clone(),
-            request_id: Some(self.request_id),
+            request_id: Some(self.request_id.get()),
             collection: self.target.0,
         }
     }
@@ -150,6 +150,8 @@ impl<'a> Change<'a> {
         self.alter(Call::update(amendment), &judge).await
     }
 
+    /// Google may take a cancel only from `PROCURING`. So one that fails although it is in time is
+    /// sent once more in that state.
     pub async fn cancel(&self) -> Result<Done, Failure> {
         // gcap's deadline errs a little early.
         let lately = self.job.now() - TimeDelta::hours(1);
@@ -161,6 +163,20 @@ impl<'a> Change<'a> {
                 }
                 _ => Evidence::NotYet,
             };
+        let failure = match self.alter(Call::cancel(&self.id), &judge).await {
+            Err(failure) if failure.may_be_about_state() => failure,
+            outcome => return outcome,
+        };
+        let is_in_time = self.read(self.job).await.ok().flatten().is_some_and(|resource| {
+            let request = resource.request(self.job.catalog);
+            request.calendar && request.cancel_deadline(lately).is_some()
+        });
+        if !is_in_time || wait::until(self.job, &self.id, Milestone::Procuring, true).await.is_err()
+        {
+            return Err(failure);
+        }
+        // Under the same ID, Google might only repeat its refusal.
+        self.request_id.set(Uuid::new_v4());
         self.alter(Call::cancel(&self.id), &judge).await
     }
 
@@ -222,8 +238,8 @@ impl<'a> Change<'a> {
     ) -> Result<Option<Operation>, Failure> {
         self.job.report(Event::Sending(&self.pending()));
         let Attempted { result, in_doubt } =
-            self.sending.send_change(&call.once(self.request_id)).await;
-        self.in_doubt.set(in_doubt);
+            self.sending.send_change(&call.once(self.request_id.get())).await;
+        self.in_doubt.update(|earlier| earlier || in_doubt);
         if let Ok(operation) = &result {
             self.accepted_for.get_or_init(|| operation.target_id().map(Into::into));
         }
@@ -233,7 +249,7 @@ impl<'a> Change<'a> {
             }
             Ok(operation) => match self.finish(operation, judge).await? {
                 Some(failed) if !failed.errors().is_empty() => {
-                    self.in_doubt.set(in_doubt || failed.leaves_doubt());
+                    self.in_doubt.update(|earlier| earlier || failed.leaves_doubt());
                     Failure::Failed(failed.errors())
                 }
                 done => return Ok(done),

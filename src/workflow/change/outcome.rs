@@ -66,6 +66,15 @@ impl Failure {
         }
     }
 
+    /// True unless the failure is about the caller, an outage or a request that is not there.
+    pub(super) fn may_be_about_state(&self) -> bool {
+        match self {
+            Self::Refused(error) => error.is_about_rules(),
+            Self::Failed(_) | Self::Unknown(_) => true,
+            _ => false,
+        }
+    }
+
     pub(super) fn says_name_is_taken(&self) -> bool {
         match self {
             Self::Refused(error) => error.is(409),
