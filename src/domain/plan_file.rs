@@ -5,7 +5,6 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
 use super::booking;
@@ -21,11 +20,9 @@ use super::prices::{self, Prices};
 use super::problems::{Field, Problems, Spelling};
 use super::request::{RequestOptions, Sharing};
 use super::rules::tpu_version;
-use super::time::{Time, Window, rfc3339};
+use super::time::{CLOCK_SKEW, Time, Window, rfc3339};
 
 const VERSION: u64 = 1;
-/// The clocks of the machine that plans and of the one that applies may differ by this much.
-const CLOCK_SKEW: TimeDelta = TimeDelta::minutes(5);
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]

@@ -13,6 +13,9 @@ use crate::timezone::TimeZone;
 
 pub type Time = DateTime<Utc>;
 
+/// The clocks of two machines, or of one and Google, may differ by this much.
+pub const CLOCK_SKEW: TimeDelta = TimeDelta::minutes(5);
+
 const MINUTE: f64 = 60.0;
 const HOUR: f64 = 60.0 * MINUTE;
 const DAY: f64 = 24.0 * HOUR;

@@ -148,3 +148,14 @@ fn wait_without_a_zone_outlasts_an_outage() {
     lab.run(&format!("{wait} --timeout=10")).exits(4);
     lab.run(wait).exits(0);
 }
+
+#[test]
+fn a_request_that_is_stored_otherwise_after_a_lost_reply_is_exit_4() {
+    for lost in ["drop: after", "status: 503, commit: true", "outcome: internal, commit: true"] {
+        for stored in ["reservationName: other", "timeWindow: {duration: {seconds: '90000'}}"] {
+            let faults = format!("{{route: insert, {lost}}}, {{route: get, patch: {{{stored}}}}}");
+            let lab = lab(&format!("honour_request_ids: false\nfaults: [{faults}]"));
+            lab.run(CREATE).exits(4).says("not as it was sent").never_shows("nothing was bought");
+        }
+    }
+}

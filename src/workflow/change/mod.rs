@@ -16,11 +16,12 @@ use super::{Backoff, Event, Job, LONGEST_LAG, policy};
 use crate::api::{self, Attempted, Call, Collection, Operation, Resource};
 use crate::domain::choice::{Milestone, Planning};
 use crate::domain::expectation::{Difference, Expectation};
-use crate::domain::lifecycle::Stage;
+use crate::domain::lifecycle::{Request, Stage};
 use crate::domain::names::Id;
 use crate::domain::proposal::Proposal;
 use crate::domain::request::{Amendment, Checked};
 use crate::domain::reservation::ShareChange;
+use crate::domain::time::CLOCK_SKEW;
 
 /// A refused read is tried this often, since so much depends on it.
 const MOST_REFUSALS: u32 = 4;
@@ -32,6 +33,8 @@ enum Evidence {
     /// It agrees as far as it can be compared.
     Consistent,
     NotYet,
+    /// It is not as it was sent, and may be this change's work all the same.
+    Differs,
     /// It is such that the change cannot have been made.
     Impossible,
 }
@@ -100,11 +103,14 @@ impl<'a> Change<'a> {
             differences.retain(|difference| *difference != Difference::SharingUnclear);
             Comparison { held: held.into(), differences }
         };
+        let before_sending = self.job.now() - CLOCK_SKEW;
+        let is_older = |held: &Request| held.created.is_some_and(|time| time < before_sending);
         let judge = |resource: Option<&Resource>| match resource.map(compare) {
             None => Evidence::NotYet,
             Some(Comparison { held, .. }) if held.window.is_none() => Evidence::Consistent,
             Some(Comparison { differences, .. }) if differences.is_empty() => Evidence::Made,
-            Some(_) => Evidence::Impossible,
+            Some(Comparison { held, .. }) if is_older(&held) => Evidence::Impossible,
+            Some(_) => Evidence::Differs,
         };
         let operation = match self.apply(Call::insert(request), &judge).await {
             Ok(Some(operation)) if !self.waits => return Ok(Done::Started(operation)),
@@ -117,7 +123,7 @@ impl<'a> Change<'a> {
         };
 
         let mut resource = self.read_back().await?;
-        if judge(Some(&resource)) == Evidence::Impossible {
+        if matches!(judge(Some(&resource)), Evidence::Differs | Evidence::Impossible) {
             let comparison = compare(&resource);
             return Err(if self.may_be_replay {
                 Failure::Replayed(Some(comparison))
@@ -260,11 +266,14 @@ impl<'a> Change<'a> {
             return Err(failure);
         }
         let is_settled =
-            |it: Option<&Resource>| matches!(judge(it), Evidence::Made | Evidence::Impossible);
+            |it: Option<&Resource>| !matches!(judge(it), Evidence::NotYet | Evidence::Consistent);
         let resource = self.read_until(self.job.within(LONGEST_LAG), is_settled).await;
         match resource.map(|resource| judge(resource.as_ref())) {
             Ok(Evidence::Made) => Ok(None),
             Ok(Evidence::Impossible) => Err(failure),
+            Ok(Evidence::Differs) => Err(Failure::Unknown(
+                "its reply was lost, and a new request of that name is not as it was sent".into(),
+            )),
             _ => Err(Failure::Unknown(failure.words())),
         }
     }
