@@ -17,11 +17,11 @@ use super::reservations::change::unprinted;
 use super::row::row;
 use crate::config::read_text;
 use crate::context::{Context, flag};
-use crate::domain::booking::Wanted;
 use crate::domain::money::Usd;
-use crate::domain::plan::{self, Purchase};
-use crate::domain::plan_file::{PlanFile, Run};
 use crate::domain::prices::Prices;
+use crate::domain::purchase::booking::Wanted;
+use crate::domain::purchase::plan::{self, Part};
+use crate::domain::purchase::plan_file::{PlanFile, Run};
 use crate::error::{Error, Result};
 use crate::workflow::apply;
 use crate::workflow::buyer::{Buyer, Terms};
@@ -85,7 +85,7 @@ impl Apply {
             follows: file.follows(),
         };
         let wanted = Wanted::for_parts(&order, &parts, file.models(context.catalog()));
-        let agree = |missing: &[Purchase]| consent.agree(&order.name, missing, context);
+        let agree = |missing: &[Part]| consent.agree(&order.name, missing, context);
         let receipt =
             context.online(async |job| apply::run(job, Buyer::new(wanted, terms), agree).await)?;
         match &receipt.setback {
@@ -111,7 +111,7 @@ impl Apply {
         printed.map_err(|error| unprinted(error, &receipt.entries[0].id, context))
     }
 
-    fn check(&self, file: &PlanFile, context: &Context) -> Result<Vec<Purchase>> {
+    fn check(&self, file: &PlanFile, context: &Context) -> Result<Vec<Part>> {
         let backend = context.settings.backend()?;
         let project = context.check(|problems| context.project(problems))?;
         let run = Run {
@@ -161,7 +161,7 @@ fn read(path: &Path) -> Result<PlanFile> {
     file.map_err(|why| Error::usage(format!("cannot use the plan {}: {why}", path.display())))
 }
 
-fn row<'a>(part: &'a Purchase, entry: &Entry, context: &Context) -> Row<'a> {
+fn row<'a>(part: &'a Part, entry: &Entry, context: &Context) -> Row<'a> {
     let outcome = match &entry.outcome {
         Outcome::Billed(part) if part.bought == Some(true) => "bought",
         Outcome::Billed(_) => "held",

@@ -13,8 +13,9 @@ use crate::context::Context;
 use crate::domain::lifecycle::Request;
 use crate::domain::names::{Id, Project};
 use crate::domain::problems::{Field, listed};
+use crate::domain::purchase::booking;
 use crate::domain::reservation::{Reservation, ShareChange};
-use crate::domain::{booking, rules};
+use crate::domain::rules;
 use crate::error::{Error, Result};
 
 const EXAMPLES: &str = "\

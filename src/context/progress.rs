@@ -4,11 +4,11 @@ use std::cell::{Cell, RefCell};
 
 use super::spelling::flag;
 use crate::clock::Clock;
-use crate::domain::booking::Conflict;
-use crate::domain::claim::{Entry, Undo};
 use crate::domain::lifecycle::Request;
 use crate::domain::names::Id;
 use crate::domain::problems::{counted, listed};
+use crate::domain::purchase::booking::Conflict;
+use crate::domain::purchase::claim::{Entry, Undo};
 use crate::domain::time::show_time;
 use crate::error::Error;
 use crate::interrupt::InterruptMessage;

@@ -7,7 +7,7 @@ use chrono::TimeDelta;
 use super::hardware::Hardware;
 use super::lifecycle::{Request, Stage};
 use super::need::Need;
-use super::plan::Purchase;
+use super::purchase::plan::Part;
 use super::request::{Draft, RequestOptions, Resources};
 use super::sharing;
 use super::time::{Time, Window};
@@ -16,7 +16,7 @@ use super::time::{Time, Window};
 pub enum Expectation<'a> {
     /// Everything that was sent, as far as the server keeps it unchanged.
     Sent(&'a Draft),
-    Planned(&'a Purchase),
+    Planned(&'a Part),
     /// A request that meets the need, alone or as a part. Only its lesser differences are left.
     Needed(&'a Need, &'a RequestOptions),
 }
@@ -73,7 +73,7 @@ impl Expectation<'_> {
                 );
                 options
             }
-            Self::Planned(Purchase { order, offer, .. }) => {
+            Self::Planned(Part { order, offer, .. }) => {
                 expect(has(&offer.hardware), Difference::Hardware);
                 expect(is_for(offer.window), Difference::Window);
                 expect(held.calendar, Difference::Mode);

@@ -2,10 +2,8 @@
 
 pub mod advice;
 pub mod assumptions;
-pub mod booking;
 pub mod catalog;
 pub mod choice;
-pub mod claim;
 pub mod expectation;
 pub mod hardware;
 pub mod lifecycle;
@@ -16,13 +14,12 @@ pub mod names;
 pub mod need;
 pub mod offer;
 pub mod overlay;
-pub mod plan;
-pub mod plan_file;
 pub mod planner;
 pub mod policy;
 pub mod prices;
 pub mod problems;
 pub mod proposal;
+pub mod purchase;
 pub mod request;
 pub mod reservation;
 pub mod rules;

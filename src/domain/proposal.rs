@@ -7,7 +7,7 @@ use super::money::{Quote, Source, Usd};
 use super::names::{Id, Project, Zone};
 use super::need::Alternative;
 use super::offer::Offer;
-use super::plan::Purchase;
+use super::purchase::plan::Part;
 use super::request::{Amendment, Checked, End, Resources};
 use super::time::{Time, Window};
 use chrono::TimeDelta;
@@ -51,9 +51,9 @@ impl Proposal {
     }
 
     /// The purchase of what is `missing` among `all` the parts of a booking.
-    pub fn of_parts(missing: &[Purchase], all: &[Purchase]) -> Self {
+    pub fn of_parts(missing: &[Part], all: &[Part]) -> Self {
         let shared_with = missing.iter().flat_map(|part| part.order.options.shared_projects());
-        let charge = |part: &Purchase| Charge::of_offer(&part.order.name, &part.offer);
+        let charge = |part: &Part| Charge::of_offer(&part.order.name, &part.offer);
         Self {
             zones: missing.iter().map(|part| part.offer.zone.clone()).collect(),
             shared_with: shared_with.cloned().collect(),

@@ -8,10 +8,10 @@ use super::claims::{Slot, Store};
 use super::receipt::LookupError;
 use super::{Job, survey};
 use crate::api::{self, Call, Collection, Endpoint};
-use crate::domain::claim::{Entry, Undo};
 use crate::domain::hardware::Hardware;
 use crate::domain::names::{Name, Project, Zone};
 use crate::domain::need::{Alternative, Need};
+use crate::domain::purchase::claim::{Entry, Undo};
 use crate::domain::scope::Scope;
 use crate::domain::{limits, spot};
 

@@ -6,13 +6,13 @@ use super::Job;
 use super::buyer::{Buyer, patiently};
 use super::planning::is_on_offer;
 use super::receipt::{Receipt, Setback};
-use crate::domain::plan::{Purchase, Stale};
+use crate::domain::purchase::plan::{Part, Stale};
 
 /// `consent` is shown the parts that are missing, and says whether they may be bought.
 pub async fn run(
     job: Job<'_>,
     mut buyer: Buyer<'_>,
-    consent: impl FnOnce(&[Purchase]) -> bool,
+    consent: impl FnOnce(&[Part]) -> bool,
 ) -> Receipt {
     let steps = async {
         buyer.review(job, true).await?;
@@ -38,7 +38,7 @@ pub async fn run(
 /// Asks advice about every missing part.
 async fn confirm(job: Job<'_>, buyer: &mut Buyer<'_>) -> Result<(), Setback> {
     let missing = buyer.missing();
-    let ask = async |part: &Purchase| {
+    let ask = async |part: &Part| {
         let attempt = async || {
             let answer = is_on_offer(job, &part.order.project, &part.offer).await;
             answer.map_err(|error| Setback::Unconfirmed(part.id().into(), error))

@@ -7,12 +7,12 @@ use super::buyer::{Buyer, patiently};
 use super::policy::{self, Denial};
 use super::receipt::{Receipt, Setback};
 use super::{Event, Job, Market, Obstacle, PollSchedule, near_misses, survey};
-use crate::domain::booking::{self, Conflict};
 use crate::domain::names::Zone;
 use crate::domain::need::Need;
 use crate::domain::offer::Offer;
-use crate::domain::plan::{Order, Purchase};
 use crate::domain::problems::Problems;
+use crate::domain::purchase::booking::{self, Conflict};
+use crate::domain::purchase::plan::{Order, Part};
 
 pub struct Search<'a> {
     pub need: &'a Need,
@@ -20,7 +20,7 @@ pub struct Search<'a> {
     pub buyer: Buyer<'a>,
     pub skip_validation: bool,
     /// Is shown the purchases that could be made, best first, and says which one may be.
-    pub consent: &'a dyn Fn(&[Purchase]) -> Option<usize>,
+    pub consent: &'a dyn Fn(&[Part]) -> Option<usize>,
 }
 
 impl Search<'_> {
@@ -108,7 +108,7 @@ impl Search<'_> {
             offers.retain(|offer| !lost.iter().any(|it| it.is_of_same_stock(offer)));
             let mut purchases = Vec::new();
             for offer in offers.clone() {
-                let purchase = Purchase::new(self.order.clone(), offer);
+                let purchase = Part::new(self.order.clone(), offer);
                 match self.obstacle_to(job, &purchase) {
                     Some(setback) => lose(purchase.offer, setback, lost),
                     None => purchases.push(purchase),
@@ -145,7 +145,7 @@ impl Search<'_> {
     }
 
     /// What rules a purchase out before anybody is asked about it.
-    fn obstacle_to(&self, job: Job, purchase: &Purchase) -> Option<Setback> {
+    fn obstacle_to(&self, job: Job, purchase: &Part) -> Option<Setback> {
         let mut problems = Problems::new(self.skip_validation);
         if purchase.check(job.catalog, job.now(), &mut problems).is_none() {
             return Some(Setback::Invalid(problems));

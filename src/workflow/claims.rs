@@ -13,9 +13,9 @@ use super::receipt::LookupError;
 use super::{Backoff, Event, Job, LONGEST_LAG};
 use crate::api::{self, Bucket};
 use crate::config::read_text;
-use crate::domain::booking;
-use crate::domain::claim::{Claim, Entry};
 use crate::domain::names::{Id, Name, Project};
+use crate::domain::purchase::booking;
+use crate::domain::purchase::claim::{Claim, Entry};
 use crate::private_folder::PrivateFolder;
 
 /// Long after a claim has lapsed, and any list has caught up with its request.

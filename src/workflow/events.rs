@@ -5,10 +5,10 @@ use super::change::PendingChange;
 use super::receipt::{LookupError, Setback};
 use crate::api;
 use crate::domain::choice::Milestone;
-use crate::domain::claim::Entry;
 use crate::domain::lifecycle::Request;
 use crate::domain::names::{Id, Name, Region, Zone};
 use crate::domain::policy::Breach;
+use crate::domain::purchase::claim::Entry;
 use crate::domain::time::Time;
 
 pub trait Progress {

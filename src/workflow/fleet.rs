@@ -6,9 +6,9 @@ use futures_util::future::join_all;
 
 use super::Job;
 use crate::api::{self, Call, Collection, Listing};
-use crate::domain::booking;
 use crate::domain::lifecycle::Request;
 use crate::domain::names::{Name, Project, Zone};
+use crate::domain::purchase::booking;
 use crate::domain::reservation::Reservation;
 use crate::domain::status::Status;
 

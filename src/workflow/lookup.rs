@@ -10,10 +10,10 @@ use super::claims::{Copies, Slot};
 use super::receipt::LookupError;
 use super::{Event, Job};
 use crate::api::{self, Call, Collection, Page, Resource};
-use crate::domain::booking::{self, Naming};
-use crate::domain::claim::Entry;
 use crate::domain::lifecycle::Request;
 use crate::domain::names::{Id, Name, Project, Region, Zone};
+use crate::domain::purchase::booking::{self, Naming};
+use crate::domain::purchase::claim::Entry;
 use crate::domain::time::Time;
 
 pub struct Matches {

@@ -11,10 +11,10 @@ use crate::domain::limits::LONGEST;
 use crate::domain::names::Project;
 use crate::domain::need::Need;
 use crate::domain::offer::Offer;
-use crate::domain::plan::Order;
 use crate::domain::planner::{Loosening, MOST_PARTS, OutOfTime, Planner, Splitting};
 use crate::domain::policy::Breach;
 use crate::domain::proposal::{Charge, Proposal};
+use crate::domain::purchase::plan::Order;
 use crate::domain::survey::Depth;
 use crate::domain::time::Time;
 

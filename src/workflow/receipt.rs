@@ -7,14 +7,14 @@ use super::Market;
 use super::change::{Failure, PendingChange};
 use super::policy::Denial;
 use crate::api::{self, Resource};
-use crate::domain::booking::Conflict;
-use crate::domain::claim;
 use crate::domain::expectation::Difference;
 use crate::domain::lifecycle::{Request, Stage};
 use crate::domain::names::{Id, Name};
 use crate::domain::offer::Offer;
-use crate::domain::plan::{Purchase, Stale};
 use crate::domain::problems::Problems;
+use crate::domain::purchase::booking::Conflict;
+use crate::domain::purchase::claim;
+use crate::domain::purchase::plan::{Part, Stale};
 
 #[derive(Default)]
 pub struct Receipt {
@@ -60,7 +60,7 @@ pub enum Setback {
     /// Windows were offered, and none could be had.
     AllLost,
     /// These would have been bought.
-    NoConsent(Vec<Purchase>),
+    NoConsent(Vec<Part>),
     Stale(Vec<(Id, Stale)>),
     /// Advice did not say whether this part is still on offer.
     Unconfirmed(Box<Id>, api::Error),

@@ -7,9 +7,9 @@ use super::lookup::Snapshot;
 use super::receipt::Setback;
 use super::{Event, Job, LONGEST_LAG};
 use crate::api::Collection;
-use crate::domain::booking;
 use crate::domain::lifecycle::Request;
 use crate::domain::names::Id;
+use crate::domain::purchase::booking;
 
 /// The booking's requests, live or ended. One that another run may be buying is waited for.
 pub async fn find(job: Job<'_>, slot: Slot<'_>) -> Result<Vec<Request>, Setback> {

@@ -11,9 +11,9 @@ use reqwest::Url;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::domain::booking::split_from;
 use crate::domain::catalog::Catalog;
 use crate::domain::names::Zone;
+use crate::domain::purchase::booking::split_from;
 use crate::domain::sharing::is_number;
 use crate::domain::time::Time;
 use crate::http::is_loopback;

@@ -3,10 +3,10 @@
 use super::target::Target;
 use crate::commands::offers::misses;
 use crate::context::Context;
-use crate::domain::booking;
 use crate::domain::lifecycle::Stage;
 use crate::domain::names::{Id, Name, Zone};
 use crate::domain::need::{Alternative, Need};
+use crate::domain::purchase::booking;
 use crate::domain::time::{Range, Time};
 use crate::error::{Error, Result};
 use crate::workflow::near_misses;

@@ -4,8 +4,8 @@ use clap::Args;
 
 use super::values::List;
 use crate::domain::names::{Name, Project};
-use crate::domain::plan::{Order, reservation_name};
 use crate::domain::problems::{Field, Problems};
+use crate::domain::purchase::plan::{Order, reservation_name};
 use crate::domain::request::{RequestOptions, Sharing};
 use crate::domain::rules;
 

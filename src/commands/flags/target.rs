@@ -6,10 +6,10 @@ use clap::Args;
 
 use crate::api::Collection;
 use crate::context::Context;
-use crate::domain::booking::Naming;
 use crate::domain::lifecycle::Request;
 use crate::domain::names::{Id, Name, Project, Reference, Zone};
 use crate::domain::problems::{Field, Problems, listed};
+use crate::domain::purchase::booking::Naming;
 use crate::error::{Error, Result};
 use crate::workflow::lookup::{self, Found};
 

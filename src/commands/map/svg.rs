@@ -11,7 +11,7 @@ use svg::{Document, Node};
 use super::chart::{Bar, Chart, Charts};
 use crate::context::Context;
 use crate::domain::market::Stretch;
-use crate::domain::plan_file::Backend;
+use crate::domain::purchase::plan_file::Backend;
 use crate::domain::time::{Time, Window};
 use crate::error::Result;
 use crate::ui::escape;

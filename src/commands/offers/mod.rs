@@ -10,7 +10,7 @@ use super::row::row;
 use crate::domain::names::{Region, Zone};
 use crate::domain::need::Need;
 use crate::domain::offer::Offer;
-use crate::domain::plan::Purchase;
+use crate::domain::purchase::plan::Part;
 use crate::domain::time::{Time, rfc3339};
 
 pub const START: &str = "startTime.date('%b %d %H:%M', tz=CHOSEN):label=START";
@@ -88,7 +88,7 @@ impl<'a> OfferRow<'a> {
 }
 
 impl<'a> PartRow<'a> {
-    pub fn new(part: &'a Purchase, now: Time) -> Self {
+    pub fn new(part: &'a Part, now: Time) -> Self {
         let offer = OfferRow { cancel_by: part.cancel_by(now), ..OfferRow::new(&part.offer, now) };
         Self { offer, name: &part.order.name }
     }

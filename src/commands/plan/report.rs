@@ -3,17 +3,17 @@
 use crate::commands::offers::misses;
 use crate::commands::purchase::review::{self, Field};
 use crate::context::Context;
-use crate::domain::booking::{Conflict, Verdict, Wanted};
 use crate::domain::need::Need;
-use crate::domain::plan::{Order, Purchase};
 use crate::domain::planner::Loosening;
 use crate::domain::problems::counted;
+use crate::domain::purchase::booking::{Conflict, Verdict, Wanted};
+use crate::domain::purchase::plan::{Order, Part};
 use crate::domain::time::{Time, show_duration};
 use crate::error::{Error, Exit};
 use crate::render::markdown;
 use crate::workflow::planning::{Failure, Planned};
 
-pub fn summary(parts: &[Purchase], planned: &Planned, now: Time, context: &Context) -> Vec<Field> {
+pub fn summary(parts: &[Part], planned: &Planned, now: Time, context: &Context) -> Vec<Field> {
     let mut fields = review::terms(parts, |part| part.cancel_by(now), context);
     fields.insert(1, ("Ends", context.show_time(parts[parts.len() - 1].offer.window.end)));
     fields.extend((parts.len() > 1).then(|| review::gaps(parts)));
@@ -61,7 +61,7 @@ pub fn markdown(
 pub fn warn_of_name(
     planned: &Planned,
     order: &Order,
-    parts: &[Purchase],
+    parts: &[Part],
     need: &Need,
     context: &Context,
 ) {

@@ -2,13 +2,13 @@
 
 use crate::commands::reservations::change::{Verb, announce};
 use crate::context::{Context, describe_setback};
-use crate::domain::booking::Conflict;
-use crate::domain::claim::Undo;
 use crate::domain::expectation::Difference;
 use crate::domain::lifecycle::Request;
 use crate::domain::names::{Id, Project};
-use crate::domain::plan::Order;
 use crate::domain::problems::listed;
+use crate::domain::purchase::booking::Conflict;
+use crate::domain::purchase::claim::Undo;
+use crate::domain::purchase::plan::Order;
 use crate::domain::status::Status;
 use crate::error::{Error, Exit, Result};
 use crate::workflow::policy::Denial;

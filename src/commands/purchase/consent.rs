@@ -5,7 +5,7 @@ use crate::api::Call;
 use crate::commands::output::Output;
 use crate::context::Context;
 use crate::domain::names::Name;
-use crate::domain::plan::{self, Purchase};
+use crate::domain::purchase::plan::{self, Part};
 use crate::domain::time::Time;
 use crate::error::{Error, Result};
 use crate::ui::is_yes;
@@ -36,7 +36,7 @@ impl Consent {
     }
 
     /// Which of these purchases may be made, if any. The first is the best.
-    pub fn choose(self, purchases: &[Purchase], context: &Context) -> Option<usize> {
+    pub fn choose(self, purchases: &[Part], context: &Context) -> Option<usize> {
         let places = shortlist(purchases, context.now());
         let choices = Vec::from_iter(places.iter().map(|at| std::slice::from_ref(&purchases[*at])));
         if self == Self::ToBeAsked && choices.len() > 1 {
@@ -46,11 +46,11 @@ impl Consent {
     }
 
     /// Whether all these parts of a booking may be bought.
-    pub fn agree(self, name: &Name, parts: &[Purchase], context: &Context) -> bool {
+    pub fn agree(self, name: &Name, parts: &[Part], context: &Context) -> bool {
         self.ask(name, &[parts], context).is_some()
     }
 
-    fn ask(self, name: &Name, choices: &[&[Purchase]], context: &Context) -> Option<usize> {
+    fn ask(self, name: &Name, choices: &[&[Part]], context: &Context) -> Option<usize> {
         let question = match choices {
             [[_]] => "Buy it? [y/N]".to_owned(),
             [_] => "Buy all of it? [y/N]".to_owned(),
@@ -76,14 +76,9 @@ impl Consent {
     }
 
     /// How a run ends that could not ask whether to buy these parts. A "no" has a receipt instead.
-    pub fn end_unasked(
-        self,
-        parts: &[Purchase],
-        output: &Output,
-        context: &Context,
-    ) -> Option<Result> {
+    pub fn end_unasked(self, parts: &[Part], output: &Output, context: &Context) -> Option<Result> {
         let (catalog, now) = (context.catalog(), context.now());
-        let insert = |part: Purchase| {
+        let insert = |part: Part| {
             Ok(Call::insert(&context.check(|problems| part.check(catalog, now, problems))?))
         };
         match self {
@@ -103,7 +98,7 @@ impl Consent {
 }
 
 /// A yes is for the terms that were shown, and the right to cancel can pass while the prompt waits.
-fn terms_hold(parts: &[Purchase], shown: Time, context: &Context) -> bool {
+fn terms_hold(parts: &[Part], shown: Time, context: &Context) -> bool {
     let now = context.now();
     let holds = parts.iter().all(|part| part.offer.cancel_by(now) >= part.offer.cancel_by(shown));
     if !holds {
@@ -114,7 +109,7 @@ fn terms_hold(parts: &[Purchase], shown: Time, context: &Context) -> bool {
 
 /// The places of the best few purchases, with an unknown price last. The best that can be
 /// cancelled is always among them.
-fn shortlist(purchases: &[Purchase], now: Time) -> Vec<usize> {
+fn shortlist(purchases: &[Part], now: Time) -> Vec<usize> {
     let mut places = Vec::from_iter(0..purchases.len());
     // The first stays first, since it is what --yes buys.
     places[1..].sort_by_key(|at| purchases[*at].offer.hourly_price.is_none());
@@ -126,7 +121,7 @@ fn shortlist(purchases: &[Purchase], now: Time) -> Vec<usize> {
     places
 }
 
-fn list(choices: &[&[Purchase]], context: &Context) {
+fn list(choices: &[&[Part]], context: &Context) {
     context.ui.end_progress();
     let offers = || choices.iter().map(|choice| &choice[0].offer);
     let zone_width = offers().map(|offer| offer.zone.len()).max().unwrap_or_default();
@@ -150,7 +145,7 @@ fn list(choices: &[&[Purchase]], context: &Context) {
 }
 
 /// With the warnings of each request's own checks.
-fn show(name: &Name, parts: &[Purchase], context: &Context) {
+fn show(name: &Name, parts: &[Part], context: &Context) {
     let now = context.now();
     context.ui.end_progress();
     for part in parts {

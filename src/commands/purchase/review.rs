@@ -4,8 +4,8 @@ use chrono::TimeDelta;
 
 use crate::context::Context;
 use crate::domain::money::Quote;
-use crate::domain::plan::{self, Purchase};
 use crate::domain::problems::listed;
+use crate::domain::purchase::plan::{self, Part};
 use crate::domain::time::{Time, show_duration, show_roughly};
 use crate::ui::wrap;
 
@@ -17,11 +17,11 @@ pub fn lines(fields: &[Field]) -> Vec<String> {
 }
 
 /// The hardware, and the place and window of each part.
-pub fn windows(parts: &[Purchase], context: &Context) -> Vec<Field> {
+pub fn windows(parts: &[Part], context: &Context) -> Vec<Field> {
     let offer = &parts[0].offer;
     let rate = offer.rate().map(|rate| format!(", at {rate}")).unwrap_or_default();
     let mut fields = vec![("What", offer.what() + &rate)];
-    for Purchase { order, offer, .. } in parts {
+    for Part { order, offer, .. } in parts {
         let when = context.show_window(offer.window);
         match parts {
             [_] => fields.extend([("Where", offer.zone.to_string()), ("When", when)]),
@@ -33,8 +33,8 @@ pub fn windows(parts: &[Purchase], context: &Context) -> Vec<Field> {
 
 /// `cancel_by` gives the deadline that a part is shown with.
 pub fn terms(
-    parts: &[Purchase],
-    cancel_by: impl Fn(&Purchase) -> Option<Time>,
+    parts: &[Part],
+    cancel_by: impl Fn(&Part) -> Option<Time>,
     context: &Context,
 ) -> Vec<Field> {
     let length: TimeDelta = parts.iter().map(|part| part.offer.window.length()).sum();
@@ -65,7 +65,7 @@ pub fn terms(
     if !projects.is_empty() {
         fields.push(("Shared", format!("with {}", listed(projects))));
     }
-    let renamed = parts.iter().filter_map(|Purchase { order, .. }| {
+    let renamed = parts.iter().filter_map(|Part { order, .. }| {
         order.options.reservation_name.as_ref().filter(|name| **name != order.name)
     });
     fields.extend(renamed.map(|name| ("Use as", format!("the reservation {name}"))));
@@ -75,8 +75,8 @@ pub fn terms(
     fields
 }
 
-pub fn gaps(parts: &[Purchase]) -> Field {
-    let gap = |pair: &[Purchase]| {
+pub fn gaps(parts: &[Part]) -> Field {
+    let gap = |pair: &[Part]| {
         let gap = pair[1].offer.window.start - pair[0].offer.window.end;
         (!gap.is_zero()).then(|| format!("{} before {}", show_roughly(gap), pair[1].order.name))
     };

@@ -4,12 +4,12 @@ use chrono::TimeDelta;
 
 use super::{Buyer, patiently};
 use crate::api::{Collection, Resource};
-use crate::domain::booking;
-use crate::domain::claim::{self, Claim, Undo};
 use crate::domain::names::Id;
-use crate::domain::plan::{self, Purchase};
 use crate::domain::problems::Problems;
 use crate::domain::proposal::Proposal;
+use crate::domain::purchase::booking;
+use crate::domain::purchase::claim::{self, Claim, Undo};
+use crate::domain::purchase::plan::{self, Part};
 use crate::domain::request::Checked;
 use crate::workflow::change::{Change, Done, Failure, PendingChange};
 use crate::workflow::claims::Slot;
@@ -21,7 +21,7 @@ use crate::workflow::{Event, Job, LONGEST_LAG, policy};
 pub const TIME_TO_SEND: TimeDelta = TimeDelta::minutes(30);
 
 impl Buyer<'_> {
-    pub(super) async fn buy_part(&mut self, job: Job<'_>, part: &Purchase) -> Result<(), Setback> {
+    pub(super) async fn buy_part(&mut self, job: Job<'_>, part: &Part) -> Result<(), Setback> {
         // `book` does not wait for a rival, since it may be able to join that in another zone.
         let awaits_rivals = self.wanted.need.is_none();
         let outcome = patiently(job, awaits_rivals, async || self.try_part(job, part).await).await;
@@ -33,7 +33,7 @@ impl Buyer<'_> {
 
     /// Fails if any part that is missing can no longer be bought on the terms that were reviewed.
     pub fn check_terms(&self, job: Job) -> Result<(), Setback> {
-        let stale = |part: Purchase| Some((part.id(), part.staleness(job.now())?));
+        let stale = |part: Part| Some((part.id(), part.staleness(job.now())?));
         let stale = Vec::from_iter(self.missing().into_iter().filter_map(stale));
         if stale.is_empty() { Ok(()) } else { Err(Setback::Stale(stale)) }
     }
@@ -59,7 +59,7 @@ impl Buyer<'_> {
         patiently(job, true, attempt).await
     }
 
-    async fn try_part(&mut self, job: Job<'_>, part: &Purchase) -> Result<(), Setback> {
+    async fn try_part(&mut self, job: Job<'_>, part: &Part) -> Result<(), Setback> {
         let snapshot = self.look(job).await?;
         if self.has(&part.id()) {
             return Ok(());
@@ -97,7 +97,7 @@ impl Buyer<'_> {
     async fn claim(
         &mut self,
         job: Job<'_>,
-        part: &Purchase,
+        part: &Part,
         snapshot: &Snapshot,
     ) -> Result<(), LookupError> {
         let (now, is_split) = (job.now(), self.wanted.parts.len() > 1);
@@ -154,7 +154,7 @@ impl Buyer<'_> {
         &mut self,
         job: Job<'_>,
         sending: Job<'_>,
-        part: &Purchase,
+        part: &Part,
         request: &Checked,
     ) -> Result<(), Setback> {
         let id = part.id();

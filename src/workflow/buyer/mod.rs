@@ -16,12 +16,12 @@ use super::lookup::{self, Snapshot};
 use super::receipt::{Billed, Entry, Outcome, Receipt, Setback};
 use super::{Backoff, Event, Job, LONGEST_LAG};
 use crate::api::{Call, Collection, Resource};
-use crate::domain::booking::{Conflict, Verdict, Wanted};
 use crate::domain::expectation::{Difference, Expectation};
 use crate::domain::lifecycle::Request;
 use crate::domain::money::Usd;
 use crate::domain::names::{Id, Name};
-use crate::domain::plan::{self, Purchase};
+use crate::domain::purchase::booking::{Conflict, Verdict, Wanted};
+use crate::domain::purchase::plan::{self, Part};
 
 /// What the user has allowed.
 pub struct Terms<'a> {
@@ -62,7 +62,7 @@ impl<'a> Buyer<'a> {
         buyer
     }
 
-    pub fn want(&mut self, parts: Vec<Purchase>) {
+    pub fn want(&mut self, parts: Vec<Part>) {
         self.wanted.parts = parts;
         self.lay_out(&[]);
     }
@@ -71,7 +71,7 @@ impl<'a> Buyer<'a> {
         self.receipt.is_complete()
     }
 
-    pub fn missing(&self) -> Vec<Purchase> {
+    pub fn missing(&self) -> Vec<Part> {
         self.wanted.parts.iter().filter(|part| !self.has(&part.id())).cloned().collect()
     }
 
@@ -120,11 +120,11 @@ impl<'a> Buyer<'a> {
 
     /// Capacity that is bought under the name of a reservation is added to it. Reading those takes
     /// a permission that buying does not, so a failure is passed over.
-    pub async fn warn_of_taken_reservations(&self, job: Job<'_>, purchases: &[Purchase]) {
+    pub async fn warn_of_taken_reservations(&self, job: Job<'_>, purchases: &[Part]) {
         const TIME: Duration = Duration::from_secs(5);
         let list = Call::list(Collection::Reservations, self.slot().project, None);
         let is_taken = |reservation: &Resource| {
-            purchases.iter().any(|Purchase { order, offer, .. }| {
+            purchases.iter().any(|Part { order, offer, .. }| {
                 order.options.reservation_name.as_deref() == Some(reservation.name())
                     && *offer.zone == *reservation.zone()
             })
@@ -188,7 +188,7 @@ impl<'a> Buyer<'a> {
         let ids = if self.wanted.need.is_some() && !held.is_empty() {
             Vec::from_iter(held.iter().map(|(id, _)| id.clone()))
         } else {
-            Vec::from_iter(self.wanted.parts.iter().map(Purchase::id))
+            Vec::from_iter(self.wanted.parts.iter().map(Part::id))
         };
         let mut old = std::mem::take(&mut self.receipt.entries);
         old.retain(|entry| !matches!(entry.outcome, Outcome::Unknown(..)));

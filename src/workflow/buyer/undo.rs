@@ -5,9 +5,9 @@
 
 use super::Buyer;
 use super::insert::TIME_TO_SEND;
-use crate::domain::booking;
-use crate::domain::claim::{Claim, Undo};
 use crate::domain::names::Id;
+use crate::domain::purchase::booking;
+use crate::domain::purchase::claim::{Claim, Undo};
 use crate::workflow::change::{Change, Failure};
 use crate::workflow::claims::Slot;
 use crate::workflow::receipt::{Outcome, Setback};

@@ -3,13 +3,13 @@
 //! This module says which requests make one up, and whether anything may be bought under its name.
 
 use super::claim::Entry;
-use super::expectation::Expectation;
-use super::lifecycle::{Request, Stage};
-use super::names::Name;
-use super::need::Need;
-use super::plan::{Order, Purchase};
-use super::planner::MOST_PARTS;
-use super::time::Time;
+use super::plan::{Order, Part};
+use crate::domain::expectation::Expectation;
+use crate::domain::lifecycle::{Request, Stage};
+use crate::domain::names::Name;
+use crate::domain::need::Need;
+use crate::domain::planner::MOST_PARTS;
+use crate::domain::time::Time;
 
 /// The booking of which a request with this name would be a part.
 pub fn split_from(request: &str) -> Option<&str> {
@@ -58,7 +58,7 @@ pub struct Wanted<'a> {
     /// Any requests that meet this will do in place of the parts.
     pub need: Option<&'a Need>,
     /// There are none while a window is still to be chosen.
-    pub parts: Vec<Purchase>,
+    pub parts: Vec<Part>,
     /// Those that the search would take. A numbered request of another is not this booking's.
     pub models: Vec<String>,
     /// The name may be bought in spite of these, which were cancelled or ran out.
@@ -89,7 +89,7 @@ impl<'w> Wanted<'w> {
         Self { need: Some(need), ..Self::for_parts(order, &[], need.models()) }
     }
 
-    pub fn for_parts(order: &'w Order, parts: &[Purchase], models: Vec<String>) -> Self {
+    pub fn for_parts(order: &'w Order, parts: &[Part], models: Vec<String>) -> Self {
         Self { order, need: None, parts: parts.into(), models, forgiven: Vec::new() }
     }
 
@@ -121,7 +121,7 @@ impl<'w> Wanted<'w> {
             return Verdict::Held;
         }
         let is_in_the_way = |one: &&Request| {
-            let is_there = |part: &Purchase| one.is_at(&part.id());
+            let is_there = |part: &Part| one.is_at(&part.id());
             !one.is_live(now) && !is_held(one) && self.parts.iter().any(is_there)
         };
         let is_remembered = |one: &&Request| {
@@ -143,7 +143,7 @@ impl<'w> Wanted<'w> {
     /// The requests that are this purchase, or parts of it, in the order of their windows.
     pub fn held<'a>(&self, all: &'a [Request], now: Time) -> Vec<&'a Request> {
         let Some(need) = self.need else {
-            let is_part = |part: &Purchase, one: &Request| {
+            let is_part = |part: &Part, one: &Request| {
                 one.name == *part.order.name
                     && one.is_billed(now)
                     && Expectation::Planned(part).is_met_by(one)
@@ -176,7 +176,7 @@ impl<'w> Wanted<'w> {
             Some(hardware) => self.models.iter().any(|model| model == hardware.model()),
             None => one.calendar,
         };
-        let is_named = |part: &Purchase| one.name == *part.order.name;
+        let is_named = |part: &Part| one.name == *part.order.name;
         !is_taken && one.name != *self.order.name && !self.parts.iter().any(is_named)
     }
 

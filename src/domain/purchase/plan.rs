@@ -7,18 +7,18 @@ use ring::digest::{SHA256, digest};
 use uuid::Uuid;
 
 use super::booking;
-use super::catalog::Catalog;
-use super::limits::{CANCEL_GRACE_NOTICE, RESERVATION_NAME_LENGTH};
-use super::money::{Quote, Usd};
-use super::names::{Id, Name, Project};
-use super::need::{MARGIN, Need};
-use super::offer::Offer;
-use super::problems::{Field, Problems, Rule};
-use super::request::{Checked, Destination, Draft, RequestOptions};
-use super::time::{Time, rfc3339};
+use crate::domain::catalog::Catalog;
+use crate::domain::limits::{CANCEL_GRACE_NOTICE, RESERVATION_NAME_LENGTH};
+use crate::domain::money::{Quote, Usd};
+use crate::domain::names::{Id, Name, Project};
+use crate::domain::need::{MARGIN, Need};
+use crate::domain::offer::Offer;
+use crate::domain::problems::{Field, Problems, Rule};
+use crate::domain::request::{Checked, Destination, Draft, RequestOptions};
+use crate::domain::time::{Time, rfc3339};
 
 #[derive(Clone)]
-pub struct Purchase {
+pub struct Part {
     pub order: Order,
     pub offer: Offer,
     /// It was shown as one that can be cancelled, and may be bought only as such.
@@ -45,22 +45,17 @@ pub struct Order {
 
 /// One purchase under the order's name, or several under NAME-1, NAME-2 and so on. A right to
 /// cancel that would end before the plan has been reviewed is not promised.
-pub fn from_offers(
-    order: &Order,
-    offers: Vec<Offer>,
-    need: &Need,
-    now: Time,
-) -> Option<Vec<Purchase>> {
+pub fn from_offers(order: &Order, offers: Vec<Offer>, need: &Need, now: Time) -> Option<Vec<Part>> {
     let is_split = offers.len() > 1;
     let purchase = |(offer, number)| {
         let order = if is_split { order.part(number)? } else { order.clone() };
-        Some(Purchase::new(order, offer).shown_at(now + need.delay + MARGIN))
+        Some(Part::new(order, offer).shown_at(now + need.delay + MARGIN))
     };
     offers.into_iter().zip(1..).map(purchase).collect()
 }
 
 /// The last moment at which every part can be bought on the terms that the plan shows.
-pub fn apply_by(parts: &[Purchase], need: &Need, catalog: &Catalog) -> Time {
+pub fn apply_by(parts: &[Part], need: &Need, catalog: &Catalog) -> Time {
     let first = &parts[0].offer;
     let cancellable = parts.iter().filter(|part| part.is_cancellable);
     let rights = cancellable.map(|part| part.offer.window.start - CANCEL_GRACE_NOTICE - MARGIN);
@@ -68,18 +63,18 @@ pub fn apply_by(parts: &[Purchase], need: &Need, catalog: &Catalog) -> Time {
 }
 
 /// What can be cancelled longest is bought first, so that as much as possible can be undone.
-pub fn buying_order(mut parts: Vec<Purchase>, now: Time) -> Vec<Purchase> {
+pub fn buying_order(mut parts: Vec<Part>, now: Time) -> Vec<Part> {
     parts.sort_by_key(|part| Reverse(part.offer.cancel_by(now)));
     parts
 }
 
 /// It is unknown if the price of any part is.
-pub fn total(parts: &[Purchase]) -> Option<Quote> {
+pub fn total(parts: &[Part]) -> Option<Quote> {
     let amount: Option<Usd> = parts.iter().map(|part| Some(part.offer.cost()?.amount)).sum();
     Some(Quote { amount: amount?, ..parts.first()?.offer.cost()? })
 }
 
-pub fn check_cap(parts: &[Purchase], cap: Option<Usd>, problems: &mut Problems) {
+pub fn check_cap(parts: &[Part], cap: Option<Usd>, problems: &mut Problems) {
     let Some(cap) = cap else { return };
     let rule = match total(parts) {
         Some(total) if total.amount <= cap => return,
@@ -122,7 +117,7 @@ pub fn reservation_name(name: &Name) -> Name {
     format!("{start}-{ending}").parse().expect("a name with hex digits added is a name")
 }
 
-impl Purchase {
+impl Part {
     pub fn new(order: Order, offer: Offer) -> Self {
         Self { order, offer, is_cancellable: false, apply_by: None }
     }

@@ -6,8 +6,8 @@
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
-use super::names::{Id, Name, Project, Zone};
-use super::time::Time;
+use crate::domain::names::{Id, Name, Project, Zone};
+use crate::domain::time::Time;
 
 const VERSION: u32 = 1;
 

@@ -8,19 +8,19 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::booking;
-use super::catalog::Catalog;
-use super::choice::Workload;
-use super::hardware::Hardware;
-use super::money::{Quote, Source, Usd};
-use super::names::{Name, Project, Zone};
-use super::need::Alternative;
-use super::plan::{self, Order, Purchase};
-use super::planner::MOST_PARTS;
-use super::prices::{self, Prices};
-use super::problems::{Field, Problems, Spelling};
-use super::request::{RequestOptions, Sharing};
-use super::rules::tpu_version;
-use super::time::{CLOCK_SKEW, Time, Window, rfc3339};
+use super::plan::{self, Order, Part};
+use crate::domain::catalog::Catalog;
+use crate::domain::choice::Workload;
+use crate::domain::hardware::Hardware;
+use crate::domain::money::{Quote, Source, Usd};
+use crate::domain::names::{Name, Project, Zone};
+use crate::domain::need::Alternative;
+use crate::domain::planner::MOST_PARTS;
+use crate::domain::prices::{self, Prices};
+use crate::domain::problems::{Field, Problems, Spelling};
+use crate::domain::request::{RequestOptions, Sharing};
+use crate::domain::rules::tpu_version;
+use crate::domain::time::{CLOCK_SKEW, Time, Window, rfc3339};
 
 const VERSION: u64 = 1;
 
@@ -39,7 +39,7 @@ pub struct PlanFile {
     description: Option<String>,
     #[serde(default)]
     share_with: Vec<Project>,
-    parts: Vec<Part>,
+    parts: Vec<SavedPart>,
     /// Those with which to plan again.
     #[serde(default)]
     pub flags: Vec<String>,
@@ -47,7 +47,7 @@ pub struct PlanFile {
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-struct Part {
+struct SavedPart {
     name: Name,
     reservation_name: Option<Name>,
     zone: Zone,
@@ -108,12 +108,12 @@ pub struct Run<'a> {
 impl PlanFile {
     pub fn new(
         order: &Order,
-        parts: &[Purchase],
+        parts: &[Part],
         times: Window,
         flags: Vec<String>,
         backend: Backend,
     ) -> Self {
-        let part = |part @ Purchase { order, offer, .. }: &Purchase| Part {
+        let part = |part @ Part { order, offer, .. }: &Part| SavedPart {
             name: order.name.clone(),
             reservation_name: order.options.reservation_name.clone(),
             zone: offer.zone.clone(),
@@ -192,7 +192,7 @@ impl PlanFile {
     }
 
     /// The parts, each at the higher of the file's price and the run's.
-    pub fn check(&self, run: &Run, problems: &mut Problems) -> Option<Vec<Purchase>> {
+    pub fn check(&self, run: &Run, problems: &mut Problems) -> Option<Vec<Part>> {
         if self.made_against != run.backend {
             let rule =
                 format!("the plan is for {}, and this is {}", self.made_against, run.backend);
@@ -236,7 +236,7 @@ impl PlanFile {
             return problems.refuse("parts", format!("a plan has 1 to {MOST_PARTS} parts"));
         }
         let (mut names, mut reservations, mut before) =
-            (BTreeSet::new(), BTreeSet::new(), None::<&Part>);
+            (BTreeSet::new(), BTreeSet::new(), None::<&SavedPart>);
         for (at, part) in self.parts.iter().enumerate() {
             let mut refuse = |key, rule| problems.refuse(&*format!("parts[{at}].{key}"), rule);
             let first = &self.parts[0];
@@ -259,7 +259,7 @@ impl PlanFile {
             }
             before = Some(part);
         }
-        let cost = |part: &Part| {
+        let cost = |part: &SavedPart| {
             Some(part.stated_price()?.times(part.count, part.window().length())?.amount)
         };
         let total = self.parts.iter().map(cost).sum::<Option<Usd>>().map(Usd::whole_dollars);
@@ -280,10 +280,10 @@ impl PlanFile {
     /// At the price that the file states, with its hardware as the catalog knows it.
     fn purchase(
         &self,
-        part: &Part,
+        part: &SavedPart,
         catalog: &Catalog,
         problems: &mut Problems,
-    ) -> Option<(Purchase, Alternative)> {
+    ) -> Option<(Part, Alternative)> {
         let hardware = if part.hardware.contains('-') {
             Hardware::Vm {
                 machine_type: problems.parse(Field::MachineType, &part.hardware)?,
@@ -300,15 +300,15 @@ impl PlanFile {
         let stated = Alternative { hourly_price: part.stated_price(), ..today.clone() };
         let mut order = Order { name: part.name.clone(), ..self.order() };
         order.options.reservation_name.clone_from(&part.reservation_name);
-        let purchase = Purchase::new(order, stated.offer(part.zone.clone(), part.window()));
-        Some((Purchase { is_cancellable: part.cancel_by.is_some(), ..purchase }, today))
+        let purchase = Part::new(order, stated.offer(part.zone.clone(), part.window()));
+        Some((Part { is_cancellable: part.cancel_by.is_some(), ..purchase }, today))
     }
 
     /// What a reviewer read must follow from what will be bought.
     fn check_figures(
         &self,
-        part: &Part,
-        purchase: &Purchase,
+        part: &SavedPart,
+        purchase: &Part,
         key: &dyn Fn(&str) -> String,
         problems: &mut Problems,
     ) {
@@ -329,7 +329,7 @@ impl PlanFile {
     }
 }
 
-impl Part {
+impl SavedPart {
     fn window(&self) -> Window {
         Window { start: self.start_time, end: self.end_time }
     }
