@@ -1,7 +1,9 @@
 //! Time: what it is now, and waiting for it to pass.
 
+use std::future::poll_fn;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering::SeqCst};
+use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use chrono::{DateTime, TimeDelta, Utc};
@@ -58,6 +60,18 @@ impl Clock {
                 let wake = millis.load(SeqCst) + length.as_micros().div_ceil(1000) as i64;
                 tokio::task::yield_now().await;
                 millis.fetch_max(wake, SeqCst);
+            }
+        }
+    }
+
+    /// Waits as [`Self::sleep`] does, but never moves a simulated clock. On such a clock it ends
+    /// only when the task is next woken, so it must run beside other work.
+    pub async fn let_pass(&self, length: Duration) {
+        let end = self.ticks() + length;
+        match &self.source {
+            Source::System(_) => tokio::time::sleep(length).await,
+            Source::Simulated(_) => {
+                poll_fn(|_| if self.ticks() < end { Poll::Pending } else { Poll::Ready(()) }).await
             }
         }
     }

@@ -22,6 +22,8 @@ impl PrivateFolder {
         // A temporary file is made with mode 0600, and renaming it is atomic.
         let mut file = NamedTempFile::new_in(&self.0)?;
         file.write_all(content)?;
+        // Otherwise a crash could leave the new name on an empty file.
+        file.as_file().sync_all()?;
         file.persist(self.0.join(name))?;
         Ok(())
     }

@@ -107,6 +107,7 @@ impl Suggestion {
     }
 
     pub fn switch_if(mut self, name: &str, is_on: bool) -> Self {
+        self.flags.retain(|(known, _)| !is_on || known != name);
         self.flags.extend(is_on.then(|| (name.into(), None)));
         self
     }

@@ -22,6 +22,6 @@ pub use self::operation::Operation;
 pub use self::pages::{Listing, Page};
 pub use self::recording::Recording;
 pub use self::resource::Resource;
-pub use self::storage::Bucket;
+pub use self::storage::{Bucket, Object};
 pub use self::throttle::Throttle;
 pub use self::transport::{Local, Log, Route, Transport};

@@ -61,10 +61,6 @@ impl Operation {
         self.0["targetLink"].as_str().filter(|link| link.contains("/zones/")).map(last_segment)
     }
 
-    pub fn target_id(&self) -> Option<&str> {
-        self.0["targetId"].as_str()
-    }
-
     pub fn warnings(&self) -> Vec<String> {
         self.remarks("/warnings")
     }

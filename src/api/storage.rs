@@ -23,13 +23,13 @@ pub struct Object {
     pub generation: String,
 }
 
-pub struct Written;
+pub struct Written {
+    pub generation: String,
+}
 
 pub struct Deleted;
 
 impl Bucket {
-    pub const SYNTAX: &str = "write gs://BUCKET or gs://BUCKET/PREFIX";
-
     pub fn parse(text: &str, endpoint: Endpoint) -> Option<Self> {
         let (scheme, path) = text.trim().split_once("://")?;
         let (name, prefix) = path.split_once('/').unwrap_or((path, ""));
@@ -87,8 +87,8 @@ impl Reply for Object {
 
 impl Reply for Written {
     fn decode(body: &str, _: &HeaderMap) -> Result<Self, String> {
-        let is_object = !named_object(body)?["generation"].is_null();
-        is_object.then_some(Self).ok_or_else(|| "it has no generation".into())
+        let generation = named_object(body)?["generation"].as_str().map(Into::into);
+        Ok(Self { generation: generation.ok_or("it has no generation")? })
     }
 }
 

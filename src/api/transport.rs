@@ -119,7 +119,7 @@ impl Transport {
         Err((cause, self.retry_after(&headers)))
     }
 
-    pub(super) fn note(&self, line: impl FnOnce() -> String) {
+    pub fn note(&self, line: impl FnOnce() -> String) {
         if let Some(log) = &self.log {
             (log.write)(&line());
         }

@@ -8,6 +8,7 @@ use super::Examples;
 use super::flags::global::demo;
 use super::flags::lock::Lock;
 use super::flags::policy;
+use super::flags::repeat::Repeat;
 use super::flags::values::prices;
 use super::offers::{self, PartRow};
 use super::output::{Output, Rows};
@@ -19,13 +20,13 @@ use crate::config::read_text;
 use crate::context::{Context, flag};
 use crate::domain::money::Usd;
 use crate::domain::prices::Prices;
-use crate::domain::purchase::booking::Wanted;
-use crate::domain::purchase::plan::{self, Part};
+use crate::domain::purchase::plan::{Part, Plan};
 use crate::domain::purchase::plan_file::{PlanFile, Run};
+use crate::domain::purchase::receipt::{Line, Outcome};
 use crate::error::{Error, Result};
-use crate::workflow::apply;
-use crate::workflow::buyer::{Buyer, Terms};
-use crate::workflow::receipt::{Entry, Outcome, Receipt, Setback};
+use crate::workflow::purchase::buyer::Buyer;
+use crate::workflow::purchase::setback::Setback;
+use crate::workflow::purchase::{Receipt, apply};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -51,6 +52,8 @@ pub struct Apply {
     #[arg(long, value_name = "USD|MODEL=USD,...", value_parser = prices)]
     hourly_price: Option<Prices>,
     #[command(flatten)]
+    repeat: Repeat,
+    #[command(flatten)]
     lock: Lock,
 }
 
@@ -68,26 +71,18 @@ impl Apply {
     pub fn run(self, context: &Context) -> Result {
         let output = Output::of_rows::<Row>(context, &layouts(), &Rows::default(), None)?;
         let consent = Consent::new(self.yes, context)?;
-        let stores = self.lock.stores(&context.settings)?;
         policy::require_readable(context)?;
         let file = read(&self.file)?;
-        let parts = self.check(&file, context)?;
+        let plan = self.check(&file, context)?;
+        let store = self.lock.for_purchase(&file.project, &context.settings)?;
         if context.settings.demo {
             context.online.answer_with(demo(&context.clock, file.created_at));
         }
 
-        let order = file.order();
-        let terms = Terms {
-            max_cost: self.max_cost,
-            skip_validation: context.settings.skip_validation,
-            stores: &stores,
-            may_repeat: true,
-            follows: file.follows(),
-        };
-        let wanted = Wanted::for_parts(&order, &parts, file.models(context.catalog()));
-        let agree = |missing: &[Part]| consent.agree(&order.name, missing, context);
-        let receipt =
-            context.online(async |job| apply::run(job, Buyer::new(wanted, terms), agree).await)?;
+        let again = self.repeat.resolve(&file.again);
+        let buyer = Buyer::new(&store, plan.clone(), again, context.settings.skip_validation);
+        let agree = |missing: &[Part]| consent.agree(&file.name, missing, context);
+        let receipt = context.online(async |job| apply::run(job, buyer, agree).await)?;
         match &receipt.setback {
             Some(Setback::NoConsent(missing))
                 if let Some(ending) = consent.end_unasked(missing, &output, context) =>
@@ -99,19 +94,15 @@ impl Apply {
         }
 
         let rows =
-            parts.iter().zip(&receipt.entries).map(|(part, entry)| row(part, entry, context));
-        let is_untried = |entry: &Entry| matches!(entry.outcome, Outcome::Skipped);
-        let printed = if receipt.entries.iter().all(is_untried) {
-            Ok(())
-        } else {
-            output.rows(rows).map(drop)
-        };
-        let closed = closing::words(&receipt, &order, context);
+            plan.parts.iter().zip(&receipt.lines).map(|(part, line)| row(part, line, context));
+        let is_untried = receipt.lines.iter().all(|line| matches!(line.outcome, Outcome::Skipped));
+        let printed = if is_untried { Ok(()) } else { output.rows(rows).map(drop) };
+        let closed = closing::words(&receipt, &plan.order, context);
         closed.map_err(|error| error.hints(self.plan_again(&file, &receipt, context)))?;
-        printed.map_err(|error| unprinted(error, &receipt.entries[0].id, context))
+        printed.map_err(|error| unprinted(error, &receipt.lines[0].id, context))
     }
 
-    fn check(&self, file: &PlanFile, context: &Context) -> Result<Vec<Part>> {
+    fn check(&self, file: &PlanFile, context: &Context) -> Result<Plan> {
         let backend = context.settings.backend()?;
         let project = context.check(|problems| context.project(problems))?;
         let run = Run {
@@ -123,25 +114,24 @@ impl Apply {
             spelling: &flag,
         };
         context.check(|problems| {
-            let parts = file.check(&run, problems)?;
-            plan::check_cap(&parts, self.max_cost, problems);
-            Some(parts)
+            let plan = Plan { max_cost: self.max_cost, ..file.check(&run, problems)? };
+            plan.check_cap(problems);
+            Some(plan)
         })
     }
 
-    /// A new plan is of use where a part is lost and no other is held.
+    /// A new plan is of use where a part is lost.
     fn plan_again(&self, file: &PlanFile, receipt: &Receipt, context: &Context) -> Option<String> {
         let is_in_use = matches!(receipt.setback, Some(Setback::Conflict(_)));
         receipt.setback.as_ref().filter(|setback| setback.is_loss() && !is_in_use)?;
         let command = format!("plan {}", file.name);
         let command = context.settings.invocation.in_project(&command, &file.project);
         let command = command.with_arguments(&file.flags).flag("out", self.file.display());
-        let keeps_name =
-            |entry: &Entry| matches!(entry.outcome, Outcome::Cancelled | Outcome::Billed(_));
-        Some(if receipt.entries.iter().any(keeps_name) {
-            format!("a part keeps its name until it is deleted, so plan under another: {command}")
-        } else {
-            format!("plan again: {command}")
+        Some(match receipt.billed().next() {
+            Some(_) => {
+                format!("cancel what is held, and plan again: {}", command.switch_if("again", true))
+            }
+            None => format!("plan again: {command}"),
         })
     }
 }
@@ -161,19 +151,20 @@ fn read(path: &Path) -> Result<PlanFile> {
     file.map_err(|why| Error::usage(format!("cannot use the plan {}: {why}", path.display())))
 }
 
-fn row<'a>(part: &'a Part, entry: &Entry, context: &Context) -> Row<'a> {
-    let outcome = match &entry.outcome {
-        Outcome::Billed(part) if part.bought == Some(true) => "bought",
+fn row<'a>(part: &'a Part, line: &'a Line, context: &Context) -> Row<'a> {
+    let outcome = match &line.outcome {
+        Outcome::Billed(part) if part.bought => "bought",
         Outcome::Billed(_) => "held",
         Outcome::Cancelled => "cancelled",
         Outcome::Lost => "lost",
         Outcome::Skipped => "skipped",
         Outcome::Unknown(..) => "unknown",
     };
-    let deadline = entry.billed().and_then(|part| part.held.cancel_deadline(context.now()));
+    let deadline = line.billed().and_then(|part| part.held.cancel_deadline(context.now()));
     let mut part = PartRow::new(part, context.now());
+    part.name = &line.id.name;
     part.offer.cancel_by = deadline.map(|deadline| deadline.at);
-    let differences = entry.billed().into_iter().flat_map(|part| &part.differences);
+    let differences = line.billed().into_iter().flat_map(|part| &part.differences);
     let differences = differences.map(ToString::to_string).collect();
-    Row { part, bought: entry.bought(), outcome, differences }
+    Row { part, bought: line.bought(), outcome, differences }
 }

@@ -9,7 +9,8 @@ use super::Examples;
 use super::flags::lock::Lock;
 use super::flags::order::OrderFlags;
 use super::flags::policy;
-use super::flags::search::{SearchFlags, Waiting};
+use super::flags::repeat::Repeat;
+use super::flags::search::{Dates, SearchFlags, Waiting};
 use super::offers::misses::nothing_found;
 use super::output::Output;
 use super::purchase::closing;
@@ -19,13 +20,14 @@ use crate::context::Context;
 use crate::domain::lifecycle::Request;
 use crate::domain::money::Usd;
 use crate::domain::need::Need;
-use crate::domain::purchase::booking::Wanted;
+use crate::domain::purchase::plan::{Part, Plan};
 use crate::domain::rules::Purpose;
 use crate::domain::time::rfc3339;
 use crate::error::Result;
-use crate::workflow::book::Search;
-use crate::workflow::buyer::{Buyer, Terms};
-use crate::workflow::receipt::{Receipt, Setback};
+use crate::workflow::purchase::Receipt;
+use crate::workflow::purchase::book::Search;
+use crate::workflow::purchase::buyer::Buyer;
+use crate::workflow::purchase::setback::Setback;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -33,8 +35,8 @@ Examples:
   gcap book train --tpu-version=V6E --chip-count=64 --duration=7d --regions=us \\
     --max-cost=25000 --cancellable --yes
 
-The whole window is billed, used or not. It is safe to run again: if NAME is
-live in any zone, nothing more is bought. In CI, add --once and --lock.";
+The whole window is billed, used or not. It is safe to run again: NAME is bought
+once, also after a cancel or its end. In CI, add --lock.";
 
 #[derive(Args)]
 #[command(examples = EXAMPLES)]
@@ -44,9 +46,8 @@ pub struct Book {
     /// Buy without asking. --quiet does not mean this
     #[arg(long, short)]
     yes: bool,
-    /// Do not buy NAME again after a cancel or its end
-    #[arg(long)]
-    once: bool,
+    #[command(flatten)]
+    repeat: Repeat,
     #[command(flatten)]
     lock: Lock,
     /// The request ID for the first window that is tried
@@ -61,7 +62,7 @@ pub struct Book {
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct ReceiptRow<'a> {
-    bought: Option<bool>,
+    bought: bool,
     estimated_cost_usd: Option<u64>,
     cancel_by: Option<String>,
     differences: Vec<String>,
@@ -74,36 +75,31 @@ impl Book {
     pub fn run(self, context: &Context) -> Result {
         let output = Output::new(context, "yaml")?;
         let consent = Consent::new(self.yes, context)?;
-        let stores = self.lock.stores(&context.settings)?;
         policy::require_readable(context)?;
-        let (_, need, mut order) =
-            self.search.resolve(context, Purpose::Buy, Need::default(), |project, problems| {
-                self.order.resolve(project, problems)
-            })?;
+        let dates = Dates::Deferred { booking: &self.order.name };
+        let (project, need, mut order) = self.search.resolve(
+            context,
+            Purpose::Buy,
+            Need::default(),
+            dates,
+            |project, problems| self.order.resolve(project, problems),
+        )?;
         policy::check_sharing(&need.policies, order.options.shared_projects(), context)?;
         order.request_id = self.request_id;
         if consent == Consent::Missing && self.waiting.wait_for_capacity.is_some() {
             return Err(Consent::missing());
         }
+        let store = self.lock.for_purchase(&project, &context.settings)?;
 
-        let skip_validation = context.settings.skip_validation;
-        let terms = Terms {
-            max_cost: need.max_cost,
-            skip_validation,
-            stores: &stores,
-            may_repeat: !self.once,
-            follows: need.follows.clone(),
-        };
-        let search = Search {
-            need: &need,
-            order: order.clone(),
-            buyer: Buyer::new(Wanted::for_need(&order, &need), terms),
-            skip_validation,
-            consent: &|purchases| consent.choose(purchases, context),
-        };
-        let receipt =
-            context.online(async |job| search.run(job, self.waiting.schedule(job)).await)?;
+        let (plan, again) = (Plan::for_need(order.clone(), &need), self.repeat.resolve(&[]));
+        let buyer = Buyer::new(&store, plan, again, context.settings.skip_validation);
+        let choose = |parts: &[Part]| consent.choose(&order.name, parts, context);
+        let receipt = context.online(async |job| {
+            let schedule = self.waiting.schedule(job);
+            Search { need: &need, buyer, schedule, consent: &choose }.run(job).await
+        })?;
         match &receipt.setback {
+            Some(Setback::TooLate) => self.search.check_dates(&need, context)?,
             Some(Setback::NoWindow { market, near }) => {
                 return Err(nothing_found(market, near, &need, context));
             }
@@ -117,7 +113,7 @@ impl Book {
         // The request comes first, so that the closing words stay on the screen.
         let printed = row(&receipt, &need, context).map_or(Ok(()), |row| output.one(row));
         closing::words(&receipt, &order, context)?;
-        printed.map_err(|error| unprinted(error, &receipt.entries[0].id, context))
+        printed.map_err(|error| unprinted(error, &receipt.lines[0].id, context))
     }
 }
 
@@ -137,7 +133,7 @@ fn row(receipt: &Receipt, need: &Need, context: &Context) -> Option<Value> {
     differences.sort();
     differences.dedup();
     let names = parts.iter().filter(|_| parts.len() > 1).map(|part| &*part.held.name);
-    let mut request = shown.resource.as_ref()?.0.clone();
+    let mut request = shown.reply.clone()?;
     request["receipt"] = json!(ReceiptRow {
         bought: shown.bought,
         estimated_cost_usd: total.map(Usd::whole_dollars),

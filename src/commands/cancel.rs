@@ -10,23 +10,22 @@ use super::purchase::closing::{self, list_held};
 use super::purchase::consent::Consent;
 use super::row::row;
 use crate::api::Call;
-use crate::context::{Context, describe_lookup};
-use crate::domain::lifecycle::{Request, Stage};
-use crate::domain::names::{Id, Name, Project};
+use crate::context::Context;
+use crate::domain::lifecycle::Request;
 use crate::domain::status::Status;
 use crate::error::{Error, Exit, Result};
-use crate::workflow::change::{Failure, PendingChange};
-use crate::workflow::claims::{Slot, Store};
-use crate::workflow::receipt::{LookupError, Setback};
-use crate::workflow::release;
+use crate::workflow::Unavailable;
+use crate::workflow::change::Failure;
+use crate::workflow::purchase::cancel::{self, Cancellation, Release, Released};
+use crate::workflow::purchase::store::Access;
 
 const EXAMPLES: &str = "\
 Examples:
   gcap cancel pretrain --dry-run
   gcap cancel pretrain --yes
 
-It finds the request NAME, or else the parts NAME-1 to NAME-8, in any zone.
-Exit 0 means that nothing stays held, and 5 that something does.";
+It finds every request of the booking, in any zone. Exit 0 means that nothing
+stays held, 5 that something does, and 4 that it cannot be sure.";
 
 #[derive(Args)]
 #[command(examples = EXAMPLES)]
@@ -49,133 +48,157 @@ row! {
     }
 }
 
-struct Part {
-    status: Status,
-    /// There is none for a request that gcap takes to be past cancelling.
-    id: Option<Id>,
-    failure: Option<(PendingChange, Failure)>,
-}
-
 impl Cancel {
     pub fn run(self, context: &Context) -> Result {
         let output =
             Output::of_rows::<Row>(context, &["name, zone, outcome"], &Rows::default(), None)?;
         let consent = Consent::new(self.yes, context)?;
-        let (project, name, live) = self.look_up(context)?;
-        let mut parts = Vec::from_iter(live.into_iter().map(|it| Part::new(it, &project, context)));
-        let ids = Vec::from_iter(parts.iter().filter_map(|part| part.id.clone()));
-        if parts.is_empty() {
-            context.ui.note(format!("Nothing is held under {name}."));
-        }
-        show(&parts, context);
-        match consent {
-            Consent::DryRun => {
-                return output.dry_run(&Vec::from_iter(ids.iter().map(Call::cancel)));
-            }
-            _ if ids.is_empty() => {}
-            Consent::Missing => {
-                let error = Error::usage("nobody can be asked, so nothing was cancelled");
-                return Err(error.hint("--yes cancels without asking"));
-            }
-            Consent::ToBeAsked
-                if !context.confirm("Cancel? The capacity may not come back.")? =>
-            {
-                return Err(Error::failed("nothing was cancelled"));
-            }
-            Consent::ToBeAsked | Consent::Given => {}
-        }
-        context.online(async |job| {
-            for part in &mut parts {
-                if let Some(id) = &part.id {
-                    part.failure = release::cancel(job, id).await.err();
+        let (project, zone, name) = Target::new(self.name.clone(), None).booking(context)?;
+        let store = self.lock.store(&project, Access::Write, &context.settings)?;
+        let target = cancel::Target { store: &store, name: &name, zone: zone.as_ref() };
+        let agree = |found: &[Status]| agree(consent, found, context);
+        let done = context.online(async |job| target.cancel(job, agree).await)?;
+
+        let booking = target.booking(&done.sight);
+        if done.releases.is_empty() && booking.requests.is_empty() && booking.strays.is_empty() {
+            match &done.sight.gap {
+                None => return Err(Target::not_found(&project, &name, context)),
+                Some(why @ Unavailable::Requests(_)) if !why.is_transient() => {
+                    return Err(Error::from(why).context("nothing was cancelled"));
                 }
+                Some(_) => {}
             }
-        })?;
-        let printed = output.rows(parts.iter().map(Part::row)).map(drop);
-        close(&parts, &project, &name, context)?;
+        }
+        if done.is_declined {
+            return end_unsent(consent, &done, &output);
+        }
+        let awaited = target.awaited(&done.sight);
+        let awaited = awaited.iter().map(|it| row(&it.request, "unknown"));
+        let rows = done.releases.iter().map(|it| row(&it.status.held, outcome(it)));
+        let printed = output.rows(rows.chain(awaited)).map(drop);
+        close(&target, &done, context)?;
         printed.map_err(|error| Error { exit: Exit::Unsettled, ..error }.context("it is cancelled"))
     }
-
-    /// A draft holds nothing, and is left out.
-    fn look_up(&self, context: &Context) -> Result<(Project, Name, Vec<Request>)> {
-        let target = Target::new(self.name.clone(), None);
-        let (project, zone, name) = target.booking(context)?;
-        let find = |stores: Vec<Store>| {
-            let slot = Slot { stores: &stores, project: &project, name: &name };
-            context.online(async |job| release::find(job, slot).await)
-        };
-        let mut found = find(self.lock.stores(&context.settings)?)?;
-        // A policy never stops a cancel, so neither does its lock.
-        if let Err(Setback::Lookup(why @ LookupError::Lock { .. })) = &found
-            && context.settings.policies.any(|policy| policy.lock.is_some())
-        {
-            context
-                .ui
-                .warn(format!("a purchase under way may be missed: {}", describe_lookup(why)));
-            found = find(self.lock.stores_without_policies(&context.settings)?)?;
-        }
-        let mut requests = found.map_err(|setback| {
-            closing::cause(&setback, &project, context).context("nothing was cancelled")
-        })?;
-        requests.retain(|held| zone.as_ref().is_none_or(|zone| held.zone == **zone));
-        if requests.is_empty() {
-            return Err(Target::not_found(&project, &name, context));
-        }
-        let now = context.now();
-        requests.retain(|held| held.is_live(now) && held.stage(now) != Stage::Draft);
-        requests.sort_by_key(|held| held.window.map(|window| window.start));
-        Ok((project, name, requests))
-    }
 }
 
-impl Part {
-    fn new(held: Request, project: &Project, context: &Context) -> Self {
-        let status = Status::new(project.clone(), held, &[], context.catalog(), context.now());
-        let id = status.id().filter(|_| status.may_yet_be_cancelled());
-        Self { status, id, failure: None }
-    }
-
-    fn row(&self) -> Row<'_> {
-        let outcome = match (&self.id, &self.failure) {
-            (Some(_), None) => "cancelled",
-            (_, Some((_, Failure::Unknown(_)))) => "unknown",
-            _ => "held",
-        };
-        Row { name: &self.status.held.name, zone: &self.status.held.zone, outcome }
-    }
-}
-
-fn show(parts: &[Part], context: &Context) {
+/// Shows these requests, and says whether those that can be cancelled may be.
+fn agree(consent: Consent, found: &[Status], context: &Context) -> bool {
+    context.ui.end_progress();
     for (heading, is_released) in [("To be released:", true), ("Cannot be cancelled:", false)] {
-        let mut group = parts.iter().filter(|part| part.id.is_some() == is_released).peekable();
+        let mut group =
+            found.iter().filter(|it| it.may_yet_be_cancelled() == is_released).peekable();
         if group.peek().is_some() {
             context.ui.say(heading);
         }
-        for Part { status: Status { held, cost, .. }, .. } in group {
+        for Status { held, cost, .. } in group {
             let cost = cost.as_ref().map(|cost| format!(", about {}", cost.amount));
             context.ui.say(&format!("  {}{}", context.describe(held), cost.unwrap_or_default()));
         }
     }
+    match consent {
+        Consent::DryRun => false,
+        _ if !found.iter().any(Status::may_yet_be_cancelled) => true,
+        Consent::Given => true,
+        Consent::ToBeAsked => context.ui.confirm("Cancel? The capacity may not come back."),
+        Consent::Missing => false,
+    }
 }
 
-fn close(parts: &[Part], project: &Project, name: &Name, context: &Context) -> Result {
-    let staying = Vec::from_iter(parts.iter().filter(|part| part.row().outcome == "held"));
-    let mut error = Error::new(Exit::Unwanted, format!("not all of {name} could be cancelled"));
-    let mut is_over = staying.is_empty();
-    for (change, failure) in parts.iter().filter_map(|part| part.failure.as_ref()) {
-        is_over = false;
-        error = match failure {
-            Failure::Unknown(why) => {
-                Error::unsettled(change, why, &context.settings.invocation).and(error)
-            }
-            Failure::Refused(refusal) => error.causes([(&change.id, refusal)]),
-            _ => error.details([format!("{}: {}", change.id, failure.words())]),
-        };
+fn end_unsent(consent: Consent, done: &Cancellation, output: &Output) -> Result {
+    let is_begun = done.releases.iter().any(|it| !matches!(it.outcome, Released::Unsent));
+    let nothing = if is_begun { "nothing more was cancelled" } else { "nothing was cancelled" };
+    match consent {
+        Consent::DryRun => {
+            let due = done.releases.iter().filter(|it| it.status.may_yet_be_cancelled());
+            let calls = due.filter_map(|it| Some(Call::cancel(&it.status.id()?)));
+            output.dry_run(&Vec::from_iter(calls))?;
+            done.sight
+                .gap
+                .as_ref()
+                .map_or(Ok(()), |why| Err(Error::from(why).context("there may be more")))
+        }
+        Consent::Missing => Err(Error::usage(format!("nobody can be asked, so {nothing}"))
+            .hint("--yes cancels without asking")),
+        Consent::Given | Consent::ToBeAsked => Err(Error::failed(nothing)),
     }
-    if is_over {
+}
+
+fn row<'a>(request: &'a Request, outcome: &'static str) -> Row<'a> {
+    Row { name: &request.name, zone: &request.zone, outcome }
+}
+
+fn outcome(release: &Release) -> &'static str {
+    match release.outcome {
+        Released::Cancelled => "cancelled",
+        Released::Failed(_, Failure::Unknown(_)) => "unknown",
+        Released::Failed(..) | Released::Unsent => "held",
+    }
+}
+
+/// Doubt comes first, then what stays held, then the strays that may be parts of the booking.
+fn close(target: &cancel::Target, done: &Cancellation, context: &Context) -> Result {
+    let (project, name) = (&target.store.project, target.name);
+    let mut errors = doubts(target, done, context);
+
+    let staying = done.releases.iter().filter(|release| outcome(release) == "held");
+    if staying.clone().next().is_some() {
+        let mut error = Error::new(Exit::Unwanted, format!("not all of {name} could be cancelled"));
+        for release in staying.clone() {
+            error = match &release.outcome {
+                Released::Failed(change, Failure::Refused(why)) => {
+                    error.causes([(&change.id, why)])
+                }
+                Released::Failed(change, why) => {
+                    error.details([format!("{}: {}", change.id, why.words())])
+                }
+                Released::Unsent | Released::Cancelled => error,
+            };
+        }
+        let held = Vec::from_iter(staying.map(|release| &release.status.held));
+        errors.push(list_held(error, "Still held:", &held, project, context));
+    }
+
+    let booking = target.booking(&done.sight);
+    let was_live = |part: &Request| done.releases.iter().any(|it| it.status.held.is(part));
+    let strays = booking.live_strays(context.now()).into_iter().filter(|it| !it.is_unconfirmed());
+    let (parts, neighbours): (Vec<_>, Vec<_>) =
+        strays.partition(|it| booking.may_include(it, was_live));
+    for id in neighbours.iter().filter_map(|request| request.id(project)) {
+        let command = context.settings.invocation.on_request("cancel", &id);
+        context
+            .ui
+            .warn(format!("{id} is named like a part, and is left alone; to cancel it: {command}"));
+    }
+    if !parts.is_empty() {
+        let message =
+            format!("requests without a mark may be parts of {name}, or bookings of their own");
+        let error = Error::new(Exit::Unwanted, message);
+        errors.push(list_held(error, "They are left alone:", &parts, project, context));
+    }
+
+    let Some(error) = errors.into_iter().reduce(Error::and) else {
         context.ui.note(format!("Nothing stays held under {name}."));
         return Ok(());
-    }
-    let staying = Vec::from_iter(staying.into_iter().map(|part| &part.status.held));
-    Err(list_held(error, "Still held:", &staying, project, context))
+    };
+    Err(error)
+}
+
+fn doubts(target: &cancel::Target, done: &Cancellation, context: &Context) -> Vec<Error> {
+    let (project, invocation) = (&target.store.project, &context.settings.invocation);
+    let unanswered = done.releases.iter().filter_map(|release| match &release.outcome {
+        Released::Failed(change, Failure::Unknown(why)) => {
+            Some(Error::unsettled(change, why, invocation))
+        }
+        _ => None,
+    });
+    let awaited = target.awaited(&done.sight).into_iter();
+    let awaited = awaited.map(|it| closing::in_doubt(&it, project, context));
+    let unseen = done.sight.gap.iter().map(|why| {
+        Error { exit: Exit::Unsettled, ..why.into() }
+            .context(format!("more of {} may be held", target.name))
+    });
+    let again = invocation.in_project(&format!("cancel {}", target.name), project);
+    let with_hint =
+        |error: Error| error.hint(format!("to look again, and cancel what shows: {again}"));
+    unanswered.chain(awaited).chain(unseen).map(with_hint).collect()
 }

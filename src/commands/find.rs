@@ -3,7 +3,8 @@
 use clap::Args;
 
 use super::Examples;
-use super::flags::search::{SearchFlags, Waiting};
+use super::flags::lock::Lock;
+use super::flags::search::{Dates, SearchFlags, Waiting};
 use super::offers::{self, OfferRow, misses, timeline};
 use super::output::{Output, Rows, footnote};
 use crate::context::Context;
@@ -16,6 +17,7 @@ use crate::domain::survey::Depth;
 use crate::domain::time::show_roughly;
 use crate::error::{Error, Result};
 use crate::ui::wrap;
+use crate::workflow::purchase::store::Access;
 use crate::workflow::{Job, near_misses, policy, survey};
 
 const EXAMPLES: &str = "\
@@ -43,8 +45,13 @@ pub struct Find {
 
 impl Find {
     pub fn run(self, context: &Context) -> Result {
-        let (project, need, ()) =
-            self.search.resolve(context, Purpose::Ask, Need::default(), |_, _| Some(()))?;
+        let (project, need, ()) = self.search.resolve(
+            context,
+            Purpose::Ask,
+            Need::default(),
+            Dates::Checked,
+            |_, _| Some(()),
+        )?;
         let output =
             Output::of_rows::<OfferRow>(context, &offers::layouts(&need), &self.rows, None)?;
         if context.settings.dry_run {
@@ -71,9 +78,11 @@ impl Find {
         }
 
         let misses = misses::summary(&market, &offers);
+        let store = || Lock::default().store(&project, Access::Read, &context.settings);
+        let store = need.policies.have_budget().then(store).transpose()?;
         let screen = async |job: Job<'_>| {
-            let held = policy::held_if_readable(job, &need, &project).await;
-            policy::screen(job, &need, &held, offers)
+            let held = policy::held(job, store.as_ref()).await;
+            policy::screen(job, &need.policies, &held, offers)
         };
         let offers =
             context.online(screen)?.map_err(|why| Error::forbidden("every offer", &why))?;

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use serde_yaml::{Mapping, Value};
 
+use super::flags::lock;
 use super::yaml_file;
 use crate::api::{Bucket, Endpoint};
 use crate::config::{Environment, read_text, switch};
@@ -17,6 +18,7 @@ use crate::domain::policy::{Breach, Policies, Policy};
 use crate::domain::problems::{Problems, listed};
 use crate::domain::rules::nearest;
 use crate::domain::scope::Scope;
+use crate::workflow::PolicySource;
 
 const KEYS: [&str; 8] = [
     "version",
@@ -29,13 +31,16 @@ const KEYS: [&str; 8] = [
     "hardware",
 ];
 
-pub fn load(environment: &Environment, catalog: &Catalog) -> Policies {
+/// Gives the way to read them, now and whenever a purchase is about to be made.
+pub fn source(environment: &Environment) -> Box<PolicySource> {
     let variable = |name| environment.get(name).map(|it| it.trim()).filter(|it| !it.is_empty());
     let system = match cfg!(windows) {
         true => variable("PROGRAMDATA").unwrap_or(r"C:\ProgramData"),
         false => "/etc",
     };
-    read_both(&Path::new(system).join("gcap/policy.yaml"), variable("GCAP_POLICY"), catalog)
+    let system = Path::new(system).join("gcap/policy.yaml");
+    let named = variable("GCAP_POLICY").map(String::from);
+    Box::new(move |catalog| read_both(&system, named.as_deref(), catalog))
 }
 
 /// The machine's file may be absent, and one that is named may not.
@@ -88,7 +93,10 @@ fn set(policy: &mut Policy, key: &str, value: &Value, catalog: &Catalog) -> Resu
         }
         "lock" => {
             let (lock, anywhere) = (text(value)?, Endpoint::root("https://storage"));
-            anywhere.and_then(|at| Bucket::parse(&lock, at)).ok_or(Bucket::SYNTAX)?;
+            let is_bucket = anywhere.and_then(|at| Bucket::parse(&lock, at)).is_some();
+            if !is_bucket && !lock::is_local(&lock) {
+                return Err(lock::SYNTAX.into());
+            }
             policy.lock = Some(lock);
         }
         "hardware" => {

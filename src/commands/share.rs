@@ -17,6 +17,7 @@ use crate::domain::purchase::booking;
 use crate::domain::reservation::{Reservation, ShareChange};
 use crate::domain::rules;
 use crate::error::{Error, Result};
+use crate::workflow::lookup::Found;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -68,8 +69,9 @@ impl Share {
             })?;
         policy::check_sharing(&context.settings.policies, &add, context)?;
         let mut changes = Vec::new();
-        for (request, held) in self.requests(context)? {
-            let (id, reservation) = reservation_of(&request, &held, context)?;
+        let (project, found) = self.target.look_up(context)?;
+        for (request, held) in requests(&found, &project, context)? {
+            let (id, reservation) = reservation_of(&request, held, context)?;
             let change = context.check(|problems| {
                 let keys =
                     remove.iter().filter_map(|project| reservation.key_of(project, problems));
@@ -94,22 +96,6 @@ impl Share {
             .try_for_each(|(request, change)| self.send(request, change, &output, context))
     }
 
-    /// Requests that add to one reservation count once.
-    fn requests(&self, context: &Context) -> Result<Vec<(Id, Request)>> {
-        let (.., name) = self.target.booking(context)?;
-        let mut requests = self.target.live(booking::requests_or_makers, context)?;
-        if requests.iter().all(|(id, _)| booking::may_belong(&id.name, &name)) {
-            return Ok(requests);
-        }
-        requests.dedup_by_key(|(id, _)| id.zone.clone());
-        if requests.len() > 1 {
-            let zones = listed(requests.iter().map(|(id, _)| &id.zone));
-            let error = Error::usage(format!("there are reservations named {name} in {zones}"));
-            return Err(error.hint("choose one with --zone"));
-        }
-        Ok(requests)
-    }
-
     fn send(
         &self,
         request: &Id,
@@ -120,11 +106,33 @@ impl Share {
         if context.settings.dry_run {
             return self.sending.dry_run(output, Call::share(change));
         }
-        self.sending.carry_out(output, context, (Verb::Share, request), async |sender| {
+        self.sending.carry_out(output, context, (Verb::Share, request), async |_, sender| {
             sender.target = (Collection::Reservations, change.reservation.clone());
             sender.share(change).await
         })
     }
+}
+
+/// Those of the booking or, where none is live, one that makes a reservation of its name.
+fn requests<'a>(
+    found: &'a Found,
+    project: &Project,
+    context: &Context,
+) -> Result<Vec<(Id, &'a Request)>> {
+    let (name, now) = (&found.name, context.now());
+    let mut makers = booking::makers(name, &found.all, now);
+    if makers.is_empty() || !found.booking().live(now).is_empty() || found.may_lack_part(now) {
+        return Target::live(found, project, context);
+    }
+    // Requests that add to one reservation count once.
+    makers.sort_by_key(|maker| &maker.zone);
+    makers.dedup_by_key(|maker| &maker.zone);
+    if makers.len() > 1 {
+        let zones = listed(makers.iter().map(|maker| &maker.zone));
+        let error = Error::usage(format!("there are reservations named {name} in {zones}"));
+        return Err(error.hint("choose one with --zone"));
+    }
+    Target::with_ids(makers, project)
 }
 
 fn reservation_of(request: &Id, held: &Request, context: &Context) -> Result<(Id, Reservation)> {

@@ -4,6 +4,7 @@ use chrono::NaiveDate;
 use clap::Args;
 
 use super::Examples;
+use super::flags::lock::Lock;
 use super::flags::projects::{Projects, check_complete, read_fleet};
 use super::output::{Output, Rows, footnote};
 use super::row::row;
@@ -15,8 +16,9 @@ use crate::domain::problems::listed;
 use crate::domain::proposal::Charge;
 use crate::domain::spend::{Month, by_month};
 use crate::domain::status::Status;
-use crate::error::Result;
-use crate::workflow::fleet::Query;
+use crate::error::{Error, Result};
+use crate::workflow::fleet::{Fleet, Query};
+use crate::workflow::purchase::store::Access;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -24,7 +26,7 @@ Examples:
   gcap spend --projects=demo-project,team-vision --format=json
 
 Locked is what can no longer be cancelled. These are estimates, not the bill.
-Months are those of UTC.";
+Months are those of UTC. What was billed counts also after it is deleted.";
 
 const COLUMNS: &str = "project, month, lockedUsd.format('${0:,.0f}'):label=LOCKED:align=right, \
     cancellableUsd.format('${0:,.0f}'):label=CANCELLABLE:align=right, \
@@ -38,6 +40,8 @@ pub struct Spend {
     #[command(flatten)]
     projects: Projects,
     #[command(flatten)]
+    lock: Lock,
+    #[command(flatten)]
     rows: Rows,
 }
 
@@ -48,9 +52,9 @@ row! {
         locked_usd: f64,
         cancellable_usd: f64,
         unpriced: &'a [String],
-budget_usd: Option<f64>,
-/// At the policy's prices. It is negative where the month is over its budget.
-budget_left_usd: Option<f64>,
+        budget_usd: Option<f64>,
+        /// At the policy's prices. It is negative where the month is over its budget.
+        budget_left_usd: Option<f64>,
     }
 }
 
@@ -66,14 +70,11 @@ impl Spend {
         }
 
         let fleet = read_fleet(&query, context)?;
-        let complete = check_complete(&fleet, &query);
+        let (unlisted, in_ledgers) = self.unlisted(&fleet, &query, context)?;
+        let complete = check_complete(&fleet, &query).and(in_ledgers);
 
-        let billed: Vec<_> = fleet
-            .requests
-            .iter()
-            .map(|(status, _)| status)
-            .filter(|status| status.is_billed())
-            .collect();
+        let all = fleet.requests.iter().map(|(status, _)| status).chain(&unlisted);
+        let billed = Vec::from_iter(all.filter(|status| status.is_billed()));
         let months = by_month(&billed);
         output.rows(months.iter().map(|(&(project, first_day), month)| {
             let budget = budget(project, first_day, &billed, context);
@@ -89,6 +90,23 @@ impl Spend {
         }))?;
         summarise(&billed, &Vec::from_iter(months.values()), context);
         complete
+    }
+
+    /// What the ledgers know and the lists lack: requests that were deleted, or are too new to
+    /// show. It comes with the error for a ledger that could not be read.
+    fn unlisted(
+        &self,
+        fleet: &Fleet,
+        query: &Query,
+        context: &Context,
+    ) -> Result<(Vec<Status>, Result)> {
+        let has_answered = |project: &&Project| fleet.failures.iter().all(|(it, _)| it != *project);
+        let store = |project| self.lock.store(project, Access::Read, &context.settings);
+        let stores =
+            query.projects.iter().filter(has_answered).map(store).collect::<Result<Vec<_>>>()?;
+        let (unlisted, gaps) = context.online(async |job| fleet.unlisted(job, &stores).await)?;
+        let error = |why| Error::from(why).context("what was deleted may not be counted");
+        Ok((unlisted, gaps.iter().map(error).reduce(Error::and).map_or(Ok(()), Err)))
     }
 }
 

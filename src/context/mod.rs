@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 pub use self::online::Online;
 use self::progress::Reporter;
-pub use self::progress::{describe_lookup, describe_setback};
+pub use self::progress::{describe_setback, describe_unavailable};
 pub use self::settings::Settings;
 pub use self::spelling::flag;
 
@@ -148,8 +148,8 @@ impl Context {
             &self.settings.invocation,
             &self.online.interrupt_message,
         );
-        let Settings { catalog, policies, timeout, .. } = &self.settings;
-        let job = Job::new(client, catalog, policies, &reporter, *timeout);
+        let Settings { catalog, policies, policy_source, timeout, .. } = &self.settings;
+        let job = Job::new(client, catalog, policies, policy_source, &reporter, *timeout);
         let outcome = self.online.runtime()?.block_on(work(job));
         self.ui.end_progress();
         Ok(outcome)

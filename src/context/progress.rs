@@ -4,19 +4,19 @@ use std::cell::{Cell, RefCell};
 
 use super::spelling::flag;
 use crate::clock::Clock;
-use crate::domain::lifecycle::Request;
+use crate::domain::lifecycle::Stage;
 use crate::domain::names::Id;
 use crate::domain::problems::{counted, listed};
-use crate::domain::purchase::booking::Conflict;
-use crate::domain::purchase::claim::{Entry, Undo};
+use crate::domain::purchase::booking;
+use crate::domain::purchase::verdict::Conflict;
 use crate::domain::time::show_time;
 use crate::error::Error;
 use crate::interrupt::InterruptMessage;
 use crate::suggestion::Invocation;
 use crate::ui::Ui;
-use crate::workflow::policy::Denial;
-use crate::workflow::receipt::{LookupError, Setback};
-use crate::workflow::{Event, Market, Obstacle, Progress};
+use crate::workflow::change::PendingChange;
+use crate::workflow::purchase::setback::Setback;
+use crate::workflow::{Event, Market, Obstacle, Progress, Unavailable};
 
 pub struct Reporter<'a> {
     ui: &'a Ui,
@@ -25,7 +25,9 @@ pub struct Reporter<'a> {
     interrupt_message: &'a InterruptMessage,
     /// A long wait reports only what has changed.
     last_obstacle: Cell<String>,
-    /// For the message on an interrupt.
+    last_awaited: Cell<String>,
+    /// These two are for the message on an interrupt.
+    under_way: RefCell<Vec<PendingChange>>,
     bought: RefCell<Vec<Id>>,
 }
 
@@ -42,15 +44,21 @@ impl<'a> Reporter<'a> {
             invocation,
             interrupt_message,
             last_obstacle: Cell::default(),
+            last_awaited: Cell::default(),
+            under_way: RefCell::default(),
             bought: RefCell::default(),
         }
     }
 
-    fn say_what_was_bought(&self) {
-        self.on_interrupt(Error::failed("interrupted; no change is under way"));
-    }
-
-    fn on_interrupt(&self, error: Error) {
+    /// Sets what an interrupt says, now that `change` is what is under way for this request.
+    fn track(&self, id: &Id, change: Option<&PendingChange>) {
+        let mut under_way = self.under_way.borrow_mut();
+        under_way.retain(|other| other.id != *id);
+        under_way.extend(change.cloned());
+        let unsettled =
+            under_way.iter().map(|it| Error::unsettled(it, "interrupted", self.invocation));
+        let error = unsettled.reduce(Error::and);
+        let error = error.unwrap_or(Error::failed("interrupted; no change is under way"));
         let add = |error: Error, id: &Id| {
             error.details([format!("This run has bought {id}.")]).about(&id.name, &id.zone, None)
         };
@@ -72,17 +80,17 @@ impl Progress for Reporter<'_> {
                 ui.progress(format!("Checking that {name} is not booked already"))
             }
             Event::Sending(change) => {
-                self.on_interrupt(Error::unsettled(change, "interrupted", self.invocation));
+                self.track(&change.id, Some(change));
                 ui.progress(format!("Sending {}", change.id));
             }
-            Event::Idle => self.say_what_was_bought(),
+            Event::Settled(id) => self.track(id, None),
             Event::Bought(id) => {
                 self.bought.borrow_mut().push(id.clone());
-                self.say_what_was_bought();
+                self.track(id, None);
             }
             Event::Undone(id) => {
                 self.bought.borrow_mut().retain(|bought| bought != id);
-                self.say_what_was_bought();
+                self.track(id, None);
             }
             Event::AwaitingOperation(name) => ui.progress(format!("Waiting for {name}")),
             Event::AwaitingState { id, state, goal } => {
@@ -94,15 +102,21 @@ impl Progress for Reporter<'_> {
                 "Without compute.zoneOperations.get the operation cannot be read; \
                  watching the request.",
             ),
-            Event::AwaitingClaim(entry) => {
-                ui.note(format!("Waiting, as {}.", describe_claim(entry)))
+            Event::AwaitingLock => ui.progress("Waiting for another run to release the lock"),
+            Event::AwaitingRequest(doubt) => {
+                let line = format!("Waiting for {}: {}.", doubt.request.name, doubt.why());
+                if self.last_awaited.replace(line.clone()) != line {
+                    ui.note(line);
+                }
             }
             Event::AwaitingService(setback) => {
                 ui.progress(format!("Trying again: {}", describe_setback(setback)))
             }
-            Event::EmptyClaim(place) => {
-                ui.warn(format!("the claim {place} is empty, and is taken for none"))
-            }
+            Event::GoingOnWithout(why) => ui.warn(describe_unavailable(why)),
+            Event::LockLeft(why) => ui.warn(format!(
+                "the lock was not released, so the next run waits for it: {}",
+                describe_unavailable(why)
+            )),
             Event::Unrelated { held, booking } => ui.warn(format!(
                 "{} in {} is named like a part of {booking}, but is of another model; \
                  it is left alone",
@@ -112,26 +126,12 @@ impl Progress for Reporter<'_> {
                 "{zone} has a reservation named {name}, to which a purchase there would be added; \
                  --reservation-name keeps them apart"
             )),
-            Event::NoClaim(why) => ui.warn(format!(
-                "no claim is kept, so a run beside or just after this one \
-                 could buy again: {why}"
-            )),
-            Event::ClaimLeftBehind(why) => ui.warn(format!(
-                "a claim is left, and may hold other runs up for an hour: {}",
-                describe_lookup(why)
-            )),
-            Event::BookedBefore { held: Request { name, zone, .. }, state } => {
-                ui.warn(format!(
-                    "{name} was booked in {zone} before, and is {state}; \
-                     this run may buy it again (`book --once` would not)"
-                ));
-            }
             Event::NotReadAgain(name) => ui.warn(format!(
                 "a last read failed, so {name} was not checked for a second purchase"
             )),
             Event::BudgetUnread(why) => ui.warn(format!(
-                "what is held is not counted against the budget: {}",
-                describe_lookup(why)
+                "what cannot be read is not counted against the budget: {}",
+                describe_unavailable(why)
             )),
             Event::OffersForbidden { count, by } => {
                 ui.note(format!("The policy leaves out {} ({by}).", counted(count, "offer")))
@@ -156,52 +156,57 @@ impl Progress for Reporter<'_> {
 /// In one line.
 pub fn describe_setback(setback: &Setback) -> String {
     match setback {
+        Setback::TooLate => "no window can start within these dates".into(),
         Setback::NoWindow { market, .. } => describe_empty(market),
         Setback::AllLost => "no window on offer could be had".into(),
         Setback::NoConsent(_) => "there was no consent".into(),
+        Setback::Overtaken => "another run has changed the booking meanwhile".into(),
         Setback::Stale(_) => "the plan is stale".into(),
         Setback::Unconfirmed(id, error) => format!("{id} could not be confirmed: {error}"),
-        Setback::Lookup(why) => describe_lookup(why),
-        Setback::Conflict(Conflict::Others(others)) => {
+        Setback::Unavailable(why) | Setback::Unlocked(why) => describe_unavailable(why),
+        Setback::Conflict(Conflict::InDoubt(doubt)) => {
+            format!("{} is in doubt, as {}", doubt.request.name, doubt.why())
+        }
+        Setback::Conflict(Conflict::InTheWay(others)) => {
             let names = listed(others.iter().map(|held| &held.name));
             format!("what is live as {names} differs from this purchase")
         }
-        Setback::Conflict(Conflict::BookedBefore(held)) => {
-            format!("{} was booked before, and has ended", held.name)
+        Setback::Conflict(Conflict::Ended(request)) => {
+            let booking = booking::name_of(request);
+            match request.reported_stage() {
+                Stage::Cancelled => format!("{booking} was booked before, and was cancelled"),
+                Stage::Declined | Stage::Failed => {
+                    format!("Google turned down a part of {booking}")
+                }
+                _ => format!("{booking} was booked before, and has ended"),
+            }
         }
-        Setback::Conflict(Conflict::NameInUse(held)) => {
-            format!("an ended request in {} is named {}; delete it first", held.zone, held.name)
-        }
-        Setback::Claimed(entry) => describe_claim(entry),
         Setback::NothingToFollow(name) => {
             format!("{name} was cancelled or changed meanwhile, so there is nothing to follow")
         }
         Setback::Invalid(problems) => {
             listed(problems.refusals.iter().map(|problem| problem.rule.spell(&flag)))
         }
-        Setback::Denied(Denial::Forbidden(breaches)) => listed(breaches),
-        Setback::Denied(Denial::Unread(why)) => describe_lookup(why),
-        Setback::Change(_, failure) => failure.words(),
-        Setback::InEntry => "a part is not as it was asked for".into(),
+        Setback::Forbidden(breaches) => listed(breaches),
+        Setback::Refused(_, failure) => failure.words(),
+        Setback::InReceipt => "a part is not as it was asked for".into(),
     }
 }
 
-pub fn describe_lookup(why: &LookupError) -> String {
+pub fn describe_unavailable(why: &Unavailable) -> String {
     match why {
-        LookupError::Unlisted(error) => format!("cannot list: {}", error.cause),
-        LookupError::Unreachable(zones) => format!("cannot list {}", listed(zones)),
-        LookupError::Lock { bucket, cause } => {
+        Unavailable::Requests(error) => format!("cannot list or read requests: {}", error.cause),
+        Unavailable::Zones(zones) => format!("cannot list {}", listed(zones)),
+        Unavailable::Bucket { bucket, cause } => {
             format!("cannot use the lock {bucket}: {}", cause.cause)
         }
-        LookupError::Damaged { place, why } => format!("the claim {place} cannot be read: {why}"),
-        LookupError::Busy(file) => format!("another process holds {}", file.display()),
-        LookupError::Contended => "the claim kept changing, and could not be had".into(),
+        Unavailable::Folder(why) => format!("cannot keep a ledger on this machine: {why}"),
+        Unavailable::Damaged { place, why } => format!("{place} cannot be read: {why}"),
+        Unavailable::LockTaken => {
+            "another run has had the lock for the whole of the timeout".into()
+        }
+        Unavailable::LockLost => "this run stood still, and another has taken the lock over".into(),
     }
-}
-
-fn describe_claim(Entry { name, zone, undo, .. }: &Entry) -> String {
-    let verb = if *undo == Undo::Begun { "cancelling" } else { "buying" };
-    format!("another run may be {verb} {name} in {zone}")
 }
 
 fn describe_obstacle(obstacle: Obstacle) -> String {

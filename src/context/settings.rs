@@ -14,11 +14,14 @@ use crate::domain::purchase::plan_file::Backend;
 use crate::error::{Error, Result};
 use crate::suggestion::Invocation;
 use crate::timezone::TimeZone;
+use crate::workflow::PolicySource;
 
 pub struct Settings {
     pub config: Config,
     pub catalog: Catalog,
+    /// As they were when the run began.
     pub policies: Policies,
+    pub policy_source: Box<PolicySource>,
     pub invocation: Invocation,
     pub demo: bool,
     /// The command began with the word `alpha`.

@@ -6,9 +6,8 @@ use chrono::TimeDelta;
 
 use super::hardware::Hardware;
 use super::lifecycle::{Request, Stage};
-use super::need::Need;
 use super::purchase::plan::Part;
-use super::request::{Draft, RequestOptions, Resources};
+use super::request::{Draft, Resources};
 use super::sharing;
 use super::time::{Time, Window};
 
@@ -17,8 +16,6 @@ pub enum Expectation<'a> {
     /// Everything that was sent, as far as the server keeps it unchanged.
     Sent(&'a Draft),
     Planned(&'a Part),
-    /// A request that meets the need, alone or as a part. Only its lesser differences are left.
-    Needed(&'a Need, &'a RequestOptions),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -80,17 +77,6 @@ impl Expectation<'_> {
                 expect(held.zone == *offer.zone, Difference::Zone);
                 &order.options
             }
-            Self::Needed(need, options) => {
-                expect(
-                    held.zone.parse().is_ok_and(|zone| need.scope.includes(&zone)),
-                    Difference::Place,
-                );
-                expect(
-                    held.window.is_none_or(|window| need.bounds.admit(window)),
-                    Difference::Dates,
-                );
-                options
-            }
         };
         let projects = options.shared_projects();
         match sharing::are_same(&held.shared_with, projects) {
@@ -129,7 +115,7 @@ fn is_as_asked_then(draft: &Draft, held: &Request) -> bool {
 }
 
 /// A setting counts only where both sides state it.
-fn agree<T: PartialEq>(held: Option<T>, wanted: Option<T>) -> bool {
+pub fn agree<T: PartialEq>(held: Option<T>, wanted: Option<T>) -> bool {
     held.zip(wanted).is_none_or(|(held, wanted)| held == wanted)
 }
 

@@ -11,7 +11,7 @@ use super::time::{Time, Window, show_duration};
 use crate::timezone::TimeZone;
 
 /// What logic reads of a future reservation. Any part may be missing from a reply.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Request {
     pub name: String,
     pub zone: String,
@@ -95,6 +95,18 @@ pub const LOCK_RULE: &str =
 pub const UPDATE_RULE: &str = "a calendar request cannot be changed; book another";
 
 impl Request {
+    /// gcap's own state for a request that was sent, and that Google does not show.
+    pub const UNCONFIRMED: &str = "UNCONFIRMED";
+
+    pub fn is_unconfirmed(&self) -> bool {
+        self.state == Self::UNCONFIRMED
+    }
+
+    /// True until Google is known to have approved it or turned it down.
+    pub fn is_undecided(&self) -> bool {
+        matches!(self.reported_stage(), Stage::Reached(Milestone::PendingApproval) | Stage::Unknown)
+    }
+
     pub fn is(&self, other: &Self) -> bool {
         self.name == other.name && self.zone == other.zone
     }

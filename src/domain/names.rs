@@ -37,7 +37,7 @@ macro_rules! names {
 
 names!(Name Project Region Zone MachineType);
 
-const LONGEST: usize = 63;
+pub const LONGEST: usize = 63;
 
 /// Where a zonal resource lives.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -58,6 +58,12 @@ impl Name {
     pub fn existing(text: &str) -> Result<Self, String> {
         let text = text.trim();
         text.parse::<u64>().map(|id| Self(id.to_string())).or_else(|_| text.parse())
+    }
+
+    /// As much of this name as leaves room for `ending` within `length` characters, and the ending.
+    pub fn ending_in(&self, ending: &str, length: usize) -> Self {
+        let start = self.shortened(length - ending.len());
+        format!("{start}{ending}").parse().expect("the ending of a name")
     }
 
     /// The longest start of this name that is a name of at most `length` characters.

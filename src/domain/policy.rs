@@ -54,11 +54,25 @@ impl Policies {
         self.readable.is_empty() && self.broken.is_empty()
     }
 
+    /// For a run that began under `earlier`. It cannot honour a lock that it did not know of then.
+    pub fn in_place_of(mut self, earlier: &Self) -> Self {
+        let is_new = |it: &&Policy| it.lock.is_some() && !earlier.any(|old| old.lock == it.lock);
+        let facts = "it has changed since this run began; run it again";
+        let breaches =
+            self.readable.iter().filter(is_new).map(|it| it.breach("lock", facts.into()));
+        self.broken.extend(breaches);
+        self
+    }
+
+    pub fn have_budget(&self) -> bool {
+        self.any(|policy| policy.monthly_budget.is_some())
+    }
+
     pub fn any(&self, is_such: impl Fn(&Policy) -> bool) -> bool {
         self.readable.iter().any(is_such)
     }
 
-    /// `held` are the project's requests that are billed, which only a budget needs.
+    /// `held` are the project's other requests that are billed, which only a budget needs.
     pub fn check(&self, proposal: &Proposal, held: &[Charge], now: Time) -> Vec<Breach> {
         let breaches = self.readable.iter().flat_map(|policy| policy.check(proposal, held, now));
         let all = BTreeSet::from_iter(breaches.chain(self.broken.iter().cloned()));
@@ -148,11 +162,8 @@ impl Policy {
         if let Some(undated) = charges.iter().find(|charge| charge.window.is_none()) {
             return vec![breach(unknown_cost(undated))];
         }
-        // A rerun, or an update, must not count its own request twice.
-        let is_other = |one: &&Charge| !charges.iter().any(|it| it.is_for_same_request(one));
         let check_month = |month: NaiveDate| {
-            let costs =
-                (self.cost_in(month, charges), self.cost_in(month, held.iter().filter(is_other)));
+            let costs = (self.cost_in(month, charges), self.cost_in(month, held));
             let month = month.format("%Y-%m");
             Some(breach(match costs {
                 (Ok(new), Ok(old)) if [new, old].into_iter().sum::<Usd>() <= budget => return None,

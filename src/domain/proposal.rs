@@ -8,7 +8,7 @@ use super::names::{Id, Project, Zone};
 use super::need::Alternative;
 use super::offer::Offer;
 use super::purchase::plan::Part;
-use super::request::{Amendment, Checked, End, Resources};
+use super::request::{Amendment, Checked, Resources};
 use super::time::{Time, Window};
 use chrono::TimeDelta;
 
@@ -26,7 +26,6 @@ pub struct Proposal {
 #[derive(Clone)]
 pub struct Charge {
     pub name: String,
-    pub zone: String,
     /// There is none where a model and a count do not say what the machines are.
     pub hardware: Option<Hardware>,
     pub window: Option<Window>,
@@ -69,7 +68,6 @@ impl Proposal {
             if request.is_calendar() || attachments.accelerators.is_empty());
         let charge = Charge {
             name: name.to_string(),
-            zone: zone.to_string(),
             hardware: request.hardware().filter(|_| is_plain).cloned(),
             window: Some(request.window()),
             is_calendar: request.is_calendar(),
@@ -89,7 +87,9 @@ impl Proposal {
             zones: vec![amendment.id.zone.clone()],
             shared_with: amendment.options.shared_projects().into(),
             start: amendment.start,
-            charges: Vec::from_iter(before.map(|held| Charge::of_amended(held, amendment))),
+            charges: Vec::from_iter(
+                before.map(|held| Charge::of_held(&amendment.applied_to(held), None)),
+            ),
         }
     }
 }
@@ -98,7 +98,6 @@ impl Charge {
     pub fn of_held(held: &Request, price: Option<&Quote>) -> Self {
         Self {
             name: held.name.clone(),
-            zone: held.zone.clone(),
             hardware: held.hardware.clone(),
             window: held.window,
             is_calendar: held.calendar,
@@ -109,7 +108,6 @@ impl Charge {
     fn of_offer(name: &str, offer: &Offer) -> Self {
         Self {
             name: name.into(),
-            zone: offer.zone.to_string(),
             hardware: Some(offer.hardware.clone()),
             window: Some(offer.window),
             is_calendar: true,
@@ -121,36 +119,11 @@ impl Charge {
     pub fn of_way(way: &Alternative, length: TimeDelta) -> Self {
         Self {
             name: String::new(),
-            zone: String::new(),
             hardware: Some(way.hardware.clone()),
             window: Some(Window::lasting(Time::UNIX_EPOCH, length)),
             is_calendar: true,
             stated_price: stated(way.hourly_price.as_ref()),
         }
-    }
-
-    fn of_amended(held: &Request, amendment: &Amendment) -> Self {
-        let count = amendment.count.or(held.count());
-        let hardware = match &amendment.machine_type {
-            _ if !amendment.attachments.accelerators.is_empty() => None,
-            Some(new) => count.map(|count| Hardware::Vm { machine_type: new.clone(), count }),
-            None => held.hardware.as_ref().zip(count).map(|(old, count)| old.with_count(count)),
-        };
-        let window = held.window.map(|old| {
-            let start = amendment.start.unwrap_or(old.start);
-            let end = match amendment.end {
-                Some(End::At(end)) => end,
-                Some(End::After(length)) => start + length,
-                // The server keeps an end or a duration, whichever it was given.
-                None => old.end.max(start + old.length()),
-            };
-            Window { start, end }
-        });
-        Self { hardware, window, ..Self::of_held(held, None) }
-    }
-
-    pub fn is_for_same_request(&self, other: &Self) -> bool {
-        self.name == other.name && self.zone == other.zone
     }
 }
 

@@ -8,11 +8,13 @@ use chrono::{DurationRound, TimeDelta};
 use super::catalog::Catalog;
 use super::choice::{CommitmentPlan, Deployment, Mode, Planning, PreviousTerms, Scheduling};
 use super::hardware::{Attachments, Hardware};
+use super::lifecycle::Request;
 use super::limits;
 use super::money::Quote;
 use super::names::{Id, MachineType, Name, Project, Zone};
 use super::problems::{Field, Problems, Rule};
 use super::rules::{self, Purpose};
+use super::sharing::SharedProject;
 use super::time::{Time, Window, rfc3339, show_duration};
 
 #[derive(Clone, Debug)]
@@ -91,6 +93,22 @@ impl RequestOptions {
 impl Checked {
     pub fn id(&self) -> &Id {
         &self.id
+    }
+
+    /// The request that this is to make.
+    pub fn expected(&self) -> Request {
+        let projects = self.options.shared_projects().iter().map(ToString::to_string);
+        Request {
+            name: self.id.name.to_string(),
+            zone: self.id.zone.to_string(),
+            calendar: self.is_calendar(),
+            hardware: self.hardware().cloned(),
+            window: Some(self.window()),
+            reservation_name: self.options.reservation_name.as_deref().map(Into::into),
+            shared_with: projects.map(SharedProject::named).collect(),
+            description: self.options.description.clone().unwrap_or_default(),
+            ..Request::default()
+        }
     }
 }
 
@@ -262,6 +280,27 @@ pub struct Amendment {
 }
 
 impl Amendment {
+    /// The request with the hardware and the window that this would give it.
+    pub fn applied_to(&self, held: &Request) -> Request {
+        let count = self.count.or(held.count());
+        let hardware = match &self.machine_type {
+            _ if !self.attachments.accelerators.is_empty() => None,
+            Some(new) => count.map(|count| Hardware::Vm { machine_type: new.clone(), count }),
+            None => held.hardware.as_ref().zip(count).map(|(old, count)| old.with_count(count)),
+        };
+        let window = held.window.map(|old| {
+            let start = self.start.unwrap_or(old.start);
+            let end = match self.end {
+                Some(End::At(end)) => end,
+                Some(End::After(length)) => start + length,
+                // The server keeps an end or a duration, whichever it was given.
+                None => old.end.max(start + old.length()),
+            };
+            Window { start, end }
+        });
+        Request { hardware, count, window, ..held.clone() }
+    }
+
     /// Whether it may change what the request costs, or make a draft binding.
     pub fn bears_on_cost(&self) -> bool {
         let has_hardware = self.machine_type.is_some()

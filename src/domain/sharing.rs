@@ -9,6 +9,10 @@ use super::names::Project;
 pub struct SharedProject(pub [String; 2]);
 
 impl SharedProject {
+    pub fn named(name: String) -> Self {
+        Self([name.clone(), name])
+    }
+
     pub fn is(&self, project: &str) -> bool {
         self.0.iter().any(|name| name == project)
     }

@@ -163,7 +163,7 @@ impl Status {
             None if self.is_declined_outside_calendar_mode() => Ok("now".into()),
             None if self.stage.is_dead_end() => Err(format!("it is {}", self.state)),
             None if self.held.calendar => Err(cancel_rule()),
-            None if self.stage == Stage::Draft => Err("a draft holds nothing; delete it".into()),
+            None if self.stage == Stage::Draft => Err("a draft holds nothing".into()),
             None if self.held.is_locked(self.now) => Err("it is past its lock time".into()),
             None => Ok("until Google locks it".into()),
         }

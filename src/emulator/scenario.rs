@@ -204,7 +204,7 @@ impl Default for Scenario {
             list_lag: Span::default(),
             denied: Vec::new(),
             granted: None,
-            unique_names: NameScope::Zone,
+            unique_names: NameScope::Project,
             early_cancel: false,
             rewrites: false,
             habits: Vec::new(),

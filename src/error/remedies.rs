@@ -2,10 +2,10 @@
 
 use super::{Error, Hint, TRY_THE_DEMO};
 use crate::api::{self, Cause, Refusal};
-use crate::context::describe_lookup;
+use crate::context::describe_unavailable;
 use crate::render::SyntaxError;
-use crate::workflow::policy::Denial;
-use crate::workflow::receipt::LookupError;
+use crate::workflow::Unavailable;
+use crate::workflow::change::Denial;
 use crate::{auth, config};
 
 impl From<SyntaxError> for Error {
@@ -31,20 +31,23 @@ impl From<&Denial> for Error {
     }
 }
 
-impl From<&LookupError> for Error {
-    fn from(why: &LookupError) -> Self {
-        let plain = Self::failed(describe_lookup(why));
+impl From<&Unavailable> for Error {
+    fn from(why: &Unavailable) -> Self {
+        let plain = Self::failed(describe_unavailable(why));
         match why {
-            LookupError::Unlisted(error) => error.into(),
-            LookupError::Unreachable(zones) => Self::unreachable(zones),
-            LookupError::Lock { cause, .. } => plain.hints(Self::from(cause).hints),
-            LookupError::Damaged { .. } => {
-                plain.hint("if this persists, and no other run is buying under the name, delete it")
+            Unavailable::Requests(error) => error.into(),
+            Unavailable::Zones(zones) => Self::unreachable(zones),
+            Unavailable::Bucket { cause, .. } => plain.hints(Self::from(cause).hints),
+            Unavailable::Folder(_) => plain
+                .hint("point XDG_STATE_HOME at a folder that lasts, or give --lock=gs://BUCKET"),
+            Unavailable::Damaged { .. } => plain.hint(
+                "if this persists, restore the file or move it aside; \
+                 without it gcap knows only what Google lists",
+            ),
+            Unavailable::LockTaken => {
+                plain.hint("--timeout allows longer; a gcap that is stopped must go on or be ended")
             }
-            LookupError::Busy(_) => {
-                plain.hint("a gcap that is stopped may hold it; let that go on, or end it")
-            }
-            LookupError::Contended => plain,
+            Unavailable::LockLost => plain,
         }
     }
 }
@@ -118,7 +121,7 @@ fn remedy(refusal: &Refusal) -> Option<String> {
             "the token has expired or is not valid; get a new one, or run: gcloud auth login".into()
         }
         _ if mentions("retention") || refusal.has_reason(&["retentionPolicyNotMet"]) => {
-            "a claim must be replaced and deleted, which a retention policy forbids; \
+            "the ledger must be replaced, which a retention policy forbids; \
              give --lock a bucket without one"
                 .into()
         }

@@ -2,16 +2,11 @@
 
 use std::time::Duration;
 
-use uuid::Uuid;
-
-use super::claims::{Slot, Store};
-use super::receipt::LookupError;
 use super::{Job, survey};
 use crate::api::{self, Call, Collection, Endpoint};
 use crate::domain::hardware::Hardware;
-use crate::domain::names::{Name, Project, Zone};
+use crate::domain::names::{Project, Zone};
 use crate::domain::need::{Alternative, Need};
-use crate::domain::purchase::claim::{Entry, Undo};
 use crate::domain::scope::Scope;
 use crate::domain::{limits, spot};
 
@@ -61,7 +56,11 @@ pub async fn optional(
     };
     vec![
         ("spot advice", "to compare Spot", spot),
-        ("operations", "to see at once why a change failed", operation),
+        (
+            "operations",
+            "but without it a lost window ends in exit 4, and a plan's other parts stay held",
+            operation,
+        ),
         ("reservations", "to see what is in use", reservations.map(drop)),
     ]
 }
@@ -76,22 +75,6 @@ pub async fn lacking<'a>(
     let call = Call::test_permissions(root, project, permissions);
     let granted = job.within(Duration::from_secs(5)).send(&call).await?.permissions;
     Ok(permissions.iter().copied().filter(|name| !granted.iter().any(|it| it == name)).collect())
-}
-
-/// Writes, reads and deletes a claim on a name that nothing else uses.
-pub async fn lock(job: Job<'_>, store: &Store, project: &Project) -> Result<(), LookupError> {
-    let name: Name = format!("gcap-doctor-{}", Uuid::new_v4()).parse().expect("a valid name");
-    let slot = Slot { stores: std::slice::from_ref(store), project, name: &name };
-    let entry = Entry {
-        name: name.clone(),
-        zone: zone(),
-        what: None,
-        renewed_at: job.now(),
-        inserts: vec!["doctor".into()],
-        undo: Undo::Allowed,
-    };
-    slot.update(job, |claim| claim.join(&entry)).await?;
-    slot.update(job, |claim| claim.entries.clear()).await.map(drop)
 }
 
 fn zone() -> Zone {

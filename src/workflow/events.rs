@@ -1,14 +1,14 @@
 //! What a job reports as it goes. The words for each event are the caller's.
 
-use super::Market;
 use super::change::PendingChange;
-use super::receipt::{LookupError, Setback};
+use super::purchase::setback::Setback;
+use super::{Market, Unavailable};
 use crate::api;
 use crate::domain::choice::Milestone;
 use crate::domain::lifecycle::Request;
 use crate::domain::names::{Id, Name, Region, Zone};
 use crate::domain::policy::Breach;
-use crate::domain::purchase::claim::Entry;
+use crate::domain::purchase::holdings::Unsettled;
 use crate::domain::time::Time;
 
 pub trait Progress {
@@ -27,8 +27,8 @@ pub enum Event<'a> {
     CheckingName(&'a Name),
     /// From now on this change may be under way.
     Sending(&'a PendingChange),
-    /// No change is under way any longer.
-    Idle,
+    /// The change to this request is no longer under way.
+    Settled(&'a Id),
     Bought(&'a Id),
     Undone(&'a Id),
     AwaitingOperation(&'a str),
@@ -44,17 +44,13 @@ pub enum Event<'a> {
     OperationWarning(&'a str),
     /// The resource is followed in its place.
     OperationForbidden,
-    AwaitingClaim(&'a Entry),
+    AwaitingLock,
+    /// It is in doubt, and nothing can be settled until it is not.
+    AwaitingRequest(&'a Unsettled),
     AwaitingService(&'a Setback),
-    /// The file at this place is empty, and is taken for no claim.
-    EmptyClaim(&'a str),
-    /// The state folder cannot be used, for this reason.
-    NoClaim(&'a str),
-    ClaimLeftBehind(&'a LookupError),
-    BookedBefore {
-        held: &'a Request,
-        state: &'a str,
-    },
+    /// The run does not depend on this.
+    GoingOnWithout(&'a Unavailable),
+    LockLeft(&'a Unavailable),
     /// It is named like a part of the booking, and is of another model.
     Unrelated {
         held: &'a Request,
@@ -65,7 +61,7 @@ pub enum Event<'a> {
         zone: &'a str,
     },
     NotReadAgain(&'a Name),
-    BudgetUnread(&'a LookupError),
+    BudgetUnread(&'a Unavailable),
     OffersForbidden {
         count: usize,
         by: &'a Breach,

@@ -4,11 +4,14 @@ use std::collections::BTreeSet;
 
 use futures_util::future::join_all;
 
-use super::Job;
+use super::purchase::look::{self, Sight};
+use super::purchase::store::Store;
+use super::{Job, Unavailable};
 use crate::api::{self, Call, Collection, Listing};
 use crate::domain::lifecycle::Request;
 use crate::domain::names::{Name, Project, Zone};
 use crate::domain::purchase::booking;
+use crate::domain::purchase::mark::purchase_of;
 use crate::domain::reservation::Reservation;
 use crate::domain::status::Status;
 
@@ -31,6 +34,38 @@ pub struct Fleet {
     pub unread_use: Option<api::Error>,
     /// A request may come on two pages, or under a project's ID and its number.
     seen: BTreeSet<[String; 3]>,
+}
+
+impl Fleet {
+    /// The requests that these ledgers know and the lists lack, and what could not be read.
+    pub async fn unlisted(
+        &self,
+        job: Job<'_>,
+        stores: &[Store],
+    ) -> (Vec<Status>, Vec<Unavailable>) {
+        let listed = || self.requests.iter().map(|(status, _)| status);
+        let look = async |store: &Store| {
+            let own = listed().filter(|status| status.project == store.project);
+            look::beside_list(job, store, own.map(|status| status.held.clone()).collect()).await
+        };
+        let sights = join_all(stores.iter().map(look)).await;
+
+        // One project may have been named twice, by its ID and by its number.
+        let identity =
+            |it: &Request| (it.name.clone(), it.zone.clone(), it.created, purchase_of(it));
+        let known = BTreeSet::from_iter(listed().map(|status| identity(&status.held)));
+        let (mut unlisted, mut gaps) = (Vec::new(), Vec::new());
+        for (Store { project, .. }, Sight { holdings, gap }) in stores.iter().zip(sights) {
+            let status = |it: &Request| {
+                Status::new(project.clone(), it.clone(), &[], job.catalog, job.now())
+            };
+            unlisted.extend(
+                holdings.requests().filter(|it| !known.contains(&identity(it))).map(status),
+            );
+            gaps.extend(gap);
+        }
+        (unlisted, gaps)
+    }
 }
 
 impl Query {
@@ -103,7 +138,7 @@ impl Query {
             addresses.push((resource.identity(), resource.link()));
         }
         let now = job.now();
-        let chosen = self.name.as_ref().map(|name| booking::requests_or_makers(name, &all, now));
+        let chosen = self.name.as_ref().map(|name| booking::to_show(name, &all, now));
         let is_chosen =
             |held: &Request| chosen.as_ref().is_none_or(|it| it.iter().any(|it| it.is(held)));
         for ((identity, link), held) in

@@ -13,11 +13,16 @@ use crate::domain::names::Id;
 use crate::domain::policy::Policies;
 use crate::domain::time::Time;
 
+/// Reads the policy files.
+pub type PolicySource = dyn Fn(&Catalog) -> Policies;
+
 #[derive(Clone, Copy)]
 pub struct Job<'a> {
     pub client: &'a Client,
     pub catalog: &'a Catalog,
+    /// As they were when the run began.
     pub policies: &'a Policies,
+    policy_source: &'a PolicySource,
     progress: &'a dyn Progress,
     timeout: Duration,
     deadline: Deadline,
@@ -30,6 +35,7 @@ impl<'a> Job<'a> {
         client: &'a Client,
         catalog: &'a Catalog,
         policies: &'a Policies,
+        policy_source: &'a PolicySource,
         progress: &'a dyn Progress,
         timeout: Duration,
     ) -> Self {
@@ -37,6 +43,7 @@ impl<'a> Job<'a> {
             client,
             catalog,
             policies,
+            policy_source,
             progress,
             timeout,
             deadline: Deadline::after(timeout, client.clock()),
@@ -75,6 +82,11 @@ impl<'a> Job<'a> {
 
     pub fn now(self) -> Time {
         self.client.clock().now()
+    }
+
+    /// A run may have waited for hours, in which a policy may have been tightened.
+    pub fn policies_on_disk(self) -> Policies {
+        (self.policy_source)(self.catalog).in_place_of(self.policies)
     }
 
     pub fn report(self, event: Event) {

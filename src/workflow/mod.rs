@@ -1,11 +1,7 @@
 //! Jobs of several calls. They report events, and never print.
 
 pub mod access;
-pub mod apply;
-pub mod book;
-pub mod buyer;
 pub mod change;
-pub mod claims;
 mod events;
 pub mod fleet;
 mod job;
@@ -14,14 +10,15 @@ pub mod near_misses;
 pub mod planning;
 pub mod policy;
 pub mod probe;
-pub mod receipt;
-pub mod release;
+pub mod purchase;
 pub mod spot;
 pub mod survey;
+mod unavailable;
 pub mod wait;
 
 pub use self::events::{Event, Obstacle, Progress};
-pub use self::job::{Backoff, Job, PollSchedule};
+pub use self::job::{Backoff, Job, PolicySource, PollSchedule};
+pub use self::unavailable::Unavailable;
 
 /// How far a read is taken to lag behind a write, where nothing proves that the write was made.
 const LONGEST_LAG: std::time::Duration = std::time::Duration::from_secs(30);

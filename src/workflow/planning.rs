@@ -4,17 +4,17 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 
-use super::{Event, Job, Market, lookup, near_misses, policy, survey};
+use super::purchase::look::{self, Focus, Sight};
+use super::purchase::store::Store;
+use super::{Event, Job, Market, near_misses, policy, survey};
 use crate::api;
-use crate::domain::lifecycle::Request;
 use crate::domain::limits::LONGEST;
-use crate::domain::names::Project;
+use crate::domain::names::{Name, Project};
 use crate::domain::need::Need;
 use crate::domain::offer::Offer;
 use crate::domain::planner::{Loosening, MOST_PARTS, OutOfTime, Planner, Splitting};
 use crate::domain::policy::Breach;
 use crate::domain::proposal::{Charge, Proposal};
-use crate::domain::purchase::plan::Order;
 use crate::domain::survey::Depth;
 use crate::domain::time::Time;
 
@@ -27,8 +27,8 @@ pub struct Planned {
     /// These two say what can be had where there is no plan.
     pub loosenings: Vec<Loosening>,
     pub near: Vec<Offer>,
-    /// What is live under the name already.
-    pub held: Result<Vec<Request>, api::Error>,
+    /// What the project holds already.
+    pub sight: Sight,
 }
 
 pub enum Failure {
@@ -44,16 +44,21 @@ struct Supply {
     last_start: Time,
 }
 
-pub async fn run(job: Job<'_>, order: &Order, need: &Need) -> Result<Planned, Failure> {
+pub async fn run(
+    job: Job<'_>,
+    store: &Store,
+    name: &Name,
+    need: &Need,
+) -> Result<Planned, Failure> {
     /// A plan buys nothing, so it need not wait long for a warning.
-    const TIME_TO_LIST: Duration = Duration::from_secs(10);
-    let project = &order.project;
-    let (mut supply, found, charges) = tokio::join!(
+    const TIME_TO_LOOK: Duration = Duration::from_secs(10);
+    let (project, focus) = (&store.project, Focus::on(name));
+    let looking = if job.policies.have_budget() { job } else { job.within(TIME_TO_LOOK) };
+    let (mut supply, sight) = tokio::join!(
         Supply::survey(job, project, need),
-        lookup::booking(job.within(TIME_TO_LIST), project, None, &order.name),
-        policy::held_if_readable(job, need, project)
+        look::without_lock(looking, store, &focus)
     );
-    let held = found.map(|found| found.live(job.now()).into_iter().cloned().collect());
+    let charges = policy::held_in(job, &sight);
     let parts = supply.confirmed_best(job, project, need, &charges).await?;
     let (mut single, mut loosenings, mut near) = (None, Vec::new(), Vec::new());
     if parts.len() > 1 {
@@ -70,7 +75,7 @@ pub async fn run(job: Job<'_>, order: &Order, need: &Need) -> Result<Planned, Fa
             near = near_misses::find(job, project, &whole).await;
         }
     }
-    Ok(Planned { market: supply.market, parts, single, loosenings, near, held })
+    Ok(Planned { market: supply.market, parts, single, loosenings, near, sight })
 }
 
 /// Every stretch at every count takes many calls, which work in one window can do without.
@@ -79,21 +84,6 @@ pub fn to_survey(need: &Need) -> (Need, Depth) {
         return (need.clone(), Depth::FirstWindow);
     }
     (need.for_any_part(), Depth::EveryStretch)
-}
-
-/// A window that is too close to its start is not on offer.
-pub async fn is_on_offer(
-    job: Job<'_>,
-    project: &Project,
-    offer: &Offer,
-) -> Result<bool, api::Error> {
-    let need = Need::exactly(offer);
-    let market = survey::run(job, project, &need).await;
-    match market.failures().pop_first() {
-        _ if !market.offers(&need).is_empty() => Ok(true),
-        Some((_, error)) => Err(error.clone()),
-        None => Ok(false),
-    }
 }
 
 impl Supply {
@@ -128,7 +118,8 @@ impl Supply {
                 forbidden.push(breaches);
                 continue;
             }
-            let answers = join_all(parts.iter().map(|part| is_on_offer(job, project, part))).await;
+            let answers =
+                join_all(parts.iter().map(|part| survey::is_on_offer(job, project, part))).await;
             let known = self.stretches.len();
             for (part, answer) in parts.iter().zip(answers) {
                 if !answer.map_err(Failure::Unconfirmed)? {

@@ -8,6 +8,7 @@ use crate::api::{self, Advice, Call};
 use crate::domain::catalog::Catalog;
 use crate::domain::names::Project;
 use crate::domain::need::Need;
+use crate::domain::offer::Offer;
 use crate::domain::survey::{Depth, Survey};
 use crate::domain::time::Time;
 
@@ -68,4 +69,19 @@ pub async fn watch(job: Job<'_>, project: &Project, need: &Need, schedule: PollS
         market = next;
     }
     market
+}
+
+/// A window that is too close to its start is not on offer.
+pub async fn is_on_offer(
+    job: Job<'_>,
+    project: &Project,
+    offer: &Offer,
+) -> Result<bool, api::Error> {
+    let need = Need::exactly(offer);
+    let market = run(job, project, &need).await;
+    match market.failures().pop_first() {
+        _ if !market.offers(&need).is_empty() => Ok(true),
+        Some((_, error)) => Err(error.clone()),
+        None => Ok(false),
+    }
 }

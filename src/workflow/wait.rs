@@ -27,7 +27,7 @@ pub async fn locate(job: Job<'_>, project: &Project, name: &Name) -> Result<Foun
     loop {
         let found = lookup::booking(job, project, None, name).await;
         let is_outage = match &found {
-            Ok(found) => found.may_lack_part(name, job.now()),
+            Ok(found) => found.may_lack_part(job.now()),
             Err(error) => error.cause.is_transient(),
         };
         if !is_outage || !pauses.sleep(job).await {

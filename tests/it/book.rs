@@ -141,17 +141,6 @@ fn a_refusal_after_a_lost_reply_is_not_certain_enough_for_a_second_zone() {
 }
 
 #[test]
-fn a_zone_where_an_ended_request_has_the_name_is_passed_over() {
-    let lab = lab(
-        "requests: [{name: train, zone: us-east4-b, hardware: V6E, count: 8, start: -9d, duration: 2d}]",
-    );
-    lab.run(&format!("{BOOK} --yes"))
-        .exits(0)
-        .says("delete it first")
-        .says("Booked train in us-west1-c");
-}
-
-#[test]
 fn a_window_outside_the_bounds_is_not_bought() {
     let spec = "{location: zones/us-east4-b, startTime: '2027-02-20T00:00:00Z', endTime: '2027-03-06T00:00:00Z'}";
     let lab = lab(&format!(

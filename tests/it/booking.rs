@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use crate::plans::{PLAN, THREE_WEEKS, live, planned};
+use crate::plans::{PLAN, THREE_WEEKS, live, planned, planned_in};
+use crate::support::CREATE;
 use crate::support::lab::{Lab, capture};
 
 const BOOK: &str = "book train --tpu-version=V6E --chip-count=64 --yes --duration";
@@ -16,13 +17,21 @@ fn holding(requests: &[&str], more: &str) -> Lab {
     Lab::new(&format!("approval: 0\nrequests: [{requests}]\n{more}"))
 }
 
+/// `train` in three parts, of which the first is over, beside the booking `train-4`.
 fn in_parts() -> Lab {
-    let parts = [
-        "name: train-1, hardware: V6E, start: -9d",
-        "name: train-2, hardware: V6E, start: -1d",
-        "name: train-3, hardware: V6E, start: +40d",
-    ];
-    holding(&parts, "")
+    let more = "{zone: europe-west4-a, hardware: V6E, count: 64, from: +24d}]";
+    let (lab, apply) = planned_in(&THREE_WEEKS.replace(']', &format!(", {more}")), "");
+    lab.run(&apply).exits(0);
+    lab.run(&format!("{}=7d --start-after=+40d", BOOK.replace("train", "train-4"))).exits(0);
+    lab.sleep(10 * 86_400);
+    lab
+}
+
+/// As gcap 0.1 bought the parts of `train`, or as somebody bought two bookings.
+fn with_strays() -> Lab {
+    let strays =
+        ["name: train-1, hardware: V6E, start: +33d", "name: train-2, hardware: V6E, start: +40d"];
+    holding(&strays, "")
 }
 
 /// Lets time pass, or a command run, while a prompt waits.
@@ -43,11 +52,98 @@ fn book_takes_parts_that_meet_its_need_and_buys_nothing_beside_others() {
     assert_eq!(request["receipt"]["parts"], json!(["train-1", "train-2", "train-3"]));
     assert_eq!(request["receipt"]["estimatedCostUsd"], 60964);
     lab.run(&format!("{BOOK}=9d")).exits(1).says("train-2: 64x V6E").says("train-3: 64x V6E");
-    assert!(lab.calls("insert").is_empty());
+    // The last two parts make 14 days, and are not all of their purchase.
+    lab.run(&format!("{BOOK}=14d")).exits(1);
+    assert_eq!(lab.calls("insert").len(), 4);
+}
 
-    let side_by_side =
-        ["name: train-1, hardware: V6E, start: +9d", "name: train-2, hardware: V6E, start: +9d"];
-    holding(&side_by_side, "").run(&format!("{BOOK}=14d")).exits(1);
+#[test]
+fn a_description_ends_in_the_mark_and_no_imitation_moves_a_request() {
+    let lab = Lab::new("approval: 0");
+    let book = |name, text: &str| {
+        let line =
+            format!("{}=7d --cancellable --description='{text}'", BOOK.replace("train", name));
+        lab.run(&format!("{line} --format='value(description)'")).exits(0).out
+    };
+    let description = book("train", "cost centre 41");
+    assert!(description.starts_with("cost centre 41 [gcap booking=train purchase="));
+    book("copy", &description);
+    let create = format!("{} --start-time=+40d", CREATE.replace("train", "made"));
+    lab.run(&format!("{create} --description='{description}'")).exits(0);
+    lab.run("status train --format='value(name)'").prints("train\n");
+    lab.run("cancel train --yes").exits(0);
+    assert_eq!(live(&lab), 2);
+    lab.run("cancel copy --yes").exits(0);
+    lab.run("cancel made --yes").exits(0);
+    assert_eq!(live(&lab), 0);
+}
+
+#[test]
+fn one_part_can_be_named_and_no_booking_is_bought_under_its_name() {
+    let (lab, apply) = planned("");
+    lab.run(&apply).exits(0);
+    lab.run(&format!("{}=7d", BOOK.replace("train", "train-2")))
+        .exits(1)
+        .says("belongs to the booking train")
+        .never_shows("future-reservations cancel");
+    lab.run("status train-2 --format='value(name)'").prints("train-2\n");
+    lab.run("cancel train-2 --yes").exits(0);
+    assert_eq!(live(&lab), 2);
+}
+
+#[test]
+fn a_plan_leaves_a_neighbour_its_name_and_its_reservation() {
+    let (lab, apply) = planned_in(&THREE_WEEKS.replace("count: 64", "count: 128"), "");
+    lab.run(&format!("{}=7d --zones=us-east1-d", BOOK.replace("train", "train-2"))).exits(0);
+    lab.run(&apply).exits(1).says("belongs to the booking train-2");
+    lab.run(&format!("{PLAN} --out={}", lab.path("train.plan"))).exits(0).never_shows("warning");
+    lab.run(&apply).exits(0).never_shows("warning");
+    assert_eq!(lab.requests()[1]["reservationName"], "train-2-r2");
+    for _ in 0..2 {
+        lab.run("cancel train --yes").exits(5).never_shows("train-2 ");
+    }
+    assert_eq!(lab.holdings()[0], "us-east1-d PROCURING");
+}
+
+#[test]
+fn strays_stop_a_purchase_show_in_status_and_are_not_changed_by_guess() {
+    let lab = with_strays();
+    lab.run(&format!("{BOOK}=14d")).exits(1).says("train-1, train-2");
+    lab.run("status train --format='value(name)'").exits(0).prints("train-1\ntrain-2\n");
+    lab.run("cancel train --yes")
+        .exits(5)
+        .says("gcap future-reservations cancel train-1 --zone=us-east5-a")
+        .says("gcap future-reservations cancel train-2 --zone=us-east5-a");
+    for line in [
+        "share train --vertex",
+        "future-reservations wait train --for=APPROVED",
+        "find --after=train --duration=1d",
+    ] {
+        lab.run(line).exits(1).says("name one: train-1, train-2");
+    }
+    assert!(["insert", "cancel", "share"].iter().all(|route| lab.calls(route).is_empty()));
+}
+
+#[test]
+fn strays_count_as_held_for_their_own_plan() {
+    let (lab, apply) = planned("");
+    let part =
+        "name: train-2, zone: us-east1-d, hardware: V6E, count: 64, start: +9d, duration: 7d";
+    lab.load(&serde_yaml::from_str(&format!("{THREE_WEEKS}\nrequests: [{{{part}}}]")).unwrap());
+    lab.run(&apply).exits(0).prints("bought;held;bought;");
+    lab.run(&apply).exits(0).prints("held;held;held;");
+    lab.run("cancel train --yes").exits(5).says("They are left alone:\n  train-2");
+}
+
+#[test]
+fn a_stray_beside_a_whole_booking_is_named_and_no_more() {
+    let lab = with_strays();
+    lab.run("book train --gpu=h200 --gpu-count=64 --duration=7d --cancellable --yes").exits(0);
+    lab.run("status train --format='value(name)'").prints("train\n");
+    for _ in 0..2 {
+        lab.run("cancel train --yes").exits(0).says("warning: train-2 in us-east5-a is named like");
+    }
+    assert_eq!(live(&lab), 2);
 }
 
 #[test]
@@ -95,7 +191,14 @@ fn status_wait_share_and_after_take_the_bookings_name() {
     lab.run("share train --vertex").exits(0);
     assert_eq!(lab.calls("share").len(), 2);
     lab.run("find --after=train --duration=3d --format='value(startTime)'")
-        .prints("2027-02-17T00:00:00Z\n");
+        .prints("2027-01-25T00:00:00Z\n");
+}
+
+#[test]
+fn nothing_follows_a_booking_whose_last_part_does_not_show() {
+    let (lab, apply) = planned("faults: [{route: insert, location: europe-west4-a, drop: before}]");
+    lab.run(&apply).exits(4);
+    lab.run("find --after=train --duration=1d").exits(1).says("--after=train-2");
 }
 
 #[test]
@@ -112,36 +215,6 @@ fn nothing_follows_a_draft_or_what_is_cancelled_meanwhile() {
     capture(lab.program(follow).terminal(typed.chain(&b"y\n"[..]))).exits(1).says("meanwhile");
     lab.run(&format!("apply {file} --yes")).exits(1).says("nothing to follow");
     assert!(lab.calls("insert").is_empty());
-}
-
-#[test]
-fn cancel_asks_and_says_what_stays_held() {
-    let (lab, apply) = planned("list_lag: 1h");
-    lab.run(&apply).exits(0);
-    lab.run("cancel train").exits(2).says("To be released:\n  train-2").says("--yes");
-    lab.run("cancel train --quiet").exits(2);
-    lab.run_typing("cancel train", "n\n").exits(1).says("Cannot be cancelled:\n  train-1");
-    assert!(lab.calls("cancel").is_empty());
-    lab.run("cancel train --yes --format='value(outcome)'")
-        .exits(5)
-        .prints("held\ncancelled\ncancelled\n")
-        .says("Still held:\n  train-1");
-    assert_eq!(live(&lab), 1);
-    lab.run("cancel nothing --yes").exits(1).says("no request named nothing");
-}
-
-#[test]
-fn cancel_has_a_true_exit_status() {
-    for (trouble, exit) in [
-        ("", 0),
-        ("denied: [futureReservations.cancel]", 5),
-        ("faults: [{route: cancel, drop: before}]", 4),
-        ("unreachable: [us-east1-d]", 1),
-    ] {
-        let lab = holding(&["name: train-2, hardware: V6E, start: +40d"], trouble);
-        lab.run("cancel train --yes").exits(exit);
-        lab.run("cancel train --yes").exits(exit);
-    }
 }
 
 #[test]

@@ -34,18 +34,6 @@ fn a_cancel_during_approval_ends_the_run() {
 }
 
 #[test]
-fn once_refuses_to_buy_again_after_a_cancel_or_the_end() {
-    for ended in ["start: +9d, state: cancelled", "start: -9d"] {
-        let lab = holding(&format!("zone: us-east1-d, {ended}"));
-        lab.run(&format!("{BOOK} --once")).exits(1).says("booked before");
-        assert!(lab.calls("insert").is_empty());
-        lab.run(BOOK).exits(0).says("warning: train was booked in us-east1-d before");
-    }
-    let declined = holding("zone: us-east1-d, start: +9d, state: declined");
-    declined.run(&format!("{BOOK} --once")).exits(0).never_shows("warning");
-}
-
-#[test]
 fn an_adopted_request_names_each_difference() {
     for (fields, flags, differences) in [
         ("zone: us-east5-a, share_with: [a, b]", "--share-with=b,a", json!([])),

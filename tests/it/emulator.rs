@@ -180,8 +180,8 @@ fn inventory_offsets_count_from_the_very_start() {
 }
 
 #[test]
-fn a_name_is_unique_where_the_scenario_says() {
-    for (scenario, exit) in [("unique_names: project", 1), ("unique_names: zone", 0)] {
+fn a_name_is_unique_in_the_project_unless_the_scenario_says_zone() {
+    for (scenario, exit) in [("", 1), ("unique_names: zone", 0)] {
         let lab = Lab::new(&format!("{TWO_ZONES}\n{scenario}"));
         lab.run(CREATE).exits(0);
         lab.run(&format!("{CREATE} --zone=us-east5-b --start-time=+12d")).exits(exit);

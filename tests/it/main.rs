@@ -2,9 +2,10 @@
 
 mod book;
 mod booking;
+mod budget;
+mod cancel;
 mod catalog;
 mod choosing;
-mod claims;
 mod command_line;
 mod conformance;
 mod consent;
@@ -15,9 +16,11 @@ mod emulator;
 mod find;
 mod fleet;
 mod follow;
+mod ledger;
 mod map;
 mod messages;
 mod network;
+mod once;
 mod oversize;
 mod passing_on;
 mod plans;

@@ -19,7 +19,12 @@ pub const LOSE_THE_FIRST: &str = "{route: insert, location: us-east5-a, outcome:
 
 /// A lab with a saved plan, and the command that applies it.
 pub fn planned(more: &str) -> (Lab, String) {
-    let lab = Lab::new(&format!("{THREE_WEEKS}\napproval: 0\n{more}"));
+    planned_in(THREE_WEEKS, more)
+}
+
+pub fn planned_in(inventory: &str, more: &str) -> (Lab, String) {
+    let approval = if more.contains("approval") { "" } else { "approval: 0" };
+    let lab = Lab::new(&format!("{inventory}\n{approval}\n{more}"));
     let file = lab.path("train.plan");
     lab.run(&format!("{PLAN} --out={file}")).exits(0);
     assert!(lab.calls("insert").is_empty());
@@ -79,14 +84,6 @@ fn a_stale_plan_buys_nothing_and_says_how_to_plan_again() {
 }
 
 #[test]
-fn a_lost_part_undoes_the_others_and_the_plan_is_then_spent() {
-    let (lab, apply) = planned(&format!("faults: [{LOSE_THE_FIRST}]"));
-    lab.run(&apply).exits(1).prints("lost;cancelled;cancelled;");
-    lab.run(&apply).exits(1).says("CANCELLED");
-    assert_eq!((live(&lab), lab.calls("insert").len()), (0, 3));
-}
-
-#[test]
 fn what_cannot_be_undone_is_exit_5() {
     let (lab, apply) =
         planned(&format!("denied: [futureReservations.cancel]\nfaults: [{LOSE_THE_FIRST}]"));
@@ -128,6 +125,7 @@ fn a_mistake_in_the_file_is_exit_2_and_names_its_key() {
         ("/project", json!("other"), "project"),
         ("/createdAt", json!("2027-01-01T01:00:00Z"), "createdAt"),
         ("/parts/1/name", json!("other-2"), "parts[1].name"),
+        ("/parts/1/name", json!("other-2-r2"), "parts[1].name"),
         ("/madeAgainst", json!("google"), "madeAgainst"),
         ("/estimatedCostUsd", json!(1), "estimatedCostUsd"),
         ("/shareWith", json!(["lab"]), "shareWith"),
@@ -268,14 +266,9 @@ fn a_part_that_is_undone_meanwhile_does_not_count_as_held() {
     );
     lab.run(&apply).exits(5);
     let earlier = lab.requests()[0]["selfLink"].as_str().unwrap().to_owned();
-    let mut rival = Runner::start(&lab, "rival", &apply, 0);
-    while lab.calls("insert").len() < 3 {
-        rival.step(&lab);
-    }
+    let mut rival = Runner::start(&lab, "rival", &apply);
+    rival.run_until(&lab, "insert", 3);
     lab.run(&format!("future-reservations cancel {earlier} --project=lab")).exits(0);
-    while !rival.has_ended() {
-        rival.step(&lab);
-    }
-    rival.finish().exits(1).prints("skipped;lost;cancelled;").says("CANCELLED");
+    rival.finish(&lab).exits(1).prints("skipped;lost;cancelled;").says("CANCELLED");
     assert_eq!(live(&lab), 0);
 }

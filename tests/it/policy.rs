@@ -191,9 +191,8 @@ fn a_broken_policy_stops_purchases_and_nothing_else() {
 
 #[test]
 fn a_lock_that_cannot_be_read_does_not_stop_a_cancel() {
-    let parts = HELD.replace("late", "run-1");
-    let lab = Lab::new(&format!("{parts}\ndenied: [storage.objects.get]"));
-    under(&lab, "lock: gs://ours", "cancel run --yes").exits(0).says("may be missed");
+    let lab = Lab::new(&format!("{HELD}\ndenied: [storage.objects.get]"));
+    under(&lab, "lock: gs://ours", "cancel late --yes").exits(4).shows("cancelled");
 }
 
 #[test]

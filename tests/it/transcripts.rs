@@ -33,9 +33,10 @@ fn transcript(scenario: Option<&str>, lines: &[&str]) -> String {
         text += &format!("$ gcap {line}\nexit {}\n", run.exit);
         text += &format!("--- stdout\n{}--- stderr\n{}\n", run.out, run.err);
     }
+    let uuid = "[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}";
     let varying =
-        Regex::new(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|127\.0\.0\.1:\d+").unwrap();
-    varying.replace_all(&text, "[varies]").into()
+        Regex::new(&format!(r"{uuid}|127\.0\.0\.1:\d+|((?:purchase|check)=)\w+")).unwrap();
+    varying.replace_all(&text, "$2[varies]").into()
 }
 
 macro_rules! transcripts {
@@ -92,6 +93,13 @@ transcripts! {
         "book train {V6E} --regions=us-east5 --yes",
         "book train {V6E} --yes --format=none",
         "book train {V6E} --yes --chip-count=8",
+    ]
+    book_once(Some("approval: 0")): [
+        "book train {V6E} --regions=us-east5 --cancellable --yes --format=none",
+        "cancel train --yes",
+        "book train {V6E} --regions=us-east5 --yes",
+        "plan train {V6E} --regions=us-east5",
+        "book train {V6E} --regions=us-east5 --yes --again --format=none",
     ]
     book_at_the_prompt(Some("approval: 0")): [
         "book train {H200} --regions=us --share-with=team-a < n;",

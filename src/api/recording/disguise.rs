@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use crate::domain::catalog::Catalog;
 use crate::domain::names::Zone;
-use crate::domain::purchase::booking::split_from;
+use crate::domain::purchase::booking::without_number;
 use crate::domain::sharing::is_number;
 use crate::domain::time::Time;
 use crate::http::is_loopback;
@@ -298,7 +298,7 @@ impl Disguise {
         if let Some(known) = self.stand_ins.get(text) {
             return known.clone();
         }
-        let stand_in = match split_from(text).filter(|_| kind == "name") {
+        let stand_in = match without_number(text).filter(|_| kind == "name") {
             _ if text.is_empty() => return String::new(),
             Some(booking) => self.stand_in(kind, booking) + &text[booking.len()..],
             None => {
@@ -317,7 +317,7 @@ impl Disguise {
     }
 }
 
-/// The name of a claim in a bucket has slashes too.
+/// The name of a ledger in a bucket has slashes too.
 fn is_link(text: &str) -> bool {
     text.split('/').rev().skip(1).any(|part| ["projects", "regions", "zones"].contains(&part))
 }

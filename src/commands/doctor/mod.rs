@@ -15,7 +15,7 @@ use crate::context::{Context, Settings};
 use crate::domain::names::{Project, Region, Zone};
 use crate::domain::problems::listed;
 use crate::error::{Error, Result};
-use crate::workflow::claims::Store;
+use crate::workflow::purchase::store::Store;
 use crate::workflow::{Job, access, probe};
 
 const EXAMPLES: &str = "\
@@ -53,8 +53,7 @@ pub struct Doctor {
 impl Doctor {
     pub fn run(self, context: &Context) -> Result {
         let output = Output::of_rows::<Row>(context, &LAYOUTS, &self.rows, None)?;
-        let (settings, stores) = (&context.settings, self.lock.stores(&context.settings)?);
-        let mut list = Checklist::default();
+        let (settings, mut list) = (&context.settings, Checklist::default());
         let project = check_settings(&mut list, context);
         if settings.endpoint().is_ok() && !settings.dry_run {
             context.online(async |job| {
@@ -63,7 +62,7 @@ impl Doctor {
                 let Some(project) = project.as_ref().filter(|_| is_signed_in) else { return };
                 check_calls(&mut list, job, project).await;
                 check_permissions(&mut list, job, project, settings).await;
-                check_locks(&mut list, job, project, &stores).await;
+                check_ledger(&mut list, job, self.lock.for_purchase(project, settings)).await;
                 if self.probe {
                     context.ui.progress("Testing what gcap assumes");
                     probe::run(job, project).await.into_iter().for_each(|it| list.find(it));
@@ -201,10 +200,18 @@ async fn check_permissions(
     }
 }
 
-async fn check_locks(list: &mut Checklist, job: Job<'_>, project: &Project, stores: &[Store]) {
-    for store in stores {
-        let Store::Bucket(bucket) = store else { continue };
-        match access::lock(job, store, project).await {
+async fn check_ledger(list: &mut Checklist, job: Job<'_>, store: Result<Store>) {
+    let store = match store {
+        Ok(store) => store,
+        Err(error) => return list.fail("ledger", error),
+    };
+    match (store.check_folder(job), store.folder()) {
+        (Err(why), _) => list.fail("ledger", Error::from(&why)),
+        (Ok(true), Some(folder)) => list.pass("ledger", &folder.display().to_string(), ""),
+        (Ok(_), _) => {}
+    }
+    for bucket in store.buckets() {
+        match store.check_bucket(job, bucket).await {
             Ok(()) => list.pass("lock", &bucket.to_string(), ""),
             Err(why) => list.fail("lock", Error::from(&why)),
         }

@@ -155,7 +155,8 @@ impl Globals {
         };
         let catalog =
             catalog_file.as_deref().map_or_else(|| Ok(Catalog::built_in()), read_catalog)?;
-        let policies = policy_file::load(&environment, &catalog);
+        let policy_source = policy_file::source(&environment);
+        let policies = policy_source(&catalog);
         let stored = Config::new(environment).load(self.configuration.as_deref());
         let screen_reader = stored.as_ref().is_ok_and(|stored| {
             stored.switch("accessibility/screen_reader").is_ok_and(|on| on == Some(true))
@@ -190,6 +191,7 @@ impl Globals {
         let settings = Settings {
             catalog,
             policies,
+            policy_source,
             invocation: self.invocation(&config, catalog_file),
             demo: self.demo,
             is_alpha,

@@ -1,4 +1,4 @@
-//! `--lock`: where claims are kept.
+//! `--lock`: where a project's ledger is kept.
 
 use std::collections::BTreeMap;
 
@@ -6,48 +6,65 @@ use clap::Args;
 
 use crate::api::Bucket;
 use crate::context::Settings;
+use crate::domain::names::Project;
+use crate::domain::purchase::plan_file::Backend;
 use crate::error::{Error, Result};
-use crate::workflow::claims::Store;
+use crate::workflow::purchase::store::{Access, Store};
 
-#[derive(Args)]
+pub const SYNTAX: &str = "write gs://BUCKET, gs://BUCKET/PREFIX or local";
+
+#[derive(Args, Default)]
 pub struct Lock {
-    /// Buy once across machines [default: GCAP_LOCK]
-    #[arg(long, value_name = "gs://BUCKET[/PREFIX]")]
+    /// Share the ledger in gs://BUCKET[/PREFIX], or keep it `local` [default: GCAP_LOCK]
+    #[arg(long, value_name = "WHERE")]
     lock: Option<String>,
 }
 
+/// True for the word that says that this machine's folder will do.
+pub fn is_local(lock: &str) -> bool {
+    lock.trim().eq_ignore_ascii_case("local")
+}
+
 impl Lock {
-    /// The machine's own folder comes first, so that runs with a lock and without one meet there.
-    pub fn stores(&self, settings: &Settings) -> Result<Vec<Store>> {
-        let policies = settings.policies.readable.iter();
-        self.with(policies.filter_map(|it| Some((&*it.file, it.lock.as_deref()?))), settings)
+    /// For a run that may buy. A CI runner's folder usually ends with the job, and the next job
+    /// would buy again.
+    pub fn for_purchase(&self, project: &Project, settings: &Settings) -> Result<Store> {
+        let store = self.store(project, Access::Lasting, settings)?;
+        let is_in_ci = settings.config.variable("CI").is_some();
+        if store.access == Access::Lasting && is_in_ci && self.named(settings).next().is_none() {
+            return Err(Error::usage("CI is set and no lock is named, so a rerun could buy again")
+                .hint(
+                    "--lock=gs://BUCKET, or GCAP_LOCK, keeps the ledger where every runner sees it",
+                )
+                .hint("--lock=local says that this machine's state folder lasts"));
+        }
+        Ok(store)
     }
 
-    pub fn stores_without_policies(&self, settings: &Settings) -> Result<Vec<Store>> {
-        self.with([], settings)
+    /// A rehearsal gets less `access` than it asks for, so that it needs no ledger.
+    pub fn store(&self, project: &Project, access: Access, settings: &Settings) -> Result<Store> {
+        // Every run takes its buckets in one order, and each once.
+        let mut buckets = BTreeMap::new();
+        for (origin, text) in self.named(settings).filter(|(_, text)| !is_local(text)) {
+            let endpoint = settings.other_endpoint("api_endpoint_overrides/storage")?;
+            let bucket =
+                Bucket::parse(text, endpoint).ok_or(Error::usage(SYNTAX).context(origin))?;
+            buckets.insert(bucket.to_string(), bucket);
+        }
+        let access = match settings.backend()? {
+            _ if settings.dry_run || access == Access::Read => Access::Read,
+            Backend::Demo | Backend::Emulator => Access::Write,
+            Backend::Google | Backend::Loopback => access,
+        };
+        let buckets = buckets.into_values().filter(|_| !settings.demo).collect();
+        Ok(Store::new(project.clone(), access, settings.config.state_folder(), buckets))
     }
 
     /// Each lock comes with where it was named.
-    fn with<'a>(
-        &'a self,
-        locks: impl IntoIterator<Item = (&'a str, &'a str)>,
-        settings: &'a Settings,
-    ) -> Result<Vec<Store>> {
-        let config = &settings.config;
-        let in_variable = || config.variable("GCAP_LOCK").map(|text| ("GCAP_LOCK", text));
-        let named = self.lock.as_deref().map(|text| ("--lock", text)).or_else(in_variable);
-        // Every run takes its buckets in one order, and each once.
-        let mut buckets = BTreeMap::new();
-        for (origin, text) in named.into_iter().chain(locks) {
-            let bucket =
-                Bucket::parse(text, settings.other_endpoint("api_endpoint_overrides/storage")?);
-            let bucket = bucket.ok_or(Error::usage(Bucket::SYNTAX).context(origin))?;
-            buckets.insert(bucket.to_string(), Store::Bucket(bucket));
-        }
-        // A runner without a home folder loses nothing while it has a lock.
-        let state = config.state_folder();
-        let folder = (state.is_some() || buckets.is_empty()).then_some(Store::Folder(state));
-        let stores = folder.into_iter().chain(buckets.into_values());
-        Ok(if settings.demo || settings.dry_run { Vec::new() } else { stores.collect() })
+    fn named<'a>(&'a self, settings: &'a Settings) -> impl Iterator<Item = (&'a str, &'a str)> {
+        let in_variable = || settings.config.variable("GCAP_LOCK").map(|text| ("GCAP_LOCK", text));
+        let own = self.lock.as_deref().map(|text| ("--lock", text)).or_else(in_variable);
+        let policies = settings.policies.readable.iter();
+        own.into_iter().chain(policies.filter_map(|it| Some((&*it.file, it.lock.as_deref()?))))
     }
 }

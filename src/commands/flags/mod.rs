@@ -13,6 +13,7 @@ pub mod order;
 pub mod places;
 pub mod policy;
 pub mod projects;
+pub mod repeat;
 pub mod search;
 pub mod target;
 pub mod values;

@@ -11,8 +11,8 @@ use crate::domain::rules;
 
 #[derive(Args)]
 pub struct OrderFlags {
-    /// A name for the request
-    name: String,
+    /// A name for the booking
+    pub name: String,
     /// The name that VMs will use for the reservation [default: NAME]
     #[arg(long, value_name = "NAME")]
     pub reservation_name: Option<String>,

@@ -77,6 +77,17 @@ pub struct Waiting {
     interval: Duration,
 }
 
+/// What becomes of a search's dates.
+#[derive(Clone, Copy)]
+pub enum Dates<'a> {
+    Checked,
+    /// A rerun must find this booking even once it is too late to buy it. So the dates wait for
+    /// [`SearchFlags::check_dates`].
+    Deferred {
+        booking: &'a str,
+    },
+}
+
 impl MarketFlags {
     /// Completes `need`. It checks the flags, with the command's `own`; then it looks up what they
     /// refer to, and checks that.
@@ -86,10 +97,16 @@ impl MarketFlags {
         purpose: Purpose,
         mut need: Need,
         uncounted: Uncounted,
-        predecessor: Option<&Predecessor>,
+        (dates, predecessor): (Dates, Option<&Predecessor>),
         own: impl FnOnce(Option<&Project>, &mut Problems) -> Option<T>,
     ) -> Result<(Project, Need, T)> {
         let (catalog, now) = (context.catalog(), context.now());
+        let check = |need: &Need, problems: &mut Problems| {
+            need.check(purpose, catalog, now, problems);
+            if let Dates::Checked = dates {
+                need.check_dates(catalog, now, problems);
+            }
+        };
         let (project, own) = context.check(|problems| {
             let project = context.project(problems);
             need.alternatives = self.hardware.named(uncounted, catalog, problems);
@@ -100,7 +117,7 @@ impl MarketFlags {
             };
             need.scope = self.places.scope(context.catalog(), problems);
             predecessor.iter().for_each(|booking| booking.pin(&mut need));
-            need.check(purpose, catalog, now, problems);
+            check(&need, problems);
             let own = own(project.as_ref(), problems);
             project.zip(own)
         })?;
@@ -108,7 +125,7 @@ impl MarketFlags {
         need.alternatives.extend(self.hardware.look_up(uncounted, &project, context)?);
         need.scope.visible = self.places.visible(context, &project)?;
         context.check(|problems| {
-            need.check(purpose, catalog, now, problems);
+            check(&need, problems);
             need.check_places(catalog, problems);
             Some((project, need, own))
         })
@@ -122,6 +139,7 @@ impl SearchFlags {
         context: &Context,
         purpose: Purpose,
         base: Need,
+        dates: Dates,
         own: impl FnOnce(Option<&Project>, &mut Problems) -> Option<T>,
     ) -> Result<(Project, Need, T)> {
         let need = Need {
@@ -132,14 +150,12 @@ impl SearchFlags {
             cancellable: self.cancellable || policy::asks_for_cancellable(context),
             ..base
         };
-        let predecessor = self
-            .after
-            .as_ref()
-            .map(|name| Predecessor::look_up(name, &need, context))
-            .transpose()?;
+        let predecessor = self.predecessor(&need, dates, context)?;
+        predecessor.iter().for_each(|booking| booking.announce(&need, context));
         let uncounted = need.work.map_or(Uncounted::Mistake, |_| Uncounted::EveryCount);
+        let dates = (dates, predecessor.as_ref());
         let (project, mut need, own) =
-            self.market.resolve(context, purpose, need, uncounted, predecessor.as_ref(), own)?;
+            self.market.resolve(context, purpose, need, uncounted, dates, own)?;
         context.check(|problems| {
             self.amount.apply(&mut need.alternatives, problems);
             if let Some(prices) = &self.hourly_price {
@@ -159,6 +175,30 @@ impl SearchFlags {
         policy::narrow(&mut need, context)?;
         work::note_assumptions(&need, context);
         Ok((project, need, own))
+    }
+
+    /// Says why no window fits, where the dates were deferred.
+    pub fn check_dates(&self, need: &Need, context: &Context) -> Result {
+        self.predecessor(need, Dates::Checked, context)?;
+        context.check(|problems| {
+            need.check_dates(context.catalog(), context.now(), problems);
+            Some(())
+        })
+    }
+
+    fn predecessor(
+        &self,
+        need: &Need,
+        dates: Dates,
+        context: &Context,
+    ) -> Result<Option<Predecessor>> {
+        let Some(name) = &self.after else { return Ok(None) };
+        if let Dates::Deferred { booking } = dates {
+            return Predecessor::look_up(name, Some(booking), context).map(Some);
+        }
+        let predecessor = Predecessor::look_up(name, None, context)?;
+        predecessor.check(need, context)?;
+        Ok(Some(predecessor))
     }
 }
 

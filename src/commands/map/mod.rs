@@ -10,7 +10,7 @@ use clap::Args;
 use self::chart::Charts;
 use super::Examples;
 use super::flags::alternatives::Uncounted;
-use super::flags::search::MarketFlags;
+use super::flags::search::{Dates, MarketFlags};
 use super::flags::values::limit;
 use super::offers::misses;
 use super::output::{Output, Rows, has_format};
@@ -74,8 +74,14 @@ impl Map {
                 .hint("a count, --duration or --regions narrows it"));
         }
         let uncounted = Uncounted::SizesOfAMap;
-        let (project, need, ()) =
-            self.market.resolve(context, Purpose::Ask, need, uncounted, None, |_, _| Some(()))?;
+        let (project, need, ()) = self.market.resolve(
+            context,
+            Purpose::Ask,
+            need,
+            uncounted,
+            (Dates::Checked, None),
+            |_, _| Some(()),
+        )?;
         if context.settings.dry_run {
             return output.dry_run(&survey::first_calls(
                 &project,

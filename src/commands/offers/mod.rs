@@ -58,7 +58,7 @@ row! {
 row! {
     pub struct PartRow<'a> {
         ..offer: OfferRow<'a>;
-        name: &'a str,
+        pub name: &'a str,
     }
 }
 

@@ -8,9 +8,11 @@ use chrono::{SubsecRound, TimeDelta};
 use clap::{Args, value_parser};
 
 use super::Examples;
+use super::flags::lock::Lock;
 use super::flags::order::OrderFlags;
 use super::flags::policy;
-use super::flags::search::SearchFlags;
+use super::flags::repeat::Repeat;
+use super::flags::search::{Dates, SearchFlags};
 use super::offers::{self, PartRow, timeline};
 use super::output::{Output, Rows, footnote};
 use super::purchase::review;
@@ -19,12 +21,14 @@ use crate::domain::names::Project;
 use crate::domain::need::Need;
 use crate::domain::planner::{MOST_PARTS, Splitting};
 use crate::domain::problems::{Problems, listed};
-use crate::domain::purchase::plan::{self, Order};
+use crate::domain::purchase::plan::{self, Order, Plan};
 use crate::domain::purchase::plan_file::PlanFile;
+use crate::domain::purchase::verdict::Comparison;
 use crate::domain::rules::Purpose;
 use crate::domain::time::{Window, parse_duration, show_duration};
 use crate::error::{Error, Result};
 use crate::suggestion::{Suggestion, operand};
+use crate::workflow::purchase::store::Access;
 use crate::workflow::{planning, survey};
 
 const EXAMPLES: &str = "\
@@ -46,6 +50,10 @@ pub struct MakePlan {
     /// Leave at least this long in which to apply it
     #[arg(long, value_name = "DURATION", value_parser = parse_duration, default_value = "1h")]
     valid_for: TimeDelta,
+    #[command(flatten)]
+    repeat: Repeat,
+    #[command(flatten)]
+    lock: Lock,
     #[command(flatten)]
     search: SearchFlags,
     /// Split the run into at most this many windows, one after another
@@ -73,10 +81,13 @@ impl MakePlan {
             splitting: Splitting { max_parts, min_part, max_gap, one_zone },
             ..Need::default()
         };
-        let (project, need, order) =
-            self.search.resolve(context, Purpose::Buy, base, |project, problems| {
-                self.order(project, problems)
-            })?;
+        let (project, need, order) = self.search.resolve(
+            context,
+            Purpose::Buy,
+            base,
+            Dates::Checked,
+            |project, problems| self.order(project, problems),
+        )?;
         policy::check_sharing(&need.policies, order.options.shared_projects(), context)?;
         let layouts = offers::layouts(&need).map(|columns| format!("name, {columns}"));
         let output = Output::of_rows::<PartRow>(context, &layouts, &Rows::default(), None)?;
@@ -85,10 +96,17 @@ impl MakePlan {
             return output.dry_run(&survey::first_calls(&project, &need, depth, catalog, now));
         }
 
-        let planned = context.online(async |job| planning::run(job, &order, &need).await)??;
+        let store = self.lock.store(&project, Access::Read, &context.settings)?;
+        let planned =
+            context.online(async |job| planning::run(job, &store, &order.name, &need).await)??;
+        let holdings = &planned.sight.holdings;
         let parts = plan::from_offers(&order, planned.parts.clone(), &need, now);
-        let parts = parts.expect("the names of the parts have been checked");
-        report::warn_of_name(&planned, &order, &parts, &need, context);
+        let usual = Plan::for_need(order.clone(), &need)
+            .with_parts(parts.expect("the names of the parts have been checked"));
+        let plan = usual.with_parts(Comparison::new(&usual, holdings, now).named_parts());
+        let again = if self.repeat.again { holdings.ended(&order.name, now) } else { Vec::new() };
+        report::warn_of_name(&plan, &planned.sight, &again, context);
+        let parts = plan.parts;
         if parts.is_empty() {
             if planned.market.is_complete() {
                 output.list([])?;
@@ -98,7 +116,8 @@ impl MakePlan {
         let apply_by = plan::apply_by(&parts, &need, catalog);
         if let Some(path) = &self.out {
             let (times, flags) = (Window { start: now, end: apply_by }, self.flags(&need, &order));
-            let file = PlanFile::new(&order, &parts, times, flags, context.settings.backend()?);
+            let mut file = PlanFile::new(&order, &parts, times, flags, context.settings.backend()?);
+            file.again = again;
             let text = serde_json::to_string_pretty(&file).expect("a plan is JSON") + "\n";
             let unwritten = |why| Error::failed(format!("cannot write {}: {why}", path.display()));
             std::fs::write(path, text).map_err(unwritten)?;
@@ -145,7 +164,7 @@ impl MakePlan {
 
     fn order(&self, project: Option<&Project>, problems: &mut Problems) -> Option<Order> {
         let order = self.order.resolve(project, problems)?;
-        if self.max_parts > 1 && order.part(self.max_parts).is_none() {
+        if self.max_parts > 1 && order.part(self.max_parts as usize).is_none() {
             problems.refuse(
                 &*order.name,
                 "a name has at most 61 characters here, since each part adds -N",
@@ -159,6 +178,7 @@ impl MakePlan {
         let shared = order.options.shared_projects();
         (Suggestion::flags().search(need).splitting(need.splitting))
             .flag("valid-for", show_duration(self.valid_for))
+            .switch_if("again", self.repeat.again)
             .flag_if("reservation-name", self.order.reservation_name.as_ref())
             .flag_if("share-with", (!shared.is_empty()).then(|| listed(shared).replace(' ', "")))
             .flag_if("description", order.options.description.as_ref())

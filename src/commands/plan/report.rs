@@ -2,16 +2,19 @@
 
 use crate::commands::offers::misses;
 use crate::commands::purchase::review::{self, Field};
-use crate::context::Context;
+use crate::context::{Context, describe_unavailable};
+use crate::domain::lifecycle::Request;
 use crate::domain::need::Need;
 use crate::domain::planner::Loosening;
 use crate::domain::problems::counted;
-use crate::domain::purchase::booking::{Conflict, Verdict, Wanted};
-use crate::domain::purchase::plan::{Order, Part};
+use crate::domain::purchase::holdings::Ended;
+use crate::domain::purchase::plan::{Order, Part, Plan};
+use crate::domain::purchase::verdict::{Comparison, Conflict, Verdict};
 use crate::domain::time::{Time, show_duration};
 use crate::error::{Error, Exit};
 use crate::render::markdown;
 use crate::workflow::planning::{Failure, Planned};
+use crate::workflow::purchase::look::Sight;
 
 pub fn summary(parts: &[Part], planned: &Planned, now: Time, context: &Context) -> Vec<Field> {
     let mut fields = review::terms(parts, |part| part.cancel_by(now), context);
@@ -57,31 +60,37 @@ pub fn markdown(
     )
 }
 
-/// Says if the name is live, as `apply` would find.
-pub fn warn_of_name(
-    planned: &Planned,
-    order: &Order,
-    parts: &[Part],
-    need: &Need,
-    context: &Context,
-) {
-    let held = match &planned.held {
-        Ok(held) => held,
-        Err(error) => {
-            return context
-                .ui
-                .warn(format!("cannot tell whether {} is booked: {error}", order.name));
+/// Says what `apply` would find under the booking's name.
+pub fn warn_of_name(plan: &Plan, sight: &Sight, again: &[Ended], context: &Context) {
+    let (name, comparison) =
+        (&plan.order.name, Comparison::new(plan, &sight.holdings, context.now()));
+    let warn = |request: &Request, consequence: &str| {
+        context
+            .ui
+            .warn(format!("{name} is in use by {}; {consequence}", context.describe(request)));
+    };
+    if let Some(why) = &sight.gap {
+        context
+            .ui
+            .warn(format!("cannot tell whether {name} is booked: {}", describe_unavailable(why)));
+    }
+    comparison
+        .unrelated_strays()
+        .for_each(|it| warn(it, "that is of another model, and is left alone"));
+    match comparison.verdict(again) {
+        Verdict::Stop(Conflict::InTheWay(others)) => {
+            others.iter().for_each(|it| warn(it, "`apply` will buy nothing under this name"));
         }
-    };
-    let (name, wanted) = (&order.name, Wanted::for_parts(order, parts, need.models()));
-    let consequence = match wanted.verdict(held, &[], context.now()) {
-        Verdict::Conflict(Conflict::Others(_)) => "`apply` will buy nothing under this name",
-        _ if parts.is_empty() => "it may be what was wanted",
-        Verdict::Held | Verdict::HeldInPart => "`apply` buys only what is missing",
-        _ => "that is of another model, and is left alone",
-    };
-    for held in held {
-        context.ui.warn(format!("{name} is in use by {}; {consequence}", context.describe(held)));
+        Verdict::Stop(Conflict::InDoubt(doubt)) => {
+            warn(&doubt.request, "`apply` will buy nothing until that is settled");
+        }
+        Verdict::Stop(Conflict::Ended(request)) => context.ui.warn(format!(
+            "{name} was booked before, as {}; `apply` will buy nothing unless you plan with --again",
+            context.describe(&request)
+        )),
+        Verdict::Held | Verdict::Missing(_) => {
+            comparison.matches.iter().flatten().for_each(|it| warn(it, "`apply` buys only what is missing"));
+        }
     }
 }
 

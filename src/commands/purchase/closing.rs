@@ -6,24 +6,27 @@ use crate::domain::expectation::Difference;
 use crate::domain::lifecycle::Request;
 use crate::domain::names::{Id, Project};
 use crate::domain::problems::listed;
-use crate::domain::purchase::booking::Conflict;
-use crate::domain::purchase::claim::Undo;
+use crate::domain::purchase::holdings::Unsettled;
+use crate::domain::purchase::mark::Mark;
 use crate::domain::purchase::plan::Order;
+use crate::domain::purchase::receipt::{Billed, Doubt, Line, Outcome};
+use crate::domain::purchase::verdict::Conflict;
 use crate::domain::status::Status;
 use crate::error::{Error, Exit, Result};
-use crate::workflow::policy::Denial;
-use crate::workflow::receipt::{Billed, Entry, LookupError, Outcome, Receipt, Setback};
+use crate::workflow::Unavailable;
+use crate::workflow::change::PendingChange;
+use crate::workflow::purchase::Receipt;
+use crate::workflow::purchase::setback::Setback;
 
 /// Gives none for success.
 pub fn exit(receipt: &Receipt) -> Option<Exit> {
-    let is_touched = receipt.entries.iter().any(Entry::is_touched);
     let is_doubled = matches!(receipt.setback, Some(Setback::Conflict(_)));
     Some(match &receipt.setback {
         _ if receipt.is_in_doubt() => Exit::Unsettled,
-        Some(Setback::Claimed(_)) => Exit::Unsettled,
+        Some(setback) if setback.leaves_doubt() => Exit::Unsettled,
         _ if receipt.is_complete() && receipt.is_as_asked() && !is_doubled => return None,
         _ if receipt.billed().next().is_some() => Exit::Unwanted,
-        Some(Setback::Denied(Denial::Forbidden(_))) if !is_touched => Exit::Usage,
+        Some(Setback::Forbidden(_)) if !receipt.is_touched() => Exit::Usage,
         Some(Setback::Stale(_)) => Exit::NoCapacity,
         Some(Setback::NoWindow { market, .. }) if market.is_complete() => Exit::NoCapacity,
         _ => Exit::Failed,
@@ -34,11 +37,12 @@ pub fn exit(receipt: &Receipt) -> Option<Exit> {
 pub fn words(receipt: &Receipt, order: &Order, context: &Context) -> Result {
     receipt.billed().for_each(|(id, part)| warn_of_differences(id, part, context));
     let Some(exit) = exit(receipt) else {
+        receipt.setback.iter().for_each(|setback| context.ui.warn(describe_setback(setback)));
         succeed(receipt, order, context);
         return Ok(());
     };
     let mut error = Error { exit, ..headline(receipt, order, context) };
-    for Entry { id, outcome } in &receipt.entries {
+    for Line { id, outcome } in &receipt.lines {
         error = error.details(match outcome {
             Outcome::Cancelled => Some(format!("{id} was bought, and has been cancelled.")),
             Outcome::Billed(part) => part.kept.as_ref().map(|why| format!("{id} stays: {why}")),
@@ -49,30 +53,30 @@ pub fn words(receipt: &Receipt, order: &Order, context: &Context) -> Result {
     error = list_held(error, "Still held:", &held, &order.project, context);
     let is_stopped = receipt.setback.as_ref().is_some_and(|setback| !setback.is_loss());
     let is_begun = !held.is_empty() || receipt.is_in_doubt();
-    if receipt.entries.len() > 1 && is_begun && is_stopped && receipt.is_as_asked() {
+    let has_loss = receipt.lines.iter().any(|line| matches!(line.outcome, Outcome::Lost));
+    if receipt.lines.len() > 1 && is_begun && is_stopped && !has_loss && receipt.is_as_asked() {
         error = error.hint("nothing was undone; run this again to buy what is missing");
     }
     Err(error)
 }
 
 fn succeed(receipt: &Receipt, order: &Order, context: &Context) {
-    let bought = Vec::from_iter(receipt.entries.iter().map(Entry::bought));
-    let whole = match &receipt.entries[..] {
-        [only] => only.id.to_string(),
+    let whole = match &receipt.lines[..] {
+        [only] => format!("{} in {}", order.name, only.id.zone),
         parts => format!("{} ({} parts)", order.name, parts.len()),
     };
-    context.ui.note(if bought.contains(&Some(true)) {
-        format!("Booked {whole}.")
-    } else if bought.contains(&None) {
-        format!("{whole} is booked, by this run or by one beside it.")
-    } else {
-        format!("{whole} is booked already; nothing was bought.")
+    context.ui.note(match receipt.is_touched() {
+        true => format!("Booked {whole}."),
+        false => format!("{whole} is booked already; nothing was bought."),
     });
-    if let [only] = &receipt.entries[..] {
+    if let [only] = &receipt.lines[..] {
         only.billed().iter().for_each(|part| announce(&part.held, context));
+        if only.id.name != order.name {
+            context.ui.note(format!("  Its request is named {}.", only.id.name));
+        }
     }
     let invocation = &context.settings.invocation;
-    context.ui.note(if context.settings.demo && bought.contains(&Some(true)) {
+    context.ui.note(if context.settings.demo && receipt.is_touched() {
         format!("The demo forgets this; `{}` shows its own requests.", invocation.command("status"))
     } else {
         format!("To use it: {}", invocation.command(&format!("status {}", order.name)))
@@ -81,16 +85,15 @@ fn succeed(receipt: &Receipt, order: &Order, context: &Context) {
 
 /// The first thing that is wrong, after what this run came to.
 fn headline(receipt: &Receipt, order: &Order, context: &Context) -> Error {
-    let cause = receipt.setback.as_ref().map(|setback| cause(setback, &order.project, context));
-    let mut doubts = receipt.entries.iter().filter_map(|entry| match &entry.outcome {
-        Outcome::Unknown(change, why) => {
-            Some(Error::unsettled(change, why, &context.settings.invocation))
-        }
-        _ => None,
-    });
+    let unknown = |line: &Line| {
+        let Outcome::Unknown(Doubt { why, request_id }) = &line.outcome else { return None };
+        let change = PendingChange::of_request(&line.id, *request_id);
+        Some(Error::unsettled(&change, why, &context.settings.invocation))
+    };
+    let mut doubts = receipt.lines.iter().filter_map(unknown);
     let differing = receipt.billed().find(|(_, part)| !part.is_as_asked());
-    let error = match (&receipt.setback, cause) {
-        (Some(Setback::InEntry) | None, _) | (_, None) => match (doubts.next(), differing) {
+    let error = match &receipt.setback {
+        Some(Setback::InReceipt) | None => match (doubts.next(), differing) {
             (Some(doubt), _) => doubt,
             (None, Some((id, part))) => Error::failed(format!(
                 "{id} is billed, but differs in {} from what was asked for",
@@ -98,28 +101,30 @@ fn headline(receipt: &Receipt, order: &Order, context: &Context) -> Error {
             )),
             (None, None) => Error::failed(consequence(receipt, order)),
         },
-        (Some(Setback::Claimed(_)), Some(cause)) => {
-            let is_idle = receipt.entries.iter().all(|entry| !entry.is_touched());
-            cause.details(is_idle.then_some("This run bought nothing."))
+        Some(setback) if setback.leaves_doubt() => {
+            let idle = (!receipt.is_touched()).then_some("This run bought nothing.");
+            cause(setback, order, context).details(idle).hint("it is safe to run this again")
         }
-        (Some(Setback::NoConsent(_)), _) => Error::failed(consequence(receipt, order)),
-        (_, Some(cause)) => cause.context(consequence(receipt, order)),
+        Some(Setback::NoConsent(_)) => Error::failed(consequence(receipt, order)),
+        Some(setback) => cause(setback, order, context).context(consequence(receipt, order)),
     };
-    doubts.fold(error, Error::and)
+    doubts.fold(
+        error,
+        |error, doubt| if doubt.message == error.message { error } else { error.and(doubt) },
+    )
 }
 
 fn consequence(receipt: &Receipt, Order { name, .. }: &Order) -> String {
-    let has = |is_such: fn(&Entry) -> bool| receipt.entries.iter().any(is_such);
     let is_unlisted = matches!(
         receipt.setback,
-        Some(Setback::Lookup(LookupError::Unlisted(_) | LookupError::Unreachable(_)))
+        Some(Setback::Unavailable(Unavailable::Requests(_) | Unavailable::Zones(_)))
     );
     if receipt.is_complete() {
         format!("{name} is held more than once, and each is billed")
-    } else if !has(Entry::is_touched) && !has(|entry| entry.billed().is_some()) {
+    } else if !receipt.is_touched() && receipt.billed().next().is_none() {
         let doubt = is_unlisted.then(|| format!(", as {name} may be booked already"));
         format!("nothing was bought{}", doubt.unwrap_or_default())
-    } else if has(|entry| matches!(entry.outcome, Outcome::Lost)) {
+    } else if receipt.lines.iter().any(|line| matches!(line.outcome, Outcome::Lost)) {
         "a part was lost".into()
     } else {
         format!("{name} is not complete")
@@ -127,41 +132,53 @@ fn consequence(receipt: &Receipt, Order { name, .. }: &Order) -> String {
 }
 
 /// Why the run stopped, and what to do about that.
-pub fn cause(setback: &Setback, project: &Project, context: &Context) -> Error {
+fn cause(setback: &Setback, Order { project, name, .. }: &Order, context: &Context) -> Error {
     let invocation = &context.settings.invocation;
     let plain = Error::failed(describe_setback(setback));
     match setback {
-        Setback::Change(change, failure) => Verb::Create.cause(change, failure, invocation),
-        Setback::Lookup(why) => why.into(),
-        Setback::Denied(denial) => denial.into(),
+        Setback::Refused(change, failure) => Verb::Create.cause(change, failure, invocation),
+        Setback::Unlocked(why) | Setback::Unavailable(why @ Unavailable::LockLost) => {
+            let status = invocation.in_project(&format!("status {name}"), project);
+            let error = Error::from(why).context(format!("what becomes of {name} is unknown"));
+            error.hint(format!("see what is held: {status}"))
+        }
+        Setback::Unavailable(why) => why.into(),
+        Setback::Forbidden(breaches) => Error::forbidden("it", breaches),
         Setback::Unconfirmed(_, error) => plain.hints(Error::from(error).hints),
-        Setback::Stale(parts) => plain.details(parts.iter().map(|(id, why)| format!("{id} {why}"))),
-        Setback::Conflict(Conflict::Others(others)) => {
-            let others = Vec::from_iter(others);
-            list_held(plain, "No part of this purchase:", &others, project, context).hint(
-                "gcap never cancels what another run bought; to hold both, choose another name",
-            )
+        Setback::Stale(parts) => {
+            plain.details(parts.iter().map(|(part, why)| format!("{} {why}", part.id())))
         }
-        Setback::Conflict(Conflict::BookedBefore(ended) | Conflict::NameInUse(ended)) => {
-            let delete = ended.id(project).map(|id| invocation.on_request("delete", &id));
-            let hint = delete.map(|delete| format!("choose another name, or free this: {delete}"));
-            plain.details([context.describe(ended)]).hints(hint)
+        Setback::Conflict(Conflict::InDoubt(doubt)) => in_doubt(doubt, project, context),
+        Setback::Conflict(Conflict::InTheWay(others)) => {
+            let owner =
+                |request: &Request| Mark::of(request).map(|it| it.booking).filter(|it| it != name);
+            let theirs = others.iter().filter_map(|it| {
+                Some(format!("{} in {} belongs to the booking {}.", it.name, it.zone, owner(it)?))
+            });
+            let own = Vec::from_iter(others.iter().filter(|it| owner(it).is_none()));
+            list_held(plain.details(theirs), "No part of this purchase:", &own, project, context)
+                .hint(
+                    "gcap never cancels what another run bought; to hold both, choose another name",
+                )
         }
-        Setback::Claimed(entry) => {
-            let id = entry.id(project);
-            let verb = if entry.undo == Undo::Begun { "cancelled" } else { "bought" };
-            let message =
-                format!("the outcome for {id} is unknown: another run may have {verb} it");
-            let lapses = context.show_time(entry.lapses());
-            let status = invocation.in_project(&format!("status {}", id.name), project);
-            Error::new(Exit::Unsettled, message)
-                .details([format!("Without a trace, its claim lapses at {lapses}.")])
-                .hint(format!("see what has become of it: {status}"))
-                .hint("it is safe to run this again")
-                .about(&id.name, &id.zone, None)
-        }
+        Setback::Conflict(Conflict::Ended(request)) => plain
+            .details([context.describe(request)])
+            .hint(format!("to buy {name} once more, add --again")),
         _ => plain,
     }
+}
+
+/// For a request that another run may have bought or cancelled.
+pub fn in_doubt(doubt: &Unsettled, project: &Project, context: &Context) -> Error {
+    let Request { name, zone, .. } = &doubt.request;
+    let message = format!("the outcome for {name} in {zone} is unknown: {}", doubt.why());
+    let lapses =
+        |time| format!("Without a trace, its entry lapses at {}.", context.show_time(time));
+    let status = context.settings.invocation.in_project(&format!("status {name}"), project);
+    Error::new(Exit::Unsettled, message)
+        .details(doubt.lapses.map(lapses))
+        .hint(format!("see what has become of it: {status}"))
+        .about(name, zone, None)
 }
 
 /// Adds each request with its cost and deadline, and the command that cancels it if one still can.
@@ -213,12 +230,7 @@ fn warn_of_differences(id: &Id, part: &Billed, context: &Context) {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
-    use crate::api::Resource;
-    use crate::domain::catalog::Catalog;
-    use crate::workflow::change::PendingChange;
 
     /// A letter for each part: bought, held, partly delivered, cancelled, lost, skipped or unknown.
     fn receipt(parts: &str, setback: Option<Setback>) -> Receipt {
@@ -229,9 +241,8 @@ mod tests {
             name: parse("train").try_into().unwrap(),
         };
         let billed = |bought, differences| {
-            let held = Resource(json!({})).request(&Catalog::built_in());
-            let bought = Some(bought);
-            Outcome::Billed(Billed { resource: None, held, bought, differences, kept: None }.into())
+            let held = Request::default();
+            Outcome::Billed(Billed { reply: None, held, bought, differences, kept: None }.into())
         };
         let outcome = |letter| match letter {
             'b' => billed(true, vec![]),
@@ -240,24 +251,26 @@ mod tests {
             'c' => Outcome::Cancelled,
             'l' => Outcome::Lost,
             's' => Outcome::Skipped,
-            _ => Outcome::Unknown(PendingChange::of_another_run(&id), String::new()),
+            _ => Outcome::Unknown(Doubt { why: String::new(), request_id: None }),
         };
-        let entries = parts.chars().map(|it| Entry { id: id.clone(), outcome: outcome(it) });
-        Receipt { entries: entries.collect(), setback }
+        let lines = parts.chars().map(|it| Line { id: id.clone(), outcome: outcome(it) });
+        Receipt { lines: lines.collect(), setback }
     }
 
     #[test]
     fn the_exit_status_is_the_first_that_fits() {
         let stale = || Some(Setback::Stale(Vec::new()));
-        let others = || Some(Setback::Conflict(Conflict::Others(Vec::new())));
-        let forbidden = || Some(Setback::Denied(Denial::Forbidden(Vec::new())));
-        let outage = || Some(Setback::Lookup(LookupError::Contended));
+        let others = || Some(Setback::Conflict(Conflict::InTheWay(Vec::new())));
+        let forbidden = || Some(Setback::Forbidden(Vec::new()));
+        let outage = || Some(Setback::Unavailable(Unavailable::LockTaken));
+        let lock_lost = || Some(Setback::Unavailable(Unavailable::LockLost));
         for (parts, setback, status) in [
-            ("bu", Some(Setback::InEntry), 4),
+            ("bu", Some(Setback::InReceipt), 4),
             ("lu", stale(), 4),
+            ("bb", lock_lost(), 4),
             ("bh", None, 0),
             ("bh", others(), 5),
-            ("bp", Some(Setback::InEntry), 5),
+            ("bp", Some(Setback::InReceipt), 5),
             ("sb", outage(), 5),
             ("lh", stale(), 5),
             ("ss", forbidden(), 2),

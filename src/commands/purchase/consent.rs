@@ -5,7 +5,7 @@ use crate::api::Call;
 use crate::commands::output::Output;
 use crate::context::Context;
 use crate::domain::names::Name;
-use crate::domain::purchase::plan::{self, Part};
+use crate::domain::purchase::plan::Part;
 use crate::domain::time::Time;
 use crate::error::{Error, Result};
 use crate::ui::is_yes;
@@ -35,19 +35,21 @@ impl Consent {
         })
     }
 
-    /// Which of these purchases may be made, if any. The first is the best.
-    pub fn choose(self, purchases: &[Part], context: &Context) -> Option<usize> {
-        let places = shortlist(purchases, context.now());
-        let choices = Vec::from_iter(places.iter().map(|at| std::slice::from_ref(&purchases[*at])));
+    /// Which of these parts may be bought, if any. The first is the best.
+    pub fn choose(self, name: &Name, parts: &[Part], context: &Context) -> Option<usize> {
+        let places = shortlist(parts, context.now());
+        let choices = Vec::from_iter(places.iter().map(|at| std::slice::from_ref(&parts[*at])));
         if self == Self::ToBeAsked && choices.len() > 1 {
             list(&choices, context);
         }
-        self.ask(&purchases[0].order.name, &choices, context).map(|chosen| places[chosen])
+        self.ask(name, &choices, context).map(|chosen| places[chosen])
     }
 
     /// Whether all these parts of a booking may be bought.
     pub fn agree(self, name: &Name, parts: &[Part], context: &Context) -> bool {
-        self.ask(name, &[parts], context).is_some()
+        let mut parts = parts.to_vec();
+        parts.sort_by_key(|part| part.offer.window.start);
+        self.ask(name, &[&parts], context).is_some()
     }
 
     fn ask(self, name: &Name, choices: &[&[Part]], context: &Context) -> Option<usize> {
@@ -78,13 +80,13 @@ impl Consent {
     /// How a run ends that could not ask whether to buy these parts. A "no" has a receipt instead.
     pub fn end_unasked(self, parts: &[Part], output: &Output, context: &Context) -> Option<Result> {
         let (catalog, now) = (context.catalog(), context.now());
-        let insert = |part: Part| {
+        let insert = |part: &Part| {
             Ok(Call::insert(&context.check(|problems| part.check(catalog, now, problems))?))
         };
         match self {
             Self::Missing => Some(Err(Self::missing())),
             Self::DryRun => {
-                let calls = plan::buying_order(parts.into(), now).into_iter().map(insert);
+                let calls = parts.iter().map(insert);
                 Some(calls.collect::<Result<Vec<_>>>().and_then(|calls| output.dry_run(&calls)))
             }
             Self::Given | Self::ToBeAsked => None,
@@ -107,13 +109,13 @@ fn terms_hold(parts: &[Part], shown: Time, context: &Context) -> bool {
     holds
 }
 
-/// The places of the best few purchases, with an unknown price last. The best that can be
+/// The places of the best few parts, with an unknown price last. The best that can be
 /// cancelled is always among them.
-fn shortlist(purchases: &[Part], now: Time) -> Vec<usize> {
-    let mut places = Vec::from_iter(0..purchases.len());
+fn shortlist(parts: &[Part], now: Time) -> Vec<usize> {
+    let mut places = Vec::from_iter(0..parts.len());
     // The first stays first, since it is what --yes buys.
-    places[1..].sort_by_key(|at| purchases[*at].offer.hourly_price.is_none());
-    let can_cancel = |at: &usize| purchases[*at].offer.cancel_by(now).is_some();
+    places[1..].sort_by_key(|at| parts[*at].offer.hourly_price.is_none());
+    let can_cancel = |at: &usize| parts[*at].offer.cancel_by(now).is_some();
     if let Some(rank) = places.iter().position(can_cancel).filter(|rank| *rank >= MOST_CHOICES) {
         places[MOST_CHOICES - 1] = places[rank];
     }
@@ -154,7 +156,11 @@ fn show(name: &Name, parts: &[Part], context: &Context) {
     }
     let mut fields = review::windows(parts, context);
     fields.extend(review::terms(parts, |part| part.offer.cancel_by(now), context));
-    let name = if let [only] = parts { &only.order.name } else { name };
+    if let [Part { order, .. }] = parts
+        && order.name != *name
+    {
+        fields.push(("Request", order.name.to_string()));
+    }
     context.ui.say(&format!("To be booked as {name} in {}:", parts[0].order.project));
     review::lines(&fields).iter().for_each(|line| context.ui.say(line));
 }

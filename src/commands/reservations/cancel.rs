@@ -31,7 +31,8 @@ impl Cancel {
         if context.settings.dry_run {
             return self.sending.dry_run(&output, Call::cancel(&id));
         }
-        self.sending
-            .carry_out(&output, context, (Verb::Cancel, &id), async |change| change.cancel().await)
+        self.sending.carry_out(&output, context, (Verb::Cancel, &id), async |_, change| {
+            change.cancel().await
+        })
     }
 }

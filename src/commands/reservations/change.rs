@@ -4,6 +4,7 @@ use clap::Args;
 use uuid::Uuid;
 
 use crate::api::{Call, Operation};
+use crate::commands::flags::lock::Lock;
 use crate::commands::output::Output;
 use crate::context::Context;
 use crate::domain::lifecycle::{DELETE_RULE, Request, Stage, UPDATE_RULE, cancel_rule};
@@ -14,7 +15,7 @@ use crate::suggestion::Invocation;
 use crate::timezone::TimeZone;
 use crate::workflow::Job;
 use crate::workflow::change::{Change, Comparison, Done, Failure, PendingChange};
-use crate::workflow::policy::Denial;
+use crate::workflow::purchase::direct::Commitment;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Verb {
@@ -49,18 +50,43 @@ impl Sending {
         }
     }
 
+    /// Sends a create or an update, within any budget. `call` is what a dry run prints.
+    pub fn commit(
+        &self,
+        (commitment, call): (Commitment, Call<Operation>),
+        lock: &Lock,
+        output: &Output,
+        context: &Context,
+    ) -> Result {
+        let (settings, id) = (&context.settings, commitment.id());
+        let store = || lock.for_purchase(&id.project, settings);
+        let store = commitment.is_budgeted(&settings.policies).then(store).transpose()?;
+        if settings.dry_run {
+            if !settings.policies.is_empty() {
+                let rehearsal =
+                    context.online(async |job| commitment.rehearse(job, store.as_ref()).await)?;
+                rehearsal.map_err(|denial| Error::from(&denial))?;
+            }
+            return self.dry_run(output, call);
+        }
+        let verb = if let Commitment::Create(_) = commitment { Verb::Create } else { Verb::Update };
+        self.carry_out(output, context, (verb, id), async |job, change| {
+            commitment.make(job, store.as_ref(), change).await
+        })
+    }
+
     /// Makes the change, says how it went, and prints what gcloud prints for it.
     pub fn carry_out(
         &self,
         output: &Output,
         context: &Context,
         (verb, id): (Verb, &Id),
-        work: impl AsyncFnOnce(&mut Change) -> std::result::Result<Done, Failure>,
+        work: impl AsyncFnOnce(Job, &mut Change) -> std::result::Result<Done, Failure>,
     ) -> Result {
         let (done, pending) = context.online(async |job| {
             let mut change = Change::new(job, id.clone(), self.request_id);
             change.waits = !self.detach;
-            (work(&mut change).await, change.pending())
+            (work(job, &mut change).await, change.pending())
         })?;
         let invocation = &context.settings.invocation;
         let shown = match done.map_err(|failure| verb.explain(&pending, &failure, invocation))? {
@@ -89,17 +115,6 @@ impl Sending {
         };
         printed.map_err(|error| unprinted(error, id, context))
     }
-}
-
-/// A rehearsal is refused where the change itself would be.
-pub fn rehearse_policies(
-    context: &Context,
-    clear: impl AsyncFnOnce(Job) -> std::result::Result<(), Denial>,
-) -> Result {
-    if context.settings.policies.is_empty() {
-        return Ok(());
-    }
-    context.online(clear)?.map_err(|denial| Error::from(&denial))
 }
 
 /// Exit 1 would say that nothing was changed.
@@ -161,7 +176,7 @@ impl Verb {
                     .hint(command("describe"))
             }
             Failure::Ended(held) => Error::failed(format!("{id} is {}", held.state))
-                .hint(format!("to use the name again: {}", command("delete"))),
+                .hint("it keeps its name, so give a new request another"),
             Failure::NotAsSent(comparison) => {
                 billed(format!("{id} was created, but not as it was sent"))
                     .details([describe(comparison)])

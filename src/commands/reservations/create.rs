@@ -2,10 +2,11 @@
 
 use clap::{ArgGroup, Args};
 
-use super::change::{Sending, Verb, rehearse_policies};
+use super::change::Sending;
 use crate::api::Call;
 use crate::commands::Examples;
 use crate::commands::flags::hardware::{Tpus, VmAttachmentFlags};
+use crate::commands::flags::lock::Lock;
 use crate::commands::flags::options::{OptionFlags, Schedule};
 use crate::commands::flags::target::Target;
 use crate::commands::flags::values::{Pairs, choice, count};
@@ -16,11 +17,10 @@ use crate::domain::choice::Mode;
 use crate::domain::hardware::Hardware;
 use crate::domain::names::{Name, Project};
 use crate::domain::problems::{Field, Problems};
-use crate::domain::proposal::Proposal;
 use crate::domain::request::{Checked, Destination, Draft, Resources};
 use crate::domain::time::show_duration;
 use crate::error::Result;
-use crate::workflow::policy;
+use crate::workflow::purchase::direct::Commitment;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -70,6 +70,8 @@ pub struct Create {
     options: OptionFlags,
     #[command(flatten)]
     sending: Sending,
+    #[command(flatten)]
+    lock: Lock,
 }
 
 impl Create {
@@ -86,15 +88,8 @@ impl Create {
             let length = show_duration(length);
             context.ui.note(format!("{hardware} for {length} costs {cost}, used or not."));
         }
-        if context.settings.dry_run {
-            let (project, proposal) =
-                (&request.id().project, Proposal::of_request(&request, context.catalog()));
-            rehearse_policies(context, async |job| policy::clear(job, project, &proposal).await)?;
-            return self.sending.dry_run(&output, Call::insert(&request));
-        }
-        self.sending.carry_out(&output, context, (Verb::Create, request.id()), async |change| {
-            change.create(&request).await
-        })
+        let change = (Commitment::Create(&request), Call::insert(&request));
+        self.sending.commit(change, &self.lock, &output, context)
     }
 
     fn check(&self, context: &Context, problems: &mut Problems) -> Option<Checked> {

@@ -10,13 +10,15 @@ use crate::commands::flags::target::Target;
 use crate::commands::output::Output;
 use crate::context::Context;
 use crate::error::{Error, Result};
-use crate::workflow::claims;
+use crate::workflow::purchase::direct;
+use crate::workflow::purchase::store::Access;
 
 const EXAMPLES: &str = "\
 Examples:
   gcap future-reservations delete sweep --zone=us-west1-a --quiet
 
-It asks first. Without a terminal it needs --quiet.";
+It asks first. Without a terminal it needs --quiet. The ledger remembers the
+request, so what was billed still counts, and its booking is not bought again.";
 
 #[derive(Args)]
 #[command(examples = EXAMPLES)]
@@ -32,7 +34,7 @@ pub struct Delete {
 impl Delete {
     pub fn run(self, context: &Context) -> Result {
         let (output, id) = (Output::new(context, "none")?, self.target.id(context)?);
-        let stores = self.lock.stores(&context.settings)?;
+        let store = self.lock.store(&id.project, Access::Lasting, &context.settings)?;
         if context.settings.dry_run {
             return self.sending.dry_run(&output, Call::delete(&id));
         }
@@ -45,9 +47,17 @@ impl Delete {
                 return Err(Error::failed(format!("{id} was not deleted")));
             }
         }
-        self.sending.carry_out(&output, context, (Verb::Delete, &id), async |change| {
-            change.delete().await
+        let noted = context.online(async |job| direct::before_delete(job, &store, &id).await)?;
+        let request = noted.map_err(|why| {
+            Error::from(&why)
+                .context(format!("{id} was not deleted, as it could not be written down"))
         })?;
-        context.online(async |job| claims::forget(job, &stores, &id).await)
+        self.sending.carry_out(&output, context, (Verb::Delete, &id), async |job, change| {
+            let done = change.delete().await?;
+            if let Some(request) = &request {
+                direct::after_delete(job, &store, request).await;
+            }
+            Ok(done)
+        })
     }
 }

@@ -2,10 +2,11 @@
 
 use clap::Args;
 
-use super::change::{Sending, Verb, rehearse_policies};
+use super::change::Sending;
 use crate::api::Call;
 use crate::commands::Examples;
 use crate::commands::flags::hardware::VmAttachmentFlags;
+use crate::commands::flags::lock::Lock;
 use crate::commands::flags::options::{OptionFlags, Schedule};
 use crate::commands::flags::target::Target;
 use crate::commands::flags::values::{count, either};
@@ -14,7 +15,7 @@ use crate::context::Context;
 use crate::domain::problems::Problems;
 use crate::domain::request::{Amendment, Clearable};
 use crate::error::{Error, Result};
-use crate::workflow::policy;
+use crate::workflow::purchase::direct::Commitment;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -62,6 +63,8 @@ pub struct Update {
     no_enable_emergent_maintenance: bool,
     #[command(flatten)]
     sending: Sending,
+    #[command(flatten)]
+    lock: Lock,
 }
 
 impl Update {
@@ -73,13 +76,8 @@ impl Update {
         if call.has_empty_mask() {
             return Err(Error::usage("nothing to update")
                 .hint("name what to change, such as --total-count=10"));
-        } else if context.settings.dry_run {
-            rehearse_policies(context, async |job| policy::clear_amendment(job, &amendment).await)?;
-            return self.sending.dry_run(&output, call);
         }
-        self.sending.carry_out(&output, context, (Verb::Update, &amendment.id), async |change| {
-            change.update(&amendment).await
-        })
+        self.sending.commit((Commitment::Update(&amendment), call), &self.lock, &output, context)
     }
 
     fn amendment(&self, context: &Context, problems: &mut Problems) -> Option<Amendment> {

@@ -113,13 +113,12 @@ fn locate(context: &Context, project: &Project, name: &Name) -> Result<Vec<Id>> 
         Err(error) if error.cause.is_transient() => return Err(out_of_time(error.into())),
         found => found?,
     };
-    if found.may_lack_part(name, context.now()) {
+    let (booking, now) = (found.booking(), context.now());
+    if found.may_lack_part(now) {
         return Err(out_of_time(Error::unreachable(&found.unreachable)));
+    } else if booking.live(now).is_empty() && booking.live_strays(now).is_empty() {
+        let ended = booking.requests.last().and_then(|ended| ended.id(project));
+        return Ok(vec![ended.ok_or_else(|| Target::not_found(project, name, context))?]);
     }
-    let live = Target::live_among(&found, project, name, context)?;
-    if !live.is_empty() {
-        return Ok(live.into_iter().map(|(id, _)| id).collect());
-    }
-    let ended = found.requests.last().and_then(|ended| ended.id(project));
-    Ok(vec![ended.ok_or_else(|| Target::not_found(project, name, context))?])
+    Ok(Target::live(&found, project, context)?.into_iter().map(|(id, _)| id).collect())
 }

@@ -26,6 +26,12 @@ impl Need {
         for Alternative { hardware, .. } in &self.alternatives {
             rules::hardware(hardware, purpose, catalog, problems);
             rules::advisable(hardware, catalog, problems);
+        }
+    }
+
+    /// What fails here may have passed on an earlier day, so a rerun must look for its booking first.
+    pub fn check_dates(&self, catalog: &Catalog, now: Time, problems: &mut Problems) {
+        for Alternative { hardware, .. } in &self.alternatives {
             if self.starts(hardware, catalog, now).is_none() {
                 let given = [
                     self.bounds.start.from.map(|_| Field::StartAfter),

@@ -1,29 +1,47 @@
-//! Exact purchases, chosen from a market.
+//! A plan: the exact requests that a run is out to hold, chosen from a market.
 
 use std::cmp::Reverse;
 use std::fmt;
 
-use ring::digest::{SHA256, digest};
 use uuid::Uuid;
 
-use super::booking;
+use super::entry::Entry;
+use super::mark::short_hash;
 use crate::domain::catalog::Catalog;
 use crate::domain::limits::{CANCEL_GRACE_NOTICE, RESERVATION_NAME_LENGTH};
 use crate::domain::money::{Quote, Usd};
-use crate::domain::names::{Id, Name, Project};
+use crate::domain::names::{self, Id, Name, Project};
 use crate::domain::need::{MARGIN, Need};
 use crate::domain::offer::Offer;
 use crate::domain::problems::{Field, Problems, Rule};
 use crate::domain::request::{Checked, Destination, Draft, RequestOptions};
-use crate::domain::time::{Time, rfc3339};
+use crate::domain::time::Time;
+
+#[derive(Clone)]
+pub struct Plan {
+    /// It has the booking's name.
+    pub order: Order,
+    /// In the order of their windows. There are none while `book` has yet to choose a window.
+    pub parts: Vec<Part>,
+    /// Those that the search would take. A stray of another model is no part of this booking.
+    pub models: Vec<String>,
+    pub max_cost: Option<Usd>,
+    /// The booking at whose end this one is to start.
+    pub follows: Option<Name>,
+    /// For the marks, unless an earlier run has begun the purchase.
+    pub purchase: String,
+}
 
 #[derive(Clone)]
 pub struct Part {
+    /// It has the request's name.
     pub order: Order,
     pub offer: Offer,
     /// It was shown as one that can be cancelled, and may be bought only as such.
     pub is_cancellable: bool,
     pub apply_by: Option<Time>,
+    /// The open entry of an earlier run, whose insert this is to send again.
+    pub repeats: Option<Entry>,
 }
 
 /// Why a part cannot be had as it was reviewed.
@@ -33,7 +51,7 @@ pub enum Stale {
     Uncancellable,
 }
 
-/// All of a purchase but the window.
+/// All of a request but its hardware, zone and window.
 #[derive(Clone)]
 pub struct Order {
     pub project: Project,
@@ -43,15 +61,15 @@ pub struct Order {
     pub request_id: Option<Uuid>,
 }
 
-/// One purchase under the order's name, or several under NAME-1, NAME-2 and so on. A right to
+/// One part under the order's name, or several under NAME-1, NAME-2 and so on. A right to
 /// cancel that would end before the plan has been reviewed is not promised.
 pub fn from_offers(order: &Order, offers: Vec<Offer>, need: &Need, now: Time) -> Option<Vec<Part>> {
     let is_split = offers.len() > 1;
-    let purchase = |(offer, number)| {
+    let part = |(offer, number)| {
         let order = if is_split { order.part(number)? } else { order.clone() };
         Some(Part::new(order, offer).shown_at(now + need.delay + MARGIN))
     };
-    offers.into_iter().zip(1..).map(purchase).collect()
+    offers.into_iter().zip(1..).map(part).collect()
 }
 
 /// The last moment at which every part can be bought on the terms that the plan shows.
@@ -74,19 +92,36 @@ pub fn total(parts: &[Part]) -> Option<Quote> {
     Some(Quote { amount: amount?, ..parts.first()?.offer.cost()? })
 }
 
-pub fn check_cap(parts: &[Part], cap: Option<Usd>, problems: &mut Problems) {
-    let Some(cap) = cap else { return };
-    let rule = match total(parts) {
-        Some(total) if total.amount <= cap => return,
-        Some(total) => format!("the plan's total is about {}", total.amount).into(),
-        None => Rule::naming("the plan's total is unknown; give {}", &[Field::HourlyPrice]),
-    };
-    problems.refuse(Field::MaxCost.with(cap.dollars()), rule);
+impl Plan {
+    pub fn new(order: Order, parts: Vec<Part>, models: Vec<String>) -> Self {
+        let purchase = short_hash(&Uuid::new_v4().to_string());
+        Self { order, parts, models, max_cost: None, follows: None, purchase }
+    }
+
+    /// It has no parts yet.
+    pub fn for_need(order: Order, need: &Need) -> Self {
+        let plan = Self::new(order, Vec::new(), need.models());
+        Self { max_cost: need.max_cost, follows: need.follows.clone(), ..plan }
+    }
+
+    pub fn check_cap(&self, problems: &mut Problems) {
+        let Some(cap) = self.max_cost else { return };
+        let rule = match total(&self.parts) {
+            Some(total) if total.amount <= cap => return,
+            Some(total) => format!("the plan's total is about {}", total.amount).into(),
+            None => Rule::naming("the plan's total is unknown; give {}", &[Field::HourlyPrice]),
+        };
+        problems.refuse(Field::MaxCost.with(cap.dollars()), rule);
+    }
+
+    pub fn with_parts(&self, parts: Vec<Part>) -> Self {
+        Self { parts, ..self.clone() }
+    }
 }
 
 impl Order {
     /// There is none if a name would grow too long.
-    pub fn part(&self, number: u32) -> Option<Self> {
+    pub fn part(&self, number: usize) -> Option<Self> {
         let numbered = |name: &Name| format!("{name}-{number}").parse().ok();
         let name = numbered(&self.name)?;
         let reservation_name = match &self.options.reservation_name {
@@ -97,12 +132,17 @@ impl Order {
         let options = RequestOptions { reservation_name, ..self.options.clone() };
         Some(Self { name, options, ..self.clone() })
     }
+}
 
-    /// The order for the part that has this name.
-    pub fn for_request(&self, name: &Name) -> Option<Self> {
-        let (_, number) = booking::part_names(&self.name).zip(1..).find(|(it, _)| it == name)?;
-        self.part(number)
-    }
+/// NAME for the only part, and NAME-1, NAME-2 and so on for several. There is none if that is too
+/// long.
+pub fn usual_name(booking: &Name, number: usize, parts: usize) -> Option<Name> {
+    if parts == 1 { Some(booking.clone()) } else { format!("{booking}-{number}").parse().ok() }
+}
+
+/// NAME-r2, NAME-r3 and so on, for a request whose usual name is in use.
+pub fn spare_name(usual: &Name, round: u32) -> Name {
+    usual.ending_in(&format!("-r{round}"), names::LONGEST)
 }
 
 /// The reservation name for a request that is given none. Google is reported to refuse a long one,
@@ -111,15 +151,19 @@ pub fn reservation_name(name: &Name) -> Name {
     if name.len() <= RESERVATION_NAME_LENGTH {
         return name.clone();
     }
-    let hash = digest(&SHA256, name.as_bytes());
-    let ending: String = hash.as_ref()[..4].iter().map(|byte| format!("{byte:02x}")).collect();
-    let start = name.shortened(RESERVATION_NAME_LENGTH - ending.len() - 1);
-    format!("{start}-{ending}").parse().expect("a name with hex digits added is a name")
+    name.ending_in(&format!("-{}", short_hash(name)), RESERVATION_NAME_LENGTH)
 }
 
 impl Part {
     pub fn new(order: Order, offer: Offer) -> Self {
-        Self { order, offer, is_cancellable: false, apply_by: None }
+        Self { order, offer, is_cancellable: false, apply_by: None, repeats: None }
+    }
+
+    /// Whether both are for the same capacity, under whatever names.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        let (ours, theirs) = (&self.offer, &other.offer);
+        (&ours.zone, ours.window) == (&theirs.zone, theirs.window)
+            && ours.hardware.is_same_as(&theirs.hardware)
     }
 
     pub fn shown_at(self, time: Time) -> Self {
@@ -136,12 +180,6 @@ impl Part {
             return Some(Stale::Uncancellable);
         }
         self.apply_by.filter(|last| now > *last).map(|_| Stale::PastApplyBy)
-    }
-
-    /// `64x V6E from 2027-01-02T00:00:00Z to 2027-01-09T00:00:00Z`
-    pub fn what(&self) -> String {
-        let Offer { hardware, window, .. } = &self.offer;
-        format!("{hardware} from {} to {}", rfc3339(window.start), rfc3339(window.end))
     }
 
     pub fn id(&self) -> Id {

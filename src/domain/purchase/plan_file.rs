@@ -7,8 +7,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::booking;
-use super::plan::{self, Order, Part};
+use super::holdings::Ended;
+use super::plan::{self, Order, Part, Plan};
 use crate::domain::catalog::Catalog;
 use crate::domain::choice::Workload;
 use crate::domain::hardware::Hardware;
@@ -40,6 +40,9 @@ pub struct PlanFile {
     #[serde(default)]
     share_with: Vec<Project>,
     parts: Vec<SavedPart>,
+    /// What had ended under the name when the plan was made with `--again`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub again: Vec<Ended>,
     /// Those with which to plan again.
     #[serde(default)]
     pub flags: Vec<String>,
@@ -141,6 +144,7 @@ impl PlanFile {
             description: order.options.description.clone(),
             share_with: order.options.shared_projects().into(),
             parts: parts.iter().map(part).collect(),
+            again: Vec::new(),
             flags,
         }
     }
@@ -159,7 +163,7 @@ impl PlanFile {
             .map_err(|why| why.to_string())
     }
 
-    pub fn order(&self) -> Order {
+    fn order(&self) -> Order {
         let is_shared = !self.share_with.is_empty();
         let options = RequestOptions {
             description: self.description.clone(),
@@ -169,12 +173,8 @@ impl PlanFile {
         Order { project: self.project.clone(), name: self.name.clone(), options, request_id: None }
     }
 
-    pub fn follows(&self) -> Option<Name> {
-        self.searched_for("after").next()?.parse().ok()
-    }
-
     /// Those that the search behind the plan would have taken.
-    pub fn models(&self, catalog: &Catalog) -> Vec<String> {
+    fn models(&self, catalog: &Catalog) -> Vec<String> {
         let gpus = self.searched_for("gpu").filter_map(|gpu| catalog.gpu_named(gpu));
         let machines = gpus.flat_map(|gpu| catalog.machines_with(gpu));
         let named = self.searched_for("machine-type").chain(self.searched_for("tpu-version"));
@@ -191,8 +191,8 @@ impl PlanFile {
         pairs.filter(move |(key, _)| *key == name).flat_map(|(_, values)| values.split(','))
     }
 
-    /// The parts, each at the higher of the file's price and the run's.
-    pub fn check(&self, run: &Run, problems: &mut Problems) -> Option<Vec<Part>> {
+    /// The plan, with each part at the higher of the file's price and the run's.
+    pub fn check(&self, run: &Run, problems: &mut Problems) -> Option<Plan> {
         if self.made_against != run.backend {
             let rule =
                 format!("the plan is for {}, and this is {}", self.made_against, run.backend);
@@ -228,7 +228,8 @@ impl PlanFile {
             purchases.push(problems.within(&|field| spell(field, &key, run.spelling), check)?);
         }
         purchases[0].apply_by = Some(self.apply_by);
-        Some(purchases)
+        let follows = self.searched_for("after").next().and_then(|name| name.parse().ok());
+        Some(Plan { follows, ..Plan::new(self.order(), purchases, self.models(run.catalog)) })
     }
 
     fn check_parts_together(&self, problems: &mut Problems) {
@@ -243,7 +244,10 @@ impl PlanFile {
             if !names.insert(&part.name) {
                 refuse("name", "another part has this name");
             } else if !self.is_name_of_part(&part.name) {
-                refuse("name", "one part has the plan's name, and several add -1 to -8 to it");
+                refuse(
+                    "name",
+                    "one part has the plan's name, and several add -1 to -8; -r2 or more may follow",
+                );
             }
             if !reservations.insert(&part.reservation_name) {
                 refuse("reservationName", "another part has this name");
@@ -272,9 +276,14 @@ impl PlanFile {
         }
     }
 
+    /// A reviewer takes a part's name to say which booking it is for.
     fn is_name_of_part(&self, name: &Name) -> bool {
-        let is_numbered = booking::split_from(name) == Some(&self.name);
-        is_numbered || (self.parts.len() == 1 && *name == self.name)
+        let round = name.rsplit_once("-r").and_then(|(_, round)| round.parse().ok());
+        let numbered = (1..=MOST_PARTS as usize).map(|it| plan::usual_name(&self.name, it, 2));
+        let whole = (self.parts.len() == 1).then(|| self.name.clone());
+        numbered.chain([whole]).flatten().any(|usual| {
+            *name == usual || round.is_some_and(|round| *name == plan::spare_name(&usual, round))
+        })
     }
 
     /// At the price that the file states, with its hardware as the catalog knows it.

@@ -3,16 +3,18 @@
 //! Every way out is a success that was seen, a failure that is proved, or [`Failure::Unknown`].
 //! That a read shows no trace of a change proves nothing, since reads may lag.
 
+mod gate;
 mod outcome;
 
-use std::cell::{Cell, OnceCell};
+use std::cell::Cell;
 
 use chrono::TimeDelta;
 use uuid::Uuid;
 
+pub use self::gate::{Denial, Gate, read_amended};
 pub use self::outcome::{Comparison, Done, Failure, PendingChange};
 use super::wait::{self, Stop};
-use super::{Backoff, Event, Job, LONGEST_LAG, policy};
+use super::{Backoff, Event, Job, LONGEST_LAG};
 use crate::api::{self, Attempted, Call, Collection, Operation, Resource};
 use crate::domain::choice::{Milestone, Planning};
 use crate::domain::expectation::{Difference, Expectation};
@@ -21,7 +23,7 @@ use crate::domain::names::Id;
 use crate::domain::proposal::Proposal;
 use crate::domain::request::{Amendment, Checked};
 use crate::domain::reservation::ShareChange;
-use crate::domain::time::CLOCK_SKEW;
+use crate::domain::time::{CLOCK_SKEW, Time};
 
 /// A refused read is tried this often, since so much depends on it.
 const MOST_REFUSALS: u32 = 4;
@@ -44,7 +46,7 @@ type Judge<'a> = &'a dyn Fn(Option<&Resource>) -> Evidence;
 pub struct Change<'a> {
     job: Job<'a>,
     /// Bounds the attempts to send, where those must end sooner than the polls.
-    pub sending: Job<'a>,
+    sending: Job<'a>,
     pub waits: bool,
     /// The request, by which the user knows the change.
     id: Id,
@@ -53,8 +55,6 @@ pub struct Change<'a> {
     request_id: Cell<Uuid>,
     /// The user gave the request ID, so the server may have seen it before.
     may_be_replay: bool,
-    /// Set once the server has accepted the call, to the ID of what that is to change.
-    accepted_for: OnceCell<Option<String>>,
     /// An attempt may have taken effect without saying so.
     in_doubt: Cell<bool>,
 }
@@ -71,7 +71,6 @@ impl<'a> Change<'a> {
             id,
             request_id: Cell::new(request_id),
             may_be_replay,
-            accepted_for: OnceCell::new(),
             in_doubt: Cell::new(false),
         }
     }
@@ -84,18 +83,20 @@ impl<'a> Change<'a> {
         }
     }
 
-    /// Whether the request that now exists is this change's own work, as far as the replies tell.
-    pub fn has_made(&self, request: Option<&Resource>) -> Option<bool> {
-        let ids = self.accepted_for.get()?.as_deref().zip(request.and_then(Resource::id));
-        match ids {
-            Some((target, id)) if target == id => Some(true),
-            _ if self.in_doubt.get() => None,
-            _ => Some(ids.is_none()),
-        }
+    /// Sends it under an ID that the ledger has for this very change.
+    pub fn under(self, request_id: Option<Uuid>) -> Self {
+        self.request_id.update(|own| request_id.unwrap_or(own));
+        self
     }
 
-    pub async fn create(&self, request: &Checked) -> Result<Done, Failure> {
-        self.clear(&Proposal::of_request(request, self.job.catalog)).await?;
+    /// Gives it the whole timeout again, with no attempt to send after `not_after`.
+    pub fn restart(&mut self, not_after: Time) {
+        self.job = self.job.restarted();
+        self.sending = self.job.until(not_after);
+    }
+
+    pub async fn create(&self, request: &Checked, gate: Gate<'_>) -> Result<Done, Failure> {
+        gate.check(&Proposal::of_request(request, self.job.catalog), self.job.now())?;
 
         let compare = |resource: &Resource| {
             let held = resource.request(self.job.catalog);
@@ -142,8 +143,8 @@ impl<'a> Change<'a> {
         Ok(Done::Finished(operation, Some(resource)))
     }
 
-    pub async fn update(&self, amendment: &Amendment) -> Result<Done, Failure> {
-        policy::clear_amendment(self.job, amendment).await.map_err(Failure::Denied)?;
+    pub async fn update(&self, amendment: &Amendment, gate: Gate<'_>) -> Result<Done, Failure> {
+        gate.check_amendment(self.job, amendment).await?;
         let judge =
             |resource: Option<&Resource>| match resource.map(|it| (it, it.reflects(amendment))) {
                 Some((_, Some(true))) => Evidence::Made,
@@ -186,6 +187,12 @@ impl<'a> Change<'a> {
         self.alter(Call::cancel(&self.id), &judge).await
     }
 
+    /// After a cancel that failed: true if somebody else has got there first.
+    pub async fn finds_it_ended(&self) -> bool {
+        let latest = self.read(self.job.restarted().within(LONGEST_LAG)).await.ok().flatten();
+        latest.is_some_and(|it| !it.request(self.job.catalog).is_live(self.job.now()))
+    }
+
     pub async fn delete(&self) -> Result<Done, Failure> {
         let judge =
             |resource: Option<&Resource>| match resource.map(|it| it.request(self.job.catalog)) {
@@ -205,7 +212,7 @@ impl<'a> Change<'a> {
 
     /// Success is what the reservation shows, in case the API takes a path that it does not act on.
     pub async fn share(&self, change: &ShareChange) -> Result<Done, Failure> {
-        self.clear(&Proposal::of_sharing(&change.add)).await?;
+        Gate::without_budget(self.job).check(&Proposal::of_sharing(&change.add), self.job.now())?;
         let judge = |resource: Option<&Resource>| match resource
             .map(|it| it.reservation().reflects(change))
         {
@@ -220,10 +227,6 @@ impl<'a> Change<'a> {
             ));
         }
         Ok(done)
-    }
-
-    async fn clear(&self, proposal: &Proposal) -> Result<(), Failure> {
-        policy::clear(self.job, &self.id.project, proposal).await.map_err(Failure::Denied)
     }
 
     async fn alter(&self, call: Call<Operation>, judge: Judge<'_>) -> Result<Done, Failure> {
@@ -246,9 +249,6 @@ impl<'a> Change<'a> {
         let Attempted { result, in_doubt } =
             self.sending.send_change(&call.once(self.request_id.get())).await;
         self.in_doubt.update(|earlier| earlier || in_doubt);
-        if let Ok(operation) = &result {
-            self.accepted_for.get_or_init(|| operation.target_id().map(Into::into));
-        }
         let failure = match result {
             Ok(operation) if self.is_of_another_resource(&operation) => {
                 return Err(Failure::Replayed(None));
@@ -376,7 +376,7 @@ impl<'a> Change<'a> {
 }
 
 /// Waits for Google to approve a request that exists.
-pub async fn decision(job: Job<'_>, id: &Id) -> Result<Resource, Failure> {
+async fn decision(job: Job<'_>, id: &Id) -> Result<Resource, Failure> {
     wait::until(job, id, Milestone::Approved, true).await.map_err(|stop| match stop {
         Stop::DeadEnd(held) => Failure::Ended(held),
         Stop::Pending(held) => {

@@ -2,12 +2,11 @@
 
 use uuid::Uuid;
 
+use super::Denial;
 use crate::api::{self, Collection, Operation, Resource};
 use crate::domain::expectation::Difference;
 use crate::domain::lifecycle::Request;
 use crate::domain::names::Id;
-use crate::domain::time::Time;
-use crate::workflow::policy::Denial;
 
 #[derive(Clone)]
 pub struct PendingChange {
@@ -19,8 +18,8 @@ pub struct PendingChange {
 }
 
 impl PendingChange {
-    pub fn of_another_run(id: &Id) -> Self {
-        Self { id: id.clone(), request_id: None, collection: Collection::Requests }
+    pub fn of_request(id: &Id, request_id: Option<Uuid>) -> Self {
+        Self { id: id.clone(), request_id, collection: Collection::Requests }
     }
 }
 
@@ -56,11 +55,13 @@ impl Failure {
         }
     }
 
-    /// The request, where it is billed in spite of the failure.
-    pub fn billed(&self, now: Time) -> Option<Request> {
+    /// The request that a create has made in spite of the failure. After a replay, the description
+    /// tells whether it is this change's.
+    pub fn made(&self) -> Option<&Request> {
         match self {
-            Self::Ended(held) | Self::NotAsSent(Comparison { held, .. }) if held.is_billed(now) => {
-                Some(*held.clone())
+            Self::Ended(held) | Self::NotAsSent(Comparison { held, .. }) => Some(held),
+            Self::Replayed(Some(Comparison { held, differences })) => {
+                (!differences.contains(&Difference::Description)).then_some(held)
             }
             _ => None,
         }
@@ -81,6 +82,12 @@ impl Failure {
             Self::Failed(errors) => errors.iter().any(|error| error.contains("ALREADY_EXISTS")),
             _ => false,
         }
+    }
+}
+
+impl From<Denial> for Failure {
+    fn from(denial: Denial) -> Self {
+        Self::Denied(denial)
     }
 }
 

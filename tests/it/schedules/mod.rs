@@ -1,43 +1,100 @@
-//! Under seeded random schedules of faults, lag and rival runs, nothing is bought twice and every
-//! exit status is true.
+//! Under seeded random schedules of faults, lag, kills and rival runs, every promise about money
+//! is kept.
 //!
-//! `GCAP_SCHEDULES` sets how many are run.
+//! `GCAP_SCHEDULES` sets how many of each kind are run, or their seeds, as in `5000..10000`.
 
+mod faults;
+mod history;
+mod play;
 mod promises;
+mod truth;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
+use std::ops::Range;
 
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use self::promises::{Aftermath, Ended, Request};
-use crate::support::interleave::Runner;
+use self::history::Terms;
+use self::play::{Aftermath, Rival, play};
+use self::promises::{BOUGHT_AGAIN, BUDGET, HELD_TWICE, Verdict};
+use self::truth::Testimony;
+use crate::support::CREATE;
 use crate::support::lab::Lab;
-use crate::support::{BOOK, CREATE};
 
-/// Faults that a real server or network could have. None reports a refusal of something it did.
-fn fault(rng: &mut Rng, routes: &[&str]) -> Value {
-    let route = *rng.choice(routes).unwrap();
-    let mut fault = match rng.u8(..if route == "insert" { 15 } else { 9 }) {
-        0 | 1 => json!({"status": rng.choice([408, 499, 500, 502, 503]), "commit": rng.bool()}),
-        2 => {
-            json!({"status": rng.choice([403, 429]), "reason": "rateLimitExceeded", "retry_after": rng.u32(..90)})
-        }
-        3 => json!({"status": rng.choice([400, 401, 403]), "reason": "refused"}),
-        4..=6 => json!({"drop": rng.choice(["before", "after"])}),
-        7 => json!({"body": rng.choice(["cut", "empty", "html"])}),
-        8 => json!({"delay": rng.u32(..400)}),
-        9 => json!({"outcome": "internal", "commit": rng.bool()}),
-        10 | 11 => json!({"commit_after": rng.u32(1..400), "drop": rng.bool().then_some("after")}),
-        _ => json!({"outcome": rng.choice(["error", "declined", "failed", "pending"])}),
-    };
-    fault["route"] = route.into();
-    let (first, length) = (rng.usize(1..4), *rng.choice(&[0, 1, 1, 2, 7, 12]).unwrap());
-    fault["attempts"] = (first..first + length).collect();
-    fault
+const ROUTES: &[&str] = &["insert", "insert", "insert", "operation", "get", "list", "calendarMode"];
+const LOCK_ROUTES: &[&str] = &["objectGet", "objectInsert", "objectInsert"];
+const LOCK: &str = "gs://locks";
+const V6E: &str = "--tpu-version=V6E --chip-count=64";
+const HOUR: i64 = 3600;
+const DAY: i64 = 24 * HOUR;
+
+fn seeds() -> Range<u64> {
+    let text = std::env::var("GCAP_SCHEDULES").unwrap_or("200".into());
+    let (first, end) = text.split_once("..").unwrap_or(("0", &text));
+    first.parse().unwrap()..end.parse().unwrap()
 }
 
-/// Each zone has a window for a purchase of 7 days.
+/// Plays every schedule of one kind. `judge` decides what becomes of a promise that is broken,
+/// while a run that says something false always fails the test.
+fn play_all(
+    routes: &[&str],
+    exits: &[i32],
+    schedule: impl Fn(&Lab, &mut Rng) -> (Value, Vec<Rival>),
+    mut judge: impl FnMut(Verdict) -> Verdict,
+) {
+    let (lab, mut counts) = (Lab::new("{}"), BTreeMap::<i32, u32>::new());
+    for seed in seeds() {
+        let rng = &mut Rng::with_seed(seed);
+        lab.rewind();
+        let (inventory, rivals) = schedule(&lab, rng);
+        let scenario = faults::scenario(rng, routes, &inventory);
+        lab.load(&scenario);
+        let aftermath = play(&lab, rng, &rivals);
+        if let Err(broken) = judge(aftermath.keeps_the_promises()) {
+            panic!("seed {seed}: {broken}\n{scenario}\n{}", describe(&aftermath));
+        }
+        for course in &aftermath.courses {
+            drop(std::fs::remove_dir_all(lab.path(&course.rival.machine)));
+            let Some(end) = &course.end else { continue };
+            let lag = faults::longest_lag(&scenario);
+            if let Err(broken) = (Testimony { aftermath: &aftermath, course, end, lag }).is_true() {
+                let (number, story) = (course.number, describe(&aftermath));
+                panic!("seed {seed}, run {number}: {broken}\n{scenario}\n{story}");
+            }
+            *counts.entry(end.run.exit).or_default() += 1;
+        }
+    }
+    println!("runs by exit status: {counts:?}");
+    assert!(exits.iter().all(|exit| counts.contains_key(exit)), "{counts:?}");
+}
+
+fn check(routes: &[&str], exits: &[i32], schedule: impl Fn(&Lab, &mut Rng) -> (Value, Vec<Rival>)) {
+    play_all(routes, exits, schedule, |verdict| verdict);
+}
+
+fn describe(Aftermath { courses, history }: &Aftermath) -> String {
+    let mut text = String::from_iter(history.requests.iter().map(|one| format!("{one:?}\n")));
+    for course in courses {
+        let (number, line) = (course.number, &course.rival.line);
+        text += &format!("\nrun {number}, from {:?}: {line}\n", course.began);
+        let calls = course.calls.iter().map(|(step, call)| {
+            format!("{step}:{}:{} ", call.route(), call.status().unwrap_or_default())
+        });
+        text += &String::from_iter(calls);
+        let Some(end) = &course.end else { continue };
+        let messages = end.run.err.lines().filter(|line| !line.contains("http://"));
+        text += &format!("\nexit {} at {}\n{}", end.run.exit, end.time, end.run.out);
+        text.extend(messages.flat_map(|line| [line, "\n"]));
+    }
+    text
+}
+
+fn stock(zone: &str, from: &str, until: &str) -> Value {
+    json!({"zone": zone, "hardware": "V6E", "count": 1024, "from": from, "until": until})
+}
+
+/// Each zone has a window for a purchase of 7 days, for one buyer.
 fn two_zones() -> Value {
     let stock = |zone, from| json!({"zone": zone, "hardware": "V6E", "count": 64, "from": from});
     json!([stock("us-east5-a", "+9d"), stock("us-east5-b", "+11d")])
@@ -46,7 +103,6 @@ fn two_zones() -> Value {
 /// A run of 14 days fits whole in the last zone, and in two parts in either pair of the others.
 /// There is room for every rival, so only gcap can keep them from all buying.
 fn five_zones() -> Value {
-    let stock = |zone, from, until| json!({"zone": zone, "hardware": "V6E", "count": 256, "from": from, "until": until});
     json!([
         stock("us-east5-a", "+9d", "+19d"),
         stock("us-east5-b", "+11d", "+24d"),
@@ -56,240 +112,224 @@ fn five_zones() -> Value {
     ])
 }
 
-fn scenario(rng: &mut Rng, routes: &[&str], inventory: &Value) -> Value {
-    json!({
-        "inventory": inventory,
-        "faults": Value::from_iter((0..rng.usize(..5)).map(|_| fault(rng, routes))),
-        "honour_request_ids": rng.bool(),
-        "read_lag": rng.choice([0, 0, 2, 20, 400]),
-        "list_lag": rng.choice([0, 2, 60, 900]),
-        "rewrites": rng.bool(),
-        "denied": Vec::from_iter((rng.u8(..5) == 0).then_some("zoneOperations.get")),
-    })
+/// A run of 14 days is soonest in two parts. Half the time, the first cannot be cancelled.
+fn two_weeks(rng: &mut Rng) -> Value {
+    let (start, middle) = rng.choice([("+2d", "+9d"), ("+9d", "+16d")]).unwrap();
+    json!([
+        stock("us-east5-a", start, middle),
+        stock("us-east5-b", middle, "+200d"),
+        {"zone": "us-east5-a", "hardware": "V5P", "count": 1024, "from": "+40d"},
+    ])
 }
 
-struct Rival {
-    machine: String,
-    line: String,
-    /// The parts of its plan, if it has one.
-    parts: Vec<Request>,
+/// A run on a machine of its own, with the lock that all share.
+fn runner(rng: &mut Rng, booking: &str, line: String) -> Rival {
+    let (machine, variables) =
+        (format!("runner-{}", rng.u32(..)), vec![("GCAP_LOCK", LOCK.into())]);
+    Rival { machine, line, booking: booking.into(), variables, ..Rival::default() }
 }
 
-/// Starts the runs at random moments and interleaves their calls. Where there are several, some
-/// are killed.
-fn play(lab: &Lab, rng: &mut Rng, rivals: &[Rival], scenario: &Value) -> Aftermath {
-    let requests = || Vec::from_iter(lab.requests().iter().map(Request::new));
-    let mut runners: Vec<Option<Runner>> = rivals.iter().map(|_| None).collect();
-    let lifetime = |_| match rivals.len() > 1 && rng.u8(..4) == 0 {
-        true => rng.usize(1..60),
-        false => usize::MAX,
+/// Now and then the answer at the prompt is no.
+fn yes(rng: &mut Rng) -> &'static str {
+    if rng.u8(..8) == 0 { "" } else { " --yes" }
+}
+
+fn booker(rng: &mut Rng, booking: &str, flags: &str) -> Rival {
+    let line = format!("book {booking} {flags}{}", yes(rng));
+    runner(rng, booking, line)
+}
+
+/// The plan is made before the faults begin.
+fn applier(lab: &Lab, rng: &mut Rng, inventory: &Value, split: &str) -> Rival {
+    lab.load(&json!({"inventory": inventory}));
+    let file = lab.path(&format!("{}.plan", split.len()));
+    let plan = format!("plan train {V6E} --duration=14d {split} --out={file} --format=json");
+    let rows = lab.run(&plan).exits(0).json();
+    let line = format!("apply {file}{}", yes(rng));
+    let parts = rows.as_array().unwrap().iter().map(Terms::of_row).collect();
+    Rival { parts, ..runner(rng, "train", line) }
+}
+
+/// Another booking, named as a part of `train` would be, and ending after it.
+fn neighbour(rng: &mut Rng) -> Rival {
+    let hardware = ["--tpu-version=V5P --chip-count=32", "--tpu-version=V6E --chip-count=8"];
+    let flags = format!("{} --duration=7d --start-after=+40d", rng.choice(hardware).unwrap());
+    booker(rng, "train-3", &format!("{flags} --regions=us-east5"))
+}
+
+fn after(pause: i64, rival: Rival) -> Rival {
+    Rival { pause: Some(pause), ..rival }
+}
+
+fn bookers_of_a_week(rng: &mut Rng) -> Vec<Rival> {
+    let count = rng.usize(2..=3);
+    let rival = |_| {
+        let place = ["--regions=us-east5", "--zones=us-east5-a", "--zones=us-east5-b"];
+        let place = rng.choice(place).unwrap();
+        booker(rng, "train", &format!("{V6E} --duration=7d --share-with=team {place}"))
     };
-    let mut steps_left: Vec<_> = rivals.iter().map(lifetime).collect();
-    let (mut going, mut ended) = (Vec::from_iter(0..rivals.len()), Vec::<Ended>::new());
-    // The runs that have seen another start and not come to a certain end.
-    let mut overlapped = BTreeSet::new();
-    while let Some(&at) = rng.choice(&going) {
-        if runners[at].is_none() {
-            let mut open = Vec::from_iter((0..rivals.len()).filter(|it| runners[*it].is_some()));
-            open.extend(
-                ended
-                    .iter()
-                    .filter(|it| it.run.exit == 4 || (it.run.exit != 0 && it.has_met_trouble))
-                    .map(|it| it.number),
-            );
-            overlapped.extend(open.iter().flat_map(|other| [at, *other]));
-        }
-        let Rival { machine, line, .. } = &rivals[at];
-        let runner =
-            runners[at].get_or_insert_with(|| Runner::start(lab, machine, line, rng.u64(..)));
-        // Mostly short turns, and now and then a whole run, which makes the next one a rerun.
-        for _ in 0..*rng.choice(&[1, 1, 2, 4, 12, 5000]).unwrap() {
-            if runner.has_ended() || steps_left[at] == 0 {
-                break;
-            }
-            runner.step(lab);
-            steps_left[at] -= 1;
-        }
-        if runner.has_ended() || steps_left[at] == 0 {
-            going.retain(|other| *other != at);
-        }
-        if let Some(runner) = runners[at].take_if(|runner| runner.has_ended()) {
-            let is_slow = scenario["read_lag"].as_u64() > Some(30)
-                || ["delay", "commit_after"].iter().any(|key| scenario.to_string().contains(key));
-            ended.push(Ended {
-                number: at,
-                may_doubt: runner.has_met_trouble || is_slow || overlapped.contains(&at),
-                has_met_trouble: runner.has_met_trouble,
-                run: runner.finish(),
-                seen: requests(),
-            });
-        }
-    }
-    lab.sleep(400);
-    runners.into_iter().flatten().for_each(|killed| drop(killed.finish()));
-    Aftermath { runs: ended, requests: requests() }
+    (0..count).map(rival).collect()
 }
 
-/// Plays every schedule, and gives the seeds in which more was bought than one booking.
-fn check(
-    routes: &[&str],
-    inventory: Value,
-    exits: &[i32],
-    rivals: impl Fn(&Lab, &mut Rng) -> Vec<Rival>,
-) -> BTreeSet<u64> {
-    check_that(routes, inventory, exits, rivals, |aftermath, rivals| {
-        aftermath.holds_one_booking(rivals.iter().map(|rival| &rival.parts[..]))
-    })
-}
-
-fn check_that(
-    routes: &[&str],
-    inventory: Value,
-    exits: &[i32],
-    rivals: impl Fn(&Lab, &mut Rng) -> Vec<Rival>,
-    is_bought_once: impl Fn(&Aftermath, &[Rival]) -> bool,
-) -> BTreeSet<u64> {
-    let schedules = std::env::var("GCAP_SCHEDULES").map_or(200, |count| count.parse().unwrap());
-    let lab = Lab::new("{}");
-    let (mut counts, mut doubled) = (BTreeMap::<i32, u32>::new(), BTreeSet::new());
-    for seed in 0..schedules {
-        let rng = &mut Rng::with_seed(seed);
-        let scenario = scenario(rng, routes, &inventory);
-        // A plan is made before the faults begin.
-        lab.load(&json!({"inventory": inventory}));
-        let rivals = rivals(&lab, rng);
-        lab.load(&scenario);
-        let aftermath = play(&lab, rng, &rivals, &scenario);
-        for ended in &aftermath.runs {
-            if let Err(broken) = aftermath.judge(ended, &rivals[ended.number].parts) {
-                let (number, exit, held) = (ended.number, ended.run.exit, &aftermath.requests);
-                let (out, err) = (&ended.run.out, &ended.run.err);
-                panic!(
-                    "seed {seed}, run {number}, exit {exit}: {broken}\n{held:#?}\n{scenario}\n{out}{err}"
-                );
-            }
-            *counts.entry(ended.run.exit).or_default() += 1;
-        }
-        if !is_bought_once(&aftermath, &rivals) {
-            doubled.insert(seed);
-        }
-        for rival in &rivals {
-            drop(std::fs::remove_dir_all(lab.path(&rival.machine)));
-        }
-    }
-    let seconds = doubled.len();
-    println!("runs by exit status: {counts:?}; schedules with a second purchase: {seconds}");
-    assert!(exits.iter().all(|exit| counts.contains_key(exit)), "{counts:?}");
-    doubled
-}
-
-const BOOK_ROUTES: &[&str] =
-    &["insert", "insert", "insert", "operation", "get", "list", "calendarMode"];
-const LOCK_ROUTES: &[&str] = &["objectGet", "objectInsert", "objectDelete"];
-const LOCK: &str = "--lock=gs://locks";
-
-/// A description shows whose purchase a request is.
-fn bookers(rng: &mut Rng, machine: impl Fn(usize) -> String, flags: &[&str]) -> Vec<Rival> {
-    let rival = |at| {
-        let zones = rng.choice(["", "--zones=us-east5-a", "--zones=us-east5-b"]).unwrap();
-        let flags = rng.choice(flags).unwrap();
-        let own = format!("--share-with=team --description='run {at}' --format=json");
-        Rival { machine: machine(at), line: format!("{BOOK} {flags} {zones} {own}"), parts: vec![] }
-    };
-    let mut all = Vec::from_iter((0..3).map(rival));
-    all.truncate(rng.usize(2..=3));
-    all
-}
-
-const FORTNIGHT: &str = "train --tpu-version=V6E --chip-count=64 --duration=14d";
+/// Their lengths differ, which gives each its own file.
 const SPLITS: [&str; 4] = [
     "--max-parts=2 --regions=us-east5",
     "--max-parts=2 --regions=us-east5 --min-part=5d",
-    "--max-parts=2 --regions=us-east1",
+    "--max-parts=2 --zones=us-east1-b,us-east1-d",
     "--regions=us-central1",
 ];
 
-fn applier(lab: &Lab, at: usize, split: &str) -> Rival {
-    let file = lab.path(&format!("{at}.plan"));
-    let plan = format!("plan {FORTNIGHT} {split} --description='run {at}' --out={file}");
-    let rows = lab.run(&format!("{plan} --format=json")).exits(0).json();
-    Rival {
-        machine: format!("runner-{at}"),
-        line: format!("apply {file} --yes {LOCK} --format=json"),
-        parts: rows.as_array().unwrap().iter().map(Request::of_row).collect(),
+/// Buys `train` for 14 days, whole or in parts.
+fn buyer_of_a_fortnight(lab: &Lab, rng: &mut Rng, inventory: &Value) -> Rival {
+    match rng.bool() {
+        true => applier(lab, rng, inventory, SPLITS[0]),
+        false => booker(rng, "train", &format!("{V6E} --duration=14d --zones=us-east5-b")),
     }
+}
+
+fn deleter(rng: &mut Rng, name: &str, zone: &str) -> Rival {
+    runner(rng, name, format!("future-reservations delete {name} --zone={zone} --quiet"))
 }
 
 #[test]
 fn create_buys_at_most_once_and_says_whether_it_did() {
-    let line = format!("{CREATE} --description='run 0' --format=json");
-    let alone = |_: &Lab, _: &mut Rng| {
-        vec![Rival { machine: "desk".into(), line: line.clone(), parts: vec![] }]
-    };
-    let routes = ["insert", "insert", "operation", "get"];
-    assert_eq!(check(&routes, two_zones(), &[0, 1, 4], alone), [].into());
+    check(&["insert", "insert", "operation", "get"], &[0, 1, 4], |_, rng| {
+        (two_zones(), vec![runner(rng, "train", CREATE.into())])
+    });
 }
 
 #[test]
 fn runs_on_one_machine_buy_once() {
-    let rivals = |_: &Lab, rng: &mut Rng| bookers(rng, |_| "desk".into(), &["", "", LOCK]);
-    assert_eq!(check(BOOK_ROUTES, two_zones(), &[0, 1, 4], rivals), [].into());
+    check(ROUTES, &[0, 1, 4], |_, rng| {
+        let mut rivals = bookers_of_a_week(rng);
+        for rival in &mut rivals {
+            rival.machine = "desk".into();
+            rival.variables.retain(|_| rng.u8(..3) == 0);
+        }
+        (two_zones(), rivals)
+    });
 }
 
 #[test]
 fn runs_that_share_a_lock_buy_once() {
-    let routes = [BOOK_ROUTES, LOCK_ROUTES].concat();
-    let rivals = |_: &Lab, rng: &mut Rng| bookers(rng, |at| format!("runner-{at}"), &[LOCK]);
-    assert_eq!(check(&routes, two_zones(), &[0, 1, 4], rivals), [].into());
+    let routes = [ROUTES, LOCK_ROUTES].concat();
+    check(&routes, &[0, 1, 4], |_, rng| (two_zones(), bookers_of_a_week(rng)));
 }
 
 #[test]
 fn runs_of_one_plan_buy_each_part_once_and_undo_what_they_can() {
-    let rivals = |lab: &Lab, rng: &mut Rng| {
-        (0..rng.usize(1..=3)).map(|at| applier(lab, at, SPLITS[0])).collect()
-    };
-    let routes = [BOOK_ROUTES, LOCK_ROUTES, &["cancel"]].concat();
-    assert_eq!(check(&routes, five_zones(), &[0, 1, 4, 5], rivals), [].into());
+    check(&[ROUTES, LOCK_ROUTES, &["insert", "cancel"]].concat(), &[0, 1, 4, 5], |lab, rng| {
+        let inventory = two_weeks(rng);
+        let rivals = (0..rng.usize(1..=3)).map(|_| applier(lab, rng, &inventory, SPLITS[0]));
+        let rivals = rivals.collect();
+        (inventory, rivals)
+    });
 }
 
 #[test]
 fn runs_that_split_one_name_differently_hold_one_booking() {
-    let rivals = |lab: &Lab, rng: &mut Rng| {
+    check(&[ROUTES, LOCK_ROUTES, &["cancel"]].concat(), &[0, 1, 4], |lab, rng| {
         let count = rng.usize(2..=3);
-        let rival = |at| match SPLITS.get(rng.usize(..=SPLITS.len())) {
-            Some(split) => applier(lab, at, split),
-            None => {
-                let own = format!("--regions=us-central1 --description='run {at}' --format=json");
-                let line = format!("book {FORTNIGHT} --yes {LOCK} {own}");
-                Rival { machine: format!("runner-{at}"), line, parts: vec![] }
-            }
+        let rival = |_| match SPLITS.get(rng.usize(..=SPLITS.len())) {
+            Some(split) => applier(lab, rng, &five_zones(), split),
+            None => booker(rng, "train", &format!("{V6E} --duration=14d --regions=us-central1")),
         };
-        (0..count).map(rival).collect()
-    };
-    let routes = [BOOK_ROUTES, LOCK_ROUTES, &["cancel"]].concat();
-    assert_eq!(check(&routes, five_zones(), &[0, 1, 4], rivals), [].into());
+        (five_zones(), (0..count).map(rival).collect())
+    });
 }
 
-/// These are two bookings, with a claim each, that want one name.
 #[test]
 fn a_part_and_a_booking_of_its_name_are_not_both_bought() {
-    let rivals = |lab: &Lab, rng: &mut Rng| {
+    check(&[ROUTES, LOCK_ROUTES, &["cancel"]].concat(), &[0, 1, 4], |lab, rng| {
         let (name, length) = rng.choice([("train-1", "6d"), ("train-2", "8d")]).unwrap();
         let region = rng.choice(["us-central1", "us-east1"]).unwrap();
-        let line = format!(
-            "book {name} --tpu-version=V6E --chip-count=64 --duration={length} --regions={region} \
-             --yes {LOCK} --description='run 1' --format=json"
-        );
-        vec![applier(lab, 0, SPLITS[2]), Rival { machine: "runner-1".into(), line, parts: vec![] }]
-    };
-    let routes = [BOOK_ROUTES, LOCK_ROUTES, &["cancel"]].concat();
-    let is_bought_once = |aftermath: &Aftermath, _: &[Rival]| aftermath.holds_each_name_once();
-    assert_eq!(check_that(&routes, five_zones(), &[0, 1, 4], rivals, is_bought_once), [].into());
+        let other = booker(rng, name, &format!("{V6E} --duration={length} --regions={region}"));
+        (five_zones(), vec![applier(lab, rng, &five_zones(), SPLITS[2]), other])
+    });
 }
 
-/// With the claim taken out the schedules find second purchases, so the tests above can fail.
 #[test]
-fn runs_that_share_no_claim_do_buy_twice_and_still_tell_the_truth() {
-    let rivals = |_: &Lab, rng: &mut Rng| bookers(rng, |at| format!("runner-{at}"), &[""]);
-    assert!(!check(BOOK_ROUTES, two_zones(), &[0, 1, 4, 5], rivals).is_empty());
+fn a_cancel_releases_its_own_booking_and_nothing_else() {
+    let routes = [ROUTES, LOCK_ROUTES, &["cancel", "cancel"]].concat();
+    check(&routes, &[0, 1, 4, 5], |lab, rng| {
+        let inventory = two_weeks(rng);
+        let mut rivals = vec![neighbour(rng), buyer_of_a_fortnight(lab, rng, &inventory)];
+        for _ in 0..2 {
+            let line = format!("cancel train{}", yes(rng));
+            let pause = rng.choice([None, Some(0), Some(HOUR / 2)]).unwrap();
+            rivals.push(Rival { pause, ..runner(rng, "train", line) });
+        }
+        (inventory, rivals)
+    });
+}
+
+#[test]
+fn a_booking_that_was_cancelled_or_has_ended_is_bought_only_with_again() {
+    let routes = [ROUTES, LOCK_ROUTES, &["cancel", "delete"]].concat();
+    check(&routes, &[0, 1, 4], |lab, rng| {
+        let inventory = two_weeks(rng);
+        let mut rivals = vec![buyer_of_a_fortnight(lab, rng, &inventory)];
+        let pause = if rng.bool() { 31 * DAY } else { 0 };
+        if pause == 0 {
+            rivals.push(after(0, runner(rng, "train", "cancel train --yes".into())));
+        }
+        let name = rng.choice(["train", "train-2"]).unwrap();
+        rivals.push(after(pause, deleter(rng, name, "us-east5-b")));
+        for pause in [rng.choice([0, 2 * HOUR]), None] {
+            let mut nightly = buyer_of_a_fortnight(lab, rng, &inventory);
+            nightly.line += rng.choice(["", "", " --again"]).unwrap();
+            rivals.push(Rival { pause, ..nightly });
+        }
+        (inventory, rivals)
+    });
+}
+
+#[test]
+fn a_follow_on_follows_its_own_booking() {
+    check(&[ROUTES, LOCK_ROUTES].concat(), &[0, 1, 4], |lab, rng| {
+        let inventory = two_weeks(rng);
+        let mut rivals = vec![neighbour(rng), buyer_of_a_fortnight(lab, rng, &inventory)];
+        for pause in [rng.choice([0, 30, HOUR]), None] {
+            rivals.push(Rival { pause, ..booker(rng, "more", "--after=train --duration=3d") });
+        }
+        (inventory, rivals)
+    });
+}
+
+/// The budget has room for two purchases, and every window lies in one month.
+#[test]
+fn a_month_never_passes_its_budget() {
+    check(&[ROUTES, LOCK_ROUTES, &["delete"]].concat(), &[0, 1, 2, 4], |lab, rng| {
+        let policy = format!("version: 1\nmonthly_budget: {BUDGET}\nlock: {LOCK}");
+        std::fs::write(lab.path("policy.yaml"), policy).unwrap();
+        let week = format!("{V6E} --duration=7d --zones=us-east5-a");
+        let mut rivals = Vec::from(["a", "b", "c"].map(|name| booker(rng, name, &week)));
+        rivals.push(runner(rng, "train", CREATE.into()));
+        let name = rng.choice(["a", "b", "train"]).unwrap();
+        rivals.push(after(18 * DAY, deleter(rng, name, "us-east5-a")));
+        let (name, again) = rng.choice([("a", " --again"), ("d", "")]).unwrap();
+        rivals.push(after(0, booker(rng, name, &format!("{week}{again}"))));
+        for rival in &mut rivals {
+            rival.variables = vec![("GCAP_POLICY", lab.path("policy.yaml"))];
+        }
+        (json!([stock("us-east5-a", "+9d", "+30d")]), rivals)
+    });
+}
+
+/// With the lock taken out the schedules find second purchases, so the tests above can fail.
+#[test]
+fn runs_that_share_no_lock_do_buy_twice_and_still_tell_the_truth() {
+    let schedule = |_: &Lab, rng: &mut Rng| {
+        let mut rivals = bookers_of_a_week(rng);
+        rivals.iter_mut().for_each(|rival| rival.variables.clear());
+        (two_zones(), rivals)
+    };
+    let mut doubled = 0;
+    play_all(ROUTES, &[0, 1, 4, 5], schedule, |verdict| {
+        let is_doubled = matches!(verdict, Err(HELD_TWICE | BOUGHT_AGAIN));
+        doubled += u32::from(is_doubled);
+        if is_doubled { Ok(()) } else { verdict }
+    });
+    println!("schedules with a second purchase: {doubled}");
+    assert!(doubled > 0);
 }

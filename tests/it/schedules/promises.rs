@@ -1,195 +1,155 @@
-//! The promises about money, as a check of what each run said against what the emulator holds.
+//! The promises about money, as a check of what the runs of a schedule did.
 //!
 //! When it fails, the program is to change, and not this file.
 
-use chrono::{DateTime, TimeDelta, Utc};
-use serde_json::Value;
+use chrono::{Datelike, TimeDelta};
 
-use crate::support::Run;
+use super::history::{Request, Terms};
+use super::play::{Aftermath, Course};
 
-#[derive(Debug)]
-pub struct Request {
-    name: String,
-    zone: String,
-    window: [String; 2],
-    state: String,
-    /// `run N`
-    buyer: String,
-}
+/// The promise that is broken.
+pub type Verdict = Result<(), &'static str>;
 
-/// A run that came to its end.
-pub struct Ended {
-    pub number: usize,
-    pub run: Run,
-    /// It met a fault, long lag, or a rival whose end it could not know.
-    pub may_doubt: bool,
-    pub has_met_trouble: bool,
-    /// What there was as it ended.
-    pub seen: Vec<Request>,
-}
+pub const HELD_TWICE: &str = "a booking is held twice";
+pub const BOUGHT_AGAIN: &str = "a booking was bought again";
+/// US dollars for a month, in the schedules that have a policy.
+pub const BUDGET: f64 = 45_000.0;
+const CHIP_HOUR: f64 = 1.89;
 
-pub struct Aftermath {
-    pub runs: Vec<Ended>,
-    /// Once every run has ended, and every slow commit has landed.
-    pub requests: Vec<Request>,
-}
-
-/// What a run said of one request.
-struct Row {
-    request: Request,
-    outcome: String,
-    bought: Option<bool>,
-}
-
-type Verdict = Result<(), &'static str>;
-
-fn require(holds: bool, broken: &'static str) -> Verdict {
+pub fn require(holds: bool, broken: &'static str) -> Verdict {
     holds.then_some(()).ok_or(broken)
 }
 
-fn text(value: &Value) -> String {
-    value.as_str().unwrap_or_default().rsplit('/').next().unwrap().into()
-}
-
-impl Request {
-    pub fn new(resource: &Value) -> Self {
-        let window = &resource["timeWindow"];
-        let start = text(&window["startTime"]);
-        // Google may give an end for the length that was sent.
-        let by_length = || {
-            let length = TimeDelta::seconds(text(&window["duration"]["seconds"]).parse().unwrap());
-            (start.parse::<DateTime<Utc>>().unwrap() + length).format("%FT%TZ").to_string()
-        };
-        let end = window["endTime"].as_str().map_or_else(by_length, Into::into);
-        Self {
-            window: [start, end],
-            state: text(&resource["status"]["procurementStatus"]),
-            buyer: text(&resource["description"]),
-            ..Self::of_row(resource)
-        }
-    }
-
-    pub fn of_row(row: &Value) -> Self {
-        Self {
-            name: text(&row["name"]),
-            zone: text(&row["zone"]),
-            window: [text(&row["startTime"]), text(&row["endTime"])],
-            state: String::new(),
-            buyer: String::new(),
-        }
-    }
-
-    fn is(&self, other: &Self) -> bool {
-        (&self.name, &self.zone, &self.window) == (&other.name, &other.zone, &other.window)
-    }
-
-    fn is_live(&self) -> bool {
-        !["CANCELLED", "DECLINED", "FAILED"].contains(&&*self.state)
-    }
-
-    fn is_pending(&self) -> bool {
-        self.state == "PENDING_APPROVAL"
-    }
-}
-
-impl Row {
-    fn is_billed(&self) -> bool {
-        ["bought", "held"].contains(&&*self.outcome)
-    }
-}
-
-impl Ended {
-    /// `apply` prints a row for each part, `book` a request with its receipt, and `create` a list.
-    fn rows(&self) -> Vec<Row> {
-        let billed = |resource: &Value, bought: Option<bool>| Row {
-            request: Request::new(resource),
-            outcome: if bought == Some(true) { "bought" } else { "held" }.into(),
-            bought,
-        };
-        let row = |item: &Value| match item["outcome"].as_str() {
-            Some(outcome) => Row {
-                request: Request::of_row(item),
-                outcome: outcome.into(),
-                bought: item["bought"].as_bool(),
-            },
-            None => billed(item, Some(true)),
-        };
-        match serde_json::from_str(&self.run.out) {
-            Ok(Value::Array(items)) => items.iter().map(row).collect(),
-            Ok(request) => vec![billed(&request, request["receipt"]["bought"].as_bool())],
-            Err(_) => Vec::new(),
-        }
-    }
-
-    fn made(&self, request: &Request) -> bool {
-        request.buyer == format!("run {}", self.number)
-    }
-}
-
 impl Aftermath {
-    fn live(&self) -> impl Iterator<Item = &Request> {
-        self.requests.iter().filter(|request| request.is_live())
+    pub fn keeps_the_promises(&self) -> Verdict {
+        self.courses.iter().try_for_each(|course| self.sends_what_was_asked(course))?;
+        self.changes_only_its_own()?;
+        self.history.requests.iter().try_for_each(|request| self.follows_its_own(request))?;
+        self.stays_within_the_budget()?;
+        self.holds_each_booking_once()?;
+        self.buys_nothing_again()
     }
 
-    /// One request, or parts of a single one of these plans.
-    pub fn holds_one_booking<'a>(&self, mut plans: impl Iterator<Item = &'a [Request]>) -> bool {
-        self.live().count() <= 1
-            || plans.any(|plan| self.live().all(|held| plan.iter().any(|part| part.is(held))))
+    pub fn buyer_of(&self, request: &Request) -> &Course {
+        &self.courses[request.buyer()]
     }
 
-    pub fn holds_each_name_once(&self) -> bool {
-        self.live().all(|one| self.live().filter(|other| other.name == one.name).count() == 1)
+    pub fn booking_of(&self, request: &Request) -> &str {
+        &self.buyer_of(request).rival.booking
     }
 
-    /// `plan` is empty for a run that has none.
-    pub fn judge(&self, ended: &Ended, plan: &[Request]) -> Verdict {
-        let (rows, err) = (ended.rows(), &ended.run.err);
-        rows.iter().try_for_each(|row| self.judge_row(ended, row))?;
-        let made = Vec::from_iter(self.live().filter(|held| ended.made(held)));
-        let denies = ["nothing was bought", "bought nothing"]
-            .iter()
-            .any(|it| err.lines().any(|line| !line.starts_with("warning") && line.contains(it)));
-        require(made.is_empty() || !denies, "it bought, and says that it did not")?;
+    fn sends_what_was_asked(&self, Course { number, rival, calls, .. }: &Course) -> Verdict {
+        let changes = calls.iter().any(|(_, call)| ["insert", "cancel"].contains(&call.route()));
+        require(rival.consents() || !changes, "a change was sent without a yes")?;
+        let is_as_asked = |terms: &Terms| match rival.flag("--tpu-version") {
+            Some(model) => {
+                terms.model == model
+                    && Some(&*terms.count.to_string()) == rival.flag("--chip-count")
+            }
+            None => rival.flag("--after").is_some() || rival.parts.contains(terms),
+        };
+        let mut inserts = self.history.inserts.iter().filter(|insert| insert.act.run == *number);
+        require(inserts.all(|insert| is_as_asked(&insert.terms)), "an insert is not as asked")
+    }
 
-        let billed = rows.iter().filter(|row| row.is_billed()).count();
-        let is_whole = billed == plan.len().max(1);
-        let seen_live = ended.seen.iter().filter(|held| held.is_live()).count();
-        match ended.run.exit {
-            0 => {
-                require(is_whole, "a part is missing")?;
-                require(made.len() <= billed, "it bought more than it says")
+    fn changes_only_its_own(&self) -> Verdict {
+        self.history.releases.iter().try_for_each(|(act, at)| {
+            let (request, rival) = (&self.history.requests[*at], &self.courses[act.run].rival);
+            let is_own = match rival.verb() {
+                "cancel" => self.booking_of(request) == rival.booking,
+                "delete" => request.name == rival.booking,
+                _ => self
+                    .history
+                    .inserts
+                    .iter()
+                    .any(|insert| insert.act.run == act.run && insert.terms == request.terms),
+            };
+            require(is_own, "a run changed a request that is not its own")
+        })
+    }
+
+    fn follows_its_own(&self, request: &Request) -> Verdict {
+        let buyer = self.buyer_of(request);
+        let Some(booking) = buyer.rival.flag("--after") else { return Ok(()) };
+        let Terms { zone, model, count, start, .. } = &request.terms;
+        let all = self.history.requests.iter();
+        let mut before = all.filter(|other| self.booking_of(other) == booking);
+        let goes_on = |other: &Request| {
+            other.stands() && other.sent_at_step <= buyer.began.0 && other.terms.end > *start
+        };
+        require(!before.clone().any(goes_on), "a follow-on starts before its booking ends")?;
+        let is_followed = |Request { terms: other, .. }: &Request| {
+            (&other.zone, &other.model, &other.count, &other.end) == (zone, model, count, start)
+        };
+        require(before.any(is_followed), "a follow-on follows another booking")
+    }
+
+    /// A request that was deleted after its end counts, since it was billed.
+    fn stays_within_the_budget(&self) -> Verdict {
+        let has_policy = self.courses[0].rival.variables.iter().any(|it| it.0 == "GCAP_POLICY");
+        let hours_in_month = |Terms { start, end, .. }: &Terms, month| {
+            let hours = (0..(*end - *start).num_hours()).map(|n| *start + TimeDelta::hours(n));
+            hours.filter(|hour| hour.month() == month).count() as f64
+        };
+        for (now, standing) in self.history.moments.iter().filter(|_| has_policy) {
+            let requests = standing.iter().map(|at| &self.history.requests[*at]);
+            let billed = requests.filter(|it| !it.is_pending() || *now < it.terms.end);
+            for month in 1..=3 {
+                let chip_hours = billed
+                    .clone()
+                    .map(|it| it.terms.count as f64 * hours_in_month(&it.terms, month));
+                require(
+                    chip_hours.sum::<f64>() * CHIP_HOUR <= BUDGET,
+                    "a month is over its budget",
+                )?;
             }
-            1 => require(made.is_empty() && billed == 0, "something of this purchase is held"),
-            4 => {
-                let is_pending = ended.seen.iter().any(Request::is_pending);
-                require(ended.may_doubt || is_pending, "there was nothing to doubt")?;
-                require(err.contains(": gcap "), "no command settles it")
-            }
-            5 => {
-                require(billed > 0, "nothing is billed")?;
-                require(!is_whole || seen_live > billed, "all is as it was asked for")?;
-                require(made.iter().all(|held| err.contains(&held.name)), "a part is not listed")
-            }
-            // The command is sound and there is capacity.
-            _ => Err("this exit status cannot be true"),
         }
+        Ok(())
     }
 
-    /// A row must stay true to the end: nobody may undo what a run has reported as held.
-    fn judge_row(&self, ended: &Ended, row: &Row) -> Verdict {
-        let request = self.requests.iter().find(|request| request.is(&row.request));
-        let is_ours = request.is_some_and(|request| ended.made(request));
-        let is_live = request.is_some_and(Request::is_live);
-        let is_approved = is_live && !request.is_some_and(Request::is_pending);
-        match &*row.outcome {
-            "bought" | "held" => {
-                require(is_approved, "a part that it reports is not held")?;
-                require(row.bought.is_none_or(|bought| bought == is_ours), "the buyer is wrong")
+    fn holds_each_booking_once(&self) -> Verdict {
+        for (now, standing) in &self.history.moments {
+            let requests = standing.iter().map(|at| &self.history.requests[*at]);
+            let live = Vec::from_iter(requests.filter(|request| *now < request.terms.end));
+            for (at, request) in live.iter().enumerate() {
+                for other in &live[..at] {
+                    let is_rival = self.booking_of(other) == self.booking_of(request);
+                    require(!is_rival || self.are_parts(other, request), HELD_TWICE)?;
+                    require(other.name != request.name, "two bookings have one name")?;
+                }
             }
-            "cancelled" => require(is_ours && !is_live, "it did not cancel this part"),
-            "lost" | "skipped" => require(!(is_ours && is_live), "it bought this part"),
-            "unknown" => require(ended.run.exit == 4, "a part is unknown"),
-            _ => Err("this is no outcome"),
         }
+        Ok(())
+    }
+
+    /// Only `--again` buys a booking that was cancelled, or whose window is over.
+    fn buys_nothing_again(&self) -> Verdict {
+        for (at, request) in self.history.requests.iter().enumerate() {
+            let Course { rival, began, .. } = self.buyer_of(request);
+            let is_spent = |earlier: &Request| {
+                let was_cancelled = earlier.cancelled.is_some_and(|act| act.step <= began.0);
+                let was_booked = !earlier.has_failed()
+                    && !self.was_undone(earlier)
+                    && (earlier.cancelled.is_some() || !earlier.is_pending());
+                self.booking_of(earlier) == rival.booking
+                    && was_booked
+                    && (was_cancelled || !self.are_parts(earlier, request))
+            };
+            let is_again = self.history.requests[..at].iter().any(is_spent);
+            require(!is_again || rival.line.contains(" --again"), BOUGHT_AGAIN)?;
+        }
+        Ok(())
+    }
+
+    fn was_undone(&self, request: &Request) -> bool {
+        request.cancelled.is_some_and(|act| self.courses[act.run].rival.verb() != "cancel")
+    }
+
+    /// Whether these are two different parts of one plan.
+    fn are_parts(&self, a: &Request, b: &Request) -> bool {
+        let has_both = |course: &Course| {
+            course.rival.parts.contains(&a.terms) && course.rival.parts.contains(&b.terms)
+        };
+        a.terms != b.terms && (has_both(self.buyer_of(a)) || has_both(self.buyer_of(b)))
     }
 }

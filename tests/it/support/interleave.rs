@@ -1,45 +1,70 @@
 //! Several runs against one emulator, one call at a time, in an order that the test chooses.
 //!
-//! Each run has a gate of its own, at which its calls wait. A run that is never let through again
-//! is as good as killed.
+//! Each run has a gate of its own, at which its calls wait.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::net::{TcpListener, TcpStream};
-use std::thread::JoinHandle;
+use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::thread::{self, JoinHandle};
 
+use chrono::{DateTime, Utc};
 use gcap::Program;
+use serde_json::Value;
 
 use super::Run;
-use super::lab::{Lab, capture};
+use super::lab::{Capture, Lab};
+
+/// What a run logs each time that it finds the lock taken.
+const LOCK_IS_TAKEN: &str = "the lock is taken";
 
 pub struct Runner {
     gate: TcpListener,
     /// The call that waits at the gate. There is none once the run has ended.
     waiting: Option<(TcpStream, String)>,
-    thread: JoinHandle<Run>,
-    /// Whether any reply was lost, spoiled, or an error that a healthy server would not give.
-    pub has_met_trouble: bool,
+    is_killed: Arc<AtomicBool>,
+    thread: JoinHandle<Option<Run>>,
+}
+
+/// A call and its reply, as they went over the wire.
+pub struct Exchange {
+    call: String,
+    reply: String,
+    pub answered: DateTime<Utc>,
+}
+
+/// A run's standard error. Every attempt at a call is logged there, which makes it the place to
+/// kill the run, and to stop one that waits for a folder's lock without making any call.
+struct Log {
+    text: Capture,
+    gate: SocketAddr,
+    is_killed: Arc<AtomicBool>,
 }
 
 impl Runner {
-    pub fn start(lab: &Lab, machine: &str, line: &str, seed: u64) -> Self {
-        Self::start_with(seed, lab.program_on(machine, line))
+    pub fn start(lab: &Lab, machine: &str, line: &str) -> Self {
+        Self::start_with(0, lab.program_on(machine, line))
     }
 
     pub fn start_with(seed: u64, program: Program) -> Self {
         let gate = TcpListener::bind("127.0.0.1:0").unwrap();
-        let address = gate.local_addr().unwrap();
+        let (address, is_killed) = (gate.local_addr().unwrap(), Arc::<AtomicBool>::default());
+        let (out, err) = (Capture::default(), Capture::default());
+        let log = Log { text: err.clone(), gate: address, is_killed: is_killed.clone() };
         let program = program
             .env("CLOUDSDK_API_ENDPOINT_OVERRIDES_COMPUTE", format!("http://{address}"))
-            .env("CLOUDSDK_API_ENDPOINT_OVERRIDES_STORAGE", format!("http://{address}"));
-        let thread = std::thread::spawn(move || {
+            .env("CLOUDSDK_API_ENDPOINT_OVERRIDES_STORAGE", format!("http://{address}"))
+            .env("CLOUDSDK_CORE_VERBOSITY", "info")
+            .streams(out.clone(), log);
+        let thread = thread::spawn(move || {
             // The program draws its jitter from the generator of its thread.
             fastrand::seed(seed);
-            let run = capture(program);
+            let exit = panic::catch_unwind(AssertUnwindSafe(|| program.run()));
             TcpStream::connect(address).unwrap().write_all(b"END\r\n\r\n").unwrap();
-            run
+            Some(Run { exit: exit.ok()?.into(), out: out.text(), err: err.text() })
         });
-        Self { waiting: next_call(&gate), gate, thread, has_met_trouble: false }
+        Self { waiting: next_call(&gate), gate, is_killed, thread }
     }
 
     pub fn has_ended(&self) -> bool {
@@ -51,34 +76,113 @@ impl Runner {
     }
 
     /// Lets one call through, and waits for the run's next.
-    pub fn step(&mut self, lab: &Lab) {
+    pub fn step(&mut self, lab: &Lab) -> Exchange {
         let (mut client, call) = self.waiting.take().unwrap();
-        let mut server = TcpStream::connect(&lab.address).unwrap();
-        let closing = call.replacen("\r\n", "\r\nConnection: close\r\n", 1);
-        server.write_all(closing.as_bytes()).unwrap();
-        let reply = io::read_to_string(server).unwrap_or_default();
-        self.has_met_trouble |= is_trouble(&reply);
+        let mut reply = String::new();
+        if !call.starts_with("PAUSE") {
+            let mut server = TcpStream::connect(&lab.address).unwrap();
+            let closing = call.replacen("\r\n", "\r\nConnection: close\r\n", 1);
+            server.write_all(closing.as_bytes()).unwrap();
+            reply = io::read_to_string(server).unwrap_or_default();
+        }
+        let answered = lab.now();
         drop(client.write_all(reply.as_bytes()));
         drop(client);
         self.waiting = next_call(&self.gate);
+        Exchange { call, reply, answered }
     }
 
-    /// Any call that the run still makes is dropped.
-    pub fn finish(mut self) -> Run {
+    /// Lets calls through until the emulator has had this many on a route.
+    pub fn run_until(&mut self, lab: &Lab, route: &str, calls: usize) {
+        while lab.calls(route).len() < calls {
+            self.step(lab);
+        }
+    }
+
+    pub fn finish(mut self, lab: &Lab) -> Run {
+        while !self.has_ended() {
+            self.step(lab);
+        }
+        self.thread.join().unwrap().expect("the run panicked")
+    }
+
+    /// The run ends where it stands: it writes nothing more, and its files are closed.
+    pub fn kill(mut self) {
+        self.is_killed.store(true, SeqCst);
         while self.waiting.take().is_some() {
             self.waiting = next_call(&self.gate);
         }
-        self.thread.join().unwrap()
+        self.thread.join().unwrap();
     }
 }
 
-fn is_trouble(reply: &str) -> bool {
-    let Some((head, body)) = reply.split_once("\r\n\r\n") else { return true };
-    let is_whole = serde_json::from_str::<serde_json::Value>(body).is_ok();
-    match &head[9..12] {
-        "204" => !body.is_empty(),
-        "200" | "404" | "409" | "412" => !is_whole || body.contains("INTERNAL_ERROR"),
-        _ => true,
+impl Exchange {
+    pub fn path(&self) -> &str {
+        self.call.split([' ', '?']).nth(1).unwrap_or_default()
+    }
+
+    /// As the emulator names it, except that all of Cloud Storage is `object`.
+    pub fn route(&self) -> &'static str {
+        let (method, path) = (self.call.split(' ').next().unwrap(), self.path());
+        match (method, path.rsplit('/').next().unwrap()) {
+            _ if path.contains("/storage/") => "object",
+            _ if path.contains("/operations/") => "operation",
+            ("POST", "futureReservations") => "insert",
+            ("GET", "futureReservations") => "list",
+            ("POST", "cancel") => "cancel",
+            ("DELETE", _) => "delete",
+            ("GET", _) if path.contains("/futureReservations/") => "get",
+            _ => "other",
+        }
+    }
+
+    pub fn request_id(&self) -> Option<&str> {
+        self.call.split_once("requestId=")?.1.get(..36)
+    }
+
+    pub fn body(&self) -> Value {
+        serde_json::from_str(self.call.split_once("\r\n\r\n").unwrap().1).unwrap()
+    }
+
+    pub fn status(&self) -> Option<u16> {
+        self.reply.get(9..12)?.parse().ok()
+    }
+
+    /// Whether the reply leaves open what the server did.
+    pub fn is_unclear(&self) -> bool {
+        let body = self.reply.split_once("\r\n\r\n").map_or("", |(_, body)| body);
+        let is_json = serde_json::from_str::<Value>(body).is_ok();
+        match self.status() {
+            None => !self.call.starts_with("PAUSE"),
+            Some(204) => !body.is_empty(),
+            // Cloud Storage refuses a download in plain text.
+            Some(403 | 404) if self.route() == "object" => false,
+            Some(408 | 499..) => true,
+            Some(_) => !is_json || body.contains("INTERNAL_ERROR"),
+        }
+    }
+
+    /// Whether the reply is one that a healthy server would not give to a caller with every right.
+    pub fn is_faulty(&self) -> bool {
+        self.is_unclear() || self.reply.contains("scripts this error") || self.status() == Some(403)
+    }
+}
+
+impl Write for Log {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if bytes.starts_with(LOCK_IS_TAKEN.as_bytes()) {
+            let mut gate = TcpStream::connect(self.gate)?;
+            gate.write_all(b"PAUSE\r\n\r\n")?;
+            drop(io::read_to_string(gate));
+        }
+        if self.is_killed.load(SeqCst) && !thread::panicking() {
+            panic::resume_unwind(Box::new("killed"));
+        }
+        self.text.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 

@@ -5,6 +5,7 @@ use std::net::TcpStream;
 use std::sync::atomic::{AtomicI64, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 
+use chrono::{DateTime, Utc};
 use gcap::Program;
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -136,6 +137,15 @@ impl Lab {
     /// Lets time pass for the program and the emulator alike.
     pub fn sleep(&self, seconds: i64) {
         self.clock.fetch_add(seconds * 1000, SeqCst);
+    }
+
+    pub fn now(&self) -> DateTime<Utc> {
+        DateTime::from_timestamp_millis(self.clock.load(SeqCst)).unwrap()
+    }
+
+    /// Puts the clock back to where it began. No run may be going.
+    pub fn rewind(&self) {
+        self.clock.store(NEW_YEAR, SeqCst);
     }
 
     /// Simulated seconds since the lab began.

@@ -1,0 +1,235 @@
+//! One request in the ledger: its terms, and how far it has come.
+
+use chrono::TimeDelta;
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::mark::{Mark, purchase_of};
+use crate::domain::catalog::Catalog;
+use crate::domain::choice::Workload;
+use crate::domain::expectation::agree;
+use crate::domain::hardware::Hardware;
+use crate::domain::lifecycle::{Request, Stage};
+use crate::domain::names::{Id, Project};
+use crate::domain::sharing::SharedProject;
+use crate::domain::time::{Time, Window};
+
+/// No attempt at a call begins later than this after its entry was written.
+pub const TIME_TO_SEND: TimeDelta = TimeDelta::minutes(30);
+/// A call is taken to show within another half hour. After that it never will.
+pub const TIME_TO_SHOW: TimeDelta = TimeDelta::hours(1);
+/// A read may miss a request that another read has shown, for this long.
+const FLICKER: TimeDelta = TimeDelta::seconds(30);
+const KEPT_PAST_END: TimeDelta = TimeDelta::days(400);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Entry {
+    pub id: Uuid,
+    /// Where two copies of the ledger have an entry, the higher revision counts.
+    pub revision: u32,
+    pub state: State,
+    pub written_at: Time,
+    /// With this and the terms, another run can send the very same insert again.
+    pub request_id: Option<Uuid>,
+    #[serde(flatten)]
+    pub terms: Terms,
+}
+
+/// `Sending` and `Cancelling` are **open**: a call may still be on its way to Google.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    Sending,
+    /// Google has shown it. It is billed, also once its window is over.
+    Held,
+    /// The run that bought it has lost another part, and is giving this one back.
+    Cancelling,
+    /// That has been done, so it was never booked.
+    Undone,
+    /// Somebody gave it up.
+    Cancelled,
+    /// It was declined, it failed, or it is a draft.
+    Unbilled,
+}
+
+/// As much of a request as a verdict, a budget and `spend` read.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Terms {
+    pub name: String,
+    pub zone: String,
+    /// It ends in the mark, which names the booking.
+    description: String,
+    calendar: bool,
+    hardware: Option<String>,
+    count: Option<u32>,
+    workload_type: Option<Workload>,
+    start_time: Option<Time>,
+    end_time: Option<Time>,
+    reservation_name: Option<String>,
+    share_with: Vec<String>,
+    /// This tells the request from a later one of its name. It is known once Google has shown it.
+    created_at: Option<Time>,
+}
+
+impl State {
+    pub fn of(request: &Request, now: Time) -> Self {
+        match request.reported_stage() {
+            Stage::Cancelled => Self::Cancelled,
+            _ if request.is_billed(now) => Self::Held,
+            _ => Self::Unbilled,
+        }
+    }
+}
+
+impl Terms {
+    pub fn of(request: &Request) -> Self {
+        Self {
+            name: request.name.clone(),
+            zone: request.zone.clone(),
+            description: request.description.clone(),
+            calendar: request.calendar,
+            hardware: request.hardware.as_ref().map(|hardware| hardware.model().into()),
+            count: request.count(),
+            workload_type: request.hardware.as_ref().and_then(Hardware::workload),
+            start_time: request.window.map(|window| window.start),
+            end_time: request.window.map(|window| window.end),
+            reservation_name: request.reservation_name.clone(),
+            share_with: request.shared_with.iter().map(ToString::to_string).collect(),
+            created_at: request.created,
+        }
+    }
+
+    /// For a calendar request of which nothing else is known.
+    pub fn unknown(name: &str, zone: &str) -> Self {
+        Self { name: name.into(), zone: zone.into(), calendar: true, ..Self::default() }
+    }
+
+    fn hardware(&self, catalog: &Catalog) -> Option<Hardware> {
+        let (model, count) = (self.hardware.as_deref()?, self.count?);
+        Some(match catalog.tpu_version(|version| version.name == model) {
+            Some(version) => Hardware::Tpu { version, chips: count, workload: self.workload_type },
+            None => Hardware::Vm { machine_type: model.parse().ok()?, count },
+        })
+    }
+
+    /// Whether they would cost the same, as far as both are known.
+    fn agree_with(&self, other: &Self) -> bool {
+        let seconds = |time: Option<Time>| time.map(|time| time.timestamp());
+        agree(self.hardware.as_ref(), other.hardware.as_ref())
+            && agree(self.count, other.count)
+            && agree(seconds(self.start_time), seconds(other.start_time))
+            && agree(seconds(self.end_time), seconds(other.end_time))
+    }
+}
+
+impl Entry {
+    pub fn new(terms: Terms, state: State, now: Time) -> Self {
+        Self { id: Uuid::new_v4(), revision: 0, state, written_at: now, request_id: None, terms }
+    }
+
+    pub fn in_state(&self, state: State, now: Time) -> Self {
+        Self { state, written_at: now, ..self.clone() }
+    }
+
+    /// With the terms and the state that Google shows.
+    pub fn shown_as(&self, request: &Request, now: Time) -> Self {
+        Self { terms: Terms::of(request), ..self.in_state(State::of(request, now), now) }
+    }
+
+    /// There is none if the name or the zone is malformed.
+    pub fn request_at(&self, project: &Project) -> Option<Id> {
+        let (zone, name) = (self.terms.zone.parse().ok()?, self.terms.name.parse().ok()?);
+        Some(Id { project: project.clone(), zone, name })
+    }
+
+    pub fn is_for(&self, request: &Request) -> bool {
+        let Terms { name, zone, description, created_at, .. } = &self.terms;
+        (name, zone) == (&request.name, &request.zone)
+            && agree(*created_at, request.created)
+            && Mark::read(description, name, zone).map(|mark| mark.purchase) == purchase_of(request)
+    }
+
+    /// The same, but an update is still on its way while the request has its old terms. An insert
+    /// without a mark is known by its terms too.
+    pub fn is_shown_by(&self, request: &Request) -> bool {
+        let is_known_by_terms = self.state == State::Sending && Mark::of(request).is_none();
+        self.is_for(request) && (!is_known_by_terms || self.terms.agree_with(&Terms::of(request)))
+    }
+
+    pub fn lapses(&self) -> Time {
+        self.written_at.checked_add_signed(TIME_TO_SHOW).unwrap_or(self.written_at)
+    }
+
+    /// True while a list may not yet show what was last written here.
+    pub fn is_recent(&self, now: Time) -> bool {
+        now < self.lapses()
+    }
+
+    /// True if the request may be live.
+    pub fn is_running(&self, now: Time) -> bool {
+        match self.state {
+            State::Sending | State::Cancelling => true,
+            State::Held => self.terms.end_time.is_none_or(|end| now < end),
+            State::Undone | State::Cancelled | State::Unbilled => false,
+        }
+    }
+
+    pub fn is_past_keeping(&self, now: Time) -> bool {
+        now - self.terms.end_time.unwrap_or(self.written_at) > KEPT_PAST_END
+    }
+
+    /// What the entry becomes, given its request as Google shows it.
+    pub fn caught_up_with(&self, request: &Request, now: Time) -> Self {
+        let mut shown = self.shown_as(request, now);
+        match (self.state, shown.state) {
+            (State::Cancelling | State::Undone, State::Cancelled) => shown.state = State::Undone,
+            (State::Cancelling | State::Undone, State::Held) if self.is_recent(now) => {
+                shown.state = self.state;
+            }
+            _ => {}
+        }
+        let is_unchanged = shown.state == self.state && shown.terms == self.terms;
+        if is_unchanged { self.clone() } else { shown }
+    }
+
+    /// What the entry becomes where Google has no such request. An insert that has lapsed is
+    /// forgotten.
+    pub fn caught_up_with_nothing(&self, now: Time) -> Option<Self> {
+        let is_gone = self.is_running(now) && now - self.written_at >= FLICKER;
+        match self.state {
+            State::Sending => self.is_recent(now).then(|| self.clone()),
+            // Before its end, a request can be deleted only once it is cancelled.
+            State::Held if is_gone => Some(self.in_state(State::Cancelled, now)),
+            State::Cancelling if is_gone => Some(self.in_state(State::Undone, now)),
+            _ => Some(self.clone()),
+        }
+    }
+
+    /// The request as the ledger knows it, for where Google does not show it.
+    pub fn request(&self, catalog: &Catalog, now: Time) -> Request {
+        let state = match self.state {
+            _ if self.is_running(now) => Request::UNCONFIRMED,
+            State::Undone | State::Cancelled => "CANCELLED",
+            State::Unbilled => "FAILED",
+            _ => "FULFILLED",
+        };
+        let terms = self.terms.clone();
+        Request {
+            hardware: terms.hardware(catalog),
+            name: terms.name,
+            zone: terms.zone,
+            state: state.into(),
+            calendar: terms.calendar,
+            count: terms.count,
+            window: terms.start_time.zip(terms.end_time).map(|(start, end)| Window { start, end }),
+            created: terms.created_at,
+            reservation_name: terms.reservation_name,
+            shared: !terms.share_with.is_empty(),
+            shared_with: terms.share_with.into_iter().map(SharedProject::named).collect(),
+            description: terms.description,
+            ..Request::default()
+        }
+    }
+}

@@ -1,0 +1,167 @@
+//! What a project holds at one moment: the requests that Google shows, and those that only the
+//! ledger knows, because they are too new to show or have been deleted.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use super::booking::{self, Booking};
+use super::entry::{Entry, State};
+use super::ledger::{Index, Ledger};
+use super::mark::purchase_of;
+use crate::domain::catalog::Catalog;
+use crate::domain::lifecycle::Request;
+use crate::domain::names::Id;
+use crate::domain::proposal::Charge;
+use crate::domain::time::Time;
+
+#[derive(Clone, Default)]
+pub struct Holdings {
+    shown: Vec<Shown>,
+    /// Those of these that may be live have the state [`Request::UNCONFIRMED`].
+    remembered: Vec<Request>,
+    pub ledger: Ledger,
+}
+
+/// A request that Google has shown.
+#[derive(Clone)]
+pub struct Shown {
+    pub request: Request,
+    /// Google's own JSON, which is kept only where a command may print it.
+    pub reply: Option<serde_json::Value>,
+}
+
+/// A request that is in doubt.
+#[derive(Clone)]
+pub struct Unsettled {
+    pub request: Request,
+    /// When its entry closes, if nothing shows before. A request that is pending has no such time.
+    pub lapses: Option<Time>,
+}
+
+/// Names one request that has ended, so that `--again` can cover it and nothing that ends later.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Ended {
+    name: String,
+    zone: String,
+    purchase: Option<String>,
+}
+
+impl Ended {
+    pub fn of(request: &Request) -> Self {
+        let (name, zone) = (request.name.clone(), request.zone.clone());
+        Self { name, zone, purchase: purchase_of(request) }
+    }
+}
+
+impl Unsettled {
+    pub fn why(&self) -> String {
+        if self.request.is_unconfirmed() {
+            "another run may have bought it".into()
+        } else if self.request.is_undecided() {
+            format!("it exists, and was still {} when last read", self.request.state)
+        } else {
+            "another run may have cancelled it".into()
+        }
+    }
+}
+
+impl Shown {
+    /// Puts this among `others`, in place of an earlier reading of the same request.
+    pub fn replace_in(self, others: &mut Vec<Self>) {
+        let Some(other) = others.iter_mut().find(|other| other.request.is(&self.request)) else {
+            return others.push(self);
+        };
+        // A calendar request never goes back to being undecided, so such a reading lags.
+        let lags = self.request.is_undecided() && !other.request.is_undecided();
+        if !(lags && self.request.calendar && self.request.created == other.request.created) {
+            *other = self;
+        }
+    }
+}
+
+impl Holdings {
+    /// `unread` are the zones where a read failed.
+    pub fn new(
+        shown: Vec<Shown>,
+        mut ledger: Ledger,
+        unread: &BTreeSet<String>,
+        catalog: &Catalog,
+        now: Time,
+    ) -> Self {
+        let index = Index::new(shown.iter().map(|shown| &shown.request));
+        ledger.catch_up(&index, unread, now);
+        let unshown =
+            ledger.entries.iter().rev().filter(|entry| index.request_for(entry).is_none());
+        let mut remembered = Vec::from_iter(unshown.map(|entry| entry.request(catalog, now)));
+        // A create and an update, or two machines, can each have an entry for one request. The latest
+        // counts.
+        let mut known = BTreeSet::new();
+        remembered.retain(|request| {
+            let identity = (request.name.clone(), request.zone.clone(), request.created);
+            request.is_unconfirmed() || known.insert((identity, purchase_of(request)))
+        });
+        Self { shown, remembered, ledger }
+    }
+
+    pub fn requests(&self) -> impl Iterator<Item = &Request> + Clone {
+        self.shown.iter().map(|shown| &shown.request).chain(&self.remembered)
+    }
+
+    pub fn booking(&self, name: &str) -> Booking<'_> {
+        Booking::new(name, self.requests())
+    }
+
+    pub fn shown_at(&self, id: &Id) -> Option<&Shown> {
+        self.shown.iter().find(|shown| shown.request.is_at(id))
+    }
+
+    /// Adds what a run has learnt since the look.
+    pub fn add(&mut self, shown: Shown) {
+        self.remembered.retain(|old| !(old.is(&shown.request) && old.is_unconfirmed()));
+        shown.replace_in(&mut self.shown);
+    }
+
+    /// The names that a new request may not take. Google may keep a name unique in the whole
+    /// project, and keeps that of an ended request until it is deleted.
+    pub fn names_in_use(&self, now: Time) -> BTreeSet<String> {
+        let live = self.requests().filter(|request| request.is_live(now));
+        let of_live = live.flat_map(|request| [request.name.clone(), booking::name_of(request)]);
+        self.shown.iter().map(|shown| shown.request.name.clone()).chain(of_live).collect()
+    }
+
+    /// True from the moment that gcap sets out to cancel a part that it bought.
+    pub fn is_undone(&self, request: &Request) -> bool {
+        let entry = self.ledger.entry_for(request);
+        entry.is_some_and(|entry| matches!(entry.state, State::Cancelling | State::Undone))
+    }
+
+    /// True if a live request may yet turn out not to be held.
+    pub fn is_in_doubt(&self, request: &Request, now: Time) -> bool {
+        request.is_live(now) && (request.is_undecided() || self.is_undone(request))
+    }
+
+    pub fn unsettled(&self, request: &Request) -> Unsettled {
+        let entry = self.ledger.entry_for(request).filter(|entry| entry.state != State::Held);
+        Unsettled { request: request.clone(), lapses: entry.map(Entry::lapses) }
+    }
+
+    /// What has ended under a name by now. This is what `--again` covers.
+    pub fn ended(&self, name: &str, now: Time) -> Vec<Ended> {
+        let Booking { requests, strays } = self.booking(name);
+        let all = requests.into_iter().chain(strays);
+        all.filter(|request| !request.is_live(now)).map(Ended::of).collect()
+    }
+
+    /// What counts against a budget, but for the requests that a proposal counts itself.
+    pub fn charges(
+        &self,
+        is_proposed: impl Fn(&Request) -> bool,
+        catalog: &Catalog,
+        now: Time,
+    ) -> Vec<Charge> {
+        let billed = self.requests().filter(|it| it.is_billed(now) && !is_proposed(it));
+        billed.map(|it| Charge::of_held(it, it.hourly_price(catalog, now).as_ref())).collect()
+    }
+}

@@ -1,0 +1,190 @@
+//! The ledger: one JSON document for each project, which holds the lock and what gcap has done.
+//!
+//! `docs/architecture.md` describes the format.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::entry::{Entry, State, Terms};
+use crate::domain::lifecycle::Request;
+use crate::domain::time::Time;
+
+const VERSION: u64 = 1;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Ledger {
+    /// The run that has the lock. Only that run writes.
+    pub holder: Option<Holder>,
+    pub entries: Vec<Entry>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Holder {
+    pub run: Uuid,
+    pub renewed_at: Time,
+}
+
+impl Ledger {
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let json: serde_json::Value = serde_json::from_str(text).map_err(|why| why.to_string())?;
+        if json["version"] != VERSION {
+            return Err(format!("this gcap reads version {VERSION}, not {}", json["version"]));
+        }
+        serde_path_to_error::deserialize(json).map_err(|why| why.to_string())
+    }
+
+    pub fn to_json(&self) -> serde_json::Value {
+        let mut json = serde_json::json!(self);
+        json["version"] = VERSION.into();
+        json
+    }
+
+    /// The entries of all these copies, each in its latest revision.
+    pub fn merged(copies: impl IntoIterator<Item = Self>) -> Self {
+        let mut entries = Vec::from_iter(copies.into_iter().flat_map(|copy| copy.entries));
+        entries.sort_by_key(|entry| (entry.revision, entry.written_at));
+        let latest = BTreeMap::from_iter(entries.into_iter().map(|entry| (entry.id, entry)));
+        let mut entries = Vec::from_iter(latest.into_values());
+        entries.sort_by_key(|entry| entry.written_at);
+        Self { holder: None, entries }
+    }
+
+    pub fn entry_for(&self, request: &Request) -> Option<&Entry> {
+        self.entries.iter().rfind(|entry| entry.is_for(request))
+    }
+
+    /// Adds an entry, or replaces the one that has its ID.
+    pub fn put(&mut self, entry: Entry) {
+        match self.entries.iter_mut().find(|old| old.id == entry.id) {
+            Some(old) => revise(old, entry),
+            None => self.entries.push(entry),
+        }
+    }
+
+    pub fn remove(&mut self, id: Uuid) {
+        self.entries.retain(|entry| entry.id != id);
+    }
+
+    /// Writes down a request as Google shows it, whoever bought it.
+    pub fn note(&mut self, request: &Request, now: Time) {
+        let entry = match self.entries.iter().rfind(|entry| entry.is_shown_by(request)) {
+            Some(entry) => entry.caught_up_with(request, now),
+            None => Entry::new(Terms::of(request), State::of(request, now), now),
+        };
+        self.put(entry);
+    }
+
+    /// Writes down that a user has given a request up. That outweighs an undo of it.
+    pub fn note_cancelled(&mut self, request: &Request, now: Time) {
+        self.note(request, now);
+        for entry in self.entries.iter_mut().filter(|entry| entry.is_shown_by(request)) {
+            revise(entry, entry.in_state(State::Cancelled, now));
+        }
+    }
+
+    /// Brings every entry in step with what Google shows. In the zones that are `unread`, it means
+    /// nothing that a request is not shown.
+    pub fn catch_up(&mut self, shown: &Index, unread: &BTreeSet<String>, now: Time) {
+        self.entries.retain_mut(|entry| {
+            let latest = match shown.request_for(entry) {
+                Some(request) => Some(entry.caught_up_with(request, now)),
+                None if unread.contains(&entry.terms.zone) => Some(entry.clone()),
+                None => entry.caught_up_with_nothing(now),
+            };
+            let Some(latest) = latest else { return false };
+            revise(entry, latest);
+            !entry.is_past_keeping(now)
+        });
+    }
+}
+
+fn revise(entry: &mut Entry, new: Entry) {
+    if *entry != new {
+        *entry = Entry { revision: entry.revision.saturating_add(1), ..new };
+    }
+}
+
+/// Requests by name and zone.
+pub struct Index<'a>(BTreeMap<(&'a str, &'a str), &'a Request>);
+
+impl<'a> Index<'a> {
+    pub fn new(requests: impl IntoIterator<Item = &'a Request>) -> Self {
+        Self(requests.into_iter().map(|it| ((&*it.name, &*it.zone), it)).collect())
+    }
+
+    pub fn request_for(&self, entry: &Entry) -> Option<&'a Request> {
+        let request = self.0.get(&(&*entry.terms.name, &*entry.terms.zone)).copied();
+        request.filter(|request| entry.is_shown_by(request))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use chrono::TimeDelta;
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::domain::catalog::Catalog;
+
+    const FIXTURE: &str = include_str!("../../../tests/fixtures/version-1.ledger");
+
+    fn states(ledger: &Ledger) -> Vec<State> {
+        ledger.entries.iter().map(|entry| entry.state).collect()
+    }
+
+    #[test]
+    fn version_1_opens_whole() {
+        let ledger = Ledger::parse(FIXTURE).unwrap();
+        assert_eq!(ledger.to_json(), serde_json::from_str::<serde_json::Value>(FIXTURE).unwrap());
+        let request = ledger.entries[1].request(&Catalog::built_in(), Time::UNIX_EPOCH);
+        assert_eq!(Terms::of(&request), ledger.entries[1].terms);
+        let newer = FIXTURE.replace("\"version\": 1", "\"version\": 2");
+        assert!(Ledger::parse(&newer).unwrap_err().contains("not 2"));
+    }
+
+    #[test]
+    fn entries_that_google_does_not_show_close_by_the_clock() {
+        use State::*;
+        let ledger = Ledger::parse(FIXTURE).unwrap();
+        let after = |minutes, unread: &[&str]| {
+            let (mut ledger, now) = (ledger.clone(), ledger.entries[0].written_at);
+            let unread = unread.iter().map(ToString::to_string).collect();
+            ledger.catch_up(&Index::new([]), &unread, now + TimeDelta::minutes(minutes));
+            states(&ledger)
+        };
+        assert_eq!(after(0, &[]), [Sending, Held, Cancelling, Undone, Cancelled, Unbilled]);
+        assert_eq!(after(59, &[]), [Sending, Cancelled, Undone, Undone, Cancelled, Unbilled]);
+        assert_eq!(after(60, &[]), [Cancelled, Undone, Undone, Cancelled, Unbilled]);
+        assert_eq!(after(60, &["us-east5-a"]), after(0, &[]));
+        // Each window ends on the 17th day. One that is gone after that was billed.
+        assert_eq!(after(416 * 24 * 60, &[])[0], Held);
+        assert_eq!(after(417 * 24 * 60, &[]), []);
+    }
+
+    #[test]
+    fn the_higher_revision_wins_whatever_the_clocks_say() {
+        let old = Ledger::parse(FIXTURE).unwrap();
+        let mut new = old.clone();
+        new.put(old.entries[1].in_state(State::Cancelled, Time::UNIX_EPOCH));
+        for copies in [[old.clone(), new.clone()], [new, old]] {
+            let merged = states(&Ledger::merged(copies));
+            assert!(merged.len() == 6 && !merged.contains(&State::Held), "{merged:?}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn damage_loses_no_entry_in_silence(at in 0..FIXTURE.len(), typed in "[ -~]?") {
+            let mut text = FIXTURE.to_owned();
+            text.replace_range(at..=at, &typed);
+            if let Ok(ledger) = Ledger::parse(&text) {
+                prop_assert_eq!(ledger.entries.len(), 6);
+            }
+        }
+    }
+}

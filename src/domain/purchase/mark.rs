@@ -1,0 +1,106 @@
+//! The mark at the end of a request's description, which says whose the request is:
+//!
+//! ```text
+//! [gcap booking=train purchase=1a2b3c4d part=2/3 check=9f8e7d6c]
+//! ```
+//!
+//! The description is the only field of ours that Google gives back. The check is a hash of the
+//! rest and of the request's name and zone. So a description that is copied to another request, or
+//! typed to look like this, marks nothing. It guards against mistakes, and is no secret.
+
+use ring::digest::{SHA256, digest};
+
+use crate::domain::lifecycle::Request;
+use crate::domain::names::Name;
+
+const OPENING: &str = "[gcap ";
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Mark {
+    pub booking: Name,
+    /// The parts that were bought for one plan have this in common.
+    pub purchase: String,
+    /// Counted from 1.
+    pub part: usize,
+    pub parts: usize,
+}
+
+impl Mark {
+    pub fn of(request: &Request) -> Option<Self> {
+        Self::read(&request.description, &request.name, &request.zone)
+    }
+
+    /// The description for the request that has this name and zone: the user's text, then the mark.
+    pub fn after(&self, text: Option<&str>, name: &str, zone: &str) -> String {
+        let mark = self.spell(name, zone);
+        match text.filter(|text| !text.trim().is_empty()) {
+            Some(text) => format!("{text} {mark}"),
+            None => mark,
+        }
+    }
+
+    pub(super) fn read(description: &str, name: &str, zone: &str) -> Option<Self> {
+        let text = description[description.rfind(OPENING)?..].trim_end();
+        let field = |key| text.split(' ').find_map(|word| word.strip_prefix(key));
+        let (part, parts) = field("part=")?.split_once('/')?;
+        let mark = Self {
+            booking: field("booking=")?.parse().ok()?,
+            purchase: field("purchase=")?.into(),
+            part: part.parse().ok()?,
+            parts: parts.parse().ok()?,
+        };
+        (mark.spell(name, zone) == text).then_some(mark)
+    }
+
+    fn spell(&self, name: &str, zone: &str) -> String {
+        let Self { booking, purchase, part, parts } = self;
+        let fields = format!("booking={booking} purchase={purchase} part={part}/{parts}");
+        let check = short_hash(&format!("{fields} {zone}/{name}"));
+        format!("{OPENING}{fields} check={check}]")
+    }
+}
+
+/// The purchase that a request is a part of, if it has a mark.
+pub fn purchase_of(request: &Request) -> Option<String> {
+    Mark::of(request).map(|mark| mark.purchase)
+}
+
+/// Eight hexadecimal digits.
+pub fn short_hash(text: &str) -> String {
+    let hash = digest(&SHA256, text.as_bytes());
+    hash.as_ref()[..4].iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    const STORED: &str = "night run [gcap booking=train purchase=1a2b3c4d part=2/3 check=d2f7236a]";
+
+    fn mark(booking: &str) -> Mark {
+        Mark { booking: booking.parse().unwrap(), purchase: "1a2b3c4d".into(), part: 2, parts: 3 }
+    }
+
+    #[test]
+    fn a_stored_mark_reads_on_its_own_request_and_on_no_other() {
+        assert_eq!(mark("train").after(Some("night run"), "train-2", "us-east5-a"), STORED);
+        assert_eq!(Mark::read(STORED, "train-2", "us-east5-a"), Some(mark("train")));
+        assert_eq!(Mark::read(STORED, "other", "us-east5-a"), None);
+        assert_eq!(Mark::read(STORED, "train-2", "us-east5-b"), None);
+        assert_eq!(Mark::read(&STORED.replace("train", "other"), "other-2", "us-east5-a"), None);
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn no_text_moves_a_request(before in "\\PC{0,8}", after in "(\\[gcap |\\]|part=|[ \n=/é1]){0,5}") {
+            let text = mark("other").after(Some(&before), "train", "us-east5-a") + &after;
+            let description = mark("train").after(Some(&text), "train", "us-east5-a");
+            prop_assert_eq!(Mark::read(&description, "train", "us-east5-a"), Some(mark("train")));
+            prop_assert_eq!(Mark::read(&text, "unmarked", "us-east5-a"), None);
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! Whether what a booking holds already will do for a search, so that `book` need not buy.
+
+use super::booking::has_every_part;
+use super::holdings::Holdings;
+use super::mark::Mark;
+use super::plan::{Part, Plan};
+use super::receipt::{Outcome, Receipt};
+use crate::domain::catalog::Catalog;
+use crate::domain::expectation::Difference;
+use crate::domain::lifecycle::Request;
+use crate::domain::need::{MARGIN, Need};
+use crate::domain::time::Time;
+
+/// The parts of a live purchase that has the hardware and the length of the need, if there is one.
+///
+/// An insert that is still open counts only if it fits every flag, since the run would send it
+/// again. Otherwise the run waits for it.
+pub fn parts_meeting(
+    need: &Need,
+    plan: &Plan,
+    holdings: &Holdings,
+    catalog: &Catalog,
+    now: Time,
+) -> Vec<Part> {
+    let as_parts = |mut requests: Vec<&Request>| {
+        requests.retain(|request| request.is_billed(now));
+        let is_live = requests.iter().any(|request| request.is_live(now));
+        if !is_live || !has_every_part(&requests) || !need.is_met_by(&requests) {
+            return None;
+        }
+        let parts = requests.iter().map(|request| as_part(request, need, plan));
+        let parts = parts.collect::<Option<Vec<_>>>()?;
+        let is_open = requests.iter().any(|request| request.is_unconfirmed());
+        let may_repeat =
+            matches!(&parts[..], [only] if fits(only, requests[0], need, catalog, now));
+        (!is_open || may_repeat).then_some(parts)
+    };
+    let purchases = holdings.booking(&plan.order.name).purchases();
+    purchases.into_iter().find_map(as_parts).unwrap_or_default()
+}
+
+/// Adds where an earlier run's request lies outside the places or the dates of this search.
+pub fn add_differences<S>(receipt: &mut Receipt<S>, need: &Need) {
+    for line in &mut receipt.lines {
+        if let Outcome::Billed(part) = &mut line.outcome {
+            part.differences.extend(differences(&part.held, need).filter(|_| !part.bought));
+            part.differences.sort();
+        }
+    }
+}
+
+fn differences(request: &Request, need: &Need) -> impl Iterator<Item = Difference> + use<> {
+    let is_in_place = request.zone.parse().is_ok_and(|zone| need.scope.includes(&zone));
+    let is_in_time = request.window.is_none_or(|window| need.bounds.admit(window));
+    let place = (!is_in_place).then_some(Difference::Place);
+    place.into_iter().chain((!is_in_time).then_some(Difference::Dates))
+}
+
+fn as_part(request: &Request, need: &Need, plan: &Plan) -> Option<Part> {
+    let hardware = request.hardware.as_ref()?;
+    let alternative = need.alternative_for(hardware)?.with_count(hardware.count());
+    let order = match Mark::of(request) {
+        Some(mark) if mark.parts > 1 => plan.order.part(mark.part)?,
+        _ => plan.order.clone(),
+    };
+    Some(Part::new(order, alternative.offer(request.zone.parse().ok()?, request.window?)))
+}
+
+/// True if this search could have offered the part now.
+fn fits(part: &Part, request: &Request, need: &Need, catalog: &Catalog, now: Time) -> bool {
+    let offer = &part.offer;
+    let soonest = now + need.notice(&offer.hardware, catalog) - MARGIN;
+    let is_affordable = |cap| offer.cost().is_some_and(|cost| cost.amount <= cap);
+    differences(request, need).next().is_none()
+        && offer.window.start >= soonest
+        && need.max_cost.is_none_or(is_affordable)
+}

@@ -1,0 +1,233 @@
+//! Whether a plan is held, may be bought, or must stop. This is the whole of "once means once".
+
+use std::collections::BTreeSet;
+use std::ptr;
+
+use super::booking::{self, Booking};
+use super::entry::State;
+use super::holdings::{Ended, Holdings, Unsettled};
+use super::mark::{Mark, purchase_of};
+use super::plan::{self, Part, Plan};
+use crate::domain::expectation::Expectation;
+use crate::domain::lifecycle::{Request, Stage};
+use crate::domain::names::Name;
+use crate::domain::time::Time;
+
+pub enum Verdict {
+    Held,
+    /// These may be bought, in this order. Each has a free name and its mark.
+    Missing(Vec<Part>),
+    Stop(Conflict),
+}
+
+pub enum Conflict {
+    /// This request may yet appear, be declined or be undone. Waiting settles that.
+    InDoubt(Box<Unsettled>),
+    /// These are live, and are no part of the plan.
+    InTheWay(Vec<Request>),
+    /// This request was cancelled, has run out, or is a part that Google declined.
+    Ended(Box<Request>),
+}
+
+impl Conflict {
+    /// True if this part is the one that has ended, or another request has its name.
+    pub fn rules_out(&self, part: &Part) -> bool {
+        match self {
+            Self::InDoubt(_) => false,
+            Self::InTheWay(others) => others.iter().any(|other| other.name == *part.order.name),
+            Self::Ended(request) => Expectation::Planned(part).is_met_by(request),
+        }
+    }
+}
+
+/// A plan laid beside what is held.
+pub struct Comparison<'a> {
+    plan: &'a Plan,
+    holdings: &'a Holdings,
+    booking: Booking<'a>,
+    /// For each part, the request that is that part, if there is one. It may be in doubt.
+    pub matches: Vec<Option<&'a Request>>,
+    now: Time,
+}
+
+impl<'a> Comparison<'a> {
+    pub fn new(plan: &'a Plan, holdings: &'a Holdings, now: Time) -> Self {
+        let booking = holdings.booking(&plan.order.name);
+        // The first parts of a run may be over by now. Once the last is, the booking has ended.
+        let is_running = plan.parts.last().is_some_and(|last| now < last.offer.window.end);
+        let find = |(part, number): (&Part, usize)| {
+            let is_this_part = |request: &&Request| match Mark::of(request) {
+                Some(mark) => (mark.part, mark.parts) == (number, plan.parts.len()),
+                None => request.name == *part.order.name,
+            };
+            let all = booking.requests.iter().chain(&booking.strays).copied();
+            all.filter(|request| is_running && request.is_billed(now))
+                .filter(|request| Expectation::Planned(part).is_met_by(request))
+                .find(is_this_part)
+        };
+        let matches = plan.parts.iter().zip(1..).map(find).collect();
+        Self { plan, holdings, booking, matches, now }
+    }
+
+    /// `again` are the ended requests in spite of which the booking may be bought.
+    pub fn verdict(&self, again: &[Ended]) -> Verdict {
+        let others = self.others();
+        let live = Vec::from_iter(others.iter().copied().filter(|it| it.is_live(self.now)));
+        let ended = others.iter().find(|it| self.is_spent(it) && !again.contains(&Ended::of(it)));
+
+        let is_open =
+            |request: &Request| request.is_unconfirmed() || self.holdings.is_undone(request);
+        let is_otherwise_free = live.is_empty() && ended.is_none();
+        let blocks = |(part, request): (&Part, &Option<&'a Request>)| {
+            let request = request.filter(|it| self.holdings.is_in_doubt(it, self.now))?;
+            let may_repeat = is_otherwise_free && self.repeat_of(part, request).is_some();
+            (!may_repeat).then_some(request)
+        };
+        let open = live.iter().copied().find(|request| is_open(request));
+        let doubt = open.or_else(|| self.plan.parts.iter().zip(&self.matches).find_map(blocks));
+        if let Some(request) = doubt {
+            return Verdict::Stop(Conflict::InDoubt(self.holdings.unsettled(request).into()));
+        }
+
+        let missing = self.missing();
+        let is_held = missing.is_empty() && !self.plan.parts.is_empty();
+        let mut in_the_way = live;
+        in_the_way.extend(self.namesakes().filter(|_| !is_held));
+        if !in_the_way.is_empty() {
+            Verdict::Stop(Conflict::InTheWay(in_the_way.into_iter().cloned().collect()))
+        } else if is_held {
+            Verdict::Held
+        } else if let Some(&request) = ended {
+            Verdict::Stop(Conflict::Ended(request.clone().into()))
+        } else {
+            Verdict::Missing(missing)
+        }
+    }
+
+    /// The parts that Google does not show, as they are to be sent. An insert that is open comes
+    /// first, since nothing else may be bought until it is settled.
+    pub fn missing(&self) -> Vec<Part> {
+        let Plan { order, parts, purchase, .. } = self.plan;
+        let purchase = self.matched().find_map(purchase_of).unwrap_or_else(|| purchase.clone());
+        let mut taken = self.holdings.names_in_use(self.now);
+        let (mut repeats, mut new) = (Vec::new(), Vec::new());
+        for ((part, request), number) in parts.iter().zip(&self.matches).zip(1..) {
+            if let Some(request) = request {
+                repeats.extend(self.repeat_of(part, request));
+                continue;
+            }
+            let name = self.free_name(number, &mut taken);
+            let (booking, purchase) = (order.name.clone(), purchase.clone());
+            let mark = Mark { booking, purchase, part: number, parts: parts.len() };
+            let mut part = part.clone();
+            let text = order.options.description.as_deref();
+            part.order.options.description = Some(mark.after(text, &name, &part.offer.zone));
+            part.order.name = name;
+            new.push(part);
+        }
+        [repeats, plan::buying_order(new, self.now)].concat()
+    }
+
+    /// The plan's parts, each with the name that it has at Google or would get now.
+    pub fn named_parts(&self) -> Vec<Part> {
+        let mut taken = self.holdings.names_in_use(self.now);
+        let mut parts = self.plan.parts.clone();
+        for ((part, request), number) in parts.iter_mut().zip(&self.matches).zip(1..) {
+            let name = request.and_then(|request| request.name.parse().ok());
+            let name = name.unwrap_or_else(|| self.free_name(number, &mut taken));
+            // Two bookings must not pour their capacity into one reservation.
+            let is_neighbours = self.namesakes().any(|other| other.name == *part.order.name);
+            let reservation = &mut part.order.options.reservation_name;
+            if is_neighbours && *reservation == Some(plan::reservation_name(&part.order.name)) {
+                *reservation = Some(plan::reservation_name(&name));
+            }
+            part.order.name = name;
+        }
+        parts
+    }
+
+    /// Whether this request is one of the plan's parts.
+    pub fn is_part(&self, request: &Request) -> bool {
+        self.matched().any(|part| ptr::eq(part, request))
+    }
+
+    /// True if any request of the booking is live, or may be.
+    pub fn is_begun(&self) -> bool {
+        self.matched().chain(self.others()).any(|request| request.is_live(self.now))
+    }
+
+    /// The live strays that stop nothing, being of a model that the plan would not take.
+    pub fn unrelated_strays(&self) -> impl Iterator<Item = &'a Request> {
+        self.booking.live_strays(self.now).into_iter().filter(|it| !self.is_of_its_models(it))
+    }
+
+    fn matched(&self) -> impl Iterator<Item = &'a Request> {
+        self.matches.iter().flatten().copied()
+    }
+
+    /// What else there is under the booking's name. Strays count only while a part is missing.
+    fn others(&self) -> Vec<&'a Request> {
+        let is_whole = !self.matches.is_empty() && self.matches.iter().all(Option::is_some);
+        let strays = self.booking.strays.iter().filter(|it| !is_whole && self.is_of_its_models(it));
+        self.booking.requests.iter().chain(strays).copied().filter(|it| !self.is_part(it)).collect()
+    }
+
+    /// The live requests of other bookings that have this booking's name, or a missing part's.
+    fn namesakes(&self) -> impl Iterator<Item = &'a Request> {
+        let Plan { order, parts, .. } = self.plan;
+        let missing = parts.iter().zip(&self.matches).filter(|(_, request)| request.is_none());
+        let names = BTreeSet::from_iter(missing.map(|(part, _)| &*part.order.name));
+        let others = self.others();
+        self.holdings.requests().filter(move |request| {
+            (request.name == *order.name || names.contains(&*request.name))
+                && request.is_live(self.now)
+                && booking::name_of(request) != *order.name
+                && !others.iter().any(|other| ptr::eq(*other, *request))
+        })
+    }
+
+    /// Whether this request, being no part of the plan, uses up the booking's one purchase.
+    fn is_spent(&self, request: &Request) -> bool {
+        match request.stage(self.now) {
+            Stage::Cancelled => !self.holdings.is_undone(request),
+            Stage::Expired => request.is_billed(self.now),
+            // This was never booked, but it leaves a hole in a purchase of which parts are held.
+            Stage::Declined | Stage::Failed => {
+                self.matched().any(|part| purchase_of(part) == purchase_of(request))
+            }
+            _ => false,
+        }
+    }
+
+    fn is_of_its_models(&self, request: &Request) -> bool {
+        match &request.hardware {
+            Some(hardware) => self.plan.models.iter().any(|model| model == hardware.model()),
+            None => request.calendar,
+        }
+    }
+
+    /// The part as an earlier run sent it, if that insert is open and on this part's very terms.
+    fn repeat_of(&self, part: &Part, request: &Request) -> Option<Part> {
+        let entry = self.holdings.ledger.entry_for(request)?;
+        let is_same = Expectation::Planned(part).differences(request).is_empty();
+        let is_open = entry.state == State::Sending && Mark::of(request).is_some();
+        if !is_open || !is_same || part.staleness(self.now).is_some() {
+            return None;
+        }
+        let mut part = part.clone();
+        part.order.name = request.name.parse().ok()?;
+        part.order.options.description = Some(request.description.clone());
+        part.offer.hardware = request.hardware.clone()?;
+        Some(Part { repeats: Some(entry.clone()), ..part })
+    }
+
+    /// Takes the planned name of a part if that is free, or else the first of NAME-r2, NAME-r3...
+    fn free_name(&self, number: usize, taken: &mut BTreeSet<String>) -> Name {
+        let planned = &self.plan.parts[number - 1].order.name;
+        let usual = plan::usual_name(&self.plan.order.name, number, self.plan.parts.len());
+        let usual = usual.as_ref().unwrap_or(planned);
+        let spares = (2..).map(|round| plan::spare_name(usual, round));
+        let mut names = [planned.clone()].into_iter().chain(spares);
+        names.find(|name| taken.insert(name.to_string())).expect("there is no end of names")
+    }
+}

@@ -1,0 +1,167 @@
+//! Finds a booking that meets a need or else buys one: it surveys the market, and tries the offers
+//! in turn, each as a plan of one part. A second is tried only if the first is certainly lost.
+
+use super::apply::is_overtaken;
+use super::buyer::{Buyer, MOST_RESTARTS};
+use super::setback::Setback;
+use super::{Receipt, turn};
+use crate::domain::need::{Alternative, Need};
+use crate::domain::offer::Offer;
+use crate::domain::problems::Problems;
+use crate::domain::purchase::plan::Part;
+use crate::domain::purchase::rerun;
+use crate::domain::purchase::verdict::{Comparison, Conflict};
+use crate::workflow::{Event, Job, Obstacle, PollSchedule, near_misses, policy, survey};
+
+pub struct Search<'a> {
+    pub need: &'a Need,
+    pub buyer: Buyer<'a>,
+    pub schedule: PollSchedule,
+    /// Is shown the parts that could be bought, best first, and says which one may be.
+    pub consent: &'a dyn Fn(&[Part]) -> Option<usize>,
+}
+
+impl Search<'_> {
+    pub async fn run(mut self, job: Job<'_>) -> Receipt {
+        let began = job.now();
+        let has_start =
+            |one: &Alternative| self.need.starts(&one.hardware, job.catalog, began).is_some();
+        let is_in_time = self.need.alternatives.iter().all(has_start);
+        let mut receipt = self.round(job, is_in_time).await;
+        while let Some(setback) = receipt.setback.as_ref().filter(|_| !receipt.is_touched())
+            && (setback.is_outage()
+                || matches!(setback, Setback::AllLost | Setback::Conflict(Conflict::InDoubt(_))))
+            && self.schedule.sleep(job, Obstacle::Setback(setback)).await
+        {
+            receipt = self.round(job, is_in_time).await;
+        }
+        if let Some(Setback::NoWindow { market, near }) = &mut receipt.setback
+            && market.is_complete()
+        {
+            *near = near_misses::find(job.restarted(), &self.buyer.store.project, self.need).await;
+        }
+        rerun::add_differences(&mut receipt, self.need);
+        receipt
+    }
+
+    /// Tries each zone and hardware once.
+    async fn round(&mut self, job: Job<'_>, is_in_time: bool) -> Receipt {
+        let mut lost = Vec::new();
+        for _ in 0..MOST_RESTARTS {
+            let offers = match self.offers(job, is_in_time).await {
+                Ok(Some(offers)) => offers,
+                outcome => return self.buyer.receipt(Vec::new(), outcome.err(), job.now()),
+            };
+            let receipt = self.try_offers(job, offers, &mut lost).await;
+            // An offer can grow stale at the prompt.
+            let is_stale = matches!(receipt.setback, Some(Setback::Stale(_) | Setback::Invalid(_)));
+            if let Some(Setback::AllLost) = receipt.setback {
+                // A run with another ledger may have taken the last window for this very booking.
+                let setback = self.review(job).await.map(|open| open.map(|_| Setback::AllLost));
+                return self.buyer.receipt(Vec::new(), setback.unwrap_or_else(Some), job.now());
+            } else if !is_stale && !is_overtaken(&receipt) {
+                return receipt;
+            }
+        }
+        self.buyer.receipt(Vec::new(), Some(Setback::Overtaken), job.now())
+    }
+
+    /// Gives none if the need is met. Otherwise it gives the open insert that may be sent again, if
+    /// there is one.
+    async fn review(&mut self, job: Job<'_>) -> Result<Option<Vec<Part>>, Setback> {
+        let need = self.need;
+        let meeting =
+            |plan: &_, held: &_| rerun::parts_meeting(need, plan, held, job.catalog, job.now());
+        self.buyer.review(job, meeting).await
+    }
+
+    /// What could be bought, best first, or none if the need is met.
+    async fn offers(
+        &mut self,
+        job: Job<'_>,
+        is_in_time: bool,
+    ) -> Result<Option<Vec<Offer>>, Setback> {
+        let offers_of = |open: Vec<Part>| Vec::from_iter(open.into_iter().map(|part| part.offer));
+        match self.review(job).await? {
+            Some(open) if open.is_empty() => {}
+            settled => return Ok(settled.map(offers_of)),
+        }
+        if !is_in_time {
+            return Err(Setback::TooLate);
+        }
+        let project = &self.buyer.store.project;
+        let market = survey::watch(job.restarted(), project, self.need, self.schedule).await;
+        let offers = market.offers(self.need);
+        // Another run may have taken the last window, or the rest of the budget.
+        if offers.is_empty() || job.policies.have_budget() {
+            match self.review(job).await? {
+                Some(open) if open.is_empty() => {}
+                settled => return Ok(settled.map(offers_of)),
+            }
+        }
+        if offers.is_empty() {
+            return Err(Setback::NoWindow { market: market.into(), near: Vec::new() });
+        }
+        for (region, error) in &market.failures() {
+            job.report(Event::RegionFailed { region, error });
+        }
+        let held = self.buyer.holdings.charges(|_| false, job.catalog, job.now());
+        let allowed = policy::screen(job, &job.policies_on_disk(), &held, offers);
+        allowed.map(Some).map_err(Setback::Forbidden)
+    }
+
+    async fn try_offers(
+        &mut self,
+        job: Job<'_>,
+        mut offers: Vec<Offer>,
+        lost: &mut Vec<Offer>,
+    ) -> Receipt {
+        loop {
+            offers.retain(|offer| !lost.iter().any(|it| it.is_of_same_stock(offer)));
+            let mut parts = Vec::new();
+            for offer in &offers {
+                match self.as_sent(job, offer) {
+                    Ok(part) => parts.push(part),
+                    Err(setback) => lose(job, offer, &setback, lost),
+                }
+            }
+            if parts.is_empty() {
+                return self.buyer.receipt(Vec::new(), Some(Setback::AllLost), job.now());
+            }
+            self.buyer.warn_of_neighbours(job, &parts).await;
+            let Some(chosen) = (self.consent)(&parts) else {
+                parts.truncate(1);
+                return self.buyer.receipt(Vec::new(), Some(Setback::NoConsent(parts)), job.now());
+            };
+
+            let offer = parts.swap_remove(chosen).offer;
+            let agreed = vec![Part::new(self.buyer.plan.order.clone(), offer).shown_at(job.now())];
+            self.buyer.plan.parts.clone_from(&agreed);
+            let receipt = turn::buy(job, &mut self.buyer, &agreed).await;
+            match receipt.setback.as_ref().filter(|setback| setback.is_of_this_window()) {
+                Some(setback) => lose(job, &agreed[0].offer, setback, lost),
+                None => return receipt,
+            }
+            // Each further window is another change, with an ID of its own.
+            self.buyer.plan.order.request_id = None;
+        }
+    }
+
+    /// The part that would buy this offer, unless a limit rules that out before anybody is asked.
+    fn as_sent(&self, job: Job, offer: &Offer) -> Result<Part, Setback> {
+        let Buyer { plan, holdings, skip_validation, .. } = &self.buyer;
+        let plan = plan.with_parts(vec![Part::new(plan.order.clone(), offer.clone())]);
+        let missing = Comparison::new(&plan, holdings, job.now()).missing();
+        let part = missing.into_iter().next().ok_or(Setback::Overtaken)?;
+        let mut problems = Problems::new(*skip_validation);
+        match part.check(job.catalog, job.now(), &mut problems) {
+            Some(_) => Ok(part),
+            None => Err(Setback::Invalid(problems)),
+        }
+    }
+}
+
+fn lose(job: Job, offer: &Offer, setback: &Setback, lost: &mut Vec<Offer>) {
+    job.report(Event::WindowLost { zone: &offer.zone, setback });
+    lost.push(offer.clone());
+}

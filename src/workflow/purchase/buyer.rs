@@ -1,0 +1,186 @@
+//! What `book` and `apply` do before they ask for consent: find out whether there is anything to
+//! buy. Nothing is decided for good here. [`super::turn`] looks again, under the lock.
+
+use std::cell::OnceCell;
+use std::time::Duration;
+
+use super::Receipt;
+use super::lock::Lock;
+use super::look::{self, Focus};
+use super::setback::Setback;
+use super::store::{Access, Store};
+use crate::api::{Call, Collection, Resource};
+use crate::domain::policy::Policies;
+use crate::domain::proposal::{Charge, Proposal};
+use crate::domain::purchase::holdings::{Ended, Holdings};
+use crate::domain::purchase::plan::{Part, Plan};
+use crate::domain::purchase::receipt::Deed;
+use crate::domain::purchase::verdict::{Comparison, Conflict, Verdict};
+use crate::domain::time::Time;
+use crate::workflow::{Backoff, Event, Job, Unavailable, lookup};
+
+/// How often a run starts over because another has changed the booking meanwhile.
+pub const MOST_RESTARTS: usize = 8;
+const TIME_TO_WARN: Duration = Duration::from_secs(5);
+
+/// One run of `book` or `apply`, with what it knows so far.
+pub struct Buyer<'a> {
+    pub store: &'a Store,
+    pub plan: Plan,
+    /// As of the last look.
+    pub holdings: Holdings,
+    pub skip_validation: bool,
+    pub(super) focus: Focus,
+    /// The ended requests in spite of which the booking may be bought.
+    again: OnceCell<Vec<Ended>>,
+}
+
+/// The policies as they stand on disk, and what the project holds besides the plan.
+pub(super) struct Rules {
+    pub policies: Policies,
+    pub held: Vec<Charge>,
+}
+
+pub enum Again {
+    /// In spite of these alone. With none, the booking is bought once for good.
+    Despite(Vec<Ended>),
+    /// In spite of whatever has ended when the run first looks.
+    Now,
+}
+
+impl<'a> Buyer<'a> {
+    pub fn new(store: &'a Store, plan: Plan, again: Again, skip_validation: bool) -> Self {
+        let expected = plan.parts.iter().map(Part::id).collect();
+        let focus = Focus { expected, ..Focus::on(&plan.order.name) };
+        let again = match again {
+            Again::Despite(ended) => ended.into(),
+            Again::Now => OnceCell::new(),
+        };
+        Self { store, plan, holdings: Holdings::default(), skip_validation, focus, again }
+    }
+
+    /// Looks until nothing is in doubt, or the timeout. It gives the parts that may be bought, or
+    /// none at all if the plan is held. `choose` sets the plan's parts, given what is held.
+    pub async fn review(
+        &mut self,
+        job: Job<'_>,
+        choose: impl Fn(&Plan, &Holdings) -> Vec<Part>,
+    ) -> Result<Option<Vec<Part>>, Setback> {
+        job.report(Event::CheckingName(&self.plan.order.name));
+        let (job, mut pauses) = (job.restarted(), Backoff::default());
+        let mut doubt = None;
+        loop {
+            let setback = match self.review_once(job, &choose).await {
+                Err(Setback::Conflict(Conflict::InDoubt(request))) => {
+                    job.report(Event::AwaitingRequest(&request));
+                    doubt = Some(request.clone());
+                    Setback::Conflict(Conflict::InDoubt(request))
+                }
+                Err(setback) if setback.is_outage() => {
+                    job.report(Event::AwaitingService(&setback));
+                    setback
+                }
+                outcome => return outcome,
+            };
+            if !pauses.sleep(job).await {
+                // A read that fails leaves a request as much in doubt as it was.
+                return Err(doubt.map_or(setback, |it| Setback::Conflict(Conflict::InDoubt(it))));
+            }
+        }
+    }
+
+    async fn review_once(
+        &mut self,
+        job: Job<'_>,
+        choose: impl Fn(&Plan, &Holdings) -> Vec<Part>,
+    ) -> Result<Option<Vec<Part>>, Setback> {
+        let sight = look::without_lock(job, self.store, &self.focus).await;
+        let plan = self.plan.with_parts(choose(&self.plan, &sight.holdings));
+        let comparison = Comparison::new(&plan, &sight.holdings, job.now());
+        // No run undoes a plan that is whole, so that much is certain without the lock.
+        let is_held = matches!(comparison.verdict(&[]), Verdict::Held);
+        let is_begun = comparison.is_begun();
+        self.holdings = if is_held {
+            sight.gap.iter().for_each(|why| job.report(Event::GoingOnWithout(why)));
+            sight.holdings
+        } else if !is_begun || self.store.access == Access::Read {
+            sight.enough(job, self.store)?
+        } else {
+            // Another run may be half way through this booking, or about to undo it.
+            self.look_in_turn(job).await.map_err(Setback::Unlocked)?
+        };
+        self.plan.parts = choose(&self.plan, &self.holdings);
+        self.missing(job.now())
+    }
+
+    async fn look_in_turn(&self, job: Job<'_>) -> Result<Holdings, Unavailable> {
+        let lock = Lock::take(job, self.store).await?;
+        lock.during(job, look::under_lock(job.restarted(), &lock, &self.focus)).await.whole()
+    }
+
+    /// The verdict on the last look, in the form that [`Self::review`] gives it.
+    pub(super) fn missing(&self, now: Time) -> Result<Option<Vec<Part>>, Setback> {
+        let again = self.again.get_or_init(|| self.holdings.ended(&self.plan.order.name, now));
+        match self.compare(now).verdict(again) {
+            Verdict::Held => Ok(None),
+            Verdict::Missing(parts) => Ok(Some(parts)),
+            Verdict::Stop(conflict) => Err(Setback::Conflict(conflict)),
+        }
+    }
+
+    pub(super) fn compare(&self, now: Time) -> Comparison<'_> {
+        Comparison::new(&self.plan, &self.holdings, now)
+    }
+
+    /// The policies bind the booking as a whole, which no single part shows.
+    pub(super) fn check_policies(&self, job: Job, missing: &[Part]) -> Result<Rules, Setback> {
+        let (comparison, now) = (self.compare(job.now()), job.now());
+        let held = self.holdings.charges(|it| comparison.is_part(it), job.catalog, now);
+        let policies = job.policies_on_disk();
+        match policies.check(&Proposal::of_parts(missing, &self.plan.parts), &held, now) {
+            breaches if breaches.is_empty() => Ok(Rules { policies, held }),
+            breaches => Err(Setback::Forbidden(breaches)),
+        }
+    }
+
+    /// `deeds` are what this run did.
+    pub(super) fn receipt(
+        &self,
+        deeds: Vec<(Part, Deed)>,
+        setback: Option<Setback>,
+        now: Time,
+    ) -> Receipt {
+        let is_lost = |part: &&Part| setback.as_ref().is_some_and(|it| it.rules_out(part));
+        let lost = self.plan.parts.iter().filter(is_lost).map(|part| (part.clone(), Deed::Lost));
+        let deeds = Vec::from_iter(lost.chain(deeds));
+        Receipt::new(&self.plan, &self.holdings, &deeds, setback, now)
+    }
+
+    /// Says what the user should know before a prompt for one of these parts.
+    pub(super) async fn warn_of_neighbours(&self, job: Job<'_>, parts: &[Part]) {
+        for held in self.compare(job.now()).unrelated_strays() {
+            job.report(Event::Unrelated { held, booking: &self.plan.order.name });
+        }
+
+        // Capacity that is bought under the name of a reservation is added to it. Reading those
+        // takes a permission that buying does not, so a failure is passed over.
+        let list = Call::list(Collection::Reservations, &self.store.project, None);
+        let is_taken = |reservation: &Resource| {
+            parts.iter().filter(|it| it.repeats.is_none()).any(|Part { order, offer, .. }| {
+                order.options.reservation_name.as_deref() == Some(reservation.name())
+                    && *offer.zone == *reservation.zone()
+            })
+        };
+        let taken = lookup::matching(job.restarted().within(TIME_TO_WARN), list, is_taken).await;
+        for one in taken.iter().flat_map(|taken| &taken.resources) {
+            job.report(Event::ReservationTaken { name: one.name(), zone: one.zone() });
+        }
+    }
+}
+
+/// Fails if any of these can no longer be bought on the terms that were shown.
+pub(super) fn check_staleness(parts: &[Part], now: Time) -> Result<(), Setback> {
+    let stale = |part: &Part| Some((part.clone(), part.staleness(now)?));
+    let stale = Vec::from_iter(parts.iter().filter_map(stale));
+    if stale.is_empty() { Ok(()) } else { Err(Setback::Stale(stale)) }
+}

@@ -1,0 +1,151 @@
+//! Cancels a booking, and finds out what stays held.
+//!
+//! A cancel has a deadline, so nothing stands in its way: it sends for what it can see, and only
+//! then takes the lock to look again. What it cannot be sure of by then is reported as a doubt.
+
+use std::time::Duration;
+
+use futures_util::future::join_all;
+
+use super::lock::Lock;
+use super::look::{self, Focus, Sight};
+use super::store::{Access, Store};
+use crate::domain::lifecycle::{Request, Stage};
+use crate::domain::names::{Name, Zone};
+use crate::domain::purchase::booking::Booking;
+use crate::domain::purchase::holdings::Unsettled;
+use crate::domain::status::Status;
+use crate::workflow::change::{Change, Failure, PendingChange};
+use crate::workflow::{Backoff, Event, Job, LONGEST_LAG, Unavailable};
+
+/// How long the first look may take. Whatever it misses, the second one finds.
+const GLANCE: Duration = Duration::from_secs(5);
+
+pub struct Target<'a> {
+    pub store: &'a Store,
+    pub name: &'a Name,
+    pub zone: Option<&'a Zone>,
+}
+
+pub struct Cancellation {
+    /// One for each request that was live.
+    pub releases: Vec<Release>,
+    /// The last look. It may have a gap, or show a request that may yet appear.
+    pub sight: Sight,
+    /// There was no consent to cancel the last of `releases`.
+    pub is_declined: bool,
+}
+
+pub struct Release {
+    pub status: Status,
+    pub outcome: Released,
+}
+
+pub enum Released {
+    /// It is past cancelling, by gcap's reading of the rules, or there was no consent.
+    Unsent,
+    Cancelled,
+    Failed(PendingChange, Failure),
+}
+
+impl Target<'_> {
+    /// `consent` is shown each batch of live requests, and says whether they may be cancelled.
+    pub async fn cancel(&self, job: Job<'_>, consent: impl Fn(&[Status]) -> bool) -> Cancellation {
+        let first = if self.store.access == Access::Read { job } else { job.within(GLANCE) };
+        let mut sight = look::without_lock(first, self.store, &Focus::on(self.name)).await;
+        let mut releases = Vec::new();
+        loop {
+            let found = self.newly_live(job, &sight, &releases);
+            let is_declined = !consent(&found);
+            if is_declined {
+                let unsent = |status| Release { status, outcome: Released::Unsent };
+                releases.extend(found.into_iter().map(unsent));
+                return Cancellation { releases, sight, is_declined };
+            }
+            // All at once, so that one zone that hangs costs no other its deadline.
+            releases.extend(join_all(found.into_iter().map(|status| release(job, status))).await);
+            sight = self.settle(job.restarted(), &releases).await;
+            if self.newly_live(job, &sight, &releases).is_empty() {
+                return Cancellation { releases, sight, is_declined };
+            }
+        }
+    }
+
+    pub fn booking<'s>(&self, sight: &'s Sight) -> Booking<'s> {
+        let mut booking = Booking::typed(self.name, sight.holdings.requests());
+        let is_here = |it: &&Request| self.zone.is_none_or(|zone| it.zone == **zone);
+        booking.requests.retain(is_here);
+        booking.strays.retain(is_here);
+        booking
+    }
+
+    /// The requests that an insert may yet make. Among them are gcap 0.1's claims on parts.
+    pub fn awaited(&self, sight: &Sight) -> Vec<Unsettled> {
+        let Booking { requests, strays } = self.booking(sight);
+        let open = requests.into_iter().chain(strays).filter(|request| request.is_unconfirmed());
+        open.map(|request| sight.holdings.unsettled(request)).collect()
+    }
+
+    /// A draft holds nothing, and is left out.
+    fn newly_live(&self, job: Job, sight: &Sight, releases: &[Release]) -> Vec<Status> {
+        let (project, now) = (&self.store.project, job.now());
+        let mut live = self.booking(sight).live(now);
+        live.retain(|request| !request.is_unconfirmed() && request.stage(now) != Stage::Draft);
+        live.retain(|request| releases.iter().all(|it| !it.status.held.is(request)));
+        let status = |it: &Request| Status::new(project.clone(), it.clone(), &[], job.catalog, now);
+        live.into_iter().map(status).collect()
+    }
+
+    /// Looks until there is more to cancel, or no doubt is left, or waiting is of no more use.
+    async fn settle(&self, job: Job<'_>, releases: &[Release]) -> Sight {
+        let (for_outages, mut pauses) = (job.within(LONGEST_LAG), Backoff::default());
+        loop {
+            let sight = self.look_in_turn(job, releases).await;
+            let is_outage = sight.gap.as_ref().is_some_and(Unavailable::is_transient);
+            let awaited = self.awaited(&sight);
+            awaited.first().inspect(|request| job.report(Event::AwaitingRequest(request)));
+            let is_worth_waiting = self.newly_live(job, &sight, releases).is_empty()
+                && (!awaited.is_empty() || (is_outage && !for_outages.is_out_of_time()));
+            if !is_worth_waiting || !pauses.sleep(job).await {
+                return sight;
+            }
+        }
+    }
+
+    /// It also writes down what was cancelled, so that not even a delete lets it be bought again.
+    async fn look_in_turn(&self, job: Job<'_>, releases: &[Release]) -> Sight {
+        let focus = Focus::on(self.name);
+        let lock = match Lock::take(job, self.store).await {
+            Ok(lock) => lock,
+            Err(why) => {
+                let sight = look::without_lock(job.restarted(), self.store, &focus).await;
+                return Sight { gap: Some(why), ..sight };
+            }
+        };
+        let look = async {
+            let sight = look::under_lock(job.restarted(), &lock, &focus).await;
+            for release in releases.iter().filter(|it| matches!(it.outcome, Released::Cancelled)) {
+                lock.amend(|ledger| ledger.note_cancelled(&release.status.held, job.now()));
+            }
+            sight
+        };
+        lock.during(job, look).await
+    }
+}
+
+async fn release(job: Job<'_>, status: Status) -> Release {
+    let Some(id) = status.id().filter(|_| status.may_yet_be_cancelled()) else {
+        return Release { status, outcome: Released::Unsent };
+    };
+    let change = Change::new(job.restarted(), id.clone(), None);
+    let outcome = match change.cancel().await {
+        Ok(_) => Released::Cancelled,
+        Err(unknown @ Failure::Unknown(_)) => {
+            return Release { status, outcome: Released::Failed(change.pending(), unknown) };
+        }
+        Err(_) if change.finds_it_ended().await => Released::Cancelled,
+        Err(failure) => Released::Failed(change.pending(), failure),
+    };
+    job.report(Event::Settled(&id));
+    Release { status, outcome }
+}

@@ -1,0 +1,144 @@
+//! A look reads the project's requests and its ledger together.
+//!
+//! A list may lag. So whatever the ledger has heard of lately, and whatever the run expects, is
+//! read directly as well.
+
+use std::collections::BTreeSet;
+
+use futures_util::future::join_all;
+
+use super::lock::Lock;
+use super::store::{Access, Store};
+use crate::api::{Call, Collection, Resource};
+use crate::domain::lifecycle::Request;
+use crate::domain::names::{Id, Name};
+use crate::domain::purchase::holdings::{Holdings, Shown};
+use crate::domain::purchase::ledger::{Index, Ledger};
+use crate::domain::purchase::{booking, claim};
+use crate::workflow::{Event, Job, Unavailable, lookup};
+
+/// What a run is after. The default is the whole project, as a budget needs it.
+#[derive(Clone, Default)]
+pub struct Focus {
+    pub booking: Option<Name>,
+    /// Where its requests would be, if a run with another ledger had just made them.
+    pub expected: BTreeSet<Id>,
+    /// Those that this run has bought, which no lagging read may hide from it.
+    pub bought: Vec<Shown>,
+}
+
+/// What a look came to.
+pub struct Sight {
+    pub holdings: Holdings,
+    /// The first thing that could not be read. There may then be more than `holdings` shows.
+    pub gap: Option<Unavailable>,
+}
+
+impl Sight {
+    pub fn whole(self) -> Result<Holdings, Unavailable> {
+        self.gap.map_or(Ok(self.holdings), Err)
+    }
+
+    /// The same, but a dry run needs no ledger.
+    pub fn enough(self, job: Job, store: &Store) -> Result<Holdings, Unavailable> {
+        match &self.gap {
+            Some(why) if store.access == Access::Read && why.is_of_the_ledger() => {
+                job.report(Event::GoingOnWithout(why));
+                Ok(self.holdings)
+            }
+            _ => self.whole(),
+        }
+    }
+}
+
+impl Focus {
+    pub fn on(booking: &Name) -> Self {
+        Self { booking: Some(booking.clone()), ..Self::default() }
+    }
+
+    pub fn keep(&self, job: Job, resource: Resource) -> Shown {
+        let request = resource.request(job.catalog);
+        let is_near = |name: &Name| booking::may_concern(&request, name);
+        let reply = self.booking.as_ref().is_some_and(is_near).then_some(resource.0);
+        Shown { request, reply }
+    }
+
+    /// gcap 0.1 claimed the request NAME-2 under its own name, or under NAME.
+    fn claimed_as(&self) -> Vec<Name> {
+        let parts = self.expected.iter().map(|id| id.name.clone());
+        let whole =
+            self.booking.as_deref().and_then(|it| booking::without_number(it)?.parse().ok());
+        BTreeSet::from_iter(parts.chain(self.booking.clone()).chain(whole)).into_iter().collect()
+    }
+}
+
+/// Another run may be in the middle of its turn, so this is no ground on which to buy.
+pub async fn without_lock(job: Job<'_>, store: &Store, focus: &Focus) -> Sight {
+    let (listed, list_gap) = list(job, store, focus).await;
+    let (ledger, read) = store.read(job).await;
+    let sight = complete(job, store, focus, listed, ledger).await;
+    Sight { gap: list_gap.or(read.err()).or(sight.gap), ..sight }
+}
+
+/// This also brings the ledger in step with what it sees, such as a request that has shown.
+pub(super) async fn under_lock(job: Job<'_>, lock: &Lock<'_>, focus: &Focus) -> Sight {
+    let (listed, list_gap) = list(job, lock.store, focus).await;
+    let sight = complete(job, lock.store, focus, listed, lock.ledger()).await;
+    lock.amend(|ledger| ledger.clone_from(&sight.holdings.ledger));
+    Sight { gap: list_gap.or(sight.gap), ..sight }
+}
+
+/// For a command that has listed the project's requests already.
+pub async fn beside_list(job: Job<'_>, store: &Store, listed: Vec<Request>) -> Sight {
+    let listed = listed.into_iter().map(|request| Shown { request, reply: None }).collect();
+    let (ledger, read) = store.read(job).await;
+    let sight = complete(job, store, &Focus::default(), listed, ledger).await;
+    Sight { gap: read.err().or(sight.gap), ..sight }
+}
+
+async fn list(job: Job<'_>, store: &Store, focus: &Focus) -> (Vec<Shown>, Option<Unavailable>) {
+    let (call, mut listed) = (Call::list(Collection::Requests, &store.project, None), Vec::new());
+    let gap = match lookup::each(job, call, |resource| listed.push(focus.keep(job, resource))).await
+    {
+        Ok(zones) => (!zones.is_empty()).then_some(Unavailable::Zones(zones)),
+        Err(error) => Some(Unavailable::Requests(error)),
+    };
+    (listed, gap)
+}
+
+async fn complete(
+    job: Job<'_>,
+    store: &Store,
+    focus: &Focus,
+    mut shown: Vec<Shown>,
+    mut ledger: Ledger,
+) -> Sight {
+    let mut gap = None;
+    match store.claims(job, &focus.claimed_as()).await {
+        Ok(claims) => claim::take_into(&mut ledger, claims, job.now()),
+        Err(why) => gap = Some(why),
+    }
+    focus.bought.iter().for_each(|bought| bought.clone().replace_in(&mut shown));
+
+    let (listed, now) = (Index::new(shown.iter().map(|shown| &shown.request)), job.now());
+    let unsure = ledger.entries.iter().filter(|entry| {
+        entry.is_recent(now) || (entry.is_running(now) && listed.request_for(entry).is_none())
+    });
+    let mut ids = focus.expected.clone();
+    ids.extend(unsure.filter_map(|entry| entry.request_at(&store.project)));
+    let reads = join_all(ids.iter().map(|id| job.get(Collection::Requests, id))).await;
+
+    let mut unread = BTreeSet::new();
+    for (id, read) in ids.iter().zip(reads) {
+        match read {
+            Ok(Some(resource)) => focus.keep(job, resource).replace_in(&mut shown),
+            Ok(None) => {}
+            Err(error) => {
+                unread.insert(id.zone.to_string());
+                gap.get_or_insert(Unavailable::Requests(error));
+            }
+        }
+    }
+    // The reads may have taken long, and they prove nothing of the time after they began.
+    Sight { holdings: Holdings::new(shown, ledger, &unread, job.catalog, now), gap }
+}

@@ -1,0 +1,28 @@
+//! Everything that spends money or gives it back, and the ledger that keeps count.
+//!
+//! Runs take turns, under one lock for each project. They never help one another, so no code here
+//! asks who else is buying. `domain/purchase` defines the words.
+//!
+//! | File | Job |
+//! |---|---|
+//! | [`turn`] | **Start here.** The sequence that buys a plan, and the four rules that it keeps |
+//! | [`buyer`] | What a run does before it asks for consent: find out whether there is anything to buy |
+//! | [`book`], [`apply`] | Choose or confirm the parts, get consent, and take a turn |
+//! | [`cancel`] | Cancels first, and locks afterwards |
+//! | [`direct`] | gcloud's `create`, `update` and `delete`, as far as they bear on a budget |
+//! | [`look`] | Reads Google and the ledger together |
+//! | [`lock`], [`store`] | The lock, and the folder and buckets that hold the ledger |
+//! | [`setback`] | Why a run stops short |
+
+pub mod apply;
+pub mod book;
+pub mod buyer;
+pub mod cancel;
+pub mod direct;
+mod lock;
+pub mod look;
+pub mod setback;
+pub mod store;
+mod turn;
+
+pub type Receipt = crate::domain::purchase::receipt::Receipt<setback::Setback>;

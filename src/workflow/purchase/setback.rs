@@ -1,0 +1,130 @@
+//! A setback is why a run stopped before it held all of its plan.
+
+use crate::api;
+use crate::domain::lifecycle::Stage;
+use crate::domain::names::{Id, Name};
+use crate::domain::offer::Offer;
+use crate::domain::policy::Breach;
+use crate::domain::problems::Problems;
+use crate::domain::purchase::plan::{Part, Stale};
+use crate::domain::purchase::verdict::Conflict;
+use crate::workflow::change::{Failure, PendingChange};
+use crate::workflow::{Backoff, Event, Job, Market, Unavailable};
+
+pub enum Setback {
+    /// No window could start within the dates that were given.
+    TooLate,
+    /// With what could be had instead.
+    NoWindow {
+        market: Box<Market>,
+        near: Vec<Offer>,
+    },
+    /// Windows were offered, and none could be had.
+    AllLost,
+    /// These would have been bought.
+    NoConsent(Vec<Part>),
+    /// Another run changed the booking after consent was given, so that is to be had anew.
+    Overtaken,
+    Stale(Vec<(Part, Stale)>),
+    /// Advice did not say whether this part is still on offer.
+    Unconfirmed(Box<Id>, api::Error),
+    Unavailable(Unavailable),
+    /// Something of the booking is live, and another run may be changing it.
+    Unlocked(Unavailable),
+    Conflict(Conflict),
+    /// The booking that this one was to follow no longer ends at its start.
+    NothingToFollow(Name),
+    Invalid(Problems),
+    Forbidden(Vec<Breach>),
+    /// Google has certainly not given this part.
+    Refused(Box<PendingChange>, Failure),
+    /// A part's line in the receipt says what is wrong with it.
+    InReceipt,
+}
+
+impl Setback {
+    /// True if trying again later might get past it.
+    pub fn is_outage(&self) -> bool {
+        match self {
+            Self::Unavailable(why) | Self::Unlocked(why) => why.is_transient(),
+            Self::Unconfirmed(_, error) | Self::Refused(_, Failure::Refused(error)) => {
+                error.cause.is_transient()
+            }
+            _ => false,
+        }
+    }
+
+    /// True if another run may be changing the booking, or may have.
+    pub fn leaves_doubt(&self) -> bool {
+        matches!(
+            self,
+            Self::Conflict(Conflict::InDoubt(_))
+                | Self::Unlocked(_)
+                | Self::Unavailable(Unavailable::LockLost)
+        )
+    }
+
+    /// True if a part is certainly not to be had, so that the others are of no use.
+    pub fn is_loss(&self) -> bool {
+        match self {
+            Self::Refused(_, Failure::Refused(error)) => {
+                error.refusal().is_some() && !error.is(401) && !self.is_outage()
+            }
+            Self::Conflict(conflict) => !matches!(conflict, Conflict::InDoubt(_)),
+            Self::Refused(..) | Self::Stale(_) | Self::Invalid(_) => true,
+            Self::NothingToFollow(_) | Self::Forbidden(_) => true,
+            _ => false,
+        }
+    }
+
+    /// True if it names this part as one that is not to be had.
+    pub fn rules_out(&self, part: &Part) -> bool {
+        match self {
+            Self::Stale(parts) => parts.iter().any(|(stale, _)| stale.is_same_as(part)),
+            Self::Conflict(conflict) => conflict.rules_out(part),
+            _ => false,
+        }
+    }
+
+    /// True if another window may be tried. A cancel, or a refusal that no zone can cure, rules
+    /// that out.
+    pub fn is_of_this_window(&self) -> bool {
+        match self {
+            Self::Refused(_, Failure::Failed(errors)) => {
+                !errors.iter().any(|error| api::holds_in_every_zone(error))
+            }
+            Self::Refused(_, Failure::Ended(held)) => {
+                matches!(held.reported_stage(), Stage::Declined | Stage::Failed)
+            }
+            Self::Refused(_, Failure::Refused(error)) => error.refusal().is_some_and(|no| {
+                matches!(no.status, 400 | 412) && !api::holds_in_every_zone(&no.message)
+            }),
+            _ => false,
+        }
+    }
+}
+
+/// Tries again through outages, until the job's time is up.
+pub async fn through_outages<T>(
+    job: Job<'_>,
+    mut attempt: impl AsyncFnMut() -> Result<T, Setback>,
+) -> Result<T, Setback> {
+    let mut pauses = Backoff::default();
+    loop {
+        match attempt().await {
+            Err(setback) if setback.is_outage() => {
+                job.report(Event::AwaitingService(&setback));
+                if !pauses.sleep(job).await {
+                    return Err(setback);
+                }
+            }
+            outcome => return outcome,
+        }
+    }
+}
+
+impl From<Unavailable> for Setback {
+    fn from(why: Unavailable) -> Self {
+        Self::Unavailable(why)
+    }
+}

@@ -1,0 +1,300 @@
+//! Where a project's ledger is kept: a copy in the state folder, and one in each bucket.
+//!
+//! A run heeds every copy that it knows of. That way a run with a bucket and one without still
+//! meet on one machine.
+
+use std::cell::OnceCell;
+use std::fs::{self, File, TryLockError};
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use futures_util::future::try_join_all;
+use serde_json::json;
+use uuid::Uuid;
+
+use crate::api::{self, Bucket, Object};
+use crate::domain::names::{Name, Project};
+use crate::domain::purchase::claim;
+use crate::domain::purchase::entry::Entry;
+use crate::domain::purchase::ledger::Ledger;
+use crate::private_folder::PrivateFolder;
+use crate::workflow::{Event, Job, LONGEST_LAG, Unavailable};
+
+/// No booking has this name, so it cannot be taken for a claim.
+const OBJECT: &str = "gcap.ledger";
+const REHEARSALS_KEPT_FOR: Duration = Duration::from_hours(7 * 24);
+
+pub struct Store {
+    pub project: Project,
+    pub access: Access,
+    /// The user's state folder, if there is one.
+    folder: Option<PathBuf>,
+    buckets: Vec<Bucket>,
+    /// gcap writes no claims, so one reading lasts for the run.
+    claims: OnceCell<Vec<Entry>>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Access {
+    /// The run changes nothing, so it neither writes nor waits for the lock.
+    Read,
+    /// The run goes on where there is nowhere to write.
+    Write,
+    /// The run stops unless at least one copy can be written.
+    Lasting,
+}
+
+/// One bucket's copy.
+#[derive(Default)]
+pub(super) struct Stored {
+    pub ledger: Ledger,
+    /// It changes with every write, and is missing where nothing is stored.
+    pub generation: Option<String>,
+}
+
+pub(super) enum FolderLock {
+    /// The system releases this when the file closes, even if the process is killed.
+    Held(#[expect(dead_code, reason = "it is kept open")] File),
+    Taken,
+    /// The run does without the folder.
+    Unusable,
+}
+
+impl Store {
+    pub fn new(
+        project: Project,
+        access: Access,
+        folder: Option<PathBuf>,
+        buckets: Vec<Bucket>,
+    ) -> Self {
+        Self { project, access, folder, buckets, claims: OnceCell::new() }
+    }
+
+    pub fn folder(&self) -> Option<&Path> {
+        self.folder.as_deref()
+    }
+
+    pub fn buckets(&self) -> &[Bucket] {
+        &self.buckets
+    }
+
+    /// All copies as one, without the lock. It gives what it could read beside any failure.
+    pub(super) async fn read(&self, job: Job<'_>) -> (Ledger, Result<(), Unavailable>) {
+        let mut copies = Vec::new();
+        let in_buckets = self.read_buckets(job).await;
+        let in_buckets = in_buckets.map(|all| copies.extend(all.into_iter().map(|it| it.ledger)));
+        let in_folder = self.read_folder(job).map(|ledger| copies.push(ledger));
+        (Ledger::merged(copies), in_buckets.and(in_folder))
+    }
+
+    pub(super) async fn read_buckets(&self, job: Job<'_>) -> Result<Vec<Stored>, Unavailable> {
+        try_join_all(self.buckets.iter().map(|bucket| self.read_bucket(job, bucket))).await
+    }
+
+    pub(super) async fn read_bucket(
+        &self,
+        job: Job<'_>,
+        bucket: &Bucket,
+    ) -> Result<Stored, Unavailable> {
+        let name = self.object(job, OBJECT);
+        let Some(Object { text, generation }) = download(job, bucket, &name).await? else {
+            return Ok(Stored::default());
+        };
+        let ledger = Ledger::parse(&text).map_err(damaged(format!("{bucket}{name}")))?;
+        Ok(Stored { ledger, generation: Some(generation) })
+    }
+
+    /// Gives the new generation, or none if the copy is no longer at `generation`.
+    pub(super) async fn swap_in_bucket(
+        &self,
+        job: Job<'_>,
+        bucket: &Bucket,
+        generation: Option<&str>,
+        ledger: &Ledger,
+    ) -> Result<Option<String>, Unavailable> {
+        match job.send(&bucket.write(&self.object(job, OBJECT), generation, ledger.to_json())).await
+        {
+            Ok(written) => Ok(Some(written.generation)),
+            Err(error) if error.is(412) => Ok(None),
+            Err(error) => Err(refused(bucket, error)),
+        }
+    }
+
+    pub(super) fn read_folder(&self, job: Job) -> Result<Ledger, Unavailable> {
+        let Some(folder) = self.ledgers(job) else { return Ok(Ledger::default()) };
+        let path = folder.join(self.file(job, "json"));
+        match self.in_folder(job, &path, read_file(&path))?.flatten() {
+            Some(text) => Ledger::parse(&text).map_err(damaged(path.display().to_string())),
+            None => Ok(Ledger::default()),
+        }
+    }
+
+    /// Only the holder of the folder's lock may call this.
+    pub(super) fn write_folder(&self, job: Job, ledger: &Ledger) -> Result<(), Unavailable> {
+        let Some(path) = self.ledgers(job) else { return Ok(()) };
+        let write = |folder: PrivateFolder| {
+            folder.write(&self.file(job, "json"), ledger.to_json().to_string().as_bytes())?;
+            if job.client.transport.emulator_id.get().is_some() {
+                // Another run may be tidying too.
+                drop(folder.remove_older_than(REHEARSALS_KEPT_FOR));
+            }
+            Ok(())
+        };
+        self.in_folder(job, &path, PrivateFolder::create(&path).and_then(write)).map(drop)
+    }
+
+    /// Does not block.
+    pub(super) fn lock_folder(&self, job: Job) -> Result<FolderLock, Unavailable> {
+        let Some(path) = self.ledgers(job) else {
+            return match self.depends_on_folder() {
+                true => Err(Unavailable::Folder("there is no home folder".into())),
+                false => Ok(FolderLock::Unusable),
+            };
+        };
+        let lock = || {
+            PrivateFolder::create(&path)?;
+            let file = File::create(path.join(self.file(job, "lock")))?;
+            match file.try_lock() {
+                Ok(()) => Ok(FolderLock::Held(file)),
+                Err(TryLockError::WouldBlock) => Ok(FolderLock::Taken),
+                Err(TryLockError::Error(error)) => Err(error),
+            }
+        };
+        Ok(self.in_folder(job, &path, lock())?.unwrap_or(FolderLock::Unusable))
+    }
+
+    /// Tries the folder's lock, and reads its copy. False if a run would do without the folder.
+    pub fn check_folder(&self, job: Job) -> Result<bool, Unavailable> {
+        self.read_folder(job)?;
+        Ok(!matches!(self.lock_folder(job)?, FolderLock::Unusable))
+    }
+
+    /// Reads the bucket's copy. Then it writes, replaces and deletes an object beside that.
+    pub async fn check_bucket(&self, job: Job<'_>, bucket: &Bucket) -> Result<(), Unavailable> {
+        self.read_bucket(job, bucket).await?;
+        let name = self.object(job, &format!("gcap.doctor-{}", Uuid::new_v4()));
+        let trial = async {
+            let first = job.send(&bucket.write(&name, None, json!({}))).await?;
+            let second = job.send(&bucket.write(&name, Some(&first.generation), json!({}))).await?;
+            job.send(&bucket.delete(&name, &second.generation)).await
+        };
+        trial.await.map(drop).map_err(|error| refused(bucket, error))
+    }
+
+    /// What gcap 0.1 has claimed under these names, open or not.
+    pub(super) async fn claims(
+        &self,
+        job: Job<'_>,
+        names: &[Name],
+    ) -> Result<&[Entry], Unavailable> {
+        if let Some(claims) = self.claims.get() {
+            return Ok(claims);
+        }
+        let claims = try_join_all(names.iter().map(|name| self.claims_on(job, name))).await?;
+        Ok(self.claims.get_or_init(|| claims.concat()))
+    }
+
+    async fn claims_on(&self, job: Job<'_>, name: &Name) -> Result<Vec<Entry>, Unavailable> {
+        let (object, mut claims) = (self.object(job, name), Vec::new());
+        for bucket in &self.buckets {
+            if let Some(Object { text, .. }) = download(job, bucket, &object).await? {
+                claims.extend(
+                    claim::parse(&text, name).map_err(damaged(format!("{bucket}{object}")))?,
+                );
+            }
+        }
+        let Some(folder) = &self.folder else { return Ok(claims) };
+        let path = folder.join("claims").join(format!("{}_{name}.json", self.stem(job)));
+        let text = self.in_folder(job, &path, read_file(&path))?.flatten();
+        // A crash could leave a claim empty, which meant that there was none.
+        if let Some(text) = text.filter(|text| !text.trim().is_empty()) {
+            claims.extend(claim::parse(&text, name).map_err(damaged(path.display().to_string()))?);
+        }
+        Ok(claims)
+    }
+
+    fn depends_on_folder(&self) -> bool {
+        self.access == Access::Lasting && self.buckets.is_empty()
+    }
+
+    /// A failure of the folder is an error where the run depends on it, and otherwise a warning.
+    fn in_folder<T>(
+        &self,
+        job: Job,
+        path: &Path,
+        result: io::Result<T>,
+    ) -> Result<Option<T>, Unavailable> {
+        let why = match result {
+            Ok(value) => return Ok(Some(value)),
+            Err(error) => Unavailable::Folder(format!("{}: {error}", path.display())),
+        };
+        if self.depends_on_folder() {
+            return Err(why);
+        }
+        job.report(Event::GoingOnWithout(&why));
+        Ok(None)
+    }
+
+    /// Each rehearsal on an emulator has a ledger of its own, so it holds up neither a real run nor
+    /// the next rehearsal. The emulator names itself in its replies, so a call must come first.
+    fn home(&self, job: Job) -> String {
+        match job.client.transport.emulator_id.get() {
+            Some(id) => format!("emulator-{id}/{}", self.project),
+            None => self.project.to_string(),
+        }
+    }
+
+    fn object(&self, job: Job, name: &str) -> String {
+        format!("{}/{name}.json", self.home(job))
+    }
+
+    fn ledgers(&self, job: Job) -> Option<PathBuf> {
+        let is_rehearsal = job.client.transport.emulator_id.get().is_some();
+        Some(self.folder.as_ref()?.join(if is_rehearsal { "rehearsals" } else { "ledgers" }))
+    }
+
+    fn file(&self, job: Job, ending: &str) -> String {
+        format!("{}.{ending}", self.stem(job))
+    }
+
+    fn stem(&self, job: Job) -> String {
+        let transport = &job.client.transport;
+        // Not every system takes the colon of `example.com:project` in a file's name.
+        let stem = self.home(job).replace(['/', ':'], "_");
+        if transport.endpoint.is_loopback() && transport.emulator_id.get().is_none() {
+            return format!("port-{}_{stem}", transport.endpoint.port());
+        }
+        stem
+    }
+}
+
+async fn download(
+    job: Job<'_>,
+    bucket: &Bucket,
+    name: &str,
+) -> Result<Option<Object>, Unavailable> {
+    match job.within(LONGEST_LAG).send(&bucket.read(name)).await {
+        Ok(object) => Ok(Some(object)),
+        // This 404 may be plain text. If it is false, the write that takes the lock is refused.
+        Err(error) if error.cause.status() == Some(404) => Ok(None),
+        Err(error) => Err(refused(bucket, error)),
+    }
+}
+
+fn read_file(path: &Path) -> io::Result<Option<String>> {
+    match fs::read_to_string(path) {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            Ok(None)
+        }
+        text => text.map(Some),
+    }
+}
+
+fn refused(bucket: &Bucket, cause: api::Error) -> Unavailable {
+    Unavailable::Bucket { bucket: bucket.to_string(), cause }
+}
+
+fn damaged(place: String) -> impl FnOnce(String) -> Unavailable {
+    |why| Unavailable::Damaged { place, why }
+}

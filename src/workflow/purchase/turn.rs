@@ -1,0 +1,324 @@
+//! A run's turn: all that happens between taking the lock and releasing it. [`buy`] is the one way
+//! in which `book` and `apply` spend money.
+//!
+//! Four rules keep a booking from being bought twice, and a receipt from becoming false:
+//!
+//! 1. **Only the holder of the lock writes.** A run that finds another holder does nothing more.
+//! 2. **An insert is written down before it is sent.** While that entry is open, nothing else is
+//!    bought for the booking. A run with consent for those very terms sends the same call again,
+//!    under the same request ID, and any other waits.
+//! 3. **A refusal closes only an entry that this run opened**, since an earlier attempt may still
+//!    land. Otherwise the entry closes when its request shows, or after an hour. No attempt begins
+//!    over half an hour after the entry was written.
+//! 4. **A cancel that undoes a part is written down before it is sent**, and from then on the part
+//!    does not count as held.
+
+use super::Receipt;
+use super::buyer::{Buyer, Rules, check_staleness};
+use super::lock::Lock;
+use super::look;
+use super::setback::{Setback, through_outages};
+use crate::api::{Collection, Resource};
+use crate::domain::problems::Problems;
+use crate::domain::purchase::booking::Booking;
+use crate::domain::purchase::entry::{Entry, State, TIME_TO_SEND, Terms};
+use crate::domain::purchase::holdings::Shown;
+use crate::domain::purchase::ledger::Ledger;
+use crate::domain::purchase::plan::Part;
+use crate::domain::purchase::receipt::{self, Deed, Doubt};
+use crate::domain::purchase::verdict::Conflict;
+use crate::domain::request::Checked;
+use crate::workflow::change::{Change, Done, Failure, Gate, PendingChange};
+use crate::workflow::{Backoff, Event, Job, LONGEST_LAG, Unavailable};
+
+/// Buys every part of the buyer's plan or, as far as they can be cancelled, none. The search and
+/// the consent to the `agreed` parts come before this, since they may take hours.
+pub async fn buy(job: Job<'_>, buyer: &mut Buyer<'_>, agreed: &[Part]) -> Receipt {
+    let store = buyer.store;
+    let take = async || Ok(Lock::take(job.restarted(), store).await?);
+    let lock = match through_outages(job.restarted(), take).await {
+        Ok(lock) => lock,
+        Err(setback) => return without_turn(job, buyer, setback).await,
+    };
+    let mut turn = Turn { job, lock: &lock, buyer, deeds: Vec::new() };
+
+    let steps = async {
+        let buy_missing = async {
+            // Each round looks afresh, so the last one sees what is true when all is bought.
+            while let Some(missing) = turn.look().await? {
+                let part = next_of(&missing, agreed)?;
+                let rules = turn.buyer.check_policies(job, &missing)?;
+                let request = turn.check_terms(&missing)?;
+
+                let entry = sending(job, part, &request);
+                lock.announce(job, &entry).await?;
+                match turn.send(&entry, &request, &rules).await {
+                    Answer::Made(shown) => turn.hold(part, &entry, *shown).await?,
+                    Answer::Refused(setback) => {
+                        return Err(turn.close(part, &entry, setback).await);
+                    }
+                    Answer::NameTaken(doubt) => turn.await_name(part, &entry, doubt).await?,
+                    Answer::Unknown(doubt) => return Err(turn.leave_open(part, doubt)),
+                }
+            }
+            Ok(())
+        };
+        let outcome: Result<(), Setback> = buy_missing.await;
+
+        if outcome.as_ref().is_err_and(|setback| turn.calls_for_undo(setback)) {
+            for (part, entry) in turn.bought() {
+                let cancelling = entry.in_state(State::Cancelling, job.now());
+                match lock.announce(job, &cancelling).await {
+                    Ok(()) => turn.undo(part, cancelling).await,
+                    Err(why @ Unavailable::LockLost) => return Err(why.into()),
+                    Err(_) => turn.keep(part, "the ledger cannot be written"),
+                }
+            }
+        }
+        outcome
+    };
+    let outcome = lock.during(job, steps).await;
+    turn.buyer.receipt(turn.deeds, outcome.err(), job.now())
+}
+
+struct Turn<'t, 'a> {
+    job: Job<'t>,
+    lock: &'t Lock<'a>,
+    buyer: &'t mut Buyer<'a>,
+    deeds: Vec<(Part, Deed)>,
+}
+
+/// What came of an insert.
+enum Answer {
+    /// The request exists, and Google has decided on it.
+    Made(Box<Shown>),
+    Refused(Setback),
+    /// A request that the look did not show has the name. It may be this booking's.
+    NameTaken(Doubt),
+    Unknown(Doubt),
+}
+
+impl Turn<'_, '_> {
+    /// Gives the parts that are still to buy, or none if the plan is held.
+    async fn look(&mut self) -> Result<Option<Vec<Part>>, Setback> {
+        let (job, plan) = (self.job.restarted(), &self.buyer.plan);
+        let is_last = self.buyer.compare(job.now()).missing().is_empty() && !self.deeds.is_empty();
+        // The last look can only reveal a cancel, or a purchase by a run with another ledger.
+        let job = if is_last { job.within(LONGEST_LAG) } else { job };
+        let look =
+            async || Ok(look::under_lock(job, self.lock, &self.buyer.focus).await.whole()?);
+        match through_outages(job, look).await {
+            Ok(holdings) => self.buyer.holdings = holdings,
+            Err(_) if is_last => job.report(Event::NotReadAgain(&plan.order.name)),
+            Err(setback) => return Err(setback),
+        }
+        self.buyer.missing(job.now())
+    }
+
+    /// Gives the first part as a request, if all can still be bought on the terms that were shown.
+    fn check_terms(&self, missing: &[Part]) -> Result<Checked, Setback> {
+        let (Buyer { plan, holdings, .. }, now) = (&*self.buyer, self.job.now());
+        check_staleness(missing, now)?;
+        if let Some(name) = plan.follows.as_ref().filter(|_| missing.len() == plan.parts.len()) {
+            let before = Booking::typed(name, holdings.requests()).live(now).pop();
+            let end = before.filter(|it| !holdings.is_undone(it)).and_then(|it| it.window);
+            if end.map(|window| window.end) != Some(plan.parts[0].offer.window.start) {
+                return Err(Setback::NothingToFollow(name.clone()));
+            }
+        }
+        let mut problems = Problems::new(self.buyer.skip_validation);
+        plan.check_cap(&mut problems);
+        missing[0].check(self.job.catalog, now, &mut problems).ok_or(Setback::Invalid(problems))
+    }
+
+    /// Sends the insert, and waits for Google's decision.
+    async fn send(&mut self, entry: &Entry, request: &Checked, rules: &Rules) -> Answer {
+        let (job, id) = (self.job.restarted(), request.id());
+        self.buyer.focus.expected.insert(id.clone());
+        let given =
+            self.buyer.plan.order.request_id.filter(|given| Some(*given) == entry.request_id);
+        let mut change = Change::new(job, id.clone(), given).under(entry.request_id);
+        change.restart(entry.written_at + TIME_TO_SEND);
+        let gate = Gate { policies: &rules.policies, held: &rules.held };
+        let create = async || {
+            let done = change.create(request, gate).await;
+            done.map_err(|failure| Setback::Refused(change.pending().into(), failure))
+        };
+        let doubt = |why| Doubt { why, request_id: entry.request_id };
+        let setback = match through_outages(job, create).await {
+            Ok(Done::Finished(_, Some(made))) => {
+                return Answer::Made(self.buyer.focus.keep(job, made).into());
+            }
+            Ok(_) => unreachable!("a create that waits reads its request"),
+            Err(setback) => setback,
+        };
+        let Setback::Refused(_, failure) = &setback else { return Answer::Refused(setback) };
+        if let Some(request) = failure.made().cloned() {
+            let reply = job.get(Collection::Requests, id).await.ok().flatten();
+            let reply = reply.map(|Resource(json)| json);
+            return Answer::Made(Shown { request, reply }.into());
+        } else if let Failure::Unknown(why) = failure {
+            return Answer::Unknown(doubt(why.clone()));
+        }
+        job.report(Event::Settled(id));
+        match failure {
+            Failure::Taken(..) | Failure::Replayed(Some(_)) => {
+                Answer::NameTaken(doubt(format!("{}, and no look shows it", failure.words())))
+            }
+            _ => Answer::Refused(setback),
+        }
+    }
+
+    /// Writes down a request that this run has made, and fails unless it is held as it was sent.
+    async fn hold(&mut self, part: &Part, entry: &Entry, shown: Shown) -> Result<(), Setback> {
+        let (job, request) = (self.job, shown.request.clone());
+        self.buyer.focus.bought.push(shown.clone());
+        self.buyer.holdings.add(shown);
+        let is_billed = request.is_billed(job.now());
+        self.deeds.push((part.clone(), if is_billed { Deed::Bought } else { Deed::Lost }));
+        let id = part.id();
+        job.report(if is_billed { Event::Bought(&id) } else { Event::Settled(&id) });
+        let recorded =
+            self.lock.record(job, |ledger| ledger.put(entry.shown_as(&request, job.now())));
+        if let Err(why) = recorded.await {
+            if let Unavailable::LockLost = why {
+                let why =
+                    "the run that has the lock now may have repeated it, and may undo that".into();
+                self.leave_open(part, Doubt { why, request_id: entry.request_id });
+            }
+            return Err(why.into());
+        }
+
+        if !is_billed {
+            let change = PendingChange::of_request(&id, entry.request_id);
+            return Err(Setback::Refused(change.into(), Failure::Ended(request.into())));
+        }
+        let is_as_sent = receipt::differences_from_sent(part, &request).is_empty();
+        if is_as_sent { Ok(()) } else { Err(Setback::InReceipt) }
+    }
+
+    /// Takes back this run's attempt, which Google has refused.
+    async fn close(&mut self, part: &Part, entry: &Entry, setback: Setback) -> Setback {
+        if let Err(why) = self.lock.record(self.job, |ledger| take_back(ledger, part, entry)).await
+        {
+            return why.into();
+        }
+        if let (Some(_), Setback::Refused(_, failure)) = (&part.repeats, &setback) {
+            let why =
+                format!("an earlier run sent it, and a repeat was refused: {}", failure.words());
+            return self.leave_open(part, Doubt { why, request_id: entry.request_id });
+        }
+        if setback.is_loss() {
+            self.deeds.push((part.clone(), Deed::Lost));
+        }
+        setback
+    }
+
+    fn leave_open(&mut self, part: &Part, doubt: Doubt) -> Setback {
+        self.deeds.push((part.clone(), Deed::Unknown(doubt)));
+        Setback::InReceipt
+    }
+
+    /// Waits until a look shows whose the name is, so that the next verdict can heed that.
+    async fn await_name(
+        &mut self,
+        part: &Part,
+        entry: &Entry,
+        doubt: Doubt,
+    ) -> Result<(), Setback> {
+        self.lock.record(self.job, |ledger| take_back(ledger, part, entry)).await?;
+        let (job, mut pauses) = (self.job.restarted(), Backoff::default());
+        loop {
+            let holdings = look::under_lock(job, self.lock, &self.buyer.focus).await.holdings;
+            let name = &*part.order.name;
+            let is_open = holdings.requests().any(|it| it.name == name && it.is_undecided());
+            if holdings.names_in_use(job.now()).contains(name) && !is_open {
+                return Ok(());
+            } else if !pauses.sleep(job).await {
+                return Err(self.leave_open(part, doubt));
+            }
+        }
+    }
+
+    /// A booking that is whole stays, even beside a second one. Which to keep is the user's choice.
+    fn calls_for_undo(&self, setback: &Setback) -> bool {
+        let is_whole = self.buyer.compare(self.job.now()).missing().is_empty();
+        setback.is_loss()
+            && !(is_whole && matches!(setback, Setback::Conflict(Conflict::InTheWay(_))))
+    }
+
+    /// The parts that this run has bought and that are still live, with their entries.
+    fn bought(&self) -> Vec<(Part, Entry)> {
+        let ledger = self.lock.ledger();
+        let with_entry = |(part, _): &(Part, Deed)| {
+            let request = &self.buyer.holdings.shown_at(&part.id())?.request;
+            let entry = ledger.entry_for(request).filter(|_| request.is_live(self.job.now()))?;
+            Some((part.clone(), entry.clone()))
+        };
+        let bought = self.deeds.iter().filter(|(_, deed)| matches!(deed, Deed::Bought));
+        bought.filter_map(with_entry).collect()
+    }
+
+    /// Cancels a part. Where the outcome is unknown, its entry stays open.
+    async fn undo(&mut self, part: Part, entry: Entry) {
+        let (job, id) = (self.job.restarted(), part.id());
+        let mut change = Change::new(job, id.clone(), None);
+        change.restart(entry.written_at + TIME_TO_SEND);
+        let (state, deed) = match change.cancel().await {
+            Ok(_) => (State::Undone, Deed::Undone),
+            Err(Failure::Unknown(why)) => {
+                let why = format!("it was bought, and not seen to be cancelled: {why}");
+                self.leave_open(&part, Doubt { why, request_id: change.pending().request_id });
+                return;
+            }
+            Err(_) if change.finds_it_ended().await => (State::Cancelled, Deed::Lost),
+            Err(failure) => (State::Held, Deed::Kept(failure.words())),
+        };
+        job.report(if state == State::Held { Event::Settled(&id) } else { Event::Undone(&id) });
+        self.deeds.push((part, deed));
+        // An entry that stays `cancelling` is closed by the next look.
+        drop(self.lock.record(job, |ledger| ledger.put(entry.in_state(state, job.now()))).await);
+    }
+
+    fn keep(&mut self, part: Part, why: &str) {
+        self.deeds.push((part, Deed::Kept(why.into())));
+    }
+}
+
+/// The part to buy next. A yes was for the parts that were missing when it was given.
+fn next_of<'p>(missing: &'p [Part], agreed: &[Part]) -> Result<&'p Part, Setback> {
+    let is_agreed = |part: &Part| agreed.iter().any(|agreed| agreed.is_same_as(part));
+    missing.first().filter(|_| missing.iter().all(is_agreed)).ok_or(Setback::Overtaken)
+}
+
+/// The entry that announces an insert. A repeat keeps the request ID of the first attempt.
+fn sending(job: Job, part: &Part, request: &Checked) -> Entry {
+    if let Some(open) = &part.repeats {
+        return open.in_state(State::Sending, job.now());
+    }
+    let entry = Entry::new(Terms::of(&request.expected()), State::Sending, job.now());
+    Entry { request_id: part.order.request_id.or(Some(entry.id)), ..entry }
+}
+
+/// An entry that an earlier run opened stays open, and lapses when it would have.
+fn take_back(ledger: &mut Ledger, part: &Part, entry: &Entry) {
+    match &part.repeats {
+        Some(earlier) => ledger.put(earlier.clone()),
+        None => ledger.remove(entry.id),
+    }
+}
+
+/// Where the lock cannot be had, its holder may be buying this very booking.
+async fn without_turn(job: Job<'_>, buyer: &Buyer<'_>, setback: Setback) -> Receipt {
+    let setback = match setback {
+        Setback::Unavailable(Unavailable::LockTaken) => {
+            let sight = look::without_lock(job.restarted(), buyer.store, &buyer.focus).await;
+            match sight.holdings.booking(&buyer.plan.order.name).live(job.now())[..] {
+                [] => Unavailable::LockTaken.into(),
+                _ => Setback::Unlocked(Unavailable::LockTaken),
+            }
+        }
+        other => other,
+    };
+    buyer.receipt(Vec::new(), Some(setback), job.now())
+}
