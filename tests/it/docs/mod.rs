@@ -1,5 +1,6 @@
 //! The docs and the help say what the program does. `GCAP_BLESS=1` rewrites the generated pages.
 
+mod permissions;
 #[cfg(unix)]
 mod scripts;
 mod transcripts;
@@ -109,7 +110,7 @@ fn the_readmes_booking_and_the_sample_catalog_work() {
 #[test]
 fn every_link_between_the_pages_leads_somewhere() {
     let docs = fs::read_dir(path("docs")).unwrap().map(|entry| entry.unwrap().path());
-    for page in docs.chain([path("README.md")]) {
+    for page in docs.chain([path("README.md"), path("CHANGELOG.md")]) {
         let text = fs::read_to_string(&page).unwrap();
         let prose = String::from_iter(text.split("```").step_by(2));
         let links = prose.split("](").skip(1).filter_map(|rest| Some(rest.split_once(')')?.0));
@@ -122,7 +123,7 @@ fn every_link_between_the_pages_leads_somewhere() {
             let is_it = |line: &str| {
                 line.to_lowercase()
                     .replace(' ', "-")
-                    .replace('\'', "")
+                    .replace(['\'', '.'], "")
                     .ends_with(&format!("#-{anchor}"))
             };
             assert!(anchor.is_empty() || target.lines().any(is_it), "{page:?}: {link}");

@@ -2,24 +2,33 @@
 
 use serde_yaml::Value;
 
-use super::blocks;
+use super::{blocks, permissions};
 use crate::support::Run;
 use crate::support::lab::Lab;
 use crate::support::sandbox::BINARY;
 use crate::support::sandbox::Sandbox;
 
-fn bash(mut home: Sandbox, script: &str) -> Run {
+fn bash(home: &mut Sandbox, script: &str) -> Run {
     let folder = std::path::Path::new(BINARY).parent().unwrap().display();
     home.set("PATH", format!("{folder}:{}", std::env::var("PATH").unwrap()))
         .write("script.sh", script);
     home.command("bash", "script.sh").output().unwrap().into()
 }
 
+fn machine(lab: &Lab) -> Sandbox {
+    let mut home = Sandbox::at(&lab.address);
+    home.set("GCAP_EMULATOR", 1);
+    home
+}
+
 #[test]
-fn the_emulators_ci_recipe_passes() {
-    let home = Sandbox::new();
-    home.write("scenario.yaml", &blocks("docs/emulator.md", "yaml")[0]);
-    bash(home, &blocks("docs/emulator.md", "bash")[0]).exits(0).shows("The rehearsal passed.");
+fn the_emulators_ci_recipe_passes_each_time() {
+    let mut home = Sandbox::new();
+    home.set("CI", true).write("scenario.yaml", &blocks("docs/emulator.md", "yaml")[0]);
+    for _ in 0..2 {
+        let script = format!("rm -f emulator.env\n{}", blocks("docs/emulator.md", "bash")[0]);
+        bash(&mut home, &script).exits(0).shows("The rehearsal passed.");
+    }
 }
 
 #[test]
@@ -27,9 +36,8 @@ fn the_idle_alert_speaks_only_while_something_is_idle() {
     let held = "requests: [{name: tune, zone: us-east5-a, hardware: V6E, count: 4, start: -1d, duration: 7d}]";
     for (count, alert) in [(1, "tune: 1 of 4 in use, idle at $5.67 an hour\n"), (4, "")] {
         let lab = Lab::new(&format!("{held}\nuse: [{{reservation: tune, count: {count}}}]"));
-        let mut home = Sandbox::at(&lab.address);
-        home.set("GCAP_EMULATOR", 1);
-        let run = bash(home, &blocks("docs/scripts.md", "bash")[2]).exits(0).prints(alert);
+        let run = bash(&mut machine(&lab), &blocks("docs/scripts.md", "bash")[2]);
+        let run = run.exits(0).prints(alert);
         assert_eq!(run.err, "");
     }
 }
@@ -45,59 +53,118 @@ fn steps(workflow: &str) -> String {
     Vec::from_iter(steps.filter_map(|step| step["run"].as_str())).join("\n")
 }
 
-/// Runs a recipe that buys twice over, first in a calm world and then after an exit 4.
-fn run_twice(script: &str) -> [Run; 4] {
-    let doubt = "read_lag: 1h\nlist_lag: 1h";
-    let runs = ["", doubt].map(|trouble| {
-        let lab = Lab::new(&format!("approval: 0\n{trouble}"));
-        let run = |timeout| {
-            let mut home = Sandbox::at(&lab.address);
-            home.set("GCAP_EMULATOR", 1).set("GCAP_TIMEOUT", timeout).set("WEBHOOK_URL", "x");
-            bash(home, &format!("curl() {{ echo \"told $5\"; }}\n{script}"))
+const LOCK: &str = "gs://my-locks/gcap";
+/// Whatever is bought from this can be cancelled.
+const STOCK: &str = "approval: 0
+inventory:
+  - {zone: us-east5-a, hardware: V6E, count: 128, from: +10d}
+  - {zone: europe-west1-b, hardware: a3-ultragpu-8g, count: 16, from: +10d}";
+
+/// What comes of a recipe that books `train`. None of its reruns has bought anything.
+struct Runs {
+    first: Run,
+    at_once: Run,
+    /// The requests are deleted too, for this and the next.
+    after_cancel: Run,
+    after_window: Run,
+    /// A first run to which Google shows nothing, and a second one an hour later.
+    in_doubt: Run,
+    after_doubt: Run,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum On {
+    OneMachine,
+    /// Each run has a new home folder.
+    Runners,
+}
+
+impl Runs {
+    /// `prepare` is given each machine.
+    fn of(script: &str, granted: &[String], on: On, prepare: impl Fn(&mut Sandbox)) -> Self {
+        let script = format!("curl() {{ echo \"told $5\"; }}\n{script}");
+        let twice = |trouble: &str, between: &dyn Fn(&Lab, &Sandbox)| {
+            let lab = Lab::new(&format!("{STOCK}\ngranted: {granted:?}\n{trouble}"));
+            let new_machine = || {
+                let mut home = machine(&lab);
+                prepare(home.set("WEBHOOK_URL", "x"));
+                home
+            };
+            let mut home = new_machine();
+            home.set("GCAP_TIMEOUT", if trouble.is_empty() { "" } else { "1" });
+            let first = bash(&mut home, &script);
+            let inserts = lab.calls("insert").len();
+            between(&lab, home.unset("GCAP_TIMEOUT"));
+            let mut home = if on == On::OneMachine { home } else { new_machine() };
+            let second = bash(&mut home, &script);
+            assert!(inserts > 0 && lab.calls("insert").len() == inserts, "{}", second.err);
+            (first, second)
         };
-        let first = run(if trouble.is_empty() { "" } else { "1" });
-        if !trouble.is_empty() {
-            lab.advance("1h");
-        }
-        let runs = [first, run("")];
-        assert_eq!(lab.holdings().len(), 1, "{:?}", lab.holdings());
-        runs
-    });
-    let [[a, b], [c, d]] = runs;
-    [a, b, c, d]
+        let delete = |lab: &Lab, home: &Sandbox| {
+            for request in lab.requests() {
+                let link = request["selfLink"].as_str().unwrap();
+                home.run(&format!("future-reservations delete {link} --quiet")).exits(0);
+            }
+        };
+
+        let (first, at_once) = twice("", &|_, _| {});
+        let (_, after_cancel) = twice("", &|lab, home| {
+            home.run("cancel train --yes").exits(0);
+            delete(lab, home);
+        });
+        let (_, after_window) = twice("", &|lab, home| {
+            lab.advance("100d");
+            delete(lab, home);
+        });
+        let (in_doubt, after_doubt) =
+            twice("read_lag: 1h\nlist_lag: 1h", &|lab, _| lab.advance("1h"));
+        Self { first, at_once, after_cancel, after_window, in_doubt, after_doubt }
+    }
+
+    /// The account has what the page on signing in lists for this, and nothing else.
+    fn as_buyer(script: &str, on: On) -> Self {
+        let rows = ["Search", "See what is held", "Buy", "Cancel", "Delete", "Keep the ledger"];
+        Self::of(script, &permissions::to(&rows), on, |home| {
+            home.set("GCAP_LOCK", if on == On::Runners { LOCK } else { "" });
+        })
+    }
+
+    fn exits(&self) -> [i32; 6] {
+        let Self { first, at_once, after_cancel, after_window, in_doubt, after_doubt } = self;
+        [first, at_once, after_cancel, after_window, in_doubt, after_doubt].map(|run| run.exit)
+    }
 }
 
 #[test]
 fn the_nightly_job_tells_the_channel_once_and_keeps_exit_4() {
-    let [first, second, doubtful, after] = run_twice(&blocks("docs/scripts.md", "bash")[1]);
-    first.exits(0).shows("Booked train for about $20322");
-    second.exits(0).prints("");
-    doubtful.exits(4).shows("may have been bought");
-    after.exits(0);
+    let runs = Runs::as_buyer(&blocks("docs/scripts.md", "bash")[1], On::Runners);
+    assert_eq!(runs.exits(), [0, 0, 1, 1, 4, 0]);
+    runs.first.shows("Booked train for about $20322");
+    runs.in_doubt.shows("may have been bought");
+    for silent in [runs.at_once, runs.after_cancel, runs.after_window] {
+        silent.prints("");
+    }
 }
 
 #[test]
 fn the_workflow_that_plans_and_applies_holds_one_booking() {
-    let script = steps(&blocks("docs/scripts.md", "yaml")[0]);
-    let [first, second, doubtful, after] =
-        run_twice(&format!("set -e\nexport GCAP_LOCK=gs://locks\n{script}"));
-    first.exits(0);
-    second.exits(1).says("No part of this purchase");
-    doubtful.exits(4);
-    after.exits(1);
+    let script = format!("set -e\n{}", steps(&blocks("docs/scripts.md", "yaml")[0]));
+    let runs = Runs::as_buyer(&script, On::Runners);
+    assert_eq!(runs.exits(), [0, 1, 1, 1, 4, 1]);
+    runs.at_once.says("No part of this purchase");
 }
 
 #[test]
 fn the_line_that_links_gcap_as_gcloud_works() {
     let script = blocks("docs/gcloud.md", "bash")[0].clone()
         + "gcloud compute future-reservations list --dry-run";
-    bash(Sandbox::new(), &script).exits(0).shows("GET http://127.0.0.1:9/");
+    bash(&mut Sandbox::new(), &script).exits(0).shows("GET http://127.0.0.1:9/");
 }
 
 #[test]
 fn the_script_for_exit_statuses_buys_once() {
-    let runs = run_twice(&blocks("docs/scripts.md", "bash")[0]);
-    assert_eq!(runs.map(|run| run.exit), [0, 0, 4, 0]);
+    let runs = Runs::as_buyer(&blocks("docs/scripts.md", "bash")[0], On::OneMachine);
+    assert_eq!(runs.exits(), [0, 0, 1, 1, 4, 0]);
 }
 
 #[test]
@@ -108,40 +175,53 @@ fn the_script_for_exit_statuses_takes_the_right_branch() {
         ("faults: [{route: insert, status: 403}]", 1, "Nothing was bought"),
         ("faults: [{route: insert, outcome: pending}]", 4, "Unknown"),
     ] {
-        let mut home = Sandbox::at(&Lab::new(scenario).address);
-        home.set("GCAP_EMULATOR", 1).set("GCAP_TIMEOUT", if exit == 4 { "2" } else { "" });
-        bash(home, &blocks("docs/scripts.md", "bash")[0]).exits(exit).shows(text);
+        let mut home = machine(&Lab::new(scenario));
+        home.set("GCAP_TIMEOUT", if exit == 4 { "2" } else { "" });
+        bash(&mut home, &blocks("docs/scripts.md", "bash")[0]).exits(exit).shows(text);
     }
 }
 
 #[test]
 fn the_reviewed_purchase_is_made_once_under_the_policy() {
     let [policy, workflow] = &blocks("docs/policy.md", "yaml")[..] else { panic!("two blocks") };
-    let (plan, apply) = (&blocks("docs/policy.md", "bash")[0], steps(workflow));
-    let lab = Lab::new("approval: 0");
-    let mut home = Sandbox::at(&lab.address);
-    home.set("GCAP_EMULATOR", 1).set("GCAP_POLICY", "policy.yaml").write("policy.yaml", policy);
-    let run = bash(home, &format!("set -e\n{plan}{apply}\n{apply}")).exits(0);
-    run.shows("### Plan for train").says("Booked train").says("booked already");
-    assert!(lab.holdings().len() == 1 && !lab.calls("objectInsert").is_empty());
+    let with_policy = |home: &mut Sandbox| {
+        home.set("GCAP_POLICY", "policy.yaml").write("policy.yaml", policy);
+    };
+    let lab = Lab::new(&format!("{STOCK}\ngranted: {:?}", permissions::in_policy_page("$people")));
+    let mut desk = machine(&lab);
+    with_policy(&mut desk);
+    let planned = bash(&mut desk, &blocks("docs/policy.md", "bash")[0]).exits(0);
+    assert!(!planned.shows("### Plan for train").err.contains("warning"));
+    desk.run("spend").exits(0);
+    desk.run("apply purchase.plan --yes").exits(1);
+
+    let plan = std::fs::read(desk.path("purchase.plan")).unwrap();
+    let granted = permissions::in_policy_page("$booker");
+    let runs = Runs::of(&steps(workflow), &granted, On::Runners, |runner| {
+        with_policy(runner);
+        runner.write("purchase.plan", &plan);
+    });
+    assert_eq!(runs.exits(), [0, 0, 1, 1, 4, 0]);
+    runs.at_once.says("booked already");
 }
 
 #[test]
 fn the_first_live_booking_costs_21_dollars_and_leaves_nothing() {
-    let lab = Lab::new("approval: 0");
-    for _ in 0..2 {
-        let mut home = Sandbox::at(&lab.address);
-        home.set("GCAP_EMULATOR", 1);
-        bash(home, &blocks("docs/first-run.md", "bash")[0]).exits(0).says("about $21 for 1d");
-        assert!(lab.holdings().is_empty());
-    }
+    let granted = permissions::to(&["Search", "See what is held", "Buy", "Cancel", "Delete"]);
+    let lab = Lab::new(&format!("approval: 0\ngranted: {granted:?}"));
+    let (mut home, script) = (machine(&lab), &blocks("docs/first-run.md", "bash")[0]);
+    bash(&mut home, script).exits(0).says("about $21 for 1d");
+    bash(&mut home, script).exits(1).says("--again");
+    bash(&mut home, &script.replace("gcap book", "gcap book --again")).exits(0);
+    lab.advance("40d");
+    bash(&mut home, script).exits(1);
+    assert!(lab.holdings().is_empty() && lab.calls("insert").len() == 2);
 }
 
 #[test]
 fn the_recipes_for_signing_in_buy_once() {
     let [github, gitlab] = &blocks("docs/signing-in.md", "yaml")[..] else { panic!("two blocks") };
     let book = steps(github);
-    assert!(gitlab.contains(&book));
-    let runs = run_twice(&format!("GCAP_LOCK=gs://locks {book}"));
-    assert_eq!(runs.map(|run| run.exit), [0, 0, 4, 0]);
+    assert!(gitlab.contains(&book) && gitlab.contains(LOCK) && github.contains(LOCK));
+    assert_eq!(Runs::as_buyer(&book, On::Runners).exits(), [0, 0, 1, 1, 4, 0]);
 }
