@@ -266,7 +266,12 @@ fn a_prompt_and_a_wait_for_capacity_do_not_hold_the_lock() {
 
 #[test]
 fn a_ledger_that_cannot_be_read_is_left_as_it_is_and_stops_no_cancel() {
-    for (text, why) in [("{", "EOF"), ("", "EOF"), (r#"{"version": 2}"#, "version 1, not 2")] {
+    for (text, why) in [
+        (&b"{"[..], "EOF"),
+        (b"", "EOF"),
+        (b"{\"\xff\": 1}", "invalid unicode"),
+        (br#"{"version": 2}"#, "version 1, not 2"),
+    ] {
         let lab = lab("");
         lab.run(BOOK).exits(0);
         fs::write(ledger_file(&lab), text).unwrap();
@@ -276,8 +281,21 @@ fn a_ledger_that_cannot_be_read_is_left_as_it_is_and_stops_no_cancel() {
             .says(why);
         lab.run("cancel train --yes").exits(4);
         assert_eq!(lab.holdings(), ["us-east5-a CANCELLED"]);
-        assert_eq!(fs::read_to_string(ledger_file(&lab)).unwrap(), text);
+        assert_eq!(fs::read(ledger_file(&lab)).unwrap(), text);
     }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_copy_that_cannot_be_opened_is_not_replaced_by_the_buckets() {
+    let lab = lab("");
+    lab.run(BOOK).exits(0);
+    let file = ledger_file(&lab);
+    fs::remove_file(&file).unwrap();
+    // Not even root can read a link to itself.
+    std::os::unix::fs::symlink(&file, &file).unwrap();
+    lab.run(&format!("{} {LOCK}", BOOK.replace("train", "other"))).exits(0).says("warning");
+    assert!(file.is_symlink());
 }
 
 #[test]

@@ -30,9 +30,9 @@ struct Claimed {
     undo: Option<String>,
 }
 
-pub fn parse(text: &str, booking: &Name) -> Result<Vec<Entry>, String> {
+pub fn parse(text: impl AsRef<[u8]>, booking: &Name) -> Result<Vec<Entry>, String> {
     let Claim { version, zone, renewed_at, mut requests } =
-        serde_json::from_str(text).map_err(|why| why.to_string())?;
+        serde_json::from_slice(text.as_ref()).map_err(|why| why.to_string())?;
     if version != 1 {
         return Err(format!("this gcap reads version 1, not {version}"));
     }
@@ -73,7 +73,7 @@ mod tests {
 
     #[test]
     fn what_is_open_in_a_claim_of_version_1_is_taken_in_once() {
-        let taken = |text, now: &str| {
+        let taken = |text: &str, now: &str| {
             let (claims, mut ledger) =
                 (parse(text, &"train".parse().unwrap()).unwrap(), Ledger::default());
             for _ in 0..2 {

@@ -28,8 +28,9 @@ pub struct Holder {
 }
 
 impl Ledger {
-    pub fn parse(text: &str) -> Result<Self, String> {
-        let json: serde_json::Value = serde_json::from_str(text).map_err(|why| why.to_string())?;
+    pub fn parse(text: impl AsRef<[u8]>) -> Result<Self, String> {
+        let json: serde_json::Value =
+            serde_json::from_slice(text.as_ref()).map_err(|why| why.to_string())?;
         if json["version"] != VERSION {
             return Err(format!("this gcap reads version {VERSION}, not {}", json["version"]));
         }

@@ -51,7 +51,7 @@ impl<'a> Lock<'a> {
                 return Ok(lock);
             }
 
-            hands.push(store.read_folder(job)?.holder.map(|holder| holder.run.to_string()));
+            hands.push(store.read_folder(job)?.and_then(|it| Some(it.holder?.run.to_string())));
             if last_hands.replace(hands.clone()).is_some_and(|last| last != hands) {
                 job = job.restarted();
             }
@@ -126,8 +126,10 @@ impl<'a> Lock<'a> {
             FolderLock::Taken => return Ok(None),
             folder => folder,
         };
+        let in_folder = store.read_folder(job)?;
+        let folder = if in_folder.is_some() { folder } else { FolderLock::Unusable };
         let generations = Vec::from_iter(copies.iter().map(|copy| copy.generation.clone()));
-        let ledgers = copies.into_iter().map(|copy| copy.ledger).chain([store.read_folder(job)?]);
+        let ledgers = copies.into_iter().map(|copy| copy.ledger).chain(in_folder);
         let (run, ledger) = (Uuid::new_v4(), Ledger::merged(ledgers).into());
         let lock = Self { store, run, ledger, folder, generations: generations.into() };
         let Err(why) = lock.write(job, Some(run)).await else { return Ok(Some(lock)) };

@@ -84,7 +84,7 @@ impl Store {
         let mut copies = Vec::new();
         let in_buckets = self.read_buckets(job).await;
         let in_buckets = in_buckets.map(|all| copies.extend(all.into_iter().map(|it| it.ledger)));
-        let in_folder = self.read_folder(job).map(|ledger| copies.push(ledger));
+        let in_folder = self.read_folder(job).map(|ledger| copies.extend(ledger));
         (Ledger::merged(copies), in_buckets.and(in_folder))
     }
 
@@ -121,13 +121,13 @@ impl Store {
         }
     }
 
-    pub(super) fn read_folder(&self, job: Job) -> Result<Ledger, Unavailable> {
-        let Some(folder) = self.ledgers(job) else { return Ok(Ledger::default()) };
+    /// Gives none where the run goes on without the folder, whose copy it must then leave alone.
+    pub(super) fn read_folder(&self, job: Job) -> Result<Option<Ledger>, Unavailable> {
+        let Some(folder) = self.ledgers(job) else { return Ok(None) };
         let path = folder.join(self.file(job, "json"));
-        match self.in_folder(job, &path, read_file(&path))?.flatten() {
-            Some(text) => Ledger::parse(&text).map_err(damaged(path.display().to_string())),
-            None => Ok(Ledger::default()),
-        }
+        let Some(file) = self.in_folder(job, &path, read_file(&path))? else { return Ok(None) };
+        let ledger = file.map_or(Ok(Ledger::default()), Ledger::parse);
+        ledger.map(Some).map_err(damaged(path.display().to_string()))
     }
 
     /// Only the holder of the folder's lock may call this.
@@ -166,8 +166,8 @@ impl Store {
 
     /// Tries the folder's lock, and reads its copy. False if a run would do without the folder.
     pub fn check_folder(&self, job: Job) -> Result<bool, Unavailable> {
-        self.read_folder(job)?;
-        Ok(!matches!(self.lock_folder(job)?, FolderLock::Unusable))
+        let is_readable = self.read_folder(job)?.is_some();
+        Ok(!matches!(self.lock_folder(job)?, FolderLock::Unusable) && is_readable)
     }
 
     /// Reads the bucket's copy. Then it writes, replaces and deletes an object beside that.
@@ -208,7 +208,7 @@ impl Store {
         let path = folder.join("claims").join(format!("{}_{name}.json", self.stem(job)));
         let text = self.in_folder(job, &path, read_file(&path))?.flatten();
         // A crash could leave a claim empty, which meant that there was none.
-        if let Some(text) = text.filter(|text| !text.trim().is_empty()) {
+        if let Some(text) = text.filter(|text| !text.trim_ascii().is_empty()) {
             claims.extend(claim::parse(&text, name).map_err(damaged(path.display().to_string()))?);
         }
         Ok(claims)
@@ -282,12 +282,12 @@ async fn download(
     }
 }
 
-fn read_file(path: &Path) -> io::Result<Option<String>> {
-    match fs::read_to_string(path) {
+fn read_file(path: &Path) -> io::Result<Option<Vec<u8>>> {
+    match fs::read(path) {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
             Ok(None)
         }
-        text => text.map(Some),
+        bytes => bytes.map(Some),
     }
 }
 
