@@ -58,8 +58,17 @@ fn it_cancels_what_it_can_see_and_has_a_true_exit_status() {
 }
 
 #[test]
+fn a_list_that_fails_at_first_does_not_leave_it_waiting_for_the_lock() {
+    let lab = holding("faults: [{route: list, attempts: [1, 2, 3, 4, 5, 6], status: 503}]");
+    let mut cancelling = Runner::start(&lab, "runner", &format!("{CANCEL} {LOCK}"));
+    cancelling.run_until(&lab, "cancel", 1);
+    assert!(lab.calls("objectInsert").is_empty());
+    cancelling.finish(&lab).exits(0);
+}
+
+#[test]
 fn the_ledger_shows_it_what_no_list_does() {
-    let (lab, apply) = planned_later("faults: [{route: list, attempts: [6, 7, 8], status: 403}]");
+    let (lab, apply) = planned_later("faults: [{route: list, attempts: [7, 8, 9], status: 403}]");
     lab.run(&apply).exits(0);
     lab.run(CANCEL).exits(4).prints("cancelled;cancelled;cancelled;").says("more of train may be");
 }

@@ -3,6 +3,7 @@
 //! A cancel has a deadline, so nothing stands in its way: it sends for what it can see, and only
 //! then takes the lock to look again. What it cannot be sure of by then is reported as a doubt.
 
+use std::mem;
 use std::time::Duration;
 
 use futures_util::future::join_all;
@@ -18,7 +19,7 @@ use crate::domain::status::Status;
 use crate::workflow::change::{Change, Failure, PendingChange};
 use crate::workflow::{Backoff, Event, Job, LONGEST_LAG, Unavailable};
 
-/// How long the first look may take. Whatever it misses, the second one finds.
+/// How long the first look may take. Whatever it misses, a later one finds.
 const GLANCE: Duration = Duration::from_secs(5);
 
 pub struct Target<'a> {
@@ -53,6 +54,7 @@ impl Target<'_> {
     pub async fn cancel(&self, job: Job<'_>, consent: impl Fn(&[Status]) -> bool) -> Cancellation {
         let first = if self.store.access == Access::Read { job } else { job.within(GLANCE) };
         let mut sight = look::without_lock(first, self.store, &Focus::on(self.name)).await;
+        let mut is_unlisted = matches!(sight.gap, Some(Unavailable::Requests(_)));
         let mut releases = Vec::new();
         loop {
             let found = self.newly_live(job, &sight, &releases);
@@ -64,6 +66,12 @@ impl Target<'_> {
             }
             // All at once, so that one zone that hangs costs no other its deadline.
             releases.extend(join_all(found.into_iter().map(|status| release(job, status))).await);
+            if mem::take(&mut is_unlisted) {
+                // A list that is merely slow must not leave the cancel to wait for the lock.
+                let patient = job.restarted().within(LONGEST_LAG);
+                sight = look::without_lock(patient, self.store, &Focus::on(self.name)).await;
+                continue;
+            }
             sight = self.settle(job.restarted(), &releases).await;
             if self.newly_live(job, &sight, &releases).is_empty() {
                 return Cancellation { releases, sight, is_declined };
