@@ -189,7 +189,7 @@ pub fn describe_setback(setback: &Setback) -> String {
         }
         Setback::Forbidden(breaches) => listed(breaches),
         Setback::Refused(_, failure) => failure.words(),
-        Setback::InReceipt => "a part is not as it was asked for".into(),
+        Setback::PartAmiss => "a part is not as it was asked for".into(),
     }
 }
 

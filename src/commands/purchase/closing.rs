@@ -93,7 +93,7 @@ fn headline(receipt: &Receipt, order: &Order, context: &Context) -> Error {
     let mut doubts = receipt.lines.iter().filter_map(unknown);
     let differing = receipt.billed().find(|(_, part)| !part.is_as_asked());
     let error = match &receipt.setback {
-        Some(Setback::InReceipt) | None => match (doubts.next(), differing) {
+        Some(Setback::PartAmiss) | None => match (doubts.next(), differing) {
             (Some(doubt), _) => doubt,
             (None, Some((id, part))) => Error::failed(format!(
                 "{id} is billed, but differs in {} from what was asked for",
@@ -265,12 +265,12 @@ mod tests {
         let outage = || Some(Setback::Unavailable(Unavailable::LockTaken));
         let lock_lost = || Some(Setback::Unavailable(Unavailable::LockLost));
         for (parts, setback, status) in [
-            ("bu", Some(Setback::InReceipt), 4),
+            ("bu", Some(Setback::PartAmiss), 4),
             ("lu", stale(), 4),
             ("bb", lock_lost(), 4),
             ("bh", None, 0),
             ("bh", others(), 5),
-            ("bp", Some(Setback::InReceipt), 5),
+            ("bp", Some(Setback::PartAmiss), 5),
             ("sb", outage(), 5),
             ("lh", stale(), 5),
             ("ss", forbidden(), 2),

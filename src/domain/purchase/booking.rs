@@ -82,8 +82,8 @@ impl<'a> Booking<'a> {
         self.purchases().iter().any(|parts| has_every_part(parts) && is_live(parts))
     }
 
-    /// False for a stray that a whole purchase rules out, by having been live beside it or by
-    /// having come later.
+    /// Whether a stray may be a part of this booking. It is not if gcap has bought the booking
+    /// whole beside it: `llama-3` is no part of a marked `llama` that was live with it, or is newer.
     pub fn may_include(&self, stray: &Request, was_live: impl Fn(&Request) -> bool) -> bool {
         let rules_out = |part: &&Request| was_live(part) || part.created >= stray.created;
         !self.purchases().iter().any(|parts| has_every_part(parts) && parts.iter().any(rules_out))

@@ -16,8 +16,8 @@ use crate::domain::time::{Time, Window};
 
 /// No attempt at a call begins later than this after its entry was written.
 pub const TIME_TO_SEND: TimeDelta = TimeDelta::minutes(30);
-/// A call is taken to show within another half hour. After that it never will.
-pub const TIME_TO_SHOW: TimeDelta = TimeDelta::hours(1);
+/// An open entry lapses after this: the time to send, and half an hour for the call to show.
+pub const TIME_TO_LAPSE: TimeDelta = TimeDelta::hours(1);
 /// A read may miss a request that another read has shown, for this long.
 const FLICKER: TimeDelta = TimeDelta::seconds(30);
 const KEPT_PAST_END: TimeDelta = TimeDelta::days(400);
@@ -144,6 +144,7 @@ impl Entry {
         Some(Id { project: project.clone(), zone, name })
     }
 
+    /// True for the entry's own request, and false for an earlier or a later one of its name.
     pub fn is_for(&self, request: &Request) -> bool {
         let Terms { name, zone, description, created_at, .. } = &self.terms;
         (name, zone) == (&request.name, &request.zone)
@@ -151,15 +152,15 @@ impl Entry {
             && Mark::read(description, name, zone).map(|mark| mark.purchase) == purchase_of(request)
     }
 
-    /// The same, but an update is still on its way while the request has its old terms. An insert
-    /// without a mark is known by its terms too.
+    /// Whether this request settles the entry. With a mark, [`Self::is_for`] says so. An open
+    /// `create` or `update` has none, and has arrived only once the request has its terms.
     pub fn is_shown_by(&self, request: &Request) -> bool {
         let is_known_by_terms = self.state == State::Sending && Mark::of(request).is_none();
         self.is_for(request) && (!is_known_by_terms || self.terms.agree_with(&Terms::of(request)))
     }
 
     pub fn lapses(&self) -> Time {
-        self.written_at.checked_add_signed(TIME_TO_SHOW).unwrap_or(self.written_at)
+        self.written_at.checked_add_signed(TIME_TO_LAPSE).unwrap_or(self.written_at)
     }
 
     /// True while a list may not yet show what was last written here.

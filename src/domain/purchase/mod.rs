@@ -9,6 +9,8 @@
 //! | Purchase | The parts of one plan, once they are bought. `--again` gives a booking another | [`mark`] |
 //! | Mark | The end of a description, which says whose the request is | [`mark`] |
 //! | Ledger, entry | What gcap has done in a project, a request at a time | [`ledger`], [`entry`] |
+//! | Open | Said of an entry whose insert or cancel may still be on its way | [`entry`] |
+//! | Held | Said of a request that Google has shown and bills, and of a plan whose parts all are | [`entry`] |
 //! | Holdings | Google's requests and the ledger together, at one moment | [`holdings`] |
 //! | Verdict | Whether a plan is held, may be bought, or must stop | [`verdict`], [`rerun`] |
 //! | Receipt | What is true of each part when the run ends | [`receipt`] |

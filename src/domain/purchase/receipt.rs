@@ -1,5 +1,6 @@
 //! What is true of each part of a plan when a run ends. It is made once, from the last look and
-//! from what the run itself did, and the exit status is a function of it.
+//! from what the run itself did, and the exit status is a function of it: 4 if any part is in
+//! doubt, 0 if all are billed as asked, 5 if anything else is billed, and otherwise the setback's.
 
 use uuid::Uuid;
 

@@ -69,22 +69,15 @@ impl<'a> Comparison<'a> {
         Self { plan, holdings, booking, matches, now }
     }
 
-    /// `again` are the ended requests in spite of which the booking may be bought.
+    /// Doubt comes first, then what is live, and then what has ended. `again` are the ended
+    /// requests in spite of which the booking may be bought.
     pub fn verdict(&self, again: &[Ended]) -> Verdict {
         let others = self.others();
         let live = Vec::from_iter(others.iter().copied().filter(|it| it.is_live(self.now)));
         let ended = others.iter().find(|it| self.is_spent(it) && !again.contains(&Ended::of(it)));
 
-        let is_open =
-            |request: &Request| request.is_unconfirmed() || self.holdings.is_undone(request);
         let is_otherwise_free = live.is_empty() && ended.is_none();
-        let blocks = |(part, request): (&Part, &Option<&'a Request>)| {
-            let request = request.filter(|it| self.holdings.is_in_doubt(it, self.now))?;
-            let may_repeat = is_otherwise_free && self.repeat_of(part, request).is_some();
-            (!may_repeat).then_some(request)
-        };
-        let open = live.iter().copied().find(|request| is_open(request));
-        let doubt = open.or_else(|| self.plan.parts.iter().zip(&self.matches).find_map(blocks));
+        let doubt = self.open_among(&live).or_else(|| self.part_in_doubt(is_otherwise_free));
         if let Some(request) = doubt {
             return Verdict::Stop(Conflict::InDoubt(self.holdings.unsettled(request).into()));
         }
@@ -159,6 +152,20 @@ impl<'a> Comparison<'a> {
     /// The live strays that stop nothing, being of a model that the plan would not take.
     pub fn unrelated_strays(&self) -> impl Iterator<Item = &'a Request> {
         self.booking.live_strays(self.now).into_iter().filter(|it| !self.is_of_its_models(it))
+    }
+
+    /// One of these that another run's insert may yet make, or its undo take away.
+    fn open_among(&self, requests: &[&'a Request]) -> Option<&'a Request> {
+        requests.iter().copied().find(|it| it.is_unconfirmed() || self.holdings.is_undone(it))
+    }
+
+    /// A part that must be waited for. An open insert need not be, if this run `may_repeat` it.
+    fn part_in_doubt(&self, may_repeat: bool) -> Option<&'a Request> {
+        self.plan.parts.iter().zip(&self.matches).find_map(|(part, request)| {
+            let request = request.filter(|it| self.holdings.is_in_doubt(it, self.now))?;
+            let is_repeated = may_repeat && self.repeat_of(part, request).is_some();
+            (!is_repeated).then_some(request)
+        })
     }
 
     fn matched(&self) -> impl Iterator<Item = &'a Request> {

@@ -22,17 +22,17 @@ pub struct Gate<'a> {
     pub policies: &'a Policies,
     /// What else the project is billed for. Only a budget needs it, and only under the lock is it
     /// exact.
-    pub held: &'a [Charge],
+    pub charges: &'a [Charge],
 }
 
 impl<'a> Gate<'a> {
     /// For a change that no budget bears on.
     pub fn without_budget(job: Job<'a>) -> Self {
-        Self { policies: job.policies, held: &[] }
+        Self { policies: job.policies, charges: &[] }
     }
 
     pub fn check(self, proposal: &Proposal, now: Time) -> Result<(), Denial> {
-        let breaches = self.policies.check(proposal, self.held, now);
+        let breaches = self.policies.check(proposal, self.charges, now);
         if breaches.is_empty() { Ok(()) } else { Err(Denial::Forbidden(breaches)) }
     }
 

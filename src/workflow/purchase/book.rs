@@ -21,6 +21,15 @@ pub struct Search<'a> {
     pub consent: &'a dyn Fn(&[Part]) -> Option<usize>,
 }
 
+/// How a booking stands before a search.
+enum Standing {
+    /// What is held meets the need.
+    Met,
+    /// An earlier run's insert for this offer is open. Nothing else may be bought.
+    Open(Offer),
+    Free,
+}
+
 impl Search<'_> {
     pub async fn run(mut self, job: Job<'_>) -> Receipt {
         let began = job.now();
@@ -57,8 +66,12 @@ impl Search<'_> {
             let is_stale = matches!(receipt.setback, Some(Setback::Stale(_) | Setback::Invalid(_)));
             if let Some(Setback::AllLost) = receipt.setback {
                 // A run with another ledger may have taken the last window for this very booking.
-                let setback = self.review(job).await.map(|open| open.map(|_| Setback::AllLost));
-                return self.buyer.receipt(Vec::new(), setback.unwrap_or_else(Some), job.now());
+                let setback = match self.review(job).await {
+                    Ok(Standing::Met) => None,
+                    Ok(Standing::Open(_) | Standing::Free) => Some(Setback::AllLost),
+                    Err(setback) => Some(setback),
+                };
+                return self.buyer.receipt(Vec::new(), setback, job.now());
             } else if !is_stale && !is_overtaken(&receipt) {
                 return receipt;
             }
@@ -66,13 +79,14 @@ impl Search<'_> {
         self.buyer.receipt(Vec::new(), Some(Setback::Overtaken), job.now())
     }
 
-    /// Gives none if the need is met. Otherwise it gives the open insert that may be sent again, if
-    /// there is one.
-    async fn review(&mut self, job: Job<'_>) -> Result<Option<Vec<Part>>, Setback> {
+    async fn review(&mut self, job: Job<'_>) -> Result<Standing, Setback> {
         let need = self.need;
         let meeting =
             |plan: &_, held: &_| rerun::parts_meeting(need, plan, held, job.catalog, job.now());
-        self.buyer.review(job, meeting).await
+        let Some(mut missing) = self.buyer.review(job, meeting).await? else {
+            return Ok(Standing::Met);
+        };
+        Ok(missing.pop().map_or(Standing::Free, |open| Standing::Open(open.offer)))
     }
 
     /// What could be bought, best first, or none if the need is met.
@@ -81,10 +95,10 @@ impl Search<'_> {
         job: Job<'_>,
         is_in_time: bool,
     ) -> Result<Option<Vec<Offer>>, Setback> {
-        let offers_of = |open: Vec<Part>| Vec::from_iter(open.into_iter().map(|part| part.offer));
         match self.review(job).await? {
-            Some(open) if open.is_empty() => {}
-            settled => return Ok(settled.map(offers_of)),
+            Standing::Met => return Ok(None),
+            Standing::Open(offer) => return Ok(Some(vec![offer])),
+            Standing::Free => {}
         }
         if !is_in_time {
             return Err(Setback::TooLate);
@@ -95,8 +109,9 @@ impl Search<'_> {
         // Another run may have taken the last window, or the rest of the budget.
         if offers.is_empty() || job.policies.have_budget() {
             match self.review(job).await? {
-                Some(open) if open.is_empty() => {}
-                settled => return Ok(settled.map(offers_of)),
+                Standing::Met => return Ok(None),
+                Standing::Open(offer) => return Ok(Some(vec![offer])),
+                Standing::Free => {}
             }
         }
         if offers.is_empty() {
@@ -105,8 +120,8 @@ impl Search<'_> {
         for (region, error) in &market.failures() {
             job.report(Event::RegionFailed { region, error });
         }
-        let held = self.buyer.holdings.charges(|_| false, job.catalog, job.now());
-        let allowed = policy::screen(job, &job.policies_on_disk(), &held, offers);
+        let charges = self.buyer.holdings.charges(|_| false, job.catalog, job.now());
+        let allowed = policy::screen(job, &job.policies_on_disk(), &charges, offers);
         allowed.map(Some).map_err(Setback::Forbidden)
     }
 
@@ -134,6 +149,7 @@ impl Search<'_> {
                 return self.buyer.receipt(Vec::new(), Some(Setback::NoConsent(parts)), job.now());
             };
 
+            // The prompt asks again if the terms change, so those of now are what was agreed.
             let offer = parts.swap_remove(chosen).offer;
             let agreed = vec![Part::new(self.buyer.plan.order.clone(), offer).shown_at(job.now())];
             self.buyer.plan.parts.clone_from(&agreed);

@@ -35,10 +35,10 @@ pub struct Buyer<'a> {
     again: OnceCell<Vec<Ended>>,
 }
 
-/// The policies as they stand on disk, and what the project holds besides the plan.
+/// The policies as they stand on disk, and what the project is billed for besides the plan.
 pub(super) struct Rules {
     pub policies: Policies,
-    pub held: Vec<Charge>,
+    pub charges: Vec<Charge>,
 }
 
 pub enum Again {
@@ -115,7 +115,7 @@ impl<'a> Buyer<'a> {
 
     async fn look_in_turn(&self, job: Job<'_>) -> Result<Holdings, Unavailable> {
         let lock = Lock::take(job, self.store).await?;
-        lock.during(job, look::under_lock(job.restarted(), &lock, &self.focus)).await.whole()
+        lock.release_after(job, look::under_lock(job.restarted(), &lock, &self.focus)).await.whole()
     }
 
     /// The verdict on the last look, in the form that [`Self::review`] gives it.
@@ -135,10 +135,10 @@ impl<'a> Buyer<'a> {
     /// The policies bind the booking as a whole, which no single part shows.
     pub(super) fn check_policies(&self, job: Job, missing: &[Part]) -> Result<Rules, Setback> {
         let (comparison, now) = (self.compare(job.now()), job.now());
-        let held = self.holdings.charges(|it| comparison.is_part(it), job.catalog, now);
+        let charges = self.holdings.charges(|it| comparison.is_part(it), job.catalog, now);
         let policies = job.policies_on_disk();
-        match policies.check(&Proposal::of_parts(missing, &self.plan.parts), &held, now) {
-            breaches if breaches.is_empty() => Ok(Rules { policies, held }),
+        match policies.check(&Proposal::of_parts(missing, &self.plan.parts), &charges, now) {
+            breaches if breaches.is_empty() => Ok(Rules { policies, charges }),
             breaches => Err(Setback::Forbidden(breaches)),
         }
     }

@@ -137,7 +137,7 @@ impl Target<'_> {
             }
             sight
         };
-        lock.during(job, look).await
+        lock.release_after(job, look).await
     }
 }
 

@@ -36,8 +36,8 @@ impl<'a> Commitment<'a> {
         self.check(job, Gate::without_budget(job)).await?;
         let Some(store) = store else { return Ok(()) };
         let sight = look::without_lock(job, store, &Focus::default()).await;
-        let held = self.others(job, &sight.enough(job, store)?);
-        self.check(job, Gate { policies: job.policies, held: &held }).await
+        let charges = self.others(job, &sight.enough(job, store)?);
+        self.check(job, Gate { policies: job.policies, charges: &charges }).await
     }
 
     /// Without a store, it is simply sent.
@@ -54,8 +54,8 @@ impl<'a> Commitment<'a> {
         let turn = async {
             let job = job.restarted();
             let sight = look::under_lock(job, &lock, &Focus::default()).await;
-            let held = self.others(job, &sight.whole().map_err(Denial::Unread)?);
-            let gate = Gate { policies: &job.policies_on_disk(), held: &held };
+            let charges = self.others(job, &sight.whole().map_err(Denial::Unread)?);
+            let gate = Gate { policies: &job.policies_on_disk(), charges: &charges };
             self.check(job, gate).await?;
 
             let entry =
@@ -66,7 +66,7 @@ impl<'a> Commitment<'a> {
             lock.amend(|ledger| self.close(job, ledger, &entry, &outcome));
             outcome
         };
-        lock.during(job, turn).await
+        lock.release_after(job, turn).await
     }
 
     pub fn id(self) -> &'a Id {
@@ -168,5 +168,5 @@ async fn write(
     edit: impl FnOnce(&mut Ledger),
 ) -> Result<(), Unavailable> {
     let lock = Lock::take(job.restarted(), store).await?;
-    lock.during(job, lock.record(job, edit)).await
+    lock.release_after(job, lock.record(job, edit)).await
 }

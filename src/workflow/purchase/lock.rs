@@ -12,7 +12,7 @@ use uuid::Uuid;
 
 use super::store::{FolderLock, Store, Stored};
 use crate::api::Bucket;
-use crate::domain::purchase::entry::{Entry, TIME_TO_SHOW};
+use crate::domain::purchase::entry::{Entry, TIME_TO_LAPSE};
 use crate::domain::purchase::ledger::{Holder, Ledger};
 use crate::workflow::{Backoff, Event, Job, LONGEST_LAG, Unavailable};
 
@@ -31,30 +31,35 @@ pub struct Lock<'a> {
 
 impl<'a> Lock<'a> {
     /// Waits until no other run has any copy, and takes them all. The timeout starts afresh
-    /// whenever the lock changes hands, so a queue that moves is waited for.
+    /// whenever the lock changes hands.
     pub async fn take(mut job: Job<'_>, store: &'a Store) -> Result<Self, Unavailable> {
         let (mut pauses, clock) = (Backoff::up_to(LONGEST_PAUSE), job.client.clock());
         let (mut last_hands, mut last_renewals) = (None, None);
         let mut still_since = clock.ticks();
         loop {
             let copies = store.read_buckets(job).await?;
+            let mut hands = Vec::from_iter(copies.iter().map(Stored::hands));
+
+            // A holder that is alive keeps renewing, so a lock that stands still is taken over.
             let renewals = renewals(&copies, job);
             let is_free = renewals.is_empty();
-            if last_renewals.replace(renewals.clone()) != Some(renewals) {
+            if last_renewals.as_ref() != Some(&renewals) {
                 still_since = clock.ticks();
             }
+            last_renewals = Some(renewals);
             let is_abandoned = clock.ticks() - still_since >= TAKEN_OVER_AFTER;
-            let mut hands = Vec::from_iter(copies.iter().map(Stored::hands));
             if (is_free || is_abandoned)
                 && let Some(lock) = Self::seize(job, store, copies).await?
             {
                 return Ok(lock);
             }
 
+            // A queue that moves is waited for, however long it is.
             hands.push(store.read_folder(job)?.and_then(|it| Some(it.holder?.run.to_string())));
-            if last_hands.replace(hands.clone()).is_some_and(|last| last != hands) {
+            if last_hands.is_some_and(|last| last != hands) {
                 job = job.restarted();
             }
+            last_hands = Some(hands);
             job.report(Event::AwaitingLock);
             job.client.transport.note(|| "the lock is taken".into());
             if !pauses.sleep(job).await {
@@ -65,7 +70,7 @@ impl<'a> Lock<'a> {
 
     /// Does `work` while it renews the lock, and then releases that. A release that fails earns a
     /// warning, since the next run takes over a lock that stands still.
-    pub async fn during<T>(&self, job: Job<'_>, work: impl Future<Output = T>) -> T {
+    pub async fn release_after<T>(&self, job: Job<'_>, work: impl Future<Output = T>) -> T {
         let work = async {
             let outcome = work.await;
             match self.write_patiently(job.restarted().within(LONGEST_LAG), None).await {
@@ -191,13 +196,13 @@ impl<'a> Lock<'a> {
 /// needs no watching, which a run with a short timeout could never finish.
 fn renewals(copies: &[Stored], job: Job) -> Vec<Option<String>> {
     let is_held = |copy: &&Stored| {
-        copy.ledger.holder.is_some_and(|holder| job.now() - holder.renewed_at < TIME_TO_SHOW)
+        copy.ledger.holder.is_some_and(|holder| job.now() - holder.renewed_at < TIME_TO_LAPSE)
     };
     copies.iter().filter(is_held).map(|copy| copy.generation.clone()).collect()
 }
 
 impl Stored {
-    /// This changes whenever the lock does change hands, even between two reads that find it free.
+    /// Who has the lock or, if it is free, which release that was. So it changes with every turn.
     fn hands(&self) -> Option<String> {
         self.ledger.holder.map(|holder| holder.run.to_string()).or(self.generation.clone())
     }

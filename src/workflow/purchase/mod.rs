@@ -1,7 +1,11 @@
 //! Everything that spends money or gives it back, and the ledger that keeps count.
 //!
-//! Runs take turns, under one lock for each project. They never help one another, so no code here
-//! asks who else is buying. `domain/purchase` defines the words.
+//! Runs take turns, under one lock for each project. A run may finish what an earlier one left, but
+//! two never buy at once, so no code here asks who else is buying. `domain/purchase` defines the
+//! words.
+//!
+//! Two things are left to `commands/purchase`: `consent` shows the terms and asks, and `closing`
+//! turns a receipt into an exit status.
 //!
 //! | File | Job |
 //! |---|---|

@@ -38,8 +38,8 @@ pub enum Setback {
     Forbidden(Vec<Breach>),
     /// Google has certainly not given this part.
     Refused(Box<PendingChange>, Failure),
-    /// A part's line in the receipt says what is wrong with it.
-    InReceipt,
+    /// A part is in doubt, or not as it was sent. Its line in the receipt says which.
+    PartAmiss,
 }
 
 impl Setback {

@@ -34,6 +34,7 @@ use crate::workflow::{Backoff, Event, Job, LONGEST_LAG, Unavailable};
 /// Buys every part of the buyer's plan or, as far as they can be cancelled, none. The search and
 /// the consent to the `agreed` parts come before this, since they may take hours.
 pub async fn buy(job: Job<'_>, buyer: &mut Buyer<'_>, agreed: &[Part]) -> Receipt {
+    // 1. Take the lock.
     let store = buyer.store;
     let take = async || Ok(Lock::take(job.restarted(), store).await?);
     let lock = match through_outages(job.restarted(), take).await {
@@ -44,29 +45,37 @@ pub async fn buy(job: Job<'_>, buyer: &mut Buyer<'_>, agreed: &[Part]) -> Receip
 
     let steps = async {
         let buy_missing = async {
-            // Each round looks afresh, so the last one sees what is true when all is bought.
-            while let Some(missing) = turn.look().await? {
-                let part = next_of(&missing, agreed)?;
+            // 2. Look, and go on while the verdict is that parts are missing.
+            turn.look().await?;
+            while let Some(missing) = turn.buyer.missing(job.now())? {
+                // 3. Check the consent, the policies and the terms that were shown.
+                let part = next_agreed(&missing, agreed)?;
                 let rules = turn.buyer.check_policies(job, &missing)?;
                 let request = turn.check_terms(&missing)?;
 
+                // 4. Write `sending`, send, wait for the decision, and write `held`.
                 let entry = sending(job, part, &request);
                 lock.announce(job, &entry).await?;
                 match turn.send(&entry, &request, &rules).await {
-                    Answer::Made(shown) => turn.hold(part, &entry, *shown).await?,
+                    Answer::Made(shown) => turn.write_held(part, &entry, *shown).await?,
                     Answer::Refused(setback) => {
                         return Err(turn.close(part, &entry, setback).await);
                     }
                     Answer::NameTaken(doubt) => turn.await_name(part, &entry, doubt).await?,
                     Answer::Unknown(doubt) => return Err(turn.leave_open(part, doubt)),
                 }
+
+                // 5. Look again. A user's cancel takes no lock, nor does a run with another ledger.
+                if turn.is_whole() { turn.look_last().await } else { turn.look().await? }
             }
             Ok(())
         };
         let outcome: Result<(), Setback> = buy_missing.await;
 
-        if outcome.as_ref().is_err_and(|setback| turn.calls_for_undo(setback)) {
-            for (part, entry) in turn.bought() {
+        // 6. After a certain loss, write `cancelling`, cancel, and write `undone`.
+        let bought = turn.bought();
+        if !bought.is_empty() && outcome.as_ref().is_err_and(|it| turn.calls_for_undo(it)) {
+            for (part, entry) in bought {
                 let cancelling = entry.in_state(State::Cancelling, job.now());
                 match lock.announce(job, &cancelling).await {
                     Ok(()) => turn.undo(part, cancelling).await,
@@ -74,10 +83,13 @@ pub async fn buy(job: Job<'_>, buyer: &mut Buyer<'_>, agreed: &[Part]) -> Receip
                     Err(_) => turn.keep(part, "the ledger cannot be written"),
                 }
             }
+            turn.look_last().await;
         }
         outcome
     };
-    let outcome = lock.during(job, steps).await;
+
+    // 7. Release the lock, and make the receipt from the last look.
+    let outcome = lock.release_after(job, steps).await;
     turn.buyer.receipt(turn.deeds, outcome.err(), job.now())
 }
 
@@ -99,20 +111,27 @@ enum Answer {
 }
 
 impl Turn<'_, '_> {
-    /// Gives the parts that are still to buy, or none if the plan is held.
-    async fn look(&mut self) -> Result<Option<Vec<Part>>, Setback> {
-        let (job, plan) = (self.job.restarted(), &self.buyer.plan);
-        let is_last = self.buyer.compare(job.now()).missing().is_empty() && !self.deeds.is_empty();
-        // The last look can only reveal a cancel, or a purchase by a run with another ledger.
-        let job = if is_last { job.within(LONGEST_LAG) } else { job };
+    /// Reads Google and the ledger into the buyer's holdings, through any outage until the timeout.
+    async fn look(&mut self) -> Result<(), Setback> {
+        self.look_within(self.job.restarted()).await
+    }
+
+    /// Nothing more is sent on the strength of this look, so its failure is only a warning.
+    async fn look_last(&mut self) {
+        if self.look_within(self.job.restarted().within(LONGEST_LAG)).await.is_err() {
+            self.job.report(Event::NotReadAgain(&self.buyer.plan.order.name));
+        }
+    }
+
+    async fn look_within(&mut self, job: Job<'_>) -> Result<(), Setback> {
         let look =
             async || Ok(look::under_lock(job, self.lock, &self.buyer.focus).await.whole()?);
-        match through_outages(job, look).await {
-            Ok(holdings) => self.buyer.holdings = holdings,
-            Err(_) if is_last => job.report(Event::NotReadAgain(&plan.order.name)),
-            Err(setback) => return Err(setback),
-        }
-        self.buyer.missing(job.now())
+        self.buyer.holdings = through_outages(job, look).await?;
+        Ok(())
+    }
+
+    fn is_whole(&self) -> bool {
+        self.buyer.compare(self.job.now()).missing().is_empty()
     }
 
     /// Gives the first part as a request, if all can still be bought on the terms that were shown.
@@ -139,7 +158,7 @@ impl Turn<'_, '_> {
             self.buyer.plan.order.request_id.filter(|given| Some(*given) == entry.request_id);
         let mut change = Change::new(job, id.clone(), given).under(entry.request_id);
         change.restart(entry.written_at + TIME_TO_SEND);
-        let gate = Gate { policies: &rules.policies, held: &rules.held };
+        let gate = Gate { policies: &rules.policies, charges: &rules.charges };
         let create = async || {
             let done = change.create(request, gate).await;
             done.map_err(|failure| Setback::Refused(change.pending().into(), failure))
@@ -170,7 +189,12 @@ impl Turn<'_, '_> {
     }
 
     /// Writes down a request that this run has made, and fails unless it is held as it was sent.
-    async fn hold(&mut self, part: &Part, entry: &Entry, shown: Shown) -> Result<(), Setback> {
+    async fn write_held(
+        &mut self,
+        part: &Part,
+        entry: &Entry,
+        shown: Shown,
+    ) -> Result<(), Setback> {
         let (job, request) = (self.job, shown.request.clone());
         self.buyer.focus.bought.push(shown.clone());
         self.buyer.holdings.add(shown);
@@ -194,7 +218,7 @@ impl Turn<'_, '_> {
             return Err(Setback::Refused(change.into(), Failure::Ended(request.into())));
         }
         let is_as_sent = receipt::differences_from_sent(part, &request).is_empty();
-        if is_as_sent { Ok(()) } else { Err(Setback::InReceipt) }
+        if is_as_sent { Ok(()) } else { Err(Setback::PartAmiss) }
     }
 
     /// Takes back this run's attempt, which Google has refused.
@@ -216,7 +240,7 @@ impl Turn<'_, '_> {
 
     fn leave_open(&mut self, part: &Part, doubt: Doubt) -> Setback {
         self.deeds.push((part.clone(), Deed::Unknown(doubt)));
-        Setback::InReceipt
+        Setback::PartAmiss
     }
 
     /// Waits until a look shows whose the name is, so that the next verdict can heed that.
@@ -231,8 +255,8 @@ impl Turn<'_, '_> {
         loop {
             let holdings = look::under_lock(job, self.lock, &self.buyer.focus).await.holdings;
             let name = &*part.order.name;
-            let is_open = holdings.requests().any(|it| it.name == name && it.is_undecided());
-            if holdings.names_in_use(job.now()).contains(name) && !is_open {
+            let is_undecided = holdings.requests().any(|it| it.name == name && it.is_undecided());
+            if holdings.names_in_use(job.now()).contains(name) && !is_undecided {
                 return Ok(());
             } else if !pauses.sleep(job).await {
                 return Err(self.leave_open(part, doubt));
@@ -242,9 +266,8 @@ impl Turn<'_, '_> {
 
     /// A booking that is whole stays, even beside a second one. Which to keep is the user's choice.
     fn calls_for_undo(&self, setback: &Setback) -> bool {
-        let is_whole = self.buyer.compare(self.job.now()).missing().is_empty();
-        setback.is_loss()
-            && !(is_whole && matches!(setback, Setback::Conflict(Conflict::InTheWay(_))))
+        let is_doubled = matches!(setback, Setback::Conflict(Conflict::InTheWay(_)));
+        setback.is_loss() && !(is_doubled && self.is_whole())
     }
 
     /// The parts that this run has bought and that are still live, with their entries.
@@ -286,7 +309,7 @@ impl Turn<'_, '_> {
 }
 
 /// The part to buy next. A yes was for the parts that were missing when it was given.
-fn next_of<'p>(missing: &'p [Part], agreed: &[Part]) -> Result<&'p Part, Setback> {
+fn next_agreed<'p>(missing: &'p [Part], agreed: &[Part]) -> Result<&'p Part, Setback> {
     let is_agreed = |part: &Part| agreed.iter().any(|agreed| agreed.is_same_as(part));
     missing.first().filter(|_| missing.iter().all(is_agreed)).ok_or(Setback::Overtaken)
 }
