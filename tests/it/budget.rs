@@ -107,8 +107,25 @@ fn a_request_that_is_too_new_to_read_is_not_deleted_unrecorded() {
     capture(named(&lab, "a", &format!("{CREATE} --async"))).exits(0);
     capture(named(&lab, "a", "future-reservations cancel train --zone=us-east5-a --async"))
         .exits(0);
-    capture(named(&lab, "a", DELETE)).exits(1).says("could not be written down");
+    capture(named(&lab, "a", DELETE)).exits(1).says("may still be on its way");
     assert!(lab.calls("delete").is_empty());
+}
+
+#[test]
+fn a_delete_does_not_free_the_name_for_an_attempt_that_is_still_on_its_way() {
+    let late = "honour_request_ids: false
+faults: [{route: insert, attempts: [1], commit_after: 20m, drop: after}]";
+    for line in [&format!("{BOOK} --cancellable"), CREATE] {
+        for (trouble, exit) in [("", 0), (late, 1)] {
+            let lab = lab(trouble);
+            capture(named(&lab, "a", line)).exits(0);
+            capture(named(&lab, "a", "cancel train --yes")).exits(0);
+            capture(named(&lab, "a", DELETE)).exits(exit);
+            lab.sleep(3600);
+            capture(named(&lab, "a", DELETE)).exits(1 - exit);
+            assert!(lab.holdings().is_empty());
+        }
+    }
 }
 
 #[test]

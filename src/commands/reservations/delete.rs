@@ -10,7 +10,7 @@ use crate::commands::flags::target::Target;
 use crate::commands::output::Output;
 use crate::context::Context;
 use crate::error::{Error, Result};
-use crate::workflow::purchase::direct;
+use crate::workflow::purchase::direct::{self, Clearance};
 use crate::workflow::purchase::store::Access;
 
 const EXAMPLES: &str = "\
@@ -47,11 +47,20 @@ impl Delete {
                 return Err(Error::failed(format!("{id} was not deleted")));
             }
         }
-        let noted = context.online(async |job| direct::before_delete(job, &store, &id).await)?;
-        let request = noted.map_err(|why| {
-            Error::from(&why)
-                .context(format!("{id} was not deleted, as it could not be written down"))
-        })?;
+        let clearance =
+            context.online(async |job| direct::before_delete(job, &store, &id).await)?;
+        let request = match clearance {
+            Ok(Clearance::Given(request)) => request,
+            Ok(Clearance::NotBefore(time)) => {
+                let why = "an earlier call may still be on its way, and could make it again";
+                let error = Error::failed(format!("{id} was not deleted: {why}"));
+                return Err(error.hint(format!("that is over by {}", context.show_time(time))));
+            }
+            Err(why) => {
+                let outcome = format!("{id} was not deleted, as it could not be written down");
+                return Err(Error::from(&why).context(outcome));
+            }
+        };
         self.sending.carry_out(&output, context, (Verb::Delete, &id), async |job, change| {
             let done = change.delete().await?;
             if let Some(request) = &request {

@@ -30,6 +30,9 @@ pub struct Entry {
     pub revision: u32,
     pub state: State,
     pub written_at: Time,
+    /// When a call was last written down of which an attempt has had no answer. That attempt may
+    /// land even after another has made the request.
+    pub unanswered_at: Option<Time>,
     /// With this and the terms, another run can send the very same insert again.
     pub request_id: Option<Uuid>,
     #[serde(flatten)]
@@ -126,7 +129,8 @@ impl Terms {
 
 impl Entry {
     pub fn new(terms: Terms, state: State, now: Time) -> Self {
-        Self { id: Uuid::new_v4(), revision: 0, state, written_at: now, request_id: None, terms }
+        let (id, unanswered_at) = (Uuid::new_v4(), (state == State::Sending).then_some(now));
+        Self { id, revision: 0, state, written_at: now, unanswered_at, request_id: None, terms }
     }
 
     pub fn in_state(&self, state: State, now: Time) -> Self {
@@ -166,6 +170,13 @@ impl Entry {
     /// True while a list may not yet show what was last written here.
     pub fn is_recent(&self, now: Time) -> bool {
         now < self.lapses()
+    }
+
+    /// Until when a call may yet land, if one may.
+    pub fn may_land_until(&self, now: Time) -> Option<Time> {
+        let open_since = (self.state == State::Sending).then_some(self.written_at);
+        let until = open_since.max(self.unanswered_at)?.checked_add_signed(TIME_TO_LAPSE)?;
+        (now < until).then_some(until)
     }
 
     /// True if the request may be live.

@@ -83,6 +83,11 @@ impl<'a> Change<'a> {
         }
     }
 
+    /// True if an attempt had no clear answer. It may then land later, whatever came of the others.
+    pub fn was_in_doubt(&self) -> bool {
+        self.in_doubt.get()
+    }
+
     /// Sends it under an ID that the ledger has for this very change.
     pub fn under(self, request_id: Option<Uuid>) -> Self {
         self.request_id.update(|own| request_id.unwrap_or(own));

@@ -6,7 +6,7 @@
 use super::lock::Lock;
 use super::look::{self, Focus};
 use super::store::Store;
-use crate::api::{Call, Collection, Resource};
+use crate::api::{Collection, Resource};
 use crate::domain::lifecycle::Request;
 use crate::domain::names::Id;
 use crate::domain::policy::Policies;
@@ -15,6 +15,7 @@ use crate::domain::purchase::entry::{Entry, State, TIME_TO_SEND, Terms};
 use crate::domain::purchase::holdings::Holdings;
 use crate::domain::purchase::ledger::Ledger;
 use crate::domain::request::{Amendment, Checked};
+use crate::domain::time::Time;
 use crate::workflow::change::{Change, Denial, Done, Failure, Gate, read_amended};
 use crate::workflow::{Event, Job, Unavailable};
 
@@ -58,11 +59,12 @@ impl<'a> Commitment<'a> {
             let gate = Gate { policies: &job.policies_on_disk(), charges: &charges };
             self.check(job, gate).await?;
 
-            let entry =
+            let mut entry =
                 Entry::new(Terms::of(&self.expected(job).await?), State::Sending, job.now());
             lock.announce(job, &entry).await.map_err(Denial::Unread)?;
             change.restart(entry.written_at + TIME_TO_SEND);
             let outcome = self.send(change, gate).await;
+            entry.unanswered_at.take_if(|_| !change.was_in_doubt());
             lock.amend(|ledger| self.close(job, ledger, &entry, &outcome));
             outcome
         };
@@ -116,7 +118,7 @@ impl<'a> Commitment<'a> {
             Ok(Done::Finished(_, Some(resource))) if shows_it(resource) => {
                 resource.request(job.catalog)
             }
-            Ok(_) | Err(Failure::Unknown(_)) => return,
+            Ok(_) | Err(Failure::Unknown(_)) => return ledger.put(entry.clone()),
             Err(failure) => match failure.made() {
                 Some(request) => request.clone(),
                 None => return ledger.remove(entry.id),
@@ -126,21 +128,28 @@ impl<'a> Commitment<'a> {
     }
 }
 
-/// Writes down a request that is about to be deleted, and gives it. A delete must not go ahead
-/// after an error.
-pub async fn before_delete(
-    job: Job<'_>,
-    store: &Store,
-    id: &Id,
-) -> Result<Option<Request>, Unavailable> {
-    let request = match job.send(&Call::get(Collection::Requests, id)).await {
-        Ok(resource) => resource.request(job.catalog),
-        // A read may lag, and a delete need not.
-        Err(error) if error.is(404) && !is_being_sent(job, store, id).await? => return Ok(None),
-        Err(error) => return Err(Unavailable::Requests(error)),
-    };
-    write(job, store, |ledger| ledger.note(&request, job.now())).await?;
-    Ok(Some(request))
+/// What the ledger says to a delete.
+pub enum Clearance {
+    /// It may go ahead. The request has been written down, if Google shows one.
+    Given(Option<Box<Request>>),
+    /// A call may land until then. Only the name that a delete would free keeps a late insert from
+    /// buying the request again.
+    NotBefore(Time),
+}
+
+/// Writes down a request that is about to be deleted. A delete must not go ahead after an error.
+pub async fn before_delete(job: Job<'_>, store: &Store, id: &Id) -> Result<Clearance, Unavailable> {
+    let request = job.get(Collection::Requests, id).await.map_err(Unavailable::Requests)?;
+    let request = request.map(|resource| resource.request(job.catalog));
+    let note = |ledger: &mut Ledger| request.iter().for_each(|it| ledger.note(it, job.now()));
+    let ledger = write(job, store, note).await?;
+
+    let is_its = |entry: &&Entry| entry.request_at(&id.project).as_ref() == Some(id);
+    let entries = ledger.entries.iter().filter(is_its);
+    Ok(match entries.filter_map(|entry| entry.may_land_until(job.now())).max() {
+        Some(time) => Clearance::NotBefore(time),
+        None => Clearance::Given(request.map(Box::new)),
+    })
 }
 
 /// Outside calendar mode a request can be deleted while it is live, and is then never billed.
@@ -155,18 +164,12 @@ pub async fn after_delete(job: Job<'_>, store: &Store, request: &Request) {
     }
 }
 
-async fn is_being_sent(job: Job<'_>, store: &Store, id: &Id) -> Result<bool, Unavailable> {
-    let (ledger, read) = store.read(job).await;
-    let is_open = |entry: &&Entry| entry.state == State::Sending && entry.is_recent(job.now());
-    let mut open = ledger.entries.iter().filter(is_open);
-    read.map(|()| open.any(|entry| entry.request_at(&id.project).as_ref() == Some(id)))
-}
-
 async fn write(
     job: Job<'_>,
     store: &Store,
     edit: impl FnOnce(&mut Ledger),
-) -> Result<(), Unavailable> {
+) -> Result<Ledger, Unavailable> {
     let lock = Lock::take(job.restarted(), store).await?;
-    lock.release_after(job, lock.record(job, edit)).await
+    lock.release_after(job, lock.record(job, edit)).await?;
+    Ok(lock.ledger())
 }

@@ -54,9 +54,9 @@ pub async fn buy(job: Job<'_>, buyer: &mut Buyer<'_>, agreed: &[Part]) -> Receip
                 let request = turn.check_terms(&missing)?;
 
                 // 4. Write `sending`, send, wait for the decision, and write `held`.
-                let entry = sending(job, part, &request);
+                let mut entry = sending(job, part, &request);
                 lock.announce(job, &entry).await?;
-                match turn.send(&entry, &request, &rules).await {
+                match turn.send(part, &mut entry, &request, &rules).await {
                     Answer::Made(shown) => turn.write_held(part, &entry, *shown).await?,
                     Answer::Refused(setback) => {
                         return Err(turn.close(part, &entry, setback).await);
@@ -150,8 +150,14 @@ impl Turn<'_, '_> {
         missing[0].check(self.job.catalog, now, &mut problems).ok_or(Setback::Invalid(problems))
     }
 
-    /// Sends the insert, and waits for Google's decision.
-    async fn send(&mut self, entry: &Entry, request: &Checked, rules: &Rules) -> Answer {
+    /// Sends the insert, and waits for Google's decision. `entry` learns whether all was answered.
+    async fn send(
+        &mut self,
+        part: &Part,
+        entry: &mut Entry,
+        request: &Checked,
+        rules: &Rules,
+    ) -> Answer {
         let (job, id) = (self.job.restarted(), request.id());
         self.buyer.focus.expected.insert(id.clone());
         let given =
@@ -163,8 +169,13 @@ impl Turn<'_, '_> {
             let done = change.create(request, gate).await;
             done.map_err(|failure| Setback::Refused(change.pending().into(), failure))
         };
+        let outcome = through_outages(job, create).await;
+        if !change.was_in_doubt() {
+            entry.unanswered_at = part.repeats.as_ref().and_then(|earlier| earlier.unanswered_at);
+        }
+
         let doubt = |why| Doubt { why, request_id: entry.request_id };
-        let setback = match through_outages(job, create).await {
+        let setback = match outcome {
             Ok(Done::Finished(_, Some(made))) => {
                 return Answer::Made(self.buyer.focus.keep(job, made).into());
             }
@@ -317,7 +328,8 @@ fn next_agreed<'p>(missing: &'p [Part], agreed: &[Part]) -> Result<&'p Part, Set
 /// The entry that announces an insert. A repeat keeps the request ID of the first attempt.
 fn sending(job: Job, part: &Part, request: &Checked) -> Entry {
     if let Some(open) = &part.repeats {
-        return open.in_state(State::Sending, job.now());
+        let unanswered_at = Some(job.now());
+        return Entry { unanswered_at, ..open.in_state(State::Sending, job.now()) };
     }
     let entry = Entry::new(Terms::of(&request.expected()), State::Sending, job.now());
     Entry { request_id: part.order.request_id.or(Some(entry.id)), ..entry }
