@@ -14,7 +14,7 @@ fn holding(trouble: &str) -> Lab {
 }
 
 /// Three parts that can all be cancelled.
-fn planned_later(more: &str) -> (Lab, String) {
+pub fn planned_later(more: &str) -> (Lab, String) {
     planned_in(&THREE_WEEKS.replace("+1d, until: +8d", "+25d, until: +32d"), more)
 }
 

@@ -1,5 +1,6 @@
 //! A booking that was cancelled or has ended is bought again only with `--again`.
 
+use crate::cancel::planned_later;
 use crate::plans::{LOSE_THE_FIRST, PLAN, live, planned};
 use crate::support::lab::{Lab, capture, http};
 use crate::support::{BOOK, TWO_ZONES};
@@ -95,6 +96,16 @@ fn again_on_a_plan_covers_only_what_had_ended_by_then() {
     lab.run("future-reservations delete train-r2 --zone=us-east5-a --quiet").exits(0);
     lab.run(&apply).exits(1).says("was cancelled");
     lab.run(&format!("{apply} --again")).exits(0);
+}
+
+#[test]
+fn a_receipt_names_the_request_that_is_held_and_not_its_cancelled_twin() {
+    let (lab, apply) = planned_later("faults: [{route: insert, attempts: [5], status: 401}]");
+    let apply = format!("{apply} --format='value[terminator=;](name,outcome)'");
+    lab.run(&apply).exits(0);
+    lab.run("cancel train --yes").exits(0);
+    lab.run(&format!("{apply} --again")).exits(5);
+    lab.run(&apply).exits(5).shows("train-1-r2\theld;");
 }
 
 #[test]

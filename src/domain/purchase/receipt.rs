@@ -76,7 +76,11 @@ impl<S> Receipt<S> {
         let line = |(planned, found): (&Part, Option<&Request>)| {
             let deed = deeds.iter().rfind(|(sent, _)| sent.is_same_as(planned));
             let found_at = found.and_then(|request| request.id(&plan.order.project));
-            let id = deed.map(|(sent, _)| sent.id()).or(found_at).unwrap_or_else(|| planned.id());
+            let id = match deed {
+                Some((lost, Deed::Lost)) => found_at.unwrap_or_else(|| lost.id()),
+                Some((sent, _)) => sent.id(),
+                None => found_at.unwrap_or_else(|| planned.id()),
+            };
             let shown = holdings.shown_at(&id);
             let outcome = match (deed, found) {
                 (Some((sent, Deed::Bought)), _) => Outcome::of_own(sent, shown, None, now),
