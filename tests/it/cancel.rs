@@ -67,6 +67,16 @@ fn a_list_that_fails_at_first_does_not_leave_it_waiting_for_the_lock() {
 }
 
 #[test]
+fn it_looks_again_if_the_lock_was_taken_over_during_a_look() {
+    let lab = Lab::new("list_lag: 1h");
+    let mut stalled = Runner::start(&lab, "runner", &format!("{CANCEL} {LOCK}"));
+    stalled.run_until(&lab, "objectInsert", 1);
+    let book = "book train --tpu-version=V6E --chip-count=8 --duration=7d --cancellable --yes";
+    lab.run(&format!("{book} {LOCK}")).exits(0);
+    stalled.finish(&lab).exits(0).prints("cancelled;");
+}
+
+#[test]
 fn the_ledger_shows_it_what_no_list_does() {
     let (lab, apply) = planned_later("faults: [{route: list, attempts: [7, 8, 9], status: 403}]");
     lab.run(&apply).exits(0);

@@ -5,8 +5,7 @@ use std::cell::OnceCell;
 use std::time::Duration;
 
 use super::Receipt;
-use super::lock::Lock;
-use super::look::{self, Focus};
+use super::look::{self, Focus, Sight};
 use super::setback::Setback;
 use super::store::{Access, Store};
 use crate::api::{Call, Collection, Resource};
@@ -17,7 +16,7 @@ use crate::domain::purchase::plan::{Part, Plan};
 use crate::domain::purchase::receipt::Deed;
 use crate::domain::purchase::verdict::{Comparison, Conflict, Verdict};
 use crate::domain::time::Time;
-use crate::workflow::{Backoff, Event, Job, Unavailable, lookup};
+use crate::workflow::{Backoff, Event, Job, lookup};
 
 /// How often a run starts over because another has changed the booking meanwhile.
 pub const MOST_RESTARTS: usize = 8;
@@ -107,15 +106,11 @@ impl<'a> Buyer<'a> {
             sight.enough(job, self.store)?
         } else {
             // Another run may be half way through this booking, or about to undo it.
-            self.look_in_turn(job).await.map_err(Setback::Unlocked)?
+            let sight = look::in_turn(job, self.store, &self.focus, |_| {}).await;
+            sight.and_then(Sight::whole).map_err(Setback::Unlocked)?
         };
         self.plan.parts = choose(&self.plan, &self.holdings);
         self.missing(job.now())
-    }
-
-    async fn look_in_turn(&self, job: Job<'_>) -> Result<Holdings, Unavailable> {
-        let lock = Lock::take(job, self.store).await?;
-        lock.release_after(job, look::under_lock(job.restarted(), &lock, &self.focus)).await.whole()
     }
 
     /// The verdict on the last look, in the form that [`Self::review`] gives it.

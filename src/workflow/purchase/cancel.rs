@@ -8,13 +8,13 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 
-use super::lock::Lock;
 use super::look::{self, Focus, Sight};
 use super::store::{Access, Store};
 use crate::domain::lifecycle::{Request, Stage};
 use crate::domain::names::{Name, Zone};
 use crate::domain::purchase::booking::Booking;
 use crate::domain::purchase::holdings::Unsettled;
+use crate::domain::purchase::ledger::Ledger;
 use crate::domain::status::Status;
 use crate::workflow::change::{Change, Failure, PendingChange};
 use crate::workflow::{Backoff, Event, Job, LONGEST_LAG, Unavailable};
@@ -110,10 +110,13 @@ impl Target<'_> {
         loop {
             let sight = self.look_in_turn(job, releases).await;
             let is_outage = sight.gap.as_ref().is_some_and(Unavailable::is_transient);
+            let is_overtaken = matches!(sight.gap, Some(Unavailable::LockLost));
             let awaited = self.awaited(&sight);
             awaited.first().inspect(|request| job.report(Event::AwaitingRequest(request)));
-            let is_worth_waiting = self.newly_live(job, &sight, releases).is_empty()
-                && (!awaited.is_empty() || (is_outage && !for_outages.is_out_of_time()));
+            let may_clear_up =
+                !awaited.is_empty() || is_overtaken || (is_outage && !for_outages.is_out_of_time());
+            let is_worth_waiting =
+                may_clear_up && self.newly_live(job, &sight, releases).is_empty();
             if !is_worth_waiting || !pauses.sleep(job).await {
                 return sight;
             }
@@ -123,21 +126,18 @@ impl Target<'_> {
     /// It also writes down what was cancelled, so that not even a delete lets it be bought again.
     async fn look_in_turn(&self, job: Job<'_>, releases: &[Release]) -> Sight {
         let focus = Focus::on(self.name);
-        let lock = match Lock::take(job, self.store).await {
-            Ok(lock) => lock,
+        let note = |ledger: &mut Ledger| {
+            for release in releases.iter().filter(|it| matches!(it.outcome, Released::Cancelled)) {
+                ledger.note_cancelled(&release.status.held, job.now());
+            }
+        };
+        match look::in_turn(job, self.store, &focus, note).await {
+            Ok(sight) => sight,
             Err(why) => {
                 let sight = look::without_lock(job.restarted(), self.store, &focus).await;
-                return Sight { gap: Some(why), ..sight };
+                Sight { gap: Some(why), ..sight }
             }
-        };
-        let look = async {
-            let sight = look::under_lock(job.restarted(), &lock, &focus).await;
-            for release in releases.iter().filter(|it| matches!(it.outcome, Released::Cancelled)) {
-                lock.amend(|ledger| ledger.note_cancelled(&release.status.held, job.now()));
-            }
-            sight
-        };
-        lock.release_after(job, look).await
+        }
     }
 }
 

@@ -113,6 +113,11 @@ impl<'a> Lock<'a> {
         self.write_patiently(job.restarted(), Some(self.run)).await
     }
 
+    /// Fails unless the lock has been this run's all along.
+    pub async fn confirm(&self, job: Job<'_>) -> Result<(), Unavailable> {
+        self.write(job.restarted().within(LONGEST_LAG), Some(self.run)).await
+    }
+
     /// Writes down a call that is about to be sent. After an error it must not be sent, and the
     /// ledger is as before.
     pub async fn announce(&self, job: Job<'_>, entry: &Entry) -> Result<(), Unavailable> {

@@ -88,6 +88,24 @@ pub(super) async fn under_lock(job: Job<'_>, lock: &Lock<'_>, focus: &Focus) -> 
     Sight { gap: list_gap.or(sight.gap), ..sight }
 }
 
+/// Takes the lock only to look, and to `note` something in the ledger.
+pub(super) async fn in_turn(
+    job: Job<'_>,
+    store: &Store,
+    focus: &Focus,
+    note: impl FnOnce(&mut Ledger),
+) -> Result<Sight, Unavailable> {
+    let lock = Lock::take(job, store).await?;
+    let look = async {
+        let sight = under_lock(job.restarted(), &lock, focus).await;
+        lock.amend(note);
+        // A run that has stalled may have been taken over, and then its ledger is out of date.
+        let lost = lock.confirm(job).await.err();
+        Sight { gap: sight.gap.or(lost), ..sight }
+    };
+    Ok(lock.release_after(job, look).await)
+}
+
 /// For a command that has listed the project's requests already.
 pub async fn beside_list(job: Job<'_>, store: &Store, listed: Vec<Request>) -> Sight {
     let listed = listed.into_iter().map(|request| Shown { request, reply: None }).collect();
