@@ -108,7 +108,7 @@ fn a_plan_leaves_a_neighbour_its_name_and_its_reservation() {
 #[test]
 fn strays_stop_a_purchase_show_in_status_and_are_not_changed_by_guess() {
     let lab = with_strays();
-    lab.run(&format!("{BOOK}=14d")).exits(1).says("train-1, train-2");
+    lab.run(&format!("{BOOK}=14d")).exits(1).says("train-2 has no mark");
     lab.run("status train --format='value(name)'").exits(0).prints("train-1\ntrain-2\n");
     lab.run("cancel train --yes")
         .exits(5)

@@ -85,7 +85,7 @@ pub fn warn_of_name(plan: &Plan, sight: &Sight, again: &[Ended], context: &Conte
             warn(&doubt.request, "`apply` will buy nothing until that is settled");
         }
         Verdict::Stop(Conflict::Ended(request)) => context.ui.warn(format!(
-            "{name} was booked before, as {}; `apply` will buy nothing unless you plan with --again",
+            "{name} was booked before, so `apply` will buy nothing unless you plan with --again ({})",
             context.describe(&request)
         )),
         Verdict::Held | Verdict::Missing(_) => {

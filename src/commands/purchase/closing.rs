@@ -6,6 +6,7 @@ use crate::domain::expectation::Difference;
 use crate::domain::lifecycle::Request;
 use crate::domain::names::{Id, Project};
 use crate::domain::problems::listed;
+use crate::domain::purchase::booking;
 use crate::domain::purchase::holdings::Unsettled;
 use crate::domain::purchase::mark::Mark;
 use crate::domain::purchase::plan::Order;
@@ -152,14 +153,23 @@ fn cause(setback: &Setback, Order { project, name, .. }: &Order, context: &Conte
         Setback::Conflict(Conflict::InTheWay(others)) => {
             let owner =
                 |request: &Request| Mark::of(request).map(|it| it.booking).filter(|it| it != name);
-            let theirs = others.iter().filter_map(|it| {
-                Some(format!("{} in {} belongs to the booking {}.", it.name, it.zone, owner(it)?))
-            });
+            let whose = |it: &Request| match owner(it) {
+                Some(owner) => {
+                    Some(format!("{} in {} belongs to the booking {owner}.", it.name, it.zone))
+                }
+                None if booking::name_of(it) == **name => None,
+                None => Some(format!(
+                    "{} has no mark, so it may or may not be a part of {name}.",
+                    it.name
+                )),
+            };
+            let owners = Vec::from_iter(others.iter().filter_map(whose));
+            let taken = Error::failed(format!("{name} clashes with what is live"));
+            let plain = if owners.is_empty() { plain } else { taken.details(owners) };
             let own = Vec::from_iter(others.iter().filter(|it| owner(it).is_none()));
-            list_held(plain.details(theirs), "No part of this purchase:", &own, project, context)
-                .hint(
-                    "gcap never cancels what another run bought; to hold both, choose another name",
-                )
+            list_held(plain, "No part of this purchase:", &own, project, context).hint(
+                "gcap never cancels what another run bought; to hold both, choose another name",
+            )
         }
         Setback::Conflict(Conflict::Ended(request)) => plain
             .details([context.describe(request)])
