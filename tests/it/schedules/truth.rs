@@ -195,9 +195,6 @@ impl Testimony<'_> {
         let has_lost_reply = calls().filter(is_change).any(Exchange::is_unclear);
         let cannot_check =
             calls().any(|call| is_change(&call)) && self.met_fault_on(&["operation", "get"]);
-        let has_lost_lock = calls()
-            .any(|call| call.route() == "object" && call.status() == Some(412))
-            && (*held_up >= 15 || self.met_fault_on(&["object"]));
         let repeats_a_call = calls().filter_map(Exchange::request_id).any(|id| {
             inserts.iter().any(|insert| insert.request_id == id && insert.act.run != *number)
         });
@@ -226,10 +223,24 @@ impl Testimony<'_> {
         has_lost_reply
             || cannot_check
             || cannot_look
-            || has_lost_lock
+            || self.has_lost_its_lock()
             || repeats_a_call
             || declines_a_repeat
             || (is_out_of_time && has_cause_to_wait)
+    }
+
+    /// A lock may be taken over once it has stood still for 20 s. A renewal is due after 5 s, and
+    /// a simulated sleep can make it 5 s late, so the other 10 s must be the schedule's doing.
+    fn has_lost_its_lock(&self) -> bool {
+        let calls = self.course.calls.iter().map(|(_, call)| call);
+        let writes = Vec::from_iter(calls.filter(|it| it.route() == "object" && it.is_post()));
+        let is_taken_over = |pair: &[&Exchange]| {
+            let stood_still = (pair[1].answered - pair[0].answered).num_seconds();
+            (pair[0].status(), pair[1].status()) == (Some(200), Some(412)) && stood_still >= 20
+        };
+        let is_refused = writes.iter().any(|write| write.status() == Some(412));
+        (writes.windows(2).any(is_taken_over) && self.course.held_up >= 10)
+            || (is_refused && self.met_fault_on(&["object"]))
     }
 
     fn met_fault_on(&self, routes: &[&str]) -> bool {

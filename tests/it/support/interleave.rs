@@ -136,6 +136,10 @@ impl Exchange {
         }
     }
 
+    pub fn is_post(&self) -> bool {
+        self.call.starts_with("POST")
+    }
+
     pub fn request_id(&self) -> Option<&str> {
         self.call.split_once("requestId=")?.1.get(..36)
     }
