@@ -27,7 +27,7 @@ pub struct Request {
     pub terms: Terms,
     pub state: String,
     pub created: Time,
-    /// The runs that sent its insert before it showed. The last of them is its buyer.
+    /// The runs whose insert may have made it. The last of them is its buyer.
     pub senders: Vec<usize>,
     /// Steps count the calls of all runs together.
     pub sent_at_step: usize,
@@ -46,6 +46,8 @@ pub struct Insert {
     pub terms: Terms,
     pub request_id: String,
     body: Value,
+    /// The ID of the request that it makes, if a reply has said so.
+    target: Option<String>,
 }
 
 #[derive(Default)]
@@ -130,7 +132,8 @@ impl History {
             ("insert", [.., zone, _]) => {
                 let (body, request_id) = (exchange.body(), exchange.request_id().unwrap().into());
                 let terms = Terms { zone: zone.to_string(), ..Terms::of_resource(&body) };
-                self.inserts.push(Insert { act, terms, request_id, body });
+                let target = exchange.answer()["targetId"].as_str().map(String::from);
+                self.inserts.push(Insert { act, terms, request_id, body, target });
                 self.look(lab, None);
             }
             ("cancel", [.., zone, _, name, _]) | ("delete", [.., zone, _, name]) => {
@@ -165,6 +168,7 @@ impl History {
         let terms = Terms::of_resource(resource);
         let is_its = |insert: &&Insert| {
             insert.terms == terms
+                && insert.target.as_ref().is_none_or(|target| resource["id"] == *target)
                 && ["name", "description"].iter().all(|key| insert.body[key] == resource[key])
         };
         let acts = Vec::from_iter(self.inserts.iter().filter(is_its).map(|insert| insert.act));

@@ -213,10 +213,12 @@ impl Testimony<'_> {
         });
         let cannot_look =
             (is_begun || rival.verb() == "cancel") && self.met_fault_on(&["list", "get", "object"]);
-        let declines_a_repeat = !rival.consents() && courses().filter(is_rival).any(is_unsettled);
+        // A repeat would settle an open insert, but it takes consent, and advice on the other parts.
+        let cannot_repeat = (!rival.consents() || self.met_fault_on(&["advice"]))
+            && courses().filter(is_rival).any(is_unsettled);
         let has_cause_to_wait = self.lag + held_up >= TIMEOUT
             || self.met_fault_on(&["insert"])
-            || calls().any(|call| call.status() == Some(409))
+            || calls().any(Exchange::says_name_is_taken)
             || self.end.seen.iter().any(Request::is_pending)
             || courses().any(is_unsettled);
         let is_out_of_time = (self.end.time - began.1).num_seconds() >= TIMEOUT;
@@ -225,7 +227,7 @@ impl Testimony<'_> {
             || cannot_look
             || self.has_lost_its_lock()
             || repeats_a_call
-            || declines_a_repeat
+            || cannot_repeat
             || (is_out_of_time && has_cause_to_wait)
     }
 

@@ -130,6 +130,7 @@ impl Exchange {
             ("POST", "futureReservations") => "insert",
             ("GET", "futureReservations") => "list",
             ("POST", "cancel") => "cancel",
+            ("POST", "calendarMode") => "advice",
             ("DELETE", _) => "delete",
             ("GET", _) if path.contains("/futureReservations/") => "get",
             _ => "other",
@@ -146,6 +147,17 @@ impl Exchange {
 
     pub fn body(&self) -> Value {
         serde_json::from_str(self.call.split_once("\r\n\r\n").unwrap().1).unwrap()
+    }
+
+    /// The reply's body, or null if that is not JSON.
+    pub fn answer(&self) -> Value {
+        let body = self.reply.split_once("\r\n\r\n").map_or("", |(_, body)| body);
+        serde_json::from_str(body).unwrap_or_default()
+    }
+
+    /// Google says so in the reply to the insert, or later in its operation.
+    pub fn says_name_is_taken(&self) -> bool {
+        self.status() == Some(409) || self.reply.contains("RESOURCE_ALREADY_EXISTS")
     }
 
     pub fn status(&self) -> Option<u16> {
