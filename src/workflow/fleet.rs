@@ -11,7 +11,7 @@ use crate::api::{self, Call, Collection, Listing};
 use crate::domain::lifecycle::Request;
 use crate::domain::names::{Name, Project, Zone};
 use crate::domain::purchase::booking;
-use crate::domain::purchase::mark::purchase_of;
+use crate::domain::purchase::holdings::identity;
 use crate::domain::reservation::Reservation;
 use crate::domain::status::Status;
 
@@ -51,8 +51,6 @@ impl Fleet {
         let sights = join_all(stores.iter().map(look)).await;
 
         // One project may have been named twice, by its ID and by its number.
-        let identity =
-            |it: &Request| (it.name.clone(), it.zone.clone(), it.created, purchase_of(it));
         let known = BTreeSet::from_iter(listed().map(|status| identity(&status.held)));
         let (mut unlisted, mut gaps) = (Vec::new(), Vec::new());
         for (Store { project, .. }, Sight { holdings, gap }) in stores.iter().zip(sights) {

@@ -48,6 +48,11 @@ pub struct Ended {
     purchase: Option<String>,
 }
 
+/// What tells a request from every other, also from an earlier or a later one of its name.
+pub fn identity(request: &Request) -> impl Ord + use<> {
+    (request.name.clone(), request.zone.clone(), request.created, purchase_of(request))
+}
+
 impl Ended {
     pub fn of(request: &Request) -> Self {
         let (name, zone) = (request.name.clone(), request.zone.clone());
@@ -98,10 +103,7 @@ impl Holdings {
         // A create and an update, or two machines, can each have an entry for one request. The latest
         // counts.
         let mut known = BTreeSet::new();
-        remembered.retain(|request| {
-            let identity = (request.name.clone(), request.zone.clone(), request.created);
-            request.is_unconfirmed() || known.insert((identity, purchase_of(request)))
-        });
+        remembered.retain(|request| request.is_unconfirmed() || known.insert(identity(request)));
         Self { shown, remembered, ledger }
     }
 
