@@ -75,9 +75,8 @@ impl Focus {
 /// Another run may be in the middle of its turn, so this is no ground on which to buy.
 pub async fn without_lock(job: Job<'_>, store: &Store, focus: &Focus) -> Sight {
     let (listed, list_gap) = list(job, store, focus).await;
-    let (ledger, read) = store.read(job).await;
-    let sight = complete(job, store, focus, listed, ledger).await;
-    Sight { gap: list_gap.or(read.err()).or(sight.gap), ..sight }
+    let sight = with_stored_ledger(job, store, focus, listed).await;
+    Sight { gap: list_gap.or(sight.gap), ..sight }
 }
 
 /// This also brings the ledger in step with what it sees, such as a request that has shown.
@@ -109,8 +108,17 @@ pub(super) async fn in_turn(
 /// For a command that has listed the project's requests already.
 pub async fn beside_list(job: Job<'_>, store: &Store, listed: Vec<Request>) -> Sight {
     let listed = listed.into_iter().map(|request| Shown { request, reply: None }).collect();
+    with_stored_ledger(job, store, &Focus::default(), listed).await
+}
+
+async fn with_stored_ledger(
+    job: Job<'_>,
+    store: &Store,
+    focus: &Focus,
+    listed: Vec<Shown>,
+) -> Sight {
     let (ledger, read) = store.read(job).await;
-    let sight = complete(job, store, &Focus::default(), listed, ledger).await;
+    let sight = complete(job, store, focus, listed, ledger).await;
     Sight { gap: read.err().or(sight.gap), ..sight }
 }
 
