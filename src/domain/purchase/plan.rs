@@ -122,10 +122,9 @@ impl Plan {
 impl Order {
     /// There is none if a name would grow too long.
     pub fn part(&self, number: usize) -> Option<Self> {
-        let numbered = |name: &Name| format!("{name}-{number}").parse().ok();
-        let name = numbered(&self.name)?;
+        let name = numbered(&self.name, number)?;
         let reservation_name = match &self.options.reservation_name {
-            Some(given) if *given != reservation_name(&self.name) => numbered(given),
+            Some(given) if *given != reservation_name(&self.name) => numbered(given, number),
             _ => Some(reservation_name(&name)),
         };
         let reservation_name = Some(reservation_name?);
@@ -134,10 +133,14 @@ impl Order {
     }
 }
 
-/// NAME for the only part, and NAME-1, NAME-2 and so on for several. There is none if that is too
-/// long.
+/// NAME for the only part, and [`numbered`] names for several.
 pub fn usual_name(booking: &Name, number: usize, parts: usize) -> Option<Name> {
-    if parts == 1 { Some(booking.clone()) } else { format!("{booking}-{number}").parse().ok() }
+    if parts == 1 { Some(booking.clone()) } else { numbered(booking, number) }
+}
+
+/// NAME-1, NAME-2 and so on. There is none if that is too long.
+pub fn numbered(name: &Name, number: usize) -> Option<Name> {
+    format!("{name}-{number}").parse().ok()
 }
 
 /// NAME-r2, NAME-r3 and so on, for a request whose usual name is in use.

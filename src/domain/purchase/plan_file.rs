@@ -279,7 +279,7 @@ impl PlanFile {
     /// A reviewer takes a part's name to say which booking it is for.
     fn is_name_of_part(&self, name: &Name) -> bool {
         let round = name.rsplit_once("-r").and_then(|(_, round)| round.parse().ok());
-        let numbered = (1..=MOST_PARTS as usize).map(|it| plan::usual_name(&self.name, it, 2));
+        let numbered = (1..=MOST_PARTS as usize).map(|it| plan::numbered(&self.name, it));
         let whole = (self.parts.len() == 1).then(|| self.name.clone());
         numbered.chain([whole]).flatten().any(|usual| {
             *name == usual || round.is_some_and(|round| *name == plan::spare_name(&usual, round))
