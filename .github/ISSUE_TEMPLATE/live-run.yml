@@ -8,7 +8,7 @@ body:
         Add `--record=run.har` to the command, or run `gcap doctor --probe --record=run.har`.
         Do not repeat a purchase only to record it.
 
-        The recording has no token, and has stand-ins for projects, names and addresses. It does show
+        The recording has no token, and has stand-ins for projects and names. It does show
         zones, hardware, counts and dates, so read it before you attach it.
   - type: textarea
     id: recording
@@ -25,6 +25,14 @@ body:
       render: console
     validations:
       required: true
+  - type: textarea
+    id: message
+    attributes:
+      label: Google's error message, if there was one
+      description: >-
+        The recording leaves it out, since it can name your project, your account or your company.
+        Read it, take out what is private, and paste the rest.
+      render: text
   - type: textarea
     id: expected
     attributes:

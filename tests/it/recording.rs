@@ -15,8 +15,7 @@ fn entries(path: &str) -> Vec<Value> {
 
 #[test]
 fn a_purchase_is_recorded_whole_with_stand_ins() {
-    let echo =
-        "{route: insert, attempts: [1], status: 503, message: made-up-token of ann@acme.example}";
+    let echo = "{route: insert, attempts: [1], status: 503, message: made-up-token of Zebra ann@acme.example}";
     let lab = Lab::new(&format!("{TWO_ZONES}\nrewrites: true\npage_size: 1\nfaults: [{echo}]"));
     let (file, book) = (lab.path("run.har"), BOOK.replace("train", "moonshot"));
     let private = "--project=acme --share-with=partner --description='big launch' --lock=gs://vault/inner \
@@ -26,12 +25,11 @@ fn a_purchase_is_recorded_whole_with_stand_ins() {
     let text = fs::read_to_string(&file).unwrap();
     for word in [
         "made-up", "ann@", "acme", "moonshot", "partner", "launch", "vault", "inner", "pool",
-        "tracer",
+        "tracer", "Zebra",
     ] {
         assert!(!text.contains(word), "{word} in {text}");
     }
-    for word in ["us-east5-a", "CT6E", "PENDING_APPROVAL", "2027-01-11T", "[redacted] of address1"]
-    {
+    for word in ["us-east5-a", "CT6E", "PENDING_APPROVAL", "2027-01-11T", "backendError"] {
         assert!(text.contains(word), "no {word} in {text}");
     }
     let calls =

@@ -1,7 +1,4 @@
 //! `--record`: a run's calls as a HAR file that is safe to attach to a public report.
-//!
-//! Attempts are kept as they were, and disguised when the file is written. Only then are all the
-//! names known that an error's text may repeat.
 
 mod disguise;
 
@@ -22,8 +19,6 @@ const HEADERS: [&str; 3] = ["content-type", "retry-after", "x-goog-generation"];
 
 pub struct Recording {
     pub path: PathBuf,
-    /// Projects that an error may name, though no URL does.
-    projects: Vec<String>,
     attempts: Mutex<Vec<Attempt>>,
 }
 
@@ -33,7 +28,7 @@ struct Attempt {
     method: Method,
     url: Url,
     body: Option<String>,
-    reply: Result<Reply, String>,
+    reply: Result<Reply, &'static str>,
 }
 
 struct Reply {
@@ -44,8 +39,8 @@ struct Reply {
 
 impl Recording {
     /// Writes the file at once, so that a bad path cannot come to light after a purchase.
-    pub fn create(path: PathBuf, projects: Vec<String>) -> io::Result<Self> {
-        let recording = Self { path, projects, attempts: Mutex::default() };
+    pub fn create(path: PathBuf) -> io::Result<Self> {
+        let recording = Self { path, attempts: Mutex::default() };
         recording.save().map(|()| recording)
     }
 
@@ -64,7 +59,7 @@ impl Recording {
             method: method.clone(),
             url: url.clone(),
             body: body.map(Into::into),
-            reply: Err("the run ended before the reply".into()),
+            reply: Err("the run ended before the reply"),
         });
         attempts.len() - 1
     }
@@ -82,16 +77,11 @@ impl Recording {
             Reply { status: *status, headers, body: redact(&String::from_utf8_lossy(body), token) }
         });
         let attempt = &mut self.attempts()[number];
-        (attempt.took, attempt.reply) = (took, reply.map_err(ToString::to_string));
+        (attempt.took, attempt.reply) = (took, reply.map_err(kind));
     }
 
     pub fn save(&self) -> io::Result<()> {
-        let (attempts, mut disguise) = (self.attempts(), Disguise::new(&self.projects));
-        // Two passes only learn the names: those in fields, and then those in texts.
-        for reads_texts in [false, true] {
-            disguise.reads_texts = reads_texts;
-            attempts.iter().for_each(|attempt| drop(attempt.entry(&mut disguise)));
-        }
+        let (attempts, mut disguise) = (self.attempts(), Disguise::new());
         let entries = Value::from_iter(attempts.iter().map(|attempt| attempt.entry(&mut disguise)));
         let creator = json!({"name": "gcap", "version": env!("CARGO_PKG_VERSION")});
         let har = json!({"log": {"version": "1.2", "creator": creator, "entries": entries}});
@@ -111,20 +101,23 @@ impl Attempt {
         request["headers"] = json!([]);
         if let Some(body) = &self.body {
             request["postData"] =
-                json!({"mimeType": "application/json", "text": disguise.body(body, false)});
+                json!({"mimeType": "application/json", "text": disguise.body(body)});
         }
         let reply = self.reply.as_ref().ok();
         let headers = reply.iter().flat_map(|reply| reply.headers.iter().cloned());
         let mut response = message(pairs(headers), "headers");
-        let text =
-            reply.map(|it| disguise.body(&it.body, !it.status.is_success())).unwrap_or_default();
+        let text = match reply {
+            Some(reply) if reply.status.is_success() => disguise.body(&reply.body),
+            Some(reply) => disguise.refusal(&reply.body),
+            None => String::new(),
+        };
         response["content"] =
             json!({"size": text.len(), "mimeType": "application/json", "text": text});
         // HAR has the status 0 for an attempt without a reply.
         response["status"] = reply.map_or(0, |reply| reply.status.as_u16()).into();
         response["statusText"] = match &self.reply {
             Ok(reply) => reply.status.canonical_reason().unwrap_or_default().into(),
-            Err(why) => disguise.text(why).into(),
+            Err(why) => (*why).into(),
         };
         response["redirectURL"] = "".into();
         json!({
@@ -135,6 +128,16 @@ impl Attempt {
             "request": request,
             "response": response,
         })
+    }
+}
+
+/// A failure's own text names hosts and proxies.
+fn kind(failure: &Failure) -> &'static str {
+    match failure {
+        Failure::Blocked(_) => "it could not be sent",
+        Failure::Unreachable(_) => "there was no connection",
+        Failure::Lost(_) => "there was no complete reply",
+        Failure::TooLarge => "the reply was too large",
     }
 }
 

@@ -80,37 +80,32 @@ fn every_recording_among_the_fixtures_can_be_read() {
     assert!(readers.is_superset(&all.into()), "{readers:?}");
 }
 
-fn reading() -> Disguise {
-    let mut disguise = Disguise::new(&["acme".into()]);
-    disguise.body(r#"{"name": "moonshot", "description": "for the big launch"}"#, false);
-    disguise.reads_texts = true;
-    disguise
+#[test]
+fn an_error_keeps_its_code_status_and_reasons() {
+    let error = |text| {
+        json!({"error": {
+            "code": 403, "status": "PERMISSION_DENIED", "message": text,
+            "errors": [{"reason": "forbidden", "message": text, "domain": text, "location": text}],
+            "details": [{"reason": "LOCATION_POLICY_VIOLATED", "metadata": text}, text],
+        }})
+    };
+    let (sent, shown) = (error("zebra").to_string(), error("[hidden]").to_string());
+    assert_eq!(Disguise::new().refusal(&sent), shown);
+    assert_eq!(Disguise::new().body(&sent), shown);
 }
 
 #[test]
-fn an_errors_text_keeps_all_but_the_names() {
-    for (text, shown) in [
-        (
-            "The resource 'projects/acme/zones/us-east5-a/futureReservations/moonshot-2' already exists.",
-            "The resource 'projects/project1/zones/us-east5-a/futureReservations/name1-2' already exists.",
-        ),
-        (
-            "ann@acme.example does not have storage.objects.get access to gs://vault/a/b.json.",
-            "address1 does not have storage.objects.get access to gs://bucket1/[hidden]/[hidden].",
-        ),
-        (
-            "Invalid value for field 'resource.description': 'for the big launch'. At most 80 of a3-highgpu-8g",
-            "Invalid value for field 'resource.description': 'description1'. At most 80 of a3-highgpu-8g",
-        ),
-        (
-            "Project 987654321012 (acme) may not share with 'partner' or other-team at 10.1.2.3",
-            "Project 100000000001 (project1) may not share with 'name2' or name3 at name4",
-        ),
-        ("No 'workloadType' for H100 on 2027-01-05", "No 'workloadType' for H100 on 2027-01-05"),
-        ("cannot connect to proxy.acme.example: refused", "cannot connect to name2: refused"),
+fn nothing_of_a_proxys_page_is_kept() {
+    for page in [
+        "Access for Zebra is blocked",
+        r#"{"error": "zebra"}"#,
+        r#"{"zebra": 1, "status": "zebra", "zone": "zebra"}"#,
+        r#"{"error": {"reason": "Zebra may not", "code": "ann@zebra.example"}}"#,
     ] {
-        assert_eq!(reading().text(text), shown);
+        assert!(!Disguise::new().refusal(page).to_lowercase().contains("zebra"), "{page}");
     }
+    let success = r#"{"status": "Ask Zebra", "location": "Zebra House", "details": "Zebra"}"#;
+    assert!(!Disguise::new().body(success).contains("Zebra"));
 }
 
 proptest! {
@@ -120,8 +115,7 @@ proptest! {
     fn no_name_shows_wherever_it_is(
         name in "zq[a-z]{3}(-[a-z0-9]{1,3}){0,2}",
         field in "x[a-zA-Z]{3}",
-        before in "[ -~]{0,6}[ '\"(/=]",
-        after in "([ '\")/,.] [ -~]{0,6})?",
+        (before, after) in ("[ -~]{0,6}", "[ -~]{0,6}"),
     ) {
         let link = format!("https://{name}.example/{name}/projects/{name}/zones/us-east5-a/reservations/{name}");
         let body = json!({
@@ -129,10 +123,11 @@ proptest! {
             "shareSettings": {"projectMap": {&name: {"projectId": name}}},
             "params": {"resourceManagerTags": {&name: name}},
             "error": {"message": format!("{before}{name}{after}")},
+            "warnings": [{"message": name, "data": [{"value": name}]}], "statusMessage": name,
         });
-        let mut disguise = reading();
-        let url = disguise.url(&format!("{link}?filter={name}&trace={name}&name={name}").parse().unwrap());
-        let shown = disguise.body(&body.to_string(), false) + url.as_str();
+        let mut disguise = Disguise::new();
+        let url = disguise.url(&format!("{link}?filter={name}&trace={name}&name={name}&paths=shareSettings.projectMap.{name}").parse().unwrap());
+        let shown = disguise.body(&body.to_string()) + url.as_str();
         prop_assert!(!shown.contains(&name[..5]) && shown.contains("us-east5-a"), "{}", shown);
     }
 }

@@ -100,7 +100,7 @@ pub struct Globals {
     /// Show each request and reply, with tokens blanked out
     #[arg(long, global = true)]
     log_http: bool,
-    /// Write the API calls to a HAR file, with stand-ins for names and without tokens
+    /// Write the API calls to a HAR file, without tokens, names or the text of errors
     #[arg(long, global = true, value_name = "FILE")]
     record: Option<PathBuf>,
 
@@ -203,7 +203,7 @@ impl Globals {
             trace_token: self.trace_token,
             is_verbose: verbosity <= Verbosity::Info,
             logs_http: config.switch("core/log_http")?.unwrap_or(false),
-            recording: self.record.map(|path| record(path, &config)).transpose()?,
+            recording: self.record.map(record).transpose()?,
             config,
         };
         let context = Context::new(host, settings);
@@ -259,10 +259,8 @@ impl Globals {
     }
 }
 
-fn record(path: PathBuf, config: &Config) -> Result<Arc<Recording>> {
-    let projects =
-        ["core/project", "billing/quota_project"].iter().filter_map(|it| config.value(it));
-    let recording = Recording::create(path.clone(), projects.collect());
+fn record(path: PathBuf) -> Result<Arc<Recording>> {
+    let recording = Recording::create(path.clone());
     let unwritten =
         |why| Error::usage(format!("cannot write the recording {}: {why}", path.display()));
     recording.map(Arc::new).map_err(unwritten)
