@@ -13,7 +13,7 @@ use super::{Call, Cause, Error, Throttle, Transport};
 use crate::auth::Token;
 use crate::clock::Clock;
 use crate::domain::time::Time;
-use crate::http::Response;
+use crate::http::{Failure, Response};
 
 const ATTEMPTS: usize = 6;
 /// Rate limits refill on the minute, and a change in doubt is worth the longer wait.
@@ -107,10 +107,11 @@ impl Client {
             }
             let most = if in_doubt || cause.is_rate_limit() { EXTENDED_ATTEMPTS } else { ATTEMPTS };
             let wait = backoff.next().max(asked_wait).unwrap_or_default();
-            if !cause.is_transient()
-                || attempts >= most
-                || wait >= allowance.deadline.time_left(self.clock())
-            {
+            let time_left = allowance.deadline.time_left(self.clock());
+            let is_cut_short = matches!(cause, Cause::TimedOut | Cause::Network(Failure::Lost(_)));
+            if is_cut_short && time_left.is_zero() && lane.is_limited() {
+                break Err(Error { cause: Cause::HeldBack, attempts });
+            } else if !cause.is_transient() || attempts >= most || wait >= time_left {
                 break Err(Error { cause, attempts });
             }
             self.transport

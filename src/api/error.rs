@@ -3,8 +3,8 @@
 use std::fmt;
 
 use reqwest::StatusCode;
-use serde_json::Value;
 
+use super::{Ground, Refusal};
 use crate::auth;
 use crate::domain::names::last_segment;
 use crate::domain::survey::BadAnswer;
@@ -31,95 +31,10 @@ pub enum Cause {
     Auth(#[from] auth::Error),
     #[error("time ran out")]
     TimedOut,
+    #[error("time ran out while Google's rate limit held the calls back")]
+    HeldBack,
     #[error("not asked, as the calls that were allowed had been made")]
     OutOfCalls,
-}
-
-/// An error in Google's own shape.
-#[derive(Clone, Debug)]
-pub struct Refusal {
-    pub status: u16,
-    pub message: String,
-    pub reasons: Vec<String>,
-    /// Who was refused, where the refusal is about that.
-    pub identity: Option<String>,
-}
-
-impl Refusal {
-    pub(super) fn read(status: StatusCode, body: &str) -> Option<Self> {
-        let json: Value = serde_json::from_str(body).ok()?;
-        let error = json.get("error").filter(|error| error.is_object())?;
-        let details =
-            ["errors", "details"].iter().filter_map(|list| error[list].as_array()).flatten();
-        let mut messages: Vec<_> = [error]
-            .into_iter()
-            .chain(details.clone())
-            .filter_map(|e| e["message"].as_str())
-            .collect();
-        messages.dedup();
-        Some(Self {
-            status: status.as_u16(),
-            message: if messages.is_empty() { status.to_string() } else { messages.join("; ") },
-            reasons: details.filter_map(|detail| Some(detail["reason"].as_str()?.into())).collect(),
-            identity: None,
-        })
-    }
-
-    /// Cloud Storage refuses a download in plain text. A page of HTML is a proxy's.
-    pub(super) fn read_plain(status: StatusCode, body: &str) -> Option<Self> {
-        let line = body.trim().lines().next().filter(|line| !line.starts_with(['<', '{']))?;
-        let refusal = Self {
-            status: status.as_u16(),
-            message: line.chars().take(500).collect(),
-            reasons: Vec::new(),
-            identity: None,
-        };
-        matches!(refusal.status, 401 | 403).then_some(refusal)
-    }
-
-    /// The account may have the role, but its token was made for less.
-    pub fn lacks_scopes(&self) -> bool {
-        let says_so = |text| self.message.to_lowercase().contains(text);
-        self.has_reason(&["ACCESS_TOKEN_SCOPE_INSUFFICIENT", "insufficientPermissions"])
-            || ["insufficient authentication scopes", "scope(s) are not"].into_iter().any(says_so)
-    }
-
-    pub fn has_reason(&self, reasons: &[&str]) -> bool {
-        self.reasons.iter().any(|reason| reasons.contains(&reason.as_str()))
-    }
-
-    pub fn is_ineligible(&self) -> bool {
-        says_ineligible(&self.message)
-    }
-}
-
-fn says_ineligible(message: &str) -> bool {
-    message.contains("not available for this project") || message.contains("not eligible")
-}
-
-/// Whether a refusal is about the project or the request's settings, so that no zone can cure it.
-pub fn holds_in_every_zone(message: &str) -> bool {
-    let message = message.to_lowercase();
-    let causes = [
-        "organization",
-        "share settings",
-        "sharing",
-        "shared",
-        "billing",
-        "allowlist",
-        "permission",
-    ];
-    let fields =
-        ["name", "description", "reservationname", "reservationmode", "params", "sharesettings"];
-    // A quoted name, such as that of a project called `billing`, is no cause.
-    let unquoted: String = message.split('\'').step_by(2).collect();
-    // This is about the requests that one zone has already.
-    if message.contains("overlapping shared projects") {
-        return false;
-    }
-    says_ineligible(&message)
-        || causes.iter().any(|cause| unquoted.contains(cause))
-        || fields.iter().any(|field| message.contains(&format!("resource.{field}")))
 }
 
 impl Cause {
@@ -131,9 +46,9 @@ impl Cause {
         }
     }
 
-    pub(super) fn is_rate_limit(&self) -> bool {
-        let reasons = ["rateLimitExceeded", "userRateLimitExceeded", "RATE_LIMIT_EXCEEDED"];
-        self.status() == Some(429) || matches!(self, Self::Google(no) if no.has_reason(&reasons))
+    pub fn is_rate_limit(&self) -> bool {
+        let says_so = matches!(self, Self::Google(refusal) if refusal.ground == Ground::RateLimit);
+        says_so || self.status() == Some(429)
     }
 
     /// Whether the same call might succeed later.
@@ -142,7 +57,7 @@ impl Cause {
             Self::Google(_) | Self::Foreign(_) => {
                 self.is_rate_limit() || matches!(self.status(), Some(408 | 499..))
             }
-            Self::Garbled(_) | Self::TimedOut => true,
+            Self::Garbled(_) | Self::TimedOut | Self::HeldBack => true,
             Self::OutOfCalls => false,
             Self::Network(failure) => failure.is_transient(),
             Self::Auth(error) => error.is_transient(),
@@ -157,7 +72,8 @@ impl Cause {
                 matches!(self.status(), Some(..400 | 408 | 499..))
             }
             Self::Garbled(_) | Self::Network(Failure::Lost(_) | Failure::TooLarge) => true,
-            Self::Network(_) | Self::Auth(_) | Self::TimedOut | Self::OutOfCalls => false,
+            Self::Network(_) | Self::Auth(_) => false,
+            Self::TimedOut | Self::HeldBack | Self::OutOfCalls => false,
         }
     }
 }
@@ -169,7 +85,13 @@ impl Error {
 
     /// Whether another question to the same place might be answered.
     pub fn is_about_the_question(&self) -> bool {
-        self.refusal().is_some_and(|refusal| refusal.status == 400 && !refusal.is_ineligible())
+        self.refusal()
+            .is_some_and(|refusal| refusal.status == 400 && !refusal.ground.holds_in_every_zone())
+    }
+
+    /// Whether the account is shut out of the region. That is an answer.
+    pub fn is_closed_region(&self) -> bool {
+        self.refusal().is_some_and(|refusal| refusal.ground == Ground::ClosedRegion)
     }
 
     /// The places that a refusal of Spot advice names as lacking the hardware. That is an answer.

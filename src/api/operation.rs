@@ -3,8 +3,9 @@
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
+use super::Refusal;
 use super::call::Reply;
-use super::resource::named_object;
+use super::resource::{integer, named_object};
 use crate::domain::names::last_segment;
 
 pub struct Operation(pub Value);
@@ -24,13 +25,15 @@ impl Operation {
         self.0["status"] == "DONE"
     }
 
-    /// Every error, as `CODE: message`. There is at least one if it failed at all.
-    pub fn errors(&self) -> Vec<String> {
-        let mut errors = self.remarks("/error/errors");
-        let status = self.0["httpErrorStatusCode"].as_u64().filter(|status| *status >= 400);
-        if errors.is_empty() && (status.is_some() || !self.0["error"].is_null()) {
-            errors
-                .push(self.0["httpErrorMessage"].as_str().unwrap_or("no reason was given").into());
+    /// There is at least one if it failed at all.
+    pub fn errors(&self) -> Vec<Refusal> {
+        let status = integer(&self.0["httpErrorStatusCode"]).unwrap_or_default();
+        let listed = self.0["error"]["errors"].as_array().into_iter().flatten();
+        let mut errors =
+            Vec::from_iter(listed.map(|error| Refusal::of_operation(status, error, remark(error))));
+        if errors.is_empty() && (status >= 400 || !self.0["error"].is_null()) {
+            let message = self.0["httpErrorMessage"].as_str().unwrap_or("no reason was given");
+            errors.push(Refusal::of_operation(status, &Value::Null, message.into()));
         }
         errors
     }
@@ -62,18 +65,11 @@ impl Operation {
     }
 
     pub fn warnings(&self) -> Vec<String> {
-        self.remarks("/warnings")
+        self.0["warnings"].as_array().into_iter().flatten().map(remark).collect()
     }
+}
 
-    fn remarks(&self, list: &str) -> Vec<String> {
-        let remarks = self.0.pointer(list).and_then(Value::as_array).into_iter().flatten();
-        let text = |remark: &Value| {
-            ["code", "message"]
-                .iter()
-                .filter_map(|part| remark[part].as_str())
-                .collect::<Vec<_>>()
-                .join(": ")
-        };
-        remarks.map(text).collect()
-    }
+/// An error or a warning as `CODE: message`.
+fn remark(remark: &Value) -> String {
+    Vec::from_iter(["code", "message"].iter().filter_map(|part| remark[part].as_str())).join(": ")
 }

@@ -10,7 +10,7 @@ use reqwest::header::{AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, RE
 use reqwest::{Method, Url};
 use uuid::Uuid;
 
-use super::{Cause, Endpoint, Recording, Refusal};
+use super::{Cause, Endpoint, Ground, Recording, Refusal};
 use crate::auth::{Auth, Token};
 use crate::clock::Clock;
 use crate::http::{Failure, Network, Response, redact};
@@ -108,7 +108,7 @@ impl Transport {
             Some(mut refusal) => {
                 if let (401 | 403, Some(auth)) = (refusal.status, self.auth()) {
                     refusal.identity = auth.identity().await.ok().map(ToString::to_string);
-                    if refusal.lacks_scopes() {
+                    if refusal.ground == Ground::Scopes {
                         auth.forget_token().await;
                     }
                 }

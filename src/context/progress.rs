@@ -136,6 +136,9 @@ impl Progress for Reporter<'_> {
             Event::OffersForbidden { count, by } => {
                 ui.note(format!("The policy leaves out {} ({by}).", counted(count, "offer")))
             }
+            Event::RegionClosed(region) => {
+                ui.warn(format!("{region} is closed to this account, and is left out"))
+            }
             Event::RegionFailed { region, error } => {
                 ui.warn(format!("{region} failed, and may have a better window: {error}"))
             }

@@ -41,6 +41,7 @@ pub struct Scenario {
     #[serde(rename = "use")]
     pub(super) usage: Vec<Checked<Usage>>,
     pub(super) unreachable: Vec<Word>,
+    pub(super) closed_regions: Vec<Word>,
     pub(super) faults: Vec<Checked<Fault>>,
 }
 
@@ -216,6 +217,7 @@ impl Default for Scenario {
             instances: Vec::new(),
             usage: Vec::new(),
             unreachable: Vec::new(),
+            closed_regions: Vec::new(),
             faults: Vec::new(),
         }
     }

@@ -51,11 +51,17 @@ pub struct Refusal {
     status: u16,
     reason: String,
     message: String,
+    /// A closer reason, which only the error's `details` give.
+    detail: Option<&'static str>,
 }
 
 impl Refusal {
     pub fn new(status: u16, reason: &str, message: impl Into<String>) -> Self {
-        Self { status, reason: reason.into(), message: message.into() }
+        Self { status, reason: reason.into(), message: message.into(), detail: None }
+    }
+
+    pub fn detailed(self, reason: &'static str) -> Self {
+        Self { detail: Some(reason), ..self }
     }
 
     pub fn invalid(message: impl Into<String>) -> Self {
@@ -74,9 +80,14 @@ pub fn require(condition: bool, message: &str) -> Answer<()> {
 pub fn respond(answer: Answer) -> Response<Vec<u8>> {
     let (status, body) = match answer {
         Ok(body) => (200, body),
-        Err(Refusal { status, reason, message }) => {
+        Err(Refusal { status, reason, message, detail }) => {
             let errors = [json!({"domain": "global", "reason": reason, "message": message})];
-            (status, json!({"error": {"code": status, "message": message, "errors": errors}}))
+            let mut error = json!({"code": status, "message": message, "errors": errors});
+            if let Some(reason) = detail {
+                let kind = "type.googleapis.com/google.rpc.ErrorInfo";
+                error["details"] = json!([{"@type": kind, "reason": reason}]);
+            }
+            (status, json!({"error": error}))
         }
     };
     let response =

@@ -11,10 +11,10 @@ use super::faults::Fault;
 use super::inventory;
 use super::requests::Request;
 use super::routes::{Kind, Route};
-use super::scalars::{Checked, Moment};
+use super::scalars::{Checked, Moment, Word};
 use super::scenario::Scenario;
 use super::storage::Storage;
-use super::wire::{Answer, Call, Refusal, Time};
+use super::wire::{Answer, Call, Refusal, Time, region_of};
 use crate::clock::Clock;
 
 const CALLS_KEPT: usize = 1000;
@@ -150,11 +150,18 @@ impl World {
         if granted.is_empty() { json!({}) } else { json!({"permissions": granted}) }
     }
 
-    /// Refuses a call to a zone that is down, or without the permission for it.
+    /// Refuses a call to a zone that is down or closed, or without the permission for it.
     pub fn admit(&self, route: &Route) -> Answer<()> {
         if self.unreachable().any(|zone| zone == route.place) {
             let message = format!("{} is unreachable", route.place);
             return Err(Refusal::new(503, "backendError", message));
+        }
+        let is_here = |region: &&Word| [route.place, region_of(route.place)].contains(&&***region);
+        if let Some(region) = self.scenario.closed_regions.iter().find(is_here) {
+            let message = format!("Permission denied on 'locations/{}'", &**region);
+            return Err(
+                Refusal::new(403, "forbidden", message).detailed("LOCATION_POLICY_VIOLATED")
+            );
         }
         let replaces = route.kind == Kind::ObjectInsert && self.storage.has(route);
         let to_replace = Kind::ObjectDelete.permissions().filter(|_| replaces);

@@ -1,7 +1,7 @@
 //! The words, and the remedy, for each error that comes from below.
 
 use super::{Error, Hint, TRY_THE_DEMO};
-use crate::api::{self, Cause, Refusal};
+use crate::api::{self, Cause, Ground, Refusal};
 use crate::context::describe_unavailable;
 use crate::render::SyntaxError;
 use crate::workflow::Unavailable;
@@ -93,7 +93,7 @@ impl From<api::Error> for Error {
                 failed.hints(remedy(&refusal)).hints(who)
             }
             Cause::OutOfCalls => failed.hint("--max-calls allows more"),
-            Cause::TimedOut => failed.hint("--timeout allows longer"),
+            Cause::TimedOut | Cause::HeldBack => failed.hint("--timeout allows longer"),
             _ => failed
                 .hint(Hint::Run("doctor", "checks the endpoint and the network"))
                 .hint("--log-http shows each attempt"),
@@ -102,41 +102,40 @@ impl From<api::Error> for Error {
 }
 
 fn remedy(refusal: &Refusal) -> Option<String> {
-    let mentions = |text| refusal.message.contains(text);
-    let role = |name| format!("ask for {name}, or another role with that permission");
-    Some(match refusal.status {
-        _ if refusal.is_ineligible() => {
+    Some(match &refusal.ground {
+        Ground::Ineligible => {
             "this project is not eligible for the service; ask your Google Cloud account team"
                 .into()
         }
-        _ if refusal.has_reason(&["accessNotConfigured", "SERVICE_DISABLED"]) => {
-            "turn the API on: gcloud services enable compute.googleapis.com".into()
-        }
-        _ if refusal.lacks_scopes() => {
-            "the token needs the scope cloud-platform; for a VM, stop it and run: \
+        Ground::ApiOff => "turn the API on: gcloud services enable compute.googleapis.com".into(),
+        Ground::Scopes => "the token needs the scope cloud-platform; for a VM, stop it and run: \
              gcloud compute instances set-service-account VM --scopes=cloud-platform"
-                .into()
-        }
-        401 => {
+            .into(),
+        _ if refusal.status == 401 => {
             "the token has expired or is not valid; get a new one, or run: gcloud auth login".into()
         }
-        _ if mentions("retention") || refusal.has_reason(&["retentionPolicyNotMet"]) => {
-            "the ledger must be replaced, which a retention policy forbids; \
+        Ground::Retention => "the ledger must be replaced, which a retention policy forbids; \
              give --lock a bucket without one"
-                .into()
+            .into(),
+        Ground::RateLimit => {
+            "Google's rate limit refills each minute; --timeout allows longer".into()
         }
-        403 if mentions("serviceusage.") => role("roles/serviceusage.serviceUsageConsumer"),
-        403 if mentions("storage.objects.") || mentions("Cloud Storage") => {
-            role("roles/storage.objectUser on the bucket")
+        Ground::ClosedRegion => "the region is closed to this account; choose another".into(),
+        Ground::Permission(Some(permission)) => {
+            format!("ask for {}, or another role with that permission", role_with(permission))
         }
-        403 if mentions("compute.reservations.update") => role("roles/compute.admin"),
-        403 if mentions("compute.futureReservations.")
-            || mentions("compute.reservations.create")
-            || mentions("compute.advice.calendarMode") =>
-        {
-            role("roles/compute.futureReservationAdmin")
-        }
-        403 if mentions("compute.") && mentions("permission") => role("roles/compute.viewer"),
         _ => return None,
     })
+}
+
+fn role_with(permission: &str) -> &'static str {
+    match Vec::from_iter(permission.split('.'))[..] {
+        ["serviceusage", ..] => "roles/serviceusage.serviceUsageConsumer",
+        ["storage", ..] => "roles/storage.objectUser on the bucket",
+        [_, "reservations", "update"] => "roles/compute.admin",
+        [_, "futureReservations", _] | [_, "reservations", "create"] | [_, _, "calendarMode"] => {
+            "roles/compute.futureReservationAdmin"
+        }
+        _ => "roles/compute.viewer",
+    }
 }

@@ -66,6 +66,8 @@ pub enum Event<'a> {
         count: usize,
         by: &'a Breach,
     },
+    /// The account is shut out of it, so it has nothing to offer.
+    RegionClosed(&'a Region),
     RegionFailed {
         region: &'a Region,
         error: &'a api::Error,

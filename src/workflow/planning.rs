@@ -35,7 +35,9 @@ pub enum Failure {
     Unconfirmed(api::Error),
     /// There are runs, and the policies forbid each.
     Forbidden(Vec<Breach>),
-    OutOfTime,
+    OutOfTime {
+        was_rate_limited: bool,
+    },
 }
 
 struct Supply {
@@ -96,9 +98,14 @@ impl Supply {
         Self { stretches: market.offers(&any_part), market, last_start }
     }
 
-    fn plan<T>(&self, job: Job, work: impl FnOnce(&Planner) -> T) -> T {
+    fn plan<T>(
+        &self,
+        job: Job,
+        work: impl FnOnce(&Planner) -> Result<T, OutOfTime>,
+    ) -> Result<T, Failure> {
         let (stretches, last_start) = (&self.stretches, self.last_start);
         work(&Planner { stretches, last_start, is_out_of_time: &|| job.is_out_of_time() })
+            .map_err(|_| Failure::OutOfTime { was_rate_limited: job.client.throttle.is_limited() })
     }
 
     /// The best run that the policies allow and advice confirms. A stretch that lets one down is
@@ -146,11 +153,5 @@ impl Supply {
         let finer = if is_finer { Some(Self::survey(job, project, &loosest).await) } else { None };
         let supply = finer.as_ref().unwrap_or(self);
         supply.plan(job, |planner| planner.loosenings(need)).unwrap_or_default()
-    }
-}
-
-impl From<OutOfTime> for Failure {
-    fn from(_: OutOfTime) -> Self {
-        Self::OutOfTime
     }
 }

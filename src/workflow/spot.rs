@@ -43,6 +43,7 @@ pub async fn compare(
     });
     let mut answers: FuturesOrdered<_> = answers.collect();
     let (mut comparison, mut offered_in) = (Comparison::default(), BTreeSet::new());
+    let mut closed = BTreeSet::new();
     let total = questions.len();
     job.report(Event::AskingAboutSpot { answered: 0, total });
     while let Some((region, answer)) = answers.next().await {
@@ -53,13 +54,19 @@ pub async fn compare(
                 comparison.placements.extend(answer.placements);
                 comparison.history_error = comparison.history_error.or(answer.history_error);
             }
+            Err(error) if error.is_closed_region() => {
+                job.report(Event::RegionClosed(region));
+                closed.insert(region);
+            }
             Err(error) => {
                 comparison.failures.insert(region.clone(), error);
             }
         }
     }
     // A region that failed one question may offer what that one was about.
-    let answered = questions.iter().filter(|(region, _)| !comparison.failures.contains_key(region));
+    let answered = questions.iter().filter(|(region, _)| {
+        !comparison.failures.contains_key(region) && !closed.contains(region)
+    });
     let asked_about = answered.flat_map(|(region, question)| places(region, question));
     comparison.unoffered = asked_about.filter(|place| !offered_in.contains(place)).collect();
     comparison

@@ -29,6 +29,10 @@ pub async fn to_depth(job: Job<'_>, project: &Project, need: &Need, depth: Depth
         }
         job.report(Event::AskingForWindows { answered, total: answered + asking.len() });
         probes = match asking.next().await {
+            Some((probe, Err(error))) if error.is_closed_region() => {
+                job.report(Event::RegionClosed(&probe.region()));
+                Vec::new()
+            }
             Some((probe, Err(error))) if error.is_about_the_question() => {
                 survey.record_refusal(probe, error)
             }

@@ -31,6 +31,7 @@ mod purchase;
 mod receipts;
 mod recipes;
 mod recording;
+mod refusals;
 mod reports;
 mod schedules;
 #[cfg(unix)]

@@ -1,5 +1,6 @@
 //! The words around a plan: its summary, what is in its way, and what would make one.
 
+use crate::api::Cause;
 use crate::commands::offers::misses;
 use crate::commands::purchase::review::{self, Field};
 use crate::context::{Context, describe_unavailable};
@@ -126,8 +127,11 @@ impl From<Failure> for Error {
                 Self::from(error).context("a part could not be confirmed")
             }
             Failure::Forbidden(breaches) => Self::forbidden("every plan", &breaches),
-            Failure::OutOfTime => Self::failed("time ran out before the best plan was found")
-                .hint("--timeout allows longer"),
+            Failure::OutOfTime { was_rate_limited } => {
+                let cause = if was_rate_limited { Cause::HeldBack } else { Cause::TimedOut };
+                Self::failed(format!("the best plan was not found: {cause}"))
+                    .hint("--timeout allows longer, and --regions asks fewer places")
+            }
         }
     }
 }

@@ -3,7 +3,7 @@
 use clap::Args;
 use uuid::Uuid;
 
-use crate::api::{Call, Operation};
+use crate::api::{Call, Ground, Operation};
 use crate::commands::flags::lock::Lock;
 use crate::commands::output::Output;
 use crate::context::Context;
@@ -196,7 +196,7 @@ impl Verb {
                     .hint("give each change a --request-id of its own")
             }
             Failure::Failed(errors) => Error::failed("the operation failed")
-                .details(errors)
+                .details(errors.iter().map(|error| &error.message))
                 .hints(self.rule())
                 .hints(self.sharing_rule(failure)),
             Failure::Refused(error) if error.is(404) && self != Self::Create => {
@@ -210,11 +210,13 @@ impl Verb {
     }
 
     fn sharing_rule(self, failure: &Failure) -> Option<&'static str> {
-        let words = failure.words().to_lowercase();
         let is_lasting = !matches!(failure, Failure::Refused(error) if error.cause.is_transient() || error.is(401));
-        let is_about_sharing = self == Self::Share || words.contains("shar");
-        let has_other_cause = words.contains("overlapping") || words.contains("required 'compute.");
-        (is_lasting && is_about_sharing && !has_other_cause).then_some(
+        let is_about_sharing = |ground: &Ground| match ground {
+            Ground::Sharing => true,
+            Ground::Unknown => self == Self::Share,
+            _ => false,
+        };
+        (is_lasting && failure.grounds().into_iter().any(is_about_sharing)).then_some(
             "sharing is denied until the organization policy \
              constraints/compute.sharedReservationsOwnerProjects lists this project",
         )

@@ -153,7 +153,7 @@ fn nothing_found(
         Some(Placement { region, obtainability, .. }) => {
             format!("no score reaches {least}; the best is {obtainability}, in {region}")
         }
-        None => "this hardware is not offered as Spot in any place that was asked".into(),
+        None => "this hardware is not offered as Spot in any place that answered".into(),
     };
     Error::new(Exit::NoCapacity, message).details(unoffered(comparison, context))
 }

@@ -3,7 +3,7 @@
 use uuid::Uuid;
 
 use super::Denial;
-use crate::api::{self, Collection, Operation, Resource};
+use crate::api::{self, Collection, Ground, Operation, Refusal, Resource};
 use crate::domain::expectation::Difference;
 use crate::domain::lifecycle::Request;
 use crate::domain::names::Id;
@@ -28,7 +28,7 @@ pub enum Failure {
     Denied(Denial),
     Refused(api::Error),
     /// The operation ended with these errors.
-    Failed(Vec<String>),
+    Failed(Vec<Refusal>),
     /// The name is in use: in the server's words, and by this request if it could be read.
     Taken(String, Option<Comparison>),
     /// The request ID had been used for another change, so the server ignored this one.
@@ -47,11 +47,22 @@ impl Failure {
         match self {
             Self::Denied(_) => "the policy stops it".into(),
             Self::Refused(error) => error.to_string(),
-            Self::Failed(errors) => errors.join("; "),
+            Self::Failed(errors) => {
+                Vec::from_iter(errors.iter().map(|error| &*error.message)).join("; ")
+            }
             Self::Taken(words, _) | Self::Unknown(words) => words.clone(),
             Self::Replayed(_) => "the request ID had been used for another change".into(),
             Self::NotAsSent(_) => "the request is not as it was sent".into(),
             Self::Ended(held) => format!("the request is {}", held.state),
+        }
+    }
+
+    /// The grounds on which Google refused the call, or failed its operation.
+    pub fn grounds(&self) -> Vec<&Ground> {
+        match self {
+            Self::Refused(error) => Vec::from_iter(error.refusal().map(|it| &it.ground)),
+            Self::Failed(errors) => errors.iter().map(|error| &error.ground).collect(),
+            _ => Vec::new(),
         }
     }
 
@@ -79,8 +90,7 @@ impl Failure {
     pub(super) fn says_name_is_taken(&self) -> bool {
         match self {
             Self::Refused(error) => error.is(409),
-            Self::Failed(errors) => errors.iter().any(|error| error.contains("ALREADY_EXISTS")),
-            _ => false,
+            _ => self.grounds().contains(&&Ground::NameTaken),
         }
     }
 }

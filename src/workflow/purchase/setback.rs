@@ -89,18 +89,16 @@ impl Setback {
     /// True if another window may be tried. A cancel, or a refusal that no zone can cure, rules
     /// that out.
     pub fn is_of_this_window(&self) -> bool {
-        match self {
-            Self::Refused(_, Failure::Failed(errors)) => {
-                !errors.iter().any(|error| api::holds_in_every_zone(error))
-            }
-            Self::Refused(_, Failure::Ended(held)) => {
+        let Self::Refused(_, failure) = self else { return false };
+        let is_certain = match failure {
+            Failure::Failed(_) => true,
+            Failure::Ended(held) => {
                 matches!(held.reported_stage(), Stage::Declined | Stage::Failed)
             }
-            Self::Refused(_, Failure::Refused(error)) => error.refusal().is_some_and(|no| {
-                matches!(no.status, 400 | 412) && !api::holds_in_every_zone(&no.message)
-            }),
+            Failure::Refused(error) => error.is(400) || error.is(412) || error.is_closed_region(),
             _ => false,
-        }
+        };
+        is_certain && !failure.grounds().iter().any(|ground| ground.holds_in_every_zone())
     }
 }
 
