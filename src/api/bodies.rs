@@ -3,12 +3,11 @@
 use chrono::TimeDelta;
 use serde_json::{Map, Value, json};
 
+use crate::domain::amendment::{Amendment, Clearable};
 use crate::domain::choice::{Deployment, History, Provisioning};
 use crate::domain::hardware::{Accelerator, Attachments, Hardware};
 use crate::domain::names::{Id, MachineType, Project, Zone};
-use crate::domain::request::{
-    Amendment, Checked, Clearable, End, RequestOptions, Resources, Sharing,
-};
+use crate::domain::request::{Checked, End, RequestOptions, Resources, Sharing};
 use crate::domain::reservation::ShareChange;
 use crate::domain::time::{Time, rfc3339};
 use crate::domain::{advice, spot};

@@ -13,9 +13,10 @@ use uuid::Uuid;
 
 use super::advice::Advice;
 use super::{Operation, Page, Resource, bodies};
+use crate::domain::amendment::Amendment;
 use crate::domain::choice::History;
 use crate::domain::names::{Id, MachineType, Name, Project, Region, Zone};
-use crate::domain::request::{Amendment, Checked};
+use crate::domain::request::Checked;
 use crate::domain::reservation::ShareChange;
 use crate::domain::time::Time;
 use crate::domain::{advice, spot};

@@ -6,12 +6,13 @@ use serde_json::Value;
 
 use super::bodies;
 use super::call::Reply;
+use crate::domain::amendment::Amendment;
 use crate::domain::catalog::Catalog;
 use crate::domain::choice::Choice;
-use crate::domain::hardware::Hardware;
+use crate::domain::hardware::{Accelerator, Hardware};
 use crate::domain::lifecycle::Request;
 use crate::domain::names::{MachineType, last_segment};
-use crate::domain::request::{Amendment, End};
+use crate::domain::request::End;
 use crate::domain::reservation::Reservation;
 use crate::domain::sharing::SharedProject;
 use crate::domain::time::{Time, Window};
@@ -70,6 +71,10 @@ impl Resource {
                 Some(Hardware::Vm { machine_type: machine_type.parse().ok()?, count: count? })
             }),
             count,
+            gpus: self.gpus(),
+            template: self
+                .text("/specificSkuProperties/sourceInstanceTemplate")
+                .map(|link| last_segment(link).into()),
             window: self.window(),
             created: self.time("/creationTimestamp"),
             locks: self.time("/status/lockTime"),
@@ -161,6 +166,15 @@ impl Resource {
             wanted.pointer_mut(rewritten).map(Value::take);
         }
         if holds(&self.0, &wanted) { None } else { Some(false) }
+    }
+
+    fn gpus(&self) -> Vec<Accelerator> {
+        let listed = &self.0["specificSkuProperties"]["instanceProperties"]["guestAccelerators"];
+        let gpu = |one: &Value| {
+            let kind = last_segment(one["acceleratorType"].as_str()?).into();
+            Some(Accelerator { kind, count: integer(&one["acceleratorCount"])? })
+        };
+        listed.as_array().into_iter().flatten().filter_map(gpu).collect()
     }
 
     fn tpus(&self, catalog: &Catalog) -> Option<Hardware> {

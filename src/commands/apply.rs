@@ -50,7 +50,7 @@ pub struct Apply {
     max_cost: Option<Usd>,
     /// US dollars an hour for one VM or chip. The higher of this and the file's counts
     #[arg(long, value_name = "USD|MODEL=USD,...", value_parser = prices)]
-    hourly_price: Option<Prices>,
+    hourly_price: Vec<Prices>,
     #[command(flatten)]
     repeat: Repeat,
     #[command(flatten)]
@@ -110,7 +110,7 @@ impl Apply {
             project: &project,
             catalog: context.catalog(),
             now: context.now(),
-            prices: self.hourly_price.as_ref(),
+            prices: &Prices::together(&self.hourly_price),
             spelling: &flag,
         };
         context.check(|problems| {

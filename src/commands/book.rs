@@ -77,14 +77,14 @@ impl Book {
         let consent = Consent::new(self.yes, context)?;
         policy::require_readable(context)?;
         let dates = Dates::Deferred { booking: &self.order.name };
-        let (project, need, mut order) = self.search.resolve(
+        let (project, mut need, mut order) = self.search.resolve(
             context,
             Purpose::Buy,
             Need::default(),
             dates,
             |project, problems| self.order.resolve(project, problems),
         )?;
-        policy::check_sharing(&need.policies, order.options.shared_projects(), context)?;
+        policy::narrow(&mut need, order.options.shared_projects(), context)?;
         order.request_id = self.request_id;
         if consent == Consent::Missing && self.waiting.wait_for_capacity.is_some() {
             return Err(Consent::missing());

@@ -4,6 +4,7 @@ use clap::Args;
 
 use super::Examples;
 use super::flags::lock::Lock;
+use super::flags::policy::narrow;
 use super::flags::search::{Dates, SearchFlags, Waiting};
 use super::offers::{self, OfferRow, misses, timeline};
 use super::output::{Output, Rows, footnote};
@@ -15,7 +16,7 @@ use crate::domain::offer::Offer;
 use crate::domain::rules::Purpose;
 use crate::domain::survey::Depth;
 use crate::domain::time::show_roughly;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::ui::wrap;
 use crate::workflow::purchase::store::Access;
 use crate::workflow::{Job, near_misses, policy, survey};
@@ -45,13 +46,14 @@ pub struct Find {
 
 impl Find {
     pub fn run(self, context: &Context) -> Result {
-        let (project, need, ()) = self.search.resolve(
+        let (project, mut need, ()) = self.search.resolve(
             context,
             Purpose::Ask,
             Need::default(),
             Dates::Checked,
             |_, _| Some(()),
         )?;
+        narrow(&mut need, &[], context)?;
         let output =
             Output::of_rows::<OfferRow>(context, &offers::layouts(&need), &self.rows, None)?;
         if context.settings.dry_run {
@@ -79,13 +81,12 @@ impl Find {
 
         let misses = misses::summary(&market, &offers);
         let store = || Lock::default().store(&project, Access::Read, &context.settings);
-        let store = need.policies.have_budget().then(store).transpose()?;
+        let store = context.settings.policies.have_budget().then(store).transpose()?;
         let screen = async |job: Job<'_>| {
             let held = policy::held(job, store.as_ref()).await;
-            policy::screen(job, &need.policies, &held, offers)
+            policy::screen(job, &job.policies.for_search(), &held, offers)
         };
-        let offers =
-            context.online(screen)?.map_err(|why| Error::forbidden("every offer", &why))?;
+        let offers = context.online(screen)?.map_err(|why| misses::forbidden(&why))?;
         let mut notes = if context.settings.is_verbose {
             misses::reasons(&market, &need)
         } else {

@@ -77,7 +77,7 @@ fn row<'a>(offering: &'a Offering, class: &'a Class, catalog: &'a Catalog) -> Ro
         max_count: class.counts.all().last(),
         lead_time_hours: class.lead_time().num_hours(),
         look_ahead_days: class.look_ahead().num_days(),
-        hourly_price_usd: offering.hourly_price.map(|price| price.dollars()),
+        hourly_price_usd: catalog.price_of(offering).map(|price| price.amount.dollars()),
         zones: &offering.zones,
         price_source: catalog.price_of(offering).map(|price| price.source.to_string()),
         added_zones: &offering.own_zones,
@@ -126,8 +126,13 @@ fn entry(offering: &Offering, class: &Class, catalog: &Catalog) -> String {
     let facts = [
         gpus(offering),
         offering.only_for().map(|workload| format!("for {workload}")),
-        Some(offering.hourly_price.map_or("price unknown".into(), |price| {
-            format!("about ${:.2} a {each}-hour{}", price.dollars(), mark(offering.has_own_price))
+        Some(catalog.price_of(offering).map_or("price unknown".into(), |price| {
+            let from = price.source.file().map(|file| format!(" (from {file})"));
+            format!(
+                "about ${:.2} a {each}-hour{}",
+                price.amount.dollars(),
+                from.unwrap_or_default()
+            )
         })),
         serving.map(|counts| format!("SERVING only at {}", listed(counts))),
     ];

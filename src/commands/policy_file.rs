@@ -13,7 +13,7 @@ use crate::api::{Bucket, Endpoint};
 use crate::config::{Environment, read_text, switch};
 use crate::domain::catalog::Catalog;
 use crate::domain::money::Usd;
-use crate::domain::names::MachineType;
+use crate::domain::names::{MachineType, Name};
 use crate::domain::policy::{Breach, Policies, Policy};
 use crate::domain::problems::{Problems, listed};
 use crate::domain::rules::nearest;
@@ -33,9 +33,9 @@ const KEYS: [&str; 8] = [
 
 /// Gives the way to read them, now and whenever a purchase is about to be made.
 pub fn source(environment: &Environment) -> Box<PolicySource> {
-    let variable = |name| environment.get(name).map(|it| it.trim()).filter(|it| !it.is_empty());
+    let variable = |name| environment.get(name).map(|it| it.trim());
     let system = match cfg!(windows) {
-        true => variable("PROGRAMDATA").unwrap_or(r"C:\ProgramData"),
+        true => variable("PROGRAMDATA").filter(|it| !it.is_empty()).unwrap_or(r"C:\ProgramData"),
         false => "/etc",
     };
     let system = Path::new(system).join("gcap/policy.yaml");
@@ -48,14 +48,21 @@ fn read_both(system: &Path, named: Option<&str>, catalog: &Catalog) -> Policies 
     // A link that leads nowhere, or a folder that may not be read, is not an absence.
     let is_absent = system.symlink_metadata().is_err_and(|why| why.kind() == ErrorKind::NotFound);
     let mut paths = Vec::from_iter((!is_absent).then(|| system.to_owned()));
-    paths.extend(named.map(PathBuf::from));
-    paths.dedup();
     let mut policies = Policies::default();
+    match named {
+        // A CI system makes this of a variable that nobody has defined.
+        Some("") => {
+            let facts = "the variable is set and empty; give it a file, or unset it";
+            policies.broken.push(Breach::of_file("in GCAP_POLICY".into(), facts.into()));
+        }
+        named => paths.extend(named.map(PathBuf::from)),
+    }
+    paths.dedup();
     for path in paths {
         let (file, text) = (path.display().to_string(), read_text(&path));
         match text.map_err(|why| why.to_string()).and_then(|text| parse(&text, &file, catalog)) {
             Ok(policy) => policies.readable.push(policy),
-            Err(facts) => policies.broken.push(Breach { file, key: None, facts }),
+            Err(facts) => policies.broken.push(Breach::of_file(file, facts)),
         }
     }
     policies
@@ -67,7 +74,7 @@ fn parse(text: &str, file: &str, catalog: &Catalog) -> Result<Policy, String> {
     let Some(rules) = content.as_mapping().filter(|_| has_version) else {
         return Err("it needs the line `version: 1`".into());
     };
-    let mut policy = Policy::new(file, catalog);
+    let mut policy = Policy { file: file.into(), ..Policy::default() };
     for (key, value) in rules {
         let key = key.as_str().unwrap_or("a key that is no text");
         set(&mut policy, key, value, catalog).map_err(|why| format!("{key}: {why}"))?;
@@ -131,14 +138,18 @@ fn regions(texts: &[String]) -> Result<Scope, String> {
     }
 }
 
-/// Requests outside calendar mode may be for any machine type, so only a near miss is refused.
+/// Requests outside calendar mode may have any type of machine or GPU, so only a near miss is refused.
 fn price(model: &str, entry: &Value, catalog: &Catalog) -> Result<Usd, String> {
     let known = nearest(model, catalog.offerings().map(|offering| &*offering.model));
     let machine_type = model.parse::<MachineType>().ok().filter(|_| model.contains('-'));
     let is_other_machine = machine_type
         .is_some_and(|it| catalog.gpus_in(&it).is_some() || strsim::osa_distance(model, known) > 2);
-    if !known.eq_ignore_ascii_case(model) && !is_other_machine {
-        return Err(format!("give a machine type or a TPU version (nearest: {known})"));
+    let name = model.strip_prefix("templates/").or(model.strip_prefix("requests/"));
+    let is_by_name = name.is_some_and(|name| name.parse::<Name>().is_ok());
+    if !known.eq_ignore_ascii_case(model) && !is_other_machine && !is_by_name {
+        return Err(format!(
+            "give a machine type or a TPU version (nearest: {known}), a type of GPU, templates/NAME or requests/NAME"
+        ));
     }
     match entry.get("hourly_price").filter(|_| map(entry).is_ok_and(|keys| keys.len() == 1)) {
         Some(price) => text(price)?.parse(),

@@ -3,12 +3,12 @@
 use clap::{ArgGroup, Args};
 
 use super::Examples;
-use super::flags::policy;
+use super::flags::lock::Lock;
 use super::flags::target::Target;
 use super::flags::values::{List, either};
 use super::output::Output;
-use super::reservations::change::{Sending, Verb};
-use crate::api::{Call, Collection};
+use super::reservations::change::Sending;
+use crate::api::Collection;
 use crate::context::Context;
 use crate::domain::lifecycle::Request;
 use crate::domain::names::{Id, Project};
@@ -17,6 +17,7 @@ use crate::domain::purchase::booking;
 use crate::domain::reservation::{Reservation, ShareChange};
 use crate::domain::rules;
 use crate::error::{Error, Result};
+use crate::workflow::change::Commitment;
 use crate::workflow::lookup::Found;
 
 const EXAMPLES: &str = "\
@@ -67,7 +68,6 @@ impl Share {
                 }
                 Some((add, remove))
             })?;
-        policy::check_sharing(&context.settings.policies, &add, context)?;
         let mut changes = Vec::new();
         let (project, found) = self.target.look_up(context)?;
         for (request, held) in requests(&found, &project, context)? {
@@ -91,24 +91,9 @@ impl Share {
             return Err(Error::usage("--request-id is for one change, and the booking has parts")
                 .hint("leave it out, or name one part"));
         }
-        changes
-            .iter()
-            .try_for_each(|(request, change)| self.send(request, change, &output, context))
-    }
-
-    fn send(
-        &self,
-        request: &Id,
-        change: &ShareChange,
-        output: &Output,
-        context: &Context,
-    ) -> Result {
-        if context.settings.dry_run {
-            return self.sending.dry_run(output, Call::share(change));
-        }
-        self.sending.carry_out(output, context, (Verb::Share, request), async |_, sender| {
-            sender.target = (Collection::Reservations, change.reservation.clone());
-            sender.share(change).await
+        changes.iter().try_for_each(|(request, change)| {
+            let change = (Commitment::Share(change), request);
+            self.sending.commit(change, &Lock::default(), &output, context)
         })
     }
 }

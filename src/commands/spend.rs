@@ -11,7 +11,8 @@ use super::row::row;
 use crate::context::Context;
 use crate::domain::money::Usd;
 use crate::domain::names::Project;
-use crate::domain::policy::Policy;
+use crate::domain::policy::cost_in;
+use crate::domain::price_list::Unpriced;
 use crate::domain::problems::listed;
 use crate::domain::proposal::Charge;
 use crate::domain::spend::{Month, by_month};
@@ -53,7 +54,7 @@ row! {
         cancellable_usd: f64,
         unpriced: &'a [String],
         budget_usd: Option<f64>,
-        /// At the policy's prices. It is negative where the month is over its budget.
+        /// It is negative where the month is over its budget.
         budget_left_usd: Option<f64>,
     }
 }
@@ -123,21 +124,18 @@ impl Budget {
     }
 }
 
-/// That of the policy which leaves the least.
+/// The least that any policy sets.
 fn budget(
     project: &Project,
     month: NaiveDate,
     billed: &[&Status],
     context: &Context,
 ) -> Option<Budget> {
-    let of_policy = |policy: &Policy| {
-        let whole = policy.monthly_budget?;
-        let held = billed.iter().filter(|status| status.project == *project);
-        let charges = held.map(|it| Charge::of_held(&it.held, it.hourly_price.as_ref()));
-        Some(Budget { whole, used: policy.cost_in(month, &Vec::from_iter(charges)).ok() })
-    };
-    let budgets = context.settings.policies.readable.iter().filter_map(of_policy);
-    budgets.reduce(|a, b| if b.left() < a.left() { b } else { a })
+    let policies = &context.settings.policies.readable;
+    let whole = policies.iter().filter_map(|policy| policy.monthly_budget).min()?;
+    let held = billed.iter().filter(|status| status.project == *project);
+    let charges = Vec::from_iter(held.map(|it| Charge::of_request(&it.held, context.catalog())));
+    Some(Budget { whole, used: cost_in(month, &charges).ok() })
 }
 
 fn summarise(billed: &[&Status], months: &[&Month], context: &Context) {
@@ -161,13 +159,16 @@ fn summarise(billed: &[&Status], months: &[&Month], context: &Context) {
     if !unpriced.is_empty() {
         context.ui.warn(format!("not counted, as no price is known: {unpriced}"));
     }
+    let charges = billed.iter().map(|status| Charge::of_request(&status.held, context.catalog()));
+    let lacking = charges.filter_map(|charge| charge.price.err());
+    if let Some(lacking) = lacking.reduce(Unpriced::and) {
+        context.ui.warn(format!("to count everything, {}", lacking.remedy()));
+    }
     let policies = &context.settings.policies;
     for policy in &policies.readable {
         if let Some(budget) = policy.monthly_budget {
             let file = &policy.file;
-            context
-                .ui
-                .note(format!("The budget in {file} is {budget} a month, at its own prices."));
+            context.ui.note(format!("The budget in {file} is {budget} a month."));
         }
     }
     policies.broken.iter().for_each(|why| context.ui.warn(why.to_string()));

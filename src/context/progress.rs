@@ -190,7 +190,7 @@ pub fn describe_setback(setback: &Setback) -> String {
         Setback::Invalid(problems) => {
             listed(problems.refusals.iter().map(|problem| problem.rule.spell(&flag)))
         }
-        Setback::Forbidden(breaches) => listed(breaches),
+        Setback::Forbidden(breaches) | Setback::OffersForbidden(breaches) => listed(breaches),
         Setback::Refused(_, failure) => failure.words(),
         Setback::PartAmiss => "a part is not as it was asked for".into(),
     }

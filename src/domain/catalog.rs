@@ -13,6 +13,7 @@ use super::choice::Workload;
 use super::hardware::{Hardware, TpuVersion};
 use super::money::{Quote, Source, Usd};
 use super::names::{MachineType, Region, Zone};
+use super::price_list::PriceList;
 
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -31,6 +32,8 @@ pub struct Catalog {
     /// The user's own file, where one has been laid over this.
     #[serde(skip)]
     pub file: Option<String>,
+    #[serde(skip)]
+    pub prices: PriceList,
 }
 
 /// Hardware that shares its limits.
@@ -65,16 +68,11 @@ pub struct Offering {
     /// The least and the most that users report, where that is stricter than Google's pages.
     pub reported_counts: Option<(u32, u32)>,
     pub advice_rejects: bool,
-    /// For one chip or VM. The VMs' prices are those of us-central1.
-    pub hourly_price: Option<Usd>,
-    /// The same before any file of the user's, which cannot change it.
-    #[serde(skip)]
-    pub list_price: Option<Usd>,
+    /// The list price of one chip or VM, the VMs' in us-central1. It goes into the [`PriceList`].
+    hourly_price: Option<Usd>,
     pub flex_start_price: Option<Usd>,
     pub zones: Vec<Zone>,
-    /// These two say what came from the user's own file.
-    #[serde(skip)]
-    pub has_own_price: bool,
+    /// Those that came from the user's own file.
     #[serde(skip)]
     pub own_zones: Vec<Zone>,
 }
@@ -119,9 +117,11 @@ impl Catalog {
     pub fn built_in() -> Self {
         let text = include_str!("catalog.json");
         let mut catalog: Self = serde_json::from_str(text).expect("the catalog is well formed");
-        for offering in catalog.classes.iter_mut().flat_map(|class| &mut class.offerings) {
-            offering.list_price = offering.hourly_price;
-        }
+        let listed = |offering: &Offering| {
+            let price = Quote { amount: offering.hourly_price?, source: catalog.list_prices() };
+            Some((offering.model.to_lowercase(), price))
+        };
+        catalog.prices.list = catalog.offerings().filter_map(listed).collect();
         catalog
     }
 
@@ -237,7 +237,7 @@ impl Catalog {
     pub fn machines_with(&self, gpu: &str) -> Vec<(MachineType, u32)> {
         let has_it = |offering: &&Offering| offering.gpus.as_ref().is_some_and(|it| it.name == gpu);
         let mut offerings: Vec<_> = self.offerings().filter(has_it).collect();
-        offerings.sort_by_key(|offering| (offering.hourly_price.is_none(), offering.hourly_price));
+        offerings.sort_by_cached_key(|it| self.price_of(it).map_or(Usd::MAX, |it| it.amount));
         let machine = |offering: &Offering| {
             Some((offering.model.parse().ok()?, offering.gpus.as_ref()?.count))
         };
@@ -246,17 +246,11 @@ impl Catalog {
 
     /// For one chip or VM.
     pub fn hourly_price(&self, hardware: &Hardware) -> Option<Quote> {
-        self.price_of(self.offering(hardware)?)
-    }
-
-    pub fn list_price(&self, hardware: &Hardware) -> Option<Usd> {
-        self.offering(hardware)?.list_price
+        self.prices.of_model(hardware.model(), None)
     }
 
     pub fn price_of(&self, offering: &Offering) -> Option<Quote> {
-        let own = self.file.clone().filter(|_| offering.has_own_price);
-        let source = own.map_or_else(|| self.list_prices(), |file| Source::Catalog { file });
-        Some(Quote { amount: offering.hourly_price?, source })
+        self.prices.of_model(&offering.model, None)
     }
 
     pub fn regions(&self) -> BTreeSet<Region> {
@@ -286,6 +280,10 @@ impl Class {
 }
 
 impl Offering {
+    pub fn new(model: String) -> Self {
+        Self { model, ..Self::default() }
+    }
+
     pub fn only_for(&self) -> Option<Workload> {
         if let WorkloadRule::Only(workload) = self.workload { Some(workload) } else { None }
     }

@@ -67,7 +67,7 @@ impl fmt::Display for Hardware {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Accelerator {
     pub kind: String,
     pub count: u32,

@@ -2,10 +2,11 @@
 
 use super::catalog::Catalog;
 use super::choice::{Choice, Deployment, Milestone, Planning};
-use super::hardware::Hardware;
+use super::hardware::{Accelerator, Hardware};
 use super::limits::{CANCEL_GRACE, CANCEL_GRACE_NOTICE, CANCEL_NOTICE};
 use super::money::Quote;
-use super::names::{Id, Project};
+use super::names::{Id, Project, last_segment};
+use super::price_list::Unit;
 use super::sharing::SharedProject;
 use super::time::{Time, Window, show_duration};
 use crate::timezone::TimeZone;
@@ -20,6 +21,10 @@ pub struct Request {
     pub calendar: bool,
     pub hardware: Option<Hardware>,
     pub count: Option<u32>,
+    /// Those that are attached to each VM.
+    pub gpus: Vec<Accelerator>,
+    /// The name of the instance template that it was made from.
+    pub template: Option<String>,
     pub window: Option<Window>,
     pub created: Option<Time>,
     pub locks: Option<Time>,
@@ -176,10 +181,37 @@ impl Request {
         }
     }
 
-    /// For one chip or VM. The catalog's prices are those of calendar mode.
+    /// For one chip or VM.
     pub fn hourly_price(&self, catalog: &Catalog, now: Time) -> Option<Quote> {
-        let hardware = self.hardware.as_ref().filter(|_| self.calendar && self.is_billed(now))?;
-        catalog.hourly_price(hardware)
+        catalog.prices.of_unit(&self.unit(catalog)).filter(|_| self.is_billed(now))
+    }
+
+    /// What each of its [`Self::units`] is billed for. There is always a key that can price it.
+    pub fn unit(&self, catalog: &Catalog) -> Unit {
+        let whole = |key: String| Unit { items: vec![(key, 1)], is_calendar: self.calendar };
+        let template = self.template.as_ref().map(|name| whole(format!("templates/{name}")));
+        // Google may fill in the hardware of a template, which must not change a price that is set.
+        let hardware = match (template, &self.hardware) {
+            (Some(unit), None) => return unit,
+            (Some(unit), _) if catalog.prices.of_unit(&unit).is_some() => return unit,
+            (None, None) => return whole(format!("requests/{}", self.name)),
+            (_, Some(hardware)) => hardware,
+        };
+        let mut unit = whole(hardware.model().into());
+        // Where GPUs are part of the machine type, its price covers them.
+        if let Hardware::Vm { machine_type, .. } = hardware
+            && !self.calendar
+            && catalog.gpus_in(machine_type).is_none()
+        {
+            let gpus = self.gpus.iter().map(|gpu| (last_segment(&gpu.kind).into(), gpu.count));
+            unit.items.extend(gpus);
+        }
+        unit
+    }
+
+    /// A request whose VMs or chips cannot be counted is priced as a whole.
+    pub fn units(&self) -> u32 {
+        self.count().unwrap_or(1)
     }
 
     /// VMs or chips.

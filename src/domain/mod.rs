@@ -1,6 +1,7 @@
 //! The rules of the trade. Nothing here reads a clock, a file or the network: `now` is an argument.
 
 pub mod advice;
+pub mod amendment;
 pub mod assumptions;
 pub mod catalog;
 pub mod choice;
@@ -16,6 +17,7 @@ pub mod offer;
 pub mod overlay;
 pub mod planner;
 pub mod policy;
+pub mod price_list;
 pub mod prices;
 pub mod problems;
 pub mod proposal;

@@ -27,6 +27,9 @@ pub enum Source {
     Catalog {
         file: String,
     },
+    Policy {
+        file: String,
+    },
     /// Given for this run alone.
     Given,
     /// Stated in the plan that is being applied.
@@ -79,6 +82,15 @@ impl Quote {
     }
 }
 
+impl Source {
+    pub fn file(&self) -> Option<&str> {
+        match self {
+            Self::Catalog { file } | Self::Policy { file } => Some(file),
+            Self::List { .. } | Self::Given | Self::Plan => None,
+        }
+    }
+}
+
 impl fmt::Display for Quote {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.source {
@@ -94,7 +106,7 @@ impl fmt::Display for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::List { as_of } => write!(f, "list prices of {as_of}"),
-            Self::Catalog { file } => write!(f, "the prices in {file}"),
+            Self::Catalog { file } | Self::Policy { file } => write!(f, "the prices in {file}"),
             Self::Given => f.write_str("your price"),
             Self::Plan => f.write_str("the plan's price"),
         }

@@ -12,7 +12,7 @@ use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, Visitor};
 
 use super::catalog::{Accelerators, Catalog, GpuMachine, Offering, TpuFamilies};
-use super::money::Usd;
+use super::money::{Quote, Source, Usd};
 use super::names::{MachineType, Name, Zone};
 use super::rules::nearest;
 
@@ -29,6 +29,9 @@ impl Overlay {
     pub fn into_catalog(self, file: &str) -> Catalog {
         let mut catalog = self.hardware.map_or_else(Catalog::built_in, |Overlaid(catalog)| catalog);
         catalog.file = Some(file.into());
+        for price in catalog.prices.own.values_mut() {
+            price.source = Source::Catalog { file: file.into() };
+        }
         catalog
     }
 }
@@ -48,6 +51,7 @@ impl FromStr for Version {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Entry {
+    #[serde(default, deserialize_with = "present")]
     hourly_price: Option<Text<Usd>>,
     zones: Option<Vec<Text<Zone>>>,
     // The rest describe a new model.
@@ -56,6 +60,11 @@ struct Entry {
     gpus_per_vm: Option<Text<std::num::NonZeroU16>>,
     vm_family: Option<String>,
     host_family: Option<Text<Name>>,
+}
+
+/// A price that is left empty, as by a template, must not pass for one that is left out.
+fn present<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Text<Usd>>, D::Error> {
+    Text::deserialize(from).map(Some)
 }
 
 impl Entry {
@@ -73,11 +82,14 @@ impl Entry {
                     .into(),
             );
         }
+        if let Some(Text(amount)) = self.hourly_price {
+            catalog
+                .prices
+                .own
+                .insert(model.to_lowercase(), Quote { amount, source: Source::Given });
+        }
         let offerings = catalog.classes.iter_mut().flat_map(|class| &mut class.offerings);
         for offering in offerings.filter(|offering| is_it(offering)) {
-            if let Some(Text(price)) = self.hourly_price {
-                (offering.hourly_price, offering.has_own_price) = (Some(price), true);
-            }
             for Text(zone) in self.zones.iter().flatten() {
                 if !offering.zones.contains(zone) {
                     offering.zones.push(zone.clone());
@@ -127,10 +139,7 @@ impl Entry {
         if self.zones.as_ref().is_none_or(Vec::is_empty) {
             return Err(lacks("`zones`"));
         }
-        let mut offering = Offering {
-            model: if is_tpu { model.to_uppercase() } else { lower.clone() },
-            ..Offering::default()
-        };
+        let mut offering = Offering::new(if is_tpu { model.to_uppercase() } else { lower.clone() });
         if is_tpu {
             let vm_family =
                 self.vm_family.as_ref().ok_or_else(|| lacks("`vm_family`, if it is a TPU"))?;
@@ -249,6 +258,9 @@ impl<T: FromStr<Err: fmt::Display>> Visitor<'_> for Text<PhantomData<T>> {
     }
 
     fn visit_str<E: de::Error>(self, text: &str) -> Result<Text<T>, E> {
+        if text.trim().is_empty() {
+            return Err(E::custom("the value is empty"));
+        }
         text.trim().parse().map(Text).map_err(E::custom)
     }
 }

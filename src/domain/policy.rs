@@ -1,22 +1,22 @@
 //! A company's rules for purchases. `docs/policy.md` describes the file.
 //!
-//! Nothing that a run is given can loosen them. So a cost is counted at the policy's price or the
-//! built-in one, and a price from anywhere else counts only where it is higher.
+//! [`Policies::check`] applies them all. It is asked about three things: what a search may offer,
+//! a booking as a whole, and each change before it is sent.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use chrono::{NaiveDate, TimeDelta};
 
-use super::catalog::Catalog;
-use super::hardware::Hardware;
 use super::limits::{CANCEL_GRACE, CANCEL_GRACE_NOTICE};
 use super::money::Usd;
 use super::names::{Project, Region};
+use super::price_list::{Contract, Unpriced};
 use super::problems::listed;
 use super::proposal::{Charge, Proposal};
 use super::scope::Scope;
-use super::spend::in_months;
+use super::sharing::SharedProject;
+use super::spend::{in_months, month_from};
 use super::time::{Time, Window, show_duration, show_time};
 
 /// Every policy that is in force.
@@ -36,9 +36,8 @@ pub struct Policy {
     pub cancellable: bool,
     pub share_with: Option<Vec<Project>>,
     pub lock: Option<String>,
-    /// For an hour of one VM or chip, by the model in lower case.
+    /// For an hour of one thing, by its key in lower case.
     pub prices: BTreeMap<String, Usd>,
-    list_prices: BTreeMap<String, Usd>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -47,6 +46,14 @@ pub struct Breach {
     /// There is none where the file itself is at fault.
     pub key: Option<&'static str>,
     pub facts: String,
+    pub remedy: Option<Remedy>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Remedy {
+    Price(Unpriced),
+    /// The start of the month after the one that has no room.
+    StartAfter(Time),
 }
 
 impl Policies {
@@ -54,49 +61,49 @@ impl Policies {
         self.readable.is_empty() && self.broken.is_empty()
     }
 
-    /// For a run that began under `earlier`. It cannot honour a lock that it did not know of then.
+    /// For a run that began under `earlier`. It cannot honour a lock that it did not know of then,
+    /// nor prices other than those that it has shown.
     pub fn in_place_of(mut self, earlier: &Self) -> Self {
-        let is_new = |it: &&Policy| it.lock.is_some() && !earlier.any(|old| old.lock == it.lock);
         let facts = "it has changed since this run began; run it again";
-        let breaches =
-            self.readable.iter().filter(is_new).map(|it| it.breach("lock", facts.into()));
-        self.broken.extend(breaches);
+        for policy in &self.readable {
+            if policy.lock.is_some() && !earlier.any(|old| old.lock == policy.lock) {
+                self.broken.push(policy.breach("lock", facts.into()));
+            }
+            if policy.contract().is_some()
+                && !earlier.any(|old| old.contract() == policy.contract())
+            {
+                self.broken.push(policy.breach("hardware", facts.into()));
+            }
+        }
         self
+    }
+
+    /// A search is a read, which a policy that is broken does not stop.
+    pub fn for_search(&self) -> Self {
+        Self { readable: self.readable.clone(), broken: Vec::new() }
+    }
+
+    pub fn contracts(&self) -> Vec<Contract> {
+        self.readable.iter().filter_map(Policy::contract).collect()
     }
 
     pub fn have_budget(&self) -> bool {
         self.any(|policy| policy.monthly_budget.is_some())
     }
 
-    pub fn any(&self, is_such: impl Fn(&Policy) -> bool) -> bool {
+    fn any(&self, is_such: impl Fn(&Policy) -> bool) -> bool {
         self.readable.iter().any(is_such)
     }
 
-    /// `held` are the project's other requests that are billed, which only a budget needs.
-    pub fn check(&self, proposal: &Proposal, held: &[Charge], now: Time) -> Vec<Breach> {
+    /// `held` are the project's other requests that are billed. Without them, budgets are left out.
+    pub fn check(&self, proposal: &Proposal, held: Option<&[Charge]>, now: Time) -> Vec<Breach> {
         let breaches = self.readable.iter().flat_map(|policy| policy.check(proposal, held, now));
         let all = BTreeSet::from_iter(breaches.chain(self.broken.iter().cloned()));
         all.into_iter().collect()
     }
-
-    pub fn check_region(&self, region: &Region) -> Option<Breach> {
-        self.readable.iter().find_map(|policy| policy.check_regions([region.clone()]))
-    }
-
-    /// The cap depends on no place or date, so a search can heed it before it asks.
-    pub fn check_cost(&self, charge: &Charge) -> Option<Breach> {
-        self.readable.iter().find_map(|policy| policy.check_cost(std::slice::from_ref(charge)))
-    }
 }
 
 impl Policy {
-    pub fn new(file: &str, catalog: &Catalog) -> Self {
-        let list_prices = catalog
-            .offerings()
-            .filter_map(|offering| Some((offering.model.to_lowercase(), offering.list_price?)));
-        Self { file: file.into(), list_prices: list_prices.collect(), ..Self::default() }
-    }
-
     /// Each key that binds, with its value.
     pub fn rules(&self) -> Vec<(&'static str, String)> {
         let price = |(model, price): (&String, &Usd)| format!("{model} at ${:.2}", price.dollars());
@@ -112,68 +119,70 @@ impl Policy {
         rules.into_iter().filter_map(|(key, value)| Some((key, value?))).collect()
     }
 
-    /// What these come to in the month that begins on `month`, or the first whose cost is unknown.
-    pub fn cost_in<'a>(
-        &self,
-        month: NaiveDate,
-        charges: impl IntoIterator<Item = &'a Charge>,
-    ) -> Result<Usd, &'a Charge> {
-        let share = |charge: &'a Charge| {
-            let mut months = in_months(charge.window.ok_or(charge)?);
-            match months.find(|(first_day, _)| *first_day == month) {
-                Some((_, share)) => self.cost(charge, share.length()).ok_or(charge),
-                None => Ok(Usd::default()),
-            }
-        };
-        charges.into_iter().map(share).sum()
+    fn contract(&self) -> Option<Contract> {
+        let limits_cost = self.max_cost.is_some() || self.monthly_budget.is_some();
+        let contract =
+            Contract { file: self.file.clone(), prices: self.prices.clone(), limits_cost };
+        (limits_cost || !self.prices.is_empty()).then_some(contract)
     }
 
-    fn check(&self, proposal: &Proposal, held: &[Charge], now: Time) -> Vec<Breach> {
+    fn check(&self, proposal: &Proposal, held: Option<&[Charge]>, now: Time) -> Vec<Breach> {
         let breaches = [
-            self.check_regions(proposal.zones.iter().map(|zone| zone.region())),
+            self.check_regions(&proposal.regions),
             self.check_cost(&proposal.charges),
             self.check_start(proposal.start, now),
             self.check_sharing(&proposal.shared_with),
         ];
-        breaches.into_iter().flatten().chain(self.check_budget(&proposal.charges, held)).collect()
+        let of_budget =
+            held.into_iter().flat_map(|held| self.check_budget(&proposal.charges, held));
+        breaches.into_iter().flatten().chain(of_budget).collect()
     }
 
-    fn check_regions(&self, regions: impl IntoIterator<Item = Region>) -> Option<Breach> {
+    fn check_regions(&self, regions: &[Region]) -> Option<Breach> {
         let allowed = self.regions.as_ref()?;
-        let outside = regions.into_iter().find(|region| !allowed.admits(region))?;
+        let outside = regions.iter().find(|region| !allowed.admits(region))?;
         Some(self.breach("regions", format!("{outside} is outside {}", listed(allowed.as_given()))))
     }
 
     fn check_cost(&self, charges: &[Charge]) -> Option<Breach> {
         let cap = self.max_cost?;
-        let cost = |charge: &Charge| self.cost(charge, charge.window?.length());
-        let facts = match charges.iter().map(|it| cost(it).ok_or(it)).sum::<Result<Usd, _>>() {
-            Ok(total) if total <= cap => return None,
-            Ok(total) => format!("{} costs about {total}, and the cap is {cap}", what(charges)),
-            Err(unpriced) => format!("{}, and the cap is {cap}", unknown_cost(unpriced)),
-        };
-        Some(self.breach("max_cost", facts))
+        let breach =
+            |facts: &str| self.breach("max_cost", format!("{facts}, and the cap is {cap}"));
+        let Some(windows) = windows(charges) else { return Some(breach(UNDATED)) };
+        let costs = charges.iter().zip(&windows).map(|(it, window)| it.cost_of(window.length()));
+        match costs.sum::<Result<Usd, _>>() {
+            Ok(total) if total <= cap => None,
+            Ok(total) => {
+                let length: TimeDelta = windows.into_iter().map(Window::length).sum();
+                let (what, length) = (&charges[0].what, show_duration(length));
+                Some(breach(&format!("{what} for {length} costs about {total}")))
+            }
+            Err(unpriced) => Some(breach(&unknown_cost(unpriced)).mended_by(unpriced)),
+        }
     }
 
     fn check_budget(&self, charges: &[Charge], held: &[Charge]) -> Vec<Breach> {
         let Some(budget) = self.monthly_budget else { return Vec::new() };
-        let breach =
-            |facts| self.breach("monthly_budget", format!("{facts}, and the budget is {budget}"));
-        if let Some(undated) = charges.iter().find(|charge| charge.window.is_none()) {
-            return vec![breach(unknown_cost(undated))];
-        }
-        let check_month = |month: NaiveDate| {
-            let costs = (self.cost_in(month, charges), self.cost_in(month, held));
-            let month = month.format("%Y-%m");
-            Some(breach(match costs {
-                (Ok(new), Ok(old)) if [new, old].into_iter().sum::<Usd>() <= budget => return None,
-                (Ok(new), Ok(old)) => format!("in {month} this adds about {new} to the {old} held"),
-                (Err(unpriced), _) => unknown_cost(unpriced),
-                (_, Err(old)) => format!("{} is held in {month}; {}", old.name, unknown_cost(old)),
-            }))
+        let breach = |facts: &str| {
+            self.breach("monthly_budget", format!("{facts}, and the budget is {budget}"))
         };
-        let windows = charges.iter().filter_map(|charge| charge.window);
-        let months = BTreeSet::from_iter(windows.flat_map(in_months).map(|(month, _)| month));
+        let Some(windows) = windows(charges) else { return vec![breach(UNDATED)] };
+        let check_month = |first_day: NaiveDate| {
+            let month = first_day.format("%Y-%m");
+            Some(match (cost_in(first_day, charges), cost_in(first_day, held)) {
+                (Ok(new), Ok(old)) if [new, old].into_iter().sum::<Usd>() <= budget => return None,
+                (Ok(new), Ok(old)) => Breach {
+                    remedy: month_from(first_day).map(|month| Remedy::StartAfter(month.end)),
+                    ..breach(&format!("in {month} this adds about {new} to the {old} held"))
+                },
+                (Err((_, unpriced)), _) => breach(&unknown_cost(unpriced)).mended_by(unpriced),
+                (_, Err((name, unpriced))) => {
+                    let facts = format!("{name} is held in {month}; {}", unknown_cost(unpriced));
+                    breach(&facts).mended_by(unpriced)
+                }
+            })
+        };
+        let months = BTreeSet::from_iter(windows.into_iter().flat_map(in_months).map(|it| it.0));
         months.into_iter().filter_map(check_month).collect()
     }
 
@@ -186,38 +195,51 @@ impl Policy {
         Some(self.breach("cancellable", facts))
     }
 
-    fn check_sharing(&self, projects: &[Project]) -> Option<Breach> {
+    fn check_sharing(&self, projects: &[SharedProject]) -> Option<Breach> {
         let allowed = self.share_with.as_deref()?;
-        let others = BTreeSet::from_iter(projects.iter().filter(|it| !allowed.contains(it)));
+        let others = projects.iter().filter(|shared| !allowed.iter().any(|it| shared.is(it)));
+        let others = BTreeSet::from_iter(others.map(ToString::to_string));
         let facts = format!("it allows {}, not {}", projects_or_none(allowed), listed(&others));
         (!others.is_empty()).then(|| self.breach("share_with", facts))
     }
 
-    fn cost(&self, charge: &Charge, length: TimeDelta) -> Option<Usd> {
-        let hardware = charge.hardware.as_ref()?;
-        let model = hardware.model().to_lowercase();
-        let listed = self.list_prices.get(&model).filter(|_| charge.is_calendar);
-        let price = *self.prices.get(&model).or(listed)?;
-        price.max(charge.stated_price.unwrap_or_default()).for_hours(hardware.count(), length)
-    }
-
     fn breach(&self, key: &'static str, facts: String) -> Breach {
-        Breach { file: self.file.clone(), key: Some(key), facts }
+        Breach { file: self.file.clone(), key: Some(key), facts, remedy: None }
     }
 }
 
-/// `8x a3-ultragpu-8g for 14d`
-fn what(charges: &[Charge]) -> String {
-    let length = charges.iter().filter_map(|charge| charge.window).map(Window::length).sum();
-    let hardware = charges.iter().find_map(|charge| charge.hardware.as_ref());
-    format!("{} for {}", listed(hardware), show_duration(length))
+impl Breach {
+    /// For a file that cannot be read.
+    pub fn of_file(file: String, facts: String) -> Self {
+        Self { file, key: None, facts, remedy: None }
+    }
+
+    fn mended_by(self, unpriced: &Unpriced) -> Self {
+        Self { remedy: Some(Remedy::Price(unpriced.clone())), ..self }
+    }
 }
 
-fn unknown_cost(charge: &Charge) -> String {
-    match charge.hardware.as_ref().filter(|_| charge.window.is_some()).map(Hardware::model) {
-        Some(model) => format!("the cost is unknown, as `hardware` has no price for {model}"),
-        None => "the cost is unknown, as gcap cannot price these machines".into(),
-    }
+/// What these come to in the month that begins on `first_day`, or the name of the first whose cost
+/// is unknown. One whose dates are unknown counts for the whole month.
+pub fn cost_in(first_day: NaiveDate, charges: &[Charge]) -> Result<Usd, (&str, &Unpriced)> {
+    let in_month = |charge: &Charge| {
+        let month = month_from(first_day)?;
+        let window = charge.window.unwrap_or(month);
+        let length = window.end.min(month.end) - window.start.max(month.start);
+        (length > TimeDelta::zero()).then_some(length)
+    };
+    let billed = charges.iter().filter_map(|charge| Some((charge, in_month(charge)?)));
+    billed.map(|(it, length)| it.cost_of(length).map_err(|why| (&*it.name, why))).sum()
+}
+
+const UNDATED: &str = "the cost is unknown until --start-time and --duration give the dates";
+
+fn windows(charges: &[Charge]) -> Option<Vec<Window>> {
+    charges.iter().map(|charge| charge.window).collect()
+}
+
+fn unknown_cost(unpriced: &Unpriced) -> String {
+    format!("the cost is unknown, as `hardware` has no price for {}", listed(&unpriced.keys))
 }
 
 fn projects_or_none(projects: &[Project]) -> String {

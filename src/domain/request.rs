@@ -10,8 +10,7 @@ use super::choice::{CommitmentPlan, Deployment, Mode, Planning, PreviousTerms, S
 use super::hardware::{Attachments, Hardware};
 use super::lifecycle::Request;
 use super::limits;
-use super::money::Quote;
-use super::names::{Id, MachineType, Name, Project, Zone};
+use super::names::{Id, Name, Project, Zone, last_segment};
 use super::problems::{Field, Problems, Rule};
 use super::rules::{self, Purpose};
 use super::sharing::SharedProject;
@@ -88,6 +87,11 @@ impl RequestOptions {
             Some(Sharing::Local) | None => &[],
         }
     }
+
+    /// The same, as a request that exists has them.
+    pub fn shared_with(&self) -> Vec<SharedProject> {
+        self.shared_projects().iter().map(|it| SharedProject::named(it.to_string())).collect()
+    }
 }
 
 impl Checked {
@@ -97,18 +101,27 @@ impl Checked {
 
     /// The request that this is to make.
     pub fn expected(&self) -> Request {
-        let projects = self.options.shared_projects().iter().map(ToString::to_string);
-        Request {
+        let mut request = Request {
             name: self.id.name.to_string(),
             zone: self.id.zone.to_string(),
             calendar: self.is_calendar(),
-            hardware: self.hardware().cloned(),
             window: Some(self.window()),
             reservation_name: self.options.reservation_name.as_deref().map(Into::into),
-            shared_with: projects.map(SharedProject::named).collect(),
+            shared_with: self.options.shared_with(),
             description: self.options.description.clone().unwrap_or_default(),
             ..Request::default()
+        };
+        match &self.resources {
+            Resources::Hardware(hardware, attachments) => {
+                request.hardware = Some(hardware.clone());
+                request.gpus.clone_from(&attachments.accelerators);
+            }
+            Resources::Template { link, count } => {
+                request.template = Some(last_segment(link).into());
+                request.count = Some(*count);
+            }
         }
+        request
     }
 }
 
@@ -150,11 +163,6 @@ impl Draft {
             Resources::Hardware(hardware, _) => Some(hardware),
             Resources::Template { .. } => None,
         }
-    }
-
-    /// The catalog's prices are those of calendar mode.
-    pub fn hourly_price(&self, catalog: &Catalog) -> Option<Quote> {
-        catalog.hourly_price(self.hardware().filter(|_| self.is_calendar())?)
     }
 
     pub fn window(&self) -> Window {
@@ -263,59 +271,4 @@ impl Draft {
             rules::sharing(to.project.as_ref(), projects, problems);
         }
     }
-}
-
-/// What `update` changes. A field that is not set stays as it is.
-#[derive(Debug)]
-pub struct Amendment {
-    pub id: Id,
-    pub options: RequestOptions,
-    pub machine_type: Option<MachineType>,
-    pub count: Option<u32>,
-    pub attachments: Attachments,
-    pub start: Option<Time>,
-    pub end: Option<End>,
-    pub emergent_maintenance: Option<bool>,
-    pub cleared: Vec<Clearable>,
-}
-
-impl Amendment {
-    /// The request with the hardware and the window that this would give it.
-    pub fn applied_to(&self, held: &Request) -> Request {
-        let count = self.count.or(held.count());
-        let hardware = match &self.machine_type {
-            _ if !self.attachments.accelerators.is_empty() => None,
-            Some(new) => count.map(|count| Hardware::Vm { machine_type: new.clone(), count }),
-            None => held.hardware.as_ref().zip(count).map(|(old, count)| old.with_count(count)),
-        };
-        let window = held.window.map(|old| {
-            let start = self.start.unwrap_or(old.start);
-            let end = match self.end {
-                Some(End::At(end)) => end,
-                Some(End::After(length)) => start + length,
-                // The server keeps an end or a duration, whichever it was given.
-                None => old.end.max(start + old.length()),
-            };
-            Window { start, end }
-        });
-        Request { hardware, count, window, ..held.clone() }
-    }
-
-    /// Whether it may change what the request costs, or make a draft binding.
-    pub fn bears_on_cost(&self) -> bool {
-        let has_hardware = self.machine_type.is_some()
-            || self.count.is_some()
-            || !self.attachments.accelerators.is_empty()
-            || !self.attachments.local_ssds.is_empty();
-        let has_dates = self.start.is_some() || self.end.is_some();
-        has_hardware || has_dates || self.options.planning == Some(Planning::Submitted)
-    }
-}
-
-#[derive(Clone, Copy, Debug)]
-pub enum Clearable {
-    NamePrefix,
-    Sharing,
-    Accelerators,
-    LocalSsds,
 }

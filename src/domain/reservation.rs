@@ -74,6 +74,11 @@ impl Reservation {
 }
 
 impl ShareChange {
+    /// True if it lets anybody more use the reservation.
+    pub fn widens(&self) -> bool {
+        self.vertex == Some(true) || !self.add.is_empty()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.vertex.is_none() && self.add.is_empty() && self.remove.is_empty()
     }

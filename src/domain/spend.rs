@@ -39,13 +39,16 @@ pub fn by_month<'a>(billed: &[&'a Status]) -> BTreeMap<(&'a Project, NaiveDate),
 /// The share of a window in each month, with the first day of that month.
 pub fn in_months(window: Window) -> impl Iterator<Item = (NaiveDate, Window)> {
     let next = |day: &NaiveDate| day.checked_add_months(Months::new(1));
-    let midnight = |day: NaiveDate| day.and_time(NaiveTime::MIN).and_utc();
     let first_days = std::iter::successors(window.start.date_naive().with_day(1), next);
     first_days.take(MOST_MONTHS).map_while(move |day| {
-        let share = Window {
-            start: window.start.max(midnight(day)),
-            end: window.end.min(midnight(next(&day)?)),
-        };
+        let month = month_from(day)?;
+        let share = Window { start: window.start.max(month.start), end: window.end.min(month.end) };
         (share.start < share.end).then_some((day, share))
     })
+}
+
+/// The month that begins on this day.
+pub fn month_from(first_day: NaiveDate) -> Option<Window> {
+    let start = first_day.and_time(NaiveTime::MIN).and_utc();
+    Some(Window { start, end: start.checked_add_months(Months::new(1))? })
 }

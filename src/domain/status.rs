@@ -48,7 +48,7 @@ impl Status {
         now: Time,
     ) -> Self {
         let hourly_price = held.hourly_price(catalog, now);
-        let cost = || hourly_price.as_ref()?.times(held.count()?, held.window?.length());
+        let cost = || hourly_price.as_ref()?.times(held.units(), held.window?.length());
         Self {
             stage: held.stage(now),
             state: held.state_at(now).into(),
@@ -117,7 +117,7 @@ impl Status {
     }
 
     pub fn cost_of(&self, length: TimeDelta) -> Option<Quote> {
-        self.hourly_price.as_ref()?.times(self.held.count()?, length)
+        self.hourly_price.as_ref()?.times(self.held.units(), length)
     }
 
     /// Whether a cancel is worth sending. gcap's deadline errs early, and Google has the last word.

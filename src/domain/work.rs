@@ -57,7 +57,7 @@ pub fn done_in(offer: &Offer, need: &Need) -> f64 {
 pub fn most(stretches: &[Offer], need: &Need) -> Option<Offer> {
     let window = |stretch: &Offer| {
         let mut hours = stretch.window.length().min(LONGEST).num_hours();
-        if let Some(cap) = need.max_cost {
+        if let Some(cap) = need.cap() {
             let hourly = stretch.hourly_price.as_ref()?.amount.times(stretch.hardware.count())?;
             hours = hours.min((cap.dollars() / hourly.dollars()) as i64);
         }

@@ -8,8 +8,9 @@ use serde_json::json;
 
 use crate::api;
 use crate::domain::catalog::Catalog;
-use crate::domain::policy::Breach;
+use crate::domain::policy::{Breach, Remedy};
 use crate::domain::problems::{Field, Problems, Spelling, counted, listed};
+use crate::domain::time::rfc3339;
 use crate::suggestion::Invocation;
 use crate::ui::Ui;
 use crate::workflow::change::PendingChange;
@@ -122,6 +123,7 @@ impl Error {
     pub fn forbidden(what: &str, breaches: &[Breach]) -> Self {
         const MOST_SHOWN: usize = 6;
         let hint = |breach: &Breach| match breach.key {
+            _ if let Some(Remedy::Price(unpriced)) = &breach.remedy => unpriced.remedy().into(),
             None => {
                 "until the file is mended, gcap buys nothing; it still reads and cancels".into()
             }
@@ -139,6 +141,16 @@ impl Error {
         Self::usage(message)
             .details(lines.into_iter().take(MOST_SHOWN))
             .hints(breaches.iter().map(hint))
+    }
+
+    /// The same for what a search has found, which is only the first that fits.
+    pub fn forbidden_so_soon(what: &str, breaches: &[Breach]) -> Self {
+        let later = breaches.iter().filter_map(|breach| match breach.remedy {
+            Some(Remedy::StartAfter(time)) => Some(rfc3339(time)),
+            _ => None,
+        });
+        let hint = |time| format!("a later one may fit the budget: add --start-after={time}");
+        Self::forbidden(what, breaches).hints(later.min().map(hint))
     }
 
     pub fn unreachable(zones: impl IntoIterator<Item = impl std::fmt::Display>) -> Self {

@@ -14,7 +14,7 @@ use crate::domain::need::Need;
 use crate::domain::offer::Offer;
 use crate::domain::planner::{Loosening, MOST_PARTS, OutOfTime, Planner, Splitting};
 use crate::domain::policy::Breach;
-use crate::domain::proposal::{Charge, Proposal};
+use crate::domain::proposal::Charge;
 use crate::domain::survey::Depth;
 use crate::domain::time::Time;
 
@@ -33,7 +33,7 @@ pub struct Planned {
 
 pub enum Failure {
     Unconfirmed(api::Error),
-    /// There are runs, and the policies forbid each.
+    /// The policies forbid the best run, and each other that was tried.
     Forbidden(Vec<Breach>),
     OutOfTime {
         was_rate_limited: bool,
@@ -119,7 +119,7 @@ impl Supply {
     ) -> Result<Vec<Offer>, Failure> {
         let mut forbidden = Vec::new();
         while let Some(parts) = self.plan(job, |planner| planner.best(need))? {
-            let breaches = need.policies.check(&Proposal::of_offers(&parts), held, job.now());
+            let breaches = policy::breaches(job, &job.policies.for_search(), held, &parts);
             if !breaches.is_empty() {
                 self.stretches.retain(|stretch| !stretch.holds(&parts[0]));
                 forbidden.push(breaches);

@@ -21,6 +21,12 @@ pub fn held_in(job: Job, Sight { holdings, gap }: &Sight) -> Vec<Charge> {
     holdings.charges(|_| false, job.catalog, job.now())
 }
 
+/// What forbids the purchase of these windows as one booking.
+pub fn breaches(job: Job, policies: &Policies, held: &[Charge], parts: &[Offer]) -> Vec<Breach> {
+    let parts = Vec::from_iter(parts);
+    policies.check(&Proposal::of_offers(&parts, &parts, job.catalog), Some(held), job.now())
+}
+
 /// Leaves out the offers that are forbidden, and fails if those are all that there are.
 pub fn screen(
     job: Job,
@@ -30,8 +36,7 @@ pub fn screen(
 ) -> Result<Vec<Offer>, Vec<Breach>> {
     let (mut allowed, mut forbidden) = (Vec::new(), Vec::new());
     for offer in offers {
-        let proposal = Proposal::of_offers(std::slice::from_ref(&offer));
-        match policies.check(&proposal, held, job.now()) {
+        match breaches(job, policies, held, std::slice::from_ref(&offer)) {
             breaches if breaches.is_empty() => allowed.push(offer),
             breaches => forbidden.push(breaches),
         }

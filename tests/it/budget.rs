@@ -178,6 +178,7 @@ fn the_policy_is_read_again_under_the_lock() {
         ("monthly_budget: 1\nlock: gs://locks", "the budget is $1"),
         ("regions: [eu]", "outside eu"),
         ("lock: gs://others", "has changed since this run began"),
+        (&format!("{FOR_TWO}\nhardware: {{V6E: {{hourly_price: 2}}}}"), "hardware in"),
         ("max_cots: 5", "nearest: max_cost"),
     ] {
         for line in [BOOK, CREATE] {

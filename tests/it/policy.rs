@@ -6,17 +6,17 @@ use crate::support::lab::{Lab, capture};
 use crate::support::{BOOK, CREATE, Run};
 
 /// Either purchase costs $20,322.
-const MARKET: &str = "approval: 0
+pub const MARKET: &str = "approval: 0
 inventory: [{zone: us-east5-a, hardware: V6E, count: 128, from: +1d},
             {zone: europe-west4-a, hardware: V6E, count: 64, from: +40d}]";
-const FIND: &str = "find --tpu-version=V6E --chip-count=64 --duration=7d";
-const PLAN: &str = "plan train --tpu-version=V6E --chip-count=64 --duration=7d";
+pub const FIND: &str = "find --tpu-version=V6E --chip-count=64 --duration=7d";
+pub const PLAN: &str = "plan train --tpu-version=V6E --chip-count=64 --duration=7d";
 const HELD: &str = "requests: [
   {name: old, zone: us-east5-b, hardware: V6E, count: 64, start: +2d, duration: 7d},
   {name: late, zone: us-east5-b, hardware: V6E, count: 8, start: +70d, duration: 7d},
   {name: draft, zone: us-east4-b, hardware: n2-standard-8, count: 10, start: +70d, duration: 10d, calendar: false}]";
 
-fn under(lab: &Lab, rules: &str, line: &str) -> Run {
+pub fn under(lab: &Lab, rules: &str, line: &str) -> Run {
     let file = lab.path("policy.yaml");
     fs::write(&file, format!("version: 1\n{rules}\n")).unwrap();
     capture(lab.program(line).env("GCAP_POLICY", file))
@@ -27,7 +27,7 @@ fn changes(lab: &Lab) -> usize {
 }
 
 #[track_caller]
-fn refused(lab: &Lab, rules: &str, line: &str) -> Run {
+pub fn refused(lab: &Lab, rules: &str, line: &str) -> Run {
     let before = changes(lab);
     let key = rules.split(':').next().unwrap();
     let run = under(lab, rules, line).exits(2).says("policy.yaml").says(key);
@@ -35,7 +35,7 @@ fn refused(lab: &Lab, rules: &str, line: &str) -> Run {
     run
 }
 
-fn saved_plan(lab: &Lab, line: &str) -> String {
+pub fn saved_plan(lab: &Lab, line: &str) -> String {
     lab.run(&format!("{line} --out={}", lab.path("plan"))).exits(0);
     format!("apply {} --yes", lab.path("plan"))
 }
@@ -124,7 +124,13 @@ fn a_budget_counts_what_is_held_month_by_month() {
     for line in [CREATE, BOOK, &saved_plan(&lab, PLAN), &format!("{PLAN} --regions=us")] {
         refused(&lab, budget, line).says("in 2027-01 this adds about $20,322 to the $20,322 held");
     }
-    refused(&lab, budget, &format!("{FIND} --regions=us")).says("every offer");
+    for line in [FIND, PLAN, BOOK] {
+        let (line, later) = (format!("{line} --regions=us"), "--start-after=2027-02-01T00:00:00Z");
+        refused(&lab, budget, &line).says(later).never_shows("every");
+        under(&lab, budget, &format!("{line} {later} --dry-run")).exits(0);
+    }
+    under(&lab, budget, &format!("{PLAN} --regions=us --start-after=2027-02-01T00:00:00Z"))
+        .exits(0);
     under(&lab, budget, FIND).exits(0).says("leaves out 1 offer").never_shows("us-east5-a");
     under(&lab, budget, PLAN).exits(0).shows("europe-west4-a");
     let book = BOOK.replace("us-east5", "us,eu");
@@ -187,6 +193,21 @@ fn a_broken_policy_stops_purchases_and_nothing_else() {
     for line in [FIND, PLAN, "status", "spend", "cancel late --yes", delete] {
         under(&lab, rules, line).exits(0);
     }
+}
+
+#[test]
+fn a_variable_that_is_set_and_empty_names_a_missing_policy() {
+    let lab = Lab::new(MARKET);
+    for value in ["", " "] {
+        let run = |line| capture(lab.program(line).env("GCAP_POLICY", value));
+        for line in [BOOK, CREATE] {
+            run(line).exits(2).says("GCAP_POLICY: the variable is set and empty");
+        }
+        run("doctor").exits(1);
+        run("status").exits(0);
+        run(FIND).exits(0).says("nothing can be bought");
+    }
+    assert_eq!(changes(&lab), 0);
 }
 
 #[test]

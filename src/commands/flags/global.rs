@@ -153,10 +153,11 @@ impl Globals {
             }
             (None, None) => TimeZone::Utc,
         };
-        let catalog =
+        let mut catalog =
             catalog_file.as_deref().map_or_else(|| Ok(Catalog::built_in()), read_catalog)?;
         let policy_source = policy_file::source(&environment);
         let policies = policy_source(&catalog);
+        catalog.prices.contracts = policies.contracts();
         let stored = Config::new(environment).load(self.configuration.as_deref());
         let screen_reader = stored.as_ref().is_ok_and(|stored| {
             stored.switch("accessibility/screen_reader").is_ok_and(|on| on == Some(true))

@@ -1,22 +1,16 @@
 //! What the policies say before a search begins: where it may look, and for what.
 
-use std::collections::BTreeSet;
-
 use crate::context::Context;
 use crate::domain::names::Project;
-use crate::domain::need::{Alternative, Need};
-use crate::domain::policy::{Policies, Policy};
+use crate::domain::need::{Forbidden, LeftOut, Need};
+use crate::domain::policy::Policy;
 use crate::domain::problems::counted;
-use crate::domain::proposal::Proposal;
 use crate::error::{Error, Result};
 
+/// A purchase needs the lock and the prices that a policy names, long before its rules.
 pub fn require_readable(context: &Context) -> Result {
-    check_sharing(&context.settings.policies, &[], context)
-}
-
-pub fn check_sharing(policies: &Policies, projects: &[Project], context: &Context) -> Result {
-    let breaches = policies.check(&Proposal::of_sharing(projects), &[], context.now());
-    if breaches.is_empty() { Ok(()) } else { Err(Error::forbidden("this sharing", &breaches)) }
+    let broken = &context.settings.policies.broken;
+    if broken.is_empty() { Ok(()) } else { Err(Error::forbidden("it", broken)) }
 }
 
 /// Whether a policy stands in for `--cancellable`.
@@ -32,29 +26,18 @@ pub fn asks_for_cancellable(context: &Context) -> bool {
 
 /// Leaves out the regions and models that are forbidden, and fails if that leaves nothing to ask.
 /// A search is a read, so a broken policy earns only a warning here.
-pub fn narrow(need: &mut Need, context: &Context) -> Result {
-    let Policies { readable, broken } = &context.settings.policies;
-    broken.iter().for_each(|why| context.ui.warn(format!("{why}; nothing can be bought")));
-    if readable.is_empty() {
-        return Ok(());
-    }
-    let regions_of = |need: &Need| {
-        let regions = |one: &Alternative| need.regions(&one.hardware, context.catalog());
-        BTreeSet::from_iter(need.affordable().flat_map(regions))
-    };
-    let wanted = regions_of(need);
-    need.policies = Policies { readable: readable.clone(), broken: Vec::new() };
-    let places = Vec::from_iter(wanted.iter().filter_map(|it| need.policies.check_region(it)));
-    let models = need.forbidden_models();
-    if !wanted.is_empty() && regions_of(need).is_empty() {
-        let (what, breaches) = match models.is_empty() {
-            true => ("every place that could be asked", places),
-            false => ("this search", models),
-        };
-        return Err(Error::forbidden(what, &breaches));
-    }
-    if let Some(first) = places.first() {
-        let count = counted(places.len(), "region");
+pub fn narrow(need: &mut Need, shared_with: &[Project], context: &Context) -> Result {
+    let policies = &context.settings.policies;
+    policies.broken.iter().for_each(|why| context.ui.warn(format!("{why}; nothing can be bought")));
+    let narrowed =
+        need.narrow(&policies.for_search(), shared_with, context.catalog(), context.now());
+    let LeftOut { regions, models } = narrowed.map_err(|forbidden| match forbidden {
+        Forbidden::Sharing(why) => Error::forbidden("this sharing", &why),
+        Forbidden::EveryModel(why) => Error::forbidden("this search", &why),
+        Forbidden::EveryPlace(why) => Error::forbidden("every place that could be asked", &why),
+    })?;
+    if let Some(first) = regions.first() {
+        let count = counted(regions.len(), "region");
         context.ui.note(format!("The policy leaves out {count} (regions in {}).", first.file));
     }
     for breach in models {

@@ -60,10 +60,10 @@ pub struct SearchFlags {
     /// Start late enough to leave a day in which to cancel
     #[arg(long, help_heading = "Choosing")]
     cancellable: bool,
-    /// USD an hour for one VM or chip, or MODEL=USD,...; replaces the list price
+    /// USD an hour for one VM or chip, or MODEL=USD,...; replaces the list price, but never lowers a policy's
     #[arg(long, help_heading = "Choosing", value_name = "PRICE")]
     #[arg(value_parser = values::prices)]
-    hourly_price: Option<Prices>,
+    hourly_price: Vec<Prices>,
 }
 
 #[derive(Args)]
@@ -158,12 +158,11 @@ impl SearchFlags {
             self.market.resolve(context, purpose, need, uncounted, dates, own)?;
         context.check(|problems| {
             self.amount.apply(&mut need.alternatives, problems);
-            if let Some(prices) = &self.hourly_price {
-                if need.is_in_gpus {
-                    prices.refuse_price_of_gpu(&need.alternatives, context.catalog(), problems);
-                }
-                prices.apply(&mut need.alternatives, problems);
+            let prices = Prices::together(&self.hourly_price);
+            if need.is_in_gpus {
+                prices.refuse_price_of_gpu(&need.alternatives, context.catalog(), problems);
             }
+            prices.apply(&mut need.alternatives, context.catalog(), problems);
             problems.pass(())?;
             need.alternatives
                 .iter()
@@ -172,7 +171,6 @@ impl SearchFlags {
             need.check_cost(problems);
             Some(())
         })?;
-        policy::narrow(&mut need, context)?;
         work::note_assumptions(&need, context);
         Ok((project, need, own))
     }

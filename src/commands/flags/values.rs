@@ -163,10 +163,12 @@ pub fn limit(text: &str) -> Result<usize, String> {
 
 pub fn prices(text: &str) -> Result<Prices, String> {
     if !text.contains('=') {
-        return text.parse().map(Prices::Bare);
+        return Ok(Prices { bare: Some(text.parse()?), by_model: Vec::new() });
     }
     let price = |(model, amount): (String, String)| Ok((model, amount.parse()?));
-    text.parse::<Pairs>()?.0.into_iter().map(price).collect::<Result<_, _>>().map(Prices::ByModel)
+    let by_model =
+        text.parse::<Pairs>()?.0.into_iter().map(price).collect::<Result<_, String>>()?;
+    Ok(Prices { bare: None, by_model })
 }
 
 /// A duration that gcap itself waits out.

@@ -26,7 +26,7 @@ pub struct Amount {
     chip_hours: Option<f64>,
     /// Hours of work that one GPU does in an hour, such as h200=1.3 [default: 1]
     #[arg(long, value_name = "MODEL=N,...", conflicts_with = "duration")]
-    speed: Option<Pairs>,
+    speed: Vec<Pairs>,
 }
 
 impl Amount {

@@ -7,6 +7,7 @@ use crate::domain::limits::SHORTEST;
 use crate::domain::money::thousands;
 use crate::domain::need::Need;
 use crate::domain::offer::Offer;
+use crate::domain::policy::Breach;
 use crate::domain::problems::{counted, listed};
 use crate::domain::time::{rfc3339, show_duration};
 use crate::domain::{rules, work};
@@ -53,6 +54,11 @@ pub fn nothing_found(market: &Market, near: &[Offer], need: &Need, context: &Con
                 .then(|| format!("split the run across windows: {plan}")),
         )
         .hint("--wait-for-capacity=12h keeps looking")
+}
+
+/// The error for a market all of whose offers the policies forbid.
+pub fn forbidden(breaches: &[Breach]) -> Error {
+    Error::forbidden_so_soon("the first window in each zone", breaches)
 }
 
 /// A follow-on has one start and one zone, of which a map would show nothing.

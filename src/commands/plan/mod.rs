@@ -81,14 +81,14 @@ impl MakePlan {
             splitting: Splitting { max_parts, min_part, max_gap, one_zone },
             ..Need::default()
         };
-        let (project, need, order) = self.search.resolve(
+        let (project, mut need, order) = self.search.resolve(
             context,
             Purpose::Buy,
             base,
             Dates::Checked,
             |project, problems| self.order(project, problems),
         )?;
-        policy::check_sharing(&need.policies, order.options.shared_projects(), context)?;
+        policy::narrow(&mut need, order.options.shared_projects(), context)?;
         let layouts = offers::layouts(&need).map(|columns| format!("name, {columns}"));
         let output = Output::of_rows::<PartRow>(context, &layouts, &Rows::default(), None)?;
         if context.settings.dry_run {

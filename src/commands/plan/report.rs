@@ -126,7 +126,9 @@ impl From<Failure> for Error {
             Failure::Unconfirmed(error) => {
                 Self::from(error).context("a part could not be confirmed")
             }
-            Failure::Forbidden(breaches) => Self::forbidden("every plan", &breaches),
+            Failure::Forbidden(breaches) => {
+                Self::forbidden_so_soon("the best plan, and gcap found no other", &breaches)
+            }
             Failure::OutOfTime { was_rate_limited } => {
                 let cause = if was_rate_limited { Cause::HeldBack } else { Cause::TimedOut };
                 Self::failed(format!("the best plan was not found: {cause}"))

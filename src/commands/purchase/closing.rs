@@ -1,5 +1,6 @@
 //! The exit status and the closing words of a purchase, each a function of its receipt.
 
+use crate::commands::offers::misses;
 use crate::commands::reservations::change::{Verb, announce};
 use crate::context::{Context, describe_setback};
 use crate::domain::expectation::Difference;
@@ -27,7 +28,9 @@ pub fn exit(receipt: &Receipt) -> Option<Exit> {
         Some(setback) if setback.leaves_doubt() => Exit::Unsettled,
         _ if receipt.is_complete() && receipt.is_as_asked() && !is_doubled => return None,
         _ if receipt.billed().next().is_some() => Exit::Unwanted,
-        Some(Setback::Forbidden(_)) if !receipt.is_touched() => Exit::Usage,
+        Some(Setback::Forbidden(_) | Setback::OffersForbidden(_)) if !receipt.is_touched() => {
+            Exit::Usage
+        }
         Some(Setback::Stale(_)) => Exit::NoCapacity,
         Some(Setback::NoWindow { market, .. }) if market.is_complete() => Exit::NoCapacity,
         _ => Exit::Failed,
@@ -145,6 +148,7 @@ fn cause(setback: &Setback, Order { project, name, .. }: &Order, context: &Conte
         }
         Setback::Unavailable(why) => why.into(),
         Setback::Forbidden(breaches) => Error::forbidden("it", breaches),
+        Setback::OffersForbidden(breaches) => misses::forbidden(breaches),
         Setback::Unconfirmed(_, error) => plain.hints(Error::from(error).hints),
         Setback::Stale(parts) => {
             plain.details(parts.iter().map(|(part, why)| format!("{} {why}", part.id())))

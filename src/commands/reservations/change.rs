@@ -3,7 +3,7 @@
 use clap::Args;
 use uuid::Uuid;
 
-use crate::api::{Call, Ground, Operation};
+use crate::api::{Call, Collection, Ground, Operation};
 use crate::commands::flags::lock::Lock;
 use crate::commands::output::Output;
 use crate::context::Context;
@@ -14,8 +14,11 @@ use crate::error::{Error, Exit, Result};
 use crate::suggestion::Invocation;
 use crate::timezone::TimeZone;
 use crate::workflow::Job;
-use crate::workflow::change::{Change, Comparison, Done, Failure, PendingChange};
-use crate::workflow::purchase::direct::Commitment;
+use crate::workflow::change::{
+    Change, Commitment, Comparison, Denial, Done, Effect, Failure, Gate, PendingChange,
+};
+use crate::workflow::purchase::direct;
+use crate::workflow::purchase::store::Access;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Verb {
@@ -50,28 +53,47 @@ impl Sending {
         }
     }
 
-    /// Sends a create or an update, within any budget. `call` is what a dry run prints.
+    /// Sends a create, an update or a share that the policies allow. `request` is how the user
+    /// knows it.
     pub fn commit(
         &self,
-        (commitment, call): (Commitment, Call<Operation>),
+        (commitment, request): (Commitment, &Id),
         lock: &Lock,
         output: &Output,
         context: &Context,
     ) -> Result {
-        let (settings, id) = (&context.settings, commitment.id());
-        let store = || lock.for_purchase(&id.project, settings);
-        let store = commitment.is_budgeted(&settings.policies).then(store).transpose()?;
+        let settings = &context.settings;
+        let (verb, collection, call) = match commitment {
+            Commitment::Create(it) => (Verb::Create, Collection::Requests, Call::insert(it)),
+            Commitment::Update(it) => (Verb::Update, Collection::Requests, Call::update(it)),
+            Commitment::Share(it) => (Verb::Share, Collection::Reservations, Call::share(it)),
+        };
+        if settings.dry_run && settings.policies.is_empty() {
+            return self.dry_run(output, call);
+        }
+        let denied = |denial: Denial| verb.unmade(request, Error::from(&denial));
+        let pass = async |job: Job<'_>| Gate::without_budget(job).pass(job, commitment).await;
+        let passed = context.online(pass)?.map_err(denied)?;
+        let store = match passed.effect {
+            _ if !settings.policies.have_budget() => None,
+            Effect::None => None,
+            Effect::Lowers(_) => Some(lock.store(&request.project, Access::Write, settings)?),
+            Effect::Adds(_) => Some(lock.for_purchase(&request.project, settings)?),
+        };
         if settings.dry_run {
-            if !settings.policies.is_empty() {
-                let rehearsal =
-                    context.online(async |job| commitment.rehearse(job, store.as_ref()).await)?;
-                rehearsal.map_err(|denial| Error::from(&denial))?;
+            if let Some(store) = &store {
+                context
+                    .online(async |job| direct::rehearse(job, store, &passed).await)?
+                    .map_err(denied)?;
             }
             return self.dry_run(output, call);
         }
-        let verb = if let Commitment::Create(_) = commitment { Verb::Create } else { Verb::Update };
-        self.carry_out(output, context, (verb, id), async |job, change| {
-            commitment.make(job, store.as_ref(), change).await
+        self.carry_out(output, context, (verb, request), async |job, change| {
+            change.target = (collection, commitment.id().clone());
+            match &store {
+                Some(store) => direct::within_budget(job, store, &passed, change).await,
+                None => change.make(&passed).await,
+            }
         })
     }
 
@@ -150,11 +172,18 @@ fn describe(Comparison { held, differences }: &Comparison) -> String {
 
 impl Verb {
     fn explain(self, change: &PendingChange, failure: &Failure, invocation: &Invocation) -> Error {
-        let (id, error) = (&change.id, self.cause(change, failure, invocation));
-        match (error.exit, self) {
-            (Exit::Unsettled | Exit::Unwanted, _) => error,
-            (_, Self::Create) => error.context("nothing was bought"),
-            (_, Self::Share) => error.context(format!("the sharing of {id} was not changed")),
+        let error = self.cause(change, failure, invocation);
+        match error.exit {
+            Exit::Unsettled | Exit::Unwanted => error,
+            _ => self.unmade(&change.id, error),
+        }
+    }
+
+    /// Says first that nothing has changed.
+    fn unmade(self, id: &Id, error: Error) -> Error {
+        match self {
+            Self::Create => error.context("nothing was bought"),
+            Self::Share => error.context(format!("the sharing of {id} was not changed")),
             _ => error.context(format!("{id} was not {}", self.done().to_lowercase())),
         }
     }

@@ -3,7 +3,6 @@
 use clap::{ArgGroup, Args};
 
 use super::change::Sending;
-use crate::api::Call;
 use crate::commands::Examples;
 use crate::commands::flags::hardware::{Tpus, VmAttachmentFlags};
 use crate::commands::flags::lock::Lock;
@@ -20,7 +19,7 @@ use crate::domain::problems::{Field, Problems};
 use crate::domain::request::{Checked, Destination, Draft, Resources};
 use crate::domain::time::show_duration;
 use crate::error::Result;
-use crate::workflow::purchase::direct::Commitment;
+use crate::workflow::change::Commitment;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -82,13 +81,13 @@ impl Create {
         })?;
         if let Some(hardware) = request.hardware().filter(|_| request.is_calendar()) {
             let (price, length) =
-                (request.hourly_price(context.catalog()), request.window().length());
+                (context.catalog().hourly_price(hardware), request.window().length());
             let cost = price.and_then(|price| price.times(hardware.count(), length));
             let cost = cost.map_or("an unknown amount".into(), |cost| cost.to_string());
             let length = show_duration(length);
             context.ui.note(format!("{hardware} for {length} costs {cost}, used or not."));
         }
-        let change = (Commitment::Create(&request), Call::insert(&request));
+        let change = (Commitment::Create(&request), request.id());
         self.sending.commit(change, &self.lock, &output, context)
     }
 

@@ -12,10 +12,10 @@ use crate::commands::flags::target::Target;
 use crate::commands::flags::values::{count, either};
 use crate::commands::output::Output;
 use crate::context::Context;
+use crate::domain::amendment::{Amendment, Clearable};
 use crate::domain::problems::Problems;
-use crate::domain::request::{Amendment, Clearable};
 use crate::error::{Error, Result};
-use crate::workflow::purchase::direct::Commitment;
+use crate::workflow::change::Commitment;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -72,12 +72,16 @@ impl Update {
         let output = Output::new(context, "none")?;
         let amendment = context.check(|problems| self.amendment(context, problems));
         let amendment = amendment.map_err(|error| self.target.point_to_status(error, context))?;
-        let call = Call::update(&amendment);
-        if call.has_empty_mask() {
+        if Call::update(&amendment).has_empty_mask() {
             return Err(Error::usage("nothing to update")
                 .hint("name what to change, such as --total-count=10"));
         }
-        self.sending.commit((Commitment::Update(&amendment), call), &self.lock, &output, context)
+        self.sending.commit(
+            (Commitment::Update(&amendment), &amendment.id),
+            &self.lock,
+            &output,
+            context,
+        )
     }
 
     fn amendment(&self, context: &Context, problems: &mut Problems) -> Option<Amendment> {

@@ -181,8 +181,10 @@ fn other_ways(placement: &Placement, context: &Context) -> Option<String> {
         Some(cost) => format!("${:.2}/h", cost.to_cents()),
         None => "unknown".into(),
     };
-    let (calendar, flex_start) = (hourly(offering.hourly_price), hourly(offering.flex_start_price));
-    let own = catalog.price_of(offering).filter(|_| offering.has_own_price);
+    let price = catalog.price_of(offering);
+    let calendar = hourly(price.as_ref().map(|price| price.amount));
+    let flex_start = hourly(offering.flex_start_price);
+    let own = price.filter(|price| price.source.file().is_some());
     let own = own.map(|price| format!(" (at {})", price.source)).unwrap_or_default();
     Some(format!(
         "{count}x {machine_type} at list prices: calendar {calendar}{own}, flex-start {flex_start}"

@@ -1,11 +1,13 @@
 //! What the user is looking for, with every flag resolved.
 
+mod allowed;
 mod checks;
 
 use std::collections::BTreeSet;
 
 use chrono::{DurationRound, TimeDelta};
 
+pub use self::allowed::{Allowed, Forbidden, LeftOut};
 use super::catalog::{Accelerators, Catalog, WorkloadRule};
 use super::choice::Prefer;
 use super::hardware::Hardware;
@@ -15,8 +17,6 @@ use super::money::{Quote, Usd};
 use super::names::{Name, Region, Zone};
 use super::offer::Offer;
 use super::planner::Splitting;
-use super::policy::{Breach, Policies};
-use super::proposal::Charge;
 use super::rules;
 use super::scope::Scope;
 use super::time::{Range, Time, Window};
@@ -35,8 +35,7 @@ pub struct Need {
     pub bounds: Bounds,
     pub scope: Scope,
     pub max_cost: Option<Usd>,
-    /// What these forbid is not asked about.
-    pub policies: Policies,
+    pub allowed: Allowed,
     /// Earliest, where none is stated.
     pub prefer: Option<Prefer>,
     /// The start must leave a day in which to cancel.
@@ -135,11 +134,20 @@ impl Need {
         let mut ways = self.ways_at_any_cost(alternative);
         // The cost depends on the hardware and the length alone, so the cap needs no search.
         ways.retain(|(way, length)| {
-            let cost = way.cost(*length);
-            self.max_cost.is_none_or(|cap| cost.is_some_and(|cost| cost.amount <= cap))
-                && self.policies.check_cost(&Charge::of_way(way, *length)).is_none()
+            self.cap().is_none_or(|cap| way.cost(*length).is_some_and(|cost| cost.amount <= cap))
         });
         ways
+    }
+
+    /// The lower of the user's cap and the policies'.
+    pub fn cap(&self) -> Option<Usd> {
+        self.max_cost.into_iter().chain(self.allowed.max_cost).min()
+    }
+
+    /// The same need, whatever it may cost.
+    pub fn uncapped(&self) -> Self {
+        let allowed = Allowed { max_cost: None, ..self.allowed.clone() };
+        Self { max_cost: None, allowed, ..self.clone() }
     }
 
     fn ways_at_any_cost(&self, alternative: &Alternative) -> Vec<(Alternative, TimeDelta)> {
@@ -223,9 +231,8 @@ impl Need {
         let mut any = Self {
             alternatives: self.affordable().cloned().collect(),
             length: min_part.max(self.length - LONGEST * (max_parts as i32 - 1)),
-            max_cost: None,
             work: None,
-            ..self.clone()
+            ..self.uncapped()
         };
         if self.work.is_some() {
             for one in &mut any.alternatives {
@@ -266,17 +273,8 @@ impl Need {
 
     pub fn regions(&self, hardware: &Hardware, catalog: &Catalog) -> BTreeSet<Region> {
         let mut regions = self.scope.regions(&catalog.zones(hardware));
-        regions.retain(|region| self.policies.check_region(region).is_none());
+        regions.retain(|region| self.allowed.regions.iter().all(|scope| scope.admits(region)));
         regions
-    }
-
-    /// Why the policies rule out each model that they do, by its cheapest way.
-    pub fn forbidden_models(&self) -> Vec<Breach> {
-        let breach = |one: &Alternative| {
-            let (way, length) = self.cheapest_way(one)?;
-            self.policies.check_cost(&Charge::of_way(&way, length))
-        };
-        self.alternatives.iter().filter(|one| !self.can_afford(one)).filter_map(breach).collect()
     }
 
     fn cheapest_way(&self, alternative: &Alternative) -> Option<(Alternative, TimeDelta)> {

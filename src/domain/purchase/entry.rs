@@ -8,7 +8,7 @@ use super::mark::{Mark, purchase_of};
 use crate::domain::catalog::Catalog;
 use crate::domain::choice::Workload;
 use crate::domain::expectation::agree;
-use crate::domain::hardware::Hardware;
+use crate::domain::hardware::{Accelerator, Hardware};
 use crate::domain::lifecycle::{Request, Stage};
 use crate::domain::names::{Id, Project};
 use crate::domain::sharing::SharedProject;
@@ -67,6 +67,10 @@ pub struct Terms {
     calendar: bool,
     hardware: Option<String>,
     count: Option<u32>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    gpus: Vec<Accelerator>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    template: Option<String>,
     workload_type: Option<Workload>,
     start_time: Option<Time>,
     end_time: Option<Time>,
@@ -95,6 +99,8 @@ impl Terms {
             calendar: request.calendar,
             hardware: request.hardware.as_ref().map(|hardware| hardware.model().into()),
             count: request.count(),
+            gpus: request.gpus.clone(),
+            template: request.template.clone(),
             workload_type: request.hardware.as_ref().and_then(Hardware::workload),
             start_time: request.window.map(|window| window.start),
             end_time: request.window.map(|window| window.end),
@@ -117,11 +123,16 @@ impl Terms {
         })
     }
 
-    /// Whether they would cost the same, as far as both are known.
+    fn gpus_in_all(&self) -> u64 {
+        self.gpus.iter().map(|gpu| u64::from(gpu.count)).sum()
+    }
+
+    /// Whether `other` has all that these terms are billed for, as far as both are known.
     fn agree_with(&self, other: &Self) -> bool {
         let seconds = |time: Option<Time>| time.map(|time| time.timestamp());
         agree(self.hardware.as_ref(), other.hardware.as_ref())
             && agree(self.count, other.count)
+            && self.gpus_in_all() <= other.gpus_in_all()
             && agree(seconds(self.start_time), seconds(other.start_time))
             && agree(seconds(self.end_time), seconds(other.end_time))
     }
@@ -235,6 +246,8 @@ impl Entry {
             state: state.into(),
             calendar: terms.calendar,
             count: terms.count,
+            gpus: terms.gpus,
+            template: terms.template,
             window: terms.start_time.zip(terms.end_time).map(|(start, end)| Window { start, end }),
             created: terms.created_at,
             reservation_name: terms.reservation_name,

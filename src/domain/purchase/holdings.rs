@@ -164,6 +164,6 @@ impl Holdings {
         now: Time,
     ) -> Vec<Charge> {
         let billed = self.requests().filter(|it| it.is_billed(now) && !is_proposed(it));
-        billed.map(|it| Charge::of_held(it, it.hourly_price(catalog, now).as_ref())).collect()
+        billed.map(|it| Charge::of_request(it, catalog)).collect()
     }
 }

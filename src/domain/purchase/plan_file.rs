@@ -72,7 +72,7 @@ struct SavedPart {
 #[serde(rename_all = "lowercase")]
 enum PriceSource {
     List,
-    /// From a flag, or from a catalog of the user's.
+    /// From a flag, a catalog of the user's, or a policy.
     Given,
 }
 
@@ -103,7 +103,7 @@ pub struct Run<'a> {
     pub project: &'a Project,
     pub catalog: &'a Catalog,
     pub now: Time,
-    pub prices: Option<&'a Prices>,
+    pub prices: &'a Prices,
     /// For the fields that are no keys of the file.
     pub spelling: Spelling<'a>,
 }
@@ -217,9 +217,7 @@ impl PlanFile {
                 // A start that has come too close is no mistake in the file.
                 purchase.check(run.catalog, Time::UNIX_EPOCH, problems)?;
                 self.check_figures(part, &purchase, &key, problems);
-                if let Some(prices) = run.prices {
-                    prices.apply(std::slice::from_mut(&mut today), problems);
-                }
+                run.prices.apply(std::slice::from_mut(&mut today), run.catalog, problems);
                 today.hourly_price = part.price(today.hourly_price, &key, problems);
                 prices::warn_if_low(&today, run.catalog, problems);
                 purchase.offer.hourly_price = today.hourly_price;
@@ -347,7 +345,7 @@ impl SavedPart {
         Some(Quote { amount: self.hourly_price_usd?, source: Source::Given })
     }
 
-    /// The file can fill in or raise a price, but cannot lower one.
+    /// The file can fill in or raise a price, but cannot lower one. A contract replaces the list price.
     fn price(
         &self,
         today: Option<Quote>,
@@ -358,14 +356,15 @@ impl SavedPart {
             return today.or(self.stated_price());
         };
         let price = format!("this run's price is {} an hour", known.amount.dollars());
-        if stated.amount < known.amount && self.price_source == Some(PriceSource::Given) {
-            problems.warn(
-                "hourlyPriceUsd",
-                format!("{price}, and counts; --hourly-price or --catalog sets it"),
-            );
+        let is_given = self.price_source == Some(PriceSource::Given);
+        let is_contract = matches!(known.source, Source::Policy { .. });
+        if stated.amount < known.amount && is_given {
+            let rule =
+                format!("{price}, and counts; a policy, --hourly-price or --catalog sets it");
+            problems.warn("hourlyPriceUsd", rule);
         } else if stated.amount < known.amount {
             problems.refuse(&*key("hourlyPriceUsd"), format!("{price}; plan again"));
-        } else if stated.amount > known.amount {
+        } else if stated.amount > known.amount && (is_given || !is_contract) {
             return Some(Quote { source: Source::Plan, ..stated });
         }
         today

@@ -1,15 +1,45 @@
 //! The policies' check before a change.
 //!
-//! [`super::Change`] sends no create, update or share that has not passed here, so no command can
-//! pass a policy by. Other callers only find out sooner.
+//! [`super::Change`] sends a create, an update or a share only as a [`Passed`], which nothing else
+//! makes. So no command can pass a policy by.
 
 use crate::api::{Call, Collection};
+use crate::domain::amendment::Amendment;
 use crate::domain::lifecycle::Request;
+use crate::domain::names::Id;
 use crate::domain::policy::{Breach, Policies};
 use crate::domain::proposal::{Charge, Proposal};
-use crate::domain::request::Amendment;
-use crate::domain::time::Time;
+use crate::domain::request::Checked;
+use crate::domain::reservation::ShareChange;
 use crate::workflow::{Job, Unavailable};
+
+/// A change that a policy may forbid.
+#[derive(Clone, Copy)]
+pub enum Commitment<'a> {
+    Create(&'a Checked),
+    Update(&'a Amendment),
+    Share(&'a ShareChange),
+}
+
+pub struct Gate {
+    pub policies: Policies,
+    /// What else the project is billed for. Only under the lock is it exact, and without it a
+    /// budget is left out.
+    pub held: Option<Vec<Charge>>,
+}
+
+/// A commitment that the policies allow.
+pub struct Passed<'a> {
+    commitment: Commitment<'a>,
+    pub effect: Effect,
+}
+
+/// What a commitment does to a budget, with the request as it will be.
+pub enum Effect {
+    None,
+    Lowers(Request),
+    Adds(Request),
+}
 
 pub enum Denial {
     Forbidden(Vec<Breach>),
@@ -17,42 +47,66 @@ pub enum Denial {
     Unread(Unavailable),
 }
 
-#[derive(Clone, Copy)]
-pub struct Gate<'a> {
-    pub policies: &'a Policies,
-    /// What else the project is billed for. Only a budget needs it, and only under the lock is it
-    /// exact.
-    pub charges: &'a [Charge],
-}
-
-impl<'a> Gate<'a> {
-    /// For a change that no budget bears on.
-    pub fn without_budget(job: Job<'a>) -> Self {
-        Self { policies: job.policies, charges: &[] }
+impl Gate {
+    pub fn without_budget(job: Job) -> Self {
+        Self { policies: job.policies.clone(), held: None }
     }
 
-    pub fn check(self, proposal: &Proposal, now: Time) -> Result<(), Denial> {
-        let breaches = self.policies.check(proposal, self.charges, now);
-        if breaches.is_empty() { Ok(()) } else { Err(Denial::Forbidden(breaches)) }
-    }
-
-    /// An update names only what changes, so its cost takes a read of the request as it stands.
-    pub async fn check_amendment(self, job: Job<'_>, amendment: &Amendment) -> Result<(), Denial> {
-        self.check(&Proposal::of_amendment(amendment, None), job.now())?;
-        let counts_cost =
-            self.policies.have_budget() || self.policies.any(|it| it.max_cost.is_some());
-        if !counts_cost || !amendment.bears_on_cost() {
-            return Ok(());
+    /// A create and an update get one check, of the request that they would leave. A change that
+    /// commits to nothing more gets none, so that a request which breaks a rule can be cut down.
+    pub async fn pass<'a>(
+        &self,
+        job: Job<'_>,
+        commitment: Commitment<'a>,
+    ) -> Result<Passed<'a>, Denial> {
+        let effect = match commitment {
+            Commitment::Create(request) => Effect::Adds(request.expected()),
+            Commitment::Update(amendment) if amendment.may_add() && !self.policies.is_empty() => {
+                effect_of(job, amendment).await?
+            }
+            Commitment::Update(_) | Commitment::Share(_) => Effect::None,
+        };
+        let proposal = match (&effect, commitment) {
+            (Effect::Adds(request), _) => {
+                Proposal::of_request(request, &commitment.id().zone, job.catalog)
+            }
+            (_, Commitment::Share(change)) if change.widens() => Proposal::of_sharing(&change.add),
+            _ => return Ok(Passed { commitment, effect }),
+        };
+        match self.policies.check(&proposal, self.held.as_deref(), job.now()) {
+            breaches if breaches.is_empty() => Ok(Passed { commitment, effect }),
+            breaches => Err(Denial::Forbidden(breaches)),
         }
-        let before = read_amended(job, amendment).await?;
-        self.check(&Proposal::of_amendment(amendment, Some(&before)), job.now())
     }
 }
 
-/// The request that an update is to change.
-pub async fn read_amended(job: Job<'_>, amendment: &Amendment) -> Result<Request, Denial> {
+/// An update names only what changes, so this takes a read of the request as it stands.
+async fn effect_of(job: Job<'_>, amendment: &Amendment) -> Result<Effect, Unavailable> {
     let resource = job.send(&Call::get(Collection::Requests, &amendment.id)).await;
-    Ok(resource.map_err(Unavailable::Requests)?.request(job.catalog))
+    let before = resource.map_err(Unavailable::Requests)?.request(job.catalog);
+    let after = amendment.applied_to(&before);
+    Ok(if amendment.adds_to(&before, job.catalog) {
+        Effect::Adds(after)
+    } else {
+        Effect::Lowers(after)
+    })
+}
+
+impl<'a> Commitment<'a> {
+    /// What it changes: a request, or for a share its reservation.
+    pub fn id(self) -> &'a Id {
+        match self {
+            Self::Create(request) => request.id(),
+            Self::Update(amendment) => &amendment.id,
+            Self::Share(change) => &change.reservation,
+        }
+    }
+}
+
+impl<'a> Passed<'a> {
+    pub fn commitment(&self) -> Commitment<'a> {
+        self.commitment
+    }
 }
 
 impl From<Unavailable> for Denial {

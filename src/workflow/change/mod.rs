@@ -11,17 +11,17 @@ use std::cell::Cell;
 use chrono::TimeDelta;
 use uuid::Uuid;
 
-pub use self::gate::{Denial, Gate, read_amended};
+pub use self::gate::{Commitment, Denial, Effect, Gate, Passed};
 pub use self::outcome::{Comparison, Done, Failure, PendingChange};
 use super::wait::{self, Stop};
 use super::{Backoff, Event, Job, LONGEST_LAG};
 use crate::api::{self, Attempted, Call, Collection, Operation, Resource};
+use crate::domain::amendment::Amendment;
 use crate::domain::choice::{Milestone, Planning};
 use crate::domain::expectation::{Difference, Expectation};
 use crate::domain::lifecycle::{Request, Stage};
 use crate::domain::names::Id;
-use crate::domain::proposal::Proposal;
-use crate::domain::request::{Amendment, Checked};
+use crate::domain::request::Checked;
 use crate::domain::reservation::ShareChange;
 use crate::domain::time::{CLOCK_SKEW, Time};
 
@@ -100,9 +100,15 @@ impl<'a> Change<'a> {
         self.sending = self.job.until(not_after);
     }
 
-    pub async fn create(&self, request: &Checked, gate: Gate<'_>) -> Result<Done, Failure> {
-        gate.check(&Proposal::of_request(request, self.job.catalog), self.job.now())?;
+    pub async fn make(&self, passed: &Passed<'_>) -> Result<Done, Failure> {
+        match passed.commitment() {
+            Commitment::Create(request) => self.create(request).await,
+            Commitment::Update(amendment) => self.update(amendment).await,
+            Commitment::Share(change) => self.share(change).await,
+        }
+    }
 
+    async fn create(&self, request: &Checked) -> Result<Done, Failure> {
         let compare = |resource: &Resource| {
             let held = resource.request(self.job.catalog);
             let mut differences = Expectation::Sent(request).differences(&held);
@@ -148,8 +154,7 @@ impl<'a> Change<'a> {
         Ok(Done::Finished(operation, Some(resource)))
     }
 
-    pub async fn update(&self, amendment: &Amendment, gate: Gate<'_>) -> Result<Done, Failure> {
-        gate.check_amendment(self.job, amendment).await?;
+    async fn update(&self, amendment: &Amendment) -> Result<Done, Failure> {
         let judge =
             |resource: Option<&Resource>| match resource.map(|it| (it, it.reflects(amendment))) {
                 Some((_, Some(true))) => Evidence::Made,
@@ -216,8 +221,7 @@ impl<'a> Change<'a> {
     }
 
     /// Success is what the reservation shows, in case the API takes a path that it does not act on.
-    pub async fn share(&self, change: &ShareChange) -> Result<Done, Failure> {
-        Gate::without_budget(self.job).check(&Proposal::of_sharing(&change.add), self.job.now())?;
+    async fn share(&self, change: &ShareChange) -> Result<Done, Failure> {
         let judge = |resource: Option<&Resource>| match resource
             .map(|it| it.reservation().reflects(change))
         {

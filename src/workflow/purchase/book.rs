@@ -122,7 +122,7 @@ impl Search<'_> {
         }
         let charges = self.buyer.holdings.charges(|_| false, job.catalog, job.now());
         let allowed = policy::screen(job, &job.policies_on_disk(), &charges, offers);
-        allowed.map(Some).map_err(Setback::Forbidden)
+        allowed.map(Some).map_err(Setback::OffersForbidden)
     }
 
     async fn try_offers(

@@ -9,13 +9,13 @@ use super::look::{self, Focus, Sight};
 use super::setback::Setback;
 use super::store::{Access, Store};
 use crate::api::{Call, Collection, Resource};
-use crate::domain::policy::Policies;
-use crate::domain::proposal::{Charge, Proposal};
+use crate::domain::proposal::Proposal;
 use crate::domain::purchase::holdings::{Ended, Holdings};
 use crate::domain::purchase::plan::{Part, Plan};
 use crate::domain::purchase::receipt::Deed;
 use crate::domain::purchase::verdict::{Comparison, Conflict, Verdict};
 use crate::domain::time::Time;
+use crate::workflow::change::Gate;
 use crate::workflow::{Backoff, Event, Job, lookup};
 
 /// How often a run starts over because another has changed the booking meanwhile.
@@ -32,12 +32,6 @@ pub struct Buyer<'a> {
     pub(super) focus: Focus,
     /// The ended requests in spite of which the booking may be bought.
     again: OnceCell<Vec<Ended>>,
-}
-
-/// The policies as they stand on disk, and what the project is billed for besides the plan.
-pub(super) struct Rules {
-    pub policies: Policies,
-    pub charges: Vec<Charge>,
 }
 
 pub enum Again {
@@ -127,13 +121,20 @@ impl<'a> Buyer<'a> {
         Comparison::new(&self.plan, &self.holdings, now)
     }
 
-    /// The policies bind the booking as a whole, which no single part shows.
-    pub(super) fn check_policies(&self, job: Job, missing: &[Part]) -> Result<Rules, Setback> {
+    /// The policies bind the booking as a whole, which no single part shows. This reads them from
+    /// disk again, and gives the gate that each part is then to pass.
+    pub(super) fn check_policies(&self, job: Job, missing: &[Part]) -> Result<Gate, Setback> {
         let (comparison, now) = (self.compare(job.now()), job.now());
-        let charges = self.holdings.charges(|it| comparison.is_part(it), job.catalog, now);
+        let held = self.holdings.charges(|it| comparison.is_part(it), job.catalog, now);
+        let [missing, all] = [missing, &self.plan.parts]
+            .map(|parts| Vec::from_iter(parts.iter().map(|it| &it.offer)));
+        let proposal = Proposal {
+            shared_with: self.plan.order.options.shared_with(),
+            ..Proposal::of_offers(&missing, &all, job.catalog)
+        };
         let policies = job.policies_on_disk();
-        match policies.check(&Proposal::of_parts(missing, &self.plan.parts), &charges, now) {
-            breaches if breaches.is_empty() => Ok(Rules { policies, charges }),
+        match policies.check(&proposal, Some(&held), now) {
+            breaches if breaches.is_empty() => Ok(Gate { policies, held: Some(held) }),
             breaches => Err(Setback::Forbidden(breaches)),
         }
     }

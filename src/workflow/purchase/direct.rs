@@ -9,123 +9,99 @@ use super::store::Store;
 use crate::api::{Collection, Resource};
 use crate::domain::lifecycle::Request;
 use crate::domain::names::Id;
-use crate::domain::policy::Policies;
-use crate::domain::proposal::{Charge, Proposal};
 use crate::domain::purchase::entry::{Entry, State, TIME_TO_SEND, Terms};
 use crate::domain::purchase::holdings::Holdings;
 use crate::domain::purchase::ledger::Ledger;
-use crate::domain::request::{Amendment, Checked};
 use crate::domain::time::Time;
-use crate::workflow::change::{Change, Denial, Done, Failure, Gate, read_amended};
+use crate::workflow::change::{Change, Commitment, Denial, Done, Effect, Failure, Gate, Passed};
 use crate::workflow::{Event, Job, Unavailable};
 
-/// A change that can commit money.
-#[derive(Clone, Copy)]
-pub enum Commitment<'a> {
-    Create(&'a Checked),
-    Update(&'a Amendment),
+/// Fails where a budget would stop the change. It takes no lock.
+pub async fn rehearse(job: Job<'_>, store: &Store, passed: &Passed<'_>) -> Result<(), Denial> {
+    if let Effect::Adds(_) = passed.effect {
+        let holdings =
+            look::without_lock(job, store, &Focus::default()).await.enough(job, store)?;
+        gate(job, &holdings, passed).pass(job, passed.commitment()).await?;
+    }
+    Ok(())
 }
 
-impl<'a> Commitment<'a> {
-    /// True if it must be counted against a budget, for which it needs a [`Store`].
-    pub fn is_budgeted(self, policies: &Policies) -> bool {
-        policies.have_budget() && !matches!(self, Self::Update(it) if !it.bears_on_cost())
-    }
-
-    /// Fails where the policies would stop the change. It takes no lock.
-    pub async fn rehearse(self, job: Job<'_>, store: Option<&Store>) -> Result<(), Denial> {
-        self.check(job, Gate::without_budget(job)).await?;
-        let Some(store) = store else { return Ok(()) };
-        let sight = look::without_lock(job, store, &Focus::default()).await;
-        let charges = self.others(job, &sight.enough(job, store)?);
-        self.check(job, Gate { policies: job.policies, charges: &charges }).await
-    }
-
-    /// Without a store, it is simply sent.
-    pub async fn make(
-        self,
-        job: Job<'_>,
-        store: Option<&Store>,
-        change: &mut Change<'_>,
-    ) -> Result<Done, Failure> {
-        let Some(store) = store else { return self.send(change, Gate::without_budget(job)).await };
-        // What is forbidden already need not wait for the lock.
-        self.rehearse(job, Some(store)).await?;
-        let lock = Lock::take(job.restarted(), store).await.map_err(Denial::Unread)?;
-        let turn = async {
-            let job = job.restarted();
-            let sight = look::under_lock(job, &lock, &Focus::default()).await;
-            let charges = self.others(job, &sight.whole().map_err(Denial::Unread)?);
-            let gate = Gate { policies: &job.policies_on_disk(), charges: &charges };
-            self.check(job, gate).await?;
-
-            let mut entry =
-                Entry::new(Terms::of(&self.expected(job).await?), State::Sending, job.now());
-            lock.announce(job, &entry).await.map_err(Denial::Unread)?;
-            change.restart(entry.written_at + TIME_TO_SEND);
-            let outcome = self.send(change, gate).await;
-            entry.unanswered_at.take_if(|_| !change.was_in_doubt());
-            lock.amend(|ledger| self.close(job, ledger, &entry, &outcome));
-            outcome
-        };
-        lock.release_after(job, turn).await
-    }
-
-    pub fn id(self) -> &'a Id {
-        match self {
-            Self::Create(request) => request.id(),
-            Self::Update(amendment) => &amendment.id,
+/// Makes a change that has `passed` every rule but the budget.
+pub async fn within_budget(
+    job: Job<'_>,
+    store: &Store,
+    passed: &Passed<'_>,
+    change: &mut Change<'_>,
+) -> Result<Done, Failure> {
+    match (in_turn(job, store, passed, change).await, &passed.effect) {
+        // Nothing was sent, and an outage must not keep a request from being cut down.
+        (Err(Failure::Denied(Denial::Unread(why))), Effect::Lowers(_)) => {
+            job.report(Event::GoingOnWithout(&why));
+            change.restart(Time::MAX_UTC);
+            change.make(passed).await
         }
+        (outcome, _) => outcome,
     }
+}
 
-    /// A rerun, or an update, must not count its own request twice.
-    fn others(self, job: Job, holdings: &Holdings) -> Vec<Charge> {
-        let (id, now) = (self.id(), job.now());
-        holdings.charges(|request| request.is_at(id) && request.is_live(now), job.catalog, now)
-    }
-
-    async fn check(self, job: Job<'_>, gate: Gate<'_>) -> Result<(), Denial> {
-        match self {
-            Self::Create(request) => {
-                gate.check(&Proposal::of_request(request, job.catalog), job.now())
-            }
-            Self::Update(amendment) => gate.check_amendment(job, amendment).await,
-        }
-    }
-
-    /// The request as the change would leave it.
-    async fn expected(self, job: Job<'_>) -> Result<Request, Denial> {
-        Ok(match self {
-            Self::Create(request) => request.expected(),
-            Self::Update(amendment) => amendment.applied_to(&read_amended(job, amendment).await?),
-        })
-    }
-
-    async fn send(self, change: &Change<'_>, gate: Gate<'_>) -> Result<Done, Failure> {
-        match self {
-            Self::Create(request) => change.create(request, gate).await,
-            Self::Update(amendment) => change.update(amendment, gate).await,
-        }
-    }
-
-    /// The entry stays open, and counts, unless the change is shown or has certainly failed.
-    fn close(self, job: Job, ledger: &mut Ledger, entry: &Entry, outcome: &Result<Done, Failure>) {
-        let shows_it = |resource: &Resource| match self {
-            Self::Create(_) => true,
-            Self::Update(amendment) => resource.reflects(amendment) != Some(false),
+async fn in_turn(
+    job: Job<'_>,
+    store: &Store,
+    passed: &Passed<'_>,
+    change: &mut Change<'_>,
+) -> Result<Done, Failure> {
+    let lock = Lock::take(job.restarted(), store).await.map_err(Denial::Unread)?;
+    let turn = async {
+        let job = job.restarted();
+        let sight = look::under_lock(job, &lock, &Focus::default()).await;
+        let holdings = sight.whole().map_err(Denial::Unread)?;
+        // Another run may have changed the request, or the policy, while this one waited.
+        let passed = gate(job, &holdings, passed).pass(job, passed.commitment()).await?;
+        let (Effect::Adds(request) | Effect::Lowers(request)) = &passed.effect else {
+            return change.make(&passed).await;
         };
-        let made = match outcome {
-            Ok(Done::Finished(_, Some(resource))) if shows_it(resource) => {
-                resource.request(job.catalog)
-            }
-            Ok(_) | Err(Failure::Unknown(_)) => return ledger.put(entry.clone()),
-            Err(failure) => match failure.made() {
-                Some(request) => request.clone(),
-                None => return ledger.remove(entry.id),
-            },
-        };
-        ledger.put(entry.shown_as(&made, job.now()));
-    }
+
+        let mut entry = Entry::new(Terms::of(request), State::Sending, job.now());
+        lock.announce(job, &entry).await.map_err(Denial::Unread)?;
+        change.restart(entry.written_at + TIME_TO_SEND);
+        let outcome = change.make(&passed).await;
+        entry.unanswered_at.take_if(|_| !change.was_in_doubt());
+        lock.amend(|ledger| close(job, passed.commitment(), ledger, &entry, &outcome));
+        outcome
+    };
+    lock.release_after(job, turn).await
+}
+
+/// A rerun, or an update, must not count its own request twice.
+fn gate(job: Job, holdings: &Holdings, passed: &Passed) -> Gate {
+    let (id, now) = (passed.commitment().id(), job.now());
+    let held = holdings.charges(|it| it.is_at(id) && it.is_live(now), job.catalog, now);
+    Gate { policies: job.policies_on_disk(), held: Some(held) }
+}
+
+/// The entry stays open, and counts, unless the change is shown or has certainly failed.
+fn close(
+    job: Job,
+    commitment: Commitment,
+    ledger: &mut Ledger,
+    entry: &Entry,
+    outcome: &Result<Done, Failure>,
+) {
+    let shows_it = |resource: &Resource| match commitment {
+        Commitment::Update(amendment) => resource.reflects(amendment) != Some(false),
+        Commitment::Create(_) | Commitment::Share(_) => true,
+    };
+    let made = match outcome {
+        Ok(Done::Finished(_, Some(resource))) if shows_it(resource) => {
+            resource.request(job.catalog)
+        }
+        Ok(_) | Err(Failure::Unknown(_)) => return ledger.put(entry.clone()),
+        Err(failure) => match failure.made() {
+            Some(request) => request.clone(),
+            None => return ledger.remove(entry.id),
+        },
+    };
+    ledger.put(entry.shown_as(&made, job.now()));
 }
 
 /// What the ledger says to a delete.

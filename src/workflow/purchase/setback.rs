@@ -36,6 +36,8 @@ pub enum Setback {
     NothingToFollow(Name),
     Invalid(Problems),
     Forbidden(Vec<Breach>),
+    /// The policies forbid each window that the search found.
+    OffersForbidden(Vec<Breach>),
     /// Google has certainly not given this part.
     Refused(Box<PendingChange>, Failure),
     /// A part is in doubt, or not as it was sent. Its line in the receipt says which.

@@ -14,7 +14,7 @@
 //!    does not count as held.
 
 use super::Receipt;
-use super::buyer::{Buyer, Rules, check_staleness};
+use super::buyer::{Buyer, check_staleness};
 use super::lock::Lock;
 use super::look;
 use super::setback::{Setback, through_outages};
@@ -28,7 +28,7 @@ use crate::domain::purchase::plan::Part;
 use crate::domain::purchase::receipt::{self, Deed, Doubt};
 use crate::domain::purchase::verdict::Conflict;
 use crate::domain::request::Checked;
-use crate::workflow::change::{Change, Done, Failure, Gate, PendingChange};
+use crate::workflow::change::{Change, Commitment, Done, Failure, Gate, PendingChange};
 use crate::workflow::{Backoff, Event, Job, LONGEST_LAG, Unavailable};
 
 /// Buys every part of the buyer's plan or, as far as they can be cancelled, none. The search and
@@ -50,13 +50,13 @@ pub async fn buy(job: Job<'_>, buyer: &mut Buyer<'_>, agreed: &[Part]) -> Receip
             while let Some(missing) = turn.buyer.missing(job.now())? {
                 // 3. Check the consent, the policies and the terms that were shown.
                 let part = next_agreed(&missing, agreed)?;
-                let rules = turn.buyer.check_policies(job, &missing)?;
+                let gate = turn.buyer.check_policies(job, &missing)?;
                 let request = turn.check_terms(&missing)?;
 
                 // 4. Write `sending`, send, wait for the decision, and write `held`.
                 let mut entry = sending(job, part, &request);
                 lock.announce(job, &entry).await?;
-                match turn.send(part, &mut entry, &request, &rules).await {
+                match turn.send(part, &mut entry, &request, &gate).await {
                     Answer::Made(shown) => turn.write_held(part, &entry, *shown).await?,
                     Answer::Refused(setback) => {
                         return Err(turn.close(part, &entry, setback).await);
@@ -156,7 +156,7 @@ impl Turn<'_, '_> {
         part: &Part,
         entry: &mut Entry,
         request: &Checked,
-        rules: &Rules,
+        gate: &Gate,
     ) -> Answer {
         let (job, id) = (self.job.restarted(), request.id());
         self.buyer.focus.expected.insert(id.clone());
@@ -164,9 +164,11 @@ impl Turn<'_, '_> {
             self.buyer.plan.order.request_id.filter(|given| Some(*given) == entry.request_id);
         let mut change = Change::new(job, id.clone(), given).under(entry.request_id);
         change.restart(entry.written_at + TIME_TO_SEND);
-        let gate = Gate { policies: &rules.policies, charges: &rules.charges };
         let create = async || {
-            let done = change.create(request, gate).await;
+            let done = match gate.pass(job, Commitment::Create(request)).await {
+                Ok(passed) => change.make(&passed).await,
+                Err(denial) => Err(denial.into()),
+            };
             done.map_err(|failure| Setback::Refused(change.pending().into(), failure))
         };
         let outcome = through_outages(job, create).await;

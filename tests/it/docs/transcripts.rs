@@ -26,12 +26,12 @@ fn screen(command: &str, folder: &str) -> String {
     let (variables, line) = command.split_once("gcap ").unwrap();
     let line = line.replace("\\\n", "").replace("train.plan", &format!("{folder}train.plan"));
     let line = line.replace("--record=", &format!("--record={folder}"));
-    let policy = if variables.contains("GCAP_POLICY") { POLICY } else { "" };
+    let policy = variables.contains("GCAP_POLICY").then_some(POLICY);
     let screen = Capture::default();
-    let program = program(&line).env("GCAP_POLICY", policy);
+    let program = policy.iter().fold(program(&line), |program, it| program.env("GCAP_POLICY", *it));
     let typist = Typist { screen: screen.clone(), keys: b"y\n" };
     let exit = program.terminal(typist).streams(screen.clone(), screen.clone()).run();
-    let shows_an_error = !policy.is_empty() || line.contains("--message-format");
+    let shows_an_error = policy.is_some() || line.contains("--message-format");
     assert_eq!(exit != 0, shows_an_error, "{line}\n{}", screen.text());
     let text = screen.text().replace(folder, "").replace(POLICY, "policy.yaml");
     text.lines()
