@@ -9,7 +9,7 @@ mod server;
 use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use chrono::{DateTime, TimeDelta, Utc};
@@ -174,13 +174,7 @@ impl Bench {
             "spot": spot_pools(),
             "requests": Value::from_iter((1..=20).map(delivered)),
         });
-        std::fs::write(self.folder.path().join("slow.yaml"), scenario.to_string()).unwrap();
-        let mut emulator = self.command(GCAP);
-        emulator.args(["emulator", "--scenario=slow.yaml"]).stdout(Stdio::piped());
-        let mut emulator = emulator.spawn().unwrap();
-        let mut lines = BufReader::new(emulator.stdout.take().unwrap()).lines().map(Result::unwrap);
-        let address = lines.find_map(|line| Some(line[line.find("http://")?..].to_owned()));
-        self.endpoint = address.expect("the emulator takes the scenario");
+        let mut emulator = self.start_emulator(&scenario);
 
         let gcap = |label, line: String| (label, GCAP, line, 0);
         for search in [
@@ -200,6 +194,27 @@ impl Bench {
         self.compare("20 projects at 200 ms a call", 7, &[status]);
         emulator.kill().unwrap();
         emulator.wait().unwrap();
+    }
+
+    /// A plan by work must know many counts, and a market in fragments makes that dear.
+    fn compare_plan_with_map(&mut self) {
+        let scenario = json!({"latency": "200ms", "inventory": fragments()});
+        let mut emulator = self.start_emulator(&scenario);
+        self.count_round_trips("map --gpu=h100 --max-calls=5000");
+        self.count_round_trips("plan run --gpu=h100 --gpu-hours=200000 --max-parts=8");
+        emulator.kill().unwrap();
+        emulator.wait().unwrap();
+    }
+
+    fn start_emulator(&mut self, scenario: &Value) -> Child {
+        std::fs::write(self.folder.path().join("slow.yaml"), scenario.to_string()).unwrap();
+        let mut emulator = self.command(GCAP);
+        emulator.args(["emulator", "--scenario=slow.yaml"]).stdout(Stdio::piped());
+        let mut emulator = emulator.spawn().unwrap();
+        let mut lines = BufReader::new(emulator.stdout.take().unwrap()).lines().map(Result::unwrap);
+        let address = lines.find_map(|line| Some(line[line.find("http://")?..].to_owned()));
+        self.endpoint = address.expect("the emulator takes the scenario");
+        emulator
     }
 
     /// The time is nearly all spent waiting, so it says how many calls were made in turn.
@@ -241,6 +256,23 @@ fn spot_pools() -> Vec<Value> {
         pools.extend(zones.iter().map(|zone| pool(zone.as_str().unwrap(), family)));
     }
     pools
+}
+
+/// Twelve seeded blocks of each of two H100 machines, in each of 15 zones.
+fn fragments() -> Vec<Value> {
+    let (mut rng, mut blocks) = (fastrand::Rng::with_seed(1), Vec::new());
+    for region in ["us-central1", "us-east4", "us-west1", "europe-west1", "europe-west4"] {
+        for letter in ["a", "b", "c"] {
+            for model in ["a3-highgpu-8g", "a3-megagpu-8g"].repeat(12) {
+                let from = rng.u32(..60 * 24);
+                blocks.push(json!({
+                    "zone": format!("{region}-{letter}"), "hardware": model, "count": rng.u32(1..=20),
+                    "from": format!("+{from}h"), "until": format!("+{}h", from + rng.u32(36..=400)),
+                }));
+            }
+        }
+    }
+    blocks
 }
 
 fn find(program: &str) -> Option<PathBuf> {
@@ -298,6 +330,7 @@ fn main() {
     bench.compare(&format!("{} regions at 200 ms a call", regions.len()), 3, &contenders);
 
     bench.compare_on_emulator();
+    bench.compare_plan_with_map();
 
     let (secure, authority) = Server::secure(api());
     std::fs::write(bench.folder.path().join("ca.pem"), authority).unwrap();

@@ -93,7 +93,7 @@ impl Book {
 
         let (plan, again) = (Plan::for_need(order.clone(), &need), self.repeat.resolve(&[]));
         let buyer = Buyer::new(&store, plan, again, context.settings.skip_validation);
-        let choose = |parts: &[Part]| consent.choose(&order.name, parts, context);
+        let choose = |parts: &[Part]| consent.choose(&order.name, parts, &need, context);
         let receipt = context.online(async |job| {
             let schedule = self.waiting.schedule(job);
             Search { need: &need, buyer, schedule, consent: &choose }.run(job).await

@@ -6,10 +6,10 @@ use super::Examples;
 use super::flags::lock::Lock;
 use super::flags::policy::narrow;
 use super::flags::search::{Dates, SearchFlags, Waiting};
-use super::offers::{self, OfferRow, misses, timeline};
+use super::offers::{self, OfferRow, idle, misses, timeline};
 use super::output::{Output, Rows, footnote};
 use crate::context::Context;
-use crate::domain::choice::Prefer;
+use crate::domain::money::thousands;
 use crate::domain::names::Project;
 use crate::domain::need::Need;
 use crate::domain::offer::Offer;
@@ -94,6 +94,7 @@ impl Find {
         };
         let row = |offer| OfferRow::new(offer, context.now());
         let chosen = output.choose(&offers, row);
+        notes.extend(idle::in_rows(&chosen, &need));
         if output.is_default || output.is_markdown() {
             notes.push(footnote(offers.iter().map(|offer| &offer.hourly_price), context));
             notes.extend(compare(&chosen, &need, context));
@@ -118,27 +119,26 @@ impl Find {
     }
 }
 
-/// The soonest way to do the work, beside the cheapest.
+/// The soonest way to do the work beside the cheapest, by the very figures that the table shows.
 fn compare(offers: &[&Offer], need: &Need, context: &Context) -> Vec<String> {
-    let by_price = Need { prefer: Some(Prefer::Cheapest), ..need.clone() };
-    let price = |offer: &Offer| by_price.preference(&offer.hardware);
-    let soonest = offers.iter().min_by_key(|offer| (offer.window.end, price(offer)));
-    let cheapest = offers.iter().min_by_key(|offer| (price(offer), offer.window.end));
-    let Some((soonest, cheapest)) = soonest.zip(cheapest).filter(|_| need.work.is_some()) else {
-        return Vec::new();
-    };
+    let dollars = |offer: &Offer| offer.cost().map(|cost| cost.amount.whole_dollars());
+    let soonest = offers.iter().min_by_key(|it| (it.window.end, dollars(it).unwrap_or(u64::MAX)));
+    let priced = offers.iter().filter(|offer| dollars(offer).is_some());
+    let cheapest = priced.min_by_key(|offer| (dollars(offer), offer.window.end));
+    let Some(soonest) = soonest.filter(|_| need.work.is_some()) else { return Vec::new() };
     let line = |lead: &str, offer: &Offer| {
         let cost = offer.cost().map_or("an unknown cost".into(), |cost| cost.amount.to_string());
         let (what, end) = (offer.briefly(), context.show_briefly(offer.window.end));
         wrap(lead, &format!("{what} in {}, done {end}, for {cost}.", offer.zone))
     };
+    let Some(cheapest) = cheapest else { return line("Soonest: ", soonest) };
     if soonest == cheapest {
         return line("Soonest and cheapest: ", soonest);
     }
     let mut lines = [line("Soonest:  ", soonest), line("Cheapest: ", cheapest)].concat();
-    let saving = || soonest.cost()?.amount.checked_sub(cheapest.cost()?.amount);
+    let saving = || Some(thousands(dollars(soonest)? - dollars(cheapest)?));
     let wait = show_roughly(cheapest.window.end - soonest.window.end);
-    lines.extend(saving().map(|saving| format!("{:10}Waiting {wait} longer saves {saving}.", "")));
+    lines.extend(saving().map(|saving| format!("{:10}Waiting {wait} longer saves ${saving}.", "")));
     lines
 }
 

@@ -61,11 +61,11 @@ impl<E> Market<E> {
         }
     }
 
-    /// Keeps one window in the cell: the one that ends first, with the fewest VMs on a tie.
-    pub fn keep_first(&mut self, key: Key, new: Stretch) {
+    /// Keeps one window in the cell: the first by `rank`.
+    pub fn keep_first<R: Ord>(&mut self, key: Key, new: Stretch, rank: impl Fn(&Stretch) -> R) {
         self.add(key.clone(), new);
         if let Some(Cell::Offered(known) | Cell::Failed(_, known)) = self.cells.get_mut(&key) {
-            known.sort_by_key(|stretch| (stretch.window.end, stretch.count));
+            known.sort_by_key(rank);
             known.truncate(1);
         }
     }
@@ -119,7 +119,7 @@ impl<E> Market<E> {
             }
         }
         offers.sort_by_key(|Offer { window, .. }| need.work.map_or(window.start, |_| window.end));
-        offers.sort_by_key(|offer| need.preference(&offer.hardware));
+        offers.sort_by_cached_key(|offer| need.preference(&[offer]));
         offers
     }
 

@@ -60,10 +60,6 @@ impl Usd {
         micros.div_ceil(3600).try_into().ok().map(Self)
     }
 
-    pub fn checked_sub(self, other: Self) -> Option<Self> {
-        self.0.checked_sub(other.0).map(Self)
-    }
-
     /// The price of one, where this is for `count`.
     pub fn each(self, count: u32) -> Self {
         Self(self.0.div_ceil(count.max(1).into()))

@@ -2,8 +2,8 @@
 
 use chrono::TimeDelta;
 
+use super::choice::Prefer;
 use super::limits::{LONGEST, SHORTEST};
-use super::money::Usd;
 use super::need::{Alternative, Need};
 use super::offer::Offer;
 use super::time::Window;
@@ -15,6 +15,11 @@ pub struct Work {
     /// The user has bounded the count.
     pub has_count: bool,
 }
+
+/// How far a window is billed beyond the work, in billionths of the work. What is tolerated counts
+/// as none, so that the dates decide among such windows.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Waste(u64);
 
 /// A quotient that is whole on paper can come out a hair above it.
 const ROUNDING: f64 = 1e-9;
@@ -31,11 +36,29 @@ impl Work {
     pub fn is_done_by(self, hardware: &Alternative, length: TimeDelta) -> bool {
         length.as_seconds_f64() / 3600.0 >= self.hours / hardware.pace() - ROUNDING
     }
+}
 
-    /// Before any rounding, so it is the same at every count.
-    pub fn price_on(self, hardware: &Alternative) -> Option<Usd> {
-        let one = hardware.with_count(1);
-        Usd::try_from(one.hourly_price.as_ref()?.amount.dollars() * self.hours / one.pace()).ok()
+impl Waste {
+    /// As a share of the work, unless it is tolerated.
+    pub fn share(self) -> Option<f64> {
+        (self.0 > 0).then(|| self.0 as f64 * ROUNDING)
+    }
+}
+
+impl Need {
+    /// Rounding to the hour and to a day bills some hours that the work does not take.
+    pub fn waste(&self, way: &Alternative, length: TimeDelta) -> Waste {
+        let Some(work) = self.work else { return Waste::default() };
+        let tolerated = if self.prefer == Some(Prefer::Cheapest) { 0.01 } else { 0.1 };
+        let share = way.pace() * length.as_seconds_f64() / 3600.0 / work.hours - 1.0;
+        Waste(if share > tolerated + ROUNDING { (share / ROUNDING).round() as u64 } else { 0 })
+    }
+
+    /// The same for the windows of one run.
+    pub fn waste_in(&self, parts: &[&Offer]) -> Waste {
+        let length = parts.iter().map(|part| part.window.length()).sum();
+        let way = parts.first().and_then(|first| self.way_for(&first.hardware));
+        way.map(|way| self.waste(&way, length)).unwrap_or_default()
     }
 }
 
@@ -48,9 +71,8 @@ impl Alternative {
 
 /// The work that a window does, at the speed of the need's alternative for it.
 pub fn done_in(offer: &Offer, need: &Need) -> f64 {
-    let way =
-        need.alternative_for(&offer.hardware).map(|one| one.with_count(offer.hardware.count()));
-    way.map_or(0.0, |way| way.pace() * offer.window.length().num_hours() as f64)
+    need.way_for(&offer.hardware)
+        .map_or(0.0, |way| way.pace() * offer.window.length().num_hours() as f64)
 }
 
 /// The window within one of these stretches that does the most work, and is within the cap.

@@ -7,13 +7,14 @@ use std::time::Duration;
 use chrono::TimeDelta;
 use futures_util::future::join_all;
 
-use super::{Job, survey};
+use super::Job;
+use super::survey::{self, Inquiry};
 use crate::domain::limits::{LONGEST, SHORTEST};
 use crate::domain::names::Project;
 use crate::domain::need::{Alternative, Need};
 use crate::domain::offer::Offer;
 use crate::domain::scope::Scope;
-use crate::domain::survey::Depth;
+use crate::domain::survey::{Depth, Doubt};
 use crate::domain::time::Window;
 use crate::domain::{rules, work};
 
@@ -49,16 +50,33 @@ pub async fn find(job: Job<'_>, project: &Project, need: &Need) -> Vec<Offer> {
 /// The window that does the most work in time, and the one that does all of it soonest. These are
 /// given as the best there is, so each is left out unless every place has answered.
 async fn of_work(job: Job<'_>, project: &Project, need: &Need) -> Vec<Offer> {
-    let any_amount = Need { work: None, ..need.uncapped() };
     let mut any_date = Need { prefer: None, ..need.clone() };
     (any_date.bounds.start.to, any_date.bounds.end_before) = (None, None);
-    let (stretches, later) = tokio::join!(
-        survey::to_depth(job, project, &any_amount, Depth::EveryStretch),
-        survey::run(job, project, &any_date)
-    );
-    let most = work::most(&stretches.offers(&any_amount), need).filter(|_| stretches.is_complete());
+    let (most, later) =
+        tokio::join!(most_work(job, project, need), survey::run(job, project, &any_date));
     let first = later.offers(&any_date).into_iter().next().filter(|_| later.is_complete());
     most.into_iter().chain(first).collect()
+}
+
+async fn most_work(job: Job<'_>, project: &Project, need: &Need) -> Option<Offer> {
+    let any_amount = Need { work: None, ..need.uncapped() };
+    let mut inquiry = Inquiry::start(job, project, &any_amount, Depth::EveryStretch).await;
+    loop {
+        let most = work::most(&inquiry.stretches(), need);
+        let done = most.as_ref().map_or(0.0, |most| work::done_in(most, need));
+        let could_do_more = |Doubt { stretch, counts }: &Doubt| {
+            let does_more = |count: &u32| {
+                let at_best =
+                    Offer { hardware: stretch.hardware.with_count(*count), ..stretch.clone() };
+                work::most(&[at_best], need).is_some_and(|it| work::done_in(&it, need) > done)
+            };
+            counts.iter().copied().filter(does_more).collect()
+        };
+        let wanted = inquiry.doubts().into_iter().map(could_do_more).collect();
+        if !inquiry.ask(wanted).await {
+            return most.filter(|_| inquiry.has_every_answer());
+        }
+    }
 }
 
 /// For a follow-on that cannot start on time: the first window after it in its zone, and elsewhere.

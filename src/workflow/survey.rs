@@ -5,11 +5,12 @@ use futures_util::stream::FuturesUnordered;
 
 use super::{Event, Job, Market, Obstacle, PollSchedule};
 use crate::api::{self, Advice, Call};
+use crate::domain::advice::Answer;
 use crate::domain::catalog::Catalog;
 use crate::domain::names::Project;
 use crate::domain::need::Need;
 use crate::domain::offer::Offer;
-use crate::domain::survey::{Depth, Survey};
+use crate::domain::survey::{Depth, Doubt, Probe, Survey};
 use crate::domain::time::Time;
 
 /// The first window in each zone.
@@ -17,30 +18,92 @@ pub async fn run(job: Job<'_>, project: &Project, need: &Need) -> Market {
     to_depth(job, project, need, Depth::FirstWindow).await
 }
 
+/// For a survey that leaves nothing in doubt: a map, or one count of each model.
 pub async fn to_depth(job: Job<'_>, project: &Project, need: &Need, depth: Depth) -> Market {
-    let (mut survey, mut probes) = Survey::start(need, depth, job.catalog, job.now());
-    let mut asking = FuturesUnordered::new();
-    for answered in 0.. {
-        for probe in probes {
-            let call = Call::calendar_mode(project, &probe.region(), &survey.question(&probe));
-            asking.push(async move {
-                (probe, job.send(&call).await.and_then(|advice| advice.answer()))
-            });
+    Inquiry::start(job, project, need, depth).await.finish()
+}
+
+/// A survey under way, with the questions that wait until somebody wants their answers.
+pub struct Inquiry<'a> {
+    job: Job<'a>,
+    project: &'a Project,
+    survey: Survey<'a, api::Error>,
+    waiting: Vec<(Probe, Doubt)>,
+    answered: usize,
+}
+
+impl<'a> Inquiry<'a> {
+    pub async fn start(job: Job<'a>, project: &'a Project, need: &'a Need, depth: Depth) -> Self {
+        let (survey, probes) = Survey::start(need, depth, job.catalog, job.now());
+        let mut inquiry = Self { job, project, survey, waiting: Vec::new(), answered: 0 };
+        inquiry.send(probes).await;
+        inquiry
+    }
+
+    pub fn doubts(&self) -> Vec<&Doubt> {
+        self.waiting.iter().map(|(_, doubt)| doubt).collect()
+    }
+
+    pub fn stretches(&mut self) -> Vec<Offer> {
+        self.survey.stretches()
+    }
+
+    /// `wanted` has some counts for each of the [`Self::doubts`]. This asks one question about each
+    /// doubt that has any, and is false if none has.
+    pub async fn ask(&mut self, wanted: Vec<Vec<u32>>) -> bool {
+        let mut probes = Vec::new();
+        for ((probe, doubt), counts) in std::mem::take(&mut self.waiting).into_iter().zip(wanted) {
+            match probe.aimed(|count| counts.contains(&count)) {
+                Some(aimed) => probes.push(aimed),
+                None => self.waiting.push((probe, doubt)),
+            }
         }
-        job.report(Event::AskingForWindows { answered, total: answered + asking.len() });
-        probes = match asking.next().await {
-            Some((probe, Err(error))) if error.is_closed_region() => {
-                job.report(Event::RegionClosed(&probe.region()));
+        let has_any = !probes.is_empty();
+        self.send(probes).await;
+        has_any
+    }
+
+    pub fn has_every_answer(&self) -> bool {
+        self.survey.has_every_answer()
+    }
+
+    pub fn finish(self) -> Market {
+        self.survey.finish()
+    }
+
+    /// Sends these, and each question that they lead to as soon as it is known, unless it can wait.
+    async fn send(&mut self, mut probes: Vec<Probe>) {
+        let (job, mut asking) = (self.job, FuturesUnordered::new());
+        loop {
+            for probe in probes.drain(..) {
+                let question = self.survey.question(&probe);
+                let call = Call::calendar_mode(self.project, &probe.region(), &question);
+                asking
+                    .push(async move { (probe, job.send(&call).await.and_then(|it| it.answer())) });
+            }
+            let answered = self.answered;
+            job.report(Event::AskingForWindows { answered, total: answered + asking.len() });
+            let Some((probe, answer)) = asking.next().await else { return };
+            self.answered += 1;
+            for next in self.record(probe, answer) {
+                match self.survey.doubt(&next) {
+                    Some(doubt) => self.waiting.push((next, doubt)),
+                    None => probes.push(next),
+                }
+            }
+        }
+    }
+
+    fn record(&mut self, probe: Probe, answer: Result<Answer, api::Error>) -> Vec<Probe> {
+        match answer {
+            Err(error) if error.is_closed_region() => {
+                self.job.report(Event::RegionClosed(&probe.region()));
                 Vec::new()
             }
-            Some((probe, Err(error))) if error.is_about_the_question() => {
-                survey.record_refusal(probe, error)
-            }
-            Some((probe, answer)) => survey.record(probe, answer),
-            None => break,
-        };
+            Err(error) if error.is_about_the_question() => self.survey.record_refusal(probe, error),
+            answer => self.survey.record(probe, answer),
+        }
     }
-    survey.finish()
 }
 
 /// The calls with which a survey begins. The rest depend on their answers.

@@ -26,7 +26,7 @@ fn rows_come_by_their_end_or_by_the_price_of_the_work() {
         lab.run(&format!("find {WORK} {ROWS} {flags}")).exits(0).prints(&rows);
     }
     lab.run(&format!("find --tpu-version=V6E --chip-hours=100 {ROWS}"))
-        .prints("V6E\t8\t2027-01-07T00:00:00Z\n");
+        .prints("V6E\t4\t2027-01-07T01:00:00Z\n");
 }
 
 #[test]
@@ -99,4 +99,74 @@ fn a_limited_region_is_asked_by_one_call_at_a_time_until_it_answers() {
     lab.run("map --tpu-version=V6E,V5P --gpu=h100").exits(0);
     // Its four first calls would use those attempts up within two seconds, were each to retry.
     assert!(lab.elapsed() > 25.0, "{}", lab.elapsed());
+}
+
+const TPU_WORK: &str = "--tpu-version=V5P --workload-type=BATCH --chip-hours=12800";
+
+/// 1,024 chips do the work in 13 hours and are billed for 24, and 512 do it in 25.
+#[test]
+fn no_command_pays_for_idle_hours_while_anything_fits_the_work() {
+    let for_a_day = "{zone: us-east5-a, hardware: V5P, count: 1024, from: +5d, until: +6d}";
+    let longer = "{zone: us-east5-a, hardware: V5P, count: 1024, from: +5d}";
+    let elsewhere =
+        format!("{for_a_day}, {{zone: us-central1-a, hardware: V5P, count: 512, from: +9d}}");
+    for (inventory, cost) in [(longer, "$37,632"), (&elsewhere, "$37,632"), (for_a_day, "$72,254")]
+    {
+        for prefer in ["earliest", "cheapest"] {
+            let lab = Lab::new(&format!("inventory: [{inventory}]"));
+            let run = |line| lab.run(&format!("{line} {TPU_WORK} --prefer={prefer}")).exits(0);
+            for line in ["find --limit=1", "plan t", "plan t --max-parts=3", "book t --yes"] {
+                let run = run(line);
+                let said = run.err.split_whitespace().collect::<Vec<_>>().join(" ");
+                assert!(said.contains(cost), "{line}: {said}");
+                let is_told = said.contains("billed for 92% more than the work, or about $34,621");
+                assert_eq!(is_told, inventory == for_a_day, "{line}: {said}");
+            }
+        }
+    }
+}
+
+#[test]
+fn the_cheapest_is_the_least_cost_in_the_table() {
+    let lab = Lab::new(
+        "inventory: [{zone: us-east4-b, hardware: a3-ultragpu-8g, count: 80, from: +6d},
+                     {zone: us-east1-b, hardware: a4-highgpu-8g, count: 80, from: +5d}]",
+    );
+    // A B200 does this work for less, were it not billed for a whole day.
+    let find = "find --gpu=h200,b200 --speed=h200=1.3,b200=2.2 --gpu-hours=200 --prefer=cheapest";
+    lab.run(&format!("{find} --format='value(estimatedCostUsd)'")).prints("1425\n2166\n");
+    let run = lab.run(find).says("Cheapest: 8 H200").says("saves $741");
+    run.says("2 rows are billed for 25% to 112% more than the work");
+    let unpriced = "inventory: [{zone: asia-south1-c, hardware: a3-edgegpu-8g, count: 8}]";
+    let find = "find --gpu=h100 --gpu-hours=800";
+    Lab::new(unpriced).run(find).says("Soonest: ").never_shows("heapest");
+}
+
+#[test]
+fn a_split_plan_takes_at_most_twice_the_calls_of_a_map() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut block = |zone| {
+        let (count, from) = (rng.u32(1..=20), rng.u32(..60 * 24));
+        let until = from + rng.u32(36..=400);
+        format!(
+            "{{zone: {zone}, hardware: a3-ultragpu-8g, count: {count}, from: +{from}h, until: +{until}h}}"
+        )
+    };
+    let zones = ["us-central1-b", "us-east4-b", "us-south1-b", "us-west1-c", "europe-west1-b"];
+    let blocks = Vec::from_iter(zones.repeat(12).into_iter().map(&mut block)).join(",");
+    let lab = Lab::new(&format!("inventory: [{blocks}]"));
+    let calls = |line: &str, exit| {
+        let run = lab.run(&format!("{line} --gpu=h200 --verbosity=info")).exits(exit);
+        run.err.matches("advice/calendarMode: 200").count()
+    };
+    let map = calls("map", 0);
+    for (flags, exit) in [
+        ("--gpu-hours=100000 --max-parts=8", 0),
+        ("--gpu-hours=50000 --max-parts=2", 0),
+        ("--gpu-hours=900000 --max-parts=8", 3),
+        ("--gpu-hours=900000", 3),
+    ] {
+        let plan = calls(&format!("plan t {flags}"), exit);
+        assert!(0 < plan && plan <= 2 * map, "{flags}: {plan} calls, and the map {map}");
+    }
 }

@@ -83,18 +83,11 @@ impl Map {
             |_, _| Some(()),
         )?;
         if context.settings.dry_run {
-            return output.dry_run(&survey::first_calls(
-                &project,
-                &need,
-                Depth::EveryStretch,
-                catalog,
-                now,
-            ));
+            return output.dry_run(&survey::first_calls(&project, &need, Depth::Map, catalog, now));
         }
 
         let market = context.online(async |job| {
-            survey::to_depth(job.with_calls(self.max_calls), &project, &need, Depth::EveryStretch)
-                .await
+            survey::to_depth(job.with_calls(self.max_calls), &project, &need, Depth::Map).await
         })?;
         let mut stretches = market.offers(&need);
         stretches.sort_by_key(|stretch| (stretch.zone.clone(), stretch.window.start));

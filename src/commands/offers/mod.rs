@@ -1,5 +1,6 @@
 //! Offers as rows and as a timeline, and the account of a market that has none.
 
+pub mod idle;
 pub mod misses;
 pub mod timeline;
 

@@ -125,7 +125,7 @@ impl MakePlan {
 
         let offers = Vec::from_iter(parts.iter().map(|part| &part.offer));
         let rows = parts.iter().map(|part| PartRow::new(part, now));
-        let summary = report::summary(&parts, &planned, now, context);
+        let summary = report::summary(&parts, &planned, &need, now, context);
         let mut lines = Vec::new();
         if output.is_markdown() {
             let table = output.render(rows.map(|row| serde_json::json!(row))).concat();

@@ -6,7 +6,6 @@ use crate::commands::purchase::review::{self, Field};
 use crate::context::{Context, describe_unavailable};
 use crate::domain::lifecycle::Request;
 use crate::domain::need::Need;
-use crate::domain::planner::Loosening;
 use crate::domain::problems::counted;
 use crate::domain::purchase::holdings::Ended;
 use crate::domain::purchase::plan::{Order, Part, Plan};
@@ -14,12 +13,19 @@ use crate::domain::purchase::verdict::{Comparison, Conflict, Verdict};
 use crate::domain::time::{Time, show_duration};
 use crate::error::{Error, Exit};
 use crate::render::markdown;
-use crate::workflow::planning::{Failure, Planned};
+use crate::workflow::planning::{Failure, Loosening, Planned};
 use crate::workflow::purchase::look::Sight;
 
-pub fn summary(parts: &[Part], planned: &Planned, now: Time, context: &Context) -> Vec<Field> {
+pub fn summary(
+    parts: &[Part],
+    planned: &Planned,
+    need: &Need,
+    now: Time,
+    context: &Context,
+) -> Vec<Field> {
     let mut fields = review::terms(parts, |part| part.cancel_by(now), context);
     fields.insert(1, ("Ends", context.show_time(parts[parts.len() - 1].offer.window.end)));
+    fields.extend(review::waste(parts, need));
     fields.extend((parts.len() > 1).then(|| review::gaps(parts)));
     match &planned.single {
         Some(one) => {

@@ -5,6 +5,7 @@ use crate::api::Call;
 use crate::commands::output::Output;
 use crate::context::Context;
 use crate::domain::names::Name;
+use crate::domain::need::Need;
 use crate::domain::purchase::plan::Part;
 use crate::domain::time::Time;
 use crate::error::{Error, Result};
@@ -36,23 +37,35 @@ impl Consent {
     }
 
     /// Which of these parts may be bought, if any. The first is the best.
-    pub fn choose(self, name: &Name, parts: &[Part], context: &Context) -> Option<usize> {
+    pub fn choose(
+        self,
+        name: &Name,
+        parts: &[Part],
+        need: &Need,
+        context: &Context,
+    ) -> Option<usize> {
         let places = shortlist(parts, context.now());
         let choices = Vec::from_iter(places.iter().map(|at| std::slice::from_ref(&parts[*at])));
         if self == Self::ToBeAsked && choices.len() > 1 {
             list(&choices, context);
         }
-        self.ask(name, &choices, context).map(|chosen| places[chosen])
+        self.ask(name, &choices, Some(need), context).map(|chosen| places[chosen])
     }
 
     /// Whether all these parts of a booking may be bought.
     pub fn agree(self, name: &Name, parts: &[Part], context: &Context) -> bool {
         let mut parts = parts.to_vec();
         parts.sort_by_key(|part| part.offer.window.start);
-        self.ask(name, &[&parts], context).is_some()
+        self.ask(name, &[&parts], None, context).is_some()
     }
 
-    fn ask(self, name: &Name, choices: &[&[Part]], context: &Context) -> Option<usize> {
+    fn ask(
+        self,
+        name: &Name,
+        choices: &[&[Part]],
+        need: Option<&Need>,
+        context: &Context,
+    ) -> Option<usize> {
         let question = match choices {
             [[_]] => "Buy it? [y/N]".to_owned(),
             [_] => "Buy all of it? [y/N]".to_owned(),
@@ -61,7 +74,7 @@ impl Consent {
         let mut chosen = 0;
         loop {
             let shown = context.now();
-            show(name, choices[chosen], context);
+            show(name, choices[chosen], need, context);
             if self != Self::ToBeAsked {
                 return (self == Self::Given).then_some(0);
             }
@@ -147,7 +160,7 @@ fn list(choices: &[&[Part]], context: &Context) {
 }
 
 /// With the warnings of each request's own checks.
-fn show(name: &Name, parts: &[Part], context: &Context) {
+fn show(name: &Name, parts: &[Part], need: Option<&Need>, context: &Context) {
     let now = context.now();
     context.ui.end_progress();
     for part in parts {
@@ -156,6 +169,7 @@ fn show(name: &Name, parts: &[Part], context: &Context) {
     }
     let mut fields = review::windows(parts, context);
     fields.extend(review::terms(parts, |part| part.offer.cancel_by(now), context));
+    fields.extend(need.and_then(|need| review::waste(parts, need)));
     if let [Part { order, .. }] = parts
         && order.name != *name
     {

@@ -2,8 +2,10 @@
 
 use chrono::TimeDelta;
 
+use crate::commands::offers::idle;
 use crate::context::Context;
 use crate::domain::money::Quote;
+use crate::domain::need::Need;
 use crate::domain::problems::listed;
 use crate::domain::purchase::plan::{self, Part};
 use crate::domain::time::{Time, show_duration, show_roughly};
@@ -73,6 +75,12 @@ pub fn terms(
         fields.extend(splitting(locked.len()));
     }
     fields
+}
+
+/// There is none where the windows fit the work.
+pub fn waste(parts: &[Part], need: &Need) -> Option<Field> {
+    let offers = Vec::from_iter(parts.iter().map(|part| &part.offer));
+    Some(("Idle", idle::in_booking(&offers, need)?))
 }
 
 pub fn gaps(parts: &[Part]) -> Field {

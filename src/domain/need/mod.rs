@@ -20,7 +20,7 @@ use super::planner::Splitting;
 use super::rules;
 use super::scope::Scope;
 use super::time::{Range, Time, Window};
-use super::work::Work;
+use super::work::{Waste, Work};
 
 /// Advice can name a start of exactly now plus the lead time, which is too soon once it is booked.
 pub const MARGIN: TimeDelta = TimeDelta::minutes(15);
@@ -166,14 +166,14 @@ impl Need {
         !self.ways(alternative).is_empty()
     }
 
-    /// What ranks before the dates: nothing, or the price of the whole need on this model.
-    pub fn preference(&self, hardware: &Hardware) -> Option<Usd> {
-        let price = |one: &Alternative| match self.work {
-            Some(work) => work.price_on(one),
-            None => Some(one.cost(self.length)?.amount),
-        };
-        let price = || self.alternative_for(hardware).and_then(price).unwrap_or(Usd::MAX);
-        (self.prefer == Some(Prefer::Cheapest)).then(price)
+    /// What ranks a run of these windows before its dates do: the cost in the whole dollars that are
+    /// shown, if the cheapest is wanted, and else any waste.
+    pub fn preference(&self, parts: &[&Offer]) -> impl Ord + use<> {
+        if self.prefer != Some(Prefer::Cheapest) {
+            return (0, self.waste_in(parts));
+        }
+        let cost: Option<Usd> = parts.iter().map(|part| Some(part.cost()?.amount)).sum();
+        (cost.map_or(u64::MAX, Usd::whole_dollars), Waste::default())
     }
 
     pub fn affordable(&self) -> impl Iterator<Item = &Alternative> {
@@ -190,6 +190,11 @@ impl Need {
                 && one.hardware.with_count(hardware.count()).is_same_as(hardware)
         };
         self.alternatives.iter().find(has_it)
+    }
+
+    /// The alternative for this hardware, at its count.
+    pub fn way_for(&self, hardware: &Hardware) -> Option<Alternative> {
+        Some(self.alternative_for(hardware)?.with_count(hardware.count()))
     }
 
     /// Whether these requests, in the order of their windows, make one run that will do.
@@ -234,11 +239,6 @@ impl Need {
             work: None,
             ..self.uncapped()
         };
-        if self.work.is_some() {
-            for one in &mut any.alternatives {
-                one.sizes = self.ways(one).iter().map(|(way, _)| way.hardware.count()).collect();
-            }
-        }
         any.bounds.start.to = self.bounds.start.to.filter(|_| max_parts == 1);
         any
     }

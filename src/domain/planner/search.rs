@@ -11,10 +11,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::TimeDelta;
 
-use super::{OutOfTime, Planner};
+use super::{OutOfTime, Planner, Way};
 use crate::domain::hardware::Hardware;
 use crate::domain::limits::LONGEST;
-use crate::domain::need::{Alternative, Need};
+use crate::domain::need::Need;
 use crate::domain::offer::Offer;
 use crate::domain::time::{Time, Window};
 
@@ -69,13 +69,17 @@ type Level = BTreeMap<Progress, Times>;
 struct Times(Vec<(Millis, Millis)>);
 
 impl<'a> Search<'a> {
-    pub fn new(planner: &Planner<'a>, need: &Need, way: &Alternative, length: TimeDelta) -> Self {
-        let hardware = way.hardware.clone();
-        let has_room = |one: &&Offer| {
-            one.hardware.model() == hardware.model() && one.hardware.count() >= hardware.count()
-        };
-        let offers = || planner.stretches.iter().filter(has_room);
-        let zones = BTreeSet::from_iter(offers().map(|offer| &offer.zone));
+    /// `more` are stretches besides the planner's own.
+    pub fn new(
+        planner: &Planner<'a>,
+        need: &Need,
+        way: &Way,
+        more: impl IntoIterator<Item = &'a Offer>,
+    ) -> Self {
+        let hardware = way.alternative.hardware.clone();
+        let offers =
+            Vec::from_iter(planner.stretches.iter().chain(more).filter(|it| way.fits_in(it)));
+        let zones = BTreeSet::from_iter(offers.iter().map(|offer| &offer.zone));
         let stretch = |offer: &'a Offer| Stretch {
             offer,
             zone: zones.range::<&_, _>(..&offer.zone).count(),
@@ -84,9 +88,9 @@ impl<'a> Search<'a> {
         };
         let splitting = need.splitting;
         Self {
-            stretches: offers().map(stretch).collect(),
+            stretches: offers.iter().copied().map(stretch).collect(),
             hardware,
-            length: length.num_milliseconds(),
+            length: way.length.num_milliseconds(),
             min_part: splitting.min_part.num_milliseconds().max(DAY),
             max_gap: splitting.max_gap.map_or(Millis::MAX / 4, |gap| gap.num_milliseconds()),
             max_parts: splitting.max_parts as usize,
@@ -103,6 +107,9 @@ impl<'a> Search<'a> {
         if !self.one_zone {
             search.stretches.iter_mut().for_each(|stretch| stretch.zone = 0);
         }
+        // A stretch within another of its zone adds nothing.
+        search.stretches.sort_by_key(|it| (it.zone, it.start, Reverse(it.end)));
+        search.stretches.dedup_by(|next, kept| next.zone == kept.zone && next.end <= kept.end);
         let last_end = self.stretches.iter().map(|stretch| stretch.end).max().unwrap_or_default();
         let last_end = rival.map_or(last_end, |rival| rival.at.min(last_end));
         let (mut level, mut best) = (Level::new(), None::<Finish>);

@@ -58,7 +58,7 @@ fn differences(request: &Request, need: &Need) -> impl Iterator<Item = Differenc
 
 fn as_part(request: &Request, need: &Need, plan: &Plan) -> Option<Part> {
     let hardware = request.hardware.as_ref()?;
-    let alternative = need.alternative_for(hardware)?.with_count(hardware.count());
+    let alternative = need.way_for(hardware)?;
     let order = match Mark::of(request) {
         Some(mark) if mark.parts > 1 => plan.order.part(mark.part)?,
         _ => plan.order.clone(),

@@ -1,4 +1,5 @@
-//! The search for the window that finishes first in one zone, over several counts.
+//! The search for the best window in one zone, over several counts. The best wastes least, and
+//! then finishes first.
 //!
 //! More VMs need less time. If a count is not free for even the shortest of the times, no larger
 //! count can do the work. If it is, the answer is a whole stretch, which leaves the time on either
@@ -10,13 +11,25 @@ use chrono::TimeDelta;
 use crate::domain::limits::LONGEST;
 use crate::domain::market::Stretch;
 use crate::domain::time::{Time, Window};
+use crate::domain::work::Waste;
+
+/// The lower is the better: its waste, its end, and its count.
+pub type Rank = (Waste, Time, u32);
+
+/// One count, with the time that it needs.
+#[derive(Clone, Copy)]
+pub struct Way {
+    pub count: u32,
+    pub length: TimeDelta,
+    pub waste: Waste,
+}
 
 #[derive(Clone)]
 pub struct Finish {
     /// The first and the last start.
     pub starts: Window,
-    /// Each count with the time that it needs, smallest and so longest first.
-    pub ways: Vec<(u32, TimeDelta)>,
+    /// Smallest, and so longest, first.
+    pub ways: Vec<Way>,
     pub end_by: Time,
     /// A smaller count is known to be free throughout.
     pub is_inside: bool,
@@ -24,24 +37,25 @@ pub struct Finish {
 
 impl Finish {
     pub fn size(&self) -> u32 {
-        self.ways[self.asked()].0
+        self.ways[self.asked()].count
     }
 
     /// Advice may prefer a longer window to an earlier one, so the last count is asked for exactly.
     pub fn lengths(&self) -> (TimeDelta, TimeDelta) {
-        let shortest = self.ways[self.ways.len() - 1].1;
+        let shortest = self.ways[self.ways.len() - 1].length;
         (shortest, if self.ways.len() == 1 { shortest } else { LONGEST })
     }
 
-    /// What is left of this that could beat `best`. On a tie the fewer VMs win.
-    pub fn trimmed(mut self, best: Option<Stretch>) -> Option<Self> {
-        let best = best.map(|best| (best.window.end, best.count));
-        self.ways.retain(|&(count, length)| {
-            let end = self.starts.start + length;
-            end <= self.end_by && best.is_none_or(|best| (end, count) < best)
+    /// What is left of this that could beat `best`.
+    pub fn trimmed(mut self, best: Option<Rank>) -> Option<Self> {
+        self.ways.retain(|way| {
+            let end = self.starts.start + way.length;
+            end <= self.end_by && best.is_none_or(|best| (way.waste, end, way.count) < best)
         });
-        let end_by = best.map_or(self.end_by, |(end, _)| end.min(self.end_by));
-        self.starts.end = self.starts.end.min(end_by - self.ways.last()?.1);
+        // A way that wastes less wins however late it ends.
+        let rival = best.filter(|(waste, ..)| self.ways.iter().all(|way| way.waste == *waste));
+        let end_by = rival.map_or(self.end_by, |(_, end, _)| end.min(self.end_by));
+        self.starts.end = self.starts.end.min(end_by - self.ways.last()?.length);
         (self.starts.start <= self.starts.end).then_some(self)
     }
 
@@ -58,7 +72,7 @@ impl Finish {
     /// The window that this stretch holds for the count that was asked about, and what is left.
     pub fn after_yes(&self, stretch: Window) -> (Option<Stretch>, Vec<Self>) {
         let (smaller, rest) = self.ways.split_at(self.asked());
-        let (count, length) = rest[0];
+        let Way { count, length, .. } = rest[0];
         let window = Window::lasting(stretch.start, length);
         let found =
             (window.end <= stretch.end.min(self.end_by)).then_some(Stretch { count, window });
@@ -86,11 +100,11 @@ impl Finish {
         if !self.is_inside {
             return 0;
         }
-        let middle = (self.ways[0].0 * self.ways[self.ways.len() - 1].0).isqrt();
-        self.ways.partition_point(|(count, _)| *count <= middle) - 1
+        let middle = (self.ways[0].count * self.ways[self.ways.len() - 1].count).isqrt();
+        self.ways.partition_point(|way| way.count <= middle) - 1
     }
 
-    fn of_ways(&self, ways: &[(u32, TimeDelta)]) -> Self {
+    fn of_ways(&self, ways: &[Way]) -> Self {
         Self { ways: ways.into(), ..*self }
     }
 }

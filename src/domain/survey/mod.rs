@@ -4,20 +4,25 @@
 //! each further question is for one of those, with all the others denied.
 
 mod area;
+mod doubt;
 mod finish;
+mod probe;
 mod stretches;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use self::area::Area;
-use self::finish::Finish;
+pub use self::doubt::Doubt;
+use self::finish::{Finish, Rank, Way};
+pub use self::probe::Probe;
 use self::stretches::Stretches;
 use super::advice::{Answer, Question, ZoneStatus};
 use super::catalog::Catalog;
 use super::choice::ZonePolicy;
+use super::limits::LONGEST;
 use super::market::{Key, Market, Place, Stretch};
 use super::names::{Region, Zone};
-use super::need::Need;
+use super::need::{Alternative, Need};
 use super::time::{Range, Time, Window};
 
 /// More zones than any region has.
@@ -27,10 +32,12 @@ const MOST_REFUSALS: usize = 10;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Depth {
-    /// In each zone, the window that meets the need and finishes first.
+    /// In each zone, the window that meets the need, wastes least, and finishes first.
     FirstWindow,
     /// Every stretch of at least that length, for each of an alternative's sizes.
     EveryStretch,
+    /// The same, and the largest count that is ever free.
+    Map,
 }
 
 pub struct Survey<'a, E> {
@@ -45,14 +52,6 @@ pub struct Survey<'a, E> {
     refused: Vec<(Probe, E)>,
     /// By alternative, the largest count that has been found, and where that is no size of a map.
     largest: BTreeMap<usize, (u32, Vec<(Key, Stretch)>)>,
-}
-
-/// One question that is still to be asked.
-#[derive(Clone)]
-pub struct Probe {
-    key: Key,
-    area: Area,
-    denied: BTreeSet<Zone>,
 }
 
 /// An answer that says neither yes nor no.
@@ -140,15 +139,23 @@ impl<'a, E: From<BadAnswer>> Survey<'a, E> {
         next
     }
 
+    /// Whether the market would be complete, were it finished now.
+    pub fn has_every_answer(&self) -> bool {
+        self.market.is_complete() && self.refused.iter().all(|(probe, _)| self.is_of_size(probe))
+    }
+
     /// A refusal is of the size if the region answered for other sizes, and never for that one.
+    fn is_of_size(&self, refused: &Probe) -> bool {
+        let (alternative, region, _) = refused.size_in_region();
+        let in_region = (alternative, region.clone(), 0)..=(alternative, region, u32::MAX);
+        self.answered.range(in_region).next().is_some()
+            && !self.answered.contains(&refused.size_in_region())
+    }
+
     pub fn finish(mut self) -> Market<E> {
-        for (probe, error) in self.refused {
-            let (alternative, region, size) = probe.size_in_region();
-            let in_region = (alternative, region.clone(), 0)..=(alternative, region, u32::MAX);
-            if self.answered.range(in_region).next().is_some()
-                && !self.answered.contains(&probe.size_in_region())
-            {
-                self.market.refused_sizes.insert((alternative, size));
+        for (probe, error) in std::mem::take(&mut self.refused) {
+            if self.is_of_size(&probe) {
+                self.market.refused_sizes.insert((probe.key.alternative, probe.area.size()));
             } else {
                 self.market.fail(probe.key, error);
             }
@@ -181,7 +188,7 @@ impl<'a, E: From<BadAnswer>> Survey<'a, E> {
         if best.is_some() {
             let listed =
                 self.catalog.zones(&self.need.alternatives[probe.key.alternative].hardware);
-            let listed = listed.into_iter().filter(|_| self.depth == Depth::EveryStretch);
+            let listed = listed.into_iter().filter(|_| self.depth != Depth::FirstWindow);
             let expected = scope.zones.iter().cloned().chain(listed);
             undated.extend(
                 expected.filter(|zone| zone.region() == region && !others.contains_key(zone)),
@@ -251,11 +258,13 @@ impl<'a, E: From<BadAnswer>> Survey<'a, E> {
         match &probe.area {
             Area::Finish(area) => {
                 let (found, rest) = area.after_yes(window);
-                found.into_iter().for_each(|found| self.market.keep_first(key.clone(), found));
+                if let Some(found) = found {
+                    self.market.keep_first(key.clone(), found, |it| rank(self.need, key, it));
+                }
                 areas.extend(rest.into_iter().map(Area::Finish));
             }
             Area::Stretches(area) => {
-                if self.market.stretches(key).is_empty() {
+                if self.depth == Depth::Map && self.market.stretches(key).is_empty() {
                     areas.extend(self.between_sizes(key.alternative).map(Area::Largest));
                 }
                 self.market.add(key.clone(), stretch);
@@ -282,7 +291,8 @@ impl<'a, E: From<BadAnswer>> Survey<'a, E> {
     /// A question for each of these areas in which there is still something to learn.
     fn open(&self, probe: &Probe, areas: impl IntoIterator<Item = Area>) -> Vec<Probe> {
         let most = self.largest.get(&probe.key.alternative).map_or(0, |(most, _)| *most);
-        let first = self.market.stretches(&probe.key).first().copied();
+        let first =
+            self.market.stretches(&probe.key).first().map(|it| rank(self.need, &probe.key, it));
         let trimmed = |area| match area {
             Area::Finish(area) => area.trimmed(first).map(Area::Finish),
             Area::Stretches(area) => (!area.is_empty()).then_some(Area::Stretches(area)),
@@ -308,14 +318,19 @@ impl<'a, E: From<BadAnswer>> Survey<'a, E> {
     }
 
     fn whole_area(&self, alternative: usize) -> Option<Area> {
-        if self.depth == Depth::EveryStretch {
+        if self.depth != Depth::FirstWindow {
             return self.all_stretches(alternative).map(Area::Stretches);
         }
         let wanted = &self.need.alternatives[alternative];
         let ways = self.need.ways(wanted).into_iter();
+        let way = |(way, length): (Alternative, _)| Way {
+            count: way.hardware.count(),
+            length,
+            waste: self.need.waste(&way, length),
+        };
         Some(Area::Finish(Finish {
             starts: self.need.starts(&wanted.hardware, self.catalog, self.now)?,
-            ways: ways.map(|(way, length)| (way.hardware.count(), length)).collect(),
+            ways: ways.map(way).collect(),
             end_by: self.need.bounds.end_before.unwrap_or(Time::MAX_UTC),
             is_inside: false,
         }))
@@ -324,8 +339,9 @@ impl<'a, E: From<BadAnswer>> Survey<'a, E> {
     fn all_stretches(&self, alternative: usize) -> Option<Stretches> {
         let wanted = &self.need.alternatives[alternative];
         let starts = self.need.starts(&wanted.hardware, self.catalog, self.now)?;
-        let sizes = wanted.sizes.clone();
-        Some(Stretches { starts, sizes, shortest: self.need.length, within: None })
+        let (sizes, shortest) = (wanted.sizes.clone(), self.need.length);
+        let extent = Window { end: starts.end + LONGEST, ..starts };
+        Some(Stretches { starts, sizes, shortest, within: None, extent, aim: None })
     }
 
     /// The counts that the alternative's sizes skip.
@@ -339,31 +355,9 @@ impl<'a, E: From<BadAnswer>> Survey<'a, E> {
     }
 }
 
-impl Probe {
-    pub fn region(&self) -> Region {
-        self.key.place.region()
-    }
-
-    /// Nothing is shown or bought on the server's word alone.
-    fn admits(&self, zone: &Zone, window: Window) -> bool {
-        let (starts, (shortest, _)) = (self.area.starts(), self.area.lengths());
-        zone.region() == self.region()
-            && (starts.start..=starts.end).contains(&window.start)
-            && window.length() >= shortest
-    }
-
-    fn pinned(&self, zone: &Zone, known: &BTreeSet<Zone>) -> Self {
-        let denied = known.iter().filter(|other| *other != zone).cloned().collect();
-        Self { key: self.in_zone(zone), area: self.area.clone(), denied }
-    }
-
-    fn in_zone(&self, zone: &Zone) -> Key {
-        Key { alternative: self.key.alternative, place: Place::Zone(zone.clone()) }
-    }
-
-    fn size_in_region(&self) -> (usize, Region, u32) {
-        (self.key.alternative, self.region(), self.area.size())
-    }
+fn rank(need: &Need, key: &Key, &Stretch { count, window }: &Stretch) -> Rank {
+    let way = need.alternatives[key.alternative].with_count(count);
+    (need.waste(&way, window.length()), window.end, count)
 }
 
 #[cfg(test)]

@@ -18,6 +18,10 @@ pub struct Stretches {
     pub shortest: TimeDelta,
     /// The stretch of a smaller size, outside which none of these can be free.
     pub within: Option<Window>,
+    /// Whatever is found here lies within this.
+    pub extent: Window,
+    /// The size to ask about, where only some are of interest.
+    pub aim: Option<u32>,
 }
 
 impl Stretches {
@@ -30,18 +34,25 @@ impl Stretches {
         self.sizes.is_empty() || self.starts.start > self.starts.end
     }
 
+    /// The same, to be asked about one of the sizes that are wanted, if any is.
+    pub fn aimed(&self, is_wanted: impl Fn(u32) -> bool) -> Option<Self> {
+        let wanted = self.keeping(is_wanted);
+        (!wanted.is_empty()).then(|| Self { aim: Some(wanted.size()), ..self.clone() })
+    }
+
     pub fn after_no(&self) -> Self {
         self.of_sizes(&self.sizes[..self.asked()])
     }
 
     pub fn keeping(&self, is_kept: impl Fn(u32) -> bool) -> Self {
-        Self { sizes: self.sizes.iter().copied().filter(|size| is_kept(*size)).collect(), ..*self }
+        self.of_sizes(&Vec::from_iter(self.sizes.iter().copied().filter(|size| is_kept(*size))))
     }
 
     pub fn after_yes(&self, stretch: Window) -> Vec<Self> {
         let (smaller, rest) = self.sizes.split_at(self.asked());
-        let beside = |start: Time, end: Time| Self {
+        let beside = |start: Time, end: Time, extent: Window| Self {
             starts: Window { start, end },
+            extent,
             within: None,
             ..self.of_sizes(rest)
         };
@@ -49,19 +60,38 @@ impl Stretches {
         let may_go_on = stretch.length() >= LONGEST;
         let last_inside =
             self.starts.end.min(stretch.end - if may_go_on { SHORTEST } else { self.shortest });
+        // A stretch from the first start may be the rest of one that began earlier.
+        let inside = Window {
+            start: if stretch.start > self.starts.start {
+                stretch.start
+            } else {
+                self.extent.start
+            },
+            end: if may_go_on { self.extent.end } else { stretch.end },
+        };
+        let before = Window { end: stretch.start, ..self.extent };
         let mut areas = vec![
-            beside(self.starts.start, stretch.start - self.shortest),
+            beside(self.starts.start, stretch.start - self.shortest, before),
             Self {
                 starts: Window { end: last_inside, ..stretch },
                 within: Some(stretch),
+                extent: inside,
                 ..self.of_sizes(&rest[1..])
             },
         ];
         // It is followed from its last day. Inside another stretch, following that one covers it.
         if may_go_on && self.within.is_none() && last_inside > stretch.start {
-            areas.push(Self { shortest: SHORTEST, ..beside(last_inside, self.starts.end) });
+            areas.push(Self {
+                shortest: SHORTEST,
+                ..beside(
+                    last_inside,
+                    self.starts.end,
+                    Window { start: inside.start, ..self.extent },
+                )
+            });
         } else {
-            areas.push(beside(stretch.end, self.starts.end));
+            let after = Window { start: stretch.end, ..self.extent };
+            areas.push(beside(stretch.end, self.starts.end, after));
         }
         if self.within != Some(stretch) {
             areas.push(self.of_sizes(smaller));
@@ -70,10 +100,14 @@ impl Stretches {
     }
 
     fn asked(&self) -> usize {
-        if self.within.is_some() { (self.sizes.len() - 1) / 2 } else { 0 }
+        match self.aim {
+            Some(aim) => self.sizes.partition_point(|size| *size < aim),
+            None if self.within.is_some() => (self.sizes.len() - 1) / 2,
+            None => 0,
+        }
     }
 
     fn of_sizes(&self, sizes: &[u32]) -> Self {
-        Self { sizes: sizes.into(), ..self.clone() }
+        Self { sizes: sizes.into(), aim: None, ..*self }
     }
 }

@@ -4,9 +4,11 @@ use chrono::TimeDelta;
 use proptest::prelude::*;
 
 use super::*;
+use crate::domain::choice::Prefer;
 use crate::domain::hardware::Hardware;
 use crate::domain::limits::{LONGEST, SHORTEST};
-use crate::domain::need::Alternative;
+use crate::domain::offer::Offer;
+use crate::domain::planner::{Contest, Planner, Splitting};
 use crate::domain::work::Work;
 
 const ZONES: [&str; 3] = ["us-east5-a", "us-east5-b", "us-east5-x"];
@@ -106,44 +108,149 @@ fn blocks() -> impl Strategy<Value = Vec<(usize, u32, i64, i64)>> {
     prop::collection::vec((0..3_usize, 1..40_u32, 0..65 * 24_i64, hours), 0..12)
 }
 
+/// Each with the percentage that it tolerates.
+fn preferences() -> impl Strategy<Value = (Prefer, u64)> {
+    prop::sample::select(&[(Prefer::Earliest, 10), (Prefer::Cheapest, 1)][..])
+}
+
+/// The rule on waste, in whole numbers. `speed` is in tenths.
+struct Job {
+    hours: u32,
+    speed: u32,
+    percent: u64,
+}
+
+impl Job {
+    fn length(&self, vms: u32) -> TimeDelta {
+        TimeDelta::hours((10 * self.hours).div_ceil(8 * vms * self.speed).max(24).into())
+    }
+
+    /// Zero where it is tolerated, and otherwise all that is billed.
+    fn waste(&self, vms: u32, length: TimeDelta) -> u64 {
+        let billed = u64::from(8 * vms * self.speed) * length.num_hours() as u64;
+        if billed * 10 <= u64::from(self.hours) * (100 + self.percent) { 0 } else { billed }
+    }
+}
+
+/// Asks only what the contest wants, in a random order, and gives what is then known to be free.
+fn contested(supply: &Supply, need: &Need, last_start: Time, seed: u64) -> Vec<Offer> {
+    let (catalog, rng) = (Catalog::built_in(), &mut fastrand::Rng::with_seed(seed));
+    let (any_part, mut contest) = (need.for_any_part(), Contest::new(need));
+    let (mut survey, mut probes) =
+        Survey::<BadAnswer>::start(&any_part, Depth::EveryStretch, &catalog, at(0));
+    let mut waiting = Vec::new();
+    while !probes.is_empty() {
+        while !probes.is_empty() {
+            let probe = probes.swap_remove(rng.usize(..probes.len()));
+            let answer = supply.advise(&survey.question(&probe), rng);
+            for next in survey.record(probe, Ok(answer)) {
+                match survey.doubt(&next) {
+                    Some(doubt) => waiting.push((next, doubt)),
+                    None => probes.push(next),
+                }
+            }
+        }
+        let planner =
+            Planner { stretches: &survey.stretches(), last_start, is_out_of_time: &|| false };
+        let doubts = Vec::from_iter(waiting.iter().map(|(_, doubt)| doubt));
+        let mut wanted = contest.narrow(&planner, &doubts).unwrap().into_iter();
+        waiting.retain(|(probe, _)| {
+            let counts = wanted.next().unwrap();
+            let aimed = probe.aimed(|count| counts.contains(&count));
+            aimed.map(|aimed| probes.push(aimed)).is_none()
+        });
+    }
+    survey.stretches()
+}
+
 proptest! {
     #![proptest_config(proptest::test_runner::Config { cases: 100, ..crate::seeded() })]
 
     #[test]
-    fn each_zone_gets_the_window_that_finishes_the_work_first(
+    fn each_zone_gets_the_first_window_to_finish_among_those_that_waste_least(
         blocks in blocks(),
-        hours in prop_oneof![1..20_000, 1..400_000],
-        (least, most, speed) in (1..12_u32, 12..81_u32, 5..30),
+        hours in prop_oneof![1..2_000_u32, 1..20_000_u32, 1..400_000_u32],
+        (least, most, speed) in (1..12_u32, 12..81_u32, 5..30_u32),
         deadline in prop::option::of(10 * 24..100 * 24_i64),
+        (prefer, percent) in preferences(),
         seed: u64,
     ) {
         let supply = Supply::new(&blocks);
         let mut need = need_of_gpus((least..=most).collect(), f64::from(speed) / 10.0);
         need.work = Some(Work { hours: f64::from(hours), has_count: true });
         need.bounds.end_before = deadline.map(at);
+        need.prefer = Some(prefer);
         let rows = survey(&supply, &need, Depth::FirstWindow, seed).offers(&need);
-        prop_assert!(rows.is_sorted_by_key(|row| row.window.end));
+        let job = Job { hours, speed, percent };
+        let waste = |row: &Offer| job.waste(row.hardware.count(), row.window.length());
+        let cost = |row: &Offer| row.cost().unwrap().amount.whole_dollars();
+        let rank = |row: &Offer| if prefer == Prefer::Cheapest { cost(row) } else { waste(row) };
+        prop_assert!(rows.is_sorted_by_key(|row| (rank(row), row.window.end)));
 
         let reach = need.reach(&need.alternatives[0].hardware, &Catalog::built_in(), at(0));
         for (number, zone) in ZONES.into_iter().enumerate() {
             let first_end = |count: u32| {
-                let hours = (10 * hours as u32).div_ceil(8 * count * speed as u32).max(24);
-                let length = Some(TimeDelta::hours(hours.into())).filter(|it| *it <= LONGEST)?;
+                let length = Some(job.length(count)).filter(|it| *it <= LONGEST)?;
                 let end = supply.stretches(number, count, reach, length).first()?.start + length;
-                deadline.is_none_or(|last| end <= at(last)).then_some((end, count, length))
+                let is_in_time = deadline.is_none_or(|last| end <= at(last));
+                is_in_time.then_some((job.waste(count, length), end, count, length))
             };
             let row = rows.iter().find(|row| *row.zone == *zone);
             prop_assert_eq!(
-                row.map(|row| (row.window.end, row.hardware.count(), row.window.length())),
+                row.map(|row| (waste(row), row.window.end, row.hardware.count(), row.window.length())),
                 (least..=most).filter_map(first_end).min()
             );
         }
     }
 
+    /// Each count is planned by itself on the true supply. The planner has its own brute force.
+    #[test]
+    fn a_split_run_is_the_best_over_every_count(
+        blocks in blocks(),
+        hours in prop_oneof![1..2_000_u32, 1..20_000_u32, 1..400_000_u32],
+        (least, most, speed) in (1..12_u32, 12..41_u32, 5..30_u32),
+        (max_parts, max_gap) in (2..4_u32, prop::option::weighted(0.3, 0..200_i64)),
+        one_zone in prop::bool::weighted(0.2),
+        deadline in prop::option::weighted(0.3, 10 * 24..100 * 24_i64),
+        (prefer, percent) in preferences(),
+        seed: u64,
+    ) {
+        let (supply, job) = (Supply::new(&blocks), Job { hours, speed, percent });
+        let mut need = need_of_gpus((least..=most).collect(), f64::from(speed) / 10.0);
+        need.work = Some(Work { hours: f64::from(hours), has_count: true });
+        (need.prefer, need.bounds.end_before) = (Some(prefer), deadline.map(at));
+        let max_gap = max_gap.map(TimeDelta::hours);
+        need.splitting = Splitting { max_parts, max_gap, one_zone, ..Splitting::default() };
+        let reach = need.reach(&need.alternatives[0].hardware, &Catalog::built_in(), at(0));
+
+        let best = |need: &Need, stretches: &[Offer]| {
+            let planner = Planner { stretches, last_start: reach.end, is_out_of_time: &|| false };
+            let parts = planner.best(need).unwrap()?;
+            let (count, end) = (parts[0].hardware.count(), parts.last()?.window.end);
+            let length = parts.iter().map(|part| part.window.length()).sum();
+            let changes = parts.windows(2).filter(|pair| pair[0].zone != pair[1].zone).count();
+            Some((job.waste(count, length), end, count, length, parts.len(), changes))
+        };
+        let of_count = |count: u32| {
+            let way = need.alternatives[0].with_count(count);
+            let in_zone = |(number, zone): (usize, &str)| {
+                let cut = |it: Window| Window { end: deadline.map_or(it.end, |last| at(last).min(it.end)), ..it };
+                let free = supply.stretches(number, count, reach, SHORTEST).into_iter();
+                Vec::from_iter(free.map(|free| way.offer(zone.parse().unwrap(), cut(free))))
+            };
+            let stretches = Vec::from_iter(ZONES.into_iter().enumerate().flat_map(in_zone));
+            best(&Need { work: None, length: job.length(count), ..need.of_only(way) }, &stretches)
+        };
+        prop_assert_eq!(
+            best(&need, &contested(&supply, &need, reach.end, seed)),
+            (least..=most).filter_map(of_count).min()
+        );
+    }
+
     #[test]
     fn a_map_has_the_largest_block_exactly(blocks in blocks(), seed: u64) {
         let (supply, need) = (Supply::new(&blocks), need_of_gpus(vec![1, 2, 4, 8, 16, 32, 64, 80], 1.0));
-        let rows = survey(&supply, &need, Depth::EveryStretch, seed).offers(&need);
+        let rows = survey(&supply, &need, Depth::Map, seed).offers(&need);
         let reach = need.reach(&need.alternatives[0].hardware, &Catalog::built_in(), at(0));
         let is_free = |count: &u32| (0..3).any(|zone| !supply.stretches(zone, *count, reach, SHORTEST).is_empty());
         prop_assert_eq!(rows.iter().map(|row| row.hardware.count()).max(), (1..=80).rfind(is_free));
@@ -173,7 +280,7 @@ proptest! {
         need.scope.regions.insert("us-east5".parse().unwrap());
 
         let (mut survey, mut probes) =
-            Survey::<BadAnswer>::start(&need, Depth::EveryStretch, &catalog, at(0));
+            Survey::<BadAnswer>::start(&need, Depth::Map, &catalog, at(0));
         while let Some(probe) = probes.pop() {
             let question = survey.question(&probe);
             probes.extend(if question.hardware.count() == refused {

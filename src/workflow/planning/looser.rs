@@ -2,8 +2,10 @@
 
 use chrono::TimeDelta;
 
-use super::{MOST_PARTS, OutOfTime, Planner, Splitting};
+use super::Failure;
+use super::supply::Supply;
 use crate::domain::need::Need;
+use crate::domain::planner::{MOST_PARTS, Splitting};
 
 pub enum Loosening {
     MaxParts(u32),
@@ -15,33 +17,38 @@ pub enum Loosening {
     Length(TimeDelta),
 }
 
-impl Planner<'_> {
+impl Supply<'_> {
     /// Each one change that makes a plan, or else all of them together; and the longest run.
-    pub fn loosenings(&self, need: &Need) -> Result<Vec<Loosening>, OutOfTime> {
+    pub async fn loosenings(&mut self, need: &Need) -> Result<Vec<Loosening>, Failure> {
         let (asked, free) = (need.splitting, Splitting::default());
-        let mut found = Vec::from_iter(self.fewest_parts(need, asked)?.map(Loosening::MaxParts));
+        let mut found =
+            Vec::from_iter(self.fewest_parts(need, asked).await?.map(Loosening::MaxParts));
         for (splitting, change) in [
             (Splitting { min_part: free.min_part, ..asked }, Loosening::MinPart),
             (Splitting { max_gap: None, ..asked }, Loosening::MaxGap),
             (Splitting { one_zone: false, ..asked }, Loosening::OneZone),
         ] {
-            if splitting != asked && self.can_meet(&Need { splitting, ..need.clone() })? {
+            if splitting != asked && self.can_meet(&Need { splitting, ..need.clone() }).await? {
                 found.push(change);
             }
         }
         if found.is_empty() {
-            found.extend(self.fewest_parts(need, free)?.map(Loosening::Everything));
+            found.extend(self.fewest_parts(need, free).await?.map(Loosening::Everything));
         }
         if need.work.is_none() {
-            found.extend(self.longest_run(need)?.map(Loosening::Length));
+            found.extend(self.longest_run(need).await?.map(Loosening::Length));
         }
         Ok(found)
     }
 
-    fn fewest_parts(&self, need: &Need, limits: Splitting) -> Result<Option<u32>, OutOfTime> {
+    async fn fewest_parts(
+        &mut self,
+        need: &Need,
+        limits: Splitting,
+    ) -> Result<Option<u32>, Failure> {
         for max_parts in need.splitting.max_parts..=MOST_PARTS {
             let splitting = Splitting { max_parts, ..limits };
-            if self.can_meet(&Need { splitting, ..need.clone() })? {
+            if self.can_meet(&Need { splitting, ..need.clone() }).await? {
                 return Ok(Some(max_parts));
             }
         }
@@ -49,12 +56,12 @@ impl Planner<'_> {
     }
 
     /// Bisects the whole days.
-    fn longest_run(&self, need: &Need) -> Result<Option<TimeDelta>, OutOfTime> {
+    async fn longest_run(&mut self, need: &Need) -> Result<Option<TimeDelta>, Failure> {
         let (mut least, mut most) = (need.splitting.min_part.num_days(), need.length.num_days());
         let mut longest = None;
         while least <= most {
             let length = TimeDelta::days(least.midpoint(most));
-            if self.can_meet(&Need { length, ..need.clone() })? {
+            if self.can_meet(&Need { length, ..need.clone() }).await? {
                 (longest, least) = (Some(length), length.num_days() + 1);
             } else {
                 most = length.num_days() - 1;

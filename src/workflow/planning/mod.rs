@@ -1,0 +1,139 @@
+//! Surveys the market for a run that may be split, and has each part confirmed.
+
+mod looser;
+mod supply;
+
+use std::time::Duration;
+
+use futures_util::future::join_all;
+
+pub use self::looser::Loosening;
+use self::supply::Supply;
+use super::purchase::look::{self, Focus, Sight};
+use super::purchase::store::Store;
+use super::{Event, Job, Market, near_misses, policy, survey};
+use crate::api;
+use crate::domain::limits::LONGEST;
+use crate::domain::names::{Name, Project};
+use crate::domain::need::Need;
+use crate::domain::offer::Offer;
+use crate::domain::planner::{MOST_PARTS, Splitting};
+use crate::domain::policy::Breach;
+use crate::domain::proposal::Charge;
+use crate::domain::survey::Depth;
+
+pub struct Planned {
+    pub market: Market,
+    /// There are none if there is no plan.
+    pub parts: Vec<Offer>,
+    /// Beside a split run, the best that is not split.
+    pub single: Option<Offer>,
+    /// These two say what can be had where there is no plan.
+    pub loosenings: Vec<Loosening>,
+    pub near: Vec<Offer>,
+    /// What the project holds already.
+    pub sight: Sight,
+}
+
+pub enum Failure {
+    Unconfirmed(api::Error),
+    /// The policies forbid the best run, and each other that was tried.
+    Forbidden(Vec<Breach>),
+    OutOfTime {
+        was_rate_limited: bool,
+    },
+}
+
+pub async fn run(
+    job: Job<'_>,
+    store: &Store,
+    name: &Name,
+    need: &Need,
+) -> Result<Planned, Failure> {
+    /// A plan buys nothing, so it need not wait long for a warning.
+    const TIME_TO_LOOK: Duration = Duration::from_secs(10);
+    let (project, focus) = (&store.project, Focus::on(name));
+    let looking = if job.policies.have_budget() { job } else { job.within(TIME_TO_LOOK) };
+    let asked = to_survey(need);
+    let (mut supply, sight) = tokio::join!(
+        Supply::survey(job, project, &asked),
+        look::without_lock(looking, store, &focus)
+    );
+    let charges = policy::held_in(job, &sight);
+    let parts = confirmed_best(job, project, &mut supply, need, &charges).await?;
+    let (mut single, mut loosenings, mut near) = (None, Vec::new(), Vec::new());
+    if parts.len() > 1 {
+        let whole = Need { splitting: Splitting::default(), ..need.clone() };
+        single = supply.best(&whole).await?.and_then(|mut run| run.pop());
+    } else if parts.is_empty() && supply.has_every_answer() {
+        loosenings = self::loosenings(job, project, &mut supply, need).await;
+        if loosenings.is_empty() || need.follows.is_some() || need.work.is_some() {
+            let whole = Need {
+                length: need.length.min(LONGEST),
+                splitting: Splitting::default(),
+                ..need.clone()
+            };
+            near = near_misses::find(job, project, &whole).await;
+        }
+    }
+    Ok(Planned { market: supply.finish(), parts, single, loosenings, near, sight })
+}
+
+/// Every stretch at every count takes many calls, which work in one window can do without.
+pub fn to_survey(need: &Need) -> (Need, Depth) {
+    if need.work.is_some() && need.splitting.max_parts == 1 {
+        return (need.clone(), Depth::FirstWindow);
+    }
+    (need.for_any_part(), Depth::EveryStretch)
+}
+
+/// The best run that the policies allow and advice confirms. A stretch that lets one down is
+/// dropped.
+async fn confirmed_best(
+    job: Job<'_>,
+    project: &Project,
+    supply: &mut Supply<'_>,
+    need: &Need,
+    held: &[Charge],
+) -> Result<Vec<Offer>, Failure> {
+    let (policies, mut forbidden) = (job.policies.for_search(), Vec::new());
+    while let Some(parts) = supply.best(need).await? {
+        let breaches = policy::breaches(job, &policies, held, &parts);
+        if !breaches.is_empty() {
+            supply.rule_out(&parts[0]);
+            forbidden.push(breaches);
+            continue;
+        }
+        let answers = join_all(parts.iter().map(|it| survey::is_on_offer(job, project, it))).await;
+        let answers = answers.into_iter().collect::<Result<Vec<_>, _>>();
+        let answers = answers.map_err(Failure::Unconfirmed)?;
+        let gone = Vec::from_iter(parts.iter().zip(answers).filter(|(_, is_there)| !is_there));
+        if gone.is_empty() {
+            if let Some(first) = forbidden.first() {
+                job.report(Event::OffersForbidden { count: forbidden.len(), by: &first[0] });
+            }
+            return Ok(parts);
+        }
+        gone.into_iter().for_each(|(part, _)| supply.rule_out(part));
+    }
+    forbidden.into_iter().next().map_or(Ok(Vec::new()), |best| Err(Failure::Forbidden(best)))
+}
+
+/// These are suggestions, so running out of time only leaves them out.
+async fn loosenings(
+    job: Job<'_>,
+    project: &Project,
+    supply: &mut Supply<'_>,
+    need: &Need,
+) -> Vec<Loosening> {
+    let splitting = Splitting { max_parts: MOST_PARTS, ..Splitting::default() };
+    let loosest = to_survey(&Need { splitting, ..need.clone() });
+    // Shorter parts need stretches that have not been asked for yet.
+    let (asked, depth) = to_survey(need);
+    let found = if depth == Depth::FirstWindow || loosest.0.length < asked.length {
+        Supply::survey(job, project, &loosest).await.loosenings(need).await
+    } else {
+        supply.loosenings(need).await
+    };
+    found.unwrap_or_default()
+}

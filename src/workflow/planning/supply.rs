@@ -1,0 +1,92 @@
+//! The stretches that a plan can use, which are asked about as far as each question needs.
+
+use super::Failure;
+use crate::domain::names::Project;
+use crate::domain::need::Need;
+use crate::domain::offer::Offer;
+use crate::domain::planner::{Contest, OutOfTime, Planner};
+use crate::domain::survey::Depth;
+use crate::domain::time::Time;
+use crate::workflow::survey::Inquiry;
+use crate::workflow::{Job, Market};
+
+pub struct Supply<'a> {
+    job: Job<'a>,
+    inquiry: Inquiry<'a>,
+    depth: Depth,
+    last_start: Time,
+    /// Those that are known to be free, and hold nothing that is ruled out.
+    stretches: Vec<Offer>,
+    ruled_out: Vec<Offer>,
+}
+
+impl<'a> Supply<'a> {
+    /// The need and the depth are those of [`super::to_survey`].
+    pub async fn survey(
+        job: Job<'a>,
+        project: &'a Project,
+        (need, depth): &'a (Need, Depth),
+    ) -> Self {
+        let now = job.now();
+        let reaches =
+            need.alternatives.iter().map(|one| need.reach(&one.hardware, job.catalog, now));
+        let last_start = reaches.map(|reach| reach.end).min().unwrap_or(now);
+        let mut inquiry = Inquiry::start(job, project, need, *depth).await;
+        let stretches = inquiry.stretches();
+        Self { job, inquiry, depth: *depth, last_start, stretches, ruled_out: Vec::new() }
+    }
+
+    /// The parts of the best run, if there is one.
+    pub async fn best(&mut self, need: &Need) -> Result<Option<Vec<Offer>>, Failure> {
+        // Such a survey has chosen a window in each zone, and ranked them as `find` shows them.
+        if self.depth == Depth::FirstWindow {
+            return Ok(self.stretches.first().map(|window| vec![window.clone()]));
+        }
+        let mut contest = Contest::new(need);
+        while self.learn(&mut contest).await? {}
+        self.plan(|planner| planner.best(need))
+    }
+
+    pub async fn can_meet(&mut self, need: &Need) -> Result<bool, Failure> {
+        let mut contest = Contest::new(need);
+        while !self.plan(|planner| planner.can_meet(need))? {
+            if !self.learn(&mut contest).await? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Leaves out each stretch that holds this part.
+    pub fn rule_out(&mut self, part: &Offer) {
+        self.stretches.retain(|stretch| !stretch.holds(part));
+        self.ruled_out.push(part.clone());
+    }
+
+    pub fn has_every_answer(&self) -> bool {
+        self.inquiry.has_every_answer()
+    }
+
+    pub fn finish(self) -> Market {
+        self.inquiry.finish()
+    }
+
+    /// Asks one round of the questions that could decide the contest. False if there was none.
+    async fn learn(&mut self, contest: &mut Contest<'_>) -> Result<bool, Failure> {
+        let doubts = self.inquiry.doubts();
+        if doubts.is_empty() {
+            return Ok(false);
+        }
+        let wanted = self.plan(|planner| contest.narrow(planner, &doubts))?;
+        let has_asked = self.inquiry.ask(wanted).await;
+        self.stretches = self.inquiry.stretches();
+        self.stretches.retain(|stretch| !self.ruled_out.iter().any(|part| stretch.holds(part)));
+        Ok(has_asked)
+    }
+
+    fn plan<T>(&self, work: impl FnOnce(&Planner) -> Result<T, OutOfTime>) -> Result<T, Failure> {
+        let (job, stretches, last_start) = (self.job, &self.stretches, self.last_start);
+        work(&Planner { stretches, last_start, is_out_of_time: &|| job.is_out_of_time() })
+            .map_err(|_| Failure::OutOfTime { was_rate_limited: job.client.throttle.is_limited() })
+    }
+}
