@@ -25,6 +25,8 @@ pub struct Client {
     pub throttle: Throttle,
     /// How many attempts have been made, at all calls together.
     pub attempts: Cell<usize>,
+    /// How many of those have met a rate limit.
+    pub rate_limits: Cell<usize>,
 }
 
 /// What a job may spend on its calls.
@@ -33,6 +35,8 @@ pub struct Allowance {
     pub deadline: Deadline,
     /// The most that [`Client::attempts`] may come to.
     pub attempts: usize,
+    /// [`Client::rate_limits`] when the time began to run.
+    pub rate_limits: usize,
     /// No attempt begins after this. Unlike the deadline, the date moves on while a machine sleeps.
     pub not_after: Time,
 }
@@ -66,6 +70,11 @@ pub struct Attempted<T> {
 impl Client {
     pub fn clock(&self) -> &Clock {
         &self.transport.clock
+    }
+
+    /// True if a rate limit has taken some of this allowance's time.
+    pub fn has_held_back(&self, allowance: Allowance) -> bool {
+        self.rate_limits.get() > allowance.rate_limits
     }
 
     pub async fn send<T: Reply>(&self, call: &Call<T>, allowance: Allowance) -> Result<T, Error> {
@@ -103,13 +112,14 @@ impl Client {
             in_doubt |= is_change && cause.leaves_doubt();
             was_rate_limited |= cause.is_rate_limit();
             if cause.is_rate_limit() {
+                self.rate_limits.update(|met| met + 1);
                 gate = gate.or_else(|| lane.shut_gate());
             }
             let most = if in_doubt || cause.is_rate_limit() { EXTENDED_ATTEMPTS } else { ATTEMPTS };
             let wait = backoff.next().max(asked_wait).unwrap_or_default();
             let time_left = allowance.deadline.time_left(self.clock());
             let is_cut_short = matches!(cause, Cause::TimedOut | Cause::Network(Failure::Lost(_)));
-            if is_cut_short && time_left.is_zero() && lane.is_limited() {
+            if is_cut_short && time_left.is_zero() && self.has_held_back(allowance) {
                 break Err(Error { cause: Cause::HeldBack, attempts });
             } else if !cause.is_transient() || attempts >= most || wait >= time_left {
                 break Err(Error { cause, attempts });

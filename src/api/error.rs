@@ -31,7 +31,7 @@ pub enum Cause {
     Auth(#[from] auth::Error),
     #[error("time ran out")]
     TimedOut,
-    #[error("time ran out while Google's rate limit held the calls back")]
+    #[error("time ran out, after Google's rate limit had held calls back")]
     HeldBack,
     #[error("not asked, as the calls that were allowed had been made")]
     OutOfCalls,

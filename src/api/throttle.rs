@@ -38,11 +38,6 @@ impl Throttle {
         self.lanes.borrow_mut().entry(name).or_default().clone()
     }
 
-    /// True if any region has met its limit lately.
-    pub fn is_limited(&self) -> bool {
-        self.lanes.borrow().values().any(|lane| lane.is_limited())
-    }
-
     /// This is held for one attempt, so a region that waits takes nothing from the others.
     pub async fn turn(&self) -> SemaphorePermit<'_> {
         self.turns.acquire().await.expect("the semaphore is never closed")
@@ -70,11 +65,6 @@ impl Lane {
     /// Gives nothing if another call has shut it already.
     pub fn shut_gate(&self) -> Option<MutexGuard<'_, ()>> {
         self.gate.try_lock().ok()
-    }
-
-    /// True from a rate limit until the lane has its whole width again.
-    pub fn is_limited(&self) -> bool {
-        self.width.get() < IN_A_REGION || self.gate.try_lock().is_err()
     }
 
     pub async fn pass_gate(&self) {

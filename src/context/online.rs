@@ -82,6 +82,7 @@ impl Online {
             longest_pause,
             throttle: Throttle::default(),
             attempts: 0.into(),
+            rate_limits: 0.into(),
         }))
     }
 }

@@ -52,8 +52,11 @@ pub struct Breach {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Remedy {
     Price(Unpriced),
-    /// The start of the month after the one that has no room.
-    StartAfter(Time),
+    /// The month between these times has no room.
+    AnotherMonth {
+        start: Time,
+        end: Time,
+    },
 }
 
 impl Policies {
@@ -172,7 +175,8 @@ impl Policy {
             Some(match (cost_in(first_day, charges), cost_in(first_day, held)) {
                 (Ok(new), Ok(old)) if [new, old].into_iter().sum::<Usd>() <= budget => return None,
                 (Ok(new), Ok(old)) => Breach {
-                    remedy: month_from(first_day).map(|month| Remedy::StartAfter(month.end)),
+                    remedy: month_from(first_day)
+                        .map(|Window { start, end }| Remedy::AnotherMonth { start, end }),
                     ..breach(&format!("in {month} this adds about {new} to the {old} held"))
                 },
                 (Err((_, unpriced)), _) => breach(&unknown_cost(unpriced)).mended_by(unpriced),

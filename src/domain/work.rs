@@ -41,7 +41,7 @@ impl Work {
 impl Waste {
     /// As a share of the work, unless it is tolerated.
     pub fn share(self) -> Option<f64> {
-        (self.0 > 0).then(|| self.0 as f64 * ROUNDING)
+        (self.0 > 0).then_some(self.0 as f64 * ROUNDING)
     }
 }
 

@@ -10,7 +10,7 @@ use crate::api;
 use crate::domain::catalog::Catalog;
 use crate::domain::policy::{Breach, Remedy};
 use crate::domain::problems::{Field, Problems, Spelling, counted, listed};
-use crate::domain::time::rfc3339;
+use crate::domain::time::{Time, rfc3339};
 use crate::suggestion::Invocation;
 use crate::ui::Ui;
 use crate::workflow::change::PendingChange;
@@ -145,12 +145,14 @@ impl Error {
 
     /// The same for what a search has found, which is only the first that fits.
     pub fn forbidden_so_soon(what: &str, breaches: &[Breach]) -> Self {
-        let later = breaches.iter().filter_map(|breach| match breach.remedy {
-            Some(Remedy::StartAfter(time)) => Some(rfc3339(time)),
+        let full = BTreeSet::from_iter(breaches.iter().filter_map(|breach| match breach.remedy {
+            Some(Remedy::AnotherMonth { start, end }) => Some((start, end)),
             _ => None,
-        });
+        }));
+        let is_full = |time: &Time| full.iter().any(|(start, _)| start == time);
+        let later = full.iter().map(|(_, end)| *end).find(|end| !is_full(end)).map(rfc3339);
         let hint = |time| format!("a later one may fit the budget: add --start-after={time}");
-        Self::forbidden(what, breaches).hints(later.min().map(hint))
+        Self::forbidden(what, breaches).hints(later.map(hint))
     }
 
     pub fn unreachable(zones: impl IntoIterator<Item = impl std::fmt::Display>) -> Self {

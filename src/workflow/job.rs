@@ -25,9 +25,7 @@ pub struct Job<'a> {
     policy_source: &'a PolicySource,
     progress: &'a dyn Progress,
     timeout: Duration,
-    deadline: Deadline,
-    attempts: usize,
-    not_after: Time,
+    allowance: Allowance,
 }
 
 impl<'a> Job<'a> {
@@ -46,38 +44,47 @@ impl<'a> Job<'a> {
             policy_source,
             progress,
             timeout,
-            deadline: Deadline::after(timeout, client.clock()),
-            attempts: usize::MAX,
-            not_after: Time::MAX_UTC,
+            allowance: Allowance {
+                deadline: Deadline::after(timeout, client.clock()),
+                attempts: usize::MAX,
+                rate_limits: client.rate_limits.get(),
+                not_after: Time::MAX_UTC,
+            },
         }
     }
 
     /// With the whole timeout ahead of it. Time at a prompt, or between two looks, does not count.
-    pub fn restarted(self) -> Self {
-        Self { deadline: Deadline::after(self.timeout, self.client.clock()), ..self }
+    pub fn restarted(mut self) -> Self {
+        self.allowance.deadline = Deadline::after(self.timeout, self.client.clock());
+        self.allowance.rate_limits = self.client.rate_limits.get();
+        self
     }
 
     /// With at most `length` left.
-    pub fn within(self, length: Duration) -> Self {
-        Self { deadline: self.deadline.min(Deadline::after(length, self.client.clock())), ..self }
+    pub fn within(mut self, length: Duration) -> Self {
+        let deadline = Deadline::after(length, self.client.clock());
+        self.allowance.deadline = self.allowance.deadline.min(deadline);
+        self
     }
 
     /// With no attempt at a call after this date and time.
-    pub fn until(self, not_after: Time) -> Self {
-        Self { not_after, ..self }
+    pub fn until(mut self, not_after: Time) -> Self {
+        self.allowance.not_after = not_after;
+        self
     }
 
     /// With at most this many more attempts at calls.
-    pub fn with_calls(self, most: usize) -> Self {
-        Self { attempts: self.client.attempts.get().saturating_add(most), ..self }
+    pub fn with_calls(mut self, most: usize) -> Self {
+        self.allowance.attempts = self.client.attempts.get().saturating_add(most);
+        self
     }
 
-    fn allowance(self) -> Allowance {
-        Allowance { deadline: self.deadline, attempts: self.attempts, not_after: self.not_after }
+    pub fn was_rate_limited(self) -> bool {
+        self.client.has_held_back(self.allowance)
     }
 
     pub fn is_out_of_time(self) -> bool {
-        self.deadline.time_left(self.client.clock()).is_zero()
+        self.allowance.deadline.time_left(self.client.clock()).is_zero()
     }
 
     pub fn now(self) -> Time {
@@ -94,11 +101,11 @@ impl<'a> Job<'a> {
     }
 
     pub async fn send<T: Reply>(self, call: &Call<T>) -> Result<T, api::Error> {
-        self.client.send(call, self.allowance()).await
+        self.client.send(call, self.allowance).await
     }
 
     pub async fn send_change<T: Reply>(self, call: &Call<T>) -> Attempted<T> {
-        self.client.send_change(call, self.allowance()).await
+        self.client.send_change(call, self.allowance).await
     }
 
     /// Only the API's own 404 means that there is none.
@@ -115,7 +122,7 @@ impl<'a> Job<'a> {
 
     /// Reads pages until the last, or until there are `enough` items.
     pub async fn list(self, call: Call<Page>, enough: usize) -> Result<Listing, api::Error> {
-        self.client.list(call, enough, self.allowance()).await
+        self.client.list(call, enough, self.allowance).await
     }
 
     /// Sleeps between two polls, leaving time for a last one. False once there is none.
@@ -123,7 +130,7 @@ impl<'a> Job<'a> {
         const LAST_POLL: Duration = Duration::from_millis(500);
         let clock = self.client.clock();
         let (left, length) =
-            (self.deadline.time_left(clock), length.min(self.client.longest_pause));
+            (self.allowance.deadline.time_left(clock), length.min(self.client.longest_pause));
         let has_time = left > LAST_POLL * 2;
         clock.sleep(if has_time { length.min(left - LAST_POLL) } else { left }).await;
         has_time

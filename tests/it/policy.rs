@@ -141,6 +141,12 @@ fn a_budget_counts_what_is_held_month_by_month() {
 }
 
 #[test]
+fn the_later_start_that_is_suggested_passes_over_each_month_that_is_known_to_be_full() {
+    let run = refused(&Lab::new(MARKET), "monthly_budget: 10000", FIND);
+    run.says("in 2027-01").says("in 2027-02").says("--start-after=2027-03-01T00:00:00Z");
+}
+
+#[test]
 fn a_budget_that_cannot_be_counted_stops_a_purchase_and_not_a_search() {
     for trouble in ["denied: [futureReservations.list]", "unreachable: [us-west1-a]"] {
         let (lab, budget) = (Lab::new(&format!("{MARKET}\n{trouble}")), "monthly_budget: 1e9");

@@ -67,6 +67,10 @@ fn a_search_says_when_a_rate_limit_took_its_time() {
         let search = "--tpu-version=V6E,V5P --chip-count=64 --regions=us-east5 --timeout=20";
         lab.run(&format!("{line} {search}")).exits(1).says("rate limit");
     }
+    // The limit has lifted long before the time runs out.
+    let lifted = "{attempts: [1, 2], status: 403, reason: rateLimitExceeded}, {delay: 7s}";
+    let plan = "plan t --gpu=h200 --gpu-hours=40000 --max-parts=8 --timeout=20";
+    Lab::with_faults(lifted).run(plan).exits(1).says("rate limit had held calls back");
     let slow = Lab::with_faults("{location: us-east5, delay: 30s}");
     let plan = "plan t --tpu-version=V6E --chip-count=64 --duration=7d --timeout=20";
     slow.run(plan).never_shows("rate limit");

@@ -36,7 +36,7 @@ pub fn in_rows(offers: &[&Offer], need: &Need) -> Vec<String> {
             format!("{rows} are billed for {} more than the work", range.join(" to "))
         }
     };
-    wrap("", &format!("{facts}; nothing there fits it more closely."))
+    wrap("", &format!("{facts}; no window there fits it better."))
 }
 
 /// Rounded up, so that a share past what is tolerated never reads as that very share.

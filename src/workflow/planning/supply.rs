@@ -87,6 +87,6 @@ impl<'a> Supply<'a> {
     fn plan<T>(&self, work: impl FnOnce(&Planner) -> Result<T, OutOfTime>) -> Result<T, Failure> {
         let (job, stretches, last_start) = (self.job, &self.stretches, self.last_start);
         work(&Planner { stretches, last_start, is_out_of_time: &|| job.is_out_of_time() })
-            .map_err(|_| Failure::OutOfTime { was_rate_limited: job.client.throttle.is_limited() })
+            .map_err(|_| Failure::OutOfTime { was_rate_limited: job.was_rate_limited() })
     }
 }
