@@ -107,12 +107,12 @@ fn set(policy: &mut Policy, key: &str, value: &Value, catalog: &Catalog) -> Resu
             policy.lock = Some(lock);
         }
         "hardware" => {
-            for (model, entry) in map(value)? {
-                let model = text(model)?.to_lowercase();
-                let price =
-                    price(&model, entry, catalog).map_err(|why| format!("{model}: {why}"))?;
-                let earlier = policy.prices.insert(model.clone(), price);
-                earlier.map_or(Ok(()), |_| Err(format!("{model} is here twice")))?;
+            for (name, entry) in map(value)? {
+                let name = text(name)?.to_lowercase();
+                let priced = price_key(&name, catalog).and_then(|key| Ok((key, price(entry)?)));
+                let (key, price) = priced.map_err(|why| format!("{name}: {why}"))?;
+                let earlier = policy.prices.insert(key.into(), price);
+                earlier.map_or(Ok(()), |_| Err(format!("{key} is here twice")))?;
             }
         }
         _ => {
@@ -139,18 +139,26 @@ fn regions(texts: &[String]) -> Result<Scope, String> {
 }
 
 /// Requests outside calendar mode may have any type of machine or GPU, so only a near miss is refused.
-fn price(model: &str, entry: &Value, catalog: &Catalog) -> Result<Usd, String> {
-    let known = nearest(model, catalog.offerings().map(|offering| &*offering.model));
-    let machine_type = model.parse::<MachineType>().ok().filter(|_| model.contains('-'));
-    let is_other_machine = machine_type
-        .is_some_and(|it| catalog.gpus_in(&it).is_some() || strsim::osa_distance(model, known) > 2);
-    let name = model.strip_prefix("templates/").or(model.strip_prefix("requests/"));
-    let is_by_name = name.is_some_and(|name| name.parse::<Name>().is_ok());
-    if !known.eq_ignore_ascii_case(model) && !is_other_machine && !is_by_name {
-        return Err(format!(
-            "give a machine type or a TPU version (nearest: {known}), a type of GPU, templates/NAME or requests/NAME"
-        ));
+fn price_key<'a>(name: &'a str, catalog: &Catalog) -> Result<&'a str, String> {
+    match name.split_once('/') {
+        Some(("types", exact)) if !exact.is_empty() => return Ok(exact),
+        Some(("templates" | "requests", own)) => return own.parse::<Name>().map(|_| name),
+        _ => {}
     }
+    let known = nearest(name, catalog.offerings().map(|offering| &*offering.model));
+    let machine_type = name.parse::<MachineType>().ok().filter(|_| name.contains('-'));
+    let is_other_type = machine_type
+        .is_some_and(|it| catalog.gpus_in(&it).is_some() || strsim::osa_distance(name, known) > 2);
+    if known.eq_ignore_ascii_case(name) || is_other_type {
+        return Ok(name);
+    }
+    Err(format!(
+        "give a machine type or a TPU version (nearest: {known}); \
+         if this is no slip, write types/{name}"
+    ))
+}
+
+fn price(entry: &Value) -> Result<Usd, String> {
     match entry.get("hourly_price").filter(|_| map(entry).is_ok_and(|keys| keys.len() == 1)) {
         Some(price) => text(price)?.parse(),
         None => Err("write {hourly_price: USD}, and no other key".into()),
@@ -242,6 +250,14 @@ mod tests {
         for text in ["", "max_cost: 5", "version: 2"] {
             assert!(rules(text).unwrap_err().contains("version"));
         }
+    }
+
+    #[test]
+    fn a_type_that_looks_like_a_slip_can_be_priced() {
+        let priced = |key| rules(&format!("version: 1\nhardware: {{{key}: {{hourly_price: 9}}}}"));
+        assert!(priced("c4d-standard-192").unwrap_err().contains("write types/c4d-standard-192"));
+        let expected = ("hardware", "c4d-standard-192 at $9.00".into());
+        assert_eq!(priced("types/c4d-standard-192").unwrap(), [expected]);
     }
 
     #[test]
