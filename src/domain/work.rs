@@ -48,7 +48,9 @@ impl Waste {
 impl Need {
     /// Rounding to the hour and to a day bills some hours that the work does not take.
     pub fn waste(&self, way: &Alternative, length: TimeDelta) -> Waste {
-        let Some(work) = self.work else { return Waste::default() };
+        let Some(work) = self.work.filter(|_| !self.accepts_any_waste) else {
+            return Waste::default();
+        };
         let tolerated = if self.prefer == Some(Prefer::Cheapest) { 0.01 } else { 0.1 };
         let share = way.pace() * length.as_seconds_f64() / 3600.0 / work.hours - 1.0;
         Waste(if share > tolerated + ROUNDING { (share / ROUNDING).round() as u64 } else { 0 })

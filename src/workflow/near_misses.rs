@@ -50,7 +50,7 @@ pub async fn find(job: Job<'_>, project: &Project, need: &Need) -> Vec<Offer> {
 /// The window that does the most work in time, and the one that does all of it soonest. These are
 /// given as the best there is, so each is left out unless every place has answered.
 async fn of_work(job: Job<'_>, project: &Project, need: &Need) -> Vec<Offer> {
-    let mut any_date = Need { prefer: None, ..need.clone() };
+    let mut any_date = Need { prefer: None, accepts_any_waste: true, ..need.clone() };
     (any_date.bounds.start.to, any_date.bounds.end_before) = (None, None);
     let (most, later) =
         tokio::join!(most_work(job, project, need), survey::run(job, project, &any_date));

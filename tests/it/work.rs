@@ -127,6 +127,17 @@ fn no_command_pays_for_idle_hours_while_anything_fits_the_work() {
 }
 
 #[test]
+fn the_earliest_date_in_a_hint_is_one_that_a_search_accepts_however_much_is_idle() {
+    let lab = Lab::new(
+        "inventory: [{zone: us-east5-a, hardware: V5P, count: 1024, from: +5d, until: +6d},
+                     {zone: us-east5-a, hardware: V5P, count: 512, from: +20d}]",
+    );
+    let by = |deadline| lab.run(&format!("find {TPU_WORK} --end-before={deadline}"));
+    by("+4d").exits(3).says("all of it is 2027-01-07 00:00 UTC, with 1024x V5P");
+    by("2027-01-07T00:00:00Z").exits(0);
+}
+
+#[test]
 fn the_cheapest_is_the_least_cost_in_the_table() {
     let lab = Lab::new(
         "inventory: [{zone: us-east4-b, hardware: a3-ultragpu-8g, count: 80, from: +6d},

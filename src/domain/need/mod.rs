@@ -38,6 +38,8 @@ pub struct Need {
     pub allowed: Allowed,
     /// Earliest, where none is stated.
     pub prefer: Option<Prefer>,
+    /// The window that finishes first will do, however much of it is idle.
+    pub accepts_any_waste: bool,
     /// The start must leave a day in which to cancel.
     pub cancellable: bool,
     /// Time to leave before the purchase, for a plan to be reviewed.
