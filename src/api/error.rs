@@ -46,7 +46,7 @@ impl Cause {
         }
     }
 
-    pub fn is_rate_limit(&self) -> bool {
+    pub(super) fn is_rate_limit(&self) -> bool {
         let says_so = matches!(self, Self::Google(refusal) if refusal.ground == Ground::RateLimit);
         says_so || self.status() == Some(429)
     }

@@ -19,6 +19,11 @@ pub struct Offer {
     pub hourly_price: Option<Quote>,
 }
 
+/// It is unknown if the price of any is.
+pub fn total_cost<'a>(offers: impl IntoIterator<Item = &'a Offer>) -> Option<Usd> {
+    offers.into_iter().map(|offer| Some(offer.cost()?.amount)).sum()
+}
+
 impl Offer {
     pub fn cost(&self) -> Option<Quote> {
         self.hourly_price.as_ref()?.times(self.hardware.count(), self.window.length())

@@ -36,8 +36,7 @@ pub struct Charge {
 
 impl Proposal {
     pub fn of_sharing(projects: &[Project]) -> Self {
-        let shared_with = projects.iter().map(|project| SharedProject::named(project.to_string()));
-        Self { shared_with: shared_with.collect(), ..Self::default() }
+        Self { shared_with: SharedProject::each_of(projects), ..Self::default() }
     }
 
     /// The purchase of what is `missing` among `all` the windows of a booking.

@@ -90,7 +90,7 @@ impl RequestOptions {
 
     /// The same, as a request that exists has them.
     pub fn shared_with(&self) -> Vec<SharedProject> {
-        self.shared_projects().iter().map(|it| SharedProject::named(it.to_string())).collect()
+        SharedProject::each_of(self.shared_projects())
     }
 }
 

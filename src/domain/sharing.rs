@@ -13,6 +13,10 @@ impl SharedProject {
         Self([name.clone(), name])
     }
 
+    pub fn each_of(projects: &[Project]) -> Vec<Self> {
+        projects.iter().map(|project| Self::named(project.to_string())).collect()
+    }
+
     pub fn is(&self, project: &str) -> bool {
         self.0.iter().any(|name| name == project)
     }

@@ -1,15 +1,15 @@
 //! Says how much is wasted, where no window fits an amount of work closely.
 
-use crate::domain::money::{Usd, thousands};
+use crate::domain::money::thousands;
 use crate::domain::need::Need;
-use crate::domain::offer::Offer;
+use crate::domain::offer::{Offer, total_cost};
 use crate::domain::problems::counted;
 use crate::ui::wrap;
 
 /// For the windows of one booking.
 pub fn in_booking(parts: &[&Offer], need: &Need) -> Option<String> {
     let share = need.waste_in(parts).share()?;
-    let cost: Option<Usd> = parts.iter().map(|part| Some(part.cost()?.amount)).sum();
+    let cost = total_cost(parts.iter().copied());
     let idle = cost.map(|cost| cost.dollars() * share / (1.0 + share));
     let idle = idle.map(|dollars| format!(", or about ${}", thousands(dollars.round() as u64)));
     Some(format!("billed for {} more than the work{}", percent(share), idle.unwrap_or_default()))

@@ -15,7 +15,7 @@ use super::lifecycle::Request;
 use super::limits::{CANCEL_GRACE, CANCEL_GRACE_NOTICE, LONGEST};
 use super::money::{Quote, Usd};
 use super::names::{Name, Region, Zone};
-use super::offer::Offer;
+use super::offer::{Offer, total_cost};
 use super::planner::Splitting;
 use super::rules;
 use super::scope::Scope;
@@ -174,7 +174,7 @@ impl Need {
         if self.prefer != Some(Prefer::Cheapest) {
             return (0, self.waste_in(parts));
         }
-        let cost: Option<Usd> = parts.iter().map(|part| Some(part.cost()?.amount)).sum();
+        let cost = total_cost(parts.iter().copied());
         (cost.map_or(u64::MAX, Usd::whole_dollars), Waste::default())
     }
 

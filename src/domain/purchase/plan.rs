@@ -12,7 +12,7 @@ use crate::domain::limits::{CANCEL_GRACE_NOTICE, RESERVATION_NAME_LENGTH};
 use crate::domain::money::{Quote, Usd};
 use crate::domain::names::{self, Id, Name, Project};
 use crate::domain::need::{MARGIN, Need};
-use crate::domain::offer::Offer;
+use crate::domain::offer::{Offer, total_cost};
 use crate::domain::problems::{Field, Problems, Rule};
 use crate::domain::request::{Checked, Destination, Draft, RequestOptions};
 use crate::domain::time::Time;
@@ -88,8 +88,8 @@ pub fn buying_order(mut parts: Vec<Part>, now: Time) -> Vec<Part> {
 
 /// It is unknown if the price of any part is.
 pub fn total(parts: &[Part]) -> Option<Quote> {
-    let amount: Option<Usd> = parts.iter().map(|part| Some(part.offer.cost()?.amount)).sum();
-    Some(Quote { amount: amount?, ..parts.first()?.offer.cost()? })
+    let amount = total_cost(parts.iter().map(|part| &part.offer))?;
+    Some(Quote { amount, ..parts.first()?.offer.cost()? })
 }
 
 impl Plan {
