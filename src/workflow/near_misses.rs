@@ -14,7 +14,7 @@ use crate::domain::names::Project;
 use crate::domain::need::{Alternative, Need};
 use crate::domain::offer::Offer;
 use crate::domain::scope::Scope;
-use crate::domain::survey::{Depth, Doubt};
+use crate::domain::survey::{Depth, Prospect};
 use crate::domain::time::Window;
 use crate::domain::{rules, work};
 
@@ -64,7 +64,7 @@ async fn most_work(job: Job<'_>, project: &Project, need: &Need) -> Option<Offer
     loop {
         let most = work::most(&inquiry.stretches(), need);
         let done = most.as_ref().map_or(0.0, |most| work::done_in(most, need));
-        let could_do_more = |Doubt { stretch, counts }: &Doubt| {
+        let could_do_more = |Prospect { stretch, counts }: &Prospect| {
             let does_more = |count: &u32| {
                 let at_best =
                     Offer { hardware: stretch.hardware.with_count(*count), ..stretch.clone() };
@@ -72,7 +72,7 @@ async fn most_work(job: Job<'_>, project: &Project, need: &Need) -> Option<Offer
             };
             counts.iter().copied().filter(does_more).collect()
         };
-        let wanted = inquiry.doubts().into_iter().map(could_do_more).collect();
+        let wanted = inquiry.prospects().into_iter().map(could_do_more).collect();
         if !inquiry.ask(wanted).await {
             return most.filter(|_| inquiry.has_every_answer());
         }

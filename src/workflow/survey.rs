@@ -10,7 +10,7 @@ use crate::domain::catalog::Catalog;
 use crate::domain::names::Project;
 use crate::domain::need::Need;
 use crate::domain::offer::Offer;
-use crate::domain::survey::{Depth, Doubt, Probe, Survey};
+use crate::domain::survey::{Depth, Probe, Prospect, Survey};
 use crate::domain::time::Time;
 
 /// The first window in each zone.
@@ -18,7 +18,7 @@ pub async fn run(job: Job<'_>, project: &Project, need: &Need) -> Market {
     to_depth(job, project, need, Depth::FirstWindow).await
 }
 
-/// For a survey that leaves nothing in doubt: a map, or one count of each model.
+/// For a survey that leaves no question waiting: a map, or one count of each model.
 pub async fn to_depth(job: Job<'_>, project: &Project, need: &Need, depth: Depth) -> Market {
     Inquiry::start(job, project, need, depth).await.finish()
 }
@@ -28,7 +28,7 @@ pub struct Inquiry<'a> {
     job: Job<'a>,
     project: &'a Project,
     survey: Survey<'a, api::Error>,
-    waiting: Vec<(Probe, Doubt)>,
+    waiting: Vec<(Probe, Prospect)>,
     answered: usize,
 }
 
@@ -40,22 +40,23 @@ impl<'a> Inquiry<'a> {
         inquiry
     }
 
-    pub fn doubts(&self) -> Vec<&Doubt> {
-        self.waiting.iter().map(|(_, doubt)| doubt).collect()
+    pub fn prospects(&self) -> Vec<&Prospect> {
+        self.waiting.iter().map(|(_, prospect)| prospect).collect()
     }
 
     pub fn stretches(&mut self) -> Vec<Offer> {
         self.survey.stretches()
     }
 
-    /// `wanted` has some counts for each of the [`Self::doubts`]. This asks one question about each
-    /// doubt that has any, and is false if none has.
+    /// `wanted` has some counts for each of the [`Self::prospects`]. This asks one question about each
+    /// prospect that has any, and is false if none has.
     pub async fn ask(&mut self, wanted: Vec<Vec<u32>>) -> bool {
         let mut probes = Vec::new();
-        for ((probe, doubt), counts) in std::mem::take(&mut self.waiting).into_iter().zip(wanted) {
+        for ((probe, prospect), counts) in std::mem::take(&mut self.waiting).into_iter().zip(wanted)
+        {
             match probe.aimed(|count| counts.contains(&count)) {
                 Some(aimed) => probes.push(aimed),
-                None => self.waiting.push((probe, doubt)),
+                None => self.waiting.push((probe, prospect)),
             }
         }
         let has_any = !probes.is_empty();
@@ -86,8 +87,8 @@ impl<'a> Inquiry<'a> {
             let Some((probe, answer)) = asking.next().await else { return };
             self.answered += 1;
             for next in self.record(probe, answer) {
-                match self.survey.doubt(&next) {
-                    Some(doubt) => self.waiting.push((next, doubt)),
+                match self.survey.prospect(&next) {
+                    Some(prospect) => self.waiting.push((next, prospect)),
                     None => probes.push(next),
                 }
             }

@@ -1,14 +1,14 @@
-//! Which counts could still give the best run, while some of the market is in doubt.
+//! Which counts could still give the best run, while some of the market is unknown.
 //!
 //! A count stays in the contest if it would do as well as the best run that is known, were every
-//! doubt to turn out free. Once no doubt bears on those that stay, the best that is known is the
+//! prospect to turn out free. Once no prospect bears on those that stay, the best that is known is the
 //! best there is.
 
 use super::search::{Finish, Search};
 use super::{OutOfTime, Planner, Way};
 use crate::domain::need::Need;
 use crate::domain::offer::Offer;
-use crate::domain::survey::Doubt;
+use crate::domain::survey::Prospect;
 
 pub struct Contest<'a> {
     need: &'a Need,
@@ -16,10 +16,10 @@ pub struct Contest<'a> {
     ways_by_model: Vec<Vec<Way>>,
 }
 
-/// A count, and the places in a list of the doubts that bear on it.
+/// A count, and the places in a list of the prospects that bear on it.
 struct Contender {
     count: u32,
-    doubts: Vec<usize>,
+    prospects: Vec<usize>,
 }
 
 impl<'a> Contest<'a> {
@@ -29,28 +29,28 @@ impl<'a> Contest<'a> {
     }
 
     /// Drops the counts that can no longer win, given what the planner knows to be free. For each
-    /// doubt, it gives the counts that are worth asking about next.
+    /// prospect, it gives the counts that are worth asking about next.
     pub fn narrow(
         &mut self,
         planner: &Planner,
-        doubts: &[&Doubt],
+        prospects: &[&Prospect],
     ) -> Result<Vec<Vec<u32>>, OutOfTime> {
-        let mut wanted = vec![Vec::new(); doubts.len()];
+        let mut wanted = vec![Vec::new(); prospects.len()];
         for ways in &mut self.ways_by_model {
-            for Contender { count, doubts } in narrow(self.need, ways, planner, doubts)? {
-                doubts.iter().for_each(|at| wanted[*at].push(count));
+            for Contender { count, prospects } in narrow(self.need, ways, planner, prospects)? {
+                prospects.iter().for_each(|at| wanted[*at].push(count));
             }
         }
         Ok(wanted)
     }
 }
 
-/// Keeps the ways of one model that could win, and gives those on which a doubt still bears.
+/// Keeps the ways of one model that could win, and gives those on which a prospect still bears.
 fn narrow(
     need: &Need,
     ways: &mut Vec<Way>,
     planner: &Planner,
-    doubts: &[&Doubt],
+    prospects: &[&Prospect],
 ) -> Result<Vec<Contender>, OutOfTime> {
     let best = planner.best_way(need, ways)?.map(|(way, finish)| (way.waste, way.count(), finish));
     let (mut contenders, mut for_zones) = (Vec::new(), None);
@@ -60,35 +60,36 @@ fn narrow(
         }
         // A way that wastes less wins however late it ends.
         let rival = best.filter(|(waste, ..)| *waste == way.waste).map(|(.., finish)| finish);
-        let (count, mut open) = (way.count(), bearing_on(&way, rival, doubts));
+        let (count, mut open) = (way.count(), bearing_on(&way, rival, prospects));
         if best.is_some_and(|(_, best, _)| best == count) {
-            for_zones = Some(Contender { count, doubts: open.clone() });
+            for_zones = Some(Contender { count, prospects: open.clone() });
         }
         // Time that is free in one zone can only save a change of zone by being free in another.
         let known = Vec::from_iter(planner.stretches.iter().filter(|it| way.fits_in(it)));
-        let is_new = |doubt: &Offer| !known.iter().any(|it| it.window.covers(doubt.window));
-        open.retain(|at| need.splitting.one_zone || is_new(&doubts[*at].stretch));
+        let is_new = |prospect: &Offer| !known.iter().any(|it| it.window.covers(prospect.window));
+        open.retain(|at| need.splitting.one_zone || is_new(&prospects[*at].stretch));
 
         // Nor is a stretch of use unless the other parts could make up the rest.
-        let hoped = open.iter().map(|at| &doubts[*at].stretch);
+        let hoped = open.iter().map(|at| &prospects[*at].stretch);
         let longest = known.iter().copied().chain(hoped).map(|it| it.window.length()).max();
         let rest = longest.unwrap_or_default() * (need.splitting.max_parts as i32 - 1);
-        open.retain(|at| doubts[*at].stretch.window.length() + rest >= way.length);
+        open.retain(|at| prospects[*at].stretch.window.length() + rest >= way.length);
 
-        let at_best = Search::new(planner, need, &way, open.iter().map(|at| &doubts[*at].stretch));
+        let at_best =
+            Search::new(planner, need, &way, open.iter().map(|at| &prospects[*at].stretch));
         if at_best.first_finish(rival)?.is_some() {
             ways.push(way);
-            contenders.extend((!open.is_empty()).then_some(Contender { count, doubts: open }));
+            contenders.extend((!open.is_empty()).then_some(Contender { count, prospects: open }));
         }
     }
     // Changes of zone only break a tie, so they are settled last, and only for the winner.
     Ok(if contenders.is_empty() { for_zones.into_iter().collect() } else { contenders })
 }
 
-fn bearing_on(way: &Way, rival: Option<Finish>, doubts: &[&Doubt]) -> Vec<usize> {
-    let bears = |Doubt { stretch, counts }: &Doubt| {
+fn bearing_on(way: &Way, rival: Option<Finish>, prospects: &[&Prospect]) -> Vec<usize> {
+    let bears = |Prospect { stretch, counts }: &Prospect| {
         let is_in_time = rival.is_none_or(|it| stretch.window.start.timestamp_millis() < it.at);
         is_in_time && way.fits_in(stretch) && counts.contains(&way.count())
     };
-    (0..doubts.len()).filter(|at| bears(doubts[*at])).collect()
+    (0..prospects.len()).filter(|at| bears(prospects[*at])).collect()
 }

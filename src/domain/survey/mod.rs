@@ -4,17 +4,17 @@
 //! each further question is for one of those, with all the others denied.
 
 mod area;
-mod doubt;
 mod finish;
 mod probe;
+mod prospect;
 mod stretches;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use self::area::Area;
-pub use self::doubt::Doubt;
 use self::finish::{Finish, Rank, Way};
 pub use self::probe::Probe;
+pub use self::prospect::Prospect;
 use self::stretches::Stretches;
 use super::advice::{Answer, Question, ZoneStatus};
 use super::catalog::Catalog;

@@ -144,16 +144,16 @@ fn contested(supply: &Supply, need: &Need, last_start: Time, seed: u64) -> Vec<O
             let probe = probes.swap_remove(rng.usize(..probes.len()));
             let answer = supply.advise(&survey.question(&probe), rng);
             for next in survey.record(probe, Ok(answer)) {
-                match survey.doubt(&next) {
-                    Some(doubt) => waiting.push((next, doubt)),
+                match survey.prospect(&next) {
+                    Some(prospect) => waiting.push((next, prospect)),
                     None => probes.push(next),
                 }
             }
         }
         let planner =
             Planner { stretches: &survey.stretches(), last_start, is_out_of_time: &|| false };
-        let doubts = Vec::from_iter(waiting.iter().map(|(_, doubt)| doubt));
-        let mut wanted = contest.narrow(&planner, &doubts).unwrap().into_iter();
+        let prospects = Vec::from_iter(waiting.iter().map(|(_, prospect)| prospect));
+        let mut wanted = contest.narrow(&planner, &prospects).unwrap().into_iter();
         waiting.retain(|(probe, _)| {
             let counts = wanted.next().unwrap();
             let aimed = probe.aimed(|count| counts.contains(&count));

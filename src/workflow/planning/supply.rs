@@ -73,11 +73,11 @@ impl<'a> Supply<'a> {
 
     /// Asks one round of the questions that could decide the contest. False if there was none.
     async fn learn(&mut self, contest: &mut Contest<'_>) -> Result<bool, Failure> {
-        let doubts = self.inquiry.doubts();
-        if doubts.is_empty() {
+        let prospects = self.inquiry.prospects();
+        if prospects.is_empty() {
             return Ok(false);
         }
-        let wanted = self.plan(|planner| contest.narrow(planner, &doubts))?;
+        let wanted = self.plan(|planner| contest.narrow(planner, &prospects))?;
         let has_asked = self.inquiry.ask(wanted).await;
         self.stretches = self.inquiry.stretches();
         self.stretches.retain(|stretch| !self.ruled_out.iter().any(|part| stretch.holds(part)));

@@ -13,7 +13,7 @@ use crate::domain::offer::Offer;
 use crate::domain::time::Window;
 
 /// What a question that has not been asked could show to be free, at best.
-pub struct Doubt {
+pub struct Prospect {
     /// It has the largest of the counts.
     pub stretch: Offer,
     pub counts: Vec<u32>,
@@ -21,7 +21,7 @@ pub struct Doubt {
 
 impl<E> Survey<'_, E> {
     /// There is none for a question that is to be asked in any case.
-    pub fn doubt(&self, Probe { key, area, .. }: &Probe) -> Option<Doubt> {
+    pub fn prospect(&self, Probe { key, area, .. }: &Probe) -> Option<Prospect> {
         let (Place::Zone(zone), Area::Stretches(area)) = (&key.place, area) else { return None };
         let wanted = &self.need.alternatives[key.alternative];
         if self.depth != Depth::EveryStretch || wanted.sizes.len() == 1 {
@@ -30,7 +30,7 @@ impl<E> Survey<'_, E> {
         let end = self.need.bounds.end_before.map_or(area.extent.end, |it| it.min(area.extent.end));
         let largest = wanted.with_count(*area.sizes.last()?);
         let stretch = largest.offer(zone.clone(), Window { end, ..area.extent });
-        Some(Doubt { stretch, counts: area.sizes.clone() })
+        Some(Prospect { stretch, counts: area.sizes.clone() })
     }
 
     /// What is known to be free so far.
