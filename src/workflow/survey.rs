@@ -48,8 +48,8 @@ impl<'a> Inquiry<'a> {
         self.survey.stretches()
     }
 
-    /// `wanted` has some counts for each of the [`Self::prospects`]. This asks one question about each
-    /// prospect that has any, and is false if none has.
+    /// `wanted` has some counts for each of the [`Self::prospects`]. This asks one question about
+    /// each prospect that has any, and is false if none has.
     pub async fn ask(&mut self, wanted: Vec<Vec<u32>>) -> bool {
         let mut probes = Vec::new();
         for ((probe, prospect), counts) in std::mem::take(&mut self.waiting).into_iter().zip(wanted)

@@ -1,8 +1,8 @@
 //! Which counts could still give the best run, while some of the market is unknown.
 //!
 //! A count stays in the contest if it would do as well as the best run that is known, were every
-//! prospect to turn out free. Once no prospect bears on those that stay, the best that is known is the
-//! best there is.
+//! prospect to turn out free. Once no prospect bears on those that stay, the best that is known
+//! is the best there is.
 
 use super::search::{Finish, Search};
 use super::{OutOfTime, Planner, Way};
