@@ -104,6 +104,7 @@ fn dispatch(
         Kind::Get => world.read(route, now),
         Kind::List => world.list_requests(route, call, now),
         Kind::Regions => world.list_regions(route, call),
+        Kind::Region => Ok(world.show_region(route.project, route.place)),
         Kind::Instances => world.instances(route, call),
         Kind::Operation => world.operation(route),
         Kind::Permissions => Ok(world.granted(&call.body)),

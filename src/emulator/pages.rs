@@ -4,46 +4,47 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use super::requests::Request;
 use super::routes::Route;
 use super::scalars::Checked;
-use super::scenario::Instance;
+use super::scenario::{Instance, Quota};
 use super::wire::{Answer, Call, LINKS, Refusal, Time, region_of};
 use super::world::World;
 
 impl World {
     pub fn list_requests(&self, route: &Route, call: &Call, now: Time) -> Answer {
-        let requests =
-            self.listed(route).filter(|request| request.is_visible(self.scenario.list_lag.0, now));
+        let requests = self.requests.iter().filter(|request| {
+            request.is_in(route.project)
+                && self.is_listed(route, &request.zone)
+                && request.is_visible(self.scenario.list_lag.0, now)
+        });
         let names = [
             "futureReservations",
             "compute#futureReservationsListResponse",
             "compute#futureReservationsAggregatedListResponse",
         ];
-        self.list(route, call, requests, |request| self.show(request, route.project, now), names)
+        let items = requests.map(|request| (&*request.zone, request));
+        self.list(route, call, items, |request| self.show(request, route.project, now), names)
     }
 
-    /// The project's requests in the route's zone, or in every zone that answers.
-    pub fn listed(&self, route: &Route) -> impl Iterator<Item = &Request> {
-        let is_listed = |zone: &str| match route.place {
+    /// A list covers the route's zone, or every zone that answers.
+    pub fn is_listed(&self, route: &Route, zone: &str) -> bool {
+        match route.place {
             "" => self.unreachable().all(|lost| lost != zone),
             place => place == zone,
-        };
-        self.requests
-            .iter()
-            .filter(move |request| request.is_in(route.project) && is_listed(&request.zone))
+        }
     }
 
-    pub fn list<'a>(
+    /// Each of the items comes with its zone.
+    pub fn list<'a, T>(
         &self,
         route: &Route,
         call: &Call,
-        requests: impl Iterator<Item = &'a Request>,
-        show: impl Fn(&Request) -> Value,
+        items: impl Iterator<Item = (&'a str, T)>,
+        show: impl Fn(T) -> Value,
         [collection, zonal_kind, aggregated_kind]: [&str; 3],
     ) -> Answer {
-        let (requests, mut page) = self.page(requests, call)?;
-        let shown = requests.iter().map(|request| (&*request.zone, show(request)));
+        let (items, mut page) = self.page(items, call)?;
+        let shown = items.into_iter().map(|(zone, item)| (zone, show(item)));
         if route.place.is_empty() {
             page["kind"] = aggregated_kind.into();
             return self.aggregate(shown, collection, page, call);
@@ -60,13 +61,26 @@ impl World {
             .chain(self.scenario.pools().map(|pool| &pool.zone));
         let regions: BTreeSet<_> = zones.map(|zone| region_of(zone)).collect();
         let (regions, mut page) = self.page(regions.into_iter(), call)?;
-        let show = |name| {
-            let link = format!("{LINKS}/projects/{}/regions/{name}", route.project);
-            json!({"kind": "compute#region", "name": name, "status": "UP", "selfLink": link})
-        };
+        let show = |name| self.show_region(route.project, name);
         (page["kind"], page["items"]) =
             ("compute#regionList".into(), regions.into_iter().map(show).collect());
         Ok(page)
+    }
+
+    pub fn show_region(&self, project: &str, name: &str) -> Value {
+        let link = format!("{LINKS}/projects/{project}/regions/{name}");
+        let mut region =
+            json!({"kind": "compute#region", "name": name, "status": "UP", "selfLink": link});
+        let applies = |quota: &&Quota| {
+            quota.project.as_deref().is_none_or(|it| it == project)
+                && quota.region.as_deref().is_none_or(|it| it == name)
+        };
+        let show = |Quota { metric, limit, usage, .. }: &Quota| json!({"metric": metric.to_uppercase(), "limit": limit, "usage": usage});
+        let quotas = Vec::from_iter(self.scenario.quotas.iter().filter(applies).map(show));
+        if !quotas.is_empty() {
+            region["quotas"] = quotas.into();
+        }
+        region
     }
 
     /// One VM, or all of them.

@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use chrono::TimeDelta;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-use super::rewrites::project_number;
+use super::reservations::{share_settings, sharing};
 use super::routes::Route;
 use super::rules;
 use super::scalars::Word;
@@ -27,7 +27,7 @@ pub struct Request {
     project: Option<String>,
     pub zone: String,
     id: u64,
-    body: Value,
+    pub body: Value,
     pub span: Range<Time>,
     created: Time,
     submitted: Time,
@@ -38,6 +38,8 @@ pub struct Request {
     allocation: Option<Allocation>,
     /// The fields of its reservation that say who may use that.
     pub sharing: Value,
+    /// The sizes of its reservations, where that is not one of its whole count.
+    delivered_as: Vec<u32>,
 }
 
 impl Request {
@@ -67,6 +69,7 @@ impl Request {
         let (project, zone) = (Some(route.project.into()), route.place.into());
         Ok(Self {
             sharing: sharing(&body),
+            delivered_as: Vec::new(),
             project,
             zone,
             id,
@@ -100,12 +103,8 @@ impl Request {
             }}),
         };
         merge(&mut body, &hardware);
-        if !one.share_with.is_empty() {
-            let projects: Map<_, _> =
-                one.share_with.iter().map(|id| (id.clone(), json!({"projectId": id}))).collect();
-            body["shareSettings"] =
-                json!({"shareType": "SPECIFIC_PROJECTS", "projectMap": projects});
-        }
+        merge(&mut body, &share_settings(&one.share_with));
+        merge(&mut body, &json!({"description": one.description}));
         let created =
             one.created.map_or(origin.min(start) - TimeDelta::days(2), |when| when.from(origin));
         let mut allocation = Some(Allocation {
@@ -120,6 +119,7 @@ impl Request {
         let (zone, pinned) = (one.zone.to_string(), one.state);
         Self {
             sharing: sharing(&body),
+            delivered_as: one.delivered_as.clone(),
             project: one.project.clone(),
             zone,
             id,
@@ -152,19 +152,32 @@ impl Request {
         self.is_named(new.project.as_deref().unwrap_or_default(), zone, new.name())
     }
 
-    /// While its reservation exists.
-    pub fn reservation_name(&self, now: Time) -> Option<&str> {
-        use State::{Fulfilled, PartlyFailed, Procuring, Provisioning};
-        let exists = matches!(self.state(now), Procuring | Provisioning | Fulfilled | PartlyFailed);
-        self.body["reservationName"].as_str().filter(|_| exists && now < self.span.end)
+    /// The name and size of each of its reservations, while they exist.
+    pub fn reservations(&self, now: Time) -> Vec<(String, u32)> {
+        let is_deleted = now >= self.span.end && self.deletes_reservations();
+        if is_deleted { Vec::new() } else { self.made(now) }
     }
 
-    pub fn is_of_tpus(&self) -> bool {
-        self.body["aggregateReservation"].is_object()
+    pub fn deletes_reservations(&self) -> bool {
+        self.body["autoDeleteAutoCreatedReservations"] == true
+    }
+
+    fn made(&self, now: Time) -> Vec<(String, u32)> {
+        use State::{Fulfilled, PartlyFailed, Procuring, Provisioning};
+        let exist = matches!(self.state(now), Procuring | Provisioning | Fulfilled | PartlyFailed);
+        let Some(name) = self.body["reservationName"].as_str().filter(|_| exist) else {
+            return Vec::new();
+        };
+        let numbered = |(count, number): (&u32, u32)| (format!("{name}-{number:04}"), *count);
+        match self.delivered_as[..] {
+            [] => vec![(name.into(), self.count())],
+            [count] => vec![(name.into(), count)],
+            _ => self.delivered_as.iter().zip(1..).map(numbered).collect(),
+        }
     }
 
     /// VMs or chips.
-    pub fn count(&self) -> u32 {
+    fn count(&self) -> u32 {
         let chips = &self.body["aggregateReservation"]["reservedResources"][0]["accelerator"];
         let count = number(&chips["acceleratorCount"])
             .or(number(&self.body["specificSkuProperties"]["totalCount"]));
@@ -197,11 +210,13 @@ impl Request {
         if self.allocation.is_none() && state != State::Drafting {
             shown["status"]["lockTime"] = stamp(self.span.start).into();
         }
-        if let (State::Procuring | State::Provisioning | State::Fulfilled, Some(name)) =
-            (state, self.body["reservationName"].as_str())
-        {
-            shown["status"]["autoCreatedReservations"] =
-                json!([format!("{zone}/reservations/{name}")]);
+        let made = self.made(now);
+        if !made.is_empty() {
+            let links = made.iter().map(|(name, _)| format!("{zone}/reservations/{name}"));
+            shown["status"]["autoCreatedReservations"] = links.collect();
+            let running = self.count() - made.iter().map(|(_, count)| count).sum::<u32>();
+            let usage = (running > 0).then(|| json!({"count": running.to_string()}));
+            merge(&mut shown["status"], &json!({"existingMatchingUsageInfo": usage}));
         }
         shown
     }
@@ -288,16 +303,6 @@ impl Request {
             State::Procuring
         }
     }
-}
-
-/// A reservation lists projects by their numbers.
-fn sharing(request: &Value) -> Value {
-    let Some(projects) = request["shareSettings"]["projectMap"].as_object() else {
-        return json!({});
-    };
-    let projects = projects.iter().map(|(id, project)| (project_number(id), project.clone()));
-    let projects = Map::from_iter(projects);
-    json!({"shareSettings": {"shareType": "SPECIFIC_PROJECTS", "projectMap": projects}})
 }
 
 fn span(body: &Value) -> Answer<Range<Time>> {

@@ -18,6 +18,7 @@ words!(Kind {
     Delete = "delete",
     Operation = "operation",
     Regions = "regions",
+    Region = "region",
     Instances = "instances",
     Reservations = "reservations",
     Reservation = "reservation",
@@ -42,6 +43,7 @@ const PERMISSIONS: &[(Kind, &str)] = &[
     (Kind::Delete, "compute.futureReservations.delete"),
     (Kind::Operation, "compute.zoneOperations.get"),
     (Kind::Regions, "compute.regions.list"),
+    (Kind::Region, "compute.regions.get"),
     (Kind::Instances, "compute.instances.list"),
     (Kind::Reservations, "compute.reservations.list"),
     (Kind::Reservation, "compute.reservations.get"),
@@ -129,6 +131,7 @@ impl<'a> Route<'a> {
                 (verb.parse().ok().filter(|kind| advice.contains(kind))?, *region, "")
             }
             ("GET", ["regions"]) => (Kind::Regions, "", ""),
+            ("GET", ["regions", region]) => (Kind::Region, *region, ""),
             ("GET", ["aggregated", REQUESTS]) => (Kind::List, "", ""),
             ("GET", ["aggregated", "reservations"]) => (Kind::Reservations, "", ""),
             ("GET", ["aggregated", "instances"]) => (Kind::Instances, "", ""),

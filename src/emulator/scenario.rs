@@ -37,6 +37,8 @@ pub struct Scenario {
     pub(super) inventory: Option<Vec<Checked<Stock>>>,
     pub(super) spot: Option<Vec<Checked<Pool>>>,
     pub(super) requests: Vec<Checked<Existing>>,
+    pub(super) reservations: Vec<Checked<Standing>>,
+    pub(super) quotas: Vec<Quota>,
     pub(super) instances: Vec<Checked<Instance>>,
     #[serde(rename = "use")]
     pub(super) usage: Vec<Checked<Usage>>,
@@ -126,6 +128,56 @@ pub struct Existing {
     pub calendar: Option<bool>,
     #[serde(default)]
     pub share_with: Vec<String>,
+    pub description: Option<String>,
+    /// The sizes of its reservations, where that is not one of its whole count. The rest is taken
+    /// to have been running already.
+    #[serde(default)]
+    pub delivered_as: Vec<u32>,
+}
+
+/// A reservation that no request made.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Standing {
+    pub name: Word,
+    pub zone: Word,
+    pub hardware: Word,
+    #[serde(deserialize_with = "scalar")]
+    pub count: u32,
+    /// Every project sees it, where this is left out.
+    pub project: Option<String>,
+    pub until: Option<Moment>,
+    /// False lets any VM that matches use it.
+    pub specific: Option<bool>,
+    #[serde(default)]
+    pub share_with: Vec<String>,
+    pub description: Option<String>,
+    /// How many of each type a VM has.
+    #[serde(default)]
+    pub gpus: BTreeMap<String, u32>,
+    #[serde(default)]
+    pub local_ssds: Vec<Interface>,
+    pub min_cpu_platform: Option<String>,
+    pub placement_policy: Option<Word>,
+    /// The fields that say who may use it, once they have been changed.
+    #[serde(skip)]
+    pub sharing: Option<serde_json::Value>,
+}
+
+words!(Interface { Nvme = "NVME", Scsi = "SCSI" });
+
+/// It holds in every project and region, unless it names one.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Quota {
+    #[serde(deserialize_with = "scalar")]
+    pub metric: String,
+    #[serde(deserialize_with = "scalar")]
+    pub limit: f64,
+    #[serde(default, deserialize_with = "scalar")]
+    pub usage: f64,
+    pub project: Option<String>,
+    pub region: Option<Word>,
 }
 
 #[derive(Deserialize)]
@@ -148,6 +200,8 @@ pub struct Usage {
     /// How many VMs can be used, where that is not all.
     pub assured: Option<u32>,
     pub health: Option<Health>,
+    /// The start of four hours of planned maintenance.
+    pub maintenance: Option<Moment>,
     pub from: Option<Moment>,
     pub until: Option<Moment>,
 }
@@ -214,6 +268,8 @@ impl Default for Scenario {
             inventory: None,
             spot: None,
             requests: Vec::new(),
+            reservations: Vec::new(),
+            quotas: Vec::new(),
             instances: Vec::new(),
             usage: Vec::new(),
             unreachable: Vec::new(),
@@ -258,6 +314,16 @@ impl Entry for Pool {
 }
 
 impl Entry for Existing {
+    fn mistake(&self) -> Option<&'static str> {
+        let delivered: u64 = self.delivered_as.iter().copied().map(u64::from).sum();
+        let is_too_many = delivered > self.count.into();
+        zone_mistake(&self.zone)
+            .or(hardware_mistake(&self.hardware))
+            .or(is_too_many.then_some("`delivered_as` adds up to more than `count`"))
+    }
+}
+
+impl Entry for Standing {
     fn mistake(&self) -> Option<&'static str> {
         zone_mistake(&self.zone).or(hardware_mistake(&self.hardware))
     }
