@@ -6,7 +6,7 @@ use std::path::Path;
 use crate::domain::choice::Prefer;
 use crate::domain::hardware::Hardware;
 use crate::domain::money::{Source, Usd};
-use crate::domain::names::{Id, Project};
+use crate::domain::names::{Id, Name, Project, shared_path};
 use crate::domain::need::{Alternative, Bounds, Need};
 use crate::domain::planner::Splitting;
 use crate::domain::time::{rfc3339, show_duration};
@@ -38,6 +38,12 @@ impl Invocation {
     pub fn on_request(&self, verb: &str, Id { project, zone, name }: &Id) -> Suggestion {
         let command = self.command(&format!("future-reservations {verb} {name}"));
         command.flag("zone", zone).flag("project", project)
+    }
+
+    /// For people in another project, so it has none of this run's flags.
+    pub fn status_of_shared(&self, owner: &Project, reservation: &Name) -> Suggestion {
+        let bare = Self { demo: self.demo, flags: Vec::new() };
+        bare.command(&format!("status {}", shared_path(owner, reservation)))
     }
 
     /// For a command that may spend. It names the project, wherever that came from.
@@ -144,6 +150,10 @@ impl Suggestion {
 
     /// The models, the count and the amount of a need, in the user's terms.
     pub fn need(self, need: &Need) -> Self {
+        self.models(need).count(need).amount(need)
+    }
+
+    fn count(self, need: &Need) -> Self {
         let first = &need.alternatives[0];
         let (flag, each) = match (&first.hardware, &first.accelerators) {
             (Hardware::Tpu { .. }, _) => ("chip-count", 1),
@@ -154,7 +164,7 @@ impl Suggestion {
             .map(|size| each * u64::from(size.copied().unwrap_or_default()));
         let count = if least == most { least.to_string() } else { format!("{least}-{most}") };
         let has_count = need.work.is_none_or(|work| work.has_count);
-        self.models(need).flag_if(flag, has_count.then_some(count)).amount(need)
+        self.flag_if(flag, has_count.then_some(count))
     }
 
     fn amount(self, need: &Need) -> Self {
@@ -178,7 +188,7 @@ impl Suggestion {
     /// All of a need, as `find`, `book` and `plan` take it.
     pub fn search(self, need: &Need) -> Self {
         let what = match &need.follows {
-            Some(name) => self.flag("after", name).amount(need),
+            Some(name) => self.flag("after", name).count(need).amount(need),
             None => self.need(need).places_and_dates(need),
         };
         what.choosing(need)

@@ -268,6 +268,10 @@ impl Call<Resource> {
     pub fn get(collection: Collection, id: &Id) -> Self {
         Self::on(Method::GET, collection, id, &[], None)
     }
+
+    pub fn region(project: &Project, region: &Region) -> Self {
+        Self::new(Method::GET, project, &["regions", region], None)
+    }
 }
 
 impl Call<Page> {

@@ -35,6 +35,7 @@ pub struct Allowance {
     pub deadline: Deadline,
     /// The most that [`Client::attempts`] may come to.
     pub attempts: usize,
+    pub may_retry: bool,
     /// [`Client::rate_limits`] when the time began to run.
     pub rate_limits: usize,
     /// No attempt begins after this. Unlike the deadline, the date moves on while a machine sleeps.
@@ -119,9 +120,10 @@ impl Client {
             let wait = backoff.next().max(asked_wait).unwrap_or_default();
             let time_left = allowance.deadline.time_left(self.clock());
             let is_cut_short = matches!(cause, Cause::TimedOut | Cause::Network(Failure::Lost(_)));
+            let may_retry = allowance.may_retry && cause.is_transient();
             if is_cut_short && time_left.is_zero() && self.has_held_back(allowance) {
                 break Err(Error { cause: Cause::HeldBack, attempts });
-            } else if !cause.is_transient() || attempts >= most || wait >= time_left {
+            } else if !may_retry || attempts >= most || wait >= time_left {
                 break Err(Error { cause, attempts });
             }
             self.transport

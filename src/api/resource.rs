@@ -9,11 +9,12 @@ use super::call::Reply;
 use crate::domain::amendment::Amendment;
 use crate::domain::catalog::Catalog;
 use crate::domain::choice::Choice;
-use crate::domain::hardware::{Accelerator, Hardware};
+use crate::domain::hardware::{Accelerator, Attachments, Hardware, LocalSsd};
 use crate::domain::lifecycle::Request;
-use crate::domain::names::{MachineType, last_segment};
+use crate::domain::names::{Address, MachineType, last_segment};
+use crate::domain::quota::Quota;
 use crate::domain::request::End;
-use crate::domain::reservation::Reservation;
+use crate::domain::reservation::{Maintenance, Reservation, Usage};
 use crate::domain::sharing::SharedProject;
 use crate::domain::time::{Time, Window};
 
@@ -41,12 +42,11 @@ impl Resource {
 
     /// What tells it from every other, under a project's ID and its number alike.
     pub fn identity(&self) -> [String; 3] {
-        let unique = self.id().or(self.text("/selfLink")).unwrap_or_default();
-        [unique, self.zone(), self.name()].map(Into::into)
+        [self.address().unique(), self.zone(), self.name()].map(Into::into)
     }
 
-    pub fn link(&self) -> Option<String> {
-        self.text("/selfLink").map(Into::into)
+    fn address(&self) -> Address {
+        Address { number: self.id().map(Into::into), link: self.text("/selfLink").map(Into::into) }
     }
 
     /// Of a VM.
@@ -54,9 +54,22 @@ impl Resource {
         self.text("/machineType")?.parse().ok()
     }
 
+    /// Of a region.
+    pub fn quotas(&self) -> Vec<Quota> {
+        let quota = |one: &Value| {
+            Some(Quota {
+                metric: one["metric"].as_str()?.into(),
+                limit: one["limit"].as_f64()?,
+                usage: one["usage"].as_f64().unwrap_or_default(),
+            })
+        };
+        self.0["quotas"].as_array().into_iter().flatten().filter_map(quota).collect()
+    }
+
     /// Of a future reservation.
     pub fn request(&self, catalog: &Catalog) -> Request {
         let count = self.number("/specificSkuProperties/totalCount");
+        let properties = &self.0["specificSkuProperties"]["instanceProperties"];
         let created = self.0["status"]["autoCreatedReservations"].as_array().into_iter().flatten();
         let created: Vec<String> =
             created.filter_map(|link| Some(last_segment(link.as_str()?).into())).collect();
@@ -65,13 +78,11 @@ impl Resource {
             zone: self.zone().into(),
             state: self.text("/status/procurementStatus").unwrap_or("UNKNOWN").into(),
             calendar: self.0["reservationMode"] == "CALENDAR",
-            hardware: self.tpus(catalog).or_else(|| {
-                let machine_type =
-                    self.text("/specificSkuProperties/instanceProperties/machineType")?;
-                Some(Hardware::Vm { machine_type: machine_type.parse().ok()?, count: count? })
-            }),
+            address: self.address(),
+            hardware: self.tpus(catalog).or_else(|| machines(properties, count?)),
             count,
-            gpus: self.gpus(),
+            already_matched: self.number("/status/existingMatchingUsageInfo/count").unwrap_or(0),
+            attachments: attachments(properties),
             template: self
                 .text("/specificSkuProperties/sourceInstanceTemplate")
                 .map(|link| last_segment(link).into()),
@@ -92,34 +103,59 @@ impl Resource {
         }
     }
 
-    /// Of a reservation that a request has made.
-    pub fn reservation(&self) -> Reservation {
-        let (vms, chips) = (&self.0["specificReservation"], &self.0["aggregateReservation"]);
-        // The API may leave out a zero, and an empty list.
-        let in_use = if vms.is_object() {
-            vms.get("inUseCount").map_or(Some(0), integer)
-        } else {
-            chips
-                .as_object()
-                .and_then(|chips| chips.get("inUseResources").map_or(Some(0), count_chips))
-        };
+    /// Of a reservation.
+    pub fn reservation(&self, catalog: &Catalog) -> Reservation {
+        let properties = &self.0["specificReservation"]["instanceProperties"];
+        let policies = self.0["resourcePolicies"].as_object().into_iter().flatten();
+        let policies = policies.filter_map(|(_, link)| Some(last_segment(link.as_str()?).into()));
+        let usage = self.usage();
         Reservation {
             name: self.name().into(),
             zone: self.zone().into(),
-            owner: self
-                .text("/selfLink")
-                .and_then(|link| link.split("/projects/").nth(1)?.split('/').next())
-                .map(Into::into),
-            in_use,
-            assured: integer(&vms["assuredCount"]),
+            address: self.address(),
+            state: self.text("/status").unwrap_or("UNKNOWN").into(),
+            description: self.text("/description").unwrap_or_default().into(),
+            created: self.time("/creationTimestamp"),
+            ends: self.time("/deleteAtTime"),
+            hardware: self.tpus(catalog).or_else(|| machines(properties, usage?.count)),
+            attachments: attachments(properties),
+            placement_policies: policies.collect(),
+            is_specific: self.0["specificReservationRequired"] == true,
+            is_dense: self.0["deploymentType"] == "DENSE",
+            calendar: self.0["reservationMode"] == "CALENDAR",
+            usage,
             health: self
                 .text("/resourceStatus/healthInfo/healthStatus")
                 .filter(|status| !status.ends_with("UNSPECIFIED"))
                 .map(Into::into),
+            maintenance: self.maintenance(),
             allows_vertex: self.0["reservationSharingPolicy"]["serviceShareType"] == "ALLOW_ALL",
             is_shared: self.is_shared(),
             shared_with: self.shared_with(),
         }
+    }
+
+    /// The API may leave out a zero, and an empty list.
+    fn usage(&self) -> Option<Usage> {
+        if let Some(vms) = self.0["specificReservation"].as_object() {
+            let figure = |name| vms.get(name).map_or(Some(0), integer);
+            let assured = vms.get("assuredCount").and_then(integer);
+            return Some(Usage::new(figure("count")?, figure("inUseCount")?, assured));
+        }
+        let chips = self.0["aggregateReservation"].as_object()?;
+        let figure = |name| chips.get(name).map_or(Some(0), count_chips);
+        Some(Usage::new(figure("reservedResources")?, figure("inUseResources")?, None))
+    }
+
+    fn maintenance(&self) -> Option<Maintenance> {
+        let group = &self.0["resourceStatus"]["reservationMaintenance"]["upcomingGroupMaintenance"];
+        let (start, status) = (time(&group["windowStartTime"]), &group["maintenanceStatus"]);
+        let is_under_way = status == "ONGOING";
+        (start.is_some() || is_under_way || status == "PENDING").then(|| Maintenance {
+            start,
+            end: time(&group["windowEndTime"]),
+            is_under_way,
+        })
     }
 
     fn is_shared(&self) -> bool {
@@ -168,15 +204,6 @@ impl Resource {
         if holds(&self.0, &wanted) { None } else { Some(false) }
     }
 
-    fn gpus(&self) -> Vec<Accelerator> {
-        let listed = &self.0["specificSkuProperties"]["instanceProperties"]["guestAccelerators"];
-        let gpu = |one: &Value| {
-            let kind = last_segment(one["acceleratorType"].as_str()?).into();
-            Some(Accelerator { kind, count: integer(&one["acceleratorCount"])? })
-        };
-        listed.as_array().into_iter().flatten().filter_map(gpu).collect()
-    }
-
     fn tpus(&self, catalog: &Catalog) -> Option<Hardware> {
         let family = self.text("/aggregateReservation/vmFamily")?;
         Some(Hardware::Tpu {
@@ -204,6 +231,32 @@ impl Resource {
 
     fn time(&self, place: &str) -> Option<Time> {
         time(self.0.pointer(place)?)
+    }
+}
+
+/// `properties` are those of each VM, in a request or in a reservation.
+fn machines(properties: &Value, count: u32) -> Option<Hardware> {
+    Some(Hardware::Vm { machine_type: properties["machineType"].as_str()?.parse().ok()?, count })
+}
+
+fn attachments(properties: &Value) -> Attachments {
+    let each = |list| properties[list].as_array().into_iter().flatten();
+    let gpu = |one: &Value| {
+        let kind = last_segment(one["acceleratorType"].as_str()?).into();
+        Some(Accelerator { kind, count: integer(&one["acceleratorCount"])? })
+    };
+    let local_ssd = |one: &Value| LocalSsd {
+        size_gb: integer(&one["diskSizeGb"]),
+        interface: one["interface"].as_str().and_then(Choice::read),
+    };
+    // The console and gcloud each have a word for no minimum.
+    let is_none =
+        |name: &str| ["", "any cpu platform", "automatic"].contains(&&*name.to_lowercase());
+    let platform = properties["minCpuPlatform"].as_str().filter(|name| !is_none(name));
+    Attachments {
+        accelerators: each("guestAccelerators").filter_map(gpu).collect(),
+        local_ssds: each("localSsds").map(local_ssd).collect(),
+        min_cpu_platform: platform.map(Into::into),
     }
 }
 

@@ -80,8 +80,10 @@ impl Apply {
         }
 
         let again = self.repeat.resolve(&file.again);
-        let buyer = Buyer::new(&store, plan.clone(), again, context.settings.skip_validation);
-        let agree = |missing: &[Part]| consent.agree(&file.name, missing, context);
+        let mut buyer = Buyer::new(&store, plan.clone(), again, context.settings.skip_validation);
+        buyer.has_consent = consent == Consent::Given;
+        let agree =
+            |missing: &[Part], quotas: &_| consent.agree(&file.name, missing, quotas, context);
         let receipt = context.online(async |job| apply::run(job, buyer, agree).await)?;
         match &receipt.setback {
             Some(Setback::NoConsent(missing))

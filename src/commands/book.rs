@@ -21,7 +21,6 @@ use crate::domain::lifecycle::Request;
 use crate::domain::money::Usd;
 use crate::domain::need::Need;
 use crate::domain::purchase::plan::{Part, Plan};
-use crate::domain::rules::Purpose;
 use crate::domain::time::rfc3339;
 use crate::error::Result;
 use crate::workflow::purchase::Receipt;
@@ -77,23 +76,19 @@ impl Book {
         let consent = Consent::new(self.yes, context)?;
         policy::require_readable(context)?;
         let dates = Dates::Deferred { booking: &self.order.name };
-        let (project, mut need, mut order) = self.search.resolve(
-            context,
-            Purpose::Buy,
-            Need::default(),
-            dates,
-            |project, problems| self.order.resolve(project, problems),
-        )?;
-        policy::narrow(&mut need, order.options.shared_projects(), context)?;
+        let (need, mut order) =
+            self.search.resolve_order(&self.order, Need::default(), dates, context)?;
         order.request_id = self.request_id;
         if consent == Consent::Missing && self.waiting.wait_for_capacity.is_some() {
             return Err(Consent::missing());
         }
-        let store = self.lock.for_purchase(&project, &context.settings)?;
+        let store = self.lock.for_purchase(&order.project, &context.settings)?;
 
         let (plan, again) = (Plan::for_need(order.clone(), &need), self.repeat.resolve(&[]));
-        let buyer = Buyer::new(&store, plan, again, context.settings.skip_validation);
-        let choose = |parts: &[Part]| consent.choose(&order.name, parts, &need, context);
+        let mut buyer = Buyer::new(&store, plan, again, context.settings.skip_validation);
+        buyer.has_consent = consent == Consent::Given;
+        let choose =
+            |parts: &[Part], quotas: &_| consent.choose(&order.name, parts, &need, quotas, context);
         let receipt = context.online(async |job| {
             let schedule = self.waiting.schedule(job);
             Search { need: &need, buyer, schedule, consent: &choose }.run(job).await

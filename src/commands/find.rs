@@ -4,8 +4,7 @@ use clap::Args;
 
 use super::Examples;
 use super::flags::lock::Lock;
-use super::flags::policy::narrow;
-use super::flags::search::{Dates, SearchFlags, Waiting};
+use super::flags::search::{SearchFlags, Waiting};
 use super::offers::{self, OfferRow, idle, misses, timeline};
 use super::output::{Output, Rows, footnote};
 use crate::context::Context;
@@ -13,7 +12,6 @@ use crate::domain::money::thousands;
 use crate::domain::names::Project;
 use crate::domain::need::Need;
 use crate::domain::offer::Offer;
-use crate::domain::rules::Purpose;
 use crate::domain::survey::Depth;
 use crate::domain::time::show_roughly;
 use crate::error::Result;
@@ -46,14 +44,7 @@ pub struct Find {
 
 impl Find {
     pub fn run(self, context: &Context) -> Result {
-        let (project, mut need, ()) = self.search.resolve(
-            context,
-            Purpose::Ask,
-            Need::default(),
-            Dates::Checked,
-            |_, _| Some(()),
-        )?;
-        narrow(&mut need, &[], context)?;
+        let (project, need) = self.search.resolve(context)?;
         let output =
             Output::of_rows::<OfferRow>(context, &offers::layouts(&need), &self.rows, None)?;
         if context.settings.dry_run {

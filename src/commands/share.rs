@@ -1,5 +1,7 @@
 //! `share`
 
+use std::collections::BTreeSet;
+
 use clap::{ArgGroup, Args};
 
 use super::Examples;
@@ -11,12 +13,13 @@ use super::reservations::change::Sending;
 use crate::api::Collection;
 use crate::context::Context;
 use crate::domain::lifecycle::Request;
-use crate::domain::names::{Id, Project};
+use crate::domain::names::{Id, Name, Project};
 use crate::domain::problems::{Field, listed};
 use crate::domain::purchase::booking;
 use crate::domain::reservation::{Reservation, ShareChange};
 use crate::domain::rules;
 use crate::error::{Error, Result};
+use crate::ui::wrap;
 use crate::workflow::change::Commitment;
 use crate::workflow::lookup::Found;
 
@@ -91,11 +94,30 @@ impl Share {
             return Err(Error::usage("--request-id is for one change, and the booking has parts")
                 .hint("leave it out, or name one part"));
         }
-        changes.iter().try_for_each(|(request, change)| {
-            let change = (Commitment::Share(change), request);
-            self.sending.commit(change, &Lock::default(), &output, context)
-        })
+        for (request, change) in &changes {
+            let commitment = (Commitment::Share(change), request);
+            self.sending.commit(commitment, &Lock::default(), &output, context)?;
+        }
+        if !add.is_empty() && !context.settings.dry_run {
+            let names = changes.iter().map(|(_, change)| &change.reservation.name).collect();
+            invite(&add, &project, names, context);
+        }
+        Ok(())
     }
+}
+
+/// What to pass on to the people in these projects.
+fn invite(projects: &[Project], owner: &Project, names: BTreeSet<&Name>, context: &Context) {
+    let note = |line: String| context.ui.note(line);
+    note(format!("In {}, this shows how to start VMs on it:", listed(projects)));
+    for name in names {
+        note(format!("  {}", context.settings.invocation.status_of_shared(owner, name)));
+    }
+    let permissions = format!(
+        "Whoever runs it needs compute.reservations.list in {owner}, and \
+         compute.futureReservations.list there to see the window."
+    );
+    wrap("", &permissions).into_iter().for_each(note);
 }
 
 /// Those of the booking or, where none is live, one that makes a reservation of its name.
@@ -129,5 +151,5 @@ fn reservation_of(request: &Id, held: &Request, context: &Context) -> Result<(Id
     let id = Id { name: name.parse().map_err(Error::failed)?, ..request.clone() };
     let missing = format!("{request} has no reservation yet; one appears soon after approval");
     let resource = context.online(async |job| job.get(Collection::Reservations, &id).await)??;
-    Ok((id, resource.ok_or(Error::failed(missing))?.reservation()))
+    Ok((id, resource.ok_or(Error::failed(missing))?.reservation(context.catalog())))
 }

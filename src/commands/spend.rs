@@ -5,7 +5,7 @@ use clap::Args;
 
 use super::Examples;
 use super::flags::lock::Lock;
-use super::flags::projects::{Projects, check_complete, read_fleet};
+use super::flags::projects::{Projects, check_complete, lesser_gap, read_fleet};
 use super::output::{Output, Rows, footnote};
 use super::row::row;
 use crate::context::Context;
@@ -26,10 +26,12 @@ Examples:
   gcap spend
   gcap spend --projects=demo-project,team-vision --format=json
 
-Locked is what can no longer be cancelled. These are estimates, not the bill.
-Months are those of UTC. What was billed counts also after it is deleted.";
+Locked is what can no longer be cancelled, and spent is the part of it that has
+run. These are estimates, not the bill. Months are those of UTC. What was billed
+counts also after it is deleted.";
 
-const COLUMNS: &str = "project, month, lockedUsd.format('${0:,.0f}'):label=LOCKED:align=right, \
+const COLUMNS: &str = "project, month, spentUsd.format('${0:,.0f}'):label=SPENT:align=right, \
+    lockedUsd.format('${0:,.0f}'):label=LOCKED:align=right, \
     cancellableUsd.format('${0:,.0f}'):label=CANCELLABLE:align=right, \
     budgetUsd.format('${0:,.0f}'):label=BUDGET:align=right:optional, \
     budgetLeftUsd.format('${0:,.0f}'):label=LEFT:align=right:optional, \
@@ -50,6 +52,8 @@ row! {
     struct Row<'a> {
         project: &'a Project,
         month: String,
+        /// The part of what is locked that has run already.
+        spent_usd: f64,
         locked_usd: f64,
         cancellable_usd: f64,
         unpriced: &'a [String],
@@ -74,14 +78,16 @@ impl Spend {
         let (unlisted, in_ledgers) = self.unlisted(&fleet, &query, context)?;
         let complete = check_complete(&fleet, &query).and(in_ledgers);
 
-        let all = fleet.requests.iter().map(|(status, _)| status).chain(&unlisted);
+        let all = fleet.requests().chain(&unlisted);
         let billed = Vec::from_iter(all.filter(|status| status.is_billed()));
-        let months = by_month(&billed);
+        let standing = Vec::from_iter(fleet.capacity.iter().filter(|it| it.request().is_none()));
+        let months = by_month(&billed, &standing, context.now());
         output.rows(months.iter().map(|(&(project, first_day), month)| {
             let budget = budget(project, first_day, &billed, context);
             Row {
                 project,
                 month: first_day.format("%Y-%m").to_string(),
+                spent_usd: month.spent.to_cents(),
                 locked_usd: month.locked.to_cents(),
                 cancellable_usd: month.cancellable.to_cents(),
                 unpriced: &month.unpriced,
@@ -90,6 +96,13 @@ impl Spend {
             }
         }))?;
         summarise(&billed, &Vec::from_iter(months.values()), context);
+        if !standing.is_empty() {
+            let names = listed(standing.iter().map(|it| it.name()));
+            context.ui.warn(format!("not counted, as no request made them: {names}"));
+        }
+        if let Some(why) = lesser_gap(&fleet, &query, "compute.reservations.list") {
+            context.ui.note(format!("Reservations that no request made may be billed too: {why}"));
+        }
         complete
     }
 
@@ -101,7 +114,7 @@ impl Spend {
         query: &Query,
         context: &Context,
     ) -> Result<(Vec<Status>, Result)> {
-        let has_answered = |project: &&Project| fleet.failures.iter().all(|(it, _)| it != *project);
+        let has_answered = |project: &&Project| fleet.has_answer_from(project);
         let store = |project| self.lock.store(project, Access::Read, &context.settings);
         let stores =
             query.projects.iter().filter(has_answered).map(store).collect::<Result<Vec<_>>>()?;

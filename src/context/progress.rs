@@ -126,6 +126,7 @@ impl Progress for Reporter<'_> {
                 "{zone} has a reservation named {name}, to which a purchase there would be added; \
                  --reservation-name keeps them apart"
             )),
+            Event::ShortOfQuota(shortage) => ui.warn(shortage.to_string()),
             Event::NotReadAgain(name) => ui.warn(format!(
                 "a last read failed, so {name} was not checked for a second purchase"
             )),

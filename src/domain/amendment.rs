@@ -47,7 +47,7 @@ impl Amendment {
         });
         let gpus = &self.attachments.accelerators;
         if !gpus.is_empty() || self.cleared.contains(&Clearable::Accelerators) {
-            after.gpus.clone_from(gpus);
+            after.attachments.accelerators.clone_from(gpus);
         }
         if self.machine_type.is_some() {
             after.template = None;

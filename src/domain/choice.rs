@@ -80,6 +80,7 @@ choices! {
         Vertex = "vertex",
         Slurm = "slurm",
         Xpk = "xpk",
-        SkyPilot = "skypilot"
+        SkyPilot = "skypilot",
+        Terraform = "terraform"
     }
 }

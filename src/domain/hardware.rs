@@ -79,6 +79,19 @@ pub struct LocalSsd {
     pub interface: Option<Interface>,
 }
 
+impl LocalSsd {
+    pub const USUAL_GB: u32 = 375;
+
+    /// With the API's default.
+    pub fn interface(self) -> Interface {
+        self.interface.unwrap_or(Interface::Scsi)
+    }
+
+    pub fn unusual_size_gb(self) -> Option<u32> {
+        self.size_gb.filter(|size| *size != Self::USUAL_GB)
+    }
+}
+
 /// What a VM has beyond its machine type.
 #[derive(Clone, Debug, Default)]
 pub struct Attachments {

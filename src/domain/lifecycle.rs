@@ -2,10 +2,10 @@
 
 use super::catalog::Catalog;
 use super::choice::{Choice, Deployment, Milestone, Planning};
-use super::hardware::{Accelerator, Hardware};
+use super::hardware::{Attachments, Hardware};
 use super::limits::{CANCEL_GRACE, CANCEL_GRACE_NOTICE, CANCEL_NOTICE};
 use super::money::Quote;
-use super::names::{Id, Project, last_segment};
+use super::names::{Address, Id, Project, last_segment};
 use super::price_list::Unit;
 use super::sharing::SharedProject;
 use super::time::{Time, Window, show_duration};
@@ -16,13 +16,15 @@ use crate::timezone::TimeZone;
 pub struct Request {
     pub name: String,
     pub zone: String,
+    pub address: Address,
     /// The procurement status as it came, since Google adds to the list.
     pub state: String,
     pub calendar: bool,
     pub hardware: Option<Hardware>,
     pub count: Option<u32>,
-    /// Those that are attached to each VM.
-    pub gpus: Vec<Accelerator>,
+    /// The VMs that matched it already, and are not reserved anew.
+    pub already_matched: u32,
+    pub attachments: Attachments,
     /// The name of the instance template that it was made from.
     pub template: Option<String>,
     pub window: Option<Window>,
@@ -157,12 +159,16 @@ impl Request {
 
     pub fn cancel_deadline(&self, now: Time) -> Option<Deadline> {
         let stage = self.stage(now);
-        if stage.is_dead_end() || stage == Stage::Draft {
-            None
-        } else if self.calendar {
-            cancel_deadline(self.window?.start, self.created, now)
+        let is_open = !stage.is_dead_end() && stage != Stage::Draft;
+        self.last_cancel().filter(|deadline| is_open && deadline.at > now)
+    }
+
+    /// The deadline that its dates give, whatever has become of it since.
+    pub fn last_cancel(&self) -> Option<Deadline> {
+        if self.calendar {
+            cancel_deadline(self.window?.start, self.created, Time::MIN_UTC)
         } else {
-            self.locks.filter(|at| *at > now).map(|at| Deadline { at, errs_early: false })
+            self.locks.map(|at| Deadline { at, errs_early: false })
         }
     }
 
@@ -203,8 +209,8 @@ impl Request {
             && !self.calendar
             && catalog.gpus_in(machine_type).is_none()
         {
-            let gpus = self.gpus.iter().map(|gpu| (last_segment(&gpu.kind).into(), gpu.count));
-            unit.items.extend(gpus);
+            let gpus = self.attachments.accelerators.iter();
+            unit.items.extend(gpus.map(|gpu| (last_segment(&gpu.kind).into(), gpu.count)));
         }
         unit
     }
@@ -222,15 +228,6 @@ impl Request {
     /// Outside calendar mode, Google locks a request some time before it procures for it.
     pub fn is_locked(&self, now: Time) -> bool {
         self.locks.map_or(self.reported_stage().has_reached(Milestone::Procuring), |at| at <= now)
-    }
-
-    /// Sorts what needs attention first: live requests by their next deadline, start or end.
-    pub fn urgency(&self, now: Time) -> impl Ord + use<> {
-        let stage = self.stage(now);
-        let edges = self.window.into_iter().flat_map(|window| [window.start, window.end]);
-        let deadline = self.cancel_deadline(now).map(|deadline| deadline.at);
-        let next = edges.chain(deadline).filter(|time| *time > now).min();
-        (!stage.is_live(), stage == Stage::Draft, next.unwrap_or(Time::MAX_UTC))
     }
 
     /// `8x a3-ultragpu-8g in us-east4-b, <window>, PROCURING`, as far as it is known.

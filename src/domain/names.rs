@@ -47,6 +47,25 @@ pub struct Id {
     pub name: Name,
 }
 
+/// How Google points to a resource. No URL is built from this.
+#[derive(Clone, Debug, Default)]
+pub struct Address {
+    /// Its numeric ID.
+    pub number: Option<String>,
+    pub link: Option<String>,
+}
+
+impl Address {
+    /// The same under a project's ID and its number, and unlike that of any other in its zone.
+    pub fn unique(&self) -> &str {
+        self.number.as_deref().or(self.link.as_deref()).unwrap_or_default()
+    }
+
+    pub fn project(&self) -> Option<&str> {
+        self.link.as_ref()?.split("/projects/").nth(1)?.split('/').next()
+    }
+}
+
 impl fmt::Display for Id {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} in {}", self.name, self.zone)
@@ -161,11 +180,20 @@ impl<'a> Reference<'a> {
             [.., "projects", project, "zones", zone, kind, name] if kind == collection => {
                 (Some(project), Some(zone), name)
             }
+            // Only a reservation is ever named without its zone.
+            [.., "projects", project, kind @ "reservations", name] if kind == collection => {
+                (Some(project), None, name)
+            }
             ["zones", zone, kind, name] if kind == collection => (None, Some(zone), name),
             _ => (None, None, text),
         };
         Self { project, zone, name }
     }
+}
+
+/// How other projects name a reservation.
+pub fn shared_path(owner: &Project, name: &Name) -> String {
+    format!("projects/{owner}/reservations/{name}")
 }
 
 pub fn last_segment(link: &str) -> &str {

@@ -114,7 +114,7 @@ impl Checked {
         match &self.resources {
             Resources::Hardware(hardware, attachments) => {
                 request.hardware = Some(hardware.clone());
-                request.gpus.clone_from(&attachments.accelerators);
+                request.attachments.clone_from(attachments);
             }
             Resources::Template { link, count } => {
                 request.template = Some(last_segment(link).into());

@@ -1,17 +1,17 @@
 //! Where a request stands, and what can be done with it, by gcap's reading of Google's rules.
 
-use chrono::TimeDelta;
+use chrono::{DurationRound, TimeDelta};
 
 use super::catalog::Catalog;
 use super::choice::Milestone;
 use super::lifecycle::{
     DELETE_RULE, Deadline, LOCK_RULE, Request, Stage, UPDATE_RULE, cancel_rule,
 };
-use super::money::{Quote, Usd};
+use super::money::Quote;
 use super::names::{Id, Project};
 use super::need::Need;
-use super::reservation::Reservation;
-use super::time::{Time, show_roughly};
+use super::policy::Policies;
+use super::time::Time;
 use crate::timezone::TimeZone;
 
 pub const ERRS_EARLY: &str = "errs early, counted from creation";
@@ -24,11 +24,7 @@ pub struct Status {
     pub state: String,
     pub deadline: Option<Deadline>,
     pub cost: Option<Quote>,
-    /// The last moment to book a window that starts at this one's end.
-    pub follow_on_by: Option<Time>,
     pub hourly_price: Option<Quote>,
-    /// Those that it has made, as far as they could be read.
-    pub reservations: Vec<Reservation>,
     now: Time,
 }
 
@@ -40,13 +36,7 @@ pub struct Action {
 }
 
 impl Status {
-    pub fn new(
-        project: Project,
-        held: Request,
-        reservations: &[Reservation],
-        catalog: &Catalog,
-        now: Time,
-    ) -> Self {
+    pub fn new(project: Project, held: Request, catalog: &Catalog, now: Time) -> Self {
         let hourly_price = held.hourly_price(catalog, now);
         let cost = || hourly_price.as_ref()?.times(held.units(), held.window?.length());
         Self {
@@ -55,12 +45,6 @@ impl Status {
             deadline: held.cancel_deadline(now),
             cost: cost(),
             hourly_price,
-            reservations: reservations
-                .iter()
-                .filter(|one| one.belongs_to(&held, &project))
-                .cloned()
-                .collect(),
-            follow_on_by: follow_on_by(&held, catalog).filter(|by| *by >= now),
             project,
             held,
             now,
@@ -69,43 +53,26 @@ impl Status {
 
     /// Whether the capacity is there now, to be used.
     pub fn is_delivered(&self) -> bool {
-        let has_started = self.held.window.is_some_and(|window| window.start <= self.now);
         self.stage.has_reached(Milestone::Fulfilled)
-            || (has_started && self.stage == Stage::PartlyFailed)
+            || (self.has_started() && self.stage == Stage::PartlyFailed)
     }
 
-    pub fn in_use(&self) -> Option<u32> {
-        self.total(|reservation| reservation.in_use)
+    /// Whether Google has begun to fill its reservations.
+    pub fn is_filling(&self) -> bool {
+        self.stage.has_reached(Milestone::Provisioning) || (self.has_started() && self.is_billed())
     }
 
-    /// Those that are paid for, and that Google cannot supply just now.
-    pub fn unavailable(&self) -> Option<u32> {
-        let usable = self.total(|it| Some(it.assured?.max(it.in_use.unwrap_or_default())))?;
-        Some(self.held.count()?.saturating_sub(usable))
+    pub fn has_started(&self) -> bool {
+        self.held.window.is_some_and(|window| window.start <= self.now)
     }
 
-    pub fn usable(&self) -> Option<u32> {
-        Some(self.held.count()? - self.unavailable().unwrap_or_default())
-    }
-
-    pub fn idle_per_hour(&self) -> Option<Usd> {
-        let idle = self.usable()?.saturating_sub(self.in_use()?);
-        self.hourly_price.as_ref()?.amount.times(idle)
-    }
-
-    /// Unknown until it is delivered, and unless every one of its reservations has been read.
-    fn total(&self, figure: impl Fn(&Reservation) -> Option<u32>) -> Option<u32> {
-        let is_read = !self.reservations.is_empty()
-            && self.reservations.len() == self.held.reservations().count();
-        let counts = self.reservations.iter().map(|reservation| figure(reservation).map(u64::from));
-        counts.sum::<Option<u64>>().filter(|_| is_read && self.is_delivered())?.try_into().ok()
-    }
-
-    /// The worst among its reservations.
-    pub fn health(&self) -> Option<&str> {
-        let known =
-            self.reservations.iter().filter_map(|reservation| reservation.health.as_deref());
-        known.max_by_key(|health| *health != "HEALTHY").filter(|_| self.is_delivered())
+    /// The last moment to book a window that starts at this one's end. It may have passed.
+    pub fn follow_on_by(&self, catalog: &Catalog, policies: &Policies) -> Option<Time> {
+        let hardware = self.held.hardware.as_ref().filter(|_| self.held.calendar)?;
+        let cancellable = policies.readable.iter().any(|policy| policy.cancellable);
+        let notice = Need { cancellable, ..Need::default() }.notice(hardware, catalog);
+        // A search counts from the next whole minute.
+        (self.held.window?.end - notice).duration_trunc(TimeDelta::minutes(1)).ok()
     }
 
     pub fn id(&self) -> Option<Id> {
@@ -127,18 +94,6 @@ impl Status {
         is_undecided
             || self.cancel(&TimeZone::Utc).is_ok()
             || self.held.cancel_deadline(self.now - TimeDelta::hours(1)).is_some()
-    }
-
-    /// `starts in 9d`
-    pub fn next_event(&self) -> Option<String> {
-        let window = self.held.window.filter(|_| self.stage.is_live())?;
-        Some(if self.stage == Stage::Draft {
-            "not submitted".into()
-        } else if window.start > self.now {
-            format!("starts in {}", show_roughly(window.start - self.now))
-        } else {
-            format!("ends in {}", show_roughly(window.end - self.now))
-        })
     }
 
     pub fn actions(&self, zone: &TimeZone) -> [Action; 3] {
@@ -196,10 +151,4 @@ impl Status {
     fn is_declined_outside_calendar_mode(&self) -> bool {
         self.stage == Stage::Declined && !self.held.calendar
     }
-}
-
-fn follow_on_by(held: &Request, catalog: &Catalog) -> Option<Time> {
-    let hardware =
-        held.hardware.as_ref().filter(|_| held.calendar && held.reported_stage().is_live())?;
-    Some(held.window?.end - Need::default().notice(hardware, catalog))
 }

@@ -120,13 +120,22 @@ spot:
 
 requests:
   - {name: eval, zone: us-east5-a, hardware: V6E, count: 64, start: +9d, duration: 7d, created: -5h}
-  - {name: finetune, zone: europe-west1-b, hardware: a3-ultragpu-8g, count: 12, start: -3d, duration: 14d}
+  - {name: finetune, zone: europe-west1-b, hardware: a3-ultragpu-8g, count: 12, start: -3d, duration: 14d, share_with: [team-vision]}
   - {name: pretrain, zone: us-central1-b, hardware: a4-highgpu-8g, count: 32, start: +45d, duration: 30d, share_with: [team-vision]}
   - {name: sweep, zone: us-west1-a, hardware: a3-megagpu-8g, count: 4, start: +20d, duration: 3d, state: CANCELLED}
   - {name: peak, zone: us-central1-a, hardware: n2-standard-32, count: 100, start: +70d, duration: 30d, calendar: false}
 
+reservations:
+  - {name: serving, zone: us-east1-c, hardware: n1-standard-8, count: 4, description: speech models,
+     gpus: {nvidia-tesla-t4: 2}, local_ssds: [NVME], min_cpu_platform: Intel Skylake}
+
 use:
-  - {reservation: finetune, count: 9, health: healthy}
+  - {reservation: finetune, count: 9, health: healthy, maintenance: +6d}
+  - {reservation: serving, count: 1}
+
+quotas:
+  - {region: us-central1, metric: IN_USE_ADDRESSES, limit: 8, usage: 1}
+  - {project: team-vision, region: europe-west1, metric: IN_USE_ADDRESSES, limit: 4, usage: 2}
 
 instances:
   - {name: trainer-1, zone: europe-west1-b, machine_type: a3-ultragpu-8g}

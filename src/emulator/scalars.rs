@@ -122,6 +122,10 @@ impl<T: FromStr<Err: fmt::Display>> Visitor<'_> for Scalar<T> {
         self.visit_str(&number.to_string())
     }
 
+    fn visit_i64<E: de::Error>(self, number: i64) -> Result<T, E> {
+        self.visit_str(&number.to_string())
+    }
+
     fn visit_f64<E: de::Error>(self, number: f64) -> Result<T, E> {
         self.visit_str(&number.to_string())
     }

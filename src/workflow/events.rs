@@ -9,6 +9,7 @@ use crate::domain::lifecycle::Request;
 use crate::domain::names::{Id, Name, Region, Zone};
 use crate::domain::policy::Breach;
 use crate::domain::purchase::holdings::Unsettled;
+use crate::domain::quota::Shortage;
 use crate::domain::time::Time;
 
 pub trait Progress {
@@ -60,6 +61,7 @@ pub enum Event<'a> {
         name: &'a str,
         zone: &'a str,
     },
+    ShortOfQuota(&'a Shortage),
     NotReadAgain(&'a Name),
     BudgetUnread(&'a Unavailable),
     OffersForbidden {

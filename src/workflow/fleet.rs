@@ -6,57 +6,81 @@ use futures_util::future::join_all;
 
 use super::purchase::look::{self, Sight};
 use super::purchase::store::Store;
-use super::{Job, Unavailable};
-use crate::api::{self, Call, Collection, Listing};
+use super::{Job, Unavailable, lookup};
+use crate::api::{self, Call, Collection, Resource};
+use crate::domain::capacity::{self, Capacity};
 use crate::domain::lifecycle::Request;
 use crate::domain::names::{Name, Project, Zone};
 use crate::domain::purchase::booking;
 use crate::domain::purchase::holdings::identity;
-use crate::domain::reservation::Reservation;
 use crate::domain::status::Status;
+use crate::domain::time::Time;
 
 #[derive(Default)]
 pub struct Query {
     pub projects: Vec<Project>,
     pub zone: Option<Zone>,
-    pub name: Option<Name>,
-    /// Whether to read the reservations too, which say what is in use.
-    pub with_use: bool,
+    pub wanted: Wanted,
+}
+
+#[derive(Default)]
+pub enum Wanted {
+    #[default]
+    All,
+    /// A booking, a request or a reservation of this name.
+    Named(Name),
+    /// A reservation alone. Whoever may use it need not be allowed to see the owner's requests.
+    Reservation(Name),
 }
 
 #[derive(Default)]
 pub struct Fleet {
-    /// Each with its link, the most urgent first.
-    pub requests: Vec<(Status, Option<String>)>,
-    pub failures: Vec<(Project, api::Error)>,
-    pub unreachable: Vec<(Project, Vec<String>)>,
-    /// The first reason why reservations could not be read.
-    pub unread_use: Option<api::Error>,
-    /// A request may come on two pages, or under a project's ID and its number.
-    seen: BTreeSet<[String; 3]>,
+    /// The most urgent first.
+    pub capacity: Vec<Capacity>,
+    /// What is missing of the list that the query rests on.
+    pub gaps: Vec<(Project, Gap)>,
+    /// What is missing of the other list, which takes a permission of its own.
+    pub lesser_gaps: Vec<(Project, Gap)>,
+}
+
+pub enum Gap {
+    Whole(api::Error),
+    Zones(BTreeSet<String>),
+}
+
+/// As much of a list as could be read.
+struct Items<T> {
+    items: Vec<T>,
+    gap: Option<Gap>,
 }
 
 impl Fleet {
+    pub fn requests(&self) -> impl Iterator<Item = &Status> {
+        self.capacity.iter().filter_map(Capacity::request)
+    }
+
+    pub fn has_answer_from(&self, project: &Project) -> bool {
+        !self.gaps.iter().any(|(it, gap)| it == project && matches!(gap, Gap::Whole(_)))
+    }
+
     /// The requests that these ledgers know and the lists lack, and what could not be read.
     pub async fn unlisted(
         &self,
         job: Job<'_>,
         stores: &[Store],
     ) -> (Vec<Status>, Vec<Unavailable>) {
-        let listed = || self.requests.iter().map(|(status, _)| status);
         let look = async |store: &Store| {
-            let own = listed().filter(|status| status.project == store.project);
+            let own = self.requests().filter(|status| status.project == store.project);
             look::beside_list(job, store, own.map(|status| status.held.clone()).collect()).await
         };
         let sights = join_all(stores.iter().map(look)).await;
 
         // One project may have been named twice, by its ID and by its number.
-        let known = BTreeSet::from_iter(listed().map(|status| identity(&status.held)));
+        let known = BTreeSet::from_iter(self.requests().map(|status| identity(&status.held)));
         let (mut unlisted, mut gaps) = (Vec::new(), Vec::new());
         for (Store { project, .. }, Sight { holdings, gap }) in stores.iter().zip(sights) {
-            let status = |it: &Request| {
-                Status::new(project.clone(), it.clone(), &[], job.catalog, job.now())
-            };
+            let status =
+                |it: &Request| Status::new(project.clone(), it.clone(), job.catalog, job.now());
             unlisted.extend(
                 holdings.requests().filter(|it| !known.contains(&identity(it))).map(status),
             );
@@ -77,82 +101,78 @@ impl Query {
     }
 
     pub async fn run(&self, job: Job<'_>) -> Fleet {
-        let read = async |project| {
-            let requests = job.list(self.call(Collection::Requests, project), usize::MAX);
-            tokio::join!(requests, self.reservations(job, project))
-        };
-        let answers = join_all(self.projects.iter().map(read)).await;
         let mut fleet = Fleet::default();
-        for (project, (requests, reservations)) in self.projects.iter().zip(answers) {
-            let reservations = reservations.unwrap_or_else(|error| {
-                fleet.unread_use.get_or_insert(error);
-                Vec::new()
-            });
-            let enter = |listing| self.enter(job, project, listing, reservations, &mut fleet);
-            if let Err(error) = requests.and_then(enter) {
-                fleet.failures.push((project.clone(), error));
-            }
+        for one in join_all(self.projects.iter().map(|project| self.read(job, project))).await {
+            fleet.capacity.extend(one.capacity);
+            fleet.gaps.extend(one.gaps);
+            fleet.lesser_gaps.extend(one.lesser_gaps);
         }
+        // One project may have been named twice, by its ID and by its number.
+        let mut seen = BTreeSet::new();
+        fleet.capacity.retain(|it| {
+            let names = [it.address().unique(), it.zone(), it.name()].map(String::from);
+            seen.insert((it.request().is_some(), names))
+        });
         let now = job.now();
-        fleet.requests.sort_by_cached_key(|(status, _)| status.held.urgency(now));
+        fleet.capacity.sort_by_cached_key(|it| it.urgency(now));
         fleet
     }
 
-    async fn reservations(
-        &self,
-        job: Job<'_>,
-        project: &Project,
-    ) -> Result<Vec<Reservation>, api::Error> {
-        if !self.with_use {
-            return Ok(Vec::new());
+    async fn read(&self, job: Job<'_>, project: &Project) -> Fleet {
+        let (requests, reservations) = tokio::join!(
+            list(job, self.call(Collection::Requests, project), |it| it.request(job.catalog)),
+            list(job, self.call(Collection::Reservations, project), |it| {
+                it.reservation(job.catalog)
+            }),
+        );
+        let (gap, lesser_gap) = match self.wanted {
+            Wanted::Reservation(_) => (reservations.gap, requests.gap),
+            Wanted::All | Wanted::Named(_) => (requests.gap, reservations.gap),
+        };
+        let of_project = |gap: Option<Gap>| Vec::from_iter(gap.map(|gap| (project.clone(), gap)));
+        if let Some(Gap::Whole(_)) = gap {
+            return Fleet { gaps: of_project(gap), ..Fleet::default() };
         }
-        let mut listing =
-            job.list(self.call(Collection::Reservations, project), usize::MAX).await?;
-        listing.drain().map(|resource| Ok(resource?.reservation())).collect()
+
+        let now = job.now();
+        let is_wanted = self.wanted.test(&requests.items, now);
+        let status = |request| Status::new(project.clone(), request, job.catalog, now);
+        let statuses = requests.items.into_iter().map(status).collect();
+        let mut capacity = capacity::share_out(project, statuses, reservations.items);
+        capacity.retain(is_wanted);
+        Fleet { capacity, gaps: of_project(gap), lesser_gaps: of_project(lesser_gap) }
+    }
+}
+
+impl Wanted {
+    pub fn name(&self) -> Option<&Name> {
+        match self {
+            Self::All => None,
+            Self::Named(name) | Self::Reservation(name) => Some(name),
+        }
     }
 
-    /// Enters all of a project's requests, or none.
-    fn enter(
-        &self,
-        job: Job,
-        project: &Project,
-        mut listing: Listing,
-        mut reservations: Vec<Reservation>,
-        fleet: &mut Fleet,
-    ) -> Result<(), api::Error> {
-        reservations.sort_by(|a, b| a.name.cmp(&b.name));
-        let named = |name: &String| {
-            let first = reservations.partition_point(|one| one.name < *name);
-            reservations[first..]
-                .iter()
-                .take_while(|one| one.name == *name)
-                .cloned()
-                .collect::<Vec<_>>()
+    /// Tells what is wanted of a project that has these requests.
+    fn test<'a>(&'a self, requests: &[Request], now: Time) -> impl Fn(&Capacity) -> bool + use<'a> {
+        let chosen = match self {
+            Self::All => Vec::new(),
+            Self::Named(name) => booking::to_show(name, requests, now),
+            Self::Reservation(name) => booking::makers(name, requests, now),
         };
-        let (mut all, mut addresses) = (Vec::new(), Vec::new());
-        for resource in listing.drain() {
-            let resource = resource?;
-            all.push(resource.request(job.catalog));
-            addresses.push((resource.identity(), resource.link()));
+        let chosen = Vec::from_iter(chosen.into_iter().cloned());
+        move |capacity| match (self.name(), capacity.request()) {
+            (None, _) => true,
+            (Some(_), Some(status)) => chosen.iter().any(|it| it.is(&status.held)),
+            (Some(name), None) => capacity.name() == &**name,
         }
-        let now = job.now();
-        let chosen = self.name.as_ref().map(|name| booking::to_show(name, &all, now));
-        let is_chosen =
-            |held: &Request| chosen.as_ref().is_none_or(|it| it.iter().any(|it| it.is(held)));
-        for ((identity, link), held) in
-            addresses.into_iter().zip(&all).filter(|(_, held)| is_chosen(held))
-        {
-            let is_new = fleet.seen.insert(identity);
-            if is_new {
-                let candidates = Vec::from_iter(held.reservations().flat_map(named));
-                let status =
-                    Status::new(project.clone(), held.clone(), &candidates, job.catalog, now);
-                fleet.requests.push((status, link));
-            }
-        }
-        if !listing.unreachable.is_empty() {
-            fleet.unreachable.push((project.clone(), listing.unreachable.into_iter().collect()));
-        }
-        Ok(())
+    }
+}
+
+/// A list that fails part of the way gives no items.
+async fn list<T>(job: Job<'_>, call: Call<api::Page>, read: impl Fn(Resource) -> T) -> Items<T> {
+    let mut items = Vec::new();
+    match lookup::each(job, call, |resource| items.push(read(resource))).await {
+        Ok(zones) => Items { items, gap: (!zones.is_empty()).then_some(Gap::Zones(zones)) },
+        Err(error) => Items { items: Vec::new(), gap: Some(Gap::Whole(error)) },
     }
 }

@@ -47,6 +47,7 @@ impl<'a> Job<'a> {
             allowance: Allowance {
                 deadline: Deadline::after(timeout, client.clock()),
                 attempts: usize::MAX,
+                may_retry: true,
                 rate_limits: client.rate_limits.get(),
                 not_after: Time::MAX_UTC,
             },
@@ -76,6 +77,12 @@ impl<'a> Job<'a> {
     /// With at most this many more attempts at calls.
     pub fn with_calls(mut self, most: usize) -> Self {
         self.allowance.attempts = self.client.attempts.get().saturating_add(most);
+        self
+    }
+
+    /// For a call that others must not wait for: they queue behind one that waits out a rate limit.
+    pub fn without_retries(mut self) -> Self {
+        self.allowance.may_retry = false;
         self
     }
 

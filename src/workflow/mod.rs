@@ -11,6 +11,7 @@ pub mod planning;
 pub mod policy;
 pub mod probe;
 pub mod purchase;
+pub mod quota;
 pub mod spot;
 pub mod survey;
 mod unavailable;

@@ -73,6 +73,17 @@ fn spend_is_shared_out_by_the_hour() {
 }
 
 #[test]
+fn what_is_spent_grows_by_the_hour_up_to_what_is_locked() {
+    let lab = lab("");
+    let spend = || lab.run("spend --format='value(month,spentUsd,lockedUsd)'").exits(0);
+    spend().prints("2026-12\t54190.1\t54190.1\n2027-01\t0.0\t205470.7\n");
+    lab.sleep(10 * 3600);
+    spend().shows("2027-01\t8332.8\t205470.7\n");
+    lab.sleep(40 * 86400);
+    spend().shows("2027-01\t205470.7\t205470.7\n");
+}
+
+#[test]
 fn share_adds_by_id_and_removes_by_number() {
     let lab = lab("");
     let query = |flags: &str| {

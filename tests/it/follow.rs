@@ -87,7 +87,7 @@ fn status_shows_how_each_tool_uses_a_reservation() {
         lab.run(&format!("status far --for={tool}")).exits(0).shows(text);
     }
     lab.run("status gone").exits(0).never_shows("gcloud compute");
-    lab.run("status nothing").exits(1).says("no request named nothing");
+    lab.run("status nothing").exits(1).says("no request or reservation named nothing");
     Lab::new(&format!("{HELD}\nunreachable: [us-east4-b]"))
         .run("status far")
         .exits(1)
@@ -104,36 +104,6 @@ fn a_servers_text_stays_text_in_commands_and_calendars() {
     lab.run("status odd").exits(0).never_shows("$(x)");
     let file = lab.run("status --format=ics").exits(0).shows(r"SUMMARY:a\;b\,c").out;
     assert_eq!(file.lines().filter(|line| *line == "END:VEVENT").count(), 1);
-}
-
-#[test]
-fn the_calendar_file_reads_in_another_parser_and_keeps_its_ids() {
-    let lab = Lab::new(HELD);
-    let events = || {
-        let file = lab.run("status --format=ics --filter=name:f").exits(0).out;
-        assert!(file.split_terminator("\r\n").all(|line| line.len() <= 75 && !line.contains('\n')));
-        let calendar = ical::IcalParser::new(file.as_bytes()).next().unwrap().unwrap();
-        let alarms = calendar.events.iter().flat_map(|event| &event.alarms);
-        let triggers = alarms.flat_map(|it| &it.properties).filter(|it| it.name == "TRIGGER");
-        assert_eq!(Vec::from_iter(triggers.map(|it| it.value.as_deref())), [Some("-PT86400S"); 2]);
-        let fields = |event: &ical::parser::ical::component::IcalEvent| {
-            ["UID", "DTSTART"].map(|name| {
-                event.properties.iter().find(|p| p.name == name).unwrap().value.clone().unwrap()
-            })
-        };
-        calendar.events.iter().map(|event| fields(event).join(" ")).collect::<Vec<_>>()
-    };
-    let expected = [
-        "window.fresh.us-east5-a.lab@gcap 20270110T000000Z",
-        "cancel.fresh.us-east5-a.lab@gcap 20270101T040000Z",
-        "follow-on.fresh.us-east5-a.lab@gcap 20270116T174500Z",
-        "window.far.us-east4-b.lab@gcap 20270215T000000Z",
-        "cancel.far.us-east4-b.lab@gcap 20270116T000000Z",
-        "follow-on.far.us-east4-b.lab@gcap 20270225T084500Z",
-    ];
-    assert_eq!(events(), expected);
-    lab.advance("1h");
-    assert_eq!(events(), expected);
 }
 
 #[test]

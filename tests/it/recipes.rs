@@ -9,13 +9,16 @@ const HELD: &str = "requests: [
     {name: host, zone: us-east5-a, hardware: V6E, count: 4, start: +9d, duration: 7d},
     {name: slices, zone: us-east5-a, hardware: V6E, count: 512, start: +9d, duration: 7d},
     {name: cube, zone: us-central1-c, hardware: TPU7X, count: 64, start: +9d, duration: 7d},
-    {name: dense, zone: us-central1-a, hardware: h4d-standard-192, count: 2, start: +70d, duration: 7d, calendar: false}]";
+    {name: dense, zone: us-central1-a, hardware: h4d-standard-192, count: 2, start: +70d, duration: 7d, calendar: false}]
+reservations: [{name: infer, zone: us-east1-c, hardware: n1-standard-8, count: 4, gpus: {nvidia-tesla-t4: 2},
+    local_ssds: [NVME, NVME], min_cpu_platform: Intel Skylake, placement_policy: close}]";
+const TOOLS: [&str; 8] = ["vm", "mig", "gke", "vertex", "slurm", "xpk", "skypilot", "terraform"];
 
 #[test]
 fn each_tool_gets_a_recipe_or_is_said_not_to_work() {
     let (lab, mut text) = (Lab::new(HELD), String::new());
-    for tool in ["vm", "mig", "gke", "vertex", "slurm", "xpk", "skypilot"] {
-        for name in ["gpus", "one", "host", "slices", "cube", "dense"] {
+    for tool in TOOLS {
+        for name in ["gpus", "one", "host", "slices", "cube", "dense", "infer"] {
             let run = lab.run(&format!("status {name} --for={tool} --format='value(consume)'"));
             text += &format!("## {name} for {tool}\n{}\n", run.exits(0).out);
         }
@@ -51,8 +54,133 @@ fn no_tool_names_a_reservation_that_any_vm_may_use() {
          --auto-delete-auto-created-reservations",
     )
     .exits(0);
-    for tool in ["vm", "mig", "gke", "vertex", "slurm", "xpk", "skypilot"] {
+    for tool in TOOLS {
         let run = recipe(&lab, "x", tool).never_shows("--reservation").never_shows("reservations/");
-        run.never_shows("reservation_name").never_shows("RESERVATION_BOUND");
+        run.never_shows("reservation_name")
+            .never_shows("RESERVATION_BOUND")
+            .never_shows("SPECIFIC");
     }
+}
+
+fn running(hardware: &str, count: u32, in_use: u32) -> Lab {
+    Lab::new(&format!(
+        "requests: [{{name: x, zone: us-east4-b, hardware: {hardware}, count: {count}, start: -1d, duration: 7d}}]
+use: [{{reservation: x, count: {in_use}}}]"
+    ))
+}
+
+/// The numbers that follow this text.
+fn numbers(run: &Run, after: &str) -> Vec<u32> {
+    let digits = |rest: &str| rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok();
+    run.out.split(after).skip(1).filter_map(digits).collect()
+}
+
+#[test]
+fn a_command_starts_what_is_free_and_a_pool_is_declared_whole() {
+    let (half, full) = (running("a3-ultragpu-8g", 32, 12), running("a3-ultragpu-8g", 32, 32));
+    for (tool, text, count) in [
+        ("vm", "--count=", 20),
+        ("mig", "--resize-by=", 20),
+        ("gke", "--num-nodes=", 20),
+        ("vertex", "may have ", 20),
+        ("skypilot", "launch ", 20),
+        ("slurm", "node_count_static: ", 32),
+        ("xpk", "--num-nodes=", 32),
+        ("terraform", "count        = ", 32),
+    ] {
+        assert_eq!(numbers(&recipe(&half, "x", tool), text), [count], "{tool}");
+        match recipe(&full, "x", tool) {
+            run if count == 32 => run.shows(&format!("{text}32")).shows("32 in use"),
+            run => run.prints("# All of x is in use, so there is nothing to start.\n"),
+        };
+    }
+}
+
+#[test]
+fn free_chips_go_into_slices_whose_names_are_not_taken() {
+    let run = recipe(&running("V6E", 64, 12), "x", "vm");
+    assert_eq!(numbers(&run, "--size="), [8, 4]);
+    let run = run.shows("create x-from-12-1 ").shows("create x-from-44-1 ");
+    run.shows("--name-pattern='x-####' --count=1 ").never_shows("create x-1 ");
+}
+
+#[test]
+fn each_reservation_of_a_request_gets_a_command() {
+    let lab = Lab::new(
+        "requests: [{name: x, zone: us-east4-b, hardware: n2-standard-4, count: 7, start: +1d, duration: 7d,
+            calendar: false, state: procuring, delivered_as: [4, 2]}]",
+    );
+    recipe(&lab, "x", "vm").shows("# The size of x-0002 is not known yet.").never_shows("gcloud");
+    let lab = Lab::new(
+        "requests: [{name: x, zone: us-east4-b, hardware: n2-standard-4, count: 7, start: -1d, duration: 7d,
+            calendar: false, state: fulfilled, delivered_as: [4, 2]}]
+use: [{reservation: x-0001, count: 1}]",
+    );
+    let run = recipe(&lab, "x", "vm").shows("--reservation=x-0001").shows("--reservation=x-0002");
+    assert_eq!(numbers(&run, "--count="), [3, 2]);
+    lab.run("status --format='value(name,inUse,idle)'").prints("x\t1\t5\n");
+}
+
+#[test]
+fn before_it_has_a_reservation_a_request_says_what_a_vm_must_match() {
+    let lab = Lab::new("{}");
+    lab.run(
+        "future-reservations create x --zone=us-east4-b --machine-type=n1-standard-8 --total-count=2 \
+         --accelerator=type=nvidia-tesla-t4,count=1 --local-ssd=interface=scsi,size=375 \
+         --min-cpu-platform='Intel Haswell' --start-time=+70d --duration=7d --reservation-name=x \
+         --auto-delete-auto-created-reservations",
+    )
+    .exits(0);
+    let run = recipe(&lab, "x", "vm").shows("--accelerator=type=nvidia-tesla-t4,count=1");
+    run.shows("--local-ssd=interface=SCSI").shows("--min-cpu-platform='Intel Haswell'");
+    recipe(&lab, "x", "gke").shows("--local-ssd-count=1");
+    recipe(&lab, "x", "slurm").never_shows("settings");
+}
+
+fn standing(fields: &str) -> Lab {
+    Lab::new(&format!("reservations: [{{name: x, zone: us-east4-b, {fields}}}]"))
+}
+
+#[test]
+fn what_comes_with_the_machine_type_is_not_asked_for_again() {
+    let lab = standing(
+        "hardware: a3-highgpu-8g, count: 2, gpus: {nvidia-h100-80gb: 8}, local_ssds: [NVME, NVME],
+         min_cpu_platform: Any CPU Platform",
+    );
+    recipe(&lab, "x", "vm")
+        .never_shows("--accelerator")
+        .never_shows("--local-ssd")
+        .never_shows("cpu");
+    recipe(&lab, "x", "xpk").shows("--device-type=h100-80gb-8");
+    recipe(&standing("hardware: e2-standard-4, count: 2"), "x", "vm").never_shows("TERMINATE");
+}
+
+#[test]
+fn attached_gpus_reach_the_tools_that_take_nothing_more() {
+    let lab = standing("hardware: n1-standard-8, count: 2, gpus: {nvidia-tesla-t4: 2}");
+    let run = recipe(&lab, "x", "vertex").shows("NVIDIA_TESLA_T4\n  acceleratorCount: 2");
+    run.shows("gcloud compute reservations update x").never_shows("gcap share");
+    recipe(&lab, "x", "skypilot").shows("2x nvidia-tesla-t4").shows("specific_reservations");
+}
+
+#[test]
+fn any_count_gives_a_recipe_that_is_short_and_says_what_it_leaves_out() {
+    let run = recipe(&standing("hardware: n2-standard-4, count: 7000"), "x", "vm");
+    assert_eq!(numbers(&run, "--count="), [5000, 2000]);
+    for hardware in ["n2-standard-4", "V6E"] {
+        let lab = standing(&format!("hardware: {hardware}, count: {}", u32::MAX));
+        assert!(recipe(&lab, "x", "vm").shows("This leaves out").out.len() < 100_000);
+    }
+}
+
+#[test]
+fn a_servers_text_reaches_no_recipe_and_forges_no_line() {
+    for field in [r#"gpus: {"t4,count=9": 1}"#, r#"min_cpu_platform: "a'$(x)\"${y}""#] {
+        let lab = standing(&format!("hardware: n1-standard-8, count: 2, {field}"));
+        for tool in TOOLS {
+            recipe(&lab, "x", tool).prints("\n");
+        }
+    }
+    let lab = standing(r#"hardware: n1-standard-8, count: 2, description: "a\ngcloud b""#);
+    lab.run("status x").exits(0).shows(r"a\ngcloud b");
 }

@@ -87,10 +87,10 @@ fn a_workload_type_goes_only_to_the_tpus_that_take_one() {
 #[test]
 fn vms_that_are_not_assured_are_neither_idle_nor_started() {
     let held = "requests: [{name: x, zone: us-east4-b, hardware: a3-ultragpu-8g, count: 8, start: -1d, duration: 7d}]";
-    for (in_use, idle) in [(6, 0.0), (5, 59.36)] {
+    for (in_use, idle, recipe) in [(6, 0.0, "nothing to start"), (5, 59.36, "--count=1 ")] {
         let lab =
             Lab::new(&format!("{held}\nuse: [{{reservation: x, count: {in_use}, assured: 6}}]"));
-        let row = &lab.run("status x --format=json").exits(0).shows("--count=6").json()[0];
+        let row = &lab.run("status x --format=json").exits(0).shows(recipe).json()[0];
         assert_eq!((&row["unavailable"], &row["idleUsdPerHour"]), (&json!(2), &json!(idle)));
         lab.run("status").shows("in use, 2 unavailable");
     }

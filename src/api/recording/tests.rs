@@ -17,7 +17,7 @@ fn read_resource(resource: &Resource, path: &str) {
         let is_whole = held.window.is_some() && (held.hardware.is_some() || !held.calendar);
         assert!(is_whole && held.reported_stage() != Stage::Unknown, "{}", resource.0);
     } else if path.contains("reservations") {
-        assert!(resource.reservation().in_use.is_some(), "{}", resource.0);
+        assert!(resource.reservation(&Catalog::built_in()).usage.is_some(), "{}", resource.0);
     }
 }
 

@@ -1,24 +1,33 @@
 //! `--after`: the booking that a window is to follow.
 
 use super::target::Target;
+use crate::api::{Call, Collection, Resource};
 use crate::commands::offers::misses;
 use crate::context::Context;
 use crate::domain::lifecycle::{Request, Stage};
 use crate::domain::names::{Name, Project, Zone};
 use crate::domain::need::{Alternative, Need};
+use crate::domain::problems::{Field, listed};
 use crate::domain::purchase::booking::Booking;
 use crate::domain::purchase::mark::Mark;
+use crate::domain::purchase::plan::Order;
+use crate::domain::request::Sharing;
+use crate::domain::reservation::Reservation;
 use crate::domain::time::{Range, Time, Window};
 use crate::error::{Error, Result};
-use crate::workflow::lookup::Found;
+use crate::workflow::lookup::{self, Found};
 use crate::workflow::{Job, near_misses};
 
 pub struct Predecessor {
     project: Project,
     name: Name,
     zone: Zone,
-    hardware: Alternative,
+    /// What the follow-on is to have.
+    pub hardware: Alternative,
     end: Time,
+    /// The request whose sharing the follow-on gets: the last part's or, on a rerun, its own.
+    sharer: Request,
+    is_rerun: bool,
 }
 
 impl Predecessor {
@@ -29,6 +38,7 @@ impl Predecessor {
             let booking = Booking::new(follower.trim(), &found.all);
             booking.live(context.now()).first().or(booking.requests.last()).copied()
         });
+        let rerun = bought.filter(|request| request.is_live(context.now()));
         let (request, end) = match (last_part(&found, &project, context), bought) {
             (Ok(last), _) => (last, last.window.map(|window| window.end)),
             (Err(_), Some(next)) => (next, next.window.map(|window| window.start)),
@@ -40,7 +50,54 @@ impl Predecessor {
             return Err(Error::failed(format!("the hardware and window of {name} cannot be read")));
         };
         let hardware = Alternative::new(hardware.clone(), context.catalog());
-        Ok(Self { project, name, zone, hardware, end })
+        let sharer = rerun.unwrap_or(request).clone();
+        Ok(Self { project, name, zone, hardware, end, sharer, is_rerun: rerun.is_some() })
+    }
+
+    /// Shares the follow-on with the projects that may use this booking.
+    pub fn pass_on_sharing(&self, order: &mut Order, context: &Context) -> Result {
+        let Self { name, sharer, .. } = self;
+        let reservation = if self.is_rerun { None } else { self.reservation(context)? };
+        if reservation.as_ref().is_some_and(|it| it.allows_vertex) {
+            let share = format!("share {} --vertex", order.name);
+            let share = context.settings.invocation.in_project(&share, &order.project);
+            context.ui.note(format!("Vertex AI may use {name}. For the follow-on, run: {share}"));
+        }
+        let shared_with = reservation.as_ref().map_or(&sharer.shared_with, |it| &it.shared_with);
+        let others = shared_with.iter().filter(|project| !project.is(&order.project));
+        let others = Vec::from_iter(others.map(ToString::to_string));
+        let projects = context.check(|it| Some(it.parse_all(Field::SharedProjects, &others)))?;
+        if !projects.is_empty() && !self.is_rerun {
+            context.ui.note(format!(
+                "Like {name}, it is shared with {}; --share-with or --no-sharing changes that.",
+                listed(&projects)
+            ));
+        }
+        order.options.sharing = (!projects.is_empty()).then_some(Sharing::Projects(projects));
+        Ok(())
+    }
+
+    /// `share` changes the reservation, and the request does not follow it.
+    fn reservation(&self, context: &Context) -> Result<Option<Reservation>> {
+        let list = Call::list(Collection::Reservations, &self.project, Some(&self.zone));
+        let is_its = |it: &Resource| self.sharer.reservations().any(|name| name == it.name());
+        match context.online(async |job| lookup::matching(job, list, is_its).await)? {
+            Ok(found) => {
+                let mut all = found.resources.iter().map(|it| it.reservation(context.catalog()));
+                Ok(all.find(|reservation| reservation.is_owned_by(&self.project)))
+            }
+            // Buying does not take this permission.
+            Err(error) if error.is(403) && !error.cause.is_transient() => {
+                context.ui.note(format!(
+                    "Without compute.reservations.list, {} is taken to be shared as it was bought.",
+                    self.name
+                ));
+                Ok(None)
+            }
+            Err(error) => Err(Error::from(error)
+                .context(format!("nothing was bought, as the sharing of {} is unknown", self.name))
+                .hint("try again, or give --share-with or --no-sharing")),
+        }
     }
 
     /// Fails, saying what is on offer, if `need` cannot start at its end.

@@ -71,7 +71,8 @@ impl HardwareFlags {
         catalog: &Catalog,
         problems: &mut Problems,
     ) -> Vec<Alternative> {
-        self.check_counts(uncounted, problems);
+        let has_vms = self.gpu.is_some() || self.machine_type.is_some() || self.like_vm.is_some();
+        self.check_counts([has_vms, has_vms, self.tpu_version.is_some()], uncounted, problems);
         let named = self.machine_type.as_deref().unwrap_or_default();
         let mut types = problems.parse_all(Field::MachineType, named);
         let gpus = gpus::machine_types(self.gpu.as_deref().unwrap_or_default(), catalog, problems);
@@ -89,6 +90,25 @@ impl HardwareFlags {
             }
         }
         alternatives
+    }
+
+    /// The hardware of a booking that is followed, at the count that is given or else at its own.
+    pub fn resized(
+        &self,
+        held: Alternative,
+        uncounted: Uncounted,
+        catalog: &Catalog,
+        problems: &mut Problems,
+    ) -> Option<Alternative> {
+        let has_vms = matches!(held.hardware, Hardware::Vm { .. });
+        self.check_counts([has_vms, has_vms, !has_vms], uncounted, problems);
+        match &held.hardware {
+            _ if !self.has_count() => Some(held),
+            Hardware::Vm { machine_type, .. } => {
+                self.machines(machine_type.clone(), uncounted, catalog, problems)
+            }
+            Hardware::Tpu { .. } => Some(sized(held, self.chip_count.clone(), uncounted, catalog)),
+        }
     }
 
     /// The one that `--like-vm` stands for.
@@ -114,11 +134,10 @@ impl HardwareFlags {
         ]
     }
 
-    fn check_counts(&self, uncounted: Uncounted, problems: &mut Problems) {
-        let has_vms = self.gpu.is_some() || self.machine_type.is_some() || self.like_vm.is_some();
+    /// `applies` says of each of [`Self::counts`] whether there is hardware that it could count.
+    fn check_counts(&self, applies: [bool; 3], uncounted: Uncounted, problems: &mut Problems) {
         let is_named =
             [self.gpu.is_some(), self.machine_type.is_some(), self.tpu_version.is_some()];
-        let applies = [has_vms, has_vms, self.tpu_version.is_some()];
         for (at, (flag, given)) in self.counts().into_iter().enumerate() {
             match given {
                 Some(_) if !applies[at] => problems.refuse(

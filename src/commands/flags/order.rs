@@ -16,15 +16,22 @@ pub struct OrderFlags {
     /// The name that VMs will use for the reservation [default: NAME]
     #[arg(long, value_name = "NAME")]
     pub reservation_name: Option<String>,
-    /// Other projects that may use the capacity
+    /// Other projects that may use the capacity [default with --after: those of that booking]
     #[arg(long, value_name = "PROJECT,...")]
     share_with: Option<List>,
+    /// Share it with no project, even if the booking that it follows is shared
+    #[arg(long, conflicts_with = "share_with")]
+    pub no_sharing: bool,
     /// A note of your own
     #[arg(long, value_name = "TEXT")]
     description: Option<String>,
 }
 
 impl OrderFlags {
+    pub fn names_sharing(&self) -> bool {
+        self.share_with.is_some() || self.no_sharing
+    }
+
     pub fn resolve(&self, project: Option<&Project>, problems: &mut Problems) -> Option<Order> {
         let name =
             self.name.parse::<Name>().map_err(|rule| problems.refuse(&*self.name, rule)).ok();

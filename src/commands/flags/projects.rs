@@ -5,9 +5,9 @@ use clap::Args;
 use super::values::List;
 use crate::context::Context;
 use crate::domain::names::Project;
-use crate::domain::problems::{Problems, counted};
+use crate::domain::problems::{Problems, counted, listed};
 use crate::error::{Error, Result};
-use crate::workflow::fleet::{Fleet, Query};
+use crate::workflow::fleet::{Fleet, Gap, Query};
 
 #[derive(Args)]
 pub struct Projects {
@@ -32,7 +32,7 @@ impl Projects {
 /// Fails only if no project answered. [`check_complete`] speaks for the rest.
 pub fn read_fleet(query: &Query, context: &Context) -> Result<Fleet> {
     let fleet = context.online(async |job| query.run(job).await)?;
-    if fleet.failures.len() == query.projects.len() {
+    if !query.projects.iter().any(|project| fleet.has_answer_from(project)) {
         check_complete(&fleet, query)?;
     }
     Ok(fleet)
@@ -40,10 +40,7 @@ pub fn read_fleet(query: &Query, context: &Context) -> Result<Fleet> {
 
 /// Fails unless every zone of every project answered.
 pub fn check_complete(fleet: &Fleet, query: &Query) -> Result {
-    let failed = fleet.failures.iter().map(|(project, error)| (project, Error::from(error)));
-    let partial =
-        fleet.unreachable.iter().map(|(project, zones)| (project, Error::unreachable(zones)));
-    let mut errors: Vec<_> = failed.chain(partial).collect();
+    let mut errors = Vec::from_iter(fleet.gaps.iter().map(|(project, gap)| (project, error(gap))));
     if query.projects.len() == 1 || errors.is_empty() {
         return errors.pop().map_or(Ok(()), |(_, error)| Err(error));
     }
@@ -53,4 +50,26 @@ pub fn check_complete(fleet: &Fleet, query: &Query) -> Result {
         counted(query.projects.len(), "project")
     );
     Err(Error::failed(message).causes(errors))
+}
+
+pub fn error(gap: &Gap) -> Error {
+    match gap {
+        Gap::Whole(error) => error.into(),
+        Gap::Zones(zones) => Error::unreachable(zones),
+    }
+}
+
+/// Why the lesser list of some projects is not whole, if that is so. It takes this permission.
+pub fn lesser_gap(fleet: &Fleet, query: &Query, permission: &str) -> Option<String> {
+    let ((project, gap), others) = fleet.lesser_gaps.split_first()?;
+    let why = match gap {
+        Gap::Whole(error) if error.is(403) => format!("it takes {permission} ({error})"),
+        Gap::Whole(error) => error.to_string(),
+        Gap::Zones(zones) => format!("{} did not answer", listed(zones)),
+    };
+    Some(match others.len() {
+        _ if query.projects.len() == 1 => why,
+        0 => format!("in {project}, {why}"),
+        more => format!("in {project} and {more} more, {why}"),
+    })
 }

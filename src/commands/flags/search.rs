@@ -6,6 +6,7 @@ use clap::Args;
 
 use super::after::Predecessor;
 use super::alternatives::{HardwareFlags, Uncounted};
+use super::order::OrderFlags;
 use super::places::Places;
 use super::policy;
 use super::values::{self, choice, pause};
@@ -17,6 +18,7 @@ use crate::domain::names::Project;
 use crate::domain::need::{Bounds, Need};
 use crate::domain::prices::{self, Prices};
 use crate::domain::problems::Problems;
+use crate::domain::purchase::plan::Order;
 use crate::domain::rules::Purpose;
 use crate::domain::time::{Range, When};
 use crate::error::Result;
@@ -44,10 +46,9 @@ pub struct MarketFlags {
 pub struct SearchFlags {
     #[command(flatten)]
     pub market: MarketFlags,
-    /// Start at the end of this booking, with its hardware and in its zone
+    /// Start at the end of this booking, with its hardware and in its zone. A count may be given
     #[arg(long, help_heading = "When", value_name = "NAME", group = "hardware")]
-    #[arg(conflicts_with_all = ["gpu_count", "vm_count", "chip_count", "workload_type"])]
-    #[arg(conflicts_with_all = ["start_after", "start_before", "Places"])]
+    #[arg(conflicts_with_all = ["workload_type", "start_after", "start_before", "Places"])]
     after: Option<String>,
     #[command(flatten)]
     amount: Amount,
@@ -109,14 +110,16 @@ impl MarketFlags {
         };
         let (project, own) = context.check(|problems| {
             let project = context.project(problems);
-            need.alternatives = self.hardware.named(uncounted, catalog, problems);
             need.is_in_gpus = self.hardware.is_in_gpus();
             need.bounds = Bounds {
                 start: Range { from: self.start_after, to: self.start_before }.at(now),
                 end_before: self.end_before.map(|end| end.at(now)),
             };
             need.scope = self.places.scope(context.catalog(), problems);
-            predecessor.iter().for_each(|booking| booking.pin(&mut need));
+            match predecessor {
+                Some(booking) => booking.pin(&mut need),
+                None => need.alternatives = self.hardware.named(uncounted, catalog, problems),
+            }
             check(&need, problems);
             let own = own(project.as_ref(), problems);
             project.zip(own)
@@ -133,27 +136,58 @@ impl MarketFlags {
 }
 
 impl SearchFlags {
-    /// `base` has what the command's own flags add to the need.
-    pub fn resolve<T>(
+    /// For a search that buys nothing, as far as the policies allow it.
+    pub fn resolve(&self, context: &Context) -> Result<(Project, Need)> {
+        let need = self.begin(Need::default(), context);
+        let predecessor = self.predecessor(&need, Dates::Checked, context)?;
+        let dates = (Dates::Checked, predecessor.as_ref());
+        let (project, mut need, ()) =
+            self.complete(context, Purpose::Ask, need, dates, |_, _| Some(()))?;
+        policy::narrow(&mut need, &[], context)?;
+        Ok((project, need))
+    }
+
+    /// The same for a purchase. `base` has what the command's own flags add to the need.
+    pub fn resolve_order(
         &self,
-        context: &Context,
-        purpose: Purpose,
+        flags: &OrderFlags,
         base: Need,
         dates: Dates,
-        own: impl FnOnce(Option<&Project>, &mut Problems) -> Option<T>,
-    ) -> Result<(Project, Need, T)> {
-        let need = Need {
+        context: &Context,
+    ) -> Result<(Need, Order)> {
+        let need = self.begin(base, context);
+        let predecessor = self.predecessor(&need, dates, context)?;
+        let dates = (dates, predecessor.as_ref());
+        let order = |project: Option<&Project>, problems: &mut _| flags.resolve(project, problems);
+        let (_, mut need, mut order) = self.complete(context, Purpose::Buy, need, dates, order)?;
+        if let Some(booking) = predecessor.filter(|_| !flags.names_sharing()) {
+            booking.pass_on_sharing(&mut order, context)?;
+        }
+        policy::narrow(&mut need, order.options.shared_projects(), context)?;
+        Ok((need, order))
+    }
+
+    fn begin(&self, base: Need, context: &Context) -> Need {
+        Need {
             length: self.amount.length(),
             work: self.amount.work(self.market.hardware.has_count()),
             prefer: Some(self.prefer),
             max_cost: self.max_cost,
             cancellable: self.cancellable || policy::asks_for_cancellable(context),
             ..base
-        };
-        let predecessor = self.predecessor(&need, dates, context)?;
+        }
+    }
+
+    fn complete<T>(
+        &self,
+        context: &Context,
+        purpose: Purpose,
+        need: Need,
+        dates @ (_, predecessor): (Dates, Option<&Predecessor>),
+        own: impl FnOnce(Option<&Project>, &mut Problems) -> Option<T>,
+    ) -> Result<(Project, Need, T)> {
         predecessor.iter().for_each(|booking| booking.announce(&need, context));
-        let uncounted = need.work.map_or(Uncounted::Mistake, |_| Uncounted::EveryCount);
-        let dates = (dates, predecessor.as_ref());
+        let uncounted = uncounted(&need);
         let (project, mut need, own) =
             self.market.resolve(context, purpose, need, uncounted, dates, own)?;
         context.check(|problems| {
@@ -191,13 +225,24 @@ impl SearchFlags {
         context: &Context,
     ) -> Result<Option<Predecessor>> {
         let Some(name) = &self.after else { return Ok(None) };
-        if let Dates::Deferred { booking } = dates {
-            return Predecessor::look_up(name, Some(booking), context).map(Some);
+        let follower = match dates {
+            Dates::Deferred { booking } => Some(booking),
+            Dates::Checked => None,
+        };
+        let mut predecessor = Predecessor::look_up(name, follower, context)?;
+        predecessor.hardware = context.check(|problems| {
+            let hardware = predecessor.hardware.clone();
+            self.market.hardware.resized(hardware, uncounted(need), context.catalog(), problems)
+        })?;
+        if let Dates::Checked = dates {
+            predecessor.check(need, context)?;
         }
-        let predecessor = Predecessor::look_up(name, None, context)?;
-        predecessor.check(need, context)?;
         Ok(Some(predecessor))
     }
+}
+
+fn uncounted(need: &Need) -> Uncounted {
+    need.work.map_or(Uncounted::Mistake, |_| Uncounted::EveryCount)
 }
 
 impl Waiting {

@@ -10,21 +10,19 @@ use clap::{Args, value_parser};
 use super::Examples;
 use super::flags::lock::Lock;
 use super::flags::order::OrderFlags;
-use super::flags::policy;
 use super::flags::repeat::Repeat;
 use super::flags::search::{Dates, SearchFlags};
 use super::offers::{self, PartRow, timeline};
 use super::output::{Output, Rows, footnote};
 use super::purchase::review;
 use crate::context::Context;
-use crate::domain::names::Project;
+use crate::domain::names::LONGEST;
 use crate::domain::need::Need;
 use crate::domain::planner::{MOST_PARTS, Splitting};
-use crate::domain::problems::{Problems, listed};
+use crate::domain::problems::listed;
 use crate::domain::purchase::plan::{self, Order, Plan};
 use crate::domain::purchase::plan_file::PlanFile;
 use crate::domain::purchase::verdict::Comparison;
-use crate::domain::rules::Purpose;
 use crate::domain::time::{Window, parse_duration, show_duration};
 use crate::error::{Error, Result};
 use crate::suggestion::{Suggestion, operand};
@@ -81,22 +79,18 @@ impl MakePlan {
             splitting: Splitting { max_parts, min_part, max_gap, one_zone },
             ..Need::default()
         };
-        let (project, mut need, order) = self.search.resolve(
-            context,
-            Purpose::Buy,
-            base,
-            Dates::Checked,
-            |project, problems| self.order(project, problems),
-        )?;
-        policy::narrow(&mut need, order.options.shared_projects(), context)?;
+        self.check_name(context)?;
+        let (need, order) =
+            self.search.resolve_order(&self.order, base, Dates::Checked, context)?;
+        let project = &order.project;
         let layouts = offers::layouts(&need).map(|columns| format!("name, {columns}"));
         let output = Output::of_rows::<PartRow>(context, &layouts, &Rows::default(), None)?;
         if context.settings.dry_run {
             let (need, depth) = planning::to_survey(&need);
-            return output.dry_run(&survey::first_calls(&project, &need, depth, catalog, now));
+            return output.dry_run(&survey::first_calls(project, &need, depth, catalog, now));
         }
 
-        let store = self.lock.store(&project, Access::Read, &context.settings)?;
+        let store = self.lock.store(project, Access::Read, &context.settings)?;
         let planned =
             context.online(async |job| planning::run(job, &store, &order.name, &need).await)??;
         let holdings = &planned.sight.holdings;
@@ -147,7 +141,7 @@ impl MakePlan {
                 context
                     .settings
                     .invocation
-                    .in_project(&format!("apply {}", operand(path)), &project)
+                    .in_project(&format!("apply {}", operand(path)), project)
                     .block(),
             ),
             None => {
@@ -162,15 +156,14 @@ impl MakePlan {
         Ok(())
     }
 
-    fn order(&self, project: Option<&Project>, problems: &mut Problems) -> Option<Order> {
-        let order = self.order.resolve(project, problems)?;
-        if self.max_parts > 1 && order.part(self.max_parts as usize).is_none() {
-            problems.refuse(
-                &*order.name,
-                "a name has at most 61 characters here, since each part adds -N",
-            );
-        }
-        Some(order)
+    fn check_name(&self, context: &Context) -> Result {
+        context.check(|problems| {
+            if self.max_parts > 1 && self.order.name.trim().len() > LONGEST - "-N".len() {
+                let rule = "a name has at most 61 characters here, since each part adds -N";
+                problems.refuse(&*self.order.name, rule);
+            }
+            Some(())
+        })
     }
 
     /// Those that make the same kind of plan.
@@ -181,6 +174,7 @@ impl MakePlan {
             .switch_if("again", self.repeat.again)
             .flag_if("reservation-name", self.order.reservation_name.as_ref())
             .flag_if("share-with", (!shared.is_empty()).then(|| listed(shared).replace(' ', "")))
+            .switch_if("no-sharing", self.order.no_sharing)
             .flag_if("description", order.options.description.as_ref())
             .arguments()
     }

@@ -206,7 +206,7 @@ pub fn list_held(
     error = error.details(requests.first().map(|_| heading));
     for &held in requests {
         let (catalog, now) = (context.catalog(), context.now());
-        let status = Status::new(project.clone(), held.clone(), &[], catalog, now);
+        let status = Status::new(project.clone(), held.clone(), catalog, now);
         let cost = status.cost.as_ref().map_or("its cost is unknown".into(), ToString::to_string);
         let cancel = match status.deadline {
             Some(deadline) => format!("can be cancelled until {}", context.show_time(deadline.at)),

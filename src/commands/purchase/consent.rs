@@ -7,6 +7,7 @@ use crate::context::Context;
 use crate::domain::names::Name;
 use crate::domain::need::Need;
 use crate::domain::purchase::plan::Part;
+use crate::domain::quota::Quotas;
 use crate::domain::time::Time;
 use crate::error::{Error, Result};
 use crate::ui::is_yes;
@@ -42,6 +43,7 @@ impl Consent {
         name: &Name,
         parts: &[Part],
         need: &Need,
+        quotas: &Quotas,
         context: &Context,
     ) -> Option<usize> {
         let places = shortlist(parts, context.now());
@@ -49,14 +51,14 @@ impl Consent {
         if self == Self::ToBeAsked && choices.len() > 1 {
             list(&choices, context);
         }
-        self.ask(name, &choices, Some(need), context).map(|chosen| places[chosen])
+        self.ask(name, &choices, Some(need), quotas, context).map(|chosen| places[chosen])
     }
 
     /// Whether all these parts of a booking may be bought.
-    pub fn agree(self, name: &Name, parts: &[Part], context: &Context) -> bool {
+    pub fn agree(self, name: &Name, parts: &[Part], quotas: &Quotas, context: &Context) -> bool {
         let mut parts = parts.to_vec();
         parts.sort_by_key(|part| part.offer.window.start);
-        self.ask(name, &[&parts], None, context).is_some()
+        self.ask(name, &[&parts], None, quotas, context).is_some()
     }
 
     fn ask(
@@ -64,6 +66,7 @@ impl Consent {
         name: &Name,
         choices: &[&[Part]],
         need: Option<&Need>,
+        quotas: &Quotas,
         context: &Context,
     ) -> Option<usize> {
         let question = match choices {
@@ -75,6 +78,9 @@ impl Consent {
         loop {
             let shown = context.now();
             show(name, choices[chosen], need, context);
+            let shortages =
+                choices[chosen].iter().flat_map(|it| it.shortages(quotas, context.catalog()));
+            shortages.for_each(|shortage| context.ui.warn(shortage.to_string()));
             if self != Self::ToBeAsked {
                 return (self == Self::Given).then_some(0);
             }

@@ -1,6 +1,6 @@
 //! The gcloud commands that start exactly the VMs of a placement.
 
-use crate::commands::status::recipes::machines::boot_disk;
+use crate::domain::machines::disk_to_name;
 use crate::domain::names::{MachineType, Project, Zone};
 use crate::domain::spot::{Placement, Shard};
 use crate::suggestion::Suggestion;
@@ -20,7 +20,7 @@ pub fn start(placement: &Placement, project: &Project) -> Option<Vec<Suggestion>
             .flag("provisioning-model", "SPOT")
             .flag("instance-termination-action", "DELETE")
             .flag("on-host-maintenance", "TERMINATE")
-            .flag_if("boot-disk-type", boot_disk(&machine_type));
+            .flag_if("boot-disk-type", disk_to_name(&machine_type));
         for gpus in &placement.accelerators {
             command =
                 command.repeated("accelerator", format!("type={},count={}", gpus.kind, gpus.count));

@@ -1,57 +1,140 @@
-//! Windows and deadlines as an iCalendar file.
+//! Windows, deadlines and maintenance as an iCalendar file.
 
 use chrono::TimeDelta;
-use icalendar::{Alarm, Calendar, Component, Event, EventLike};
+use icalendar::{Alarm, Calendar, Component, Event, EventLike, EventStatus};
 
 use super::row::Entry;
-use crate::domain::lifecycle::{Request, Stage};
+use crate::domain::lifecycle::Stage;
 use crate::domain::status::{ERRS_EARLY, Status};
 use crate::domain::time::{Time, Window};
 use crate::ui::escape;
 
-/// An event's ID depends on the request's path alone, so importing again updates it.
+/// The right to cancel usually ends a day after the purchase, so the first of these is past by then.
+const BEFORE_CANCEL: [TimeDelta; 2] = [TimeDelta::days(1), TimeDelta::hours(2)];
+const A_DAY_BEFORE: [TimeDelta; 1] = [TimeDelta::days(1)];
+/// The start of 2020, from which a count of seconds fits a calendar's integers.
+const EPOCH: i64 = 1_577_836_800;
+
+/// An event, apart from whose it is.
+struct Date {
+    kind: &'static str,
+    summary: String,
+    description: String,
+    window: Window,
+    alarms: &'static [TimeDelta],
+}
+
+/// An event's ID depends on its kind and the request's path alone, so importing again updates it.
 pub fn write(entries: &[&Entry], projects: &str, now: Time) -> String {
     let mut calendar = Calendar::new();
     calendar.name(&format!("Reservations in {projects}"));
     for entry in entries {
-        let Status { project, stage, state, deadline, .. } = &entry.status;
-        let Request { name, zone, window, .. } = &entry.status.held;
-        if !stage.is_live() && *stage != Stage::Expired {
-            continue;
-        }
-        let uid = |kind: &str| escape(&format!("{kind}.{name}.{zone}.{project}@gcap"), &[]);
-        let moment = |time| Window::lasting(time, TimeDelta::seconds(1));
-        let event = |kind: &str, summary: String, description: String, window: Window| {
-            Event::new()
-                .uid(&uid(kind))
-                .timestamp(now)
-                .summary(&escape(&summary, &[]))
-                .description(&escape(&description, &[]))
-                .starts(window.start)
-                .ends(window.end)
-                .done()
+        let called_off = entry.capacity.request().filter(|status| is_called_off(status));
+        let dates = match called_off {
+            Some(status) => former_dates(entry, status),
+            None => dates(entry),
         };
-        if let Some(window) = *window {
-            let summary = format!("{name}: {}", entry.summary());
-            calendar.push(event("window", summary, format!("{state} in {project}"), window));
-        }
-        if let Some(deadline) = deadline {
-            let mut description = entry.summary();
-            if deadline.errs_early {
-                description += &format!("; the deadline {ERRS_EARLY}");
-            }
-            let summary = format!("Last moment to cancel {name}");
-            let alarm = Alarm::display(&escape(&summary, &[]), -TimeDelta::days(1))
-                .uid(&uid("alarm"))
-                .timestamp(now)
-                .done();
-            let mut event = event("cancel", summary, description, moment(deadline.at));
-            calendar.push(event.alarm(alarm).done());
-        }
-        if let Some(last) = entry.status.follow_on_by {
-            let summary = format!("Last moment to book a follow-on to {name}");
-            calendar.push(event("follow-on", summary, entry.summary(), moment(last)));
+        for date in dates {
+            calendar.push(event(date, entry, now));
         }
     }
     calendar.to_string()
+}
+
+fn is_called_off(status: &Status) -> bool {
+    !status.stage.is_live() && status.stage != Stage::Expired
+}
+
+fn dates(entry: &Entry) -> Vec<Date> {
+    let deadline = entry.capacity.request().and_then(|status| status.deadline);
+    let cancel = deadline.map(|deadline| {
+        let mut date = last_cancel(entry, deadline.at);
+        if deadline.errs_early {
+            date.description += &format!("; the deadline {ERRS_EARLY}");
+        }
+        date
+    });
+    let follow_on = entry.open_follow_on().map(|last| last_follow_on(entry, last));
+    [window(entry), cancel, follow_on, maintenance(entry)].into_iter().flatten().collect()
+}
+
+/// Every event that an earlier file may have had for a request that was then called off.
+fn former_dates(entry: &Entry, status: &Status) -> Vec<Date> {
+    let cancel = status.held.last_cancel().map(|deadline| last_cancel(entry, deadline.at));
+    let follow_on = entry.follow_on_by.map(|last| last_follow_on(entry, last));
+    [window(entry), cancel, follow_on].into_iter().flatten().collect()
+}
+
+fn window(entry: &Entry) -> Option<Date> {
+    let capacity = &entry.capacity;
+    Some(Date {
+        kind: if capacity.request().is_some() { "window" } else { "reservation" },
+        summary: format!("{}: {}", capacity.name(), entry.summary()),
+        description: format!("{} in {}", entry.state(), capacity.project()),
+        window: Window { start: capacity.start()?, end: capacity.end()? },
+        alarms: &[],
+    })
+}
+
+fn last_cancel(entry: &Entry, last: Time) -> Date {
+    Date {
+        kind: "cancel",
+        summary: format!("Last moment to cancel {}", entry.capacity.name()),
+        description: entry.summary(),
+        window: moment(last),
+        alarms: &BEFORE_CANCEL,
+    }
+}
+
+fn last_follow_on(entry: &Entry, last: Time) -> Date {
+    Date {
+        kind: "follow-on",
+        summary: format!("Last moment to book a follow-on to {}", entry.capacity.name()),
+        description: entry.summary(),
+        window: moment(last),
+        alarms: &A_DAY_BEFORE,
+    }
+}
+
+fn maintenance(entry: &Entry) -> Option<Date> {
+    let planned = entry.capacity.maintenance()?;
+    let start = planned.start?;
+    let end = planned.end.filter(|end| *end > start);
+    Some(Date {
+        kind: "maintenance",
+        summary: format!("Planned maintenance of {}", entry.capacity.name()),
+        description: entry.summary(),
+        window: end.map_or(moment(start), |end| Window { start, end }),
+        alarms: &A_DAY_BEFORE,
+    })
+}
+
+fn moment(time: Time) -> Window {
+    Window::lasting(time, TimeDelta::seconds(1))
+}
+
+fn event(date: Date, entry: &Entry, now: Time) -> Event {
+    let capacity = &entry.capacity;
+    let (name, zone, project) = (capacity.name(), capacity.zone(), capacity.project());
+    let uid = escape(&format!("{}.{name}.{zone}.{project}@gcap", date.kind), &[]);
+    let summary = escape(&date.summary, &[]);
+    let is_called_off = capacity.request().is_some_and(is_called_off);
+    // A calendar keeps the event with the higher number. So a cancel outranks its purchase, and a
+    // later request of the same name outranks both.
+    let created = capacity.request().and_then(|status| status.held.created);
+    let age = created.and_then(|created| u32::try_from(created.timestamp() - EPOCH).ok());
+    let sequence = age.unwrap_or_default().saturating_add(is_called_off.into());
+
+    let mut event = Event::new();
+    event.uid(&uid).sequence(sequence).timestamp(now);
+    event.summary(&summary).description(&escape(&date.description, &[]));
+    event.starts(date.window.start).ends(date.window.end);
+    if is_called_off {
+        return event.status(EventStatus::Cancelled).done();
+    }
+    for ahead in date.alarms {
+        let uid = format!("alarm-{}h.{uid}", ahead.num_hours());
+        event.alarm(Alarm::display(&summary, -*ahead).uid(&uid).timestamp(now).done());
+    }
+    event.done()
 }

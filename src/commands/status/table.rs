@@ -1,11 +1,14 @@
 //! The default table of `status`, and the notes under it.
 
 use super::row::Entry;
+use super::{ONLY_AT_OWNER, STATUS_OF_SHARED, report};
 use crate::commands::output::{Output, footnote};
 use crate::context::Context;
+use crate::domain::capacity::Capacity;
 use crate::domain::money::Usd;
 use crate::domain::problems::counted;
 use crate::domain::status::ERRS_EARLY;
+use crate::domain::time::Time;
 use crate::error::Result;
 
 const HARDWARE: &str = "format('{0}x {1}', count, hardware):label=HARDWARE";
@@ -31,32 +34,55 @@ pub fn layouts(has_projects: bool) -> [String; 6] {
 
 pub fn print(entries: &[Entry], output: &Output, context: &Context) -> Result {
     let printed = output.rows(entries.iter().map(Entry::row))?;
-    let entries = output.choose(entries, Entry::row);
+    let note = |line: String| context.ui.note(line);
+    let shown = Vec::from_iter(output.choose(entries, Entry::row).iter().map(|it| &it.capacity));
     if entries.is_empty() {
-        context.ui.note("There are no requests to show.");
+        note(format!("There is nothing to show. Shared {ONLY_AT_OWNER}:"));
+        note(format!("  {}", context.settings.invocation.command(STATUS_OF_SHARED)));
+        return Ok(());
+    } else if shown.is_empty() {
+        note("No row matches.".into());
         return Ok(());
     }
 
-    let statuses = || entries.iter().map(|entry| &entry.status);
-    let idle: Usd = statuses().filter_map(|status| status.idle_per_hour()).sum();
-    if idle > Usd::default() {
-        context.ui.note(format!("What is idle costs about {idle} an hour."));
+    idle_cost(&shown).into_iter().for_each(note);
+    let planned = shown.iter().filter_map(|it| Some((it.maintenance()?, it.name())));
+    if let Some((next, name)) = planned.min_by_key(|(it, _)| it.start.unwrap_or(Time::MAX_UTC)) {
+        note(format!("Maintenance of {name} {}.", report::when(next, context)));
     }
-    context.ui.note(footnote(statuses().map(|status| &status.cost), context));
-    let early: Vec<_> =
-        statuses().filter(|status| status.deadline.is_some_and(|it| it.errs_early)).collect();
-    match early[..] {
-        [] => {}
-        [only] => context.ui.note(format!("For {} the deadline {ERRS_EARLY}.", only.held.name)),
-        _ => context
-            .ui
-            .note(format!("For {} the deadline {ERRS_EARLY}.", counted(early.len(), "request"))),
+    note(footnote(shown.iter().filter_map(|it| Some(&it.request()?.cost)), context));
+    let errs_early =
+        |it: &Capacity| it.request().and_then(|it| it.deadline).is_some_and(|it| it.errs_early);
+    if let Some(early) = named(&shown, errs_early, "request") {
+        note(format!("For {early} the deadline {ERRS_EARLY}."));
     }
     if printed.is_narrowed {
-        context.ui.note(format!(
-            "`{}` shows the rest.",
-            context.settings.invocation.command("status NAME")
-        ));
+        note(format!("`{}` shows the rest.", context.settings.invocation.command("status NAME")));
     }
     Ok(())
+}
+
+fn idle_cost(shown: &[&Capacity]) -> Option<String> {
+    let cost: Usd = shown.iter().filter_map(|it| it.idle_per_hour()).sum();
+    let is_unpriced = |it: &Capacity| {
+        it.usage().is_some_and(|usage| usage.idle() > 0) && it.idle_per_hour().is_none()
+    };
+    match (cost > Usd::default(), named(shown, is_unpriced, "row")) {
+        (true, None) => Some(format!("What is idle costs about {cost} an hour.")),
+        (true, Some(unpriced)) => Some(format!(
+            "What is idle costs about {cost} an hour, and an unknown sum in {unpriced}."
+        )),
+        (false, unpriced) => {
+            Some(format!("What is idle in {} is billed too, at an unknown price.", unpriced?))
+        }
+    }
+}
+
+/// The name of the one that is such, or how many are.
+fn named(all: &[&Capacity], is_such: impl Fn(&Capacity) -> bool, noun: &str) -> Option<String> {
+    match Vec::from_iter(all.iter().filter(|it| is_such(it)))[..] {
+        [] => None,
+        [only] => Some(only.name().into()),
+        ref several => Some(counted(several.len(), noun)),
+    }
 }

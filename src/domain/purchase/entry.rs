@@ -8,7 +8,7 @@ use super::mark::{Mark, purchase_of};
 use crate::domain::catalog::Catalog;
 use crate::domain::choice::Workload;
 use crate::domain::expectation::agree;
-use crate::domain::hardware::{Accelerator, Hardware};
+use crate::domain::hardware::{Accelerator, Attachments, Hardware};
 use crate::domain::lifecycle::{Request, Stage};
 use crate::domain::names::{Id, Project};
 use crate::domain::sharing::SharedProject;
@@ -99,7 +99,7 @@ impl Terms {
             calendar: request.calendar,
             hardware: request.hardware.as_ref().map(|hardware| hardware.model().into()),
             count: request.count(),
-            gpus: request.gpus.clone(),
+            gpus: request.attachments.accelerators.clone(),
             template: request.template.clone(),
             workload_type: request.hardware.as_ref().and_then(Hardware::workload),
             start_time: request.window.map(|window| window.start),
@@ -246,7 +246,7 @@ impl Entry {
             state: state.into(),
             calendar: terms.calendar,
             count: terms.count,
-            gpus: terms.gpus,
+            attachments: Attachments { accelerators: terms.gpus, ..Attachments::default() },
             template: terms.template,
             window: terms.start_time.zip(terms.end_time).map(|(start, end)| Window { start, end }),
             created: terms.created_at,

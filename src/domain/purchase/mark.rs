@@ -65,6 +65,12 @@ pub fn purchase_of(request: &Request) -> Option<String> {
     Mark::of(request).map(|mark| mark.purchase)
 }
 
+/// A request's description as its buyer wrote it.
+pub fn without_mark(request: &Request) -> &str {
+    let start = request.description.rfind(OPENING).filter(|_| Mark::of(request).is_some());
+    start.map_or(&request.description, |start| request.description[..start].trim_end())
+}
+
 /// Eight hexadecimal digits.
 pub fn short_hash(text: &str) -> String {
     let hash = digest(&SHA256, text.as_bytes());

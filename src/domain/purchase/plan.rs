@@ -9,11 +9,13 @@ use super::entry::Entry;
 use super::mark::short_hash;
 use crate::domain::catalog::Catalog;
 use crate::domain::limits::{CANCEL_GRACE_NOTICE, RESERVATION_NAME_LENGTH};
+use crate::domain::machines::Machines;
 use crate::domain::money::{Quote, Usd};
 use crate::domain::names::{self, Id, Name, Project};
 use crate::domain::need::{MARGIN, Need};
 use crate::domain::offer::{Offer, total_cost};
 use crate::domain::problems::{Field, Problems, Rule};
+use crate::domain::quota::{Quotas, Shortage};
 use crate::domain::request::{Checked, Destination, Draft, RequestOptions};
 use crate::domain::time::Time;
 
@@ -158,6 +160,12 @@ pub fn reservation_name(name: &Name) -> Name {
 }
 
 impl Part {
+    /// What would keep its VMs from all starting in the project that buys it.
+    pub fn shortages(&self, quotas: &Quotas, catalog: &Catalog) -> Vec<Shortage> {
+        let vms = Machines::filling(&self.offer.hardware, catalog);
+        quotas.shortages(&self.order.project, &self.offer.zone.region(), &vms)
+    }
+
     pub fn new(order: Order, offer: Offer) -> Self {
         Self { order, offer, is_cancellable: false, apply_by: None, repeats: None }
     }

@@ -223,7 +223,7 @@ impl<'a> Change<'a> {
     /// Success is what the reservation shows, in case the API takes a path that it does not act on.
     async fn share(&self, change: &ShareChange) -> Result<Done, Failure> {
         let judge = |resource: Option<&Resource>| match resource
-            .map(|it| it.reservation().reflects(change))
+            .map(|it| it.reservation(self.job.catalog).reflects(change))
         {
             Some(Some(true)) => Evidence::Made,
             Some(None) => Evidence::Consistent,

@@ -2,17 +2,22 @@
 
 use futures_util::future::join_all;
 
+use super::Receipt;
 use super::buyer::{Buyer, MOST_RESTARTS, check_staleness};
 use super::setback::{Setback, through_outages};
-use super::{Receipt, turn};
 use crate::domain::purchase::plan::{Part, Stale};
+use crate::domain::quota::Quotas;
 use crate::workflow::{Job, survey};
 
 /// `consent` is shown the parts that are missing, and says whether they may be bought.
-pub async fn run(job: Job<'_>, mut buyer: Buyer<'_>, consent: impl Fn(&[Part]) -> bool) -> Receipt {
+pub async fn run(
+    job: Job<'_>,
+    mut buyer: Buyer<'_>,
+    consent: impl Fn(&[Part], &Quotas) -> bool,
+) -> Receipt {
     for _ in 0..MOST_RESTARTS {
         let receipt = match agree(job, &mut buyer, &consent).await {
-            Ok(Some(agreed)) => turn::buy(job, &mut buyer, &agreed).await,
+            Ok(Some(agreed)) => buyer.buy(job, &agreed).await,
             outcome => return buyer.receipt(Vec::new(), outcome.err(), job.now()),
         };
         if !is_overtaken(&receipt) {
@@ -33,7 +38,7 @@ pub(super) fn is_overtaken(receipt: &Receipt) -> bool {
 async fn agree(
     job: Job<'_>,
     buyer: &mut Buyer<'_>,
-    consent: impl Fn(&[Part]) -> bool,
+    consent: impl Fn(&[Part], &Quotas) -> bool,
 ) -> Result<Option<Vec<Part>>, Setback> {
     let Some(mut missing) = review(job, buyer).await? else { return Ok(None) };
     let gone = gone_among(job.restarted(), &missing).await?;
@@ -49,8 +54,8 @@ async fn agree(
             return Err(Setback::Stale(stale));
         }
     }
-    buyer.warn_of_neighbours(job, &missing).await;
-    if consent(&missing) { Ok(Some(missing)) } else { Err(Setback::NoConsent(missing)) }
+    let quotas = buyer.prepare_prompt(job, &missing).await;
+    if consent(&missing, &quotas) { Ok(Some(missing)) } else { Err(Setback::NoConsent(missing)) }
 }
 
 /// The turn checks the terms and the policies too. This spares the user a prompt that is in vain.

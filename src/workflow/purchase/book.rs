@@ -1,16 +1,17 @@
 //! Finds a booking that meets a need or else buys one: it surveys the market, and tries the offers
 //! in turn, each as a plan of one part. A second is tried only if the first is certainly lost.
 
+use super::Receipt;
 use super::apply::is_overtaken;
 use super::buyer::{Buyer, MOST_RESTARTS};
 use super::setback::Setback;
-use super::{Receipt, turn};
 use crate::domain::need::{Alternative, Need};
 use crate::domain::offer::Offer;
 use crate::domain::problems::Problems;
 use crate::domain::purchase::plan::Part;
 use crate::domain::purchase::rerun;
 use crate::domain::purchase::verdict::{Comparison, Conflict};
+use crate::domain::quota::Quotas;
 use crate::workflow::{Event, Job, Obstacle, PollSchedule, near_misses, policy, survey};
 
 pub struct Search<'a> {
@@ -18,7 +19,7 @@ pub struct Search<'a> {
     pub buyer: Buyer<'a>,
     pub schedule: PollSchedule,
     /// Is shown the parts that could be bought, best first, and says which one may be.
-    pub consent: &'a dyn Fn(&[Part]) -> Option<usize>,
+    pub consent: &'a dyn Fn(&[Part], &Quotas) -> Option<usize>,
 }
 
 /// How a booking stands before a search.
@@ -143,8 +144,8 @@ impl Search<'_> {
             if parts.is_empty() {
                 return self.buyer.receipt(Vec::new(), Some(Setback::AllLost), job.now());
             }
-            self.buyer.warn_of_neighbours(job, &parts).await;
-            let Some(chosen) = (self.consent)(&parts) else {
+            let quotas = self.buyer.prepare_prompt(job, &parts).await;
+            let Some(chosen) = (self.consent)(&parts, &quotas) else {
                 parts.truncate(1);
                 return self.buyer.receipt(Vec::new(), Some(Setback::NoConsent(parts)), job.now());
             };
@@ -153,7 +154,7 @@ impl Search<'_> {
             let offer = parts.swap_remove(chosen).offer;
             let agreed = vec![Part::new(self.buyer.plan.order.clone(), offer).shown_at(job.now())];
             self.buyer.plan.parts.clone_from(&agreed);
-            let receipt = turn::buy(job, &mut self.buyer, &agreed).await;
+            let receipt = self.buyer.buy(job, &agreed).await;
             match receipt.setback.as_ref().filter(|setback| setback.is_of_this_window()) {
                 Some(setback) => lose(job, &agreed[0].offer, setback, lost),
                 None => return receipt,

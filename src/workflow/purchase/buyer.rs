@@ -2,21 +2,25 @@
 //! buy. Nothing is decided for good here. [`super::turn`] looks again, under the lock.
 
 use std::cell::OnceCell;
+use std::pin::pin;
 use std::time::Duration;
 
-use super::Receipt;
+use futures_util::future::{Either, select};
+
 use super::look::{self, Focus, Sight};
 use super::setback::Setback;
 use super::store::{Access, Store};
+use super::{Receipt, turn};
 use crate::api::{Call, Collection, Resource};
 use crate::domain::proposal::Proposal;
 use crate::domain::purchase::holdings::{Ended, Holdings};
 use crate::domain::purchase::plan::{Part, Plan};
 use crate::domain::purchase::receipt::Deed;
 use crate::domain::purchase::verdict::{Comparison, Conflict, Verdict};
+use crate::domain::quota::Quotas;
 use crate::domain::time::Time;
 use crate::workflow::change::Gate;
-use crate::workflow::{Backoff, Event, Job, lookup};
+use crate::workflow::{Backoff, Event, Job, lookup, quota};
 
 /// How often a run starts over because another has changed the booking meanwhile.
 pub const MOST_RESTARTS: usize = 8;
@@ -29,6 +33,8 @@ pub struct Buyer<'a> {
     /// As of the last look.
     pub holdings: Holdings,
     pub skip_validation: bool,
+    /// The run will not stop to ask, so nothing that only warns may hold it up.
+    pub has_consent: bool,
     pub(super) focus: Focus,
     /// The ended requests in spite of which the booking may be bought.
     again: OnceCell<Vec<Ended>>,
@@ -49,7 +55,8 @@ impl<'a> Buyer<'a> {
             Again::Despite(ended) => ended.into(),
             Again::Now => OnceCell::new(),
         };
-        Self { store, plan, holdings: Holdings::default(), skip_validation, focus, again }
+        let holdings = Holdings::default();
+        Self { store, plan, holdings, skip_validation, has_consent: false, focus, again }
     }
 
     /// Looks until nothing is in doubt, or the timeout. It gives the parts that may be bought, or
@@ -152,8 +159,37 @@ impl<'a> Buyer<'a> {
         Receipt::new(&self.plan, &self.holdings, &deeds, setback, now)
     }
 
-    /// Says what the user should know before a prompt for one of these parts.
-    pub(super) async fn warn_of_neighbours(&self, job: Job<'_>, parts: &[Part]) {
+    /// Says what the user should know before a prompt for one of these parts, and gives the quota
+    /// for the prompt to warn of.
+    pub(super) async fn prepare_prompt(&self, job: Job<'_>, parts: &[Part]) -> Quotas {
+        let awaited = if self.has_consent { &[] } else { parts };
+        let ((), quotas) =
+            tokio::join!(self.warn_of_neighbours(job, parts), quotas_for(job, awaited));
+        quotas
+    }
+
+    /// Takes the turn that buys these parts. Where no prompt has warned of their quota, it is read
+    /// meanwhile.
+    pub(super) async fn buy(&mut self, job: Job<'_>, agreed: &[Part]) -> Receipt {
+        let unwarned = if self.has_consent { agreed } else { &[] };
+        let warning = pin!(async {
+            let quotas = quotas_for(job, unwarned).await;
+            for shortage in unwarned.iter().flat_map(|part| part.shortages(&quotas, job.catalog)) {
+                job.report(Event::ShortOfQuota(&shortage));
+            }
+        });
+        match select(warning, pin!(turn::buy(job, self, agreed))).await {
+            Either::Left(((), purchase)) => purchase.await,
+            // After a setback there may be another window to try, which must not wait.
+            Either::Right((receipt, _)) if receipt.setback.is_some() => receipt,
+            Either::Right((receipt, warning)) => {
+                warning.await;
+                receipt
+            }
+        }
+    }
+
+    async fn warn_of_neighbours(&self, job: Job<'_>, parts: &[Part]) {
         for held in self.compare(job.now()).unrelated_strays() {
             job.report(Event::Unrelated { held, booking: &self.plan.order.name });
         }
@@ -172,6 +208,11 @@ impl<'a> Buyer<'a> {
             job.report(Event::ReservationTaken { name: one.name(), zone: one.zone() });
         }
     }
+}
+
+async fn quotas_for(job: Job<'_>, parts: &[Part]) -> Quotas {
+    let place = |part: &Part| (part.order.project.clone(), part.offer.zone.region());
+    quota::read(job, parts.iter().map(place).collect()).await
 }
 
 /// Fails if any of these can no longer be bought on the terms that were shown.

@@ -100,7 +100,7 @@ impl Target<'_> {
         let mut live = self.booking(sight).live(now);
         live.retain(|request| !request.is_unconfirmed() && request.stage(now) != Stage::Draft);
         live.retain(|request| releases.iter().all(|it| !it.status.held.is(request)));
-        let status = |it: &Request| Status::new(project.clone(), it.clone(), &[], job.catalog, now);
+        let status = |it: &Request| Status::new(project.clone(), it.clone(), job.catalog, now);
         live.into_iter().map(status).collect()
     }
 

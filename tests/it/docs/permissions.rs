@@ -73,6 +73,7 @@ fn each_row_of_the_table_is_enough_for_its_job() {
         (&[HELD, "Cancel"], "cancel soon --yes"),
         (&[HELD, "Delete"], "future-reservations delete over --zone=us-east5-a --quiet"),
         (&[HELD, "See what is in use"], "status"),
+        (&["See a reservation"], "status projects/lab/reservations/now"),
         (&[HELD, "Share"], "share now --vertex"),
         (&["Compare Spot"], "spot --gpu=l4 --gpu-count=4 --regions=eu"),
     ] {

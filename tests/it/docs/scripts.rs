@@ -33,9 +33,12 @@ fn the_emulators_ci_recipe_passes_each_time() {
 
 #[test]
 fn the_idle_alert_speaks_only_while_something_is_idle() {
-    let held = "requests: [{name: tune, zone: us-east5-a, hardware: V6E, count: 4, start: -1d, duration: 7d}]";
-    for (count, alert) in [(1, "tune: 1 of 4 in use, idle at $5.67 an hour\n"), (4, "")] {
-        let lab = Lab::new(&format!("{held}\nuse: [{{reservation: tune, count: {count}}}]"));
+    let held = "requests: [{name: tune, zone: us-east5-a, hardware: V6E, count: 4, start: -1d, duration: 7d}]
+reservations: [{name: pool, zone: us-east4-b, hardware: g2-standard-4, count: 8}]";
+    let both = "tune: 3 of 4 V6E are idle in us-east5-a\npool: 7 of 8 g2-standard-4 are idle in us-east4-b\n";
+    for (count, alert) in [(1, both), (8, "")] {
+        let in_use = |name| format!("{{reservation: {name}, count: {count}}}");
+        let lab = Lab::new(&format!("{held}\nuse: [{}, {}]", in_use("tune"), in_use("pool")));
         let run = bash(&mut machine(&lab), &blocks("docs/scripts.md", "bash")[2]);
         let run = run.exits(0).prints(alert);
         assert_eq!(run.err, "");

@@ -2,12 +2,14 @@
 //!
 //! Each run has a gate of its own, at which its calls wait.
 
+use std::io::ErrorKind::{TimedOut, WouldBlock};
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::thread::{self, JoinHandle};
+use std::time::Duration;
 
 use chrono::{DateTime, Utc};
 use gcap::Program;
@@ -20,11 +22,17 @@ use super::lab::{Capture, Lab};
 const LOCK_IS_TAKEN: &str = "the lock is taken";
 
 pub struct Runner {
-    gate: TcpListener,
+    gate: Gate,
     /// The call that waits at the gate. There is none once the run has ended.
     waiting: Option<(TcpStream, String)>,
     is_killed: Arc<AtomicBool>,
     thread: JoinHandle<Option<Run>>,
+}
+
+struct Gate {
+    listener: TcpListener,
+    /// The run stands still in its log, and so writes nothing more to a connection that it has opened.
+    is_paused: Arc<AtomicBool>,
 }
 
 /// A call and its reply, as they went over the wire.
@@ -39,6 +47,7 @@ pub struct Exchange {
 struct Log {
     text: Capture,
     gate: SocketAddr,
+    is_paused: Arc<AtomicBool>,
     is_killed: Arc<AtomicBool>,
 }
 
@@ -48,10 +57,12 @@ impl Runner {
     }
 
     pub fn start_with(seed: u64, program: Program) -> Self {
-        let gate = TcpListener::bind("127.0.0.1:0").unwrap();
-        let (address, is_killed) = (gate.local_addr().unwrap(), Arc::<AtomicBool>::default());
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let (address, is_killed) = (listener.local_addr().unwrap(), Arc::<AtomicBool>::default());
+        let gate = Gate { listener, is_paused: Arc::default() };
+        let is_paused = gate.is_paused.clone();
         let (out, err) = (Capture::default(), Capture::default());
-        let log = Log { text: err.clone(), gate: address, is_killed: is_killed.clone() };
+        let log = Log { text: err.clone(), gate: address, is_paused, is_killed: is_killed.clone() };
         let program = program
             .env("CLOUDSDK_API_ENDPOINT_OVERRIDES_COMPUTE", format!("http://{address}"))
             .env("CLOUDSDK_API_ENDPOINT_OVERRIDES_STORAGE", format!("http://{address}"))
@@ -64,7 +75,7 @@ impl Runner {
             TcpStream::connect(address).unwrap().write_all(b"END\r\n\r\n").unwrap();
             Some(Run { exit: exit.ok()?.into(), out: out.text(), err: err.text() })
         });
-        Self { waiting: next_call(&gate), gate, is_killed, thread }
+        Self { waiting: gate.next_call(), gate, is_killed, thread }
     }
 
     pub fn has_ended(&self) -> bool {
@@ -88,7 +99,7 @@ impl Runner {
         let answered = lab.now();
         drop(client.write_all(reply.as_bytes()));
         drop(client);
-        self.waiting = next_call(&self.gate);
+        self.waiting = self.gate.next_call();
         Exchange { call, reply, answered }
     }
 
@@ -110,7 +121,7 @@ impl Runner {
     pub fn kill(mut self) {
         self.is_killed.store(true, SeqCst);
         while self.waiting.take().is_some() {
-            self.waiting = next_call(&self.gate);
+            self.waiting = self.gate.next_call();
         }
         self.thread.join().unwrap();
     }
@@ -187,6 +198,7 @@ impl Exchange {
 impl Write for Log {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         if bytes.starts_with(LOCK_IS_TAKEN.as_bytes()) {
+            self.is_paused.store(true, SeqCst);
             let mut gate = TcpStream::connect(self.gate)?;
             gate.write_all(b"PAUSE\r\n\r\n")?;
             drop(io::read_to_string(gate));
@@ -202,14 +214,32 @@ impl Write for Log {
     }
 }
 
-fn next_call(gate: &TcpListener) -> Option<(TcpStream, String)> {
-    loop {
-        let (client, _) = gate.accept().unwrap();
-        match read_call(&client) {
-            Ok(call) if call.starts_with("END") => return None,
-            Ok(call) => return Some((client, call)),
-            // The run gave this call up before it was whole.
-            Err(_) => {}
+impl Gate {
+    fn next_call(&self) -> Option<(TcpStream, String)> {
+        loop {
+            let (client, _) = self.listener.accept().unwrap();
+            match self.await_bytes(&client).and_then(|()| read_call(&client)) {
+                Ok(call) if call.starts_with("END") => return None,
+                Ok(call) => {
+                    self.is_paused.fetch_and(!call.starts_with("PAUSE"), SeqCst);
+                    return Some((client, call));
+                }
+                // The run gave this call up before it was whole, or cannot send it.
+                Err(_) => {}
+            }
+        }
+    }
+
+    /// A read of quota goes on beside the wait for a lock, and may have been left unsent.
+    fn await_bytes(&self, client: &TcpStream) -> io::Result<()> {
+        client.set_read_timeout(Some(Duration::from_millis(50)))?;
+        loop {
+            let was_paused = self.is_paused.load(SeqCst);
+            match client.peek(&mut [0]) {
+                Err(error) if was_paused => return Err(error),
+                Err(error) if matches!(error.kind(), WouldBlock | TimedOut) => {}
+                outcome => return outcome.and(client.set_read_timeout(None)),
+            }
         }
     }
 }

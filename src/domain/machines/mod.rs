@@ -1,0 +1,223 @@
+//! The VMs that fill a reservation, described once for every tool that can start them. The facts
+//! about each kind of hardware are in `tools.json`.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use super::catalog::Catalog;
+use super::hardware::{Accelerator, Hardware, LocalSsd, TpuVersion};
+use super::names::MachineType;
+use super::reservation::Reservation;
+
+const CHIPS_PER_HOST: u32 = 4;
+/// What one `bulk create` takes.
+const MOST_VMS: u32 = 5000;
+/// A reply may claim any count, so these two keep a recipe short.
+const MOST_SLICES: u32 = 16;
+const MOST_BATCHES: usize = 12;
+
+static TOOLS: LazyLock<Tools> =
+    LazyLock::new(|| serde_json::from_str(include_str!("tools.json")).expect("valid JSON"));
+
+/// A batch of VMs that are alike, and can be started together.
+#[derive(Default)]
+pub struct Machines {
+    pub machine_type: String,
+    pub count: u32,
+    pub gpus: Vec<Accelerator>,
+    /// Otherwise they come with the machine type.
+    pub are_gpus_attached: bool,
+    /// Those that do not come with the machine type.
+    pub local_ssds: Vec<LocalSsd>,
+    pub min_cpu_platform: Option<String>,
+    pub placement_policies: Vec<String>,
+    pub slices: Option<Slices>,
+}
+
+pub struct Slices {
+    pub tpu: Tpu,
+    pub count: u32,
+    pub chips_each: u32,
+    pub hosts_each: u32,
+    pub topology: String,
+}
+
+#[derive(Deserialize)]
+struct Tools {
+    /// By what the machine types begin with.
+    gpus: BTreeMap<String, String>,
+    xpk_devices: BTreeMap<String, String>,
+    tpus: BTreeMap<String, Tpu>,
+    flat_topologies: BTreeMap<u32, String>,
+    cubic_topologies: BTreeMap<u32, String>,
+    /// The first that has a machine type's series counts.
+    boot_disks: Vec<BootDisk>,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct Tpu {
+    pub image: Option<String>,
+    /// xpk's types count cores, of which a chip has `cores`.
+    pub xpk: Option<String>,
+    pub cores: u32,
+    pub least_for_xpk: u32,
+    is_cubic: bool,
+    /// GKE takes its topology through a workload policy.
+    pub takes_policy: bool,
+    /// Compute Engine's pages do not offer it as plain VMs.
+    pub lacks_vms: bool,
+}
+
+#[derive(Deserialize)]
+pub struct BootDisk {
+    /// What the machine types begin with.
+    series: Vec<String>,
+    pub kind: String,
+    /// The metric that it counts against.
+    pub quota: String,
+    /// Compute Engine chooses it where none is named.
+    #[serde(default)]
+    is_default: bool,
+}
+
+impl Machines {
+    /// The batches that take up this hardware. Chips go into the largest slices that they fill.
+    pub fn filling(hardware: &Hardware, catalog: &Catalog) -> Vec<Self> {
+        let (mut batches, mut left) = (Vec::new(), hardware.count());
+        while left > 0 && batches.len() < MOST_BATCHES {
+            let batch = match hardware {
+                Hardware::Vm { machine_type, .. } => Self::vms(machine_type, left, catalog),
+                Hardware::Tpu { version, .. } => Self::hosts(version, left),
+            };
+            left -= batch.units();
+            batches.push(batch);
+        }
+        batches
+    }
+
+    /// The batches that take up `count` of a reservation's VMs or chips, and match it.
+    pub fn on(reservation: &Reservation, count: u32, catalog: &Catalog) -> Vec<Self> {
+        let Some(hardware) = &reservation.hardware else { return Vec::new() };
+        let attachments = &reservation.attachments;
+        let mut batches = Self::filling(&hardware.with_count(count), catalog);
+        for batch in &mut batches {
+            if !attachments.accelerators.is_empty() {
+                batch.gpus.clone_from(&attachments.accelerators);
+            }
+            if !batch.has_own_local_ssds() {
+                batch.local_ssds.clone_from(&attachments.local_ssds);
+            }
+            batch.min_cpu_platform.clone_from(&attachments.min_cpu_platform);
+            batch.placement_policies.clone_from(&reservation.placement_policies);
+        }
+        batches
+    }
+
+    fn vms(machine_type: &MachineType, most: u32, catalog: &Catalog) -> Self {
+        let kind = TOOLS.gpus.iter().find(|(series, _)| machine_type.starts_with(*series));
+        let kind = kind.map_or("GPU_TYPE", |(_, kind)| kind);
+        let own = catalog.gpus_in(machine_type);
+        Self {
+            machine_type: machine_type.to_string(),
+            count: most.min(MOST_VMS),
+            gpus: Vec::from_iter(own.map(|count| Accelerator { kind: kind.into(), count })),
+            are_gpus_attached: own.is_none(),
+            ..Self::default()
+        }
+    }
+
+    fn hosts(version: &TpuVersion, most_chips: u32) -> Self {
+        let known = TOOLS.tpus.get(&version.name);
+        let topologies = known.map(|tpu| match tpu.is_cubic {
+            true => &TOOLS.cubic_topologies,
+            false => &TOOLS.flat_topologies,
+        });
+        let largest = topologies.and_then(|all| all.range(..=most_chips).next_back());
+        let chips_each = largest.map_or(most_chips, |(chips, _)| *chips);
+        let per_host = if chips_each == 1 && version.name != "V5P" { 1 } else { CHIPS_PER_HOST };
+        let slices = Slices {
+            tpu: known.cloned().unwrap_or_default(),
+            count: (most_chips / chips_each).min(MOST_SLICES),
+            chips_each,
+            hosts_each: chips_each.div_ceil(per_host),
+            topology: largest.map_or("TOPOLOGY", |(_, topology)| topology).into(),
+        };
+        Self {
+            machine_type: format!("{}-{per_host}t", version.host_family),
+            count: slices.count * slices.hosts_each,
+            slices: Some(slices),
+            ..Self::default()
+        }
+    }
+
+    /// The VMs or chips that it takes of a reservation.
+    pub fn units(&self) -> u32 {
+        self.slices.as_ref().map_or(self.count, |slices| slices.count * slices.chips_each)
+    }
+
+    /// Those that must be asked for.
+    pub fn attached_gpus(&self) -> &[Accelerator] {
+        if self.are_gpus_attached { &self.gpus } else { &[] }
+    }
+
+    /// `n1-standard-8 with 2x nvidia-tesla-t4`
+    pub fn type_and_gpus(&self) -> String {
+        let gpus =
+            self.attached_gpus().iter().map(|gpu| format!(" with {}x {}", gpu.count, gpu.kind));
+        self.machine_type.clone() + &String::from_iter(gpus)
+    }
+
+    /// The slices, if each has several hosts.
+    pub fn linked(&self) -> Option<&Slices> {
+        self.slices.as_ref().filter(|slices| slices.hosts_each > 1)
+    }
+
+    pub fn boot_disk(&self) -> Option<&'static BootDisk> {
+        boot_disk(&self.machine_type)
+    }
+
+    pub fn xpk_device(&self) -> Option<&str> {
+        TOOLS.xpk_devices.get(&self.machine_type).map(String::as_str)
+    }
+
+    pub fn is_of(&self, series: &[&str]) -> bool {
+        series.iter().any(|start| self.machine_type.starts_with(start))
+    }
+
+    fn has_own_local_ssds(&self) -> bool {
+        self.is_of(&["a2-ultragpu-", "a3-", "a4-", "a4x-", "z3-"])
+            || self.machine_type.contains("lssd")
+    }
+}
+
+fn boot_disk(machine_type: &str) -> Option<&'static BootDisk> {
+    let has_it = |disk: &&BootDisk| disk.series.iter().any(|start| machine_type.starts_with(start));
+    TOOLS.boot_disks.iter().find(has_it)
+}
+
+/// The type of boot disk, where a command must name one.
+pub fn disk_to_name(machine_type: &str) -> Option<&'static str> {
+    boot_disk(machine_type).filter(|disk| !disk.is_default).map(|disk| &*disk.kind)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn the_batches_take_up_every_chip(chips in 1..5000_u32, at in 0..4_usize) {
+            let catalog = Catalog::built_in();
+            let version = catalog.tpu_versions().swap_remove(at);
+            let batches = Machines::filling(&Hardware::Tpu { version, chips, workload: None }, &catalog);
+            prop_assert_eq!(batches.iter().map(Machines::units).sum::<u32>(), chips);
+        }
+    }
+}
