@@ -196,6 +196,27 @@ impl Bench {
         emulator.wait().unwrap();
     }
 
+    /// A large company's: every request is delivered, so each has a reservation too.
+    fn measure_large_status(&mut self) {
+        let delivered = |number: u32| {
+            json!({
+                "name": format!("run-{number}"), "project": format!("team-{}", number % 200),
+                "zone": "us-east4-b", "hardware": "a3-ultragpu-8g", "count": 4,
+                "start": "-1d", "duration": "7d",
+            })
+        };
+        let requests = Value::from_iter((0..10_000).map(delivered));
+        let mut emulator = self.start_emulator(&json!({"requests": requests}));
+        let projects = Vec::from_iter((0..200).map(|number| format!("team-{number}"))).join(",");
+        let status =
+            |label, flags| (label, GCAP, format!("status --projects={projects} {flags}"), 0);
+        let formats =
+            [status("table", ""), status("json", "--format=json"), status("ics", "--format=ics")];
+        self.compare("status of 200 projects and 10,000 requests", 7, &formats);
+        emulator.kill().unwrap();
+        emulator.wait().unwrap();
+    }
+
     /// A plan by work must know many counts, and a market in fragments makes that dear.
     fn compare_plan_with_map(&mut self) {
         let scenario = json!({"latency": "200ms", "inventory": fragments()});
@@ -330,6 +351,7 @@ fn main() {
     bench.compare(&format!("{} regions at 200 ms a call", regions.len()), 3, &contenders);
 
     bench.compare_on_emulator();
+    bench.measure_large_status();
     bench.compare_plan_with_map();
 
     let (secure, authority) = Server::secure(api());
