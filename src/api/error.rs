@@ -107,6 +107,11 @@ impl Error {
         self.refusal().is_some_and(|refusal| refusal.status == status)
     }
 
+    /// Whether the caller may not make this call. A rate limit can be a 403 too.
+    pub fn is_forbidden(&self) -> bool {
+        self.is(403) && !self.cause.is_transient()
+    }
+
     /// Whether the API refused the change itself, and not the caller.
     pub fn is_about_rules(&self) -> bool {
         [400, 409, 412].into_iter().any(|status| self.is(status))

@@ -114,15 +114,31 @@ fn what_is_there_is_idle_whatever_the_requests_state_says() {
 
 #[test]
 fn a_list_of_reservations_that_fails_is_never_taken_for_an_empty_one() {
-    for trouble in ["denied: [reservations.list]", "faults: [{route: reservations, status: 503}]"] {
-        let lab = lab(&format!("reservations: [{{name: pool, H200, count: 8}}]\n{trouble}"));
+    for (trouble, exit) in [
+        ("denied: [reservations.list]", 0),
+        ("faults: [{route: reservations, status: 503}]", 1),
+        ("faults: [{route: reservations, status: 403, reason: rateLimitExceeded}]", 1),
+        (
+            "faults: [{route: reservations, patch: {unreachables: [zones/us-west1-a], items: null}}]",
+            1,
+        ),
+    ] {
+        let lab = lab(&format!(
+            "requests: [{{name: tune, H200, count: 4, start: +9d, duration: 7d}}]
+reservations: [{{name: pool, H200, count: 8}}]
+{trouble}"
+        ));
         for line in ["status", "status --format=json", "status --format=ics"] {
-            lab.run(line).exits(0).says("Reservations may be missing");
+            lab.run(line).exits(exit).shows("tune").says("Reservations may be missing");
         }
-        lab.run("status pool").exits(1).says("Reservations may be missing");
+        lab.run("status tune").exits(0);
+        let run = lab.run("status pool").exits(1).says("Reservations may be missing");
+        assert_eq!(run.err.contains("has no request or reservation"), exit == 0);
         lab.run("status projects/lab/reservations/pool").exits(1).never_shows("has no reservation");
-        lab.run("spend").exits(0).says("may be billed too");
+        lab.run("spend").exits(exit).says("may be billed too");
     }
+    let run = lab("faults: [{route: reservations, status: 503}]").run("status").exits(1);
+    assert!(!run.err.contains("nothing to show"), "{}", run.err);
 }
 
 #[test]

@@ -155,9 +155,7 @@ async fn check_calls(list: &mut Checklist, job: Job<'_>, project: &Project) {
     for (check, purpose, outcome) in optional {
         match outcome {
             Ok(()) => list.pass(check, "", ""),
-            Err(error) if error.is(403) && !error.cause.is_transient() => {
-                list.miss(check, purpose, error.into())
-            }
+            Err(error) if error.is_forbidden() => list.miss(check, purpose, error.into()),
             Err(error) => list.fail(check, error.into()),
         }
     }

@@ -87,7 +87,7 @@ impl Predecessor {
                 Ok(all.find(|reservation| reservation.is_owned_by(&self.project)))
             }
             // Buying does not take this permission.
-            Err(error) if error.is(403) && !error.cause.is_transient() => {
+            Err(error) if error.is_forbidden() => {
                 context.ui.note(format!(
                     "Without compute.reservations.list, {} is taken to be shared as it was bought.",
                     self.name

@@ -1,5 +1,7 @@
 //! `--projects`, and the error for those that did not answer.
 
+use std::collections::BTreeMap;
+
 use clap::Args;
 
 use super::values::List;
@@ -38,11 +40,16 @@ pub fn read_fleet(query: &Query, context: &Context) -> Result<Fleet> {
     Ok(fleet)
 }
 
-/// Fails unless every zone of every project answered.
+/// Fails unless every zone of every project answered. The lesser list counts where it may hold
+/// rows that are missing, unless the user's role does not cover it.
 pub fn check_complete(fleet: &Fleet, query: &Query) -> Result {
-    let mut errors = Vec::from_iter(fleet.gaps.iter().map(|(project, gap)| (project, error(gap))));
+    let is_found = query.wanted.name().is_some() && !fleet.capacity.is_empty();
+    let is_forbidden = |gap: &Gap| matches!(gap, Gap::Whole(error) if error.is_forbidden());
+    let lesser = fleet.lesser_gaps.iter().filter(|(_, gap)| !is_found && !is_forbidden(gap));
+    let gaps = lesser.chain(&fleet.gaps);
+    let mut errors = BTreeMap::from_iter(gaps.map(|(project, gap)| (project, error(gap))));
     if query.projects.len() == 1 || errors.is_empty() {
-        return errors.pop().map_or(Ok(()), |(_, error)| Err(error));
+        return errors.pop_first().map_or(Ok(()), |(_, error)| Err(error));
     }
     let message = format!(
         "{} of {} did not answer in full",
@@ -52,7 +59,7 @@ pub fn check_complete(fleet: &Fleet, query: &Query) -> Result {
     Err(Error::failed(message).causes(errors))
 }
 
-pub fn error(gap: &Gap) -> Error {
+fn error(gap: &Gap) -> Error {
     match gap {
         Gap::Whole(error) => error.into(),
         Gap::Zones(zones) => Error::unreachable(zones),
@@ -63,7 +70,7 @@ pub fn error(gap: &Gap) -> Error {
 pub fn lesser_gap(fleet: &Fleet, query: &Query, permission: &str) -> Option<String> {
     let ((project, gap), others) = fleet.lesser_gaps.split_first()?;
     let why = match gap {
-        Gap::Whole(error) if error.is(403) => format!("it takes {permission} ({error})"),
+        Gap::Whole(error) if error.is_forbidden() => format!("it takes {permission} ({error})"),
         Gap::Whole(error) => error.to_string(),
         Gap::Zones(zones) => format!("{} did not answer", listed(zones)),
     };

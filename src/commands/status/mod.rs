@@ -81,8 +81,8 @@ impl Status {
             }
             Some(name) if fleet.capacity.is_empty() => {
                 // It may be in a project or zone that did not answer.
-                complete?;
-                return Err(not_found(name, &query, context).details(unread));
+                let error = complete.err().unwrap_or_else(|| not_found(name, &query, context));
+                return Err(error.details(unread));
             }
             Some(_) => self.explain(fleet.capacity, own_project.as_ref(), context)?,
         };
@@ -95,6 +95,11 @@ impl Status {
             output.text(&Vec::from_iter(chosen().into_iter().filter_map(report)).join("\n"))?;
         } else if output.is_default || output.is_markdown() {
             table::print(&entries, &output, context)?;
+            if entries.is_empty() && complete.is_ok() {
+                let shared = context.settings.invocation.command(STATUS_OF_SHARED);
+                context.ui.note(format!("There is nothing to show. Shared {ONLY_AT_OWNER}:"));
+                context.ui.note(format!("  {shared}"));
+            }
         } else {
             output.rows(entries.iter().map(Entry::row))?;
         }

@@ -1,7 +1,7 @@
 //! The default table of `status`, and the notes under it.
 
+use super::report;
 use super::row::Entry;
-use super::{ONLY_AT_OWNER, STATUS_OF_SHARED, report};
 use crate::commands::output::{Output, footnote};
 use crate::context::Context;
 use crate::domain::capacity::Capacity;
@@ -36,12 +36,10 @@ pub fn print(entries: &[Entry], output: &Output, context: &Context) -> Result {
     let printed = output.rows(entries.iter().map(Entry::row))?;
     let note = |line: String| context.ui.note(line);
     let shown = Vec::from_iter(output.choose(entries, Entry::row).iter().map(|it| &it.capacity));
-    if entries.is_empty() {
-        note(format!("There is nothing to show. Shared {ONLY_AT_OWNER}:"));
-        note(format!("  {}", context.settings.invocation.command(STATUS_OF_SHARED)));
-        return Ok(());
-    } else if shown.is_empty() {
-        note("No row matches.".into());
+    if shown.is_empty() {
+        if !entries.is_empty() {
+            note("No row matches.".into());
+        }
         return Ok(());
     }
 

@@ -301,7 +301,7 @@ impl<'a> Change<'a> {
             if !is_forbidden {
                 match self.job.send(&call).await {
                     Ok(latest) => (operation, why) = (latest, format!("{name} is still running")),
-                    Err(error) if error.is(403) && !error.cause.is_transient() => {
+                    Err(error) if error.is_forbidden() => {
                         self.job.report(Event::OperationForbidden);
                         (is_forbidden, is_unread) = (true, true);
                         why = format!("{name} cannot be read without compute.zoneOperations.get");
