@@ -2,8 +2,9 @@
 //!
 //! gcloud and curl take part where they are on the PATH, and GNU time measures memory.
 
+mod canned;
 #[allow(dead_code, reason = "the tests use the rest")]
-#[path = "../tests/it/support/server.rs"]
+#[path = "../../tests/it/support/server.rs"]
 mod server;
 
 use std::collections::BTreeSet;
@@ -12,77 +13,17 @@ use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
-use chrono::{DateTime, TimeDelta, Utc};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use self::server::{Reply, Seen, Server, reply};
+use self::canned::{EACH, TEAMS, api, company};
+use self::server::Server;
 
 const GCAP: &str = env!("CARGO_BIN_EXE_gcap");
-const CATALOG: &str = include_str!("../src/domain/catalog.json");
+const CATALOG: &str = include_str!("../../src/domain/catalog.json");
 const ADVICE: &str = "beta compute advice calendar-mode --machine-type=a3-highgpu-8g --vm-count=8 \
     --duration-range=min=7d,max=7d --start-time-range=from=+P5D,to=+P30D --region=us-east5";
 const LIST: &str = "beta compute future-reservations list --format=json";
-const PAGE: usize = 500;
-
-/// The project's name says what is wanted: `slow`, or a list as long as `list-N`.
-fn api() -> impl FnMut(&Seen) -> Reply + Send + 'static {
-    let requests = Value::from_iter((0..PAGE).map(request));
-    let items = json!({"zones/us-east5-a": {"futureReservations": requests}}).to_string();
-    move |seen| {
-        let path: Vec<_> = seen.path.split('/').skip(4).collect();
-        let mut answer = match path[..] {
-            [project, "aggregated", _] => {
-                let length: usize = project.trim_start_matches("list-").parse().unwrap();
-                let next =
-                    seen.query.get("pageToken").map_or(0, |token| token.parse().unwrap()) + PAGE;
-                let more = if next < length {
-                    format!(r#""nextPageToken":"{next}","#)
-                } else {
-                    String::new()
-                };
-                reply(200, format!(r#"{{{more}"items":{items}}}"#))
-            }
-            [_, "regions", region, ..] => {
-                let asked = &seen.json()["futureResourcesSpecs"]["spec"]["timeRangeSpec"];
-                let start = asked["startTimeNotEarlierThan"].as_str().unwrap_or_default();
-                let start: DateTime<Utc> = start.parse().unwrap_or_default();
-                // A second zone with a window makes `find` take its second round trip.
-                let zone = if seen.body.contains("DENY") { "b" } else { "a" };
-                let spec = json!({
-                    "location": format!("zones/{region}-{zone}"),
-                    "startTime": start, "endTime": start + TimeDelta::days(7),
-                    "otherLocations": {format!("zones/{region}-b"): {"status": "RECOMMENDED"}},
-                });
-                reply(200, json!({"recommendations": [{"recommendationsPerSpec": {"spec": spec}}]}))
-            }
-            _ => reply(404, "{}"),
-        };
-        if path.first() == Some(&"slow") {
-            answer.extensions_mut().insert(Duration::from_millis(200));
-        }
-        answer
-    }
-}
-
-fn request(number: usize) -> Value {
-    let zone = "https://www.googleapis.com/compute/beta/projects/example-project/zones/us-east5-a";
-    json!({
-        "kind": "compute#futureReservation", "id": format!("{number:019}"),
-        "name": format!("request-{number}"),
-        "creationTimestamp": "2026-05-20T09:15:42.123-07:00", "zone": zone,
-        "selfLink": format!("{zone}/futureReservations/request-{number}"),
-        "selfLinkWithId": format!("{zone}/futureReservations/{number:019}"),
-        "specificSkuProperties": {
-            "instanceProperties": {"machineType": "a3-highgpu-8g"}, "totalCount": "8",
-        },
-        "timeWindow": {"startTime": "2030-01-01T00:00:00Z", "endTime": "2030-01-08T00:00:00Z"},
-        "status": {"procurementStatus": "PROCURING"}, "planningStatus": "SUBMITTED",
-        "autoDeleteAutoCreatedReservations": true, "specificReservationRequired": true,
-        "reservationMode": "CALENDAR", "reservationName": format!("request-{number}"),
-        "deploymentType": "DENSE",
-    })
-}
 
 struct Bench {
     folder: TempDir,
@@ -196,25 +137,25 @@ impl Bench {
         emulator.wait().unwrap();
     }
 
-    /// A large company's: every request is delivered, so each has a reservation too.
     fn measure_large_status(&mut self) {
-        let delivered = |number: u32| {
-            json!({
-                "name": format!("run-{number}"), "project": format!("team-{}", number % 200),
-                "zone": "us-east4-b", "hardware": "a3-ultragpu-8g", "count": 4,
-                "start": "-1d", "duration": "7d",
-            })
-        };
-        let requests = Value::from_iter((0..10_000).map(delivered));
-        let mut emulator = self.start_emulator(&json!({"requests": requests}));
-        let projects = Vec::from_iter((0..200).map(|number| format!("team-{number}"))).join(",");
+        let projects = Vec::from_iter((0..TEAMS).map(|team| format!("team-{team}"))).join(",");
         let status =
             |label, flags| (label, GCAP, format!("status --projects={projects} {flags}"), 0);
         let formats =
             [status("table", ""), status("json", "--format=json"), status("ics", "--format=ics")];
-        self.compare("status of 200 projects and 10,000 requests", 7, &formats);
-        emulator.kill().unwrap();
-        emulator.wait().unwrap();
+        for delay in [0, 200].map(Duration::from_millis) {
+            let server = Server::new(company(delay));
+            self.endpoint = format!("http://{}/compute/beta/", server.address);
+            let mut rows = self.command(GCAP);
+            rows.args(["status", "--format=value(idle)", "--projects", &projects]);
+            let rows = rows.stdout(Stdio::piped()).output().unwrap().stdout;
+            assert!(rows == b"2\n".repeat(TEAMS * EACH), "every request has its row and its use");
+            self.compare(
+                &format!("10,000 requests in 200 projects at {delay:?} a call"),
+                7,
+                &formats,
+            );
+        }
     }
 
     /// A plan by work must know many counts, and a market in fragments makes that dear.
