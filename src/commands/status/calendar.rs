@@ -26,19 +26,18 @@ struct Date {
 
 /// An event's ID depends on its kind and the request's path alone, so importing again updates it.
 pub fn write(entries: &[&Entry], projects: &str, now: Time) -> String {
-    let mut calendar = Calendar::new();
-    calendar.name(&format!("Reservations in {projects}"));
+    // An event takes far more memory than its text, so each is written as soon as it is made.
+    let mut text = Calendar::new().name(&format!("Reservations in {projects}")).to_string();
+    let end = text.split_off(text.len() - "END:VCALENDAR\r\n".len());
     for entry in entries {
         let called_off = entry.capacity.request().filter(|status| is_called_off(status));
         let dates = match called_off {
             Some(status) => former_dates(entry, status),
             None => dates(entry),
         };
-        for date in dates {
-            calendar.push(event(date, entry, now));
-        }
+        text.extend(dates.into_iter().map(|date| event(date, entry, now).to_string()));
     }
-    calendar.to_string()
+    text + &end
 }
 
 fn is_called_off(status: &Status) -> bool {
