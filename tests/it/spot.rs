@@ -135,6 +135,10 @@ fn each_way_to_make_up_a_count_of_gpus_is_asked_about() {
             "--gpu=t4 --machine-types=n1-standard-8 --gpu-count=2",
             "2 n1-standard-8;1 n1-standard-8;",
         ),
+        (
+            "--gpu=v100 --gpu-count=8",
+            "8 n1-standard-8;4 n1-standard-16;2 n1-standard-32;1 n1-standard-64;",
+        ),
         ("--machine-types=g2-standard-96 --gpu-count=16", "2 g2-standard-96;"),
         (&format!("--gpu=l9 --gpu-count=4 --catalog={catalog}"), "2 g9-big-2;"),
     ] {
@@ -143,10 +147,11 @@ fn each_way_to_make_up_a_count_of_gpus_is_asked_about() {
     }
     lab.run("spot --gpu=v100 --gpu-count=1 --local-ssd-count=2 --format='value(command)'").prints(
         "gcloud compute instances bulk create --name-pattern='spot-###' --count=1 --zone=us-east1-b \
-         --machine-type=n1-standard-1 --provisioning-model=SPOT --instance-termination-action=DELETE \
+         --machine-type=n1-standard-8 --provisioning-model=SPOT --instance-termination-action=DELETE \
          --on-host-maintenance=TERMINATE --accelerator=type=nvidia-tesla-v100,count=1 \
          --local-ssd=interface=NVME --local-ssd=interface=NVME --project=lab\n",
     );
+    lab.run("spot --gpu=p100 --gpu-count=1").exits(2).says("the catalog has A100, ");
     for command in ["find --duration=1d", "map", "book t --duration=1d", "plan t --duration=1d"] {
         lab.run(&format!("{command} --gpu=l4 --gpu-count=4")).exits(2).says("gcap spot --gpu=l4");
     }
