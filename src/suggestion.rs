@@ -26,6 +26,12 @@ pub struct Suggestion {
     flags: Vec<(String, Option<String>)>,
 }
 
+/// Commands to run in turn, and what is to be said beside them as a shell's comments.
+pub struct Script {
+    pub commands: Vec<Suggestion>,
+    pub notes: Vec<&'static str>,
+}
+
 impl Invocation {
     pub fn command(&self, command: &str) -> Suggestion {
         let program = if self.demo { "gcap --demo" } else { "gcap" };
@@ -222,6 +228,33 @@ impl Suggestion {
     /// Indented, and broken to fit 80 columns.
     pub fn block(&self) -> Vec<String> {
         continued(self.words(), "  ")
+    }
+
+    /// The same without the indent, as one text.
+    pub fn lines(&self) -> String {
+        continued(self.words(), "").join("\n")
+    }
+}
+
+impl Script {
+    /// The commands, indented and broken to fit 80 columns. One that fails stops the rest.
+    pub fn block(&self) -> Vec<String> {
+        let lines = |(at, command): (usize, &Suggestion)| {
+            let and = (at + 1 < self.commands.len()).then(|| "&&".into());
+            continued(command.words().chain(and), "  ")
+        };
+        self.commands.iter().enumerate().flat_map(lines).collect()
+    }
+
+    pub fn note_lines(&self) -> impl Iterator<Item = String> {
+        self.notes.iter().flat_map(|note| note.lines()).map(Into::into)
+    }
+}
+
+/// The commands alone, in one line.
+impl Display for Script {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&Vec::from_iter(self.commands.iter().map(ToString::to_string)).join(" && "))
     }
 }
 

@@ -6,7 +6,7 @@ use super::Examples;
 use super::output::{Output, Rows};
 use super::row::row;
 use crate::context::Context;
-use crate::domain::catalog::{Catalog, Class, Counts, Offering};
+use crate::domain::catalog::{Catalog, Class, Counts, Image, Offering};
 use crate::domain::choice::Workload;
 use crate::domain::lifecycle::{DELETE_RULE, UPDATE_RULE, cancel_rule};
 use crate::domain::limits;
@@ -115,7 +115,14 @@ fn page(catalog: &Catalog) -> String {
     page += &format!(
         "\nSpot advice: at most {most} machine types a call, zones of one region, no TPUs\n"
     );
-    page + &wrapped("  GPUs: ", &listed(catalog.spot_gpu_names()))
+    page += &wrapped("  GPUs: ", &listed(catalog.spot_gpu_names()));
+    page += "\nImages in the commands of `spot` and `compare`\n";
+    page + &String::from_iter(catalog.images.iter().map(image))
+}
+
+fn image(Image { name, family, disk_gb, startup_script, source, .. }: &Image) -> String {
+    let script = startup_script.as_ref().map_or("", |_| ", and a driver at first boot");
+    format!("  {name}: {family} on {disk_gb} GB{script}\n      {source}\n")
 }
 
 fn entry(offering: &Offering, class: &Class, catalog: &Catalog) -> String {

@@ -10,6 +10,7 @@ mod doctor;
 mod emulator;
 mod find;
 mod flags;
+mod launch;
 mod limits;
 mod man;
 mod map;

@@ -24,6 +24,8 @@ pub struct Catalog {
     other_gpus: Vec<String>,
     /// Those that calendar mode lacks. Of several with the same GPUs, the smallest is first.
     pub spot_machines: Vec<GpuMachine>,
+    /// The first that fits a VM counts.
+    pub images: Vec<Image>,
     /// Regions with none of this hardware, which tell a real place from a mistyped one.
     other_regions: Vec<Region>,
     /// For the regions whose zones are not a, b and c.
@@ -85,6 +87,23 @@ pub struct GpuMachine {
     pub count: u32,
     /// The accelerator type, where the GPUs are no part of the machine type.
     pub attached: Option<String>,
+}
+
+/// A public image, and the VMs that it is for.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Image {
+    /// Those VMs, in words.
+    pub name: String,
+    /// What their machine types and their GPUs' types begin with. An empty list asks nothing.
+    pub series: Vec<String>,
+    pub gpus: Vec<String>,
+    pub project: String,
+    pub family: String,
+    pub disk_gb: u32,
+    /// Installs a driver, where no public image has one that works.
+    pub startup_script: Option<String>,
+    pub source: String,
 }
 
 #[derive(Clone, Deserialize)]

@@ -6,9 +6,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use chrono::TimeDelta;
 use serde_json::{Map, Value};
 
-use super::choice::{Provisioning, Shape, SpotPrefer};
-use super::hardware::Accelerator;
+use super::catalog::Catalog;
+use super::choice::{Interface, Provisioning, Shape, SpotPrefer};
+use super::hardware::{Accelerator, Attachments, Hardware, LocalSsd};
 use super::limits;
+use super::machines::Machines;
 use super::money::Usd;
 use super::names::{MachineType, Region, Zone};
 use super::problems::{Field, Problems, Rule, listed};
@@ -176,6 +178,26 @@ impl Placement {
 
     pub fn count(&self) -> u32 {
         self.shards.iter().fold(0, |sum, shard| sum.saturating_add(shard.count))
+    }
+
+    /// The VMs by zone, in batches that one command can start. The names come from a server and go
+    /// into a shell, so there are none unless all are valid.
+    pub fn batches(&self, catalog: &Catalog) -> Option<Vec<(Zone, Machines)>> {
+        let local_ssd = LocalSsd { size_gb: None, interface: Some(Interface::Nvme) };
+        let attachments = Attachments {
+            accelerators: self.accelerators.clone(),
+            local_ssds: vec![local_ssd; self.local_ssds as usize],
+            min_cpu_platform: None,
+        };
+        let mut batches = Vec::new();
+        for Shard { zone, machine_type, count, .. } in &self.shards {
+            let zone: Zone = zone.parse().ok()?;
+            let vms = Hardware::Vm { machine_type: machine_type.parse().ok()?, count: *count };
+            let each = Machines::with(&vms, &attachments, catalog);
+            batches.extend(each.into_iter().map(|machines| (zone.clone(), machines)));
+        }
+        let started: u64 = batches.iter().map(|(_, machines)| u64::from(machines.count)).sum();
+        (started > 0 && started == u64::from(self.count())).then_some(batches)
     }
 
     /// For all the VMs. It is unknown unless every shard has a price.

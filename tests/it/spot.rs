@@ -145,12 +145,6 @@ fn each_way_to_make_up_a_count_of_gpus_is_asked_about() {
         let format = "value[separator=' ',terminator=;](shards.instanceCount,shards.machineType)";
         lab.run(&format!("spot {flags} --format=\"{format}\"")).exits(0).prints(ways);
     }
-    lab.run("spot --gpu=v100 --gpu-count=1 --local-ssd-count=2 --format='value(command)'").prints(
-        "gcloud compute instances bulk create --name-pattern='spot-###' --count=1 --zone=us-east1-b \
-         --machine-type=n1-standard-8 --provisioning-model=SPOT --instance-termination-action=DELETE \
-         --on-host-maintenance=TERMINATE --accelerator=type=nvidia-tesla-v100,count=1 \
-         --local-ssd=interface=NVME --local-ssd=interface=NVME --project=lab\n",
-    );
     lab.run("spot --gpu=p100 --gpu-count=1").exits(2).says("the catalog has A100, ");
     for command in ["find --duration=1d", "map", "book t --duration=1d", "plan t --duration=1d"] {
         lab.run(&format!("{command} --gpu=l4 --gpu-count=4")).exits(2).says("gcap spot --gpu=l4");
@@ -187,4 +181,51 @@ fn the_best_rows_and_their_command_fit_one_screen() {
     let lines = Vec::from_iter(run.out.lines().chain(run.err.lines()));
     assert!(lines.len() < 24 && lines.iter().all(|line| line.len() <= 80), "{lines:#?}");
     run.shows("SCORE").says("To start the first:\n  gcloud compute instances bulk create");
+}
+
+#[test]
+fn a_command_boots_an_image_that_fits_its_machine() {
+    let lab = Lab::new("spot: [{zone: us-east1-b, obtainability: 0.9}]");
+    let command =
+        |flags: &str| lab.run(&format!("spot {flags} --format='value(command)'")).exits(0);
+    command("--gpu=v100 --gpu-count=1 --local-ssd-count=2").prints(
+        "gcloud compute instances bulk create --name-pattern='spot-###' --count=1 --zone=us-east1-b \
+         --machine-type=n1-standard-8 --accelerator=type=nvidia-tesla-v100,count=1 \
+         --local-ssd=interface=NVME --local-ssd=interface=NVME --image-family=ubuntu-2404-lts-amd64 \
+         --image-project=ubuntu-os-cloud --boot-disk-size=100GB \
+         --metadata='startup-script=apt update; apt install -y nvidia-driver-580' \
+         --provisioning-model=SPOT --instance-termination-action=DELETE \
+         --on-host-maintenance=TERMINATE --project=lab\n",
+    );
+    for (machine, family) in [
+        ("g2-standard-8", "ubuntu-accelerator-2404-amd64-with-nvidia-580"),
+        ("g4-standard-24", "ubuntu-accelerator-2404-amd64-with-nvidia-580"),
+        (
+            "n1-highmem-4 --accelerator=type=nvidia-tesla-t4",
+            "ubuntu-accelerator-2404-amd64-with-nvidia-580",
+        ),
+        ("n1-highmem-4 --accelerator=type=nvidia-tesla-p4", "ubuntu-2404-lts-amd64"),
+        ("a4x-highgpu-4g", "ubuntu-accelerator-2404-arm64-with-nvidia-580"),
+        ("c4a-standard-16", "debian-12-arm64"),
+        ("n4a-highcpu-2", "debian-12-arm64"),
+        ("t2a-standard-1", "debian-12-arm64"),
+        ("t2d-standard-1", "debian-12"),
+    ] {
+        command(&format!("--size=1 --machine-types={machine}"))
+            .shows(&format!("--image-family={family} "));
+    }
+}
+
+#[test]
+fn a_command_starts_at_most_5000_vms_and_a_cluster_is_told_of_rdma() {
+    let lab = Lab::new("spot: [{zone: us-east1-b, obtainability: 0.9}]");
+    let command =
+        |flags: &str| lab.run(&format!("spot {flags} --format='value(command)'")).exits(0);
+    let large = command("--machine-types=e2-micro --size=12001").out;
+    let counts = Vec::from_iter(large.split(' ').filter_map(|it| it.strip_prefix("--count=")));
+    assert_eq!(counts, ["5000", "5000", "2001"]);
+    command("--machine-types=e2-micro --size=60001").prints("\n");
+    command("--gpu=b200 --gpu-count=16").says("there is no RDMA");
+    command("--gpu=b200 --gpu-count=8").never_shows("RDMA");
+    command("--gpu=l4 --gpu-count=16").never_shows("RDMA");
 }

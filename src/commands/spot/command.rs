@@ -1,35 +1,26 @@
 //! The gcloud commands that start exactly the VMs of a placement.
 
-use crate::domain::machines::disk_to_name;
-use crate::domain::names::{MachineType, Project, Zone};
-use crate::domain::spot::{Placement, Shard};
-use crate::suggestion::Suggestion;
+use crate::commands::launch::{GPU_NETWORK, Launch, Terms};
+use crate::domain::catalog::Catalog;
+use crate::domain::machines::has_roce;
+use crate::domain::names::Project;
+use crate::domain::spot::Placement;
+use crate::suggestion::Script;
 
-/// One for each zone and machine type. The names come from a server and go into a shell, so there
-/// are none unless all are valid.
-pub fn start(placement: &Placement, project: &Project) -> Option<Vec<Suggestion>> {
-    let command = |shard: &Shard| {
-        let zone: Zone = shard.zone.parse().ok()?;
-        let machine_type: MachineType = shard.machine_type.parse().ok()?;
-        let digits = "#".repeat(shard.count.to_string().len() + 2);
-        let mut command = Suggestion::gcloud("compute instances bulk create")
-            .flag("name-pattern", format!("spot-{digits}"))
-            .flag("count", shard.count)
-            .flag("zone", zone)
-            .flag("machine-type", &machine_type)
-            .flag("provisioning-model", "SPOT")
-            .flag("instance-termination-action", "DELETE")
-            .flag("on-host-maintenance", "TERMINATE")
-            .flag_if("boot-disk-type", disk_to_name(&machine_type));
-        for gpus in &placement.accelerators {
-            command =
-                command.repeated("accelerator", format!("type={},count={}", gpus.kind, gpus.count));
-        }
-        for _ in 0..placement.local_ssds {
-            command = command.repeated("local-ssd", "interface=NVME");
-        }
-        Some(command.flag("project", project))
-    };
-    let shards = placement.shards.iter().filter(|shard| shard.count > 0);
-    shards.map(command).collect::<Option<Vec<_>>>().filter(|commands| !commands.is_empty())
+/// A command for each zone and machine type, and for each 5,000 VMs.
+pub fn start(placement: &Placement, project: &Project, catalog: &Catalog) -> Option<Script> {
+    let pattern = format!("spot-{}", "#".repeat(placement.count().to_string().len() + 2));
+    let batches = placement.batches(catalog)?;
+    let commands = batches.iter().map(|(zone, machines)| {
+        let image = machines.image(catalog);
+        let launch =
+            Launch { project, zone, machines, terms: Terms::Spot, image, has_addresses: true };
+        launch.bulk(&pattern)
+    });
+    let is_cluster =
+        placement.count() > 1 && batches.iter().any(|(_, it)| has_roce(&it.machine_type));
+    Some(Script {
+        commands: commands.collect(),
+        notes: Vec::from_iter(is_cluster.then_some(GPU_NETWORK)),
+    })
 }

@@ -76,15 +76,18 @@ impl Spot {
         }
 
         good.sort_by(|a, b| a.rank(b, self.prefer));
-        let row = |placement| Row::new(placement, project);
+        let row = |placement| Row::new(placement, project, context.catalog());
         let mut notes = self.gaps(&good, comparison.history_error.as_ref());
         notes.extend(unoffered(&comparison, context));
         if let Some(best) = output.choose(&good, row).first() {
             notes.extend(other_ways(best, context));
-            let commands = command::start(best, project)
-                .filter(|_| output.is_default && context.ui.is_watched());
-            notes.extend(commands.as_ref().map(|_| "To start the first:".into()));
-            notes.extend(commands.iter().flatten().flat_map(|command| command.block()));
+            if let Some(script) = command::start(best, project, context.catalog()) {
+                if output.is_default && context.ui.is_watched() {
+                    notes.push("To start the first:".into());
+                    notes.extend(script.block());
+                }
+                notes.extend(script.note_lines());
+            }
         }
         let mut warnings = Vec::from_iter(questions.unlisted.iter().map(|error| {
             format!(

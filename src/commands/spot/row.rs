@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::command;
 use crate::commands::row::row;
+use crate::domain::catalog::Catalog;
 use crate::domain::money::Usd;
 use crate::domain::names::{Project, Region};
 use crate::domain::spot::{Placement, Shard};
@@ -56,14 +57,12 @@ struct Cells {
 }
 
 impl<'a> Row<'a> {
-    pub fn new(placement: &'a Placement, project: &Project) -> Self {
+    pub fn new(placement: &'a Placement, project: &Project, catalog: &Catalog) -> Self {
         let shard_row = |Shard { zone, machine_type, count, .. }: &'a Shard| ShardRow {
             zone,
             machine_type,
             instance_count: *count,
         };
-        let commands = command::start(placement, project);
-        let commands = commands.map(|all| Vec::from_iter(all.iter().map(ToString::to_string)));
         Self {
             region: &placement.region,
             zone: placement.zone(),
@@ -76,7 +75,7 @@ impl<'a> Row<'a> {
             preemption_rate: placement.preemption_rate().map(|rate| (rate * 1e4).round() / 1e4),
             shards: placement.shards.iter().map(shard_row).collect(),
             shortfall: placement.shortfall(),
-            command: commands.map(|commands| commands.join(" && ")),
+            command: command::start(placement, project, catalog).map(|it| it.to_string()),
             _cells: Cells {
                 place: placement.zone().unwrap_or(&placement.region).into(),
                 vms: vms(placement),

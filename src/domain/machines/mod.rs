@@ -6,9 +6,9 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use super::catalog::Catalog;
-use super::hardware::{Accelerator, Hardware, LocalSsd, TpuVersion};
-use super::names::MachineType;
+use super::catalog::{Catalog, Image};
+use super::hardware::{Accelerator, Attachments, Hardware, LocalSsd, TpuVersion};
+use super::names::{MachineType, last_segment};
 use super::reservation::Reservation;
 
 const CHIPS_PER_HOST: u32 = 4;
@@ -101,8 +101,17 @@ impl Machines {
     /// The batches that take up `count` of a reservation's VMs or chips, and match it.
     pub fn on(reservation: &Reservation, count: u32, catalog: &Catalog) -> Vec<Self> {
         let Some(hardware) = &reservation.hardware else { return Vec::new() };
-        let attachments = &reservation.attachments;
-        let mut batches = Self::filling(&hardware.with_count(count), catalog);
+        let mut batches =
+            Self::with(&hardware.with_count(count), &reservation.attachments, catalog);
+        for batch in &mut batches {
+            batch.placement_policies.clone_from(&reservation.placement_policies);
+        }
+        batches
+    }
+
+    /// The batches that take up this hardware, where each VM has these attachments.
+    pub fn with(hardware: &Hardware, attachments: &Attachments, catalog: &Catalog) -> Vec<Self> {
+        let mut batches = Self::filling(hardware, catalog);
         for batch in &mut batches {
             if !attachments.accelerators.is_empty() {
                 batch.gpus.clone_from(&attachments.accelerators);
@@ -111,14 +120,12 @@ impl Machines {
                 batch.local_ssds.clone_from(&attachments.local_ssds);
             }
             batch.min_cpu_platform.clone_from(&attachments.min_cpu_platform);
-            batch.placement_policies.clone_from(&reservation.placement_policies);
         }
         batches
     }
 
     fn vms(machine_type: &MachineType, most: u32, catalog: &Catalog) -> Self {
-        let kind = TOOLS.gpus.iter().find(|(series, _)| machine_type.starts_with(*series));
-        let kind = kind.map_or("GPU_TYPE", |(_, kind)| kind);
+        let kind = gpu_of_series(machine_type).unwrap_or("GPU_TYPE");
         let own = catalog.gpus_in(machine_type);
         Self {
             machine_type: machine_type.to_string(),
@@ -176,15 +183,52 @@ impl Machines {
     }
 
     pub fn boot_disk(&self) -> Option<&'static BootDisk> {
-        boot_disk(&self.machine_type)
+        TOOLS.boot_disks.iter().find(|disk| self.is_of(&disk.series))
+    }
+
+    /// The type of boot disk, where a command must name one.
+    pub fn disk_to_name(&self) -> Option<&'static str> {
+        self.boot_disk().filter(|disk| !disk.is_default).map(|disk| &*disk.kind)
+    }
+
+    /// The type of its GPUs. A series tells that even where the catalog lacks their count.
+    pub fn gpu_kind(&self) -> Option<&str> {
+        self.gpus.first().map(|gpus| &*gpus.kind).or(gpu_of_series(&self.machine_type))
+    }
+
+    /// The public image on which these VMs work as they are. TPUs have [`Self::own_image`].
+    pub fn image<'a>(&self, catalog: &'a Catalog) -> Option<&'a Image> {
+        let has_gpu = |start: &String| {
+            self.gpu_kind().is_some_and(|kind| last_segment(kind).starts_with(start))
+        };
+        let fits = |image: &&Image| {
+            (image.series.is_empty() || self.is_of(&image.series))
+                && (image.gpus.is_empty() || image.gpus.iter().any(has_gpu))
+        };
+        catalog.images.iter().find(fits).filter(|_| self.slices.is_none())
+    }
+
+    /// The project and the family of an image, in capitals where the user is to choose.
+    pub fn own_image(&self) -> (&str, &str) {
+        match &self.slices {
+            Some(Slices { tpu, .. }) => {
+                ("ubuntu-os-accelerator-images", tpu.image.as_deref().unwrap_or("IMAGE_FAMILY"))
+            }
+            None => ("IMAGE_PROJECT", "IMAGE_FAMILY"),
+        }
+    }
+
+    /// Whether reserved VMs stop for a host's maintenance. E2 refuses that, and accelerators need it.
+    pub fn terminates(&self) -> bool {
+        !self.is_of(&["e2-"])
     }
 
     pub fn xpk_device(&self) -> Option<&str> {
         TOOLS.xpk_devices.get(&self.machine_type).map(String::as_str)
     }
 
-    pub fn is_of(&self, series: &[&str]) -> bool {
-        series.iter().any(|start| self.machine_type.starts_with(start))
+    pub fn is_of(&self, series: &[impl AsRef<str>]) -> bool {
+        series.iter().any(|start| self.machine_type.starts_with(start.as_ref()))
     }
 
     fn has_own_local_ssds(&self) -> bool {
@@ -193,14 +237,14 @@ impl Machines {
     }
 }
 
-fn boot_disk(machine_type: &str) -> Option<&'static BootDisk> {
-    let has_it = |disk: &&BootDisk| disk.series.iter().any(|start| machine_type.starts_with(start));
-    TOOLS.boot_disks.iter().find(has_it)
+fn gpu_of_series(machine_type: &str) -> Option<&'static str> {
+    let known = TOOLS.gpus.iter().find(|(series, _)| machine_type.starts_with(*series));
+    known.map(|(_, kind)| kind.as_str())
 }
 
-/// The type of boot disk, where a command must name one.
-pub fn disk_to_name(machine_type: &str) -> Option<&'static str> {
-    boot_disk(machine_type).filter(|disk| !disk.is_default).map(|disk| &*disk.kind)
+/// Whether several VMs of this type need a network of their own for RDMA.
+pub fn has_roce(machine_type: &str) -> bool {
+    ["a3-ultragpu-", "a4-"].iter().any(|series| machine_type.starts_with(series))
 }
 
 #[cfg(test)]

@@ -5,27 +5,17 @@ mod gcloud;
 mod others;
 mod terraform;
 
+use crate::commands::launch::{GPU_NETWORK, NO_ADDRESS};
 use crate::context::Context;
 use crate::domain::capacity::Capacity;
 use crate::domain::choice::Consumer;
-use crate::domain::hardware::Hardware;
-use crate::domain::machines::{Machines, Slices};
+use crate::domain::machines::{Machines, has_roce};
 use crate::domain::names::{Id, Name, Project, Zone, shared_path};
 use crate::domain::problems::counted;
 use crate::domain::quota::{Quotas, Shortage};
 use crate::domain::reservation::Reservation;
 use crate::suggestion::{Suggestion, continued};
 use crate::ui::wrap;
-
-const GPU_NETWORK: &str = "\
-# To work as one cluster, these VMs need two gVNIC networks and a RoCE network
-# of eight subnets, which this does not set up. Without them there is no RDMA:
-# https://docs.cloud.google.com/compute/docs/gpus/create-gpu-vm-a3u-a4";
-
-const NO_ADDRESS: &str = "\
-# The quota has too few external addresses, so these VMs get none. To reach the
-# internet they need Cloud NAT, and to log in you need a firewall rule for
-# 35.235.240.0/20 and `gcloud compute ssh --tunnel-through-iap`.";
 
 /// Who is to start the VMs, and with what.
 pub struct User<'a> {
@@ -143,9 +133,8 @@ fn closing_notes(
 ) -> impl Iterator<Item = &'static str> {
     use Consumer::{Gke, Mig, Terraform, Vertex, Vm, Xpk};
     let is_cluster = |it: &Reservation| {
-        let model = it.hardware.as_ref().map_or("", Hardware::model);
-        let has_roce = ["a3-ultragpu-", "a4-"].iter().any(|series| model.starts_with(series));
-        has_roce && it.usage.is_some_and(|usage| usage.usable() > 1)
+        it.hardware.as_ref().is_some_and(|hardware| has_roce(hardware.model()))
+            && it.usage.is_some_and(|usage| usage.usable() > 1)
     };
     // Vertex AI and xpk make their networks themselves.
     let needs_network = !matches!(tool, Vertex | Xpk) && reservations.iter().any(is_cluster);
@@ -207,11 +196,6 @@ impl Recipe<'_> {
         self.reservation.calendar || (self.reservation.is_dense && self.is_specific())
     }
 
-    /// Whether its VMs stop for a host's maintenance. E2 refuses that, and accelerators need it.
-    fn terminates(&self) -> bool {
-        !self.machines.is_of(&["e2-"])
-    }
-
     /// The reservation as a VM names it, if a VM may.
     fn target(&self) -> Option<String> {
         let Id { project: owner, name, .. } = self.id;
@@ -226,16 +210,6 @@ impl Recipe<'_> {
         match self.taken {
             0 => self.id.name.shortened(longest).to_string(),
             taken => self.id.name.ending_in(&format!("-from-{taken}"), longest).to_string(),
-        }
-    }
-
-    /// The project and the family.
-    fn image(&self) -> (&str, &str) {
-        match &self.machines.slices {
-            Some(Slices { tpu, .. }) => {
-                ("ubuntu-os-accelerator-images", tpu.image.as_deref().unwrap_or("IMAGE_FAMILY"))
-            }
-            None => ("IMAGE_PROJECT", "IMAGE_FAMILY"),
         }
     }
 

@@ -85,7 +85,8 @@ impl Recipe<'_> {
             settings
                 .push(format!("# Slurm takes the placement policy {policy} from the reservation."));
         }
-        settings.extend((!self.terminates()).then(|| "on_host_maintenance: MIGRATE".into()));
+        settings
+            .extend((!self.machines.terminates()).then(|| "on_host_maintenance: MIGRATE".into()));
         settings.extend(machines.boot_disk().map(|disk| format!("disk_type: {}", disk.kind)));
         settings.extend((!machines.local_ssds.is_empty()).then(|| "additional_disks:".into()));
         for (number, disk) in machines.local_ssds.iter().enumerate() {

@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 
 use super::Recipe;
 use super::gcloud::LONGEST_BASE;
-use crate::domain::machines::{Slices, disk_to_name};
+use crate::domain::machines::Slices;
 
 /// A block of HCL. Every value that goes into one has been found plain, and needs no escapes.
 struct Block {
@@ -32,7 +32,7 @@ impl Recipe<'_> {
         let policies = Vec::from_iter(machines.placement_policies.iter().map(path));
         let disk = Block::new("initialize_params")
             .text("image", self.image_path())
-            .text_if("type", disk_to_name(&machines.machine_type));
+            .text_if("type", machines.disk_to_name());
         let mut vms = self
             .numbered("google_compute_instance", machines.count)
             .text("machine_type", &machines.machine_type)
@@ -111,7 +111,10 @@ impl Recipe<'_> {
         let mut network = Block::new("network_interface").text("network", "default");
         network.blocks.extend(self.has_addresses.then(|| Block::new("access_config")));
         let scheduling = Block::new("scheduling")
-            .text("on_host_maintenance", if self.terminates() { "TERMINATE" } else { "MIGRATE" })
+            .text(
+                "on_host_maintenance",
+                if self.machines.terminates() { "TERMINATE" } else { "MIGRATE" },
+            )
             .text_if("provisioning_model", self.is_bound().then_some("RESERVATION_BOUND"))
             .text_if("instance_termination_action", self.is_bound().then_some("DELETE"));
         let affinity = |name| {
@@ -124,7 +127,7 @@ impl Recipe<'_> {
     }
 
     fn image_path(&self) -> String {
-        let (project, family) = self.image();
+        let (project, family) = self.machines.own_image();
         format!("projects/{project}/global/images/family/{family}")
     }
 }

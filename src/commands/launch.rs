@@ -1,0 +1,175 @@
+//! The gcloud commands that start VMs: on a reservation, as Spot or by flex-start.
+
+use chrono::TimeDelta;
+
+use crate::domain::catalog::Image;
+use crate::domain::hardware::LocalSsd;
+use crate::domain::machines::{Machines, Slices};
+use crate::domain::names::{Project, Zone};
+use crate::domain::time::show_duration;
+use crate::suggestion::Suggestion;
+
+pub const GPU_NETWORK: &str = "\
+# To work as one cluster, these VMs need two gVNIC networks and a RoCE network
+# of eight subnets, which this does not set up. Without them there is no RDMA:
+# https://docs.cloud.google.com/compute/docs/gpus/create-gpu-vm-a3u-a4";
+
+pub const NO_ADDRESS: &str = "\
+# The quota has too few external addresses, so these VMs get none. To reach the
+# internet they need Cloud NAT, and to log in you need a firewall rule for
+# 35.235.240.0/20 and `gcloud compute ssh --tunnel-through-iap`.";
+
+/// One batch of VMs, and all that a command must say about them.
+pub struct Launch<'a> {
+    pub project: &'a Project,
+    pub zone: &'a Zone,
+    pub machines: &'a Machines,
+    pub terms: Terms,
+    /// Without one, the user fills in their own.
+    pub image: Option<&'a Image>,
+    pub has_addresses: bool,
+}
+
+/// How the VMs are paid for.
+pub enum Terms {
+    Reserved {
+        /// The reservation as a VM names it, if a VM may.
+        target: Option<String>,
+        /// Whether the VMs take the provisioning model `RESERVATION_BOUND`.
+        is_bound: bool,
+    },
+    Spot,
+    FlexStart {
+        run: TimeDelta,
+    },
+}
+
+impl Launch<'_> {
+    pub fn one(&self, name: &str) -> Suggestion {
+        let create = Suggestion::gcloud(&format!("compute instances create {name}"));
+        self.in_project(self.describe(create.flag("zone", self.zone), "maintenance-policy"))
+    }
+
+    /// Google numbers the VMs on from the highest that `pattern` has.
+    pub fn bulk(&self, pattern: &str) -> Suggestion {
+        let create = Suggestion::gcloud("compute instances bulk create")
+            .flag("name-pattern", pattern)
+            .flag("count", self.machines.count)
+            .flag("zone", self.zone);
+        self.in_project(self.describe(create, "on-host-maintenance"))
+    }
+
+    /// An empty group, and a request that waits until it can fill the group all at once.
+    pub fn queued(&self, name: &str) -> Vec<Suggestion> {
+        let command = format!("compute instance-groups managed resize-requests create {name}");
+        let request = Suggestion::gcloud(&command)
+            .flag("zone", self.zone)
+            .flag("resize-request", name)
+            .flag("resize-by", self.machines.count);
+        let group = self.group(name, 0, name);
+        vec![self.template(name), self.in_project(group), self.in_project(request)]
+    }
+
+    /// A slice of several hosts is a group of its own.
+    pub fn slices(&self, name: &str, slices: &Slices) -> Vec<Suggestion> {
+        let (project, region) = (self.project, self.zone.region());
+        let policy = format!("projects/{project}/regions/{region}/resourcePolicies/{name}");
+        let group = |number| {
+            let group = self.group(&format!("{name}-{number}"), slices.hosts_each, name);
+            let group = group.flag("target-size-policy-mode", "bulk");
+            self.in_project(group.flag("workload-policy", &policy))
+        };
+        let groups = (1..=slices.count).map(group);
+        [self.template(name), self.workload_policy(name, slices)]
+            .into_iter()
+            .chain(groups)
+            .collect()
+    }
+
+    pub fn workload_policy(&self, name: &str, slices: &Slices) -> Suggestion {
+        let command = format!("compute resource-policies create workload-policy {name}");
+        let policy = Suggestion::gcloud(&command)
+            .flag("region", self.zone.region())
+            .flag("type", "HIGH_THROUGHPUT")
+            .flag("accelerator-topology", &slices.topology);
+        self.in_project(policy)
+    }
+
+    fn template(&self, name: &str) -> Suggestion {
+        let create = Suggestion::gcloud(&format!("compute instance-templates create {name}"));
+        self.in_project(self.describe(create, "maintenance-policy"))
+    }
+
+    fn group(&self, name: &str, size: u32, template: &str) -> Suggestion {
+        Suggestion::gcloud(&format!("compute instance-groups managed create {name}"))
+            .flag("zone", self.zone)
+            .flag("size", size)
+            .flag("template", template)
+            .flag("default-action-on-vm-failure", "do-nothing")
+    }
+
+    /// Adds what each VM is like. gcloud's commands differ in their flag for a host's `maintenance`.
+    fn describe(&self, command: Suggestion, maintenance: &str) -> Suggestion {
+        let Machines { machine_type, local_ssds, min_cpu_platform, placement_policies, .. } =
+            self.machines;
+        let mut command = command.flag("machine-type", machine_type);
+        for gpus in self.machines.attached_gpus() {
+            command =
+                command.repeated("accelerator", format!("type={},count={}", gpus.kind, gpus.count));
+        }
+        for disk in local_ssds {
+            command = command.repeated("local-ssd", local_ssd(disk));
+        }
+        let policies = (!placement_policies.is_empty()).then(|| placement_policies.join(","));
+        let command = command
+            .flag_if("min-cpu-platform", min_cpu_platform.as_ref())
+            .flag_if("resource-policies", policies);
+        let command = self.boot(command).switch_if("no-address", !self.has_addresses);
+        let terminates =
+            !matches!(self.terms, Terms::Reserved { .. }) || self.machines.terminates();
+        self.terms.add_to(command).flag_if(maintenance, terminates.then_some("TERMINATE"))
+    }
+
+    fn boot(&self, command: Suggestion) -> Suggestion {
+        let (project, family) = match self.image {
+            Some(image) => (&*image.project, &*image.family),
+            None => self.machines.own_image(),
+        };
+        let script = self.image.and_then(|image| image.startup_script.as_ref());
+        command
+            .flag("image-family", family)
+            .flag("image-project", project)
+            .flag_if("boot-disk-size", self.image.map(|image| format!("{}GB", image.disk_gb)))
+            .flag_if("boot-disk-type", self.machines.disk_to_name())
+            .flag_if("metadata", script.map(|script| format!("startup-script={script}")))
+    }
+
+    fn in_project(&self, command: Suggestion) -> Suggestion {
+        command.flag("project", self.project)
+    }
+}
+
+impl Terms {
+    fn add_to(&self, command: Suggestion) -> Suggestion {
+        let provisioned = |command: Suggestion, model| {
+            command.flag("provisioning-model", model).flag("instance-termination-action", "DELETE")
+        };
+        match self {
+            Self::Reserved { target, is_bound } => {
+                let command = command
+                    .flag_if("reservation-affinity", target.as_ref().map(|_| "specific"))
+                    .flag_if("reservation", target.as_ref());
+                if *is_bound { provisioned(command, "RESERVATION_BOUND") } else { command }
+            }
+            Self::Spot => provisioned(command, "SPOT"),
+            Self::FlexStart { run } => provisioned(command, "FLEX_START")
+                .flag("max-run-duration", show_duration(*run))
+                .flag("reservation-affinity", "none"),
+        }
+    }
+}
+
+fn local_ssd(disk: &LocalSsd) -> String {
+    let size = disk.unusual_size_gb().map(|size| format!(",size={size}GB")).unwrap_or_default();
+    format!("interface={}{size}", disk.interface())
+}
