@@ -102,6 +102,7 @@ impl Advice {
                 size: question.size,
                 accelerators: question.accelerators.clone(),
                 local_ssds: question.local_ssds,
+                quota: None,
                 // A score of zero may be left out.
                 obtainability: scores.get("obtainability").map_or(Some(0.0), Value::as_f64)?,
                 uptime: scores["estimatedUptime"]

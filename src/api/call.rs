@@ -272,6 +272,11 @@ impl Call<Resource> {
     pub fn region(project: &Project, region: &Region) -> Self {
         Self::new(Method::GET, project, &["regions", region], None)
     }
+
+    /// The rest of a project is its VMs' metadata, which may hold secrets.
+    pub fn project_quotas(project: &Project) -> Self {
+        Self::new(Method::GET, project, &[], None).with("fields", "name,quotas")
+    }
 }
 
 impl Call<Page> {

@@ -8,6 +8,7 @@ mod error;
 mod operation;
 mod pages;
 mod permissions;
+mod quotas;
 mod recording;
 mod refusal;
 mod resource;

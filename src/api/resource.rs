@@ -12,7 +12,7 @@ use crate::domain::choice::Choice;
 use crate::domain::hardware::{Accelerator, Attachments, Hardware, LocalSsd};
 use crate::domain::lifecycle::Request;
 use crate::domain::names::{Address, MachineType, last_segment};
-use crate::domain::quota::Quota;
+use crate::domain::quota::{Listed, Quota};
 use crate::domain::request::End;
 use crate::domain::reservation::{Maintenance, Reservation, Usage};
 use crate::domain::sharing::SharedProject;
@@ -54,16 +54,19 @@ impl Resource {
         self.text("/machineType")?.parse().ok()
     }
 
-    /// Of a region.
-    pub fn quotas(&self) -> Vec<Quota> {
+    /// Of a region or a project.
+    pub fn quotas(&self) -> Listed {
         let quota = |one: &Value| {
             Some(Quota {
                 metric: one["metric"].as_str()?.into(),
                 limit: one["limit"].as_f64()?,
-                usage: one["usage"].as_f64().unwrap_or_default(),
+                usage: Some(one["usage"].as_f64().unwrap_or_default()),
             })
         };
-        self.0["quotas"].as_array().into_iter().flatten().filter_map(quota).collect()
+        Listed {
+            quotas: self.0["quotas"].as_array().into_iter().flatten().filter_map(quota).collect(),
+            is_complete: self.0["quotaStatusWarning"].is_null(),
+        }
     }
 
     /// Of a future reservation.

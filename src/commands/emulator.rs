@@ -58,7 +58,8 @@ impl Emulator {
                  export CLOUDSDK_CORE_PROJECT={PROJECT}\n\
                  export GCAP_EMULATOR=1\n\
                  export CLOUDSDK_API_ENDPOINT_OVERRIDES_STORAGE=http://{address}/storage/v1/\n\
-                 export CLOUDSDK_API_ENDPOINT_OVERRIDES_CLOUDRESOURCEMANAGER=http://{address}/\n"
+                 export CLOUDSDK_API_ENDPOINT_OVERRIDES_CLOUDRESOURCEMANAGER=http://{address}/\n\
+                 export CLOUDSDK_API_ENDPOINT_OVERRIDES_CLOUDQUOTAS=http://{address}/\n"
             );
             context.ui.print(&variables).map_err(unwritten)?;
             context.ui.note(format!("Serving made-up capacity on {address}. Ctrl-C stops it."));

@@ -2,12 +2,11 @@
 
 use chrono::TimeDelta;
 
-use crate::domain::catalog::Image;
 use crate::domain::hardware::LocalSsd;
-use crate::domain::machines::{Machines, Slices};
+use crate::domain::machines::{Machines, Slices, has_roce};
 use crate::domain::names::{Project, Zone};
 use crate::domain::time::show_duration;
-use crate::suggestion::Suggestion;
+use crate::suggestion::{Script, Suggestion};
 
 pub const GPU_NETWORK: &str = "\
 # To work as one cluster, these VMs need two gVNIC networks and a RoCE network
@@ -25,8 +24,6 @@ pub struct Launch<'a> {
     pub zone: &'a Zone,
     pub machines: &'a Machines,
     pub terms: Terms,
-    /// Without one, the user fills in their own.
-    pub image: Option<&'a Image>,
     pub has_addresses: bool,
 }
 
@@ -131,15 +128,16 @@ impl Launch<'_> {
     }
 
     fn boot(&self, command: Suggestion) -> Suggestion {
-        let (project, family) = match self.image {
+        let image = self.machines.image.as_ref();
+        let (project, family) = match image {
             Some(image) => (&*image.project, &*image.family),
             None => self.machines.own_image(),
         };
-        let script = self.image.and_then(|image| image.startup_script.as_ref());
+        let script = image.and_then(|image| image.startup_script.as_ref());
         command
             .flag("image-family", family)
             .flag("image-project", project)
-            .flag_if("boot-disk-size", self.image.map(|image| format!("{}GB", image.disk_gb)))
+            .flag_if("boot-disk-size", image.map(|image| format!("{}GB", image.disk_gb)))
             .flag_if("boot-disk-type", self.machines.disk_to_name())
             .flag_if("metadata", script.map(|script| format!("startup-script={script}")))
     }
@@ -167,6 +165,14 @@ impl Terms {
                 .flag("reservation-affinity", "none"),
         }
     }
+}
+
+/// The commands that start these VMs, with what the user should know of them.
+pub fn script(commands: Vec<Suggestion>, vms: &[Machines], has_addresses: bool) -> Script {
+    let is_cluster = vms.len() > 1 || vms.iter().any(|batch| batch.count > 1);
+    let needs_network = is_cluster && vms.iter().any(|batch| has_roce(&batch.machine_type));
+    let notes = [(!has_addresses).then_some(NO_ADDRESS), needs_network.then_some(GPU_NETWORK)];
+    Script { commands, notes: notes.into_iter().flatten().collect() }
 }
 
 fn local_ssd(disk: &LocalSsd) -> String {

@@ -19,6 +19,7 @@ mod output;
 mod plan;
 mod policy_file;
 mod purchase;
+mod quota_notes;
 mod reservations;
 mod row;
 mod share;

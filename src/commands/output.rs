@@ -163,9 +163,18 @@ impl<'a> Output<'a> {
         rows: impl IntoIterator<Item = impl Row>,
         to_come: usize,
     ) -> Result<Printed> {
+        self.print_rows(rows, self.room(to_come).unwrap_or(usize::MAX))
+    }
+
+    /// How many lines of rows [`Self::best_rows`] keeps, where it may leave some out.
+    pub fn room_for_rows(&self, to_come: usize) -> Option<usize> {
+        let heading = 1;
+        Some(self.room(to_come)? - heading).filter(|_| self.is_default && !self.takes_all_rows)
+    }
+
+    fn room(&self, to_come: usize) -> Option<usize> {
         // The demo's notice, the note on what was left out and the shell's prompt take a line each.
-        let room = self.context.ui.height().map(|height| height.saturating_sub(to_come + 3).max(6));
-        self.print_rows(rows, room.unwrap_or(usize::MAX))
+        self.context.ui.height().map(|height| height.saturating_sub(to_come + 3).max(6))
     }
 
     fn print_rows(&self, rows: impl IntoIterator<Item = impl Row>, room: usize) -> Result<Printed> {

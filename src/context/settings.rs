@@ -97,6 +97,23 @@ impl Settings {
         endpoint.ok_or_else(|| Error::usage("core/universe_domain must be a domain"))
     }
 
+    /// The same for an API that speaks of the Compute project, or why it is not to be asked. Google's
+    /// own answer would say nothing of another server's project, and would be sent that one's token.
+    pub fn companion_endpoint(
+        &self,
+        property: &'static str,
+    ) -> std::result::Result<Endpoint, String> {
+        let is_set = |property| self.config.get(property).is_some();
+        if is_set("api_endpoint_overrides/compute") && !is_set(property) {
+            return Err(format!("Compute's endpoint is overridden, and {property} is not set"));
+        }
+        self.other_endpoint(property).map_err(|error| error.message)
+    }
+
+    pub fn cloud_quotas(&self) -> std::result::Result<Endpoint, String> {
+        self.companion_endpoint("api_endpoint_overrides/cloudquotas")
+    }
+
     pub fn calls_alpha(&self) -> bool {
         self.is_alpha || self.endpoint().is_ok_and(|url| url.to_string().ends_with("/alpha/"))
     }

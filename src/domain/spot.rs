@@ -12,8 +12,9 @@ use super::hardware::{Accelerator, Attachments, Hardware, LocalSsd};
 use super::limits;
 use super::machines::Machines;
 use super::money::Usd;
-use super::names::{MachineType, Region, Zone};
+use super::names::{MachineType, Project, Region, Zone};
 use super::problems::{Field, Problems, Rule, listed};
+use super::quota::{Headroom, Quotas};
 use super::time::show_duration;
 
 #[derive(Clone)]
@@ -59,6 +60,19 @@ impl Question {
             max_run: None,
             topology: None,
         }
+    }
+
+    /// Each machine type, at the whole size.
+    pub fn hardware(&self) -> impl Iterator<Item = Hardware> {
+        let types = self.selections.values().flat_map(|selection| &selection.machine_types);
+        types.map(|name| Hardware::Vm { machine_type: name.clone(), count: self.size })
+    }
+
+    /// The types of GPU that its VMs may have.
+    pub fn gpu_kinds(&self, catalog: &Catalog) -> Vec<String> {
+        let vms = self.hardware().flat_map(|hardware| Machines::filling(&hardware, catalog));
+        let own = vms.filter_map(|batch| batch.gpu_kind().map(Into::into));
+        own.chain(self.accelerators.iter().map(|gpus| gpus.kind.clone())).collect()
     }
 
     pub fn check(&self, problems: &mut Problems) {
@@ -127,6 +141,8 @@ pub struct Placement {
     /// These two are what each VM was asked for with.
     pub accelerators: Vec<Accelerator>,
     pub local_ssds: u32,
+    /// Only VMs with GPUs have this.
+    pub quota: Option<Headroom>,
 }
 
 pub struct Shard {
@@ -155,21 +171,35 @@ impl Shard {
 }
 
 impl Placement {
-    /// Best first, and whole fleets before the rest. Odds are obtainability, then uptime; they also
-    /// settle a tie in price.
+    /// Best first. What lacks quota comes last, and before that what lacks some of its VMs. Odds are
+    /// obtainability, then uptime; they also settle a tie in price.
     pub fn rank(&self, other: &Self, prefer: SpotPrefer) -> Ordering {
         let price = |one: &Self| one.hourly_cost().unwrap_or(Usd::MAX);
-        let is_partial = |one: &Self| one.shortfall() > 0;
         let by_price = match prefer {
             SpotPrefer::Cheapest => price(self).cmp(&price(other)),
             SpotPrefer::Odds => Ordering::Equal,
         };
-        is_partial(self)
-            .cmp(&is_partial(other))
+        self.flaws()
+            .cmp(&other.flaws())
             .then(by_price)
             .then(other.obtainability.total_cmp(&self.obtainability))
             .then(other.uptime.cmp(&self.uptime))
             .then(self.region.cmp(&other.region))
+    }
+
+    /// What ranks it below the others, whatever its odds.
+    pub fn flaws(&self) -> impl Ord + use<> {
+        (self.is_short_of_quota(), self.shortfall() > 0)
+    }
+
+    pub fn is_short_of_quota(&self) -> bool {
+        self.quota.as_ref().is_some_and(Headroom::is_short)
+    }
+
+    pub fn weigh(&mut self, quotas: &Quotas, project: &Project, catalog: &Catalog) {
+        let vms = Vec::from_iter(self.batches(catalog).into_iter().flatten().map(|(_, it)| it));
+        let has_gpus = vms.iter().any(|batch| batch.gpu_kind().is_some());
+        self.quota = has_gpus.then(|| quotas.for_unreserved(project, &self.region, &vms));
     }
 
     pub fn shortfall(&self) -> u32 {
@@ -194,7 +224,9 @@ impl Placement {
             let zone: Zone = zone.parse().ok()?;
             let vms = Hardware::Vm { machine_type: machine_type.parse().ok()?, count: *count };
             let each = Machines::with(&vms, &attachments, catalog);
-            batches.extend(each.into_iter().map(|machines| (zone.clone(), machines)));
+            batches.extend(
+                each.into_iter().map(|machines| (zone.clone(), machines.with_image(catalog))),
+            );
         }
         let started: u64 = batches.iter().map(|(_, machines)| u64::from(machines.count)).sum();
         (started > 0 && started == u64::from(self.count())).then_some(batches)
@@ -218,6 +250,11 @@ impl Placement {
     pub fn zone(&self) -> Option<&str> {
         let (first, rest) = self.shards.split_first()?;
         rest.iter().all(|shard| shard.zone == first.zone).then_some(&first.zone)
+    }
+
+    /// The zone, or else the region.
+    pub fn place(&self) -> &str {
+        self.zone().unwrap_or(&self.region)
     }
 
     /// Google's bands: 0.7 and up, 0.4 to 0.6, and below.

@@ -133,7 +133,20 @@ use:
   - {reservation: finetune, count: 9, health: healthy, maintenance: +6d}
   - {reservation: serving, count: 1}
 
+cloud_quotas: true
 quotas:
+  - {metric: PREEMPTIBLE_NVIDIA_T4_GPUS, limit: 64}
+  - {metric: PREEMPTIBLE_NVIDIA_P4_GPUS, limit: 64}
+  - {metric: PREEMPTIBLE_NVIDIA_V100_GPUS, limit: 64}
+  - {metric: PREEMPTIBLE_NVIDIA_A100_GPUS, limit: 64}
+  - {metric: PREEMPTIBLE_NVIDIA_A100_80GB_GPUS, limit: 64}
+  - {metric: PREEMPTIBLE_NVIDIA_L4_GPUS, limit: 64}
+  - {metric: PREEMPTIBLE_NVIDIA_H100_GPUS, limit: 64}
+  - {metric: PREEMPTIBLE_NVIDIA_H100_MEGA_GPUS, limit: 64}
+  - {metric: PREEMPTIBLE_NVIDIA_RTX_PRO_6000_GPUS, limit: 64}
+  - {metric: PREEMPTIBLE_NVIDIA_H200_GPUS, limit: 64}
+  - {metric: PREEMPTIBLE_NVIDIA_B200_GPUS, limit: 64}
+  - {region: europe-west3, metric: PREEMPTIBLE_NVIDIA_L4_GPUS, limit: 4, usage: 3}
   - {region: us-central1, metric: IN_USE_ADDRESSES, limit: 8, usage: 1}
   - {project: team-vision, region: europe-west1, metric: IN_USE_ADDRESSES, limit: 4, usage: 2}
 

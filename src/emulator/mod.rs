@@ -9,6 +9,7 @@ mod control;
 mod faults;
 mod inventory;
 mod pages;
+mod quotas;
 mod requests;
 mod reservations;
 mod rewrites;
@@ -105,6 +106,8 @@ fn dispatch(
         Kind::List => world.list_requests(route, call, now),
         Kind::Regions => world.list_regions(route, call),
         Kind::Region => Ok(world.show_region(route.project, route.place)),
+        Kind::Project => Ok(world.show_project(route.project)),
+        Kind::QuotaInfo => world.quota_info(route),
         Kind::Instances => world.instances(route, call),
         Kind::Operation => world.operation(route),
         Kind::Permissions => Ok(world.granted(&call.body)),

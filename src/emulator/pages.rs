@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::routes::Route;
 use super::scalars::Checked;
-use super::scenario::{Instance, Quota};
+use super::scenario::Instance;
 use super::wire::{Answer, Call, LINKS, Refusal, Time, region_of};
 use super::world::World;
 
@@ -53,14 +53,15 @@ impl World {
         Ok(page)
     }
 
+    /// Those that have anything on offer.
+    pub fn regions(&self) -> BTreeSet<&str> {
+        let stocked = self.scenario.stock().map(|stock| &stock.zone);
+        let zones = stocked.chain(self.scenario.pools().map(|pool| &pool.zone));
+        zones.map(|zone| region_of(zone)).collect()
+    }
+
     pub fn list_regions(&self, route: &Route, call: &Call) -> Answer {
-        let zones = self
-            .scenario
-            .stock()
-            .map(|stock| &stock.zone)
-            .chain(self.scenario.pools().map(|pool| &pool.zone));
-        let regions: BTreeSet<_> = zones.map(|zone| region_of(zone)).collect();
-        let (regions, mut page) = self.page(regions.into_iter(), call)?;
+        let (regions, mut page) = self.page(self.regions().into_iter(), call)?;
         let show = |name| self.show_region(route.project, name);
         (page["kind"], page["items"]) =
             ("compute#regionList".into(), regions.into_iter().map(show).collect());
@@ -69,18 +70,9 @@ impl World {
 
     pub fn show_region(&self, project: &str, name: &str) -> Value {
         let link = format!("{LINKS}/projects/{project}/regions/{name}");
-        let mut region =
+        let region =
             json!({"kind": "compute#region", "name": name, "status": "UP", "selfLink": link});
-        let applies = |quota: &&Quota| {
-            quota.project.as_deref().is_none_or(|it| it == project)
-                && quota.region.as_deref().is_none_or(|it| it == name)
-        };
-        let show = |Quota { metric, limit, usage, .. }: &Quota| json!({"metric": metric.to_uppercase(), "limit": limit, "usage": usage});
-        let quotas = Vec::from_iter(self.scenario.quotas.iter().filter(applies).map(show));
-        if !quotas.is_empty() {
-            region["quotas"] = quotas.into();
-        }
-        region
+        self.add_quotas(region, project, name)
     }
 
     /// One VM, or all of them.

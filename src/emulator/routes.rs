@@ -19,6 +19,8 @@ words!(Kind {
     Operation = "operation",
     Regions = "regions",
     Region = "region",
+    Project = "project",
+    QuotaInfo = "quotaInfo",
     Instances = "instances",
     Reservations = "reservations",
     Reservation = "reservation",
@@ -44,6 +46,8 @@ const PERMISSIONS: &[(Kind, &str)] = &[
     (Kind::Operation, "compute.zoneOperations.get"),
     (Kind::Regions, "compute.regions.list"),
     (Kind::Region, "compute.regions.get"),
+    (Kind::Project, "compute.projects.get"),
+    (Kind::QuotaInfo, "cloudquotas.quotas.get"),
     (Kind::Instances, "compute.instances.list"),
     (Kind::Reservations, "compute.reservations.list"),
     (Kind::Reservation, "compute.reservations.get"),
@@ -99,6 +103,14 @@ impl<'a> Route<'a> {
         Self::in_compute(call)
             .or_else(|| Self::in_storage(call))
             .or_else(|| Self::in_resource_manager(call))
+            .or_else(|| Self::in_cloud_quotas(call))
+    }
+
+    fn in_cloud_quotas(call: &'a Call) -> Option<Self> {
+        let path = call.path.strip_prefix("/v1/projects/").filter(|_| call.method == "GET")?;
+        let (project, name) =
+            path.split_once("/locations/global/services/compute.googleapis.com/quotaInfos/")?;
+        Some(Self { kind: Kind::QuotaInfo, project, place: "", name })
     }
 
     fn in_resource_manager(call: &'a Call) -> Option<Self> {
@@ -130,6 +142,7 @@ impl<'a> Route<'a> {
                 let advice = [Kind::CalendarMode, Kind::Extension, Kind::Capacity, Kind::History];
                 (verb.parse().ok().filter(|kind| advice.contains(kind))?, *region, "")
             }
+            ("GET", []) => (Kind::Project, "", ""),
             ("GET", ["regions"]) => (Kind::Regions, "", ""),
             ("GET", ["regions", region]) => (Kind::Region, *region, ""),
             ("GET", ["aggregated", REQUESTS]) => (Kind::List, "", ""),

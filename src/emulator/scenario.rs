@@ -39,6 +39,8 @@ pub struct Scenario {
     pub(super) requests: Vec<Checked<Existing>>,
     pub(super) reservations: Vec<Checked<Standing>>,
     pub(super) quotas: Vec<Quota>,
+    /// Whether the Cloud Quotas API is turned on.
+    pub(super) cloud_quotas: bool,
     pub(super) instances: Vec<Checked<Instance>>,
     #[serde(rename = "use")]
     pub(super) usage: Vec<Checked<Usage>>,
@@ -270,6 +272,7 @@ impl Default for Scenario {
             requests: Vec::new(),
             reservations: Vec::new(),
             quotas: Vec::new(),
+            cloud_quotas: false,
             instances: Vec::new(),
             usage: Vec::new(),
             unreachable: Vec::new(),

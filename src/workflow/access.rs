@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::quota::{self, Reading};
 use super::{Job, survey};
 use crate::api::{self, Call, Collection, Endpoint};
 use crate::domain::hardware::Hardware;
@@ -63,6 +64,16 @@ pub async fn optional(
         ),
         ("reservations", "to see what is in use", reservations.map(drop)),
     ]
+}
+
+/// An H100's quota takes every kind of call that any does.
+pub async fn quota(
+    job: Job<'_>,
+    project: &Project,
+    cloud_quotas: Result<Endpoint, String>,
+) -> Reading {
+    let (regions, gpus) = (&[zone().region()].into(), ["nvidia-h100-80gb".into()].into());
+    Reading::default().complete(job, quota::Wanted { project, regions, gpus, cloud_quotas }).await
 }
 
 /// No free call tries these, so they are asked about. It gives those that the caller lacks.

@@ -1,6 +1,6 @@
 //! Finds things by name, when no zone is given.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::Job;
 use crate::api::{self, Call, Collection, Page, Resource};
@@ -43,9 +43,13 @@ pub async fn matching(
 }
 
 /// Those that the project can see.
-pub async fn regions(job: Job<'_>, project: &Project) -> Result<Vec<Region>, api::Error> {
+pub async fn regions(
+    job: Job<'_>,
+    project: &Project,
+) -> Result<BTreeMap<Region, Resource>, api::Error> {
     let listed = matching(job, Call::regions(project), |_| true).await?;
-    let regions = Vec::from_iter(listed.resources.iter().filter_map(|it| it.name().parse().ok()));
+    let named = |resource: Resource| Some((resource.name().parse().ok()?, resource));
+    let regions = BTreeMap::from_iter(listed.resources.into_iter().filter_map(named));
     if regions.is_empty() || !listed.unreachable.is_empty() {
         return Err(api::Error::garbled("the list of regions is empty or incomplete"));
     }

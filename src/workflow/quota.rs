@@ -1,22 +1,121 @@
-//! Reads quota, for a warning. Nothing depends on it, so what is slow or fails is passed over.
+//! Reads quota. No purchase and no search depends on it, so what is slow or fails is passed over.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use futures_util::future::join_all;
+use futures_util::future::{OptionFuture, join_all};
 
 use super::Job;
-use crate::api::Call;
+use crate::api::{self, Call, Endpoint, Resource};
 use crate::domain::names::{Project, Region};
-use crate::domain::quota::Quotas;
+use crate::domain::quota::{Quotas, Source, cloud_quota_ids};
 
-const TIME: Duration = Duration::from_secs(2);
+/// A prompt may wait for the first, and a search runs beside the second.
+const TIME_TO_WARN: Duration = Duration::from_secs(2);
+const TIME_TO_RANK: Duration = Duration::from_secs(3);
 
+/// One project's quota, and why some of it is missing.
+#[derive(Clone, Default)]
+pub struct Reading {
+    pub quotas: Quotas,
+    pub failures: BTreeMap<Source, Unread>,
+}
+
+#[derive(Clone)]
+pub enum Unread {
+    Failed(api::Error),
+    NotAsked(String),
+}
+
+/// The quota that a search needs.
+pub struct Wanted<'a> {
+    pub project: &'a Project,
+    pub regions: &'a BTreeSet<Region>,
+    /// The types of GPU.
+    pub gpus: BTreeSet<String>,
+    /// Where Cloud Quotas is, or why it is not to be asked.
+    pub cloud_quotas: Result<Endpoint, String>,
+}
+
+/// For a warning about reserved VMs.
 pub async fn read(job: Job<'_>, places: BTreeSet<(Project, Region)>) -> Quotas {
-    let job = job.restarted().within(TIME).without_retries();
+    let job = job.restarted().within(TIME_TO_WARN).without_retries();
     let read = async |(project, region)| {
         let reply = job.send(&Call::region(&project, &region)).await.ok()?;
         Some(((project, region), reply.quotas()))
     };
-    Quotas(join_all(places.into_iter().map(read)).await.into_iter().flatten().collect())
+    let regions = join_all(places.into_iter().map(read)).await.into_iter().flatten().collect();
+    Quotas { regions, ..Quotas::default() }
+}
+
+impl Reading {
+    /// The list of regions has their quota, so none of them is asked about again.
+    pub fn of_list(
+        project: &Project,
+        list: &Result<BTreeMap<Region, Resource>, api::Error>,
+    ) -> Self {
+        let mut reading = Self::default();
+        match list {
+            Ok(regions) => {
+                for (region, reply) in regions {
+                    reading
+                        .quotas
+                        .regions
+                        .insert((project.clone(), region.clone()), reply.quotas());
+                }
+            }
+            Err(error) => reading.fail(Source::Region, error.clone()),
+        }
+        reading
+    }
+
+    /// Reads what is still missing, all in one round trip.
+    pub async fn complete(mut self, job: Job<'_>, wanted: Wanted<'_>) -> Self {
+        let (job, project) = (job.within(TIME_TO_RANK).without_retries(), wanted.project);
+        let was_listed = !self.quotas.regions.is_empty() || !self.failures.is_empty();
+        let regions = wanted
+            .regions
+            .iter()
+            .filter(|_| !was_listed)
+            .map(async |region| (region, job.send(&Call::region(project, region)).await));
+        let of_project = (!wanted.gpus.is_empty())
+            .then_some(async { job.send(&Call::project_quotas(project)).await });
+        let ids = BTreeSet::from_iter(wanted.gpus.iter().flat_map(|kind| cloud_quota_ids(kind)));
+        let limits = wanted.cloud_quotas.iter().flat_map(|root| {
+            ids.iter().map(async |id| {
+                (id.clone(), job.send(&Call::quota_info(root.clone(), project, id)).await)
+            })
+        });
+        let (regions, of_project, limits) =
+            tokio::join!(join_all(regions), OptionFuture::from(of_project), join_all(limits));
+
+        for (region, reply) in regions {
+            match reply {
+                Ok(reply) => {
+                    self.quotas.regions.insert((project.clone(), region.clone()), reply.quotas());
+                }
+                Err(error) if error.is_closed_region() => {}
+                Err(error) => self.fail(Source::Region, error),
+            }
+        }
+        match of_project {
+            Some(Ok(reply)) => self.quotas.of_project = Some(reply.quotas()),
+            Some(Err(error)) => self.fail(Source::Project, error),
+            None => {}
+        }
+        for (id, reply) in limits {
+            match reply {
+                Ok(info) => drop(self.quotas.limits.insert(id, info.0)),
+                Err(error) => self.fail(Source::CloudQuotas, error),
+            }
+        }
+        if let Err(why) = wanted.cloud_quotas {
+            self.failures.insert(Source::CloudQuotas, Unread::NotAsked(why));
+        }
+        self
+    }
+
+    fn fail(&mut self, source: Source, error: api::Error) {
+        self.failures.insert(source, Unread::Failed(error));
+    }
 }

@@ -14,12 +14,14 @@ use crate::domain::names::{Project, Region, Zone};
 use crate::domain::spot::{History, Placement, Question, Shard};
 
 #[derive(Default)]
-pub struct Comparison {
+pub struct Answers {
     /// In the order of the questions.
     pub placements: Vec<Placement>,
     pub failures: BTreeMap<Region, api::Error>,
     /// The places, as they were asked about, that offer none of the hardware.
     pub unoffered: BTreeSet<String>,
+    /// The account is shut out of these.
+    pub closed: BTreeSet<Region>,
     /// Why some history is missing, where a call for it failed.
     pub history_error: Option<api::Error>,
 }
@@ -32,44 +34,43 @@ struct Answer {
 }
 
 /// Each answer's history is asked for as soon as it comes, so a slow region holds up no other.
-pub async fn compare(
+pub async fn ask_all(
     job: Job<'_>,
     project: &Project,
     questions: &[(Region, Question)],
     wants_history: impl Fn(&Placement) -> bool,
-) -> Comparison {
-    let answers = questions.iter().map(async |(region, question)| {
+) -> Answers {
+    let asking = questions.iter().map(async |(region, question)| {
         (region, answer(job, project, region, question.clone(), &wants_history).await)
     });
-    let mut answers: FuturesOrdered<_> = answers.collect();
-    let (mut comparison, mut offered_in) = (Comparison::default(), BTreeSet::new());
-    let mut closed = BTreeSet::new();
+    let mut asking: FuturesOrdered<_> = asking.collect();
+    let (mut answers, mut offered_in) = (Answers::default(), BTreeSet::new());
     let total = questions.len();
     job.report(Event::AskingAboutSpot { answered: 0, total });
-    while let Some((region, answer)) = answers.next().await {
-        job.report(Event::AskingAboutSpot { answered: total - answers.len(), total });
+    while let Some((region, answer)) = asking.next().await {
+        job.report(Event::AskingAboutSpot { answered: total - asking.len(), total });
         match answer {
             Ok(answer) => {
                 offered_in.extend(answer.offered_in);
-                comparison.placements.extend(answer.placements);
-                comparison.history_error = comparison.history_error.or(answer.history_error);
+                answers.placements.extend(answer.placements);
+                answers.history_error = answers.history_error.or(answer.history_error);
             }
             Err(error) if error.is_closed_region() => {
                 job.report(Event::RegionClosed(region));
-                closed.insert(region);
+                answers.closed.insert(region.clone());
             }
             Err(error) => {
-                comparison.failures.insert(region.clone(), error);
+                answers.failures.insert(region.clone(), error);
             }
         }
     }
     // A region that failed one question may offer what that one was about.
     let answered = questions.iter().filter(|(region, _)| {
-        !comparison.failures.contains_key(region) && !closed.contains(region)
+        !answers.failures.contains_key(region) && !answers.closed.contains(region)
     });
     let asked_about = answered.flat_map(|(region, question)| places(region, question));
-    comparison.unoffered = asked_about.filter(|place| !offered_in.contains(place)).collect();
-    comparison
+    answers.unoffered = asked_about.filter(|place| !offered_in.contains(place)).collect();
+    answers
 }
 
 async fn answer(

@@ -43,6 +43,7 @@ mod schedules;
 mod setup_action;
 mod slips;
 mod spot;
+mod spot_quota;
 mod stand_in;
 mod support;
 mod transcripts;

@@ -229,3 +229,11 @@ fn a_command_starts_at_most_5000_vms_and_a_cluster_is_told_of_rdma() {
     command("--gpu=b200 --gpu-count=8").never_shows("RDMA");
     command("--gpu=l4 --gpu-count=16").never_shows("RDMA");
 }
+
+#[test]
+fn low_odds_are_named_above_the_command() {
+    Lab::new("spot: [{zone: us-east1-b, obtainability: 0.3}]")
+        .run_typing("spot --machine-types=n2-standard-4 --size=1", "")
+        .says("though its odds are low:\n  gcloud compute")
+        .never_shows("To start the first");
+}

@@ -19,7 +19,7 @@ use crate::http::is_loopback;
 
 const HIDDEN: &str = "[hidden]";
 /// The parts of a path that are the API's own.
-const PATH_WORDS: [&str; 29] = [
+const PATH_WORDS: [&str; 32] = [
     "",
     "advice",
     "aggregated",
@@ -37,12 +37,15 @@ const PATH_WORDS: [&str; 29] = [
     "https:",
     "instances",
     "instanceTemplates",
+    "locations",
     "machineTypes",
     "o",
     "operations",
     "projects",
+    "quotaInfos",
     "regions",
     "reservations",
+    "services",
     "storage",
     "upload",
     "v1",
@@ -67,6 +70,8 @@ enum Treatment {
     /// These two are for what is within an error: the fields that hold others, and its constants.
     Error,
     Constant,
+    /// For what is within the limits of a quota, whose fields have names that are prose elsewhere.
+    Limits,
     /// These three are maps whose keys are no fields.
     ByPlace,
     ByName,
@@ -143,6 +148,16 @@ impl Disguise {
         }
     }
 
+    fn of_limits(&mut self, key: &str, value: &Value) -> Value {
+        match key {
+            "details" | "dimensions" => self.value(Treatment::Limits, value),
+            "applicableLocations" | "region" | "gpu_family" | "value" => {
+                self.value(Treatment::Plain, value)
+            }
+            _ => HIDDEN.into(),
+        }
+    }
+
     fn value(&mut self, treatment: Treatment, value: &Value) -> Value {
         match value {
             Value::String(text) => self.string(treatment, text).into(),
@@ -163,6 +178,7 @@ impl Disguise {
             Treatment::ByPlace if key.contains('/') => Treatment::Place,
             Treatment::ByName => Treatment::Name,
             Treatment::ByProject => Treatment::Project,
+            Treatment::Limits => return (one_word(key, "_"), self.of_limits(key, value)),
             _ if !key.chars().all(|c| c.is_ascii_alphanumeric()) => {
                 return (HIDDEN.into(), HIDDEN.into());
             }
@@ -176,7 +192,7 @@ impl Disguise {
 
     fn string(&mut self, treatment: Treatment, text: &str) -> String {
         match treatment {
-            Treatment::Error => HIDDEN.into(),
+            Treatment::Error | Treatment::Limits => HIDDEN.into(),
             Treatment::Constant => one_word(text, "_"),
             Treatment::Plain => one_word(text, "_-+.,:#/"),
             Treatment::Description => self.stand_in("description", text),
@@ -207,7 +223,9 @@ impl Disguise {
             };
             let (text, collection) = match before {
                 "projects" => (self.stand_in("project", name) + verb, ""),
-                "zones" | "regions" | "machineTypes" | "acceleratorTypes" => (part.into(), ""),
+                "zones" | "regions" | "machineTypes" | "acceleratorTypes" | "quotaInfos" => {
+                    (part.into(), "")
+                }
                 "b" => (self.stand_in("bucket", name), ""),
                 "futureReservations" | "reservations" | "instances" | "operations" | "o" => {
                     (self.stand_in("name", name), "")
@@ -268,6 +286,6 @@ fn one_word(text: &str, marks: &str) -> String {
 
 /// A private endpoint has more labels, one of which its owner chose.
 fn is_googles_host(host: &str) -> bool {
-    let apis = ["compute", "storage", "cloudresourcemanager", "www"];
+    let apis = ["compute", "storage", "cloudquotas", "cloudresourcemanager", "www"];
     host.strip_suffix(".googleapis.com").is_some_and(|api| apis.contains(&api))
 }

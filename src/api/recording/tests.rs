@@ -5,6 +5,7 @@ use reqwest::header::{HeaderMap, HeaderName};
 
 use super::*;
 use crate::api::permissions::Granted;
+use crate::api::quotas::QuotaInfo;
 use crate::api::storage::{Deleted, Object, Written};
 use crate::api::{Advice, Operation, Page, Refusal, Reply as _, Resource};
 use crate::domain::catalog::Catalog;
@@ -47,6 +48,7 @@ fn read(entry: &Value) -> Result<&'static str, String> {
         _ if last.ends_with(":testIamPermissions") => {
             Granted::decode(body, headers).map(|_| "granted")?
         }
+        _ if path.contains("/quotaInfos/") => QuotaInfo::decode(body, headers).map(|_| "limits")?,
         ("GET", _) if path.contains("/b/") => Object::decode(body, headers).map(|_| "object")?,
         ("POST", "o") => Written::decode(body, headers).map(|_| "object")?,
         _ if path.contains("/b/") => Deleted::decode(body, headers).map(|_| "object")?,
@@ -123,6 +125,7 @@ proptest! {
             "shareSettings": {"projectMap": {&name: {"projectId": name}}},
             "params": {"resourceManagerTags": {&name: name}},
             "error": {"message": format!("{before}{name}{after}")},
+            "dimensionsInfos": [{"details": {&field: name}, "dimensions": {"network": name}}, name],
             "warnings": [{"message": name, "data": [{"value": name}]}], "statusMessage": name,
         });
         let mut disguise = Disguise::new();

@@ -10,12 +10,15 @@ use self::checklist::{Checklist, Row};
 use super::Examples;
 use super::flags::lock::Lock;
 use super::output::{Output, Rows};
+use super::quota_notes;
 use crate::config::Setting;
 use crate::context::{Context, Settings};
 use crate::domain::names::{Project, Region, Zone};
 use crate::domain::problems::listed;
+use crate::domain::quota::Source;
 use crate::error::{Error, Result};
 use crate::workflow::purchase::store::Store;
+use crate::workflow::quota::Unread;
 use crate::workflow::{Job, access, probe};
 
 const EXAMPLES: &str = "\
@@ -61,6 +64,7 @@ impl Doctor {
                 let is_signed_in = sign_in(&mut list, job).await;
                 let Some(project) = project.as_ref().filter(|_| is_signed_in) else { return };
                 check_calls(&mut list, job, project).await;
+                check_quota(&mut list, job, project, settings).await;
                 check_permissions(&mut list, job, project, settings).await;
                 check_ledger(&mut list, job, self.lock.for_purchase(project, settings)).await;
                 if self.probe {
@@ -161,20 +165,29 @@ async fn check_calls(list: &mut Checklist, job: Job<'_>, project: &Project) {
     }
 }
 
+async fn check_quota(list: &mut Checklist, job: Job<'_>, project: &Project, settings: &Settings) {
+    let reading = access::quota(job, project, settings.cloud_quotas()).await;
+    let remedy = |source: &Source| quota_notes::remedy(*source, &reading, project).join(", ");
+    let steps = Vec::from_iter(reading.failures.keys().map(remedy)).join("; ");
+    let is_refusal = |why: &Unread| matches!(why, Unread::Failed(error) if error.is_forbidden());
+    if reading.failures.is_empty() {
+        list.pass("quota", "", "");
+    } else if reading.failures.values().any(is_refusal) {
+        let error = Error::failed("some of it cannot be read").hint(steps);
+        list.miss("quota", "to tell where Spot and flex-start VMs may start", error);
+    } else {
+        list.unknown("quota", steps);
+    }
+}
+
 async fn check_permissions(
     list: &mut Checklist,
     job: Job<'_>,
     project: &Project,
     settings: &Settings,
 ) {
-    const OVERRIDE: &str = "api_endpoint_overrides/cloudresourcemanager";
-    let is_set = |property| settings.config.get(property).is_some();
     let ask = async {
-        // Google's own answer would say nothing of that other server, and would be sent its token.
-        if is_set("api_endpoint_overrides/compute") && !is_set(OVERRIDE) {
-            return Err(format!("Compute's endpoint is overridden, and {OVERRIDE} is not set"));
-        }
-        let root = settings.other_endpoint(OVERRIDE).map_err(|error| error.message)?;
+        let root = settings.companion_endpoint("api_endpoint_overrides/cloudresourcemanager")?;
         let all = [&TO_BUY[..], &[TO_CANCEL]].concat();
         access::lacking(job, root, project, &all).await.map_err(|error| error.to_string())
     };

@@ -38,6 +38,7 @@ impl Places {
         if !self.all_regions {
             return Ok(None);
         }
-        Ok(Some(context.online(async |job| lookup::regions(job, project).await)??))
+        let regions = context.online(async |job| lookup::regions(job, project).await)??;
+        Ok(Some(regions.into_keys().collect()))
     }
 }

@@ -1,26 +1,30 @@
 //! The gcloud commands that start exactly the VMs of a placement.
 
-use crate::commands::launch::{GPU_NETWORK, Launch, Terms};
+use crate::commands::launch::{self, Launch, Terms};
 use crate::domain::catalog::Catalog;
-use crate::domain::machines::has_roce;
 use crate::domain::names::Project;
+use crate::domain::quota::Headroom;
 use crate::domain::spot::Placement;
 use crate::suggestion::Script;
 
 /// A command for each zone and machine type, and for each 5,000 VMs.
 pub fn start(placement: &Placement, project: &Project, catalog: &Catalog) -> Option<Script> {
     let pattern = format!("spot-{}", "#".repeat(placement.count().to_string().len() + 2));
-    let batches = placement.batches(catalog)?;
-    let commands = batches.iter().map(|(zone, machines)| {
-        let image = machines.image(catalog);
-        let launch =
-            Launch { project, zone, machines, terms: Terms::Spot, image, has_addresses: true };
-        launch.bulk(&pattern)
+    let has_addresses = placement.quota.as_ref().is_none_or(Headroom::has_addresses);
+    let (zones, vms): (Vec<_>, Vec<_>) = placement.batches(catalog)?.into_iter().unzip();
+    let commands = zones.iter().zip(&vms).map(|(zone, machines)| {
+        Launch { project, zone, machines, terms: Terms::Spot, has_addresses }.bulk(&pattern)
     });
-    let is_cluster =
-        placement.count() > 1 && batches.iter().any(|(_, it)| has_roce(&it.machine_type));
-    Some(Script {
-        commands: commands.collect(),
-        notes: Vec::from_iter(is_cluster.then_some(GPU_NETWORK)),
-    })
+    Some(launch::script(commands.collect(), &vms, has_addresses))
+}
+
+/// The line above that command, which says what may keep it from working.
+pub fn lead(placement: &Placement) -> &'static str {
+    let is_low = placement.obtainability_level() == "low";
+    match (placement.is_short_of_quota(), is_low) {
+        (false, false) => "To start the first:",
+        (false, true) => "To try the first, though its odds are low:",
+        (true, false) => "To try the first, though its quota is short:",
+        (true, true) => "To try the first, though its odds are low and its quota is short:",
+    }
 }

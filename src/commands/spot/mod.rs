@@ -5,22 +5,28 @@ mod fleets;
 mod questions;
 mod row;
 
-use clap::Args;
+use std::collections::BTreeSet;
 
-use self::questions::{Questions, Wanted};
+use clap::Args;
+use futures_util::future::OptionFuture;
+
+use self::fleets::Fleets;
+use self::questions::{Per, Questions};
 use self::row::Row;
 use super::Examples;
+use super::flags::places::Places;
 use super::flags::values::choice;
 use super::output::{Output, Rows};
-use crate::api::{self, Call};
+use super::quota_notes;
+use crate::api;
 use crate::context::Context;
-use crate::domain::choice::SpotPrefer;
+use crate::domain::choice::{Shape, SpotPrefer};
 use crate::domain::money::Usd;
-use crate::domain::problems::{counted, listed};
+use crate::domain::problems::{Field, counted, listed};
 use crate::domain::spot::{Placement, Shard};
 use crate::error::{Error, Exit, Result};
 use crate::ui::wrap;
-use crate::workflow::spot::{Comparison, compare};
+use crate::workflow::spot::Answers;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -47,7 +53,15 @@ pub struct Spot {
     #[arg(long, conflicts_with = "prefer")]
     no_history: bool,
     #[command(flatten)]
-    wanted: Wanted,
+    fleets: Fleets,
+    /// How they may be spread over a region's zones
+    #[arg(long, value_name = "SHAPE", value_parser = choice::<Shape>(), default_value = "ANY")]
+    target_distribution_shape: Shape,
+    /// A row for each zone, not for each region
+    #[arg(long)]
+    per_zone: bool,
+    #[command(flatten)]
+    places: Places,
     #[command(flatten)]
     rows: Rows,
 }
@@ -55,54 +69,72 @@ pub struct Spot {
 impl Spot {
     pub fn run(self, context: &Context) -> Result {
         let output = Output::of_rows::<Row>(context, &row::layouts(), &self.rows, None)?;
-        let questions = self.wanted.questions(context)?;
+        let (questions, catalog) = (self.questions(context)?, context.catalog());
         let project = &questions.project;
         if context.settings.dry_run {
-            let calls =
-                questions.all.iter().map(|(region, asked)| Call::capacity(project, region, asked));
-            return output.dry_run(&calls.collect::<Vec<_>>());
+            return output.dry_run(&Vec::from_iter(questions.calls()));
         }
+
         let least = self.min_obtainability.unwrap_or_default();
         let is_good = |placement: &Placement| placement.obtainability >= least;
         let wants_history = |placement: &Placement| !self.no_history && is_good(placement);
-        let mut comparison = context
-            .online(async |job| compare(job, project, &questions.all, wants_history).await)?;
-        let placements = std::mem::take(&mut comparison.placements);
+        let has_gpus = !questions.gpu_kinds(catalog).is_empty();
+        let (reading, mut answers) = context.online(async |job| {
+            let reading = OptionFuture::from(has_gpus.then(|| questions.read_quota(job, context)));
+            tokio::join!(reading, questions.ask(job, wants_history))
+        })?;
+        let reading = reading.unwrap_or_default();
+        let placements = std::mem::take(&mut answers.placements);
         let (mut good, poor): (Vec<_>, Vec<_>) = placements.into_iter().partition(is_good);
         if good.is_empty() {
-            check_complete(&comparison, &questions)?;
+            questions.check_complete(&answers)?;
             output.list([])?;
-            return Err(nothing_found(&poor, least, &comparison, context));
+            return Err(nothing_found(&poor, least, &answers, context));
         }
-
+        good.iter_mut().for_each(|placement| placement.weigh(&reading.quotas, project, catalog));
         good.sort_by(|a, b| a.rank(b, self.prefer));
-        let row = |placement| Row::new(placement, project, context.catalog());
-        let mut notes = self.gaps(&good, comparison.history_error.as_ref());
-        notes.extend(unoffered(&comparison, context));
+
+        let row = |placement| Row::new(placement, project, catalog);
+        let quotas = Vec::from_iter(good.iter().filter_map(|placement| placement.quota.as_ref()));
+        let mut notes = self.gaps(&good, answers.history_error.as_ref());
+        notes.extend(unoffered(&answers, context));
+        notes.extend(quota_notes::unknown(&quotas, &reading, project));
+        notes.extend(quota_notes::short(&quotas, project, context));
         if let Some(best) = output.choose(&good, row).first() {
             notes.extend(other_ways(best, context));
-            if let Some(script) = command::start(best, project, context.catalog()) {
+            if let Some(script) = command::start(best, project, catalog) {
                 if output.is_default && context.ui.is_watched() {
-                    notes.push("To start the first:".into());
+                    notes.push(command::lead(best).into());
                     notes.extend(script.block());
                 }
                 notes.extend(script.note_lines());
             }
         }
-        let mut warnings = Vec::from_iter(questions.unlisted.iter().map(|error| {
-            format!(
-                "the regions cannot be listed, so only {} were asked: {error}",
-                listed(&questions.regions)
-            )
-        }));
-        warnings.extend(
-            comparison.failures.iter().map(|(region, error)| format!("{region} failed: {error}")),
-        );
         // These may be long, and come first so that they do not push the best rows off the screen.
-        warnings.iter().for_each(|line| context.ui.warn(line));
-        output.best_rows(good.iter().map(row), notes.len())?;
+        questions.warnings(&answers).iter().for_each(|line| context.ui.warn(line));
+        let rows = spread(&good, output.room_for_rows(notes.len()));
+        output.best_rows(rows.into_iter().map(row), notes.len())?;
         notes.iter().for_each(|line| context.ui.note(line));
         Ok(())
+    }
+
+    fn questions(&self, context: &Context) -> Result<Questions> {
+        let catalog = context.catalog();
+        let flag = (Field::MachineType, "--machine-types");
+        let (project, scope, mut fleets) = context.check_with_flag(flag, |problems| {
+            let fleets = self.fleets.questions(catalog, problems);
+            let scope = self.places.scope(catalog, problems);
+            Some((context.project(problems)?, scope, fleets))
+        })?;
+        fleets.iter_mut().for_each(|fleet| fleet.shape = self.target_distribution_shape);
+        let mut questions = Questions::new(project, &scope, self.places.all_regions, context)?;
+        questions.add(
+            &fleets,
+            &scope,
+            if self.per_zone { Per::Zone } else { Per::Region },
+            catalog,
+        );
+        Ok(questions)
     }
 
     fn gaps(&self, placements: &[Placement], error: Option<&api::Error>) -> Vec<String> {
@@ -132,36 +164,35 @@ impl Spot {
     }
 }
 
-/// "No capacity" needs an answer from every region that there is.
-fn check_complete(comparison: &Comparison, questions: &Questions) -> Result {
-    let (failures, asked) = (&comparison.failures, counted(questions.regions.len(), "region"));
-    let message = match &questions.unlisted {
-        Some(_) => "the regions cannot be listed, so there may be capacity".into(),
-        None if failures.is_empty() => return Ok(()),
-        None => format!("{} of {asked} failed, so there may be capacity", failures.len()),
+/// Where the screen lacks `room` for the lines of all, each place's best row gets there before a
+/// second shape of any.
+fn spread(ranked: &[Placement], room: Option<usize>) -> Vec<&Placement> {
+    let mut seen = BTreeSet::new();
+    let (mut rows, repeats): (Vec<_>, Vec<_>) =
+        ranked.iter().partition(|it| seen.insert(it.place()));
+    rows.extend(repeats);
+
+    let mut lines = 0;
+    let overflows = |placement: &&Placement| {
+        lines += row::vms(placement).lines().count();
+        room.is_some_and(|room| lines > room)
     };
-    let error = Error::failed(message).causes(questions.unlisted.iter().map(|it| ("regions", it)));
-    let asked =
-        questions.unlisted.iter().flat_map(|_| wrap("asked: ", &listed(&questions.regions)));
-    Err(error.details(asked).causes(failures))
+    let Some(shown) = rows.iter().position(overflows) else { return ranked.iter().collect() };
+    rows[..shown].sort_by_key(|placement| placement.flaws());
+    rows
 }
 
-fn nothing_found(
-    poor: &[Placement],
-    least: f64,
-    comparison: &Comparison,
-    context: &Context,
-) -> Error {
+fn nothing_found(poor: &[Placement], least: f64, answers: &Answers, context: &Context) -> Error {
     let message = match poor.iter().max_by(|a, b| a.obtainability.total_cmp(&b.obtainability)) {
         Some(Placement { region, obtainability, .. }) => {
             format!("no score reaches {least}; the best is {obtainability}, in {region}")
         }
         None => "this hardware is not offered as Spot in any place that answered".into(),
     };
-    Error::new(Exit::NoCapacity, message).details(unoffered(comparison, context))
+    Error::new(Exit::NoCapacity, message).details(unoffered(answers, context))
 }
 
-fn unoffered(Comparison { unoffered, .. }: &Comparison, context: &Context) -> Vec<String> {
+fn unoffered(Answers { unoffered, .. }: &Answers, context: &Context) -> Vec<String> {
     if unoffered.is_empty() {
         Vec::new()
     } else if context.settings.is_verbose {

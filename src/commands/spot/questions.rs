@@ -1,108 +1,149 @@
-//! The flags of `spot` that say where to ask, and the questions that they come to.
+//! The questions that some fleets and some places come to, and the asking of them.
 
 use std::collections::BTreeSet;
 
-use clap::Args;
-
-use super::fleets::Fleets;
-use crate::api;
-use crate::commands::flags::places::Places;
-use crate::commands::flags::values::choice;
+use crate::api::{self, Advice, Call};
 use crate::context::Context;
 use crate::domain::catalog::Catalog;
-use crate::domain::choice::Shape;
 use crate::domain::names::{Project, Region, Zone};
-use crate::domain::problems::Field;
-use crate::domain::scope::selects;
-use crate::domain::spot::Question;
-use crate::error::Result;
-use crate::workflow::lookup;
-
-#[derive(Args)]
-pub struct Wanted {
-    #[command(flatten)]
-    fleets: Fleets,
-    /// How they may be spread over a region's zones
-    #[arg(long, value_name = "SHAPE", value_parser = choice::<Shape>(), default_value = "ANY")]
-    target_distribution_shape: Shape,
-    /// A row for each zone, not for each region
-    #[arg(long)]
-    per_zone: bool,
-    #[command(flatten)]
-    places: Places,
-}
+use crate::domain::problems::{Field, counted, listed};
+use crate::domain::scope::{Scope, selects};
+use crate::domain::spot::{Placement, Question};
+use crate::error::{Error, Result};
+use crate::ui::wrap;
+use crate::workflow::quota::{self, Reading};
+use crate::workflow::spot::{self, Answers};
+use crate::workflow::{Job, lookup};
 
 pub struct Questions {
     pub project: Project,
-    pub all: Vec<(Region, Question)>,
     pub regions: BTreeSet<Region>,
-    /// Why the catalog's regions were asked in place of the project's.
-    pub unlisted: Option<api::Error>,
+    pub all: Vec<(Region, Question)>,
+    /// Why the catalog's regions are asked in place of the project's.
+    unlisted: Option<api::Error>,
+    /// What the list of regions has told of it.
+    quota: Reading,
 }
 
-impl Wanted {
-    pub fn questions(&self, context: &Context) -> Result<Questions> {
-        let catalog = context.catalog();
-        let flag = (Field::MachineType, "--machine-types");
-        let (project, mut scope, fleets) = context.check_with_flag(flag, |problems| {
-            let fleets = self.fleets.questions(catalog, problems);
-            let scope = self.places.scope(catalog, problems);
-            Some((context.project(problems)?, scope, fleets))
-        })?;
+/// What one question covers.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Per {
+    Region,
+    Zone,
+}
+
+impl Questions {
+    /// None yet, for the regions of `scope`. Unless it names them all, the project's are listed. A
+    /// dry run does that only for `all_regions`.
+    pub fn new(
+        project: Project,
+        scope: &Scope,
+        all_regions: bool,
+        context: &Context,
+    ) -> Result<Self> {
         let is_open =
             scope.zones.is_empty() && (scope.regions.is_empty() || !scope.prefixes.is_empty());
-        let mut unlisted = None;
-        scope.visible = Some(catalog.regions().into_iter().collect());
-        if is_open && (!context.settings.dry_run || self.places.all_regions) {
-            match context.online(async |job| lookup::regions(job, &project).await)? {
-                Ok(regions) => scope.visible = Some(regions),
+        let mut visible = Vec::from_iter(context.catalog().regions());
+        let (mut unlisted, mut quota) = (None, Reading::default());
+        if is_open && (!context.settings.dry_run || all_regions) {
+            let list = context.online(async |job| lookup::regions(job, &project).await)?;
+            quota = Reading::of_list(&project, &list);
+            match list {
+                Ok(regions) => visible = regions.into_keys().collect(),
                 Err(error) if error.refusal().is_none() && !error.cause.is_transient() => {
                     return Err(error.into());
                 }
                 Err(error) => unlisted = Some(error),
             }
         }
-        let regions = scope.regions([]);
-        context.check(|problems| {
-            for prefix in scope.unused_prefixes(&regions) {
-                let rule = "no known region begins so; name one in full";
-                // A place that exists and that the project cannot see is no slip.
-                match catalog.regions().iter().any(|known| selects(prefix, known)) {
-                    true if !regions.is_empty() => {}
-                    true => problems
-                        .refuse(Field::Regions.with(prefix), "the project sees no such region"),
-                    false => problems.refuse(Field::Regions.with(prefix), rule),
-                }
-            }
-            Some(())
-        })?;
+        let regions = Scope { visible: Some(visible), ..scope.clone() }.regions([]);
+        check_prefixes(scope, &regions, context)?;
+        Ok(Self { project, regions, all: Vec::new(), unlisted, quota })
+    }
 
-        let mut all = Vec::new();
-        for region in &regions {
+    /// Asks about each fleet in each place.
+    pub fn add(&mut self, fleets: &[Question], scope: &Scope, per: Per, catalog: &Catalog) {
+        for region in &self.regions {
             let named = scope.zones.iter().filter(|zone| zone.region() == *region);
-            for zones in self.zone_groups(named.cloned().collect(), region, catalog) {
-                let here = |fleet: &Question| Question {
-                    zones: zones.clone(),
-                    shape: self.target_distribution_shape,
-                    ..fleet.clone()
-                };
-                all.extend(fleets.iter().map(|fleet| (region.clone(), here(fleet))));
+            for zones in zone_groups(named.cloned().collect(), region, per, catalog) {
+                let here = |fleet: &Question| Question { zones: zones.clone(), ..fleet.clone() };
+                self.all.extend(fleets.iter().map(|fleet| (region.clone(), here(fleet))));
             }
         }
-        Ok(Questions { project, all, regions, unlisted })
     }
 
-    /// The zones that are asked about together. None at all stands for the whole region.
-    fn zone_groups(
-        &self,
-        named: BTreeSet<Zone>,
-        region: &Region,
-        catalog: &Catalog,
-    ) -> Vec<Vec<Zone>> {
-        if !self.per_zone {
-            return vec![Vec::from_iter(named)];
-        }
-        let zones = if named.is_empty() { catalog.zones_in(region) } else { named };
-        zones.into_iter().map(|zone| vec![zone]).collect()
+    pub fn calls(&self) -> impl Iterator<Item = Call<Advice>> {
+        self.all.iter().map(|(region, asked)| Call::capacity(&self.project, region, asked))
     }
+
+    pub fn gpu_kinds(&self, catalog: &Catalog) -> BTreeSet<String> {
+        self.all.iter().flat_map(|(_, question)| question.gpu_kinds(catalog)).collect()
+    }
+
+    pub async fn read_quota(&self, job: Job<'_>, context: &Context) -> Reading {
+        let wanted = quota::Wanted {
+            project: &self.project,
+            regions: &self.regions,
+            gpus: self.gpu_kinds(job.catalog),
+            cloud_quotas: context.settings.cloud_quotas(),
+        };
+        self.quota.clone().complete(job, wanted).await
+    }
+
+    pub async fn ask(&self, job: Job<'_>, wants_history: impl Fn(&Placement) -> bool) -> Answers {
+        spot::ask_all(job, &self.project, &self.all, wants_history).await
+    }
+
+    /// What keeps the answers from covering every region that there is.
+    pub fn warnings(&self, answers: &Answers) -> Vec<String> {
+        let unlisted = self.unlisted.iter().map(|error| {
+            let asked = listed(&self.regions);
+            format!("the regions cannot be listed, so only {asked} were asked: {error}")
+        });
+        let failed =
+            answers.failures.iter().map(|(region, error)| format!("{region} failed: {error}"));
+        unlisted.chain(failed).collect()
+    }
+
+    /// "No capacity" needs an answer from every region that there is.
+    pub fn check_complete(&self, Answers { failures, .. }: &Answers) -> Result {
+        let asked = counted(self.regions.len(), "region");
+        let message = match &self.unlisted {
+            Some(_) => "the regions cannot be listed, so there may be capacity".into(),
+            None if failures.is_empty() => return Ok(()),
+            None => format!("{} of {asked} failed, so there may be capacity", failures.len()),
+        };
+        let error = Error::failed(message).causes(self.unlisted.iter().map(|it| ("regions", it)));
+        let asked = self.unlisted.iter().flat_map(|_| wrap("asked: ", &listed(&self.regions)));
+        Err(error.details(asked).causes(failures))
+    }
+}
+
+fn check_prefixes(scope: &Scope, regions: &BTreeSet<Region>, context: &Context) -> Result {
+    context.check(|problems| {
+        for prefix in scope.unused_prefixes(regions) {
+            let subject = Field::Regions.with(prefix);
+            // A place that exists and that the project cannot see is no slip.
+            match context.catalog().regions().iter().any(|known| selects(prefix, known)) {
+                true if !regions.is_empty() => {}
+                true => problems.refuse(subject, "the project sees no such region"),
+                false => problems.refuse(subject, "no known region begins so; name one in full"),
+            }
+        }
+        Some(())
+    })
+}
+
+/// The zones that are asked about together. None at all stands for the whole region.
+fn zone_groups(
+    named: BTreeSet<Zone>,
+    region: &Region,
+    per: Per,
+    catalog: &Catalog,
+) -> Vec<Vec<Zone>> {
+    if per == Per::Region {
+        return vec![Vec::from_iter(named)];
+    }
+    let zones = if named.is_empty() { catalog.zones_in(region) } else { named };
+    zones.into_iter().map(|zone| vec![zone]).collect()
 }

@@ -9,6 +9,7 @@ use crate::commands::row::row;
 use crate::domain::catalog::Catalog;
 use crate::domain::money::Usd;
 use crate::domain::names::{Project, Region};
+use crate::domain::quota::Headroom;
 use crate::domain::spot::{Placement, Shard};
 
 const PLACE: &str = "_cells.place:label=WHERE, _cells.vms:label=VMS";
@@ -16,11 +17,17 @@ const SCORE: &str = "obtainability.format('{0:.2f}'):label=SCORE";
 const UPTIME: &str = "estimatedUptimeSeconds.format('{0}s'):label=UPTIME:align=right";
 const COST: &str = "usdPerHour.format('${0:,.2f}/h'):label=COST:align=right:optional";
 const PREEMPTED: &str = "preemptionRate.format('{0:.2f}'):label=PREEMPTED:optional";
+const QUOTA: &str = "quota:optional";
 
 pub fn layouts() -> [String; 4] {
-    let whole = [PLACE, SCORE, UPTIME, COST, PREEMPTED];
-    [&whole[..], &[PLACE, SCORE, COST, PREEMPTED], &[PLACE, SCORE, COST], &whole[..2]]
-        .map(|it| it.join(", "))
+    let whole = [PLACE, SCORE, UPTIME, COST, PREEMPTED, QUOTA];
+    [
+        &whole[..],
+        &[PLACE, SCORE, COST, PREEMPTED, QUOTA],
+        &[PLACE, SCORE, COST, QUOTA],
+        &[PLACE, SCORE, QUOTA],
+    ]
+    .map(|it| it.join(", "))
 }
 
 row! {
@@ -36,6 +43,7 @@ row! {
         preemption_rate: Option<f64>,
         shards: Vec<ShardRow<'a>>,
         shortfall: u32,
+        quota: Option<&'static str>,
         command: Option<String>,
         #[serde(rename = "_cells")]
         _cells: Cells,
@@ -75,17 +83,15 @@ impl<'a> Row<'a> {
             preemption_rate: placement.preemption_rate().map(|rate| (rate * 1e4).round() / 1e4),
             shards: placement.shards.iter().map(shard_row).collect(),
             shortfall: placement.shortfall(),
+            quota: placement.quota.as_ref().map(Headroom::word),
             command: command::start(placement, project, catalog).map(|it| it.to_string()),
-            _cells: Cells {
-                place: placement.zone().unwrap_or(&placement.region).into(),
-                vms: vms(placement),
-            },
+            _cells: Cells { place: placement.place().into(), vms: vms(placement) },
         }
     }
 }
 
 /// A line for each machine type, and one for what is missing.
-fn vms(placement: &Placement) -> String {
+pub fn vms(placement: &Placement) -> String {
     let mut counts = BTreeMap::<_, u64>::new();
     for shard in &placement.shards {
         *counts.entry(&shard.machine_type).or_default() += u64::from(shard.count);

@@ -12,6 +12,8 @@ use super::names::{MachineType, last_segment};
 use super::reservation::Reservation;
 
 const CHIPS_PER_HOST: u32 = 4;
+/// A boot disk is as large as its image. Google's pages on GPUs ask for this much at least.
+const LEAST_BOOT_DISK_GB: u32 = 40;
 /// What one `bulk create` takes.
 const MOST_VMS: u32 = 5000;
 /// A reply may claim any count, so these two keep a recipe short.
@@ -34,6 +36,8 @@ pub struct Machines {
     pub min_cpu_platform: Option<String>,
     pub placement_policies: Vec<String>,
     pub slices: Option<Slices>,
+    /// Without one, the VMs boot [`Self::own_image`].
+    pub image: Option<Image>,
 }
 
 pub struct Slices {
@@ -48,6 +52,8 @@ pub struct Slices {
 struct Tools {
     /// By what the machine types begin with.
     gpus: BTreeMap<String, String>,
+    /// By the type of GPU.
+    gpu_quotas: BTreeMap<String, GpuQuota>,
     xpk_devices: BTreeMap<String, String>,
     tpus: BTreeMap<String, Tpu>,
     flat_topologies: BTreeMap<u32, String>,
@@ -69,6 +75,24 @@ pub struct Tpu {
     pub takes_policy: bool,
     /// Compute Engine's pages do not offer it as plain VMs.
     pub lacks_vms: bool,
+}
+
+#[derive(Deserialize)]
+pub struct GpuQuota {
+    /// What its metrics call the GPU.
+    pub name: String,
+    pub standard: StandardQuota,
+}
+
+/// Where the quota of VMs that are not preemptible is kept.
+#[derive(PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StandardQuota {
+    /// Compute Engine lists it for a region, and the preemptible one too.
+    Listed,
+    /// Cloud Quotas has it among the families of GPUs.
+    Family,
+    None,
 }
 
 #[derive(Deserialize)]
@@ -186,6 +210,10 @@ impl Machines {
         TOOLS.boot_disks.iter().find(|disk| self.is_of(&disk.series))
     }
 
+    pub fn boot_disk_gb(&self) -> u32 {
+        self.image.as_ref().map_or(LEAST_BOOT_DISK_GB, |image| image.disk_gb)
+    }
+
     /// The type of boot disk, where a command must name one.
     pub fn disk_to_name(&self) -> Option<&'static str> {
         self.boot_disk().filter(|disk| !disk.is_default).map(|disk| &*disk.kind)
@@ -196,8 +224,8 @@ impl Machines {
         self.gpus.first().map(|gpus| &*gpus.kind).or(gpu_of_series(&self.machine_type))
     }
 
-    /// The public image on which these VMs work as they are. TPUs have [`Self::own_image`].
-    pub fn image<'a>(&self, catalog: &'a Catalog) -> Option<&'a Image> {
+    /// With the public image on which these VMs work as they are. TPUs have one already.
+    pub fn with_image(self, catalog: &Catalog) -> Self {
         let has_gpu = |start: &String| {
             self.gpu_kind().is_some_and(|kind| last_segment(kind).starts_with(start))
         };
@@ -205,7 +233,8 @@ impl Machines {
             (image.series.is_empty() || self.is_of(&image.series))
                 && (image.gpus.is_empty() || image.gpus.iter().any(has_gpu))
         };
-        catalog.images.iter().find(fits).filter(|_| self.slices.is_none())
+        let image = catalog.images.iter().find(fits).filter(|_| self.slices.is_none()).cloned();
+        Self { image, ..self }
     }
 
     /// The project and the family of an image, in capitals where the user is to choose.
@@ -240,6 +269,10 @@ impl Machines {
 fn gpu_of_series(machine_type: &str) -> Option<&'static str> {
     let known = TOOLS.gpus.iter().find(|(series, _)| machine_type.starts_with(*series));
     known.map(|(_, kind)| kind.as_str())
+}
+
+pub fn gpu_quota(kind: &str) -> Option<&'static GpuQuota> {
+    TOOLS.gpu_quotas.get(last_segment(kind))
 }
 
 /// Whether several VMs of this type need a network of their own for RDMA.

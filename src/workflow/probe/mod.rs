@@ -122,6 +122,7 @@ impl Probe<'_> {
             return Vec::new();
         };
         let visible = lookup::regions(self.job, self.project).await;
+        let visible = visible.map(|regions| regions.into_keys().collect());
         let mut regions = visible.unwrap_or_else(|_| Vec::from_iter(self.job.catalog.regions()));
         regions.retain(|it| {
             !asked.iter().any(|s| s.region == *it && s.question.hardware == *hardware)

@@ -61,6 +61,7 @@ pub fn program_at(address: &str, line: &str) -> Program {
     program(line)
         .env("CLOUDSDK_API_ENDPOINT_OVERRIDES_COMPUTE", format!("http://{address}"))
         .env("CLOUDSDK_API_ENDPOINT_OVERRIDES_STORAGE", format!("http://{address}/storage/v1/"))
+        .env("CLOUDSDK_API_ENDPOINT_OVERRIDES_CLOUDQUOTAS", format!("http://{address}/"))
         .env("CLOUDSDK_AUTH_ACCESS_TOKEN", "made-up-token")
 }
 

@@ -2,7 +2,6 @@
 
 use super::{Recipe, comment};
 use crate::commands::launch::{Launch, Terms};
-use crate::domain::catalog::Image;
 use crate::domain::choice::Interface;
 use crate::suggestion::{Suggestion, quoted};
 
@@ -16,12 +15,12 @@ impl Recipe<'_> {
     pub(super) fn vms(&self) -> Vec<String> {
         match self.lacks_vms() {
             Some(why) => vec![why],
-            None => self.start(None).iter().map(Suggestion::lines).collect(),
+            None => self.start().iter().map(Suggestion::lines).collect(),
         }
     }
 
-    pub(super) fn start(&self, image: Option<&Image>) -> Vec<Suggestion> {
-        let launch = Launch { image, ..self.launch() };
+    pub(super) fn start(&self) -> Vec<Suggestion> {
+        let launch = self.launch();
         let name = self.id.name.shortened(LONGEST_BASE);
         match self.machines.linked() {
             Some(slices) => launch.slices(&self.base(LONGEST_BASE), slices),
@@ -103,7 +102,6 @@ impl Recipe<'_> {
             zone: &self.id.zone,
             machines: self.machines,
             terms: Terms::Reserved { target: self.target(), is_bound: self.is_bound() },
-            image: None,
             has_addresses: self.has_addresses,
         }
     }
