@@ -6,6 +6,7 @@ use super::catalog::{Catalog, WorkloadRule};
 use super::choice::Workload;
 use super::hardware::{Hardware, TpuVersion};
 use super::limits;
+use super::machines::TpuName;
 use super::names::Project;
 use super::problems::{Field, Problems, Rule, Subject, listed};
 use super::time::show_duration;
@@ -95,6 +96,19 @@ pub fn tpu_version(name: &str, catalog: &Catalog, problems: &mut Problems) -> Op
         problems.refuse(Field::TpuVersion.with(name), format!("the versions are {known}"));
     }
     version
+}
+
+/// Checks the count in the terms of the name, which may count cores. False if it is refused.
+pub fn tpu_name(subject: &str, name: &TpuName, catalog: &Catalog, problems: &mut Problems) -> bool {
+    let Some(version) = tpu_version(&name.version, catalog, problems) else { return false };
+    let hardware = Hardware::Tpu { version, chips: name.chips, workload: None };
+    let nearest = catalog.class(&hardware).counts.nearest(name.chips);
+    if nearest.is_empty() {
+        return true;
+    }
+    let nearest = listed(nearest.into_iter().map(|chips| TpuName { chips, ..name.clone() }));
+    problems.limit(subject, format!("there is no such size (nearest: {nearest})"));
+    problems.refusals.is_empty()
 }
 
 /// True if a GPU's name was given as a machine type.

@@ -159,3 +159,37 @@ fn waiting_ends_at_its_deadline_or_at_a_refusal() {
     lab.run(&wait).exits(1);
     assert_eq!(lab.elapsed(), 0.0);
 }
+
+#[test]
+fn tpus_go_by_their_usual_names() {
+    let lab = Lab::new("{}");
+    let find = |flags: &str| {
+        lab.run(&format!("find {flags} --duration=2d --limit=1 --format='value(hardware,count)'"))
+    };
+    for (flags, hardware) in [
+        ("--tpu=v6e-8", "V6E\t8\n"),
+        ("--tpu=' V5P-8 '", "V5P\t4\n"),
+        ("--tpu=tpu7x-16", "TPU7X\t8\n"),
+        ("--tpu=v5litepod-16 --workload-type=batch", "V5E\t16\n"),
+        ("--tpu=v5p-16,v6e-8", "V5P\t8\n"),
+    ] {
+        find(flags).exits(0).prints(hardware);
+    }
+    for (flags, rule) in [
+        ("--tpu=v5p-12", "(nearest: v5p-8, v5p-16)"),
+        ("--tpu=v5p-7", "counts cores, 2 to a chip"),
+        ("--tpu=v6e", "--tpu-version=V6E"),
+        ("--tpu=v4-8", "the generations are"),
+        ("--tpu=v6e-8,v5p-8", "4 chips, unlike the first"),
+        ("--tpu=v6e-8 --chip-count=8", "cannot be used with"),
+        ("--tpu=v6e-8 --vm-count=2", "--vm-count"),
+        ("--tpu-version=v6e-8", "write --tpu=v6e-8"),
+    ] {
+        find(flags).exits(2).says(rule).never_shows("--chip-count=6");
+    }
+    for command in
+        ["map", "plan t --duration=2d", "book t --duration=2d --dry-run", "find --chip-hours=400"]
+    {
+        lab.run(&format!("{command} --tpu=v6e-8")).exits(0);
+    }
+}

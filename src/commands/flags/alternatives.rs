@@ -11,6 +11,7 @@ use crate::context::Context;
 use crate::domain::catalog::Catalog;
 use crate::domain::choice::Workload;
 use crate::domain::hardware::Hardware;
+use crate::domain::machines::TpuName;
 use crate::domain::names::{Id, MachineType, Name, Project, Reference};
 use crate::domain::need::Alternative;
 use crate::domain::problems::{Field, Problems, Rule, listed};
@@ -36,6 +37,10 @@ pub struct HardwareFlags {
     /// How many VMs [default with --like-vm: 1]
     #[arg(long, value_name = "N", value_parser = counts)]
     vm_count: Option<RangeInclusive<u32>>,
+    /// TPUs by their usual name, such as v6e-8. That of V5P and TPU7X counts two cores to a chip
+    #[arg(long, value_name = "NAME,...", group = "hardware")]
+    #[arg(conflicts_with_all = ["tpu_version", "chip_count"])]
+    tpu: Option<List>,
     /// The generation of TPU, or several, such as V6E,V5P
     #[arg(long, value_name = "VERSION,...", group = "hardware")]
     tpu_version: Option<List>,
@@ -61,7 +66,7 @@ impl HardwareFlags {
     }
 
     pub fn has_count(&self) -> bool {
-        self.counts().iter().any(|(_, given)| given.is_some())
+        self.tpu.is_some() || self.counts().iter().any(|(_, given)| given.is_some())
     }
 
     /// Those that the flags name by themselves.
@@ -81,15 +86,43 @@ impl HardwareFlags {
         let machines = |one| self.machines(one, uncounted, catalog, problems);
         let mut alternatives = Vec::from_iter(types.into_iter().filter_map(machines));
 
-        for name in self.tpu_version.as_deref().unwrap_or_default() {
-            let Some(version) = rules::tpu_version(name, catalog, problems) else { continue };
+        for (name, chips) in self.tpus(catalog, problems) {
+            let Some(version) = rules::tpu_version(&name, catalog, problems) else { continue };
             if alternatives.iter().all(|known| known.hardware.model() != version.name) {
                 let tpus = Hardware::Tpu { version, chips: 1, workload: self.workload_type };
                 let tpus = Alternative::new(tpus, catalog);
-                alternatives.push(sized(tpus, self.chip_count.clone(), uncounted, catalog));
+                alternatives.push(sized(tpus, chips, uncounted, catalog));
             }
         }
         alternatives
+    }
+
+    /// Each version of TPU with its chips, from either of the two ways to name them.
+    fn tpus(
+        &self,
+        catalog: &Catalog,
+        problems: &mut Problems,
+    ) -> Vec<(String, Option<RangeInclusive<u32>>)> {
+        let mut tpus = Vec::new();
+        for version in self.tpu_version.as_deref().unwrap_or_default() {
+            match version.parse::<TpuName>() {
+                Ok(name) => {
+                    problems.refuse(Field::TpuVersion.with(version), format!("write --tpu={name}"))
+                }
+                Err(_) => tpus.push((version.clone(), self.chip_count.clone())),
+            }
+        }
+        for text in self.tpu.as_deref().unwrap_or_default() {
+            let Some(name) = problems.parse::<TpuName>("--tpu", text) else { continue };
+            let (subject, chips) = (format!("--tpu={text}"), Some(name.chips..=name.chips));
+            if tpus.iter().any(|(_, others)| *others != chips) {
+                problems
+                    .refuse(&*subject, format!("this is {} chips, unlike the first", name.chips));
+            } else if rules::tpu_name(&subject, &name, catalog, problems) {
+                tpus.push((name.version, chips));
+            }
+        }
+        tpus
     }
 
     /// The hardware of a booking that is followed, at the count that is given or else at its own.
@@ -173,8 +206,9 @@ impl HardwareFlags {
     ) -> Option<Alternative> {
         let one = Alternative::new(catalog.machines(machine_type, 1, self.workload_type), catalog);
         let model = one.hardware.model();
-        let is_for_tpus =
-            self.tpu_version.is_some() || matches!(one.hardware, Hardware::Tpu { .. });
+        let is_for_tpus = self.tpu_version.is_some()
+            || self.tpu.is_some()
+            || matches!(one.hardware, Hardware::Tpu { .. });
         if self.workload_type.is_some() && !is_for_tpus {
             problems.refuse(Field::Workload, format!("this is for TPUs, and {model} has none"));
         }

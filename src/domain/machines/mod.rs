@@ -1,11 +1,14 @@
 //! The VMs that fill a reservation, described once for every tool that can start them. The facts
 //! about each kind of hardware are in `tools.json`.
 
+mod tpu_name;
+
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use serde::Deserialize;
 
+pub use self::tpu_name::TpuName;
 use super::catalog::{Catalog, Image};
 use super::hardware::{Accelerator, Attachments, Hardware, LocalSsd, TpuVersion};
 use super::names::{MachineType, last_segment};
