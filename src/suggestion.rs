@@ -237,6 +237,10 @@ impl Suggestion {
 }
 
 impl Script {
+    pub fn of(command: Suggestion) -> Self {
+        Self { commands: vec![command], notes: Vec::new() }
+    }
+
     /// The commands, indented and broken to fit 80 columns. One that fails stops the rest.
     pub fn block(&self) -> Vec<String> {
         let lines = |(at, command): (usize, &Suggestion)| {

@@ -157,6 +157,12 @@ impl<T> Call<T> {
         self
     }
 
+    /// For showing beside calls of other kinds.
+    pub fn unread(self) -> Call<()> {
+        let Self { method, body, endpoint, path, query, attempt_timeout, .. } = self;
+        Call { method, body, endpoint, path, query, attempt_timeout, reply: PhantomData }
+    }
+
     /// Names the rate limit that it counts against: that of its project and region, or else a
     /// global one.
     pub(super) fn lane(&self) -> String {

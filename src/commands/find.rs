@@ -9,14 +9,12 @@ use super::offers::{self, OfferRow, idle, misses, timeline};
 use super::output::{Output, Rows, footnote};
 use crate::context::Context;
 use crate::domain::money::thousands;
-use crate::domain::names::Project;
 use crate::domain::need::Need;
 use crate::domain::offer::Offer;
 use crate::domain::survey::Depth;
 use crate::domain::time::show_roughly;
-use crate::error::Result;
+use crate::error::{Exit, Result};
 use crate::ui::wrap;
-use crate::workflow::purchase::store::Access;
 use crate::workflow::{Job, near_misses, policy, survey};
 
 const EXAMPLES: &str = "\
@@ -44,7 +42,13 @@ pub struct Find {
 
 impl Find {
     pub fn run(self, context: &Context) -> Result {
-        let (project, need) = self.search.resolve(context)?;
+        let (project, need) = self.search.resolve(context).map_err(|error| {
+            let is_refusal = matches!(error.exit, Exit::Usage);
+            let compare = is_refusal.then(|| self.search.as_compare(context)).flatten();
+            error.hints(
+                compare.map(|command| format!("compare the other ways to get them: {command}")),
+            )
+        })?;
         let output =
             Output::of_rows::<OfferRow>(context, &offers::layouts(&need), &self.rows, None)?;
         if context.settings.dry_run {
@@ -71,8 +75,7 @@ impl Find {
         }
 
         let misses = misses::summary(&market, &offers);
-        let store = || Lock::default().store(&project, Access::Read, &context.settings);
-        let store = context.settings.policies.have_budget().then(store).transpose()?;
+        let store = Lock::for_budget(&project, &context.settings)?;
         let screen = async |job: Job<'_>| {
             let held = policy::held(job, store.as_ref()).await;
             policy::screen(job, &job.policies.for_search(), &held, offers)
@@ -88,10 +91,10 @@ impl Find {
         notes.extend(idle::in_rows(&chosen, &need));
         if output.is_default || output.is_markdown() {
             notes.push(footnote(offers.iter().map(|offer| &offer.hourly_price), context));
-            notes.extend(compare(&chosen, &need, context));
+            notes.extend(soonest_and_cheapest(&chosen, &need, context));
             if let Some(first) = chosen.first().filter(|_| context.ui.is_watched()) {
                 notes.push("To book the first:".into());
-                notes.extend(book_command(first, &need, &project, context));
+                notes.extend(offers::book_command(first, &need, &project, context).block());
             }
         }
         let to_come = notes.len() + market.failures().len() + 2 * usize::from(need.work.is_some());
@@ -111,7 +114,7 @@ impl Find {
 }
 
 /// The soonest way to do the work beside the cheapest, by the very figures that the table shows.
-fn compare(offers: &[&Offer], need: &Need, context: &Context) -> Vec<String> {
+fn soonest_and_cheapest(offers: &[&Offer], need: &Need, context: &Context) -> Vec<String> {
     let dollars = |offer: &Offer| offer.cost().map(|cost| cost.amount.whole_dollars());
     let soonest = offers.iter().min_by_key(|it| (it.window.end, dollars(it).unwrap_or(u64::MAX)));
     let priced = offers.iter().filter(|offer| dollars(offer).is_some());
@@ -131,14 +134,4 @@ fn compare(offers: &[&Offer], need: &Need, context: &Context) -> Vec<String> {
     let wait = show_roughly(cheapest.window.end - soonest.window.end);
     lines.extend(saving().map(|saving| format!("{:10}Waiting {wait} longer saves ${saving}.", "")));
     lines
-}
-
-/// Keeps the user's bounds, not the offer's dates: the soonest start moves on with the clock.
-fn book_command(offer: &Offer, need: &Need, project: &Project, context: &Context) -> Vec<String> {
-    let need = Need { is_in_gpus: false, prefer: None, ..need.narrowed_to(offer) };
-    let command = context.settings.invocation.in_project("book NAME", project);
-    if need.follows.is_some() {
-        return command.search(&need).block();
-    }
-    command.need(&need).flag("zones", &offer.zone).dates(need.bounds).choosing(&need).block()
 }

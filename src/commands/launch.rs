@@ -69,8 +69,7 @@ impl Launch<'_> {
 
     /// A slice of several hosts is a group of its own.
     pub fn slices(&self, name: &str, slices: &Slices) -> Vec<Suggestion> {
-        let (project, region) = (self.project, self.zone.region());
-        let policy = format!("projects/{project}/regions/{region}/resourcePolicies/{name}");
+        let policy = format!("regions/{}/resourcePolicies/{name}", self.zone.region());
         let group = |number| {
             let group = self.group(&format!("{name}-{number}"), slices.hosts_each, name);
             let group = group.flag("target-size-policy-mode", "bulk");
@@ -135,10 +134,10 @@ impl Launch<'_> {
         };
         let script = image.and_then(|image| image.startup_script.as_ref());
         command
+            .flag_if("boot-disk-type", self.machines.disk_to_name())
             .flag("image-family", family)
             .flag("image-project", project)
             .flag_if("boot-disk-size", image.map(|image| format!("{}GB", image.disk_gb)))
-            .flag_if("boot-disk-type", self.machines.disk_to_name())
             .flag_if("metadata", script.map(|script| format!("startup-script={script}")))
     }
 

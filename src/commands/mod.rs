@@ -5,6 +5,7 @@ mod apply;
 mod argv;
 mod book;
 mod cancel;
+mod compare;
 mod completions;
 mod doctor;
 mod emulator;
@@ -43,6 +44,7 @@ const HELP_WIDTH: usize = 100;
 
 const EXAMPLES: &str = "\
 Examples:
+  gcap --demo compare --gpu=h100 --gpu-count=16 --duration=2d
   gcap --demo map --gpu=h200
   gcap --demo find --gpu=h200 --gpu-count=64 --duration=14d
   gcap --demo status
@@ -69,6 +71,8 @@ struct Cli {
 #[derive(Subcommand)]
 #[command(defer = true)]
 enum Command {
+    /// Compare every way to get some GPUs or TPUs: reserved, Spot, flex-start and calendar
+    Compare(compare::Compare),
     /// Draw all the calendar-mode capacity that is free
     Map(map::Map),
     /// Search every region for a calendar-mode window
@@ -168,6 +172,7 @@ impl Command {
 
     fn run(self, context: &Context) -> Result {
         match self {
+            Self::Compare(command) => command.run(context),
             Self::Map(command) => command.run(context),
             Self::Find(command) => command.run(context),
             Self::Book(command) => command.run(context),

@@ -148,7 +148,7 @@ fn price_key<'a>(name: &'a str, catalog: &Catalog) -> Result<&'a str, String> {
     let known = nearest(name, catalog.offerings().map(|offering| &*offering.model));
     let machine_type = name.parse::<MachineType>().ok().filter(|_| name.contains('-'));
     let is_other_type = machine_type
-        .is_some_and(|it| catalog.gpus_in(&it).is_some() || strsim::osa_distance(name, known) > 2);
+        .is_some_and(|it| catalog.gpus_of(&it).is_some() || strsim::osa_distance(name, known) > 2);
     if known.eq_ignore_ascii_case(name) || is_other_type {
         return Ok(name);
     }

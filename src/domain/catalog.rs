@@ -245,11 +245,12 @@ impl Catalog {
         machines
     }
 
-    /// How many GPUs are part of this machine type.
-    pub fn gpus_in(&self, machine_type: &MachineType) -> Option<u32> {
+    /// The GPUs that are part of this machine type.
+    pub fn gpus_of(&self, machine_type: &MachineType) -> Option<Accelerators> {
         let is_it = |it: &&GpuMachine| it.machine_type == *machine_type && it.attached.is_none();
+        let for_spot = self.spot_machines.iter().find(is_it);
         let listed = self.accelerators(&self.machines(machine_type.clone(), 1, None));
-        listed.map(|gpus| gpus.count).or(self.spot_machines.iter().find(is_it).map(|it| it.count))
+        listed.or(for_spot.map(|it| Accelerators { name: it.gpu.clone(), count: it.count }))
     }
 
     /// The machine types that hold this GPU, cheapest first, each with how many it holds.

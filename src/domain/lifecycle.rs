@@ -207,7 +207,7 @@ impl Request {
         // Where GPUs are part of the machine type, its price covers them.
         if let Hardware::Vm { machine_type, .. } = hardware
             && !self.calendar
-            && catalog.gpus_in(machine_type).is_none()
+            && catalog.gpus_of(machine_type).is_none()
         {
             let gpus = self.attachments.accelerators.iter();
             unit.items.extend(gpus.map(|gpu| (last_segment(&gpu.kind).into(), gpu.count)));

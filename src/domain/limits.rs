@@ -16,4 +16,7 @@ pub const CANCEL_GRACE: TimeDelta = TimeDelta::hours(24);
 pub const CANCEL_GRACE_NOTICE: TimeDelta = TimeDelta::days(4);
 
 pub const MOST_SPOT_MACHINE_TYPES: usize = 5;
+pub const SHORTEST_FLEX_START_RUN: TimeDelta = TimeDelta::minutes(10);
 pub const LONGEST_FLEX_START_RUN: TimeDelta = TimeDelta::days(7);
+/// In a managed instance group of one zone.
+pub const MOST_VMS_IN_A_GROUP: u32 = 1000;

@@ -6,6 +6,7 @@ pub mod assumptions;
 pub mod capacity;
 pub mod catalog;
 pub mod choice;
+pub mod demand;
 pub mod expectation;
 pub mod hardware;
 pub mod lifecycle;

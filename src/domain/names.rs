@@ -150,6 +150,11 @@ impl FromStr for Zone {
 }
 
 impl Zone {
+    /// Such as `us-central1-ai1a`, which a project must turn on.
+    pub fn is_for_ai(&self) -> bool {
+        self.rsplit('-').next().is_some_and(|last| last.starts_with("ai"))
+    }
+
     pub fn region(&self) -> Region {
         Region(region_of(self).expect("checked when it was made").into())
     }

@@ -125,6 +125,10 @@ impl Reservation {
         self
     }
 
+    pub fn is_ready(&self) -> bool {
+        !["CREATING", "DELETING", "INVALID"].contains(&&*self.state)
+    }
+
     /// A list may also have the reservations that other projects share with this one.
     pub fn is_owned_by(&self, project: &Project) -> bool {
         let is_foreign =

@@ -164,9 +164,8 @@ pub struct History {
 pub const HISTORY_SPAN: TimeDelta = TimeDelta::days(30);
 
 impl Shard {
-    /// Such as `us-central1-ai1a`, which a project must turn on.
     pub fn is_in_ai_zone(&self) -> bool {
-        self.zone.rsplit('-').next().is_some_and(|last| last.starts_with("ai"))
+        self.zone.parse().is_ok_and(|zone: Zone| zone.is_for_ai())
     }
 }
 
@@ -264,6 +263,10 @@ impl Placement {
             0.4.. => "medium",
             _ => "low",
         }
+    }
+
+    pub fn has_low_odds(&self) -> bool {
+        self.obtainability_level() == "low"
     }
 
     /// Google answers with an hour, ten minutes or one minute.

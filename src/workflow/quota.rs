@@ -115,6 +115,13 @@ impl Reading {
         self
     }
 
+    pub fn error_of_regions(&self) -> Option<&api::Error> {
+        match self.failures.get(&Source::Region)? {
+            Unread::Failed(error) => Some(error),
+            Unread::NotAsked(_) => None,
+        }
+    }
+
     fn fail(&mut self, source: Source, error: api::Error) {
         self.failures.insert(source, Unread::Failed(error));
     }

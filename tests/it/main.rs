@@ -9,6 +9,7 @@ mod capacity;
 mod catalog;
 mod choosing;
 mod command_line;
+mod compare;
 mod conformance;
 mod consent;
 mod credentials;

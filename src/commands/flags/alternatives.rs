@@ -4,20 +4,22 @@ use std::ops::RangeInclusive;
 
 use clap::{ArgGroup, Args};
 
+use super::fleets::Fleets;
 use super::gpus;
+use super::like_vm::machine_type_of;
 use super::values::{List, choice, counts};
-use crate::api::{Call, Collection, Resource};
 use crate::context::Context;
 use crate::domain::catalog::Catalog;
 use crate::domain::choice::Workload;
+use crate::domain::demand::Demand;
 use crate::domain::hardware::Hardware;
 use crate::domain::machines::TpuName;
-use crate::domain::names::{Id, MachineType, Name, Project, Reference};
-use crate::domain::need::Alternative;
-use crate::domain::problems::{Field, Problems, Rule, listed};
-use crate::domain::rules;
-use crate::error::{Error, Result};
-use crate::workflow::lookup;
+use crate::domain::names::{MachineType, Project};
+use crate::domain::need::{Alternative, Need};
+use crate::domain::problems::{Field, Problems, Rule};
+use crate::domain::rules::{self, Purpose};
+use crate::error::Result;
+use crate::suggestion::Suggestion;
 
 #[derive(Args)]
 #[command(next_help_heading = "What", group = ArgGroup::new("hardware").required(true))]
@@ -159,6 +161,70 @@ impl HardwareFlags {
             .map(Some)
     }
 
+    /// The machine type that `--like-vm` stands for.
+    pub fn like(&self, context: &Context) -> Result<Option<MachineType>> {
+        let Some(vm) = &self.like_vm else { return Ok(None) };
+        let project = context.check(|problems| context.project(problems))?;
+        machine_type_of(vm, context, &project).map(Some)
+    }
+
+    /// TPUs as `find` reads these flags, and VMs as `spot` does.
+    pub fn demand(
+        &self,
+        like: Option<MachineType>,
+        need: Need,
+        catalog: &Catalog,
+        problems: &mut Problems,
+    ) -> Demand {
+        let mut types = self.machine_type.clone().unwrap_or_default();
+        types.0.extend(like.iter().map(ToString::to_string));
+        let is_tpu_host = |name: &String| {
+            name.parse()
+                .is_ok_and(|it| matches!(catalog.machines(it, 1, None), Hardware::Tpu { .. }))
+        };
+        if self.gpu.is_none() && types.iter().all(is_tpu_host) {
+            let mut tpus = self.named(Uncounted::Mistake, catalog, problems);
+            tpus.extend(
+                like.and_then(|it| self.machines(it, Uncounted::Mistake, catalog, problems)),
+            );
+            let tpus = Vec::from_iter(tpus.into_iter().map(|one| one.hardware));
+            tpus.iter().for_each(|it| rules::hardware(it, Purpose::Ask, catalog, problems));
+            return Demand::new(Vec::new(), tpus, need, catalog);
+        }
+
+        self.check_counts([true, true, false], Uncounted::Mistake, problems);
+        if self.workload_type.is_some() {
+            problems.refuse(Field::Workload, "this is for TPUs");
+        }
+        let [gpus, vms] =
+            [&self.gpu_count, &self.vm_count].map(|it| it.as_ref().map(|it| *it.start()));
+        let vms = vms.or((like.is_some() && gpus.is_none()).then_some(1));
+        let fleets = Fleets::new(types, self.gpu.clone(), vms, gpus).questions(catalog, problems);
+        let need = Need { is_in_gpus: self.is_in_gpus(), ..need };
+        Demand {
+            is_total_of_gpus: gpus.is_some(),
+            ..Demand::new(fleets, Vec::new(), need, catalog)
+        }
+    }
+
+    /// Adds these flags to a command that takes no range of counts.
+    pub fn as_given(&self, mut command: Suggestion) -> Suggestion {
+        for (flag, list) in [
+            ("gpu", &self.gpu),
+            ("machine-type", &self.machine_type),
+            ("tpu", &self.tpu),
+            ("tpu-version", &self.tpu_version),
+        ] {
+            command = command.flag_if(flag, list.as_ref().map(|list| list.join(",")));
+        }
+        for (flag, count) in self.counts() {
+            command = command.flag_if(&flag[2..], count.as_ref().map(RangeInclusive::start));
+        }
+        command
+            .flag_if("like-vm", self.like_vm.as_ref())
+            .flag_if("workload-type", self.workload_type)
+    }
+
     fn counts(&self) -> [(&'static str, &Option<RangeInclusive<u32>>); 3] {
         [
             ("--gpu-count", &self.gpu_count),
@@ -253,40 +319,4 @@ fn sized(
         (None, Uncounted::EveryCount) => counts.all().collect(),
     };
     one.with_sizes(sizes, catalog)
-}
-
-fn machine_type_of(vm: &str, context: &Context, project: &Project) -> Result<MachineType> {
-    let reference = Reference::new(vm, "instances");
-    let (project, zone, name): (_, _, Name) = context.check(|problems| {
-        let project =
-            reference.project.map_or(Some(project.clone()), |own| problems.parse("--like-vm", own));
-        let zone = reference.zone.and_then(|zone| problems.parse("--like-vm", zone));
-        Some((project?, zone, problems.parse("--like-vm", reference.name)?))
-    })?;
-    let vms = if let Some(zone) = zone {
-        let call = Call::get(Collection::Instances, &Id { project, zone, name: name.clone() });
-        vec![context.online(async |job| job.send(&call).await)??]
-    } else {
-        let call = Call::list(Collection::Instances, &project, None).named(&name);
-        let matches = context
-            .online(async |job| lookup::matching(job, call, |vm| *vm.name() == *name).await)??;
-        if !matches.unreachable.is_empty() {
-            return Err(Error::unreachable(&matches.unreachable)
-                .hint(format!("or write zones/ZONE/instances/{name}")));
-        }
-        matches.resources
-    };
-    let mut types: Vec<_> = vms.iter().filter_map(Resource::machine_type).collect();
-    types.dedup();
-    match <[_; 1]>::try_from(types) {
-        Ok([machine_type]) => Ok(machine_type),
-        Err(types) if types.is_empty() => {
-            Err(Error::failed(format!("there is no VM named {name}")))
-        }
-        Err(_) => Err(Error::usage(format!(
-            "VMs named {name} differ: in {}",
-            listed(vms.iter().map(Resource::zone))
-        ))
-        .hint(format!("choose one with --like-vm=zones/ZONE/instances/{name}"))),
-    }
 }

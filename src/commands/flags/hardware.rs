@@ -65,7 +65,7 @@ impl VmAttachmentFlags {
 }
 
 // What Spot advice takes over REST, and gcloud does not offer.
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct SpotAttachmentFlags {
     /// GPUs to attach to each N1 VM; may be repeated
     #[arg(long, value_name = "type=TYPE,count=N", value_parser = accelerator)]

@@ -26,6 +26,12 @@ pub fn is_local(lock: &str) -> bool {
 }
 
 impl Lock {
+    /// For a search, which reads the ledger only to count it against a budget.
+    pub fn for_budget(project: &Project, settings: &Settings) -> Result<Option<Store>> {
+        let store = || Self::default().store(project, Access::Read, settings);
+        settings.policies.have_budget().then(store).transpose()
+    }
+
     /// For a run that may buy. A CI runner's folder usually ends with the job, and the next job
     /// would buy again.
     pub fn for_purchase(&self, project: &Project, settings: &Settings) -> Result<Store> {

@@ -4,9 +4,11 @@
 
 pub mod after;
 pub mod alternatives;
+pub mod fleets;
 pub mod global;
 pub mod gpus;
 pub mod hardware;
+mod like_vm;
 pub mod lock;
 pub mod options;
 pub mod order;

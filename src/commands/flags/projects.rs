@@ -47,7 +47,7 @@ pub fn check_complete(fleet: &Fleet, query: &Query) -> Result {
     let is_forbidden = |gap: &Gap| matches!(gap, Gap::Whole(error) if error.is_forbidden());
     let lesser = fleet.lesser_gaps.iter().filter(|(_, gap)| !is_found && !is_forbidden(gap));
     let gaps = lesser.chain(&fleet.gaps);
-    let mut errors = BTreeMap::from_iter(gaps.map(|(project, gap)| (project, error(gap))));
+    let mut errors = BTreeMap::from_iter(gaps.map(|(project, gap)| (project, gap_error(gap))));
     if query.projects.len() == 1 || errors.is_empty() {
         return errors.pop_first().map_or(Ok(()), |(_, error)| Err(error));
     }
@@ -59,7 +59,7 @@ pub fn check_complete(fleet: &Fleet, query: &Query) -> Result {
     Err(Error::failed(message).causes(errors))
 }
 
-fn error(gap: &Gap) -> Error {
+pub fn gap_error(gap: &Gap) -> Error {
     match gap {
         Gap::Whole(error) => error.into(),
         Gap::Zones(zones) => Error::unreachable(zones),

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use chrono::TimeDelta;
 use clap::Args;
 
 use super::after::Predecessor;
@@ -12,16 +13,19 @@ use super::policy;
 use super::values::{self, choice, pause};
 use super::work::{self, Amount};
 use crate::context::Context;
+use crate::domain::catalog::Catalog;
 use crate::domain::choice::Prefer;
+use crate::domain::demand::Demand;
 use crate::domain::money::Usd;
-use crate::domain::names::Project;
+use crate::domain::names::{MachineType, Project};
 use crate::domain::need::{Bounds, Need};
 use crate::domain::prices::{self, Prices};
-use crate::domain::problems::Problems;
+use crate::domain::problems::{Field, Problems, Subject};
 use crate::domain::purchase::plan::Order;
 use crate::domain::rules::Purpose;
-use crate::domain::time::{Range, When};
+use crate::domain::time::{Range, Time, When, show_duration};
 use crate::error::Result;
+use crate::suggestion::Suggestion;
 use crate::workflow::{Job, PollSchedule};
 
 // What every search has, a map included.
@@ -39,7 +43,7 @@ pub struct MarketFlags {
     #[arg(long, help_heading = "When", value_name = "TIME")]
     end_before: Option<When>,
     #[command(flatten)]
-    places: Places,
+    pub places: Places,
 }
 
 #[derive(Args)]
@@ -111,10 +115,7 @@ impl MarketFlags {
         let (project, own) = context.check(|problems| {
             let project = context.project(problems);
             need.is_in_gpus = self.hardware.is_in_gpus();
-            need.bounds = Bounds {
-                start: Range { from: self.start_after, to: self.start_before }.at(now),
-                end_before: self.end_before.map(|end| end.at(now)),
-            };
+            need.bounds = self.bounds(now);
             need.scope = self.places.scope(context.catalog(), problems);
             match predecessor {
                 Some(booking) => booking.pin(&mut need),
@@ -133,6 +134,41 @@ impl MarketFlags {
             Some((project, need, own))
         })
     }
+
+    /// The same flags, without the limits of calendar mode. `like` is what `--like-vm` stands for.
+    pub fn demand(
+        &self,
+        like: Option<MachineType>,
+        mut need: Need,
+        catalog: &Catalog,
+        now: Time,
+        problems: &mut Problems,
+    ) -> Demand {
+        need.bounds = self.bounds(now);
+        need.scope = self.places.scope(catalog, problems);
+        if let Range { from: Some(from), to: Some(to) } = need.bounds.start
+            && from > to
+        {
+            let subject = Subject::from_iter([Field::StartAfter, Field::StartBefore]);
+            problems.refuse(subject, "the earliest start is after the latest");
+        }
+        match need.length.num_seconds() {
+            ..=0 => problems.refuse(Field::Length, "give a length such as 6h or 2d"),
+            seconds @ ..600 if seconds % 60 != 0 => {
+                let rule = format!("a bare number is seconds, so for days write {seconds}d");
+                problems.warn(Field::Length.with(show_duration(need.length)), rule);
+            }
+            _ => {}
+        }
+        self.hardware.demand(like, need, catalog, problems)
+    }
+
+    fn bounds(&self, now: Time) -> Bounds {
+        Bounds {
+            start: Range { from: self.start_after, to: self.start_before }.at(now),
+            end_before: self.end_before.map(|end| end.at(now)),
+        }
+    }
 }
 
 impl SearchFlags {
@@ -145,6 +181,33 @@ impl SearchFlags {
             self.complete(context, Purpose::Ask, need, dates, |_, _| Some(()))?;
         policy::narrow(&mut need, &[], context)?;
         Ok((project, need))
+    }
+
+    /// The `compare` command for these flags, if it would work and they are beyond calendar mode.
+    pub fn as_compare(&self, context: &Context) -> Option<Suggestion> {
+        let Self { market, amount, max_cost, after: None, .. } = self else { return None };
+        let (catalog, now, mut problems) = (context.catalog(), context.now(), Problems::default());
+        let need = Need { length: amount.length(), max_cost: *max_cost, ..Need::default() };
+        let demand =
+            market.demand(market.hardware.like(context).ok()?, need, catalog, now, &mut problems);
+        problems.pass(()).filter(|()| demand.is_beyond_calendar(catalog, now))?;
+
+        let length = match amount.work(true) {
+            Some(work) => {
+                let lineup = demand.lineups.first()?;
+                let count = lineup.gpu_count(catalog).unwrap_or(lineup.hardware.count());
+                TimeDelta::try_hours((work.hours / f64::from(count)).ceil() as i64)?
+            }
+            None => demand.need.length,
+        };
+        let command = market.hardware.as_given(context.settings.invocation.command("compare"));
+        Some(
+            command
+                .flag("duration", show_duration(length))
+                .places_and_dates(&demand.need)
+                .switch_if("all-regions", market.places.all_regions)
+                .flag_if("max-cost", max_cost.map(Usd::dollars)),
+        )
     }
 
     /// The same for a purchase. `base` has what the command's own flags add to the need.

@@ -8,11 +8,13 @@ use chrono::SubsecRound;
 use serde::Serialize;
 
 use super::row::row;
-use crate::domain::names::{Region, Zone};
+use crate::context::Context;
+use crate::domain::names::{Project, Region, Zone};
 use crate::domain::need::Need;
 use crate::domain::offer::Offer;
 use crate::domain::purchase::plan::Part;
 use crate::domain::time::{Time, rfc3339};
+use crate::suggestion::Suggestion;
 
 pub const START: &str = "startTime.date('%b %d %H:%M', tz=CHOSEN):label=START";
 pub const COST: &str = "estimatedCostUsd.format('${0:,}').yesno(no=unknown):label=COST:align=right";
@@ -36,6 +38,21 @@ pub fn layouts(need: &Need) -> [String; 4] {
         format!("zone, {short}, {start}, {end}, {COST}, {CANCEL_BY}"),
         format!("zone, {short}, {date}, {COST}, {CANCEL_BY}"),
     ]
+}
+
+/// Keeps the user's bounds, not the offer's dates: the soonest start moves on with the clock.
+pub fn book_command(
+    offer: &Offer,
+    need: &Need,
+    project: &Project,
+    context: &Context,
+) -> Suggestion {
+    let need = Need { is_in_gpus: false, prefer: None, ..need.narrowed_to(offer) };
+    let command = context.settings.invocation.in_project("book NAME", project);
+    if need.follows.is_some() {
+        return command.search(&need);
+    }
+    command.need(&need).flag("zones", &offer.zone).dates(need.bounds).choosing(&need)
 }
 
 row! {

@@ -19,9 +19,8 @@ pub fn start(placement: &Placement, project: &Project, catalog: &Catalog) -> Opt
 }
 
 /// The line above that command, which says what may keep it from working.
-pub fn lead(placement: &Placement) -> &'static str {
-    let is_low = placement.obtainability_level() == "low";
-    match (placement.is_short_of_quota(), is_low) {
+pub fn lead(has_low_odds: bool, is_short_of_quota: bool) -> &'static str {
+    match (is_short_of_quota, has_low_odds) {
         (false, false) => "To start the first:",
         (false, true) => "To try the first, though its odds are low:",
         (true, false) => "To try the first, though its quota is short:",

@@ -1,8 +1,7 @@
 //! `spot`
 
-mod command;
-mod fleets;
-mod questions;
+pub mod command;
+pub mod questions;
 mod row;
 
 use std::collections::BTreeSet;
@@ -10,10 +9,10 @@ use std::collections::BTreeSet;
 use clap::Args;
 use futures_util::future::OptionFuture;
 
-use self::fleets::Fleets;
 use self::questions::{Per, Questions};
 use self::row::Row;
 use super::Examples;
+use super::flags::fleets::Fleets;
 use super::flags::places::Places;
 use super::flags::values::choice;
 use super::output::{Output, Rows};
@@ -104,7 +103,7 @@ impl Spot {
             notes.extend(other_ways(best, context));
             if let Some(script) = command::start(best, project, catalog) {
                 if output.is_default && context.ui.is_watched() {
-                    notes.push(command::lead(best).into());
+                    notes.push(command::lead(best.has_low_odds(), best.is_short_of_quota()).into());
                     notes.extend(script.block());
                 }
                 notes.extend(script.note_lines());

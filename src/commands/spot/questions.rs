@@ -72,6 +72,13 @@ impl Questions {
         }
     }
 
+    /// The regions, unless the project's could not be listed.
+    pub fn listed_regions(&self) -> Result<Vec<Region>> {
+        self.unlisted
+            .as_ref()
+            .map_or(Ok(self.regions.iter().cloned().collect()), |it| Err(it.into()))
+    }
+
     pub fn calls(&self) -> impl Iterator<Item = Call<Advice>> {
         self.all.iter().map(|(region, asked)| Call::capacity(&self.project, region, asked))
     }

@@ -1,7 +1,7 @@
 //! `status`: all reserved capacity, as a table, a report on one name, or a calendar file.
 
 mod calendar;
-mod recipes;
+pub mod recipes;
 mod report;
 mod row;
 mod table;

@@ -153,7 +153,7 @@ impl Machines {
 
     fn vms(machine_type: &MachineType, most: u32, catalog: &Catalog) -> Self {
         let kind = gpu_of_series(machine_type).unwrap_or("GPU_TYPE");
-        let own = catalog.gpus_in(machine_type);
+        let own = catalog.gpus_of(machine_type).map(|gpus| gpus.count);
         Self {
             machine_type: machine_type.to_string(),
             count: most.min(MOST_VMS),
@@ -253,6 +253,14 @@ impl Machines {
     /// Whether reserved VMs stop for a host's maintenance. E2 refuses that, and accelerators need it.
     pub fn terminates(&self) -> bool {
         !self.is_of(&["e2-"])
+    }
+
+    /// Google's pages offer it for GPUs other than A4X's, for H4D, and for TPUs that are plain VMs.
+    pub fn has_flex_start(&self) -> bool {
+        match &self.slices {
+            Some(slices) => !slices.tpu.lacks_vms,
+            None => self.is_of(&["h4d-"]) || (self.gpu_kind().is_some() && !self.is_of(&["a4x-"])),
+        }
     }
 
     pub fn xpk_device(&self) -> Option<&str> {

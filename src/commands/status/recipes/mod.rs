@@ -5,7 +5,7 @@ mod gcloud;
 mod others;
 mod terraform;
 
-use crate::commands::launch::{GPU_NETWORK, NO_ADDRESS};
+use crate::commands::launch::{self, GPU_NETWORK, NO_ADDRESS};
 use crate::context::Context;
 use crate::domain::capacity::Capacity;
 use crate::domain::choice::Consumer;
@@ -14,7 +14,7 @@ use crate::domain::names::{Id, Name, Project, Zone, shared_path};
 use crate::domain::problems::counted;
 use crate::domain::quota::{Quotas, Shortage};
 use crate::domain::reservation::Reservation;
-use crate::suggestion::{Suggestion, continued};
+use crate::suggestion::{Script, Suggestion, continued};
 use crate::ui::wrap;
 
 /// Who is to start the VMs, and with what.
@@ -78,6 +78,27 @@ pub(super) fn write(capacity: &Capacity, user: &User, context: &Context) -> Opti
         shortages.clear();
     }
     (!steps.is_empty()).then(|| Instructions { text: steps.join("\n"), shortages })
+}
+
+/// The commands that start these VMs in the project that owns the reservation, if gcloud can.
+pub fn start(
+    id: &Id,
+    reservation: &Reservation,
+    vms: &[Machines],
+    has_addresses: bool,
+) -> Option<Script> {
+    let mut taken = reservation.usage.filter(|_| is_plain(reservation))?.in_use;
+    let mut commands = Vec::new();
+    for machines in vms {
+        let recipe =
+            Recipe { project: &id.project, id, reservation, machines, taken, has_addresses };
+        if recipe.lacks_vms().is_some() {
+            return None;
+        }
+        commands.extend(recipe.start());
+        taken += machines.units();
+    }
+    Some(launch::script(commands, vms, has_addresses))
 }
 
 fn steps_for(

@@ -2,13 +2,13 @@
 
 use clap::{ArgGroup, Args};
 
-use crate::commands::flags::gpus;
-use crate::commands::flags::hardware::SpotAttachmentFlags;
-use crate::commands::flags::values::{List, count};
+use super::gpus;
+use super::hardware::SpotAttachmentFlags;
+use super::values::{List, count};
 use crate::domain::catalog::{Catalog, GpuMachine};
 use crate::domain::hardware::Accelerator;
 use crate::domain::names::MachineType;
-use crate::domain::problems::{Field, Problems, listed};
+use crate::domain::problems::{Field, Problems, Rule, listed};
 use crate::domain::spot::{self, Question};
 use crate::domain::{limits, rules};
 
@@ -36,6 +36,17 @@ pub struct Fleets {
 }
 
 impl Fleets {
+    /// For a command that has flags of its own for these.
+    pub fn new(
+        machine_types: List,
+        gpu: Option<List>,
+        size: Option<u32>,
+        gpu_count: Option<u32>,
+    ) -> Self {
+        let (machine_types, attachments) = (Some(machine_types), SpotAttachmentFlags::default());
+        Self { machine_types, gpu, size, vcpus: None, gpu_count, attachments }
+    }
+
     /// What to ask of each place.
     pub fn questions(&self, catalog: &Catalog, problems: &mut Problems) -> Vec<Question> {
         let named = self.machine_types.as_deref().unwrap_or_default();
@@ -93,7 +104,9 @@ impl Fleets {
             if machines.is_empty() {
                 gpus::vm_count("--gpu-count", total, fewest, u32::MAX, problems);
             }
-        } else if let Some((_, each)) = whole.first().filter(|(_, each)| *each > fewest) {
+        } else if let Some((_, each)) = whole.first().filter(|(_, each)| *each > fewest)
+            && self.size.or(self.vcpus).is_some()
+        {
             // A count of VMs has always meant those of calendar mode, where it has the GPU.
             machines.truncate(whole.len());
             let rule = format!("these are VMs of {each}; --gpu-count asks about smaller ones too");
@@ -111,7 +124,8 @@ impl Fleets {
     ) -> Option<Question> {
         let accelerators = Vec::from_iter(self.attachments.accelerator.iter().cloned().chain(gpus));
         let attached = accelerators.iter().map(|gpus| gpus.count).reduce(u32::saturating_add);
-        let gpus_each = catalog.gpus_in(&types[0]).or(attached).filter(|each| *each > 0);
+        let gpus_each =
+            catalog.gpus_of(&types[0]).map(|gpus| gpus.count).or(attached).filter(|each| *each > 0);
         let size = self.vm_count(&types[0], gpus_each, problems)?;
         let local_ssds = self.attachments.local_ssd_count;
         let question = Question { accelerators, local_ssds, ..Question::new(types, size) };
@@ -126,8 +140,8 @@ impl Fleets {
         problems: &mut Problems,
     ) -> Option<u32> {
         let mut unknown = |unit| {
-            let rule = format!("gcap cannot tell how many {unit} this has; give --size");
-            problems.refuse(Field::MachineType.with(name), rule);
+            let rule = format!("gcap cannot tell how many {unit} this has; give {{}}");
+            problems.refuse(Field::MachineType.with(name), Rule::naming(rule, &[Field::SpotSize]));
             None
         };
         if let Some(total) = self.gpu_count {

@@ -1,0 +1,158 @@
+//! `compare`: what `status`, `spot` and `find` would say, asked side by side.
+
+mod calendar;
+mod flex_start;
+mod report;
+mod reserved;
+mod row;
+mod spot;
+
+use chrono::TimeDelta;
+use clap::Args;
+use futures_util::future::OptionFuture;
+
+use self::report::Finding;
+use self::row::{Row, Way};
+use super::Examples;
+use super::flags::lock::Lock;
+use super::flags::search::MarketFlags;
+use super::output::{Output, Rows};
+use super::spot::questions::{Per, Questions};
+use crate::api::Call;
+use crate::context::Context;
+use crate::domain::demand::Demand;
+use crate::domain::money::Usd;
+use crate::domain::names::Project;
+use crate::domain::need::Need;
+use crate::domain::problems::Field;
+use crate::domain::quota::Quotas;
+use crate::domain::survey::Depth;
+use crate::domain::time::{Time, parse_duration};
+use crate::error::Result;
+use crate::workflow::fleet::Query;
+use crate::workflow::{policy, survey};
+
+const EXAMPLES: &str = "\
+Examples:
+  gcap compare --gpu=h100 --gpu-count=16 --duration=2d
+  gcap compare --gpu=l4 --gpu-count=4 --duration=6h --regions=eu
+  gcap compare --tpu=v6e-8 --duration=3d --format=markdown
+
+It buys nothing. Each way gets its best row, or a line that says why it has
+none. Exit 3 means that every way answered, and none can serve.";
+
+const NOT_NOW: &str = "it would start now, which the dates rule out";
+
+#[derive(Args)]
+#[command(examples = EXAMPLES)]
+pub struct Compare {
+    #[command(flatten)]
+    market: MarketFlags,
+    /// How long the VMs are to run, such as 6h or 14d
+    #[arg(long, help_heading = "How much", value_parser = parse_duration)]
+    duration: TimeDelta,
+    /// Leave out what has a higher estimated cost, or an unknown one
+    #[arg(long, help_heading = "How much", value_name = "USD")]
+    max_cost: Option<Usd>,
+    #[command(flatten)]
+    rows: Rows,
+}
+
+/// What each way is judged by.
+struct Case<'a> {
+    demand: &'a Demand,
+    project: &'a Project,
+    quotas: &'a Quotas,
+    now: Time,
+    context: &'a Context,
+}
+
+impl Compare {
+    pub fn run(self, context: &Context) -> Result {
+        let output = Output::of_rows::<Row>(context, &row::layouts(), &self.rows, None)?;
+        let (catalog, now) = (context.catalog(), context.now());
+        let (project, demand) = self.resolve(now, context)?;
+        let (scope, all_regions) = (&demand.need.scope, self.market.places.all_regions);
+        let may_start_now = demand.may_start_now(now);
+
+        let mut questions = Questions::new(project.clone(), scope, all_regions, context)?;
+        // Spot advice also tells flex-start where a machine is offered.
+        if may_start_now || flex_start::ruled_out(&demand, catalog).is_none() {
+            questions.add(&demand.fleets, scope, Per::Region, catalog);
+        }
+        let query =
+            may_start_now.then(|| Query { projects: vec![project.clone()], ..Query::default() });
+        let visible = all_regions.then(|| questions.listed_regions()).transpose()?;
+        let need = calendar::need(&demand, visible, now, context);
+        if context.settings.dry_run {
+            let lists = query.iter().flat_map(Query::first_calls).map(Call::unread);
+            let first =
+                |need| survey::first_calls(&project, need, Depth::FirstWindow, catalog, now);
+            let advice = questions.calls().chain(need.iter().flat_map(first));
+            return output.dry_run(&Vec::from_iter(lists.chain(advice.map(Call::unread))));
+        }
+
+        let store = Lock::for_budget(&project, &context.settings)?;
+        let (reading, fleet, windows, mut answers) = context.online(async |job| {
+            let windows = async |need| {
+                let (market, held) = tokio::join!(
+                    survey::run(job, &project, need),
+                    policy::held(job, store.as_ref())
+                );
+                let offers = market.offers(need);
+                (market, policy::screen(job, &job.policies.for_search(), &held, offers))
+            };
+            tokio::join!(
+                questions.read_quota(job, context),
+                OptionFuture::from(query.as_ref().map(|query| query.run(job))),
+                OptionFuture::from(need.as_ref().ok().map(windows)),
+                questions.ask(job, |_| may_start_now),
+            )
+        })?;
+
+        let case =
+            Case { demand: &demand, project: &project, quotas: &reading.quotas, now, context };
+        let has_answer = !reading.quotas.regions.is_empty()
+            || !answers.placements.is_empty()
+            || fleet.as_ref().is_some_and(|fleet| fleet.has_answer_from(&project))
+            || windows.as_ref().is_some_and(|(it, _)| it.failures().len() < it.asked().len());
+        let outage = reading.error_of_regions().filter(|_| !has_answer).map(Into::into);
+        spot::rank(&mut answers.placements, &case);
+        let findings = [
+            match fleet {
+                Some(fleet) => reserved::find(fleet, &case),
+                None => Finding::none(Way::Reserved, NOT_NOW),
+            },
+            spot::find(&questions, &answers, &case),
+            flex_start::find(&questions, &answers, outage, &case),
+            match (&need, windows) {
+                (Ok(need), Some((market, offers))) => calendar::find(need, &market, offers, &case),
+                (why, _) => Finding::none(Way::Calendar, why.clone().err().unwrap_or_default()),
+            },
+        ];
+        report::print(findings, &reading, &output, &case)
+    }
+
+    fn resolve(&self, now: Time, context: &Context) -> Result<(Project, Demand)> {
+        let like = self.market.hardware.like(context)?;
+        let need = Need { length: self.duration, max_cost: self.max_cost, ..Need::default() };
+        context.check_with_flag((Field::SpotSize, "--vm-count"), |problems| {
+            let demand = self.market.demand(like, need, context.catalog(), now, problems);
+            Some((context.project(problems)?, demand))
+        })
+    }
+}
+
+impl Case<'_> {
+    /// An unknown cost is over any cap.
+    fn can_afford(&self, cost: Option<Usd>) -> bool {
+        self.demand.need.max_cost.is_none_or(|cap| cost.is_some_and(|cost| cost <= cap))
+    }
+}
+
+fn too_dear(costs: impl Iterator<Item = Option<Usd>>) -> String {
+    match costs.flatten().min() {
+        Some(cost) => format!("it costs about {cost}, which is over --max-cost"),
+        None => "its cost is unknown, so --max-cost leaves it out".into(),
+    }
+}

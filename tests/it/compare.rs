@@ -1,0 +1,275 @@
+//! `compare`: the best row of each way, and an exit status that no failure can pass for.
+
+use crate::support::lab::{Lab, capture, program};
+
+const MARKET: &str = "
+inventory: [{zone: europe-west4-b, hardware: a3-highgpu-8g, count: 2, from: +6d},
+            {zone: us-east5-a, hardware: V6E, count: 64, from: +1d}]
+spot: [{zone: us-central1-a, families: [a3-highgpu-8g, g2], obtainability: 0.9, uptime: 10m, prices: {a3: 20}},
+       {zone: us-east5-a, machine_type: a3-highgpu-8g, obtainability: 0.8, prices: {a3: 25}}]";
+const TUNE: &str = "
+requests: [{name: tune, zone: us-east4-a, hardware: a3-highgpu-8g, count: 6, start: -1d, duration: 6d}]
+use: [{reservation: tune, count: 3}]";
+const ASK: &str = "compare --gpu=h100 --gpu-count=16 --duration=2d";
+const WAYS: &str = "--format='value[terminator=;](way)'";
+
+fn lab(more: &str) -> Lab {
+    Lab::new(&format!("{MARKET}\n{more}"))
+}
+
+#[test]
+fn every_way_gets_its_best_row_and_nothing_is_bought() {
+    let lab = lab(TUNE);
+    let keys =
+        "way,zone,hardware,count,startTime,estimatedCostUsd,obtainability,estimatedUptimeSeconds";
+    lab.run(&format!("{ASK} --format='csv[no-heading]({keys})'")).exits(0).prints(
+        "reserved,us-east4-a,a3-highgpu-8g,2,2027-01-01T00:00:00Z,0,,\n\
+         spot,us-central1-a,a3-highgpu-8g,2,2027-01-01T00:00:00Z,1920,0.9,600\n\
+         flex-start,us-central1-a,a3-highgpu-8g,2,,3679,,\n\
+         calendar,europe-west4-b,a3-highgpu-8g,2,2027-01-07T00:00:00Z,3994,,\n",
+    );
+    let commands = lab.run(&format!("{ASK} --format='value(command)'")).out;
+    let words = ["--count=2 --zone=us-east4-a", "=SPOT", "--resize-by=2", "gcap book NAME"];
+    assert!(commands.lines().zip(words).all(|(line, word)| line.contains(word)), "{commands}");
+    assert!(commands.contains("--reservation=tune") && !commands.contains("IMAGE_"));
+    assert!(lab.calls("insert").is_empty());
+}
+
+#[test]
+fn a_way_that_cannot_serve_gets_a_line() {
+    let lab = lab(TUNE);
+    for (flags, ways, line) in [
+        (
+            "--duration=6d",
+            "spot;flex-start;calendar;",
+            "reserved: tune has enough idle, but ends Jan 06",
+        ),
+        ("--duration=8d", "spot;calendar;", "flex-start: its VMs run for 10m to 7d"),
+        ("--duration=5m", "reserved;spot;", "calendar: a window lasts from 1d to 90d"),
+        ("--gpu-count=32", "spot;flex-start;", "reserved: tune has 3 idle, and this takes 4"),
+        ("--gpu-count=32", "spot;flex-start;", "calendar: there is no window of 2d in "),
+        ("--gpu-count=4", "reserved;", "calendar: it sells the H100 only in VMs of 8"),
+        (
+            "--start-before=+1d",
+            "reserved;spot;flex-start;",
+            "calendar: a window can start only from",
+        ),
+        ("--end-before=+3d", "reserved;spot;flex-start;", "calendar: a window can start only from"),
+        ("--start-after=+1d", "flex-start;calendar;", "spot: it would start now"),
+        ("--end-before=+1d", "flex-start;", "reserved: it would start now"),
+        ("--regions=europe", "flex-start;calendar;", "spot: it is not offered in these places"),
+        ("--zones=us-east5-a", "spot;flex-start;", "reserved: the project has no such hardware"),
+        ("--max-cost=2000", "reserved;spot;", "flex-start: it costs about $3,679"),
+    ] {
+        lab.run(&format!("{ASK} {flags} {WAYS}")).exits(0).prints(ways).says(line);
+    }
+    lab.run(&format!("compare --gpu=l4 --gpu-count=4 --duration=6h {WAYS}"))
+        .prints("spot;flex-start;");
+    lab.run(&format!("compare --tpu=v6e-8 --duration=2d {WAYS}"))
+        .prints("flex-start;calendar;")
+        .says("spot: Spot advice does not cover TPUs");
+    Lab::new("spot: [{zone: us-east1-b, obtainability: 1, count: 3}]")
+        .run(&format!("compare --machine-type=g2-standard-4 --vm-count=4 --duration=1h {WAYS}"))
+        .prints("flex-start;")
+        .says("spot: Google would place only 3 of 4 VMs");
+}
+
+#[test]
+fn idle_hardware_counts_if_one_reservation_has_enough_for_long_enough() {
+    let lab = Lab::new(
+        "spot: []
+reservations:
+  - {name: large, zone: us-east1-b, hardware: g2-standard-96, count: 1}
+  - {name: small, zone: us-east1-c, hardware: g2-standard-8, count: 6, until: +3d}
+  - {name: speech, zone: us-east1-c, hardware: n1-highmem-8, count: 3, gpus: {nvidia-tesla-t4: 2}}
+  - {name: broken, zone: us-east1-c, hardware: a2-highgpu-1g, count: 4}
+  - {name: theirs, zone: us-east1-c, hardware: a2-highgpu-1g, count: 4, project: other, share_with: [lab]}
+requests:
+  - {name: chips, zone: us-east5-a, hardware: V6E, count: 16, start: -1d, duration: 6d}
+  - {name: later, zone: us-east5-b, hardware: V6E, count: 64, start: +1d, duration: 6d}
+use: [{reservation: small, count: 2}, {reservation: broken, count: 0, assured: 1}, {reservation: chips, count: 8}]",
+    );
+    for (flags, row) in [
+        ("--gpu=l4 --gpu-count=4", "small 4"),
+        ("--gpu=l4 --gpu-count=4 --duration=4d", "large 1"),
+        ("--gpu=l4 --gpu-count=6", "large 1"),
+        ("--gpu=l4 --gpu-count=9", ""),
+        ("--gpu=l4 --vm-count=2", "small 2"),
+        ("--machine-type=g2-standard-4 --vm-count=1", ""),
+        ("--gpu=t4 --gpu-count=5", "speech 3"),
+        ("--machine-type=n1-highmem-8 --vm-count=1", ""),
+        ("--gpu=a100 --gpu-count=2", ""),
+        ("--tpu=v6e-8", "chips 8"),
+        ("--tpu=v6e-16", ""),
+    ] {
+        let format =
+            "--filter=way=reserved --format=\"value[separator=' '](reservation.basename(),count)\"";
+        let run = lab.run(&format!("compare --duration=2d {flags} {format}"));
+        assert_eq!(run.out.trim(), row, "{flags}: {}", run.err);
+    }
+}
+
+#[test]
+fn flex_start_goes_where_there_is_quota() {
+    let flex = format!("{ASK} --filter=way=flex-start --format='value(zone,quota)'");
+    let quota = "cloud_quotas: true\nquotas: [{metric: PREEMPTIBLE_NVIDIA_H100_GPUS, limit: 16, region: europe-west4}]";
+    lab(quota).run(&flex).prints("europe-west4-b\tenough\n");
+    lab("").run(&flex).prints("us-central1-a\tunknown\n").says("services enable cloudquotas");
+    lab("closed_regions: [us-central1]").run(&flex).prints("us-east5-a\tunknown\n");
+    lab("cloud_quotas: true")
+        .run(&format!("{ASK} --format='value(way,quota)'"))
+        .prints("calendar\tenough\nspot\tshort\n")
+        .says("flex-start: quota is short")
+        .says("PREEMPTIBLE_NVIDIA_H100_GPUS is 0");
+}
+
+#[test]
+fn one_flex_start_vm_waits_by_itself_and_several_in_a_group() {
+    let flex = |flags: &str| {
+        lab("").run(&format!(
+            "compare {flags} --duration=36h --filter=way=flex-start --format='value(command)'"
+        ))
+    };
+    flex("--gpu=h100 --gpu-count=8")
+        .shows("gcloud compute instances create flex-0101-0000 ")
+        .shows("=FLEX_START --instance-termination-action=DELETE --max-run-duration=1d12h")
+        .shows("--request-valid-for-duration=2h");
+    flex("--gpu=h100 --gpu-count=24")
+        .shows("&& gcloud compute instance-groups")
+        .shows("--resize-by=3");
+    flex("--tpu=v6e-16").shows("--accelerator-topology=4x4").shows("--size=4");
+    flex("--tpu=v5e-16 --workload-type=BATCH").prints("").says("does not sell this hardware");
+    flex("--machine-type=n2-standard-4 --vm-count=1")
+        .prints("")
+        .says("does not sell this hardware");
+}
+
+#[test]
+fn a_way_that_failed_is_a_warning_and_never_exit_3() {
+    let nothing = "compare --gpu=h200 --gpu-count=16 --duration=10d --format=json";
+    lab("").run(nothing).exits(3).prints("[]\n").says("calendar: there is no window");
+    for (trouble, way) in [
+        ("denied: [advice.capacity]", "spot"),
+        ("denied: [regions.list]", "spot"),
+        ("denied: [advice.calendarMode]", "calendar"),
+        ("denied: [reservations.list]", "reserved"),
+        ("denied: [futureReservations.list]", "reserved"),
+        ("unreachable: [us-east4-a]", "reserved"),
+        ("faults: [{route: capacity, location: us-east5, status: 400}]", "spot"),
+        ("faults: [{route: calendarMode, location: us-east4, body: html}]", "calendar"),
+    ] {
+        let lab = lab(&format!("{trouble}\n{TUNE}"));
+        lab.run(ASK).exits(0).says(&format!("warning: could not ask {way}: "));
+        lab.run(nothing)
+            .exits(1)
+            .prints("")
+            .says(&format!("{way}: "))
+            .says("there may be capacity");
+    }
+    let elsewhere = lab(&format!("unreachable: [us-east4-a]\n{TUNE}"));
+    elsewhere.run(&format!("{nothing} --regions=europe-west4")).exits(3);
+}
+
+#[test]
+fn the_catalog_alone_is_no_answer() {
+    for places in ["", "--regions=us-central1"] {
+        for status in [401, 403, 503] {
+            let lab = lab(&format!("faults: [{{status: {status}}}]"));
+            lab.run(&format!("{ASK} {places}")).exits(1).prints("");
+        }
+    }
+}
+
+#[test]
+fn a_slip_is_refused_before_any_call() {
+    for (flags, rule) in [
+        ("--gpu=h100", "say how many"),
+        ("--gpu=p100 --gpu-count=1", "the catalog has"),
+        ("--gpu=h200 --gpu-count=12", "nearest: 8, 16"),
+        ("--gpu=l4 --vm-count=0", "--vm-count=0"),
+        ("--gpu=l4 --gpu-count=4-8", "give one count"),
+        ("--gpu=l4 --gpu-count=4 --duration=0", "give a length"),
+        ("--tpu-version=V6E --chip-count=12", "nearest: 8, 16"),
+        ("--tpu=v6e-8 --start-after=+9d --start-before=+2d", "is after the latest"),
+    ] {
+        capture(program(&format!("compare --duration=2d {flags}"))).exits(2).says(rule);
+    }
+    let calls = capture(program(&format!("{ASK} --regions=us-east5 --dry-run"))).exits(0);
+    calls.shows("/futureReservations").shows("/advice/capacity").shows("/advice/calendarMode");
+}
+
+#[test]
+fn the_table_fits_a_screen_with_its_first_command() {
+    let far = "spot: [{zone: northamerica-northeast2-c, obtainability: 0.35, uptime: 10m}]";
+    for (scenario, flags, command) in [
+        ("{}", "--gpu=h200 --gpu-count=16", "To start the first:\n  gcloud"),
+        ("{}", "--gpu=h200 --gpu-count=16 --start-after=+1d", "resize-requests create"),
+        (
+            "{}",
+            "--gpu=b200 --gpu-count=16 --start-after=+1d --duration=9d",
+            "To book the first:\n  gcap book",
+        ),
+        ("{}", "--tpu=v6e-8", "--target-size-policy-mode"),
+        ("{}", "--tpu=v6e-1024", "--format='value(command)' prints it"),
+        (far, "--gpu=h100 --gpu-count=512", "though its odds are low:\n  gcloud"),
+    ] {
+        let run =
+            Lab::new(scenario).run_typing(&format!("compare --duration=2d {flags}"), "").exits(0);
+        // The note on quota that is unknown comes before the table, and may leave the screen.
+        let after =
+            run.err.lines().skip_while(|it| it.starts_with("Quota") || it.starts_with("  "));
+        let lines = Vec::from_iter(run.out.lines().chain(after));
+        assert!(lines.len() < 24 && lines.iter().all(|line| line.len() <= 80), "{lines:#?}");
+        run.shows("CATCH").says(command);
+    }
+}
+
+#[test]
+fn markdown_has_all_that_a_chat_needs() {
+    lab("denied: [advice.calendarMode]")
+        .run(&format!("{ASK} --format=markdown"))
+        .exits(0)
+        .shows("| spot | us-central1-a | 2x8 H100 | now | $1,920 | odds 0.9; may stop in 10m |\n")
+        .shows("\n- reserved: the project has no such hardware")
+        .shows("\n- could not ask calendar: ")
+        .shows("```sh\ngcloud compute instances bulk create");
+}
+
+#[test]
+fn the_policy_narrows_the_calendar_row() {
+    let lab = lab("");
+    let policy = lab.path("policy.yaml");
+    for rule in ["regions: [us]", "max_cost: 100", "monthly_budget: 100"] {
+        std::fs::write(&policy, format!("version: 1\n{rule}")).unwrap();
+        capture(lab.program(&format!("{ASK} {WAYS}")).env("GCAP_POLICY", &policy))
+            .exits(0)
+            .prints("spot;flex-start;")
+            .says("calendar: ");
+    }
+}
+
+#[test]
+fn find_points_to_a_compare_that_works() {
+    let lab = lab("instances: [{name: vm, zone: us-east4-a, machine_type: a3-highgpu-8g}]");
+    for (flags, kept) in [
+        ("--gpu=l4 --gpu-count=4 --duration=3d --regions=us", "--duration=3d --regions=us"),
+        ("--gpu=l4 --gpu-count=4 --gpu-hours=100", "--duration=1d1h"),
+        ("--gpu=h100 --gpu-count=16 --duration=6h --max-cost=900", "--max-cost=900"),
+        ("--machine-type=g2-standard-4 --vm-count=2 --duration=2d", "--vm-count=2"),
+        ("--tpu=v6e-8 --duration=2d --start-before=+1h", "--start-before=2027-01-01T01:00:00Z"),
+        ("--like-vm=vm --duration=2d --end-before=+3d", "--like-vm=vm"),
+    ] {
+        let refused = lab.run(&format!("find {flags}")).exits(2).says(kept);
+        let hint = refused.err.lines().last().unwrap().split_once(": gcap ").unwrap().1;
+        assert!(hint.starts_with("compare "), "{hint}");
+        lab.run(hint).exits(0);
+    }
+    for flags in [
+        "--gpu=zebra --gpu-count=4 --duration=3d",
+        "--gpu=h100 --gpu-count=16 --duration=100d",
+        "--gpu=h100 --gpu-count=16 --duration=3d --start-after=+90d",
+        "--gpu=h100 --gpu-count=16 --duration=3h --zones=nowhere",
+    ] {
+        lab.run(&format!("find {flags}")).exits(2).never_shows("compare");
+    }
+}
