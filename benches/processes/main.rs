@@ -38,6 +38,10 @@ impl Bench {
             .envs(std::env::vars_os().filter(|(name, _)| name == "PATH" || name == "HOME"));
         command.env("CLOUDSDK_CONFIG", self.folder.path()).envs([
             ("CLOUDSDK_API_ENDPOINT_OVERRIDES_COMPUTE", &*self.endpoint),
+            (
+                "CLOUDSDK_API_ENDPOINT_OVERRIDES_CLOUDQUOTAS",
+                self.endpoint.trim_end_matches("compute/beta/"),
+            ),
             ("CLOUDSDK_AUTH_ACCESS_TOKEN", "made-up"),
             ("CLOUDSDK_CORE_PROJECT", "bench"),
             ("CLOUDSDK_CORE_CHECK_GCE_METADATA", "false"),
@@ -113,6 +117,7 @@ impl Bench {
         let scenario = json!({
             "latency": "200ms",
             "spot": spot_pools(),
+            "cloud_quotas": true,
             "requests": Value::from_iter((1..=20).map(delivered)),
         });
         let mut emulator = self.start_emulator(&scenario);
@@ -126,6 +131,13 @@ impl Bench {
             "spot --gpu=l4 --gpu-count=4",
             "spot --gpu=h100 --gpu-count=4",
             "spot --gpu=h100 --gpu-count=8",
+            "compare --gpu=h100 --gpu-count=8 --duration=2d",
+            "spot --gpu=h100 --gpu-count=8 --regions=us-central1,europe-west4",
+            "find --gpu=h100 --gpu-count=8 --duration=2d --regions=us-central1,europe-west4",
+            "compare --gpu=h100 --gpu-count=8 --duration=2d --regions=us-central1,europe-west4",
+            "compare --gpu=l4 --gpu-count=4 --duration=6h",
+            "find --tpu=v6e-8 --duration=2d",
+            "compare --tpu=v6e-8 --duration=2d",
         ] {
             self.count_round_trips(search);
         }

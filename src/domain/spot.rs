@@ -169,10 +169,22 @@ impl Shard {
     }
 }
 
+/// Weighs each against the project's quota, and puts the best first.
+pub fn rank(
+    placements: &mut [Placement],
+    prefer: SpotPrefer,
+    quotas: &Quotas,
+    project: &Project,
+    catalog: &Catalog,
+) {
+    placements.iter_mut().for_each(|placement| placement.weigh(quotas, project, catalog));
+    placements.sort_by(|a, b| a.order(b, prefer));
+}
+
 impl Placement {
     /// Best first. What lacks quota comes last, and before that what lacks some of its VMs. Odds are
     /// obtainability, then uptime; they also settle a tie in price.
-    pub fn rank(&self, other: &Self, prefer: SpotPrefer) -> Ordering {
+    fn order(&self, other: &Self, prefer: SpotPrefer) -> Ordering {
         let price = |one: &Self| one.hourly_cost().unwrap_or(Usd::MAX);
         let by_price = match prefer {
             SpotPrefer::Cheapest => price(self).cmp(&price(other)),
@@ -195,7 +207,7 @@ impl Placement {
         self.quota.as_ref().is_some_and(Headroom::is_short)
     }
 
-    pub fn weigh(&mut self, quotas: &Quotas, project: &Project, catalog: &Catalog) {
+    fn weigh(&mut self, quotas: &Quotas, project: &Project, catalog: &Catalog) {
         let vms = Vec::from_iter(self.batches(catalog).into_iter().flatten().map(|(_, it)| it));
         let has_gpus = vms.iter().any(|batch| batch.gpu_kind().is_some());
         self.quota = has_gpus.then(|| quotas.for_unreserved(project, &self.region, &vms));

@@ -171,6 +171,13 @@ fn a_way_that_failed_is_a_warning_and_never_exit_3() {
 }
 
 #[test]
+fn a_price_that_could_not_be_read_is_not_over_the_cap() {
+    let capped = "compare --gpu=h100 --gpu-count=16 --duration=10d --max-cost=10000";
+    lab("").run(&format!("{capped} {WAYS}")).exits(0).prints("spot;");
+    lab("denied: [advice.capacityHistory]").run(capped).exits(1).says("its price is unknown");
+}
+
+#[test]
 fn the_catalog_alone_is_no_answer() {
     for places in ["", "--regions=us-central1"] {
         for status in [401, 403, 503] {

@@ -146,6 +146,12 @@ status(None): [
         "spot --machine-types=g2-standard-8 --size=100 --regions=us",
         "spot --machine-types=g2-standard-8 --size=100 --regions=us --min-obtainability=0.95",
     ]
+    compare(None): [
+        "compare --gpu=h200 --gpu-count=16 --duration=2d --start-after=+1d <",
+        "compare --gpu=t4 --gpu-count=4 --duration=6h --limit=1 --format=yaml",
+        "compare --tpu=v6e-8 --duration=3d --format=markdown",
+        "compare --gpu=h100 --gpu-count=12 --duration=8d --max-cost=100",
+    ]
     changes(Some("approval: 0")): [
         "{CREATE}",
         "{CREATE} --chip-count=32",

@@ -78,7 +78,17 @@ fn every_recording_among_the_fixtures_can_be_read() {
             readers.insert(read(entry).unwrap_or_else(|why| panic!("{file:?}: {why}: {entry}")));
         }
     }
-    let all = ["answer", "granted", "object", "operation", "page", "refusal", "resource", "spot"];
+    let all = [
+        "answer",
+        "granted",
+        "limits",
+        "object",
+        "operation",
+        "page",
+        "refusal",
+        "resource",
+        "spot",
+    ];
     assert!(readers.is_superset(&all.into()), "{readers:?}");
 }
 

@@ -8,7 +8,7 @@ use crate::commands::offers::{book_command, misses};
 use crate::context::{Context, flag};
 use crate::domain::demand::{Demand, Lineup};
 use crate::domain::machines::Machines;
-use crate::domain::names::Region;
+use crate::domain::names::{Project, Region};
 use crate::domain::need::{Alternative, Need};
 use crate::domain::offer::Offer;
 use crate::domain::policy::Breach;
@@ -16,7 +16,16 @@ use crate::domain::problems::{Problems, counted};
 use crate::domain::rules::Purpose;
 use crate::domain::time::{Time, Window, show_duration};
 use crate::suggestion::Script;
-use crate::workflow::Market;
+use crate::workflow::policy::{held, screen};
+use crate::workflow::purchase::store::Store;
+use crate::workflow::{Job, Market, survey};
+
+pub struct Windows {
+    need: Need,
+    market: Market,
+    /// Those that the policies allow, or why they allow none.
+    offers: Result<Vec<Offer>, Vec<Breach>>,
+}
 
 /// What `find` would search for, or why it would refuse to.
 pub fn need(
@@ -61,13 +70,29 @@ fn unsold(demand: &Demand, context: &Context) -> String {
     demand.lineups.iter().find_map(whole_vms).unwrap_or("it does not sell this hardware".into())
 }
 
-/// `offers` are those that the policies allow.
-pub fn find(
-    need: &Need,
-    market: &Market,
-    offers: Result<Vec<Offer>, Vec<Breach>>,
-    case: &Case,
-) -> Finding {
+pub async fn ask(
+    job: Job<'_>,
+    project: &Project,
+    need: Result<Need, String>,
+    store: Option<&Store>,
+) -> Result<Windows, String> {
+    let need = need?;
+    let (market, held) = tokio::join!(survey::run(job, project, &need), held(job, store));
+    let offers = screen(job, &job.policies.for_search(), &held, market.offers(&need));
+    Ok(Windows { need, market, offers })
+}
+
+impl Windows {
+    pub fn has_answer(&self) -> bool {
+        self.market.failures().len() < self.market.asked().len()
+    }
+}
+
+pub fn find(windows: Result<Windows, String>, case: &Case) -> Finding {
+    let Windows { need, market, offers } = match &windows {
+        Ok(windows) => windows,
+        Err(why) => return Finding::none(Way::Calendar, why),
+    };
     let best = match offers.as_deref() {
         Ok([offer, ..]) => Ok(candidate(offer, need, case)),
         Ok([]) => {

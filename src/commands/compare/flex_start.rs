@@ -40,7 +40,7 @@ pub fn find(
     if let Some(why) = ruled_out(demand, catalog) {
         return Finding::none(Way::FlexStart, why);
     } else if outage.is_some() {
-        return Finding::new(Way::FlexStart, Err(String::new()), outage);
+        return Finding::new(Way::FlexStart, Err("no place has answered".into()), outage);
     }
     let mut places = demand.places(&answers.placements, catalog);
     places.retain(|(zone, _)| {

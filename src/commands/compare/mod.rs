@@ -11,8 +11,8 @@ use chrono::TimeDelta;
 use clap::Args;
 use futures_util::future::OptionFuture;
 
-use self::report::Finding;
-use self::row::{Row, Way};
+use self::calendar::Windows;
+use self::row::Row;
 use super::Examples;
 use super::flags::lock::Lock;
 use super::flags::search::MarketFlags;
@@ -20,17 +20,19 @@ use super::output::{Output, Rows};
 use super::spot::questions::{Per, Questions};
 use crate::api::Call;
 use crate::context::Context;
+use crate::domain::choice::SpotPrefer;
 use crate::domain::demand::Demand;
 use crate::domain::money::Usd;
 use crate::domain::names::Project;
 use crate::domain::need::Need;
 use crate::domain::problems::Field;
 use crate::domain::quota::Quotas;
+use crate::domain::spot::rank;
 use crate::domain::survey::Depth;
 use crate::domain::time::{Time, parse_duration};
 use crate::error::Result;
 use crate::workflow::fleet::Query;
-use crate::workflow::{policy, survey};
+use crate::workflow::survey;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -94,41 +96,27 @@ impl Compare {
 
         let store = Lock::for_budget(&project, &context.settings)?;
         let (reading, fleet, windows, mut answers) = context.online(async |job| {
-            let windows = async |need| {
-                let (market, held) = tokio::join!(
-                    survey::run(job, &project, need),
-                    policy::held(job, store.as_ref())
-                );
-                let offers = market.offers(need);
-                (market, policy::screen(job, &job.policies.for_search(), &held, offers))
-            };
             tokio::join!(
                 questions.read_quota(job, context),
                 OptionFuture::from(query.as_ref().map(|query| query.run(job))),
-                OptionFuture::from(need.as_ref().ok().map(windows)),
+                calendar::ask(job, &project, need, store.as_ref()),
                 questions.ask(job, |_| may_start_now),
             )
         })?;
-
-        let case =
-            Case { demand: &demand, project: &project, quotas: &reading.quotas, now, context };
         let has_answer = !reading.quotas.regions.is_empty()
             || !answers.placements.is_empty()
             || fleet.as_ref().is_some_and(|fleet| fleet.has_answer_from(&project))
-            || windows.as_ref().is_some_and(|(it, _)| it.failures().len() < it.asked().len());
+            || windows.as_ref().is_ok_and(Windows::has_answer);
         let outage = reading.error_of_regions().filter(|_| !has_answer).map(Into::into);
-        spot::rank(&mut answers.placements, &case);
+
+        let quotas = &reading.quotas;
+        let case = Case { demand: &demand, project: &project, quotas, now, context };
+        rank(&mut answers.placements, SpotPrefer::Odds, quotas, &project, catalog);
         let findings = [
-            match fleet {
-                Some(fleet) => reserved::find(fleet, &case),
-                None => Finding::none(Way::Reserved, NOT_NOW),
-            },
+            reserved::find(fleet, &case),
             spot::find(&questions, &answers, &case),
             flex_start::find(&questions, &answers, outage, &case),
-            match (&need, windows) {
-                (Ok(need), Some((market, offers))) => calendar::find(need, &market, offers, &case),
-                (why, _) => Finding::none(Way::Calendar, why.clone().err().unwrap_or_default()),
-            },
+            calendar::find(windows, &case),
         ];
         report::print(findings, &reading, &output, &case)
     }

@@ -4,8 +4,10 @@ use super::Case;
 use super::row::{Candidate, Way};
 use crate::commands::output::{Output, footnote};
 use crate::commands::quota_notes;
+use crate::commands::spot::AI_ZONE;
 use crate::commands::spot::command::lead;
 use crate::context::Context;
+use crate::domain::names::Zone;
 use crate::domain::quota::Headroom;
 use crate::error::{Error, Exit, Result};
 use crate::render::markdown;
@@ -79,6 +81,9 @@ pub fn print(findings: [Finding; 4], reading: &Reading, output: &Output, case: &
     }
     let mut notes =
         Vec::from_iter(reasons.iter().flat_map(|reason| wrap("", reason)).chain(shortages));
+    if rows.iter().any(|row| row.zone.as_ref().is_some_and(Zone::is_for_ai)) {
+        notes.push(AI_ZONE.into());
+    }
     if let Some(first) = first {
         if output.is_default {
             notes.extend(wrap("", &prices(&rows, context)));

@@ -1,8 +1,8 @@
 //! The way that is paid for already: what is idle in a reservation of the project.
 
-use super::Case;
 use super::report::Finding;
 use super::row::{Candidate, Way};
+use super::{Case, NOT_NOW};
 use crate::commands::flags::projects::gap_error;
 use crate::commands::status::recipes;
 use crate::domain::demand::Idle;
@@ -13,7 +13,9 @@ use crate::error::Error;
 use crate::suggestion::Script;
 use crate::workflow::fleet::{Fleet, Gap};
 
-pub fn find(mut fleet: Fleet, case: &Case) -> Finding {
+/// The fleet is not read where the dates rule out a start now.
+pub fn find(fleet: Option<Fleet>, case: &Case) -> Finding {
+    let Some(mut fleet) = fleet else { return Finding::none(Way::Reserved, NOT_NOW) };
     let Case { demand, now, context, .. } = *case;
     // Where the requests are unknown, a reservation that one made would seem never to end.
     for (_, gap) in &fleet.gaps {

@@ -5,18 +5,13 @@ use super::row::{Candidate, Way};
 use super::{Case, NOT_NOW, too_dear};
 use crate::commands::spot::command;
 use crate::commands::spot::questions::Questions;
-use crate::domain::choice::SpotPrefer;
 use crate::domain::demand::Lineup;
 use crate::domain::hardware::Hardware;
 use crate::domain::money::Usd;
 use crate::domain::spot::Placement;
 use crate::domain::time::show_duration;
+use crate::error::Error;
 use crate::workflow::spot::Answers;
-
-pub fn rank(placements: &mut [Placement], Case { project, quotas, context, .. }: &Case) {
-    placements.iter_mut().for_each(|it| it.weigh(quotas, project, context.catalog()));
-    placements.sort_by(|a, b| a.rank(b, SpotPrefer::Odds));
-}
 
 pub fn find(questions: &Questions, answers: &Answers, case: &Case) -> Finding {
     if case.demand.fleets.is_empty() {
@@ -44,7 +39,10 @@ pub fn find(questions: &Questions, answers: &Answers, case: &Case) -> Finding {
             Some(_) => too_dear(whole.iter().map(|it| cost(it, case))),
         }
     });
-    Finding::new(Way::Spot, best, questions.check_complete(answers).err())
+    let lacks_price = best.as_ref().map_or(!whole.is_empty(), |best| best.cost.is_none());
+    let of_history = answers.history_error.as_ref().filter(|_| lacks_price);
+    let of_history = of_history.map(|error| Error::from(error).context("its price is unknown"));
+    Finding::new(Way::Spot, best, questions.check_complete(answers).err().or(of_history))
 }
 
 fn cost(placement: &Placement, case: &Case) -> Option<Usd> {

@@ -22,7 +22,7 @@ use crate::context::Context;
 use crate::domain::choice::{Shape, SpotPrefer};
 use crate::domain::money::Usd;
 use crate::domain::problems::{Field, counted, listed};
-use crate::domain::spot::{Placement, Shard};
+use crate::domain::spot::{Placement, Shard, rank};
 use crate::error::{Error, Exit, Result};
 use crate::ui::wrap;
 use crate::workflow::spot::Answers;
@@ -38,6 +38,8 @@ Examples:
 Scores are Google's estimate of the moment, and reserve nothing. PREEMPTED is
 the share of the VMs stopped in the last 30 days that Google stopped; it is not
 a risk per hour.";
+
+pub const AI_ZONE: &str = "An AI zone must be turned on for the project before it can be used.";
 
 #[derive(Args)]
 #[command(examples = EXAMPLES)]
@@ -90,8 +92,7 @@ impl Spot {
             output.list([])?;
             return Err(nothing_found(&poor, least, &answers, context));
         }
-        good.iter_mut().for_each(|placement| placement.weigh(&reading.quotas, project, catalog));
-        good.sort_by(|a, b| a.rank(b, self.prefer));
+        rank(&mut good, self.prefer, &reading.quotas, project, catalog);
 
         let row = |placement| Row::new(placement, project, catalog);
         let quotas = Vec::from_iter(good.iter().filter_map(|placement| placement.quota.as_ref()));
@@ -156,8 +157,7 @@ impl Spot {
             ));
         }
         if placements.iter().flat_map(|one| &one.shards).any(Shard::is_in_ai_zone) {
-            notes
-                .push("An AI zone must be turned on for the project before it can be used.".into());
+            notes.push(AI_ZONE.into());
         }
         notes
     }

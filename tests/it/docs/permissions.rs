@@ -76,6 +76,10 @@ fn each_row_of_the_table_is_enough_for_its_job() {
         (&["See a reservation"], "status projects/lab/reservations/now"),
         (&[HELD, "Share"], "share now --vertex"),
         (&["Compare Spot"], "spot --gpu=l4 --gpu-count=4 --regions=eu"),
+        (
+            &["Search", HELD, "See what is in use", "Compare Spot"],
+            "compare --gpu=h100 --gpu-count=8 --duration=2d",
+        ),
     ] {
         let run = Lab::new(&format!("granted: {:?}\n{requests}", to(rows))).run(line).exits(0);
         assert!(!run.err.contains("warning"), "{line}: {}", run.err);
@@ -100,4 +104,13 @@ inventory:
         assert_eq!(apply(granted), (1, vec!["europe-west1-b CANCELLED".into()]));
     }
     assert_eq!(apply(in_role("roles/compute.futureReservationAdmin")).0, 4);
+}
+
+#[test]
+fn the_row_on_quota_is_enough_to_read_it() {
+    let granted = to(&["Compare Spot", "Read [quota"]);
+    let quota = "quotas: [{metric: PREEMPTIBLE_NVIDIA_H100_GPUS, limit: 8}]";
+    Lab::new(&format!("granted: {granted:?}\ncloud_quotas: true\n{quota}"))
+        .run("spot --gpu=h100 --gpu-count=8 --regions=us-east4 --limit=1 --format='value(quota)'")
+        .prints("enough\n");
 }
