@@ -65,11 +65,10 @@ impl Demand {
 
     /// True if calendar mode does not sell the hardware, or not for so short a time or so soon.
     pub fn is_beyond_calendar(&self, catalog: &Catalog, now: Time) -> bool {
-        let Need { alternatives, bounds, length, .. } = &self.need;
-        let latest = [bounds.start.to, bounds.end_before.map(|end| end - *length)];
+        let Need { alternatives, length, .. } = &self.need;
         let is_too_soon = |one: &Alternative| {
             let soonest = self.need.reach(&one.hardware, catalog, now).start;
-            latest.into_iter().flatten().any(|latest| latest < soonest)
+            self.need.latest_start().is_some_and(|latest| latest < soonest)
         };
         alternatives.is_empty() || *length < SHORTEST || alternatives.iter().any(is_too_soon)
     }

@@ -201,6 +201,11 @@ pub fn shared_path(owner: &Project, name: &Name) -> String {
     format!("projects/{owner}/reservations/{name}")
 }
 
+/// A reservation with its zone, as the API names it.
+pub fn reservation_path(owner: &Project, zone: &str, name: &str) -> String {
+    format!("projects/{owner}/zones/{zone}/reservations/{name}")
+}
+
 pub fn last_segment(link: &str) -> &str {
     link.rsplit('/').next().unwrap_or(link)
 }

@@ -161,6 +161,8 @@ pub struct History {
     pub preemption_rate: Option<f64>,
 }
 
+/// Google calls a lower obtainability low.
+pub const LEAST_MEDIUM_ODDS: f64 = 0.4;
 pub const HISTORY_SPAN: TimeDelta = TimeDelta::days(30);
 
 impl Shard {
@@ -200,11 +202,7 @@ impl Placement {
 
     /// What ranks it below the others, whatever its odds.
     pub fn flaws(&self) -> impl Ord + use<> {
-        (self.is_short_of_quota(), self.shortfall() > 0)
-    }
-
-    pub fn is_short_of_quota(&self) -> bool {
-        self.quota.as_ref().is_some_and(Headroom::is_short)
+        (self.quota.as_ref().is_some_and(Headroom::is_short), self.shortfall() > 0)
     }
 
     fn weigh(&mut self, quotas: &Quotas, project: &Project, catalog: &Catalog) {
@@ -272,13 +270,9 @@ impl Placement {
     pub fn obtainability_level(&self) -> &'static str {
         match self.obtainability {
             0.7.. => "high",
-            0.4.. => "medium",
+            LEAST_MEDIUM_ODDS.. => "medium",
             _ => "low",
         }
-    }
-
-    pub fn has_low_odds(&self) -> bool {
-        self.obtainability_level() == "low"
     }
 
     /// Google answers with an hour, ten minutes or one minute.

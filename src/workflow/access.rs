@@ -72,7 +72,7 @@ pub async fn quota(
     project: &Project,
     cloud_quotas: Result<Endpoint, String>,
 ) -> Reading {
-    let (regions, gpus) = (&[zone().region()].into(), ["nvidia-h100-80gb".into()].into());
+    let (regions, gpus) = (&[zone().region()].into(), &["nvidia-h100-80gb".into()].into());
     Reading::default().complete(job, quota::Wanted { project, regions, gpus, cloud_quotas }).await
 }
 

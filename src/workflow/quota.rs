@@ -32,7 +32,7 @@ pub struct Wanted<'a> {
     pub project: &'a Project,
     pub regions: &'a BTreeSet<Region>,
     /// The types of GPU.
-    pub gpus: BTreeSet<String>,
+    pub gpus: &'a BTreeSet<String>,
     /// Where Cloud Quotas is, or why it is not to be asked.
     pub cloud_quotas: Result<Endpoint, String>,
 }

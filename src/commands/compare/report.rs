@@ -127,7 +127,7 @@ fn command(first: &Candidate, room: Option<usize>) -> Vec<String> {
 fn lead_for(first: &Candidate) -> String {
     match first.way {
         Way::Calendar => "To book the first:".into(),
-        _ => lead(first.has_low_odds, first.quota.is_short()).into(),
+        _ => lead(first.obtainability, Some(&first.quota)).into(),
     }
 }
 

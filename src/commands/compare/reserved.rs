@@ -8,7 +8,7 @@ use crate::commands::status::recipes;
 use crate::domain::demand::Idle;
 use crate::domain::machines::Machines;
 use crate::domain::money::Usd;
-use crate::domain::names::{Id, Zone, shared_path};
+use crate::domain::names::{Id, Zone, reservation_path, shared_path};
 use crate::error::Error;
 use crate::suggestion::Script;
 use crate::workflow::fleet::{Fleet, Gap};
@@ -52,7 +52,7 @@ fn candidate(idle: &Idle, case: &Case) -> Option<Candidate> {
     Some(Candidate {
         start: Some(now),
         cost: Some(Usd::default()),
-        reservation: Some(format!("projects/{project}/zones/{zone}/reservations/{}", id.name)),
+        reservation: Some(reservation_path(project, &zone, &id.name)),
         ..Candidate::new(Way::Reserved, zone, lineup, quota, script, catch, catalog)
     })
 }

@@ -44,7 +44,6 @@ pub struct Candidate {
     pub reservation: Option<String>,
     pub obtainability: Option<f64>,
     pub uptime: Option<TimeDelta>,
-    pub has_low_odds: bool,
     pub cancel_by: Option<Time>,
 }
 
@@ -117,7 +116,6 @@ impl Candidate {
             reservation: None,
             obtainability: None,
             uptime: None,
-            has_low_odds: false,
             cancel_by: None,
         }
     }

@@ -72,7 +72,6 @@ fn candidate(placement: &Placement, case: &Case) -> Option<Candidate> {
         cost: cost(placement, case),
         obtainability: Some(placement.obtainability),
         uptime: placement.uptime,
-        has_low_odds: placement.has_low_odds(),
         ..candidate
     })
 }

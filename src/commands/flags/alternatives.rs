@@ -14,7 +14,7 @@ use crate::domain::choice::Workload;
 use crate::domain::demand::Demand;
 use crate::domain::hardware::Hardware;
 use crate::domain::machines::TpuName;
-use crate::domain::names::{MachineType, Project};
+use crate::domain::names::MachineType;
 use crate::domain::need::{Alternative, Need};
 use crate::domain::problems::{Field, Problems, Rule};
 use crate::domain::rules::{self, Purpose};
@@ -147,14 +147,8 @@ impl HardwareFlags {
     }
 
     /// The one that `--like-vm` stands for.
-    pub fn look_up(
-        &self,
-        uncounted: Uncounted,
-        project: &Project,
-        context: &Context,
-    ) -> Result<Option<Alternative>> {
-        let Some(vm) = &self.like_vm else { return Ok(None) };
-        let machine_type = machine_type_of(vm, context, project)?;
+    pub fn look_up(&self, uncounted: Uncounted, context: &Context) -> Result<Option<Alternative>> {
+        let Some(machine_type) = self.like(context)? else { return Ok(None) };
         let catalog = context.catalog();
         context
             .check(|problems| self.machines(machine_type, uncounted, catalog, problems))

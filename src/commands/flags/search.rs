@@ -126,7 +126,7 @@ impl MarketFlags {
             project.zip(own)
         })?;
 
-        need.alternatives.extend(self.hardware.look_up(uncounted, &project, context)?);
+        need.alternatives.extend(self.hardware.look_up(uncounted, context)?);
         need.scope.visible = self.places.visible(context, &project)?;
         context.check(|problems| {
             check(&need, problems);

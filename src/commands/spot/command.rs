@@ -4,7 +4,7 @@ use crate::commands::launch::{self, Launch, Terms};
 use crate::domain::catalog::Catalog;
 use crate::domain::names::Project;
 use crate::domain::quota::Headroom;
-use crate::domain::spot::Placement;
+use crate::domain::spot::{LEAST_MEDIUM_ODDS, Placement};
 use crate::suggestion::Script;
 
 /// A command for each zone and machine type, and for each 5,000 VMs.
@@ -19,8 +19,9 @@ pub fn start(placement: &Placement, project: &Project, catalog: &Catalog) -> Opt
 }
 
 /// The line above that command, which says what may keep it from working.
-pub fn lead(has_low_odds: bool, is_short_of_quota: bool) -> &'static str {
-    match (is_short_of_quota, has_low_odds) {
+pub fn lead(obtainability: Option<f64>, quota: Option<&Headroom>) -> &'static str {
+    let has_low_odds = obtainability.is_some_and(|odds| odds < LEAST_MEDIUM_ODDS);
+    match (quota.is_some_and(Headroom::is_short), has_low_odds) {
         (false, false) => "To start the first:",
         (false, true) => "To try the first, though its odds are low:",
         (true, false) => "To try the first, though its quota is short:",

@@ -79,7 +79,7 @@ impl Spot {
         let least = self.min_obtainability.unwrap_or_default();
         let is_good = |placement: &Placement| placement.obtainability >= least;
         let wants_history = |placement: &Placement| !self.no_history && is_good(placement);
-        let has_gpus = !questions.gpu_kinds(catalog).is_empty();
+        let has_gpus = !questions.gpus.is_empty();
         let (reading, mut answers) = context.online(async |job| {
             let reading = OptionFuture::from(has_gpus.then(|| questions.read_quota(job, context)));
             tokio::join!(reading, questions.ask(job, wants_history))
@@ -104,7 +104,7 @@ impl Spot {
             notes.extend(other_ways(best, context));
             if let Some(script) = command::start(best, project, catalog) {
                 if output.is_default && context.ui.is_watched() {
-                    notes.push(command::lead(best.has_low_odds(), best.is_short_of_quota()).into());
+                    notes.push(command::lead(Some(best.obtainability), best.quota.as_ref()).into());
                     notes.extend(script.block());
                 }
                 notes.extend(script.note_lines());

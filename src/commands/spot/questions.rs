@@ -18,7 +18,9 @@ use crate::workflow::{Job, lookup};
 pub struct Questions {
     pub project: Project,
     pub regions: BTreeSet<Region>,
-    pub all: Vec<(Region, Question)>,
+    /// The types of GPU that are asked about.
+    pub gpus: BTreeSet<String>,
+    all: Vec<(Region, Question)>,
     /// Why the catalog's regions are asked in place of the project's.
     unlisted: Option<api::Error>,
     /// What the list of regions has told of it.
@@ -58,11 +60,12 @@ impl Questions {
         }
         let regions = Scope { visible: Some(visible), ..scope.clone() }.regions([]);
         check_prefixes(scope, &regions, context)?;
-        Ok(Self { project, regions, all: Vec::new(), unlisted, quota })
+        Ok(Self { project, regions, gpus: BTreeSet::new(), all: Vec::new(), unlisted, quota })
     }
 
     /// Asks about each fleet in each place.
     pub fn add(&mut self, fleets: &[Question], scope: &Scope, per: Per, catalog: &Catalog) {
+        self.gpus.extend(fleets.iter().flat_map(|fleet| fleet.gpu_kinds(catalog)));
         for region in &self.regions {
             let named = scope.zones.iter().filter(|zone| zone.region() == *region);
             for zones in zone_groups(named.cloned().collect(), region, per, catalog) {
@@ -83,15 +86,11 @@ impl Questions {
         self.all.iter().map(|(region, asked)| Call::capacity(&self.project, region, asked))
     }
 
-    pub fn gpu_kinds(&self, catalog: &Catalog) -> BTreeSet<String> {
-        self.all.iter().flat_map(|(_, question)| question.gpu_kinds(catalog)).collect()
-    }
-
     pub async fn read_quota(&self, job: Job<'_>, context: &Context) -> Reading {
         let wanted = quota::Wanted {
             project: &self.project,
             regions: &self.regions,
-            gpus: self.gpu_kinds(job.catalog),
+            gpus: &self.gpus,
             cloud_quotas: context.settings.cloud_quotas(),
         };
         self.quota.clone().complete(job, wanted).await

@@ -9,6 +9,7 @@ use crate::domain::capacity::Capacity;
 use crate::domain::choice::{Consumer, Milestone};
 use crate::domain::lifecycle::Stage;
 use crate::domain::money::Usd;
+use crate::domain::names::reservation_path;
 use crate::domain::problems::listed;
 use crate::domain::purchase::{booking, mark};
 use crate::domain::status::Status;
@@ -124,7 +125,7 @@ impl Entry {
         let (project, zone, usage) = (capacity.project(), capacity.zone(), capacity.usage());
         let deadline = request.and_then(|status| status.deadline);
         let cost = request.and_then(|status| status.cost.as_ref());
-        let path = |name| format!("projects/{project}/zones/{zone}/reservations/{name}");
+        let path = |name: &&String| reservation_path(project, zone, name);
         let details = self.details.as_ref();
         Row {
             project,

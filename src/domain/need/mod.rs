@@ -288,9 +288,14 @@ impl Need {
     pub fn starts(&self, hardware: &Hardware, catalog: &Catalog, now: Time) -> Option<Window> {
         let Window { start: soonest, end: horizon } = self.reach(hardware, catalog, now);
         let start = self.bounds.start.from.map_or(soonest, |from| from.max(soonest));
-        let latest = [self.bounds.start.to, self.bounds.end_before.map(|end| end - self.length)];
-        let end = latest.into_iter().flatten().fold(horizon, Time::min);
+        let end = self.latest_start().map_or(horizon, |latest| latest.min(horizon));
         (start <= end).then_some(Window { start, end })
+    }
+
+    /// The last start that the bounds allow, if they set one.
+    pub fn latest_start(&self) -> Option<Time> {
+        let by_end = self.bounds.end_before.map(|end| end - self.length);
+        self.bounds.start.to.into_iter().chain(by_end).min()
     }
 
     /// The first model's nearest neighbour in its class, among those that are not wanted already.

@@ -4,7 +4,7 @@ use super::{Recipe, comment};
 use crate::domain::choice::Interface;
 use crate::domain::hardware::LocalSsd;
 use crate::domain::machines::{Machines, Slices};
-use crate::domain::names::{Id, shared_path};
+use crate::domain::names::{Id, reservation_path, shared_path};
 
 impl Recipe<'_> {
     pub(super) fn vertex(&self) -> String {
@@ -49,7 +49,7 @@ impl Recipe<'_> {
                 "    reservationAffinityType: SPECIFIC_RESERVATION".into(),
                 "    key: compute.googleapis.com/reservation-name".into(),
                 "    values:".into(),
-                format!("    - projects/{owner}/zones/{zone}/reservations/{name}"),
+                format!("    - {}", reservation_path(owner, zone, name)),
             ]);
         } else {
             lines.push("    reservationAffinityType: ANY_RESERVATION".into());
