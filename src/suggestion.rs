@@ -7,8 +7,7 @@ use crate::domain::choice::Prefer;
 use crate::domain::hardware::Hardware;
 use crate::domain::money::{Source, Usd};
 use crate::domain::names::{Id, Name, Project, shared_path};
-use crate::domain::need::{Alternative, Bounds, Need};
-use crate::domain::planner::Splitting;
+use crate::domain::need::{Alternative, Bounds, Need, Splitting};
 use crate::domain::time::{rfc3339, show_duration};
 
 /// What a suggested command keeps of this one, so that it acts in the same place.

@@ -15,8 +15,7 @@ use crate::domain::catalog::Catalog;
 use crate::domain::money::Usd;
 use crate::domain::names::{MachineType, Name};
 use crate::domain::policy::{Breach, Policies, Policy};
-use crate::domain::problems::{Problems, listed};
-use crate::domain::rules::nearest;
+use crate::domain::problems::{Problems, listed, nearest};
 use crate::domain::scope::Scope;
 use crate::workflow::PolicySource;
 

@@ -8,10 +8,10 @@ use super::catalog::Catalog;
 use super::choice::Planning;
 use super::hardware::{Attachments, Hardware};
 use super::lifecycle::{Request, Stage};
+use super::months::in_months;
 use super::names::{Id, MachineType};
 use super::request::{End, RequestOptions};
 use super::sharing::SharedProject;
-use super::spend::in_months;
 use super::time::{Time, Window};
 
 /// A field that is not set stays as it is.

@@ -1,15 +1,11 @@
 //! Some hardware for some time, however it is to be bought.
 
-use std::collections::BTreeMap;
-
-use super::capacity::Capacity;
 use super::catalog::{Accelerators, Catalog};
 use super::hardware::{Accelerator, Attachments, Hardware};
 use super::limits::SHORTEST;
 use super::machines::Machines;
 use super::names::Zone;
 use super::need::{Alternative, Need};
-use super::reservation::Reservation;
 use super::spot::{Placement, Question};
 use super::time::{Time, Window};
 
@@ -30,14 +26,6 @@ pub struct Lineup {
     pub hardware: Hardware,
     /// The GPUs of each VM, where they are no part of its type.
     pub attached: Vec<Accelerator>,
-}
-
-/// A reservation with idle VMs or chips of the right kind, which may be too few.
-pub struct Idle {
-    pub reservation: Reservation,
-    /// What the demand would take of it.
-    pub lineup: Lineup,
-    pub until: Option<Time>,
 }
 
 impl Demand {
@@ -71,59 +59,6 @@ impl Demand {
             self.need.latest_start().is_some_and(|latest| latest < soonest)
         };
         alternatives.is_empty() || *length < SHORTEST || alternatives.iter().any(is_too_soon)
-    }
-
-    /// What is idle now, and stays reserved until `end`. The closest fit comes first, and then what
-    /// is lost soonest.
-    pub fn idle(&self, all: &[Capacity], end: Time, catalog: &Catalog) -> Vec<Idle> {
-        let mut pools = BTreeMap::<_, Idle>::new();
-        for capacity in all.iter().filter(|it| it.is_live() && it.is_delivered()) {
-            for share in capacity.reservations().iter().filter(|it| it.is_ready()) {
-                let until = capacity.end().into_iter().chain(share.ends).min();
-                // A calendar window ends, even where no request says when.
-                let lasts = until.map_or(!share.calendar, |until| until >= end);
-                let Some(lineup) = self.share_of(share, catalog).filter(|_| lasts) else {
-                    continue;
-                };
-                // Several requests may add to one reservation.
-                pools
-                    .entry((&share.zone, &share.name))
-                    .and_modify(|pool| pool.add(share, until))
-                    .or_insert_with(|| Idle { reservation: share.clone(), lineup, until });
-            }
-        }
-        let mut pools = Vec::from_iter(pools.into_values().filter(|pool| pool.count() > 0));
-        pools.sort_by_key(|it| (it.lineup.gpu_count(catalog), it.until.unwrap_or(Time::MAX_UTC)));
-        pools
-    }
-
-    /// What it would take of this reservation, if that has the right hardware in the right place.
-    fn share_of(&self, reservation: &Reservation, catalog: &Catalog) -> Option<Lineup> {
-        reservation.zone.parse().ok().filter(|zone| self.need.scope.includes(zone))?;
-        let hardware = reservation.hardware.as_ref()?;
-        let mut held = Lineup::plain(hardware.clone());
-        // A reservation lists the GPUs that come with its machine type too.
-        if held.gpus(catalog).is_none() {
-            held.attached.clone_from(&reservation.attachments.accelerators);
-        }
-
-        let count_for = |wanted: &Lineup| {
-            let count = wanted.hardware.count();
-            match (wanted.gpus(catalog), held.gpus(catalog)) {
-                (Some(theirs), Some(ours)) if self.need.is_in_gpus && theirs.name == ours.name => {
-                    if self.is_total_of_gpus {
-                        Some(count.saturating_mul(theirs.count).div_ceil(ours.count))
-                    } else {
-                        (ours.count >= theirs.count).then_some(count)
-                    }
-                }
-                (theirs, ours) => (theirs == ours
-                    && wanted.hardware.is_same_as(&hardware.with_count(count)))
-                .then_some(count),
-            }
-        };
-        let count = self.lineups.iter().filter_map(count_for).min()?;
-        Some(Lineup { hardware: hardware.with_count(count), ..held })
     }
 
     /// Where each lineup is offered: first where Spot advice has just placed it, and then where the
@@ -171,21 +106,5 @@ impl Lineup {
         let attachments = Attachments { accelerators: self.attached.clone(), ..Default::default() };
         let batches = Machines::with(&self.hardware, &attachments, catalog);
         batches.into_iter().map(|batch| batch.with_image(catalog)).collect()
-    }
-}
-
-impl Idle {
-    pub fn count(&self) -> u32 {
-        self.reservation.usage.map_or(0, |usage| usage.idle())
-    }
-
-    pub fn is_enough(&self) -> bool {
-        self.count() >= self.lineup.hardware.count()
-    }
-
-    fn add(&mut self, share: &Reservation, until: Option<Time>) {
-        let usages = self.reservation.usage.into_iter().chain(share.usage);
-        self.reservation.usage = usages.reduce(|sum, usage| sum.and(usage));
-        self.until = self.until.into_iter().chain(until).min();
     }
 }

@@ -1,22 +1,14 @@
-//! The one rule that says whether a request that exists is the one that was asked for.
+//! How a request that exists differs from what was asked for.
 
 use std::fmt;
 
 use chrono::TimeDelta;
 
 use super::hardware::Hardware;
-use super::lifecycle::{Request, Stage};
-use super::purchase::plan::Part;
-use super::request::{Draft, Resources};
+use super::lifecycle::Request;
+use super::request::{Draft, RequestOptions, Resources};
 use super::sharing;
 use super::time::{Time, Window};
-
-#[derive(Clone, Copy)]
-pub enum Expectation<'a> {
-    /// Everything that was sent, as far as the server keeps it unchanged.
-    Sent(&'a Draft),
-    Planned(&'a Part),
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Difference {
@@ -39,65 +31,65 @@ pub enum Difference {
     Delivery,
 }
 
-impl Expectation<'_> {
-    pub fn differences(self, held: &Request) -> Vec<Difference> {
-        let mut differences = Vec::new();
-        let mut expect = |holds: bool, otherwise| differences.extend((!holds).then_some(otherwise));
-        let has =
-            |wanted: &Hardware| held.hardware.as_ref().is_some_and(|it| it.is_same_as(wanted));
-        let seconds = |window: Window| (window.start.timestamp(), window.end.timestamp());
-        let is_for = |wanted: Window| held.window.map(seconds) == Some(seconds(wanted));
-        let options = match self {
-            Self::Sent(draft) => {
-                let has_resources = match &draft.resources {
-                    Resources::Hardware(wanted, _) => has(wanted),
-                    Resources::Template { count, .. } => held.count == Some(*count),
-                };
-                let options = &draft.options;
-                expect(has_resources, Difference::Hardware);
-                expect(is_for(draft.window()) || is_as_asked_then(draft, held), Difference::Window);
-                expect(held.calendar == draft.is_calendar(), Difference::Mode);
-                expect(
-                    options.description.iter().all(|text| text.trim() == held.description.trim()),
-                    Difference::Description,
-                );
-                expect(agree(held.planning, options.planning), Difference::Planning);
-                expect(agree(held.deployment, options.deployment), Difference::Deployment);
-                // Calendar mode has no other targeting, and a reply may leave out what is implied.
-                expect(
-                    held.calendar || agree(Some(held.is_specific), options.require_specific),
-                    Difference::Targeting,
-                );
-                options
-            }
-            Self::Planned(Part { order, offer, .. }) => {
-                expect(has(&offer.hardware), Difference::Hardware);
-                expect(is_for(offer.window), Difference::Window);
-                expect(held.calendar, Difference::Mode);
-                expect(held.zone == *offer.zone, Difference::Zone);
-                &order.options
-            }
-        };
-        let projects = options.shared_projects();
-        match sharing::are_same(&held.shared_with, projects) {
-            Some(are_same) => {
-                expect(are_same && held.shared != projects.is_empty(), Difference::Sharing)
-            }
-            None => expect(false, Difference::SharingUnclear),
-        }
-        expect(
-            agree(held.reservation_name.as_deref(), options.reservation_name.as_deref()),
-            Difference::ReservationName,
-        );
-        let is_partial = held.reported_stage() == Stage::PartlyFailed;
-        expect(!is_partial || matches!(self, Self::Sent(_)), Difference::Delivery);
-        differences
+impl Difference {
+    /// Each check pairs what must hold with the difference that it is otherwise.
+    pub fn failing<const N: usize>(checks: [(bool, Self); N]) -> Vec<Self> {
+        checks.into_iter().filter(|(holds, _)| !holds).map(|(_, difference)| difference).collect()
+    }
+}
+
+impl Request {
+    pub fn has_hardware(&self, wanted: &Hardware) -> bool {
+        self.hardware.as_ref().is_some_and(|hardware| hardware.is_same_as(wanted))
     }
 
-    /// Whether the request is this purchase at all, whatever its lesser differences.
-    pub fn is_met_by(self, held: &Request) -> bool {
-        use Difference::{Hardware, Mode, Window, Zone};
-        !self.differences(held).iter().any(|one| matches!(one, Hardware | Window | Mode | Zone))
+    /// Compares to the second, since Google may drop the fraction.
+    pub fn has_window(&self, wanted: Window) -> bool {
+        let seconds = |window: Window| (window.start.timestamp(), window.end.timestamp());
+        self.window.map(seconds) == Some(seconds(wanted))
+    }
+}
+
+impl Draft {
+    /// Compares everything that was sent, as far as the server keeps it unchanged.
+    pub fn differences(&self, request: &Request) -> Vec<Difference> {
+        let options = &self.options;
+        let has_resources = match &self.resources {
+            Resources::Hardware(wanted, _) => request.has_hardware(wanted),
+            Resources::Template { count, .. } => request.count == Some(*count),
+        };
+        let has_window = request.has_window(self.window()) || is_as_asked_then(self, request);
+        let has_description =
+            options.description.iter().all(|text| text.trim() == request.description.trim());
+        // Calendar mode has no other targeting, and a reply may leave out what is implied.
+        let has_targeting =
+            request.calendar || agree(Some(request.is_specific), options.require_specific);
+        let mut differences = Difference::failing([
+            (has_resources, Difference::Hardware),
+            (has_window, Difference::Window),
+            (request.calendar == self.is_calendar(), Difference::Mode),
+            (has_description, Difference::Description),
+            (agree(request.planning, options.planning), Difference::Planning),
+            (agree(request.deployment, options.deployment), Difference::Deployment),
+            (has_targeting, Difference::Targeting),
+        ]);
+        differences.extend(options.differences_in_use(request));
+        differences
+    }
+}
+
+impl RequestOptions {
+    /// Compares who may use the capacity, and under what name.
+    pub fn differences_in_use(&self, request: &Request) -> Vec<Difference> {
+        let projects = self.shared_projects();
+        let sharing = match sharing::are_same(&request.shared_with, projects) {
+            Some(are_same) => {
+                (are_same && request.shared != projects.is_empty(), Difference::Sharing)
+            }
+            None => (false, Difference::SharingUnclear),
+        };
+        let has_name = agree(request.reservation_name.as_deref(), self.reservation_name.as_deref());
+        Difference::failing([sharing, (has_name, Difference::ReservationName)])
     }
 }
 

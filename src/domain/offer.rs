@@ -2,11 +2,12 @@
 
 use chrono::SubsecRound;
 
-use super::catalog::Accelerators;
+use super::catalog::{Accelerators, Catalog};
 use super::hardware::Hardware;
 use super::lifecycle::cancel_deadline;
 use super::money::{Quote, Usd};
 use super::names::Zone;
+use super::proposal::{Charge, Proposal};
 use super::time::{Time, Window};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -22,6 +23,20 @@ pub struct Offer {
 /// It is unknown if the price of any is.
 pub fn total_cost<'a>(offers: impl IntoIterator<Item = &'a Offer>) -> Option<Usd> {
     offers.into_iter().map(|offer| Some(offer.cost()?.amount)).sum()
+}
+
+/// What a policy is asked about: the purchase of the windows that are `missing`, among `all` those
+/// of one booking.
+pub fn proposal(missing: &[&Offer], all: &[&Offer], catalog: &Catalog) -> Proposal {
+    let charge = |offer: &&Offer| {
+        Charge::new(&offer.hardware, offer.hourly_price.as_ref(), offer.window, catalog)
+    };
+    Proposal {
+        regions: missing.iter().map(|offer| offer.zone.region()).collect(),
+        shared_with: Vec::new(),
+        start: missing.iter().map(|offer| offer.window.start).min(),
+        charges: all.iter().map(charge).collect(),
+    }
 }
 
 impl Offer {

@@ -14,7 +14,7 @@ use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, Visitor};
 use super::catalog::{Accelerators, Catalog, GpuMachine, Offering, TpuFamilies};
 use super::money::{Quote, Source, Usd};
 use super::names::{MachineType, Name, Zone};
-use super::rules::nearest;
+use super::problems::nearest;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -10,13 +10,13 @@ use chrono::{NaiveDate, TimeDelta};
 
 use super::limits::{CANCEL_GRACE, CANCEL_GRACE_NOTICE};
 use super::money::Usd;
+use super::months::{in_months, month_from};
 use super::names::{Project, Region};
 use super::price_list::{Contract, Unpriced};
 use super::problems::listed;
 use super::proposal::{Charge, Proposal};
 use super::scope::Scope;
 use super::sharing::SharedProject;
-use super::spend::{in_months, month_from};
 use super::time::{Time, Window, show_duration, show_time};
 
 /// Every policy that is in force.

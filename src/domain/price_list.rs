@@ -121,8 +121,20 @@ impl Unpriced {
 
 #[cfg(test)]
 mod tests {
+    use chrono::TimeDelta;
+
     use super::*;
     use crate::domain::catalog::Catalog;
+
+    #[test]
+    fn a_fortnight_of_h200s_costs_what_the_list_price_says() {
+        let catalog = Catalog::built_in();
+        let hardware = catalog.machines("a3-ultragpu-8g".parse().unwrap(), 8, None);
+        let price = catalog.hourly_price(&hardware).unwrap();
+        let cost = price.times(8, TimeDelta::days(14)).unwrap().amount;
+        assert_eq!(Ok(cost), "159559.68".parse());
+        assert_eq!(cost.to_string(), "$159,560");
+    }
 
     #[test]
     fn the_price_is_the_highest_of_each_policys_and_the_users() {

@@ -219,3 +219,15 @@ pub fn listed(items: impl IntoIterator<Item = impl Display>) -> String {
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
+
+/// The candidate that is fewest keystrokes from `text`, if one is close; else the one that begins
+/// most like it.
+pub fn nearest<'a>(text: &str, candidates: impl Iterator<Item = &'a str>) -> &'a str {
+    const CLOSE: usize = 2;
+    let rank = |candidate: &&str| {
+        let candidate = candidate.to_lowercase();
+        let shared = text.bytes().zip(candidate.bytes()).take_while(|(a, b)| a == b).count();
+        (strsim::osa_distance(text, &candidate).min(CLOSE + 1), std::cmp::Reverse(shared))
+    };
+    candidates.min_by_key(rank).unwrap_or_default()
+}

@@ -7,7 +7,6 @@ use super::hardware::Hardware;
 use super::lifecycle::Request;
 use super::money::{Quote, Usd};
 use super::names::{Project, Region, Zone};
-use super::offer::Offer;
 use super::price_list::{Unit, Unpriced};
 use super::sharing::SharedProject;
 use super::time::{Time, Window};
@@ -37,19 +36,6 @@ pub struct Charge {
 impl Proposal {
     pub fn of_sharing(projects: &[Project]) -> Self {
         Self { shared_with: SharedProject::each_of(projects), ..Self::default() }
-    }
-
-    /// The purchase of what is `missing` among `all` the windows of a booking.
-    pub fn of_offers(missing: &[&Offer], all: &[&Offer], catalog: &Catalog) -> Self {
-        let charge = |offer: &&Offer| {
-            Charge::new(&offer.hardware, offer.hourly_price.as_ref(), offer.window, catalog)
-        };
-        Self {
-            regions: missing.iter().map(|offer| offer.zone.region()).collect(),
-            shared_with: Vec::new(),
-            start: missing.iter().map(|offer| offer.window.start).min(),
-            charges: all.iter().map(charge).collect(),
-        }
     }
 
     /// `request` is as a create or an update would leave it.

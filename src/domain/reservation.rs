@@ -1,8 +1,10 @@
 //! A reservation, on which VMs run, and a change to who may use it.
 
+use super::catalog::Catalog;
 use super::choice::Deployment;
 use super::hardware::{Attachments, Hardware};
 use super::lifecycle::Request;
+use super::machines::Machines;
 use super::names::{Address, Id, Project};
 use super::problems::{Field, Problems, listed};
 use super::sharing::{SharedProject, is_number};
@@ -123,6 +125,16 @@ impl Reservation {
         self.is_dense |= request.deployment == Some(Deployment::Dense);
         self.calendar |= request.calendar;
         self
+    }
+
+    /// The batches of VMs that match this reservation, and take up `count` of its VMs or chips.
+    pub fn machines(&self, count: u32, catalog: &Catalog) -> Vec<Machines> {
+        let Some(hardware) = &self.hardware else { return Vec::new() };
+        let mut batches = Machines::with(&hardware.with_count(count), &self.attachments, catalog);
+        for batch in &mut batches {
+            batch.placement_policies.clone_from(&self.placement_policies);
+        }
+        batches
     }
 
     pub fn is_ready(&self) -> bool {

@@ -8,7 +8,7 @@ use super::hardware::{Hardware, TpuVersion};
 use super::limits;
 use super::machines::TpuName;
 use super::names::Project;
-use super::problems::{Field, Problems, Rule, Subject, listed};
+use super::problems::{Field, Problems, Rule, Subject, listed, nearest};
 use super::time::show_duration;
 
 /// Asking is free, so it is warned of some things for which buying is refused.
@@ -190,16 +190,4 @@ pub fn sharing(owner: Option<&Project>, projects: &[Project], problems: &mut Pro
         problems
             .limit(Field::SharedProjects.with(owner), "this project is the owner; leave it out");
     }
-}
-
-/// The candidate that is fewest keystrokes from `text`, if one is close; else the one that begins
-/// most like it.
-pub fn nearest<'a>(text: &str, candidates: impl Iterator<Item = &'a str>) -> &'a str {
-    const CLOSE: usize = 2;
-    let rank = |candidate: &&str| {
-        let candidate = candidate.to_lowercase();
-        let shared = text.bytes().zip(candidate.bytes()).take_while(|(a, b)| a == b).count();
-        (strsim::osa_distance(text, &candidate).min(CLOSE + 1), std::cmp::Reverse(shared))
-    };
-    candidates.min_by_key(rank).unwrap_or_default()
 }

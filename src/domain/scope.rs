@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 
 use super::catalog::Catalog;
 use super::names::{Region, Zone};
-use super::problems::{Field, Problems, Rule};
-use super::rules::nearest;
+use super::problems::{Field, Problems, Rule, nearest};
 
 /// London and Zurich are outside it. A region that opens later is left out until it is added here.
 const EUROPEAN_UNION: [&str; 11] = [

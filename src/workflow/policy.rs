@@ -3,9 +3,9 @@
 use super::purchase::look::{self, Focus, Sight};
 use super::purchase::store::Store;
 use super::{Event, Job};
-use crate::domain::offer::Offer;
+use crate::domain::offer::{self, Offer};
 use crate::domain::policy::{Breach, Policies};
-use crate::domain::proposal::{Charge, Proposal};
+use crate::domain::proposal::Charge;
 
 /// What counts against a budget, for a search that buys nothing. None is read without a store.
 pub async fn held(job: Job<'_>, store: Option<&Store>) -> Vec<Charge> {
@@ -24,7 +24,7 @@ pub fn held_in(job: Job, Sight { holdings, gap }: &Sight) -> Vec<Charge> {
 /// What forbids the purchase of these windows as one booking.
 pub fn breaches(job: Job, policies: &Policies, held: &[Charge], parts: &[Offer]) -> Vec<Breach> {
     let parts = Vec::from_iter(parts);
-    policies.check(&Proposal::of_offers(&parts, &parts, job.catalog), Some(held), job.now())
+    policies.check(&offer::proposal(&parts, &parts, job.catalog), Some(held), job.now())
 }
 
 /// Leaves out the offers that are forbidden, and fails if those are all that there are.

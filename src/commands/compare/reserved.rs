@@ -5,8 +5,7 @@ use super::row::{Candidate, Way};
 use super::{Case, NOT_NOW};
 use crate::commands::flags::projects::gap_error;
 use crate::commands::status::recipes;
-use crate::domain::demand::Idle;
-use crate::domain::machines::Machines;
+use crate::domain::idle::{self, Idle};
 use crate::domain::money::Usd;
 use crate::domain::names::{Id, Zone, reservation_path, shared_path};
 use crate::error::Error;
@@ -23,7 +22,7 @@ pub fn find(fleet: Option<Fleet>, case: &Case) -> Finding {
             fleet.capacity.retain(|capacity| !zones.contains(capacity.zone()));
         }
     }
-    let idle_until = |end| demand.idle(&fleet.capacity, end, context.catalog());
+    let idle_until = |end| idle::find(demand, &fleet.capacity, end, context.catalog());
     let lasting = idle_until(now + demand.need.length);
     let best = lasting.iter().filter(|it| it.is_enough()).find_map(|it| candidate(it, case));
     let best = best.ok_or_else(|| why_not(&idle_until(now), case));
@@ -36,7 +35,7 @@ fn candidate(idle: &Idle, case: &Case) -> Option<Candidate> {
     let zone: Zone = reservation.zone.parse().ok()?;
     let id =
         Id { project: project.clone(), zone: zone.clone(), name: reservation.name.parse().ok()? };
-    let batches = Machines::on(reservation, lineup.hardware.count(), catalog);
+    let batches = reservation.machines(lineup.hardware.count(), catalog);
     let vms = Vec::from_iter(batches.into_iter().map(|batch| batch.with_image(catalog)));
     let quota = quotas.for_reserved(project, &zone.region(), &vms);
 

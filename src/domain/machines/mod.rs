@@ -12,7 +12,6 @@ pub use self::tpu_name::TpuName;
 use super::catalog::{Catalog, Image};
 use super::hardware::{Accelerator, Attachments, Hardware, LocalSsd, TpuVersion};
 use super::names::{MachineType, last_segment};
-use super::reservation::Reservation;
 
 const CHIPS_PER_HOST: u32 = 4;
 /// A boot disk is as large as its image. Google's pages on GPUs ask for this much at least.
@@ -121,17 +120,6 @@ impl Machines {
             };
             left -= batch.units();
             batches.push(batch);
-        }
-        batches
-    }
-
-    /// The batches that take up `count` of a reservation's VMs or chips, and match it.
-    pub fn on(reservation: &Reservation, count: u32, catalog: &Catalog) -> Vec<Self> {
-        let Some(hardware) = &reservation.hardware else { return Vec::new() };
-        let mut batches =
-            Self::with(&hardware.with_count(count), &reservation.attachments, catalog);
-        for batch in &mut batches {
-            batch.placement_policies.clone_from(&reservation.placement_policies);
         }
         batches
     }

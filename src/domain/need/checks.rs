@@ -4,10 +4,9 @@ use std::collections::BTreeSet;
 
 use chrono::TimeDelta;
 
-use super::{Alternative, Need};
+use super::{Alternative, Need, Splitting};
 use crate::domain::catalog::Catalog;
 use crate::domain::limits::{LONGEST, SHORTEST};
-use crate::domain::planner::Splitting;
 use crate::domain::problems::{Field, Problems, Rule, Subject};
 use crate::domain::rules::{self, Purpose};
 use crate::domain::time::{Time, Window, rfc3339, show_duration, show_time};

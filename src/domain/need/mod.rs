@@ -2,12 +2,14 @@
 
 mod allowed;
 mod checks;
+mod splitting;
 
 use std::collections::BTreeSet;
 
 use chrono::{DurationRound, TimeDelta};
 
 pub use self::allowed::{Allowed, Forbidden, LeftOut};
+pub use self::splitting::{MOST_PARTS, Splitting};
 use super::catalog::{Accelerators, Catalog, WorkloadRule};
 use super::choice::Prefer;
 use super::hardware::Hardware;
@@ -16,7 +18,6 @@ use super::limits::{CANCEL_GRACE, CANCEL_GRACE_NOTICE, LONGEST};
 use super::money::{Quote, Usd};
 use super::names::{Name, Region, Zone};
 use super::offer::{Offer, total_cost};
-use super::planner::Splitting;
 use super::rules;
 use super::scope::Scope;
 use super::time::{Range, Time, Window};

@@ -7,28 +7,10 @@ use chrono::TimeDelta;
 
 pub use self::contest::Contest;
 use self::search::{Finish, Search};
-use super::limits::SHORTEST;
 use super::need::{Alternative, Need};
 use super::offer::Offer;
 use super::time::Time;
 use super::work::Waste;
-
-pub const MOST_PARTS: u32 = 8;
-
-/// How a run may be split into windows.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Splitting {
-    pub max_parts: u32,
-    pub min_part: TimeDelta,
-    pub max_gap: Option<TimeDelta>,
-    pub one_zone: bool,
-}
-
-impl Default for Splitting {
-    fn default() -> Self {
-        Self { max_parts: 1, min_part: SHORTEST, max_gap: None, one_zone: false }
-    }
-}
 
 pub struct Planner<'a> {
     pub stretches: &'a [Offer],

@@ -4,7 +4,7 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::domain::catalog::Catalog;
-use crate::domain::need::Alternative;
+use crate::domain::need::{Alternative, Splitting};
 use crate::domain::time::Window;
 
 /// Every time here is a number of these.

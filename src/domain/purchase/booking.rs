@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::mark::Mark;
 use crate::domain::lifecycle::Request;
-use crate::domain::planner::MOST_PARTS;
+use crate::domain::need::MOST_PARTS;
 use crate::domain::time::Time;
 
 /// Both lists hold live and ended requests, in the order of their windows.

@@ -8,6 +8,8 @@ use uuid::Uuid;
 use super::entry::Entry;
 use super::mark::short_hash;
 use crate::domain::catalog::Catalog;
+use crate::domain::expectation::Difference;
+use crate::domain::lifecycle::{Request, Stage};
 use crate::domain::limits::{CANCEL_GRACE_NOTICE, RESERVATION_NAME_LENGTH};
 use crate::domain::machines::Machines;
 use crate::domain::money::{Quote, Usd};
@@ -175,6 +177,29 @@ impl Part {
         let (ours, theirs) = (&self.offer, &other.offer);
         (&ours.zone, ours.window) == (&theirs.zone, theirs.window)
             && ours.hardware.is_same_as(&theirs.hardware)
+    }
+
+    /// True if the request is this part, whatever its lesser differences.
+    pub fn is_met_by(&self, request: &Request) -> bool {
+        self.differences_in_capacity(request).is_empty()
+    }
+
+    pub fn differences(&self, request: &Request) -> Vec<Difference> {
+        let mut differences = self.differences_in_capacity(request);
+        differences.extend(self.order.options.differences_in_use(request));
+        if request.reported_stage() == Stage::PartlyFailed {
+            differences.push(Difference::Delivery);
+        }
+        differences
+    }
+
+    fn differences_in_capacity(&self, request: &Request) -> Vec<Difference> {
+        Difference::failing([
+            (request.has_hardware(&self.offer.hardware), Difference::Hardware),
+            (request.has_window(self.offer.window), Difference::Window),
+            (request.calendar, Difference::Mode),
+            (request.zone == *self.offer.zone, Difference::Zone),
+        ])
     }
 
     pub fn shown_at(self, time: Time) -> Self {

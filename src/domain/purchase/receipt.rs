@@ -8,7 +8,7 @@ use super::holdings::{Holdings, Shown};
 use super::mark::Mark;
 use super::plan::{Part, Plan};
 use super::verdict::Comparison;
-use crate::domain::expectation::{Difference, Expectation};
+use crate::domain::expectation::Difference;
 use crate::domain::lifecycle::Request;
 use crate::domain::names::Id;
 use crate::domain::time::Time;
@@ -161,7 +161,7 @@ impl Billed {
             held: held.clone(),
             reply: shown.and_then(|shown| shown.reply.clone()),
             bought: false,
-            differences: Expectation::Planned(part).differences(held),
+            differences: part.differences(held),
             kept: None,
         }
     }
@@ -175,7 +175,7 @@ impl Billed {
 
 /// How Google has stored a request otherwise than this run sent it.
 pub fn differences_from_sent(sent: &Part, held: &Request) -> Vec<Difference> {
-    let mut differences = Expectation::Planned(sent).differences(held);
+    let mut differences = sent.differences(held);
     // Google may give numbers for the very projects that were sent.
     differences.retain(|difference| *difference != Difference::SharingUnclear);
     differences.extend(Mark::of(held).is_none().then_some(Difference::Description));

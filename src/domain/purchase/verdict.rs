@@ -8,7 +8,6 @@ use super::entry::State;
 use super::holdings::{Ended, Holdings, Unsettled};
 use super::mark::{Mark, purchase_of};
 use super::plan::{self, Part, Plan};
-use crate::domain::expectation::Expectation;
 use crate::domain::lifecycle::{Request, Stage};
 use crate::domain::names::Name;
 use crate::domain::time::Time;
@@ -35,7 +34,7 @@ impl Conflict {
         match self {
             Self::InDoubt(_) => false,
             Self::InTheWay(others) => others.iter().any(|other| other.name == *part.order.name),
-            Self::Ended(request) => Expectation::Planned(part).is_met_by(request),
+            Self::Ended(request) => part.is_met_by(request),
         }
     }
 }
@@ -62,7 +61,7 @@ impl<'a> Comparison<'a> {
             };
             let all = booking.requests.iter().chain(&booking.strays).copied();
             all.filter(|request| is_running && request.is_billed(now))
-                .filter(|request| Expectation::Planned(part).is_met_by(request))
+                .filter(|request| part.is_met_by(request))
                 .find(is_this_part)
         };
         let matches = plan.parts.iter().zip(1..).map(find).collect();
@@ -216,7 +215,7 @@ impl<'a> Comparison<'a> {
     /// The part as an earlier run sent it, if that insert is open and on this part's very terms.
     fn repeat_of(&self, part: &Part, request: &Request) -> Option<Part> {
         let entry = self.holdings.ledger.entry_for(request)?;
-        let is_same = Expectation::Planned(part).differences(request).is_empty();
+        let is_same = part.differences(request).is_empty();
         let is_open = entry.state == State::Sending && Mark::of(request).is_some();
         if !is_open || !is_same || part.staleness(self.now).is_some() {
             return None;

@@ -7,8 +7,9 @@ use super::*;
 use crate::domain::choice::Prefer;
 use crate::domain::hardware::Hardware;
 use crate::domain::limits::{LONGEST, SHORTEST};
+use crate::domain::need::Splitting;
 use crate::domain::offer::Offer;
-use crate::domain::planner::{Contest, Planner, Splitting};
+use crate::domain::planner::{Contest, Planner};
 use crate::domain::work::Work;
 
 const ZONES: [&str; 3] = ["us-east5-a", "us-east5-b", "us-east5-x"];

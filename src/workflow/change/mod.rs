@@ -18,7 +18,7 @@ use super::{Backoff, Event, Job, LONGEST_LAG};
 use crate::api::{self, Attempted, Call, Collection, Operation, Resource};
 use crate::domain::amendment::Amendment;
 use crate::domain::choice::{Milestone, Planning};
-use crate::domain::expectation::{Difference, Expectation};
+use crate::domain::expectation::Difference;
 use crate::domain::lifecycle::{Request, Stage};
 use crate::domain::names::Id;
 use crate::domain::request::Checked;
@@ -111,7 +111,7 @@ impl<'a> Change<'a> {
     async fn create(&self, request: &Checked) -> Result<Done, Failure> {
         let compare = |resource: &Resource| {
             let held = resource.request(self.job.catalog);
-            let mut differences = Expectation::Sent(request).differences(&held);
+            let mut differences = request.differences(&held);
             differences.retain(|difference| *difference != Difference::SharingUnclear);
             Comparison { held: held.into(), differences }
         };

@@ -4,8 +4,7 @@ use chrono::TimeDelta;
 
 use super::Failure;
 use super::supply::Supply;
-use crate::domain::need::Need;
-use crate::domain::planner::{MOST_PARTS, Splitting};
+use crate::domain::need::{MOST_PARTS, Need, Splitting};
 
 pub enum Loosening {
     MaxParts(u32),

@@ -12,6 +12,7 @@ use super::setback::Setback;
 use super::store::{Access, Store};
 use super::{Receipt, turn};
 use crate::api::{Call, Collection, Resource};
+use crate::domain::offer;
 use crate::domain::proposal::Proposal;
 use crate::domain::purchase::holdings::{Ended, Holdings};
 use crate::domain::purchase::plan::{Part, Plan};
@@ -137,7 +138,7 @@ impl<'a> Buyer<'a> {
             .map(|parts| Vec::from_iter(parts.iter().map(|it| &it.offer)));
         let proposal = Proposal {
             shared_with: self.plan.order.options.shared_with(),
-            ..Proposal::of_offers(&missing, &all, job.catalog)
+            ..offer::proposal(&missing, &all, job.catalog)
         };
         let policies = job.policies_on_disk();
         match policies.check(&proposal, Some(&held), now) {

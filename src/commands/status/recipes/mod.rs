@@ -48,7 +48,7 @@ pub(super) fn write(capacity: &Capacity, user: &User, context: &Context) -> Opti
     let zone: Zone = capacity.zone().parse().ok()?;
     let idle = |reservation: &Reservation| {
         let count = reservation.usage.map_or(0, |usage| usage.idle());
-        Machines::on(reservation, count, context.catalog())
+        reservation.machines(count, context.catalog())
     };
     let idle = Vec::from_iter(reservations.iter().flat_map(idle));
     let mut shortages = user.quotas.shortages(user.project, &zone.region(), &idle);
@@ -115,7 +115,7 @@ fn steps_for(
     // These tools are told the whole pool, and would remove the VMs that a lower count leaves out.
     let is_whole = matches!(user.tool, Consumer::Slurm | Consumer::Xpk | Consumer::Terraform);
     let mut taken = if is_whole { 0 } else { usage.in_use };
-    let batches = Machines::on(reservation, usage.usable() - taken, context.catalog());
+    let batches = reservation.machines(usage.usable() - taken, context.catalog());
     if batches.is_empty() {
         return vec![comment(&match usage.usable() {
             _ if reservation.hardware.is_none() => format!("gcap does not know what fills {name}."),

@@ -1,0 +1,25 @@
+//! Calendar months in UTC, by which budgets and spending are counted.
+
+use chrono::{Datelike, Months, NaiveDate, NaiveTime};
+
+use super::time::Window;
+
+/// No window is this long, whatever a reply may say.
+const MOST_MONTHS: usize = 1200;
+
+/// The share of a window in each month, with the first day of that month.
+pub fn in_months(window: Window) -> impl Iterator<Item = (NaiveDate, Window)> {
+    let next = |day: &NaiveDate| day.checked_add_months(Months::new(1));
+    let first_days = std::iter::successors(window.start.date_naive().with_day(1), next);
+    first_days.take(MOST_MONTHS).map_while(move |day| {
+        let month = month_from(day)?;
+        let share = Window { start: window.start.max(month.start), end: window.end.min(month.end) };
+        (share.start < share.end).then_some((day, share))
+    })
+}
+
+/// The month that begins on this day.
+pub fn month_from(first_day: NaiveDate) -> Option<Window> {
+    let start = first_day.and_time(NaiveTime::MIN).and_utc();
+    Some(Window { start, end: start.checked_add_months(Months::new(1))? })
+}
