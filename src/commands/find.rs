@@ -15,6 +15,7 @@ use crate::domain::survey::Depth;
 use crate::domain::time::show_roughly;
 use crate::error::{Exit, Result};
 use crate::ui::wrap;
+use crate::workflow::purchase::billed;
 use crate::workflow::{Job, near_misses, policy, survey};
 
 const EXAMPLES: &str = "\
@@ -77,7 +78,7 @@ impl Find {
         let misses = misses::summary(&market, &offers);
         let store = Lock::for_budget(&project, &context.settings)?;
         let screen = async |job: Job<'_>| {
-            let held = policy::held(job, store.as_ref()).await;
+            let held = billed::charges(job, store.as_ref()).await;
             policy::screen(job, &job.policies.for_search(), &held, offers)
         };
         let offers = context.online(screen)?.map_err(|why| misses::forbidden(&why))?;

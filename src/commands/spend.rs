@@ -19,6 +19,7 @@ use crate::domain::spend::{Month, by_month};
 use crate::domain::status::Status;
 use crate::error::{Error, Result};
 use crate::workflow::fleet::{Fleet, Query};
+use crate::workflow::purchase::billed;
 use crate::workflow::purchase::store::Access;
 
 const EXAMPLES: &str = "\
@@ -118,7 +119,8 @@ impl Spend {
         let store = |project| self.lock.store(project, Access::Read, &context.settings);
         let stores =
             query.projects.iter().filter(has_answered).map(store).collect::<Result<Vec<_>>>()?;
-        let (unlisted, gaps) = context.online(async |job| fleet.unlisted(job, &stores).await)?;
+        let (unlisted, gaps) =
+            context.online(async |job| billed::unlisted(job, fleet, &stores).await)?;
         let error = |why| Error::from(why).context("what was deleted may not be counted");
         Ok((unlisted, gaps.iter().map(error).reduce(Error::and).map_or(Ok(()), Err)))
     }

@@ -10,7 +10,6 @@ use std::sync::Arc;
 
 pub use self::online::Online;
 use self::progress::Reporter;
-pub use self::progress::{describe_setback, describe_unavailable};
 pub use self::settings::Settings;
 pub use self::spelling::flag;
 

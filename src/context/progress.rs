@@ -4,19 +4,14 @@ use std::cell::{Cell, RefCell};
 
 use super::spelling::flag;
 use crate::clock::Clock;
-use crate::domain::lifecycle::Stage;
 use crate::domain::names::Id;
-use crate::domain::problems::{counted, listed};
-use crate::domain::purchase::booking;
-use crate::domain::purchase::verdict::Conflict;
+use crate::domain::problems::counted;
 use crate::domain::time::show_time;
 use crate::error::Error;
 use crate::interrupt::InterruptMessage;
 use crate::suggestion::Invocation;
 use crate::ui::Ui;
-use crate::workflow::change::PendingChange;
-use crate::workflow::purchase::setback::Setback;
-use crate::workflow::{Event, Market, Obstacle, Progress, Unavailable};
+use crate::workflow::{Event, PendingChange, Progress};
 
 pub struct Reporter<'a> {
     ui: &'a Ui,
@@ -109,14 +104,13 @@ impl Progress for Reporter<'_> {
                     ui.note(line);
                 }
             }
-            Event::AwaitingService(setback) => {
-                ui.progress(format!("Trying again: {}", describe_setback(setback)))
+            Event::AwaitingService(why) => {
+                ui.progress(format!("Trying again: {}", why.spell(&flag)))
             }
-            Event::GoingOnWithout(why) => ui.warn(describe_unavailable(why)),
-            Event::LockLeft(why) => ui.warn(format!(
-                "the lock was not released, so the next run waits for it: {}",
-                describe_unavailable(why)
-            )),
+            Event::GoingOnWithout(why) => ui.warn(why.to_string()),
+            Event::LockLeft(why) => {
+                ui.warn(format!("the lock was not released, so the next run waits for it: {why}"))
+            }
             Event::Unrelated { held, booking } => ui.warn(format!(
                 "{} in {} is named like a part of {booking}, but is of another model; \
                  it is left alone",
@@ -130,10 +124,9 @@ impl Progress for Reporter<'_> {
             Event::NotReadAgain(name) => ui.warn(format!(
                 "a last read failed, so {name} was not checked for a second purchase"
             )),
-            Event::BudgetUnread(why) => ui.warn(format!(
-                "what cannot be read is not counted against the budget: {}",
-                describe_unavailable(why)
-            )),
+            Event::BudgetUnread(why) => {
+                ui.warn(format!("what cannot be read is not counted against the budget: {why}"))
+            }
             Event::OffersForbidden { count, by } => {
                 ui.note(format!("The policy leaves out {} ({by}).", counted(count, "offer")))
             }
@@ -143,90 +136,16 @@ impl Progress for Reporter<'_> {
             Event::RegionFailed { region, error } => {
                 ui.warn(format!("{region} failed, and may have a better window: {error}"))
             }
-            Event::WindowLost { zone, setback } => {
-                ui.warn(format!("nothing was bought in {zone}: {}", describe_setback(setback)))
+            Event::WindowLost { zone, why } => {
+                ui.warn(format!("nothing was bought in {zone}: {}", why.spell(&flag)))
             }
             Event::StillLooking { obstacle, next_look } => {
-                let obstacle = describe_obstacle(obstacle);
+                let obstacle = obstacle.spell(&flag);
                 if self.last_obstacle.replace(obstacle.clone()) != obstacle {
                     ui.note(format!("{}: {obstacle}; still looking", show_time(self.clock.now())));
                 }
                 ui.progress(format!("Looking again at {}", show_time(next_look)));
             }
-        }
-    }
-}
-
-/// In one line.
-pub fn describe_setback(setback: &Setback) -> String {
-    match setback {
-        Setback::TooLate => "no window can start within these dates".into(),
-        Setback::NoWindow { market, .. } => describe_empty(market),
-        Setback::AllLost => "no window on offer could be had".into(),
-        Setback::NoConsent(_) => "there was no consent".into(),
-        Setback::Overtaken => "another run has changed the booking meanwhile".into(),
-        Setback::Stale(_) => "the plan is stale".into(),
-        Setback::Unconfirmed(id, error) => format!("{id} could not be confirmed: {error}"),
-        Setback::Unavailable(why) | Setback::Unlocked(why) => describe_unavailable(why),
-        Setback::Conflict(Conflict::InDoubt(doubt)) => {
-            format!("{} is in doubt, as {}", doubt.request.name, doubt.why())
-        }
-        Setback::Conflict(Conflict::InTheWay(others)) => {
-            let names = listed(others.iter().map(|held| &held.name));
-            format!("what is live as {names} differs from this purchase")
-        }
-        Setback::Conflict(Conflict::Ended(request)) => {
-            let booking = booking::name_of(request);
-            match request.reported_stage() {
-                Stage::Cancelled => format!("{booking} was booked before, and was cancelled"),
-                Stage::Declined | Stage::Failed => {
-                    format!("Google turned down a part of {booking}")
-                }
-                _ => format!("{booking} was booked before, and has ended"),
-            }
-        }
-        Setback::NothingToFollow(name) => {
-            format!("{name} was cancelled or changed meanwhile, so there is nothing to follow")
-        }
-        Setback::Invalid(problems) => {
-            listed(problems.refusals.iter().map(|problem| problem.rule.spell(&flag)))
-        }
-        Setback::Forbidden(breaches) | Setback::OffersForbidden(breaches) => listed(breaches),
-        Setback::Refused(_, failure) => failure.words(),
-        Setback::PartAmiss => "a part is not as it was asked for".into(),
-    }
-}
-
-pub fn describe_unavailable(why: &Unavailable) -> String {
-    match why {
-        Unavailable::Requests(error) => format!("cannot list or read requests: {}", error.cause),
-        Unavailable::Zones(zones) => format!("cannot list {}", listed(zones)),
-        Unavailable::Bucket { bucket, cause } => {
-            format!("cannot use the lock {bucket}: {}", cause.cause)
-        }
-        Unavailable::Folder(why) => format!("cannot keep a ledger on this machine: {why}"),
-        Unavailable::Damaged { place, why } => format!("{place} cannot be read: {why}"),
-        Unavailable::LockTaken => {
-            "another run has had the lock for the whole of the timeout".into()
-        }
-        Unavailable::LockLost => "this run stood still, and another has taken the lock over".into(),
-    }
-}
-
-fn describe_obstacle(obstacle: Obstacle) -> String {
-    match obstacle {
-        Obstacle::NoWindow(market) => describe_empty(market),
-        Obstacle::Setback(setback) => describe_setback(setback),
-    }
-}
-
-fn describe_empty(market: &Market) -> String {
-    let failures = market.failures();
-    let answered = counted(market.asked().len().saturating_sub(failures.len()), "region");
-    match failures.values().next() {
-        None => format!("no window in {answered}"),
-        Some(error) => {
-            format!("no window in {answered}; {} failed: {}", listed(failures.keys()), error.cause)
         }
     }
 }

@@ -205,6 +205,15 @@ impl Rule {
     }
 }
 
+/// Joins several rules into one list.
+impl<'a> FromIterator<&'a Rule> for Rule {
+    fn from_iter<I: IntoIterator<Item = &'a Rule>>(rules: I) -> Self {
+        let rules = Vec::from_iter(rules);
+        let text = listed(rules.iter().map(|rule| &rule.text));
+        Self { text, fields: rules.iter().flat_map(|rule| rule.fields.clone()).collect() }
+    }
+}
+
 impl<T: Into<String>> From<T> for Rule {
     fn from(text: T) -> Self {
         Self::naming(text, &[])

@@ -13,7 +13,7 @@ use crate::domain::problems::{Field, Problems, Spelling, counted, listed};
 use crate::domain::time::{Time, rfc3339};
 use crate::suggestion::Invocation;
 use crate::ui::Ui;
-use crate::workflow::change::PendingChange;
+use crate::workflow::PendingChange;
 
 pub type Result<T = ()> = std::result::Result<T, Error>;
 

@@ -2,7 +2,6 @@
 
 use super::{Error, Hint, TRY_THE_DEMO};
 use crate::api::{self, Cause, Ground, Refusal};
-use crate::context::describe_unavailable;
 use crate::render::SyntaxError;
 use crate::workflow::Unavailable;
 use crate::workflow::change::Denial;
@@ -33,7 +32,7 @@ impl From<&Denial> for Error {
 
 impl From<&Unavailable> for Error {
     fn from(why: &Unavailable) -> Self {
-        let plain = Self::failed(describe_unavailable(why));
+        let plain = Self::failed(why.to_string());
         match why {
             Unavailable::Requests(error) => error.into(),
             Unavailable::Zones(zones) => Self::unreachable(zones),

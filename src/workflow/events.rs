@@ -1,13 +1,15 @@
 //! What a job reports as it goes. The words for each event are the caller's.
 
-use super::change::PendingChange;
-use super::purchase::setback::Setback;
-use super::{Market, Unavailable};
-use crate::api;
+use std::fmt::Display;
+
+use uuid::Uuid;
+
+use crate::api::{self, Collection};
 use crate::domain::choice::Milestone;
 use crate::domain::lifecycle::Request;
 use crate::domain::names::{Id, Name, Region, Zone};
 use crate::domain::policy::Breach;
+use crate::domain::problems::Rule;
 use crate::domain::purchase::holdings::Unsettled;
 use crate::domain::quota::Shortage;
 use crate::domain::time::Time;
@@ -48,10 +50,10 @@ pub enum Event<'a> {
     AwaitingLock,
     /// It is in doubt, and nothing can be settled until it is not.
     AwaitingRequest(&'a Unsettled),
-    AwaitingService(&'a Setback),
+    AwaitingService(Rule),
     /// The run does not depend on this.
-    GoingOnWithout(&'a Unavailable),
-    LockLeft(&'a Unavailable),
+    GoingOnWithout(&'a dyn Display),
+    LockLeft(&'a dyn Display),
     /// It is named like a part of the booking, and is of another model.
     Unrelated {
         held: &'a Request,
@@ -63,7 +65,7 @@ pub enum Event<'a> {
     },
     ShortOfQuota(&'a Shortage),
     NotReadAgain(&'a Name),
-    BudgetUnread(&'a Unavailable),
+    BudgetUnread(&'a dyn Display),
     OffersForbidden {
         count: usize,
         by: &'a Breach,
@@ -76,16 +78,26 @@ pub enum Event<'a> {
     },
     WindowLost {
         zone: &'a Zone,
-        setback: &'a Setback,
+        why: Rule,
     },
     StillLooking {
-        obstacle: Obstacle<'a>,
+        obstacle: Rule,
         next_look: Time,
     },
 }
 
-/// Why one look for capacity came to nothing.
-pub enum Obstacle<'a> {
-    NoWindow(&'a Market),
-    Setback(&'a Setback),
+/// A change that may be under way at Google.
+#[derive(Clone)]
+pub struct PendingChange {
+    pub id: Id,
+    /// There is none for a request that another run sent.
+    pub request_id: Option<Uuid>,
+    /// Whether it is to the request itself, or to its reservation.
+    pub collection: Collection,
+}
+
+impl PendingChange {
+    pub fn of_request(id: &Id, request_id: Option<Uuid>) -> Self {
+        Self { id: id.clone(), request_id, collection: Collection::Requests }
+    }
 }

@@ -4,15 +4,12 @@ use std::collections::BTreeSet;
 
 use futures_util::future::join_all;
 
-use super::purchase::look::{self, Sight};
-use super::purchase::store::Store;
-use super::{Job, Unavailable, lookup};
+use super::{Job, lists};
 use crate::api::{self, Call, Collection, Resource};
 use crate::domain::capacity::{self, Capacity};
 use crate::domain::lifecycle::Request;
 use crate::domain::names::{Name, Project, Zone};
 use crate::domain::purchase::booking;
-use crate::domain::purchase::holdings::identity;
 use crate::domain::status::Status;
 use crate::domain::time::Time;
 
@@ -61,32 +58,6 @@ impl Fleet {
 
     pub fn has_answer_from(&self, project: &Project) -> bool {
         !self.gaps.iter().any(|(it, gap)| it == project && matches!(gap, Gap::Whole(_)))
-    }
-
-    /// The requests that these ledgers know and the lists lack, and what could not be read.
-    pub async fn unlisted(
-        &self,
-        job: Job<'_>,
-        stores: &[Store],
-    ) -> (Vec<Status>, Vec<Unavailable>) {
-        let look = async |store: &Store| {
-            let own = self.requests().filter(|status| status.project == store.project);
-            look::beside_list(job, store, own.map(|status| status.held.clone()).collect()).await
-        };
-        let sights = join_all(stores.iter().map(look)).await;
-
-        // One project may have been named twice, by its ID and by its number.
-        let known = BTreeSet::from_iter(self.requests().map(|status| identity(&status.held)));
-        let (mut unlisted, mut gaps) = (Vec::new(), Vec::new());
-        for (Store { project, .. }, Sight { holdings, gap }) in stores.iter().zip(sights) {
-            let status =
-                |it: &Request| Status::new(project.clone(), it.clone(), job.catalog, job.now());
-            unlisted.extend(
-                holdings.requests().filter(|it| !known.contains(&identity(it))).map(status),
-            );
-            gaps.extend(gap);
-        }
-        (unlisted, gaps)
     }
 }
 
@@ -171,7 +142,7 @@ impl Wanted {
 /// A list that fails part of the way gives no items.
 async fn list<T>(job: Job<'_>, call: Call<api::Page>, read: impl Fn(Resource) -> T) -> Items<T> {
     let mut items = Vec::new();
-    match lookup::each(job, call, |resource| items.push(read(resource))).await {
+    match lists::each(job, call, |resource| items.push(read(resource))).await {
         Ok(zones) => Items { items, gap: (!zones.is_empty()).then_some(Gap::Zones(zones)) },
         Err(error) => Items { items: Vec::new(), gap: Some(Gap::Whole(error)) },
     }

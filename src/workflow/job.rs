@@ -4,13 +4,14 @@ use std::time::Duration;
 
 use backon::{BackoffBuilder, ExponentialBackoff};
 
-use super::{Event, Obstacle, Progress};
+use super::{Event, Progress};
 use crate::api::{
     self, Allowance, Attempted, Call, Client, Collection, Deadline, Listing, Page, Reply, Resource,
 };
 use crate::domain::catalog::Catalog;
 use crate::domain::names::Id;
 use crate::domain::policy::Policies;
+use crate::domain::problems::Rule;
 use crate::domain::time::Time;
 
 /// Reads the policy files.
@@ -181,7 +182,7 @@ impl PollSchedule {
     }
 
     /// Sleeps until the next look. False if there is to be none.
-    pub async fn sleep(self, job: Job<'_>, obstacle: Obstacle<'_>) -> bool {
+    pub async fn sleep(self, job: Job<'_>, obstacle: Rule) -> bool {
         let clock = job.client.clock();
         let left = self.until.time_left(clock);
         if left.is_zero() {

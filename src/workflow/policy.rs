@@ -1,25 +1,9 @@
 //! Holds a search's offers to the policies. `change/gate.rs` does so for a change.
 
-use super::purchase::look::{self, Focus, Sight};
-use super::purchase::store::Store;
 use super::{Event, Job};
 use crate::domain::offer::{self, Offer};
 use crate::domain::policy::{Breach, Policies};
 use crate::domain::proposal::Charge;
-
-/// What counts against a budget, for a search that buys nothing. None is read without a store.
-pub async fn held(job: Job<'_>, store: Option<&Store>) -> Vec<Charge> {
-    let Some(store) = store else { return Vec::new() };
-    held_in(job, &look::without_lock(job, store, &Focus::default()).await)
-}
-
-/// A search is not stopped by what could not be read.
-pub fn held_in(job: Job, Sight { holdings, gap }: &Sight) -> Vec<Charge> {
-    if let Some(why) = gap.as_ref().filter(|_| job.policies.have_budget()) {
-        job.report(Event::BudgetUnread(why));
-    }
-    holdings.charges(|_| false, job.catalog, job.now())
-}
 
 /// What forbids the purchase of these windows as one booking.
 pub fn breaches(job: Job, policies: &Policies, held: &[Charge], parts: &[Offer]) -> Vec<Breach> {

@@ -3,15 +3,19 @@
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 
-use super::{Event, Job, Market, Obstacle, PollSchedule};
+use super::{Event, Job, PollSchedule};
 use crate::api::{self, Advice, Call};
 use crate::domain::advice::Answer;
 use crate::domain::catalog::Catalog;
+use crate::domain::market;
 use crate::domain::names::Project;
 use crate::domain::need::Need;
 use crate::domain::offer::Offer;
+use crate::domain::problems::{counted, listed};
 use crate::domain::survey::{Depth, Probe, Prospect, Survey};
 use crate::domain::time::Time;
+
+pub type Market = market::Market<api::Error>;
 
 /// The first window in each zone.
 pub async fn run(job: Job<'_>, project: &Project, need: &Need) -> Market {
@@ -127,7 +131,7 @@ pub async fn watch(job: Job<'_>, project: &Project, need: &Need, schedule: PollS
     let mut market = run(job, project, need).await;
     while market.offers(need).is_empty()
         && !market.has_only(|error| !error.cause.is_transient())
-        && schedule.sleep(job, Obstacle::NoWindow(&market)).await
+        && schedule.sleep(job, why_empty(&market).into()).await
     {
         let next = run(job.restarted(), project, need).await;
         // Once the last start has passed there is nothing to ask, and the last answers stand.
@@ -151,5 +155,17 @@ pub async fn is_on_offer(
         _ if !market.offers(&need).is_empty() => Ok(true),
         Some((_, error)) => Err(error.clone()),
         None => Ok(false),
+    }
+}
+
+/// Says in one line why a market has no offer.
+pub fn why_empty(market: &Market) -> String {
+    let failures = market.failures();
+    let answered = counted(market.asked().len().saturating_sub(failures.len()), "region");
+    match failures.values().next() {
+        None => format!("no window in {answered}"),
+        Some(error) => {
+            format!("no window in {answered}; {} failed: {}", listed(failures.keys()), error.cause)
+        }
     }
 }

@@ -1,8 +1,10 @@
 //! Why a run cannot know what is held, or cannot have its turn to change it.
 
 use std::collections::BTreeSet;
+use std::fmt;
 
 use crate::api;
+use crate::domain::problems::listed;
 
 pub enum Unavailable {
     /// The list of requests, or one of them, could not be read.
@@ -36,6 +38,26 @@ impl Unavailable {
             Self::Requests(error) | Self::Bucket { cause: error, .. } => error.cause.is_transient(),
             Self::Zones(_) => true,
             Self::Folder(_) | Self::Damaged { .. } | Self::LockTaken | Self::LockLost => false,
+        }
+    }
+}
+
+impl fmt::Display for Unavailable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Requests(error) => write!(f, "cannot list or read requests: {}", error.cause),
+            Self::Zones(zones) => write!(f, "cannot list {}", listed(zones)),
+            Self::Bucket { bucket, cause } => {
+                write!(f, "cannot use the lock {bucket}: {}", cause.cause)
+            }
+            Self::Folder(why) => write!(f, "cannot keep a ledger on this machine: {why}"),
+            Self::Damaged { place, why } => write!(f, "{place} cannot be read: {why}"),
+            Self::LockTaken => {
+                f.write_str("another run has had the lock for the whole of the timeout")
+            }
+            Self::LockLost => {
+                f.write_str("this run stood still, and another has taken the lock over")
+            }
         }
     }
 }

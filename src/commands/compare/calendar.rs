@@ -16,9 +16,11 @@ use crate::domain::problems::{Problems, counted};
 use crate::domain::rules::Purpose;
 use crate::domain::time::{Time, Window, show_duration};
 use crate::suggestion::Script;
-use crate::workflow::policy::{held, screen};
+use crate::workflow::Job;
+use crate::workflow::policy::screen;
+use crate::workflow::purchase::billed;
 use crate::workflow::purchase::store::Store;
-use crate::workflow::{Job, Market, survey};
+use crate::workflow::survey::{self, Market};
 
 pub struct Windows {
     need: Need,
@@ -77,7 +79,8 @@ pub async fn ask(
     store: Option<&Store>,
 ) -> Result<Windows, String> {
     let need = need?;
-    let (market, held) = tokio::join!(survey::run(job, project, &need), held(job, store));
+    let (market, held) =
+        tokio::join!(survey::run(job, project, &need), billed::charges(job, store));
     let offers = screen(job, &job.policies.for_search(), &held, market.offers(&need));
     Ok(Windows { need, market, offers })
 }

@@ -15,8 +15,8 @@ use crate::domain::request::Sharing;
 use crate::domain::reservation::Reservation;
 use crate::domain::time::{Range, Time, Window};
 use crate::error::{Error, Result};
-use crate::workflow::lookup::{self, Found};
-use crate::workflow::{Job, near_misses};
+use crate::workflow::lookup::Found;
+use crate::workflow::{Job, lists, near_misses};
 
 pub struct Predecessor {
     project: Project,
@@ -81,7 +81,7 @@ impl Predecessor {
     fn reservation(&self, context: &Context) -> Result<Option<Reservation>> {
         let list = Call::list(Collection::Reservations, &self.project, Some(&self.zone));
         let is_its = |it: &Resource| self.sharer.reservations().any(|name| name == it.name());
-        match context.online(async |job| lookup::matching(job, list, is_its).await)? {
+        match context.online(async |job| lists::matching(job, list, is_its).await)? {
             Ok(found) => {
                 let mut all = found.resources.iter().map(|it| it.reservation(context.catalog()));
                 Ok(all.find(|reservation| reservation.is_owned_by(&self.project)))

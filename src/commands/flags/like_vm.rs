@@ -5,7 +5,7 @@ use crate::context::Context;
 use crate::domain::names::{Id, MachineType, Name, Project, Reference};
 use crate::domain::problems::listed;
 use crate::error::{Error, Result};
-use crate::workflow::lookup;
+use crate::workflow::lists;
 
 pub fn machine_type_of(vm: &str, context: &Context, project: &Project) -> Result<MachineType> {
     let reference = Reference::new(vm, "instances");
@@ -21,7 +21,7 @@ pub fn machine_type_of(vm: &str, context: &Context, project: &Project) -> Result
     } else {
         let call = Call::list(Collection::Instances, &project, None).named(&name);
         let matches = context
-            .online(async |job| lookup::matching(job, call, |vm| *vm.name() == *name).await)??;
+            .online(async |job| lists::matching(job, call, |vm| *vm.name() == *name).await)??;
         if !matches.unreachable.is_empty() {
             return Err(Error::unreachable(&matches.unreachable)
                 .hint(format!("or write zones/ZONE/instances/{name}")));

@@ -9,7 +9,7 @@ use crate::domain::names::{Project, Region};
 use crate::domain::problems::Problems;
 use crate::domain::scope::Scope;
 use crate::error::Result;
-use crate::workflow::lookup;
+use crate::workflow::regions;
 
 #[derive(Args)]
 #[command(next_help_heading = "Where")]
@@ -38,7 +38,7 @@ impl Places {
         if !self.all_regions {
             return Ok(None);
         }
-        let regions = context.online(async |job| lookup::regions(job, project).await)??;
+        let regions = context.online(async |job| regions::visible(job, project).await)??;
         Ok(Some(regions.into_keys().collect()))
     }
 }

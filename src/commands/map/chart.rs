@@ -12,7 +12,7 @@ use crate::domain::market::{Cell, Stretch};
 use crate::domain::need::{Alternative, Need};
 use crate::domain::offer::Offer;
 use crate::domain::time::{Time, Window, show_roughly};
-use crate::workflow::Market;
+use crate::workflow::survey::Market;
 
 /// Stretches run on long after the last start that advice can see, and would squeeze the rest.
 const PAST_LAST_START: TimeDelta = TimeDelta::days(10);

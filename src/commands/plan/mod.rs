@@ -25,8 +25,9 @@ use crate::domain::purchase::verdict::Comparison;
 use crate::domain::time::{Window, parse_duration, show_duration};
 use crate::error::{Error, Result};
 use crate::suggestion::{Suggestion, operand};
+use crate::workflow::planning::{self, supply};
 use crate::workflow::purchase::store::Access;
-use crate::workflow::{planning, survey};
+use crate::workflow::survey;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -85,7 +86,7 @@ impl MakePlan {
         let layouts = offers::layouts(&need).map(|columns| format!("name, {columns}"));
         let output = Output::of_rows::<PartRow>(context, &layouts, &Rows::default(), None)?;
         if context.settings.dry_run {
-            let (need, depth) = planning::to_survey(&need);
+            let (need, depth) = supply::to_survey(&need);
             return output.dry_run(&survey::first_calls(project, &need, depth, catalog, now));
         }
 

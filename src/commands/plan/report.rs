@@ -3,7 +3,7 @@
 use crate::api::Cause;
 use crate::commands::offers::misses;
 use crate::commands::purchase::review::{self, Field};
-use crate::context::{Context, describe_unavailable};
+use crate::context::Context;
 use crate::domain::lifecycle::Request;
 use crate::domain::need::Need;
 use crate::domain::problems::counted;
@@ -13,7 +13,8 @@ use crate::domain::purchase::verdict::{Comparison, Conflict, Verdict};
 use crate::domain::time::{Time, show_duration};
 use crate::error::{Error, Exit};
 use crate::render::markdown;
-use crate::workflow::planning::{Failure, Loosening, Planned};
+use crate::workflow::planning::looser::Loosening;
+use crate::workflow::planning::{Failure, Planned};
 use crate::workflow::purchase::look::Sight;
 
 pub fn summary(
@@ -77,9 +78,7 @@ pub fn warn_of_name(plan: &Plan, sight: &Sight, again: &[Ended], context: &Conte
             .warn(format!("{name} is in use by {}; {consequence}", context.describe(request)));
     };
     if let Some(why) = &sight.gap {
-        context
-            .ui
-            .warn(format!("cannot tell whether {name} is booked: {}", describe_unavailable(why)));
+        context.ui.warn(format!("cannot tell whether {name} is booked: {why}"));
     }
     comparison
         .unrelated_strays()

@@ -2,7 +2,7 @@
 
 use crate::commands::offers::misses;
 use crate::commands::reservations::change::{Verb, announce};
-use crate::context::{Context, describe_setback};
+use crate::context::{Context, flag};
 use crate::domain::expectation::Difference;
 use crate::domain::lifecycle::Request;
 use crate::domain::names::{Id, Project};
@@ -15,10 +15,9 @@ use crate::domain::purchase::receipt::{Billed, Doubt, Line, Outcome};
 use crate::domain::purchase::verdict::Conflict;
 use crate::domain::status::Status;
 use crate::error::{Error, Exit, Result};
-use crate::workflow::Unavailable;
-use crate::workflow::change::PendingChange;
 use crate::workflow::purchase::Receipt;
 use crate::workflow::purchase::setback::Setback;
+use crate::workflow::{PendingChange, Unavailable};
 
 /// Gives none for success.
 pub fn exit(receipt: &Receipt) -> Option<Exit> {
@@ -41,7 +40,7 @@ pub fn exit(receipt: &Receipt) -> Option<Exit> {
 pub fn words(receipt: &Receipt, order: &Order, context: &Context) -> Result {
     receipt.billed().for_each(|(id, part)| warn_of_differences(id, part, context));
     let Some(exit) = exit(receipt) else {
-        receipt.setback.iter().for_each(|setback| context.ui.warn(describe_setback(setback)));
+        receipt.setback.iter().for_each(|setback| context.ui.warn(setback.reason().spell(&flag)));
         succeed(receipt, order, context);
         return Ok(());
     };
@@ -138,7 +137,7 @@ fn consequence(receipt: &Receipt, Order { name, .. }: &Order) -> String {
 /// Why the run stopped, and what to do about that.
 fn cause(setback: &Setback, Order { project, name, .. }: &Order, context: &Context) -> Error {
     let invocation = &context.settings.invocation;
-    let plain = Error::failed(describe_setback(setback));
+    let plain = Error::failed(setback.reason().spell(&flag));
     match setback {
         Setback::Refused(change, failure) => Verb::Create.cause(change, failure, invocation),
         Setback::Unlocked(why) | Setback::Unavailable(why @ Unavailable::LockLost) => {

@@ -13,12 +13,12 @@ use crate::domain::problems::listed;
 use crate::error::{Error, Exit, Result};
 use crate::suggestion::Invocation;
 use crate::timezone::TimeZone;
-use crate::workflow::Job;
 use crate::workflow::change::{
-    Change, Commitment, Comparison, Denial, Done, Effect, Failure, Gate, PendingChange,
+    Change, Commitment, Comparison, Denial, Done, Effect, Failure, Gate,
 };
 use crate::workflow::purchase::direct;
 use crate::workflow::purchase::store::Access;
+use crate::workflow::{Job, PendingChange};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Verb {

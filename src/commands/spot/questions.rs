@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::ui::wrap;
 use crate::workflow::quota::{self, Reading};
 use crate::workflow::spot::{self, Answers};
-use crate::workflow::{Job, lookup};
+use crate::workflow::{Job, regions};
 
 pub struct Questions {
     pub project: Project,
@@ -48,7 +48,7 @@ impl Questions {
         let mut visible = Vec::from_iter(context.catalog().regions());
         let (mut unlisted, mut quota) = (None, Reading::default());
         if is_open && (!context.settings.dry_run || all_regions) {
-            let list = context.online(async |job| lookup::regions(job, &project).await)?;
+            let list = context.online(async |job| regions::visible(job, &project).await)?;
             quota = Reading::of_list(&project, &list);
             match list {
                 Ok(regions) => visible = regions.into_keys().collect(),

@@ -12,9 +12,9 @@ use chrono::TimeDelta;
 use uuid::Uuid;
 
 pub use self::gate::{Commitment, Denial, Effect, Gate, Passed};
-pub use self::outcome::{Comparison, Done, Failure, PendingChange};
+pub use self::outcome::{Comparison, Done, Failure};
 use super::wait::{self, Stop};
-use super::{Backoff, Event, Job, LONGEST_LAG};
+use super::{Backoff, Event, Job, LONGEST_LAG, PendingChange};
 use crate::api::{self, Attempted, Call, Collection, Operation, Resource};
 use crate::domain::amendment::Amendment;
 use crate::domain::choice::{Milestone, Planning};

@@ -1,27 +1,9 @@
 //! What can become of a change.
 
-use uuid::Uuid;
-
 use super::Denial;
-use crate::api::{self, Collection, Ground, Operation, Refusal, Resource};
+use crate::api::{self, Ground, Operation, Refusal, Resource};
 use crate::domain::expectation::Difference;
 use crate::domain::lifecycle::Request;
-use crate::domain::names::Id;
-
-#[derive(Clone)]
-pub struct PendingChange {
-    pub id: Id,
-    /// There is none for a request that another run sent.
-    pub request_id: Option<Uuid>,
-    /// Whether it is to the request itself, or to its reservation.
-    pub collection: Collection,
-}
-
-impl PendingChange {
-    pub fn of_request(id: &Id, request_id: Option<Uuid>) -> Self {
-        Self { id: id.clone(), request_id, collection: Collection::Requests }
-    }
-}
 
 pub enum Failure {
     /// Nothing was sent.

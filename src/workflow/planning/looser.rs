@@ -2,9 +2,9 @@
 
 use chrono::TimeDelta;
 
-use super::Failure;
 use super::supply::Supply;
 use crate::domain::need::{MOST_PARTS, Need, Splitting};
+use crate::domain::planner::OutOfTime;
 
 pub enum Loosening {
     MaxParts(u32),
@@ -18,7 +18,7 @@ pub enum Loosening {
 
 impl Supply<'_> {
     /// Each one change that makes a plan, or else all of them together; and the longest run.
-    pub async fn loosenings(&mut self, need: &Need) -> Result<Vec<Loosening>, Failure> {
+    pub async fn loosenings(&mut self, need: &Need) -> Result<Vec<Loosening>, OutOfTime> {
         let (asked, free) = (need.splitting, Splitting::default());
         let mut found =
             Vec::from_iter(self.fewest_parts(need, asked).await?.map(Loosening::MaxParts));
@@ -44,7 +44,7 @@ impl Supply<'_> {
         &mut self,
         need: &Need,
         limits: Splitting,
-    ) -> Result<Option<u32>, Failure> {
+    ) -> Result<Option<u32>, OutOfTime> {
         for max_parts in need.splitting.max_parts..=MOST_PARTS {
             let splitting = Splitting { max_parts, ..limits };
             if self.can_meet(&Need { splitting, ..need.clone() }).await? {
@@ -55,7 +55,7 @@ impl Supply<'_> {
     }
 
     /// Bisects the whole days.
-    async fn longest_run(&mut self, need: &Need) -> Result<Option<TimeDelta>, Failure> {
+    async fn longest_run(&mut self, need: &Need) -> Result<Option<TimeDelta>, OutOfTime> {
         let (mut least, mut most) = (need.splitting.min_part.num_days(), need.length.num_days());
         let mut longest = None;
         while least <= most {

@@ -1,17 +1,19 @@
 //! Surveys the market for a run that may be split, and has each part confirmed.
 
-mod looser;
-mod supply;
+pub mod looser;
+pub mod supply;
 
 use std::time::Duration;
 
 use futures_util::future::join_all;
 
-pub use self::looser::Loosening;
-use self::supply::Supply;
+use self::looser::Loosening;
+use self::supply::{Supply, to_survey};
+use super::purchase::billed;
 use super::purchase::look::{self, Focus, Sight};
 use super::purchase::store::Store;
-use super::{Event, Job, Market, near_misses, policy, survey};
+use super::survey::{self, Market};
+use super::{Event, Job, near_misses, policy};
 use crate::api;
 use crate::domain::limits::LONGEST;
 use crate::domain::names::{Name, Project};
@@ -58,12 +60,13 @@ pub async fn run(
         Supply::survey(job, project, &asked),
         look::without_lock(looking, store, &focus)
     );
-    let charges = policy::held_in(job, &sight);
+    let charges = billed::charges_in(job, &sight);
     let parts = confirmed_best(job, project, &mut supply, need, &charges).await?;
     let (mut single, mut loosenings, mut near) = (None, Vec::new(), Vec::new());
     if parts.len() > 1 {
         let whole = Need { splitting: Splitting::default(), ..need.clone() };
-        single = supply.best(&whole).await?.and_then(|mut run| run.pop());
+        single =
+            supply.best(&whole).await.map_err(|_| out_of_time(job))?.and_then(|mut run| run.pop());
     } else if parts.is_empty() && supply.has_every_answer() {
         loosenings = self::loosenings(job, project, &mut supply, need).await;
         if loosenings.is_empty() || need.follows.is_some() || need.work.is_some() {
@@ -78,14 +81,6 @@ pub async fn run(
     Ok(Planned { market: supply.finish(), parts, single, loosenings, near, sight })
 }
 
-/// Every stretch at every count takes many calls, which work in one window can do without.
-pub fn to_survey(need: &Need) -> (Need, Depth) {
-    if need.work.is_some() && need.splitting.max_parts == 1 {
-        return (need.clone(), Depth::FirstWindow);
-    }
-    (need.for_any_part(), Depth::EveryStretch)
-}
-
 /// The best run that the policies allow and advice confirms. A stretch that lets one down is
 /// dropped.
 async fn confirmed_best(
@@ -96,7 +91,7 @@ async fn confirmed_best(
     held: &[Charge],
 ) -> Result<Vec<Offer>, Failure> {
     let (policies, mut forbidden) = (job.policies.for_search(), Vec::new());
-    while let Some(parts) = supply.best(need).await? {
+    while let Some(parts) = supply.best(need).await.map_err(|_| out_of_time(job))? {
         let breaches = policy::breaches(job, &policies, held, &parts);
         if !breaches.is_empty() {
             supply.rule_out(&parts[0]);
@@ -116,6 +111,10 @@ async fn confirmed_best(
         gone.into_iter().for_each(|(part, _)| supply.rule_out(part));
     }
     forbidden.into_iter().next().map_or(Ok(Vec::new()), |best| Err(Failure::Forbidden(best)))
+}
+
+fn out_of_time(job: Job) -> Failure {
+    Failure::OutOfTime { was_rate_limited: job.was_rate_limited() }
 }
 
 /// These are suggestions, so running out of time only leaves them out.

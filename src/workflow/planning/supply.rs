@@ -1,14 +1,13 @@
 //! The stretches that a plan can use, which are asked about as far as each question needs.
 
-use super::Failure;
 use crate::domain::names::Project;
 use crate::domain::need::Need;
 use crate::domain::offer::Offer;
 use crate::domain::planner::{Contest, OutOfTime, Planner};
 use crate::domain::survey::Depth;
 use crate::domain::time::Time;
-use crate::workflow::survey::Inquiry;
-use crate::workflow::{Job, Market};
+use crate::workflow::Job;
+use crate::workflow::survey::{Inquiry, Market};
 
 pub struct Supply<'a> {
     job: Job<'a>,
@@ -20,8 +19,16 @@ pub struct Supply<'a> {
     ruled_out: Vec<Offer>,
 }
 
+/// Every stretch at every count takes many calls, which work in one window can do without.
+pub fn to_survey(need: &Need) -> (Need, Depth) {
+    if need.work.is_some() && need.splitting.max_parts == 1 {
+        return (need.clone(), Depth::FirstWindow);
+    }
+    (need.for_any_part(), Depth::EveryStretch)
+}
+
 impl<'a> Supply<'a> {
-    /// The need and the depth are those of [`super::to_survey`].
+    /// The need and the depth are those of [`to_survey`].
     pub async fn survey(
         job: Job<'a>,
         project: &'a Project,
@@ -37,7 +44,7 @@ impl<'a> Supply<'a> {
     }
 
     /// The parts of the best run, if there is one.
-    pub async fn best(&mut self, need: &Need) -> Result<Option<Vec<Offer>>, Failure> {
+    pub async fn best(&mut self, need: &Need) -> Result<Option<Vec<Offer>>, OutOfTime> {
         // Such a survey has chosen a window in each zone, and ranked them as `find` shows them.
         if self.depth == Depth::FirstWindow {
             return Ok(self.stretches.first().map(|window| vec![window.clone()]));
@@ -47,7 +54,7 @@ impl<'a> Supply<'a> {
         self.plan(|planner| planner.best(need))
     }
 
-    pub async fn can_meet(&mut self, need: &Need) -> Result<bool, Failure> {
+    pub async fn can_meet(&mut self, need: &Need) -> Result<bool, OutOfTime> {
         let mut contest = Contest::new(need);
         while !self.plan(|planner| planner.can_meet(need))? {
             if !self.learn(&mut contest).await? {
@@ -72,7 +79,7 @@ impl<'a> Supply<'a> {
     }
 
     /// Asks one round of the questions that could decide the contest. False if there was none.
-    async fn learn(&mut self, contest: &mut Contest<'_>) -> Result<bool, Failure> {
+    async fn learn(&mut self, contest: &mut Contest<'_>) -> Result<bool, OutOfTime> {
         let prospects = self.inquiry.prospects();
         if prospects.is_empty() {
             return Ok(false);
@@ -84,9 +91,8 @@ impl<'a> Supply<'a> {
         Ok(has_asked)
     }
 
-    fn plan<T>(&self, work: impl FnOnce(&Planner) -> Result<T, OutOfTime>) -> Result<T, Failure> {
+    fn plan<T>(&self, work: impl FnOnce(&Planner) -> Result<T, OutOfTime>) -> Result<T, OutOfTime> {
         let (job, stretches, last_start) = (self.job, &self.stretches, self.last_start);
         work(&Planner { stretches, last_start, is_out_of_time: &|| job.is_out_of_time() })
-            .map_err(|_| Failure::OutOfTime { was_rate_limited: job.was_rate_limited() })
     }
 }

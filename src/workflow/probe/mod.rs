@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 
-use super::{Job, lookup};
+use super::{Job, regions};
 use crate::api::{self, Call, Collection};
 use crate::domain::advice::{Answer, Question};
 use crate::domain::assumptions::{Assumption, CALL_SECONDS, Finding, Seen};
@@ -121,7 +121,7 @@ impl Probe<'_> {
         let Some(hardware) = samples.first().map(|it| &it.scout.question.hardware) else {
             return Vec::new();
         };
-        let visible = lookup::regions(self.job, self.project).await;
+        let visible = regions::visible(self.job, self.project).await;
         let visible = visible.map(|regions| regions.into_keys().collect());
         let mut regions = visible.unwrap_or_else(|_| Vec::from_iter(self.job.catalog.regions()));
         regions.retain(|it| {

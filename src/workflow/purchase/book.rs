@@ -12,7 +12,7 @@ use crate::domain::purchase::plan::Part;
 use crate::domain::purchase::rerun;
 use crate::domain::purchase::verdict::{Comparison, Conflict};
 use crate::domain::quota::Quotas;
-use crate::workflow::{Event, Job, Obstacle, PollSchedule, near_misses, policy, survey};
+use crate::workflow::{Event, Job, PollSchedule, near_misses, policy, survey};
 
 pub struct Search<'a> {
     pub need: &'a Need,
@@ -41,7 +41,7 @@ impl Search<'_> {
         while let Some(setback) = receipt.setback.as_ref().filter(|_| !receipt.is_touched())
             && (setback.is_outage()
                 || matches!(setback, Setback::AllLost | Setback::Conflict(Conflict::InDoubt(_))))
-            && self.schedule.sleep(job, Obstacle::Setback(setback)).await
+            && self.schedule.sleep(job, setback.reason()).await
         {
             receipt = self.round(job, is_in_time).await;
         }
@@ -179,6 +179,6 @@ impl Search<'_> {
 }
 
 fn lose(job: Job, offer: &Offer, setback: &Setback, lost: &mut Vec<Offer>) {
-    job.report(Event::WindowLost { zone: &offer.zone, setback });
+    job.report(Event::WindowLost { zone: &offer.zone, why: setback.reason() });
     lost.push(offer.clone());
 }

@@ -21,7 +21,7 @@ use crate::domain::purchase::verdict::{Comparison, Conflict, Verdict};
 use crate::domain::quota::Quotas;
 use crate::domain::time::Time;
 use crate::workflow::change::Gate;
-use crate::workflow::{Backoff, Event, Job, lookup, quota};
+use crate::workflow::{Backoff, Event, Job, lists, quota};
 
 /// How often a run starts over because another has changed the booking meanwhile.
 pub const MOST_RESTARTS: usize = 8;
@@ -78,7 +78,7 @@ impl<'a> Buyer<'a> {
                     Setback::Conflict(Conflict::InDoubt(request))
                 }
                 Err(setback) if setback.is_outage() => {
-                    job.report(Event::AwaitingService(&setback));
+                    job.report(Event::AwaitingService(setback.reason()));
                     setback
                 }
                 outcome => return outcome,
@@ -204,7 +204,7 @@ impl<'a> Buyer<'a> {
                     && *offer.zone == *reservation.zone()
             })
         };
-        let taken = lookup::matching(job.restarted().within(TIME_TO_WARN), list, is_taken).await;
+        let taken = lists::matching(job.restarted().within(TIME_TO_WARN), list, is_taken).await;
         for one in taken.iter().flat_map(|taken| &taken.resources) {
             job.report(Event::ReservationTaken { name: one.name(), zone: one.zone() });
         }

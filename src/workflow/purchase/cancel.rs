@@ -16,8 +16,8 @@ use crate::domain::purchase::booking::Booking;
 use crate::domain::purchase::holdings::Unsettled;
 use crate::domain::purchase::ledger::Ledger;
 use crate::domain::status::Status;
-use crate::workflow::change::{Change, Failure, PendingChange};
-use crate::workflow::{Backoff, Event, Job, LONGEST_LAG, Unavailable};
+use crate::workflow::change::{Change, Failure};
+use crate::workflow::{Backoff, Event, Job, LONGEST_LAG, PendingChange, Unavailable};
 
 /// How long the first look may take. Whatever it misses, a later one finds.
 const GLANCE: Duration = Duration::from_secs(5);

@@ -15,7 +15,7 @@ use crate::domain::names::{Id, Name};
 use crate::domain::purchase::holdings::{Holdings, Shown};
 use crate::domain::purchase::ledger::{Index, Ledger};
 use crate::domain::purchase::{booking, claim};
-use crate::workflow::{Event, Job, Unavailable, lookup};
+use crate::workflow::{Event, Job, Unavailable, lists};
 
 /// What a run is after. The default is the whole project, as a budget needs it.
 #[derive(Clone, Default)]
@@ -124,7 +124,7 @@ async fn with_stored_ledger(
 
 async fn list(job: Job<'_>, store: &Store, focus: &Focus) -> (Vec<Shown>, Option<Unavailable>) {
     let (call, mut listed) = (Call::list(Collection::Requests, &store.project, None), Vec::new());
-    let gap = match lookup::each(job, call, |resource| listed.push(focus.keep(job, resource))).await
+    let gap = match lists::each(job, call, |resource| listed.push(focus.keep(job, resource))).await
     {
         Ok(zones) => (!zones.is_empty()).then_some(Unavailable::Zones(zones)),
         Err(error) => Some(Unavailable::Requests(error)),

@@ -19,6 +19,7 @@
 //! | [`setback`] | Why a run stops short |
 
 pub mod apply;
+pub mod billed;
 pub mod book;
 pub mod buyer;
 pub mod cancel;

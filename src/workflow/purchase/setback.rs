@@ -5,11 +5,13 @@ use crate::domain::lifecycle::Stage;
 use crate::domain::names::{Id, Name};
 use crate::domain::offer::Offer;
 use crate::domain::policy::Breach;
-use crate::domain::problems::Problems;
+use crate::domain::problems::{Problems, Rule, listed};
+use crate::domain::purchase::booking;
 use crate::domain::purchase::plan::{Part, Stale};
 use crate::domain::purchase::verdict::Conflict;
-use crate::workflow::change::{Failure, PendingChange};
-use crate::workflow::{Backoff, Event, Job, Market, Unavailable};
+use crate::workflow::change::Failure;
+use crate::workflow::survey::{self, Market};
+use crate::workflow::{Backoff, Event, Job, PendingChange, Unavailable};
 
 pub enum Setback {
     /// No window could start within the dates that were given.
@@ -45,6 +47,47 @@ pub enum Setback {
 }
 
 impl Setback {
+    /// The setback in one line.
+    pub fn reason(&self) -> Rule {
+        let text = match self {
+            Self::TooLate => "no window can start within these dates".into(),
+            Self::NoWindow { market, .. } => survey::why_empty(market),
+            Self::AllLost => "no window on offer could be had".into(),
+            Self::NoConsent(_) => "there was no consent".into(),
+            Self::Overtaken => "another run has changed the booking meanwhile".into(),
+            Self::Stale(_) => "the plan is stale".into(),
+            Self::Unconfirmed(id, error) => format!("{id} could not be confirmed: {error}"),
+            Self::Unavailable(why) | Self::Unlocked(why) => why.to_string(),
+            Self::Conflict(Conflict::InDoubt(doubt)) => {
+                format!("{} is in doubt, as {}", doubt.request.name, doubt.why())
+            }
+            Self::Conflict(Conflict::InTheWay(others)) => {
+                let names = listed(others.iter().map(|held| &held.name));
+                format!("what is live as {names} differs from this purchase")
+            }
+            Self::Conflict(Conflict::Ended(request)) => {
+                let booking = booking::name_of(request);
+                match request.reported_stage() {
+                    Stage::Cancelled => format!("{booking} was booked before, and was cancelled"),
+                    Stage::Declined | Stage::Failed => {
+                        format!("Google turned down a part of {booking}")
+                    }
+                    _ => format!("{booking} was booked before, and has ended"),
+                }
+            }
+            Self::NothingToFollow(name) => {
+                format!("{name} was cancelled or changed meanwhile, so there is nothing to follow")
+            }
+            Self::Invalid(problems) => {
+                return problems.refusals.iter().map(|problem| &problem.rule).collect();
+            }
+            Self::Forbidden(breaches) | Self::OffersForbidden(breaches) => listed(breaches),
+            Self::Refused(_, failure) => failure.words(),
+            Self::PartAmiss => "a part is not as it was asked for".into(),
+        };
+        text.into()
+    }
+
     /// True if trying again later might get past it.
     pub fn is_outage(&self) -> bool {
         match self {
@@ -113,7 +156,7 @@ pub async fn through_outages<T>(
     loop {
         match attempt().await {
             Err(setback) if setback.is_outage() => {
-                job.report(Event::AwaitingService(&setback));
+                job.report(Event::AwaitingService(setback.reason()));
                 if !pauses.sleep(job).await {
                     return Err(setback);
                 }

@@ -13,11 +13,10 @@
 //! 4. **A cancel that undoes a part is written down before it is sent**, and from then on the part
 //!    does not count as held.
 
-use super::Receipt;
 use super::buyer::{Buyer, check_staleness};
 use super::lock::Lock;
-use super::look;
 use super::setback::{Setback, through_outages};
+use super::{Receipt, look};
 use crate::api::{Collection, Resource};
 use crate::domain::problems::Problems;
 use crate::domain::purchase::booking::Booking;
@@ -28,8 +27,8 @@ use crate::domain::purchase::plan::Part;
 use crate::domain::purchase::receipt::{self, Deed, Doubt};
 use crate::domain::purchase::verdict::Conflict;
 use crate::domain::request::Checked;
-use crate::workflow::change::{Change, Commitment, Done, Failure, Gate, PendingChange};
-use crate::workflow::{Backoff, Event, Job, LONGEST_LAG, Unavailable};
+use crate::workflow::change::{Change, Commitment, Done, Failure, Gate};
+use crate::workflow::{Backoff, Event, Job, LONGEST_LAG, PendingChange, Unavailable};
 
 /// Buys every part of the buyer's plan or, as far as they can be cancelled, none. The search and
 /// the consent to the `agreed` parts come before this, since they may take hours.

@@ -1,0 +1,39 @@
+//! Reads every page of a list.
+
+use std::collections::BTreeSet;
+
+use super::Job;
+use crate::api::{self, Call, Page, Resource};
+
+pub struct Matches {
+    pub resources: Vec<Resource>,
+    /// The zones that did not answer, where there may be more.
+    pub unreachable: BTreeSet<String>,
+}
+
+/// Visits each item once, though pages that shift can give one twice. It gives the zones that did
+/// not answer.
+pub async fn each(
+    job: Job<'_>,
+    list: Call<Page>,
+    mut visit: impl FnMut(Resource),
+) -> Result<BTreeSet<String>, api::Error> {
+    let (mut listing, mut seen) = (job.list(list, usize::MAX).await?, BTreeSet::new());
+    for resource in listing.drain() {
+        let resource = resource?;
+        if seen.insert(resource.identity()) {
+            visit(resource);
+        }
+    }
+    Ok(listing.unreachable)
+}
+
+pub async fn matching(
+    job: Job<'_>,
+    list: Call<Page>,
+    is_wanted: impl Fn(&Resource) -> bool,
+) -> Result<Matches, api::Error> {
+    let mut resources = Vec::new();
+    let unreachable = each(job, list, |it| resources.extend(Some(it).filter(&is_wanted))).await?;
+    Ok(Matches { resources, unreachable })
+}

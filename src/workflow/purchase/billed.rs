@@ -1,0 +1,53 @@
+//! What a project is billed for, as a run that buys nothing reads it: without the lock.
+
+use std::collections::BTreeSet;
+
+use futures_util::future::join_all;
+
+use super::look::{self, Focus, Sight};
+use super::store::Store;
+use crate::domain::lifecycle::Request;
+use crate::domain::proposal::Charge;
+use crate::domain::purchase::holdings::identity;
+use crate::domain::status::Status;
+use crate::workflow::fleet::Fleet;
+use crate::workflow::{Event, Job, Unavailable};
+
+/// What counts against a budget, for a search that buys nothing. None is read without a store.
+pub async fn charges(job: Job<'_>, store: Option<&Store>) -> Vec<Charge> {
+    let Some(store) = store else { return Vec::new() };
+    charges_in(job, &look::without_lock(job, store, &Focus::default()).await)
+}
+
+/// A search is not stopped by what could not be read.
+pub fn charges_in(job: Job, Sight { holdings, gap }: &Sight) -> Vec<Charge> {
+    if let Some(why) = gap.as_ref().filter(|_| job.policies.have_budget()) {
+        job.report(Event::BudgetUnread(why));
+    }
+    holdings.charges(|_| false, job.catalog, job.now())
+}
+
+/// The requests that these ledgers know and the fleet's lists lack, and what could not be read.
+pub async fn unlisted(
+    job: Job<'_>,
+    fleet: &Fleet,
+    stores: &[Store],
+) -> (Vec<Status>, Vec<Unavailable>) {
+    let look = async |store: &Store| {
+        let own = fleet.requests().filter(|status| status.project == store.project);
+        look::beside_list(job, store, own.map(|status| status.held.clone()).collect()).await
+    };
+    let sights = join_all(stores.iter().map(look)).await;
+
+    // One project may have been named twice, by its ID and by its number.
+    let known = BTreeSet::from_iter(fleet.requests().map(|status| identity(&status.held)));
+    let (mut unlisted, mut gaps) = (Vec::new(), Vec::new());
+    for (Store { project, .. }, Sight { holdings, gap }) in stores.iter().zip(sights) {
+        let status =
+            |it: &Request| Status::new(project.clone(), it.clone(), job.catalog, job.now());
+        unlisted
+            .extend(holdings.requests().filter(|it| !known.contains(&identity(it))).map(status));
+        gaps.extend(gap);
+    }
+    (unlisted, gaps)
+}
