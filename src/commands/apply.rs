@@ -5,9 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 
 use super::Examples;
-use super::flags::global::demo;
 use super::flags::lock::Lock;
-use super::flags::policy;
 use super::flags::repeat::Repeat;
 use super::flags::values::prices;
 use super::offers::{self, PartRow};
@@ -15,6 +13,8 @@ use super::output::{Output, Rows};
 use super::purchase::closing;
 use super::purchase::consent::Consent;
 use super::reservations::change::unprinted;
+use super::resolve::policy;
+use super::resolve::start::demo;
 use super::row::row;
 use crate::config::read_text;
 use crate::context::{Context, flag};

@@ -8,14 +8,16 @@ use uuid::Uuid;
 use super::Examples;
 use super::flags::lock::Lock;
 use super::flags::order::OrderFlags;
-use super::flags::policy;
 use super::flags::repeat::Repeat;
-use super::flags::search::{Dates, SearchFlags, Waiting};
+use super::flags::search::{SearchFlags, Waiting};
+use super::flags::sending::request_id;
 use super::offers::misses::nothing_found;
 use super::output::Output;
 use super::purchase::closing;
 use super::purchase::consent::Consent;
-use super::reservations::change::{request_id, unprinted};
+use super::reservations::change::unprinted;
+use super::resolve::need::{self, Dates};
+use super::resolve::policy;
 use crate::context::Context;
 use crate::domain::lifecycle::Request;
 use crate::domain::money::Usd;
@@ -77,7 +79,7 @@ impl Book {
         policy::require_readable(context)?;
         let dates = Dates::Deferred { booking: &self.order.name };
         let (need, mut order) =
-            self.search.resolve_order(&self.order, Need::default(), dates, context)?;
+            need::for_purchase(&self.search, &self.order, Need::default(), dates, context)?;
         order.request_id = self.request_id;
         if consent == Consent::Missing && self.waiting.wait_for_capacity.is_some() {
             return Err(Consent::missing());
@@ -94,7 +96,7 @@ impl Book {
             Search { need: &need, buyer, schedule, consent: &choose }.run(job).await
         })?;
         match &receipt.setback {
-            Some(Setback::TooLate) => self.search.check_dates(&need, context)?,
+            Some(Setback::TooLate) => need::check_dates(&self.search, &need, context)?,
             Some(Setback::NoWindow { market, near }) => {
                 return Err(nothing_found(market, near, &need, context));
             }

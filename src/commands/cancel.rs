@@ -8,6 +8,7 @@ use super::flags::target::Target;
 use super::output::{Output, Rows};
 use super::purchase::closing::{self, list_held};
 use super::purchase::consent::Consent;
+use super::resolve::requests;
 use super::row::row;
 use crate::api::Call;
 use crate::context::Context;
@@ -62,7 +63,7 @@ impl Cancel {
         let booking = target.booking(&done.sight);
         if done.releases.is_empty() && booking.requests.is_empty() && booking.strays.is_empty() {
             match &done.sight.gap {
-                None => return Err(Target::not_found(&project, &name, context)),
+                None => return Err(requests::not_found(&project, &name, context)),
                 Some(why @ Unavailable::Requests(_)) if !why.is_transient() => {
                     return Err(Error::from(why).context("nothing was cancelled"));
                 }

@@ -7,6 +7,7 @@ use super::flags::lock::Lock;
 use super::flags::search::{SearchFlags, Waiting};
 use super::offers::{self, OfferRow, idle, misses, timeline};
 use super::output::{Output, Rows, footnote};
+use super::resolve::need;
 use crate::context::Context;
 use crate::domain::money::thousands;
 use crate::domain::need::Need;
@@ -43,9 +44,9 @@ pub struct Find {
 
 impl Find {
     pub fn run(self, context: &Context) -> Result {
-        let (project, need) = self.search.resolve(context).map_err(|error| {
+        let (project, need) = need::for_search(&self.search, context).map_err(|error| {
             let is_refusal = matches!(error.exit, Exit::Usage);
-            let compare = is_refusal.then(|| self.search.as_compare(context)).flatten();
+            let compare = is_refusal.then(|| need::as_compare(&self.search, context)).flatten();
             error.hints(
                 compare.map(|command| format!("compare the other ways to get them: {command}")),
             )

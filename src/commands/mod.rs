@@ -22,6 +22,7 @@ mod policy_file;
 mod purchase;
 mod quota_notes;
 mod reservations;
+pub mod resolve;
 mod row;
 mod share;
 mod spend;
@@ -34,8 +35,9 @@ use std::ffi::OsString;
 
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
+use self::flags::global::Globals;
 pub use self::flags::global::wants_json;
-use self::flags::global::{Globals, Needs};
+use self::resolve::start::{self, Needs};
 use crate::config::Environment;
 use crate::context::{Context, Host};
 use crate::error::{Error, Result};
@@ -128,7 +130,7 @@ pub fn run(arguments: Vec<OsString>, environment: Environment, host: Host) -> Re
         Err(error) => return usage::explain(error, &line, &host.ui),
     };
     let is_alpha = line.track.first().is_some_and(|track| track == "alpha");
-    let context = globals.into_context(environment, host, command.needs(), is_alpha)?;
+    let context = start::context(globals, environment, host, command.needs(), is_alpha)?;
     // A change that was handed on would pass by the checks, and gcloud has no rehearsals.
     let may_hand_on =
         command.is_gclouds_read() && !context.settings.demo && !context.settings.dry_run;

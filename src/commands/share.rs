@@ -6,10 +6,12 @@ use clap::{ArgGroup, Args};
 
 use super::Examples;
 use super::flags::lock::Lock;
+use super::flags::sending::Sending;
 use super::flags::target::Target;
 use super::flags::values::{List, either};
 use super::output::Output;
-use super::reservations::change::Sending;
+use super::reservations::change;
+use super::resolve::requests;
 use crate::api::Collection;
 use crate::context::Context;
 use crate::domain::lifecycle::Request;
@@ -72,7 +74,7 @@ impl Share {
                 Some((add, remove))
             })?;
         let mut changes = Vec::new();
-        let (project, found) = self.target.look_up(context)?;
+        let (project, found) = requests::look_up(&self.target, context)?;
         for (request, held) in requests(&found, &project, context)? {
             let (id, reservation) = reservation_of(&request, held, context)?;
             let change = context.check(|problems| {
@@ -96,7 +98,7 @@ impl Share {
         }
         for (request, change) in &changes {
             let commitment = (Commitment::Share(change), request);
-            self.sending.commit(commitment, &Lock::default(), &output, context)?;
+            change::commit(&self.sending, commitment, &Lock::default(), &output, context)?;
         }
         if !add.is_empty() && !context.settings.dry_run {
             let names = changes.iter().map(|(_, change)| &change.reservation.name).collect();
@@ -129,7 +131,7 @@ fn requests<'a>(
     let (name, now) = (&found.name, context.now());
     let mut makers = booking::makers(name, &found.all, now);
     if makers.is_empty() || !found.booking().live(now).is_empty() || found.may_lack_part(now) {
-        return Target::live(found, project, context);
+        return requests::live(found, project, context);
     }
     // Requests that add to one reservation count once.
     makers.sort_by_key(|maker| &maker.zone);
@@ -139,7 +141,7 @@ fn requests<'a>(
         let error = Error::usage(format!("there are reservations named {name} in {zones}"));
         return Err(error.hint("choose one with --zone"));
     }
-    Target::with_ids(makers, project)
+    requests::with_ids(makers, project)
 }
 
 fn reservation_of(request: &Id, held: &Request, context: &Context) -> Result<(Id, Reservation)> {

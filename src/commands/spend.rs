@@ -5,8 +5,9 @@ use clap::Args;
 
 use super::Examples;
 use super::flags::lock::Lock;
-use super::flags::projects::{Projects, check_complete, lesser_gap, read_fleet};
+use super::flags::projects::Projects;
 use super::output::{Output, Rows, footnote};
+use super::resolve::fleet::{check_complete, lesser_gap, read_fleet};
 use super::row::row;
 use crate::context::Context;
 use crate::domain::money::Usd;

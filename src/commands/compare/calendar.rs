@@ -3,8 +3,8 @@
 use super::Case;
 use super::report::Finding;
 use super::row::{Candidate, Way};
-use crate::commands::flags::policy;
 use crate::commands::offers::{book_command, misses};
+use crate::commands::resolve::policy;
 use crate::context::{Context, flag};
 use crate::domain::demand::{Demand, Lineup};
 use crate::domain::machines::Machines;

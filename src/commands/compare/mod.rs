@@ -17,6 +17,7 @@ use super::Examples;
 use super::flags::lock::Lock;
 use super::flags::search::MarketFlags;
 use super::output::{Output, Rows};
+use super::resolve::like_vm;
 use super::spot::questions::{Per, Questions};
 use crate::api::Call;
 use crate::context::Context;
@@ -122,7 +123,7 @@ impl Compare {
     }
 
     fn resolve(&self, now: Time, context: &Context) -> Result<(Project, Demand)> {
-        let like = self.market.hardware.like(context)?;
+        let like = like_vm::machine_type(&self.market.hardware, context)?;
         let need = Need { length: self.duration, max_cost: self.max_cost, ..Need::default() };
         context.check_with_flag((Field::SpotSize, "--vm-count"), |problems| {
             let demand = self.market.demand(like, need, context.catalog(), now, problems);

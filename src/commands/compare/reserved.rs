@@ -3,7 +3,7 @@
 use super::report::Finding;
 use super::row::{Candidate, Way};
 use super::{Case, NOT_NOW};
-use crate::commands::flags::projects::gap_error;
+use crate::commands::resolve::fleet::gap_error;
 use crate::commands::status::recipes;
 use crate::domain::idle::{self, Idle};
 use crate::domain::money::Usd;

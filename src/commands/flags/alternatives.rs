@@ -6,9 +6,7 @@ use clap::{ArgGroup, Args};
 
 use super::fleets::Fleets;
 use super::gpus;
-use super::like_vm::machine_type_of;
 use super::values::{List, choice, counts};
-use crate::context::Context;
 use crate::domain::catalog::Catalog;
 use crate::domain::choice::Workload;
 use crate::domain::demand::Demand;
@@ -18,7 +16,6 @@ use crate::domain::names::MachineType;
 use crate::domain::need::{Alternative, Need};
 use crate::domain::problems::{Field, Problems, Rule};
 use crate::domain::rules::{self, Purpose};
-use crate::error::Result;
 use crate::suggestion::Suggestion;
 
 #[derive(Args)]
@@ -35,7 +32,7 @@ pub struct HardwareFlags {
     machine_type: Option<List>,
     /// The machine type of this VM: its name, path or URL
     #[arg(long, value_name = "NAME", group = "hardware")]
-    like_vm: Option<String>,
+    pub like_vm: Option<String>,
     /// How many VMs [default with --like-vm: 1]
     #[arg(long, value_name = "N", value_parser = counts)]
     vm_count: Option<RangeInclusive<u32>>,
@@ -146,22 +143,6 @@ impl HardwareFlags {
         }
     }
 
-    /// The one that `--like-vm` stands for.
-    pub fn look_up(&self, uncounted: Uncounted, context: &Context) -> Result<Option<Alternative>> {
-        let Some(machine_type) = self.like(context)? else { return Ok(None) };
-        let catalog = context.catalog();
-        context
-            .check(|problems| self.machines(machine_type, uncounted, catalog, problems))
-            .map(Some)
-    }
-
-    /// The machine type that `--like-vm` stands for.
-    pub fn like(&self, context: &Context) -> Result<Option<MachineType>> {
-        let Some(vm) = &self.like_vm else { return Ok(None) };
-        let project = context.check(|problems| context.project(problems))?;
-        machine_type_of(vm, context, &project).map(Some)
-    }
-
     /// TPUs as `find` reads these flags, and VMs as `spot` does.
     pub fn demand(
         &self,
@@ -257,7 +238,8 @@ impl HardwareFlags {
         }
     }
 
-    fn machines(
+    /// VMs of this type, at the counts that the flags give.
+    pub fn machines(
         &self,
         machine_type: MachineType,
         uncounted: Uncounted,

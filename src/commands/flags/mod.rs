@@ -2,21 +2,19 @@
 //!
 //! The groups have no doc comments, since clap would show those in place of a command's summary.
 
-pub mod after;
 pub mod alternatives;
 pub mod fleets;
 pub mod global;
 pub mod gpus;
 pub mod hardware;
-mod like_vm;
 pub mod lock;
 pub mod options;
 pub mod order;
 pub mod places;
-pub mod policy;
 pub mod projects;
 pub mod repeat;
 pub mod search;
+pub mod sending;
 pub mod target;
 pub mod values;
 pub mod work;

@@ -3,13 +3,9 @@
 use clap::Args;
 
 use super::values::List;
-use crate::context::Context;
 use crate::domain::catalog::Catalog;
-use crate::domain::names::{Project, Region};
 use crate::domain::problems::Problems;
 use crate::domain::scope::Scope;
-use crate::error::Result;
-use crate::workflow::regions;
 
 #[derive(Args)]
 #[command(next_help_heading = "Where")]
@@ -32,13 +28,5 @@ impl Places {
         let scope = Scope::new(regions, zones, problems);
         scope.warn_of_unknown(catalog, problems);
         scope
-    }
-
-    pub fn visible(&self, context: &Context, project: &Project) -> Result<Option<Vec<Region>>> {
-        if !self.all_regions {
-            return Ok(None);
-        }
-        let regions = context.online(async |job| regions::visible(job, project).await)??;
-        Ok(Some(regions.into_keys().collect()))
     }
 }

@@ -9,18 +9,16 @@ use clap::Args;
 
 use self::chart::Charts;
 use super::Examples;
-use super::flags::alternatives::Uncounted;
-use super::flags::search::{Dates, MarketFlags};
+use super::flags::search::MarketFlags;
 use super::flags::values::limit;
 use super::offers::misses;
 use super::output::{Output, Rows, has_format};
+use super::resolve::need::{self};
 use super::row::row;
 use crate::context::Context;
 use crate::domain::limits::SHORTEST;
-use crate::domain::need::Need;
 use crate::domain::offer::Offer;
 use crate::domain::problems::{counted, listed};
-use crate::domain::rules::Purpose;
 use crate::domain::survey::Depth;
 use crate::domain::time::{parse_duration, rfc3339};
 use crate::error::{Error, Exit, Result};
@@ -67,21 +65,13 @@ impl Map {
     pub fn run(self, context: &Context) -> Result {
         let output = Output::of_rows::<Row>(context, &[COLUMNS], &self.rows, Some("svg"))?;
         let (catalog, now) = (context.catalog(), context.now());
-        let need = Need { length: self.duration.unwrap_or(SHORTEST), ..Need::default() };
         let is_svg = has_format(context, "svg");
         if is_svg && !self.rows.are_all_as_given() {
             return Err(Error::usage("a picture has no rows to filter, sort or limit")
                 .hint("a count, --duration or --regions narrows it"));
         }
-        let uncounted = Uncounted::SizesOfAMap;
-        let (project, need, ()) = self.market.resolve(
-            context,
-            Purpose::Ask,
-            need,
-            uncounted,
-            (Dates::Checked, None),
-            |_, _| Some(()),
-        )?;
+        let (project, need) =
+            need::for_map(&self.market, self.duration.unwrap_or(SHORTEST), context)?;
         if context.settings.dry_run {
             return output.dry_run(&survey::first_calls(&project, &need, Depth::Map, catalog, now));
         }

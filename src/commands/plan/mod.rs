@@ -11,10 +11,11 @@ use super::Examples;
 use super::flags::lock::Lock;
 use super::flags::order::OrderFlags;
 use super::flags::repeat::Repeat;
-use super::flags::search::{Dates, SearchFlags};
+use super::flags::search::SearchFlags;
 use super::offers::{self, PartRow, timeline};
 use super::output::{Output, Rows, footnote};
 use super::purchase::review;
+use super::resolve::need::{self, Dates};
 use crate::context::Context;
 use crate::domain::names::LONGEST;
 use crate::domain::need::{MOST_PARTS, Need, Splitting};
@@ -81,7 +82,7 @@ impl MakePlan {
         };
         self.check_name(context)?;
         let (need, order) =
-            self.search.resolve_order(&self.order, base, Dates::Checked, context)?;
+            need::for_purchase(&self.search, &self.order, base, Dates::Checked, context)?;
         let project = &order.project;
         let layouts = offers::layouts(&need).map(|columns| format!("name, {columns}"));
         let output = Output::of_rows::<PartRow>(context, &layouts, &Rows::default(), None)?;

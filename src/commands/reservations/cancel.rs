@@ -2,9 +2,10 @@
 
 use clap::Args;
 
-use super::change::{Sending, Verb};
+use super::change::{self, Verb};
 use crate::api::Call;
 use crate::commands::Examples;
+use crate::commands::flags::sending::Sending;
 use crate::commands::flags::target::Target;
 use crate::commands::output::Output;
 use crate::context::Context;
@@ -29,10 +30,14 @@ impl Cancel {
     pub fn run(self, context: &Context) -> Result {
         let (output, id) = (Output::new(context, "yaml")?, self.target.id(context)?);
         if context.settings.dry_run {
-            return self.sending.dry_run(&output, Call::cancel(&id));
+            return change::dry_run(&self.sending, &output, Call::cancel(&id));
         }
-        self.sending.carry_out(&output, context, (Verb::Cancel, &id), async |_, change| {
-            change.cancel().await
-        })
+        change::carry_out(
+            &self.sending,
+            &output,
+            context,
+            (Verb::Cancel, &id),
+            async |_, change| change.cancel().await,
+        )
     }
 }

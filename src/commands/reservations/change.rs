@@ -1,10 +1,8 @@
-//! What the commands that change something share: their flags, and the words for each outcome.
-
-use clap::Args;
-use uuid::Uuid;
+//! What the commands that change something share: the sending, and the words for each outcome.
 
 use crate::api::{Call, Collection, Ground, Operation};
 use crate::commands::flags::lock::Lock;
+use crate::commands::flags::sending::Sending;
 use crate::commands::output::Output;
 use crate::context::Context;
 use crate::domain::lifecycle::{DELETE_RULE, Request, Stage, UPDATE_RULE, cancel_rule};
@@ -29,114 +27,93 @@ pub enum Verb {
     Share,
 }
 
-#[derive(Args)]
-#[command(next_help_heading = "Sending")]
-pub struct Sending {
-    /// Return once the call is accepted, without waiting for the outcome
-    #[arg(long = "async")]
-    detach: bool,
-    /// A UUID under which Google carries the change out only once [default: a new one]
-    #[arg(long, value_name = "UUID", value_parser = request_id)]
-    pub request_id: Option<Uuid>,
+pub fn dry_run(sending: &Sending, output: &Output, call: Call<Operation>) -> Result {
+    match sending.request_id {
+        Some(request_id) => output.dry_run(&[call.once(request_id)]),
+        None => output.dry_run(&[call]),
+    }
 }
 
-pub fn request_id(text: &str) -> std::result::Result<Uuid, String> {
-    let id = text.trim().parse::<Uuid>().ok().filter(|id| !id.is_nil());
-    id.ok_or_else(|| "write a UUID that is not all zeros, as uuidgen prints one".into())
+/// Sends a create, an update or a share that the policies allow. `request` is how the user
+/// knows it.
+pub fn commit(
+    sending: &Sending,
+    (commitment, request): (Commitment, &Id),
+    lock: &Lock,
+    output: &Output,
+    context: &Context,
+) -> Result {
+    let settings = &context.settings;
+    let (verb, collection, call) = match commitment {
+        Commitment::Create(it) => (Verb::Create, Collection::Requests, Call::insert(it)),
+        Commitment::Update(it) => (Verb::Update, Collection::Requests, Call::update(it)),
+        Commitment::Share(it) => (Verb::Share, Collection::Reservations, Call::share(it)),
+    };
+    if settings.dry_run && settings.policies.is_empty() {
+        return dry_run(sending, output, call);
+    }
+    let denied = |denial: Denial| verb.unmade(request, Error::from(&denial));
+    let pass = async |job: Job<'_>| Gate::without_budget(job).pass(job, commitment).await;
+    let passed = context.online(pass)?.map_err(denied)?;
+    let store = match passed.effect {
+        _ if !settings.policies.have_budget() => None,
+        Effect::None => None,
+        Effect::Lowers(_) => Some(lock.store(&request.project, Access::Write, settings)?),
+        Effect::Adds(_) => Some(lock.for_purchase(&request.project, settings)?),
+    };
+    if settings.dry_run {
+        if let Some(store) = &store {
+            context
+                .online(async |job| direct::rehearse(job, store, &passed).await)?
+                .map_err(denied)?;
+        }
+        return dry_run(sending, output, call);
+    }
+    carry_out(sending, output, context, (verb, request), async |job, change| {
+        change.target = (collection, commitment.id().clone());
+        match &store {
+            Some(store) => direct::within_budget(job, store, &passed, change).await,
+            None => change.make(&passed).await,
+        }
+    })
 }
 
-impl Sending {
-    pub fn dry_run(&self, output: &Output, call: Call<Operation>) -> Result {
-        match self.request_id {
-            Some(request_id) => output.dry_run(&[call.once(request_id)]),
-            None => output.dry_run(&[call]),
+/// Makes the change, says how it went, and prints what gcloud prints for it.
+pub fn carry_out(
+    sending: &Sending,
+    output: &Output,
+    context: &Context,
+    (verb, id): (Verb, &Id),
+    work: impl AsyncFnOnce(Job, &mut Change) -> std::result::Result<Done, Failure>,
+) -> Result {
+    let (done, pending) = context.online(async |job| {
+        let mut change = Change::new(job, id.clone(), sending.request_id);
+        change.waits = !sending.detach;
+        (work(job, &mut change).await, change.pending())
+    })?;
+    let invocation = &context.settings.invocation;
+    let shown = match done.map_err(|failure| verb.explain(&pending, &failure, invocation))? {
+        Done::Started(operation) => {
+            context
+                .ui
+                .note(format!("Accepted as {}; the outcome is not known yet.", operation.name()));
+            context.ui.note(format!("Follow it with: {}", invocation.on_request("describe", id)));
+            Some(operation.0)
         }
-    }
-
-    /// Sends a create, an update or a share that the policies allow. `request` is how the user
-    /// knows it.
-    pub fn commit(
-        &self,
-        (commitment, request): (Commitment, &Id),
-        lock: &Lock,
-        output: &Output,
-        context: &Context,
-    ) -> Result {
-        let settings = &context.settings;
-        let (verb, collection, call) = match commitment {
-            Commitment::Create(it) => (Verb::Create, Collection::Requests, Call::insert(it)),
-            Commitment::Update(it) => (Verb::Update, Collection::Requests, Call::update(it)),
-            Commitment::Share(it) => (Verb::Share, Collection::Reservations, Call::share(it)),
-        };
-        if settings.dry_run && settings.policies.is_empty() {
-            return self.dry_run(output, call);
+        Done::Finished(operation, resource) => {
+            context.ui.note(format!("{} {id}.", verb.done()));
+            if let Some(resource) = resource.as_ref().filter(|_| verb == Verb::Create) {
+                announce(&resource.request(context.catalog()), context);
+            }
+            resource.map(|resource| resource.0).or(operation.map(|operation| operation.0))
         }
-        let denied = |denial: Denial| verb.unmade(request, Error::from(&denial));
-        let pass = async |job: Job<'_>| Gate::without_budget(job).pass(job, commitment).await;
-        let passed = context.online(pass)?.map_err(denied)?;
-        let store = match passed.effect {
-            _ if !settings.policies.have_budget() => None,
-            Effect::None => None,
-            Effect::Lowers(_) => Some(lock.store(&request.project, Access::Write, settings)?),
-            Effect::Adds(_) => Some(lock.for_purchase(&request.project, settings)?),
-        };
-        if settings.dry_run {
-            if let Some(store) = &store {
-                context
-                    .online(async |job| direct::rehearse(job, store, &passed).await)?
-                    .map_err(denied)?;
-            }
-            return self.dry_run(output, call);
-        }
-        self.carry_out(output, context, (verb, request), async |job, change| {
-            change.target = (collection, commitment.id().clone());
-            match &store {
-                Some(store) => direct::within_budget(job, store, &passed, change).await,
-                None => change.make(&passed).await,
-            }
-        })
-    }
-
-    /// Makes the change, says how it went, and prints what gcloud prints for it.
-    pub fn carry_out(
-        &self,
-        output: &Output,
-        context: &Context,
-        (verb, id): (Verb, &Id),
-        work: impl AsyncFnOnce(Job, &mut Change) -> std::result::Result<Done, Failure>,
-    ) -> Result {
-        let (done, pending) = context.online(async |job| {
-            let mut change = Change::new(job, id.clone(), self.request_id);
-            change.waits = !self.detach;
-            (work(job, &mut change).await, change.pending())
-        })?;
-        let invocation = &context.settings.invocation;
-        let shown = match done.map_err(|failure| verb.explain(&pending, &failure, invocation))? {
-            Done::Started(operation) => {
-                context.ui.note(format!(
-                    "Accepted as {}; the outcome is not known yet.",
-                    operation.name()
-                ));
-                context
-                    .ui
-                    .note(format!("Follow it with: {}", invocation.on_request("describe", id)));
-                Some(operation.0)
-            }
-            Done::Finished(operation, resource) => {
-                context.ui.note(format!("{} {id}.", verb.done()));
-                if let Some(resource) = resource.as_ref().filter(|_| verb == Verb::Create) {
-                    announce(&resource.request(context.catalog()), context);
-                }
-                resource.map(|resource| resource.0).or(operation.map(|operation| operation.0))
-            }
-        };
-        let printed = match (verb, shown) {
-            (_, None) => Ok(()),
-            (Verb::Create | Verb::Update, Some(item)) => output.list([item]).map(drop),
-            (Verb::Cancel | Verb::Delete | Verb::Share, Some(item)) => output.one(item),
-        };
-        printed.map_err(|error| unprinted(error, id, context))
-    }
+    };
+    let printed = match (verb, shown) {
+        (_, None) => Ok(()),
+        (Verb::Create | Verb::Update, Some(item)) => output.list([item]).map(drop),
+        (Verb::Cancel | Verb::Delete | Verb::Share, Some(item)) => output.one(item),
+    };
+    printed.map_err(|error| unprinted(error, id, context))
 }
 
 /// Exit 1 would say that nothing was changed.

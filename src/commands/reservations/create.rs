@@ -2,11 +2,12 @@
 
 use clap::{ArgGroup, Args};
 
-use super::change::Sending;
+use super::change;
 use crate::commands::Examples;
 use crate::commands::flags::hardware::{Tpus, VmAttachmentFlags};
 use crate::commands::flags::lock::Lock;
 use crate::commands::flags::options::{OptionFlags, Schedule};
+use crate::commands::flags::sending::Sending;
 use crate::commands::flags::target::Target;
 use crate::commands::flags::values::{Pairs, choice, count};
 use crate::commands::output::Output;
@@ -88,7 +89,7 @@ impl Create {
             context.ui.note(format!("{hardware} for {length} costs {cost}, used or not."));
         }
         let change = (Commitment::Create(&request), request.id());
-        self.sending.commit(change, &self.lock, &output, context)
+        change::commit(&self.sending, change, &self.lock, &output, context)
     }
 
     fn check(&self, context: &Context, problems: &mut Problems) -> Option<Checked> {

@@ -2,10 +2,11 @@
 
 use clap::Args;
 
-use super::change::{Sending, Verb};
+use super::change::{self, Verb};
 use crate::api::Call;
 use crate::commands::Examples;
 use crate::commands::flags::lock::Lock;
+use crate::commands::flags::sending::Sending;
 use crate::commands::flags::target::Target;
 use crate::commands::output::Output;
 use crate::context::Context;
@@ -36,7 +37,7 @@ impl Delete {
         let (output, id) = (Output::new(context, "none")?, self.target.id(context)?);
         let store = self.lock.store(&id.project, Access::Lasting, &context.settings)?;
         if context.settings.dry_run {
-            return self.sending.dry_run(&output, Call::delete(&id));
+            return change::dry_run(&self.sending, &output, Call::delete(&id));
         }
         if context.settings.allows_prompts()? {
             if !context.ui.can_ask() {
@@ -61,12 +62,18 @@ impl Delete {
                 return Err(Error::from(&why).context(outcome));
             }
         };
-        self.sending.carry_out(&output, context, (Verb::Delete, &id), async |job, change| {
-            let done = change.delete().await?;
-            if let Some(request) = &request {
-                direct::after_delete(job, &store, request).await;
-            }
-            Ok(done)
-        })
+        change::carry_out(
+            &self.sending,
+            &output,
+            context,
+            (Verb::Delete, &id),
+            async |job, change| {
+                let done = change.delete().await?;
+                if let Some(request) = &request {
+                    direct::after_delete(job, &store, request).await;
+                }
+                Ok(done)
+            },
+        )
     }
 }

@@ -2,12 +2,13 @@
 
 use clap::Args;
 
-use super::change::Sending;
+use super::change;
 use crate::api::Call;
 use crate::commands::Examples;
 use crate::commands::flags::hardware::VmAttachmentFlags;
 use crate::commands::flags::lock::Lock;
 use crate::commands::flags::options::{OptionFlags, Schedule};
+use crate::commands::flags::sending::Sending;
 use crate::commands::flags::target::Target;
 use crate::commands::flags::values::{count, either};
 use crate::commands::output::Output;
@@ -76,7 +77,8 @@ impl Update {
             return Err(Error::usage("nothing to update")
                 .hint("name what to change, such as --total-count=10"));
         }
-        self.sending.commit(
+        change::commit(
+            &self.sending,
             (Commitment::Update(&amendment), &amendment.id),
             &self.lock,
             &output,

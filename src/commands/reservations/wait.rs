@@ -8,6 +8,7 @@ use crate::commands::Examples;
 use crate::commands::flags::target::Target;
 use crate::commands::flags::values::choice;
 use crate::commands::output::Output;
+use crate::commands::resolve::requests;
 use crate::context::Context;
 use crate::domain::choice::Milestone;
 use crate::domain::names::{Id, Name, Project};
@@ -118,7 +119,7 @@ fn locate(context: &Context, project: &Project, name: &Name) -> Result<Vec<Id>> 
         return Err(out_of_time(Error::unreachable(&found.unreachable)));
     } else if booking.live(now).is_empty() && booking.live_strays(now).is_empty() {
         let ended = booking.requests.last().and_then(|ended| ended.id(project));
-        return Ok(vec![ended.ok_or_else(|| Target::not_found(project, name, context))?]);
+        return Ok(vec![ended.ok_or_else(|| requests::not_found(project, name, context))?]);
     }
-    Ok(Target::live(&found, project, context)?.into_iter().map(|(id, _)| id).collect())
+    Ok(requests::live(&found, project, context)?.into_iter().map(|(id, _)| id).collect())
 }

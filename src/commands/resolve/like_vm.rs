@@ -1,13 +1,21 @@
 //! `--like-vm`: the machine type of a VM that exists.
 
 use crate::api::{Call, Collection, Resource};
+use crate::commands::flags::alternatives::HardwareFlags;
 use crate::context::Context;
 use crate::domain::names::{Id, MachineType, Name, Project, Reference};
 use crate::domain::problems::listed;
 use crate::error::{Error, Result};
 use crate::workflow::lists;
 
-pub fn machine_type_of(vm: &str, context: &Context, project: &Project) -> Result<MachineType> {
+/// The machine type that `--like-vm` stands for, if the flag is given.
+pub fn machine_type(flags: &HardwareFlags, context: &Context) -> Result<Option<MachineType>> {
+    let Some(vm) = &flags.like_vm else { return Ok(None) };
+    let project = context.check(|problems| context.project(problems))?;
+    look_up(vm, &project, context).map(Some)
+}
+
+fn look_up(vm: &str, project: &Project, context: &Context) -> Result<MachineType> {
     let reference = Reference::new(vm, "instances");
     let (project, zone, name): (_, _, Name) = context.check(|problems| {
         let project =

@@ -1,7 +1,8 @@
 //! `--after`: the booking that a window is to follow.
 
-use super::target::Target;
+use super::requests;
 use crate::api::{Call, Collection, Resource};
+use crate::commands::flags::target::Target;
 use crate::commands::offers::misses;
 use crate::context::Context;
 use crate::domain::lifecycle::{Request, Stage};
@@ -33,7 +34,7 @@ pub struct Predecessor {
 impl Predecessor {
     /// It may have ended since the booking `follower` was bought, which then tells what it was.
     pub fn look_up(name: &str, follower: Option<&str>, context: &Context) -> Result<Self> {
-        let (project, found) = Target::new(name.into(), None).look_up(context)?;
+        let (project, found) = requests::look_up(&Target::new(name.into(), None), context)?;
         let bought = follower.and_then(|follower| {
             let booking = Booking::new(follower.trim(), &found.all);
             booking.live(context.now()).first().or(booking.requests.last()).copied()
@@ -147,7 +148,7 @@ impl Predecessor {
 }
 
 fn last_part<'a>(found: &'a Found, project: &Project, context: &Context) -> Result<&'a Request> {
-    let (_, last) = Target::live(found, project, context)?.pop().expect("one at least");
+    let (_, last) = requests::live(found, project, context)?.pop().expect("one at least");
     if last.reported_stage() == Stage::Draft {
         let message = format!("{} is a draft, so there is nothing to follow", last.name);
         return Err(Error::usage(message).hint("submit it first, or give the dates yourself"));
