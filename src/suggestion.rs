@@ -3,12 +3,12 @@
 use std::fmt::{self, Display};
 use std::path::Path;
 
-use crate::domain::choice::Prefer;
-use crate::domain::hardware::Hardware;
-use crate::domain::money::{Source, Usd};
-use crate::domain::names::{Id, Name, Project, shared_path};
-use crate::domain::need::{Alternative, Bounds, Need, Splitting};
-use crate::domain::time::{rfc3339, show_duration};
+use crate::domain::catalog::hardware::Hardware;
+use crate::domain::search::need::{Alternative, Bounds, Need, Splitting};
+use crate::domain::values::choice::Prefer;
+use crate::domain::values::money::{Source, Usd};
+use crate::domain::values::names::{Id, Name, Project, shared_path};
+use crate::domain::values::time::{rfc3339, show_duration};
 
 /// What a suggested command keeps of this one, so that it acts in the same place.
 #[derive(Clone, Default)]

@@ -20,7 +20,7 @@ use self::canned::{EACH, TEAMS, api, company};
 use self::server::Server;
 
 const GCAP: &str = env!("CARGO_BIN_EXE_gcap");
-const CATALOG: &str = include_str!("../../src/domain/catalog.json");
+const CATALOG: &str = include_str!("../../src/domain/catalog/catalog.json");
 const ADVICE: &str = "beta compute advice calendar-mode --machine-type=a3-highgpu-8g --vm-count=8 \
     --duration-range=min=7d,max=7d --start-time-range=from=+P5D,to=+P30D --region=us-east5";
 const LIST: &str = "beta compute future-reservations list --format=json";

@@ -13,11 +13,11 @@ use super::Error;
 use super::bodies::SPEC;
 use super::call::Reply;
 use super::resource::{integer, object, time};
-use crate::domain::advice::{Answer, ZoneStatus};
-use crate::domain::money::Usd;
-use crate::domain::names::{Region, last_segment};
-use crate::domain::spot::{HISTORY_SPAN, History, Placement, Question, Shard};
-use crate::domain::time::{Time, Window, parse_duration};
+use crate::domain::compute::advice::{Answer, ZoneStatus};
+use crate::domain::search::spot::{HISTORY_SPAN, History, Placement, Question, Shard};
+use crate::domain::values::money::Usd;
+use crate::domain::values::names::{Region, last_segment};
+use crate::domain::values::time::{Time, Window, parse_duration};
 
 /// Some of these are in any answer that is not empty.
 const FIELDS: [&str; 8] = [

@@ -3,14 +3,15 @@
 use chrono::TimeDelta;
 use serde_json::{Map, Value, json};
 
-use crate::domain::amendment::{Amendment, Clearable};
-use crate::domain::choice::{Deployment, History, Provisioning};
-use crate::domain::hardware::{Accelerator, Attachments, Hardware};
-use crate::domain::names::{Id, MachineType, Project, Zone};
-use crate::domain::request::{Checked, End, RequestOptions, Resources, Sharing};
-use crate::domain::reservation::ShareChange;
-use crate::domain::time::{Time, rfc3339};
-use crate::domain::{advice, spot};
+use crate::domain::catalog::hardware::{Accelerator, Attachments, Hardware};
+use crate::domain::compute::advice;
+use crate::domain::compute::amendment::{Amendment, Clearable};
+use crate::domain::compute::draft::{Checked, End, RequestOptions, Resources, Sharing};
+use crate::domain::compute::reservation::ShareChange;
+use crate::domain::search::spot;
+use crate::domain::values::choice::{Deployment, History, Provisioning};
+use crate::domain::values::names::{Id, MachineType, Project, Zone};
+use crate::domain::values::time::{Time, rfc3339};
 
 /// The name under which the one spec of a question goes, and its answer comes back.
 pub const SPEC: &str = "spec";

@@ -13,13 +13,14 @@ use uuid::Uuid;
 
 use super::advice::Advice;
 use super::{Operation, Page, Resource, bodies};
-use crate::domain::amendment::Amendment;
-use crate::domain::choice::History;
-use crate::domain::names::{Id, MachineType, Name, Project, Region, Zone};
-use crate::domain::request::Checked;
-use crate::domain::reservation::ShareChange;
-use crate::domain::time::Time;
-use crate::domain::{advice, spot};
+use crate::domain::compute::advice;
+use crate::domain::compute::amendment::Amendment;
+use crate::domain::compute::draft::Checked;
+use crate::domain::compute::reservation::ShareChange;
+use crate::domain::search::spot;
+use crate::domain::values::choice::History;
+use crate::domain::values::names::{Id, MachineType, Name, Project, Region, Zone};
+use crate::domain::values::time::Time;
 use crate::http::is_loopback;
 
 /// The base URL of the API, ending in a slash.

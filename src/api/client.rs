@@ -12,7 +12,7 @@ use super::transport::Attempt;
 use super::{Call, Cause, Error, Throttle, Transport};
 use crate::auth::Token;
 use crate::clock::Clock;
-use crate::domain::time::Time;
+use crate::domain::values::time::Time;
 use crate::http::{Failure, Response};
 
 const ATTEMPTS: usize = 6;

@@ -6,8 +6,8 @@ use reqwest::StatusCode;
 
 use super::{Ground, Refusal};
 use crate::auth;
-use crate::domain::names::last_segment;
-use crate::domain::survey::BadAnswer;
+use crate::domain::search::survey::BadAnswer;
+use crate::domain::values::names::last_segment;
 use crate::http::Failure;
 
 #[derive(Clone, Debug)]

@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::Refusal;
 use super::call::Reply;
 use super::resource::{integer, named_object};
-use crate::domain::names::last_segment;
+use crate::domain::values::names::last_segment;
 
 pub struct Operation(pub Value);
 

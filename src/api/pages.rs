@@ -12,7 +12,7 @@ use serde_json::value::RawValue;
 use super::call::Reply;
 use super::resource::{named_object, not_json};
 use super::{Allowance, Call, Client, Error, Resource};
-use crate::domain::names::last_segment;
+use crate::domain::values::names::last_segment;
 
 // A page has up to 500 items, so no real list comes near these.
 const MOST_PAGES: usize = 1000;

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::call::{Call, Endpoint, Reply};
 use super::resource::object;
-use crate::domain::names::Project;
+use crate::domain::values::names::Project;
 
 /// Those that were asked about and are held. With none, the reply is `{}`.
 #[derive(Deserialize)]

@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use super::call::{Call, Endpoint, Reply};
 use super::resource::named_object;
-use crate::domain::names::Project;
-use crate::domain::quota::Limit;
+use crate::domain::search::quota::Limit;
+use crate::domain::values::names::Project;
 
 pub struct QuotaInfo(pub Vec<Limit>);
 

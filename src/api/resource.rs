@@ -6,17 +6,17 @@ use serde_json::Value;
 
 use super::bodies;
 use super::call::Reply;
-use crate::domain::amendment::Amendment;
 use crate::domain::catalog::Catalog;
-use crate::domain::choice::Choice;
-use crate::domain::hardware::{Accelerator, Attachments, Hardware, LocalSsd};
-use crate::domain::lifecycle::Request;
-use crate::domain::names::{Address, MachineType, last_segment};
-use crate::domain::quota::{Listed, Quota};
-use crate::domain::request::End;
-use crate::domain::reservation::{Maintenance, Reservation, Usage};
-use crate::domain::sharing::SharedProject;
-use crate::domain::time::{Time, Window};
+use crate::domain::catalog::hardware::{Accelerator, Attachments, Hardware, LocalSsd};
+use crate::domain::compute::amendment::Amendment;
+use crate::domain::compute::draft::End;
+use crate::domain::compute::request::Request;
+use crate::domain::compute::reservation::{Maintenance, Reservation, Usage};
+use crate::domain::search::quota::{Listed, Quota};
+use crate::domain::values::choice::Choice;
+use crate::domain::values::names::{Address, MachineType, last_segment};
+use crate::domain::values::sharing::SharedProject;
+use crate::domain::values::time::{Time, Window};
 
 pub struct Resource(pub Value);
 

@@ -10,7 +10,7 @@ use super::Examples;
 use super::output::unwritten;
 use crate::context::Context;
 use crate::domain::catalog::Catalog;
-use crate::domain::problems::listed;
+use crate::domain::values::problems::listed;
 use crate::error::Result;
 
 const EXAMPLES: &str = "\

@@ -2,10 +2,10 @@
 
 use chrono::TimeDelta;
 
-use crate::domain::hardware::LocalSsd;
-use crate::domain::machines::{Machines, Slices, has_roce};
-use crate::domain::names::{Project, Zone};
-use crate::domain::time::show_duration;
+use crate::domain::catalog::hardware::LocalSsd;
+use crate::domain::catalog::machines::{Machines, Slices, has_roce};
+use crate::domain::values::names::{Project, Zone};
+use crate::domain::values::time::show_duration;
 use crate::suggestion::{Script, Suggestion};
 
 pub const GPU_NETWORK: &str = "\

@@ -10,8 +10,8 @@ use super::flags::values::{List, limit};
 use super::row::Row;
 use crate::api::Call;
 use crate::context::Context;
-use crate::domain::money::Quote;
-use crate::domain::time::When;
+use crate::domain::values::money::Quote;
+use crate::domain::values::time::When;
 use crate::error::{Error, Result};
 use crate::render::{self, Renderer, RowKey, TimeReader};
 

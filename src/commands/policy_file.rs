@@ -12,11 +12,11 @@ use super::yaml_file;
 use crate::api::{Bucket, Endpoint};
 use crate::config::{Environment, read_text, switch};
 use crate::domain::catalog::Catalog;
-use crate::domain::money::Usd;
-use crate::domain::names::{MachineType, Name};
+use crate::domain::catalog::scope::Scope;
 use crate::domain::policy::{Breach, Policies, Policy};
-use crate::domain::problems::{Problems, listed, nearest};
-use crate::domain::scope::Scope;
+use crate::domain::values::money::Usd;
+use crate::domain::values::names::{MachineType, Name};
+use crate::domain::values::problems::{Problems, listed, nearest};
 use crate::workflow::PolicySource;
 
 const KEYS: [&str; 8] = [

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use crate::api::Ground;
 use crate::context::Context;
-use crate::domain::names::Project;
-use crate::domain::problems::counted;
-use crate::domain::quota::{Headroom, Shortage, Source, console_page};
+use crate::domain::search::quota::{Headroom, Shortage, Source, console_page};
+use crate::domain::values::names::Project;
+use crate::domain::values::problems::counted;
 use crate::ui::wrap;
 use crate::workflow::quota::{Reading, Unread};
 

@@ -4,9 +4,9 @@ use std::cell::{Cell, RefCell};
 
 use super::spelling::flag;
 use crate::clock::Clock;
-use crate::domain::names::Id;
-use crate::domain::problems::counted;
-use crate::domain::time::show_time;
+use crate::domain::values::names::Id;
+use crate::domain::values::problems::counted;
+use crate::domain::values::time::show_time;
 use crate::error::Error;
 use crate::interrupt::InterruptMessage;
 use crate::suggestion::Invocation;

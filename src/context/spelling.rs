@@ -1,6 +1,6 @@
 //! How the command line spells each field.
 
-use crate::domain::problems::Field;
+use crate::domain::values::problems::Field;
 
 pub fn flag(field: Field) -> String {
     let name = match field {

@@ -5,11 +5,12 @@ use std::time::Duration;
 use super::quota::{self, Reading};
 use super::{Job, survey};
 use crate::api::{self, Call, Collection, Endpoint};
-use crate::domain::hardware::Hardware;
-use crate::domain::names::{Project, Zone};
-use crate::domain::need::{Alternative, Need};
-use crate::domain::scope::Scope;
-use crate::domain::{limits, spot};
+use crate::domain::catalog::hardware::Hardware;
+use crate::domain::catalog::limits;
+use crate::domain::catalog::scope::Scope;
+use crate::domain::search::need::{Alternative, Need};
+use crate::domain::search::spot;
+use crate::domain::values::names::{Project, Zone};
 
 type Outcome = Result<(), api::Error>;
 

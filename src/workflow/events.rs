@@ -5,14 +5,14 @@ use std::fmt::Display;
 use uuid::Uuid;
 
 use crate::api::{self, Collection};
-use crate::domain::choice::Milestone;
-use crate::domain::lifecycle::Request;
-use crate::domain::names::{Id, Name, Region, Zone};
+use crate::domain::compute::request::Request;
 use crate::domain::policy::Breach;
-use crate::domain::problems::Rule;
 use crate::domain::purchase::holdings::Unsettled;
-use crate::domain::quota::Shortage;
-use crate::domain::time::Time;
+use crate::domain::search::quota::Shortage;
+use crate::domain::values::choice::Milestone;
+use crate::domain::values::names::{Id, Name, Region, Zone};
+use crate::domain::values::problems::Rule;
+use crate::domain::values::time::Time;
 
 pub trait Progress {
     fn report(&self, event: Event);

@@ -6,12 +6,12 @@ use futures_util::future::join_all;
 
 use super::{Job, lists};
 use crate::api::{self, Call, Collection, Resource};
-use crate::domain::capacity::{self, Capacity};
-use crate::domain::lifecycle::Request;
-use crate::domain::names::{Name, Project, Zone};
+use crate::domain::compute::request::Request;
+use crate::domain::fleet::capacity::{self, Capacity};
+use crate::domain::fleet::status::Status;
 use crate::domain::purchase::booking;
-use crate::domain::status::Status;
-use crate::domain::time::Time;
+use crate::domain::values::names::{Name, Project, Zone};
+use crate::domain::values::time::Time;
 
 #[derive(Default)]
 pub struct Query {

@@ -9,10 +9,10 @@ use crate::api::{
     self, Allowance, Attempted, Call, Client, Collection, Deadline, Listing, Page, Reply, Resource,
 };
 use crate::domain::catalog::Catalog;
-use crate::domain::names::Id;
 use crate::domain::policy::Policies;
-use crate::domain::problems::Rule;
-use crate::domain::time::Time;
+use crate::domain::values::names::Id;
+use crate::domain::values::problems::Rule;
+use crate::domain::values::time::Time;
 
 /// Reads the policy files.
 pub type PolicySource = dyn Fn(&Catalog) -> Policies;

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use super::{Job, lists};
 use crate::api::{self, Call, Collection};
-use crate::domain::lifecycle::Request;
-use crate::domain::names::{Name, Project, Zone};
+use crate::domain::compute::request::Request;
 use crate::domain::purchase::booking::Booking;
-use crate::domain::time::Time;
+use crate::domain::values::names::{Name, Project, Zone};
+use crate::domain::values::time::Time;
 
 /// A project's requests, among which a name is to be found.
 pub struct Found {

@@ -9,14 +9,14 @@ use futures_util::future::join_all;
 
 use super::Job;
 use super::survey::{self, Inquiry};
-use crate::domain::limits::{LONGEST, SHORTEST};
-use crate::domain::names::Project;
-use crate::domain::need::{Alternative, Need};
-use crate::domain::offer::Offer;
-use crate::domain::scope::Scope;
-use crate::domain::survey::{Depth, Prospect};
-use crate::domain::time::Window;
-use crate::domain::{rules, work};
+use crate::domain::catalog::limits::{LONGEST, SHORTEST};
+use crate::domain::catalog::rules;
+use crate::domain::catalog::scope::Scope;
+use crate::domain::search::need::{Alternative, Need, work};
+use crate::domain::search::offer::Offer;
+use crate::domain::search::survey::{Depth, Prospect};
+use crate::domain::values::names::Project;
+use crate::domain::values::time::Window;
 
 const TIME: Duration = Duration::from_secs(15);
 const TIME_FOR_WORK: Duration = Duration::from_mins(2);

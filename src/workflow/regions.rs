@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{Job, lists};
 use crate::api::{self, Call, Resource};
-use crate::domain::names::{Project, Region};
+use crate::domain::values::names::{Project, Region};
 
 /// Fails unless the list is complete, since a search of fewer regions could pass for no capacity.
 pub async fn visible(

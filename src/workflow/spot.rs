@@ -9,9 +9,9 @@ use futures_util::stream::FuturesOrdered;
 
 use super::{Event, Job};
 use crate::api::{self, Call};
-use crate::domain::choice::History as Kind;
-use crate::domain::names::{Project, Region, Zone};
-use crate::domain::spot::{History, Placement, Question, Shard};
+use crate::domain::search::spot::{History, Placement, Question, Shard};
+use crate::domain::values::choice::History as Kind;
+use crate::domain::values::names::{Project, Region, Zone};
 
 #[derive(Default)]
 pub struct Answers {

@@ -5,15 +5,15 @@ use futures_util::stream::FuturesUnordered;
 
 use super::{Event, Job, PollSchedule};
 use crate::api::{self, Advice, Call};
-use crate::domain::advice::Answer;
 use crate::domain::catalog::Catalog;
-use crate::domain::market;
-use crate::domain::names::Project;
-use crate::domain::need::Need;
-use crate::domain::offer::Offer;
-use crate::domain::problems::{counted, listed};
-use crate::domain::survey::{Depth, Probe, Prospect, Survey};
-use crate::domain::time::Time;
+use crate::domain::compute::advice::Answer;
+use crate::domain::search::market;
+use crate::domain::search::need::Need;
+use crate::domain::search::offer::Offer;
+use crate::domain::search::survey::{Depth, Probe, Prospect, Survey};
+use crate::domain::values::names::Project;
+use crate::domain::values::problems::{counted, listed};
+use crate::domain::values::time::Time;
 
 pub type Market = market::Market<api::Error>;
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use crate::api;
-use crate::domain::problems::listed;
+use crate::domain::values::problems::listed;
 
 pub enum Unavailable {
     /// The list of requests, or one of them, could not be read.

@@ -11,7 +11,7 @@ use reqwest::{Method, StatusCode, Url};
 use serde_json::{Value, json};
 
 use self::disguise::Disguise;
-use crate::domain::time::{Time, rfc3339};
+use crate::domain::values::time::{Time, rfc3339};
 use crate::http::{Failure, Response, redact};
 
 /// The only headers that gcap reads.

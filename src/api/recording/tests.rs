@@ -9,8 +9,8 @@ use crate::api::quotas::QuotaInfo;
 use crate::api::storage::{Deleted, Object, Written};
 use crate::api::{Advice, Operation, Page, Refusal, Reply as _, Resource};
 use crate::domain::catalog::Catalog;
-use crate::domain::lifecycle::Stage;
-use crate::domain::spot::Question;
+use crate::domain::compute::request::Stage;
+use crate::domain::search::spot::Question;
 
 fn read_resource(resource: &Resource, path: &str) {
     if path.contains("futureReservations") {

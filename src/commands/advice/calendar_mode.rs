@@ -8,10 +8,10 @@ use crate::commands::Examples;
 use crate::commands::flags::hardware::{Tpus, local_ssd};
 use crate::commands::flags::values::{Pairs, count, duration_range, time_range, word};
 use crate::context::Context;
-use crate::domain::advice::Question;
-use crate::domain::hardware::{Hardware, LocalSsd};
-use crate::domain::problems::Field;
-use crate::domain::time::{Range, When};
+use crate::domain::catalog::hardware::{Hardware, LocalSsd};
+use crate::domain::compute::advice::Question;
+use crate::domain::values::problems::Field;
+use crate::domain::values::time::{Range, When};
 use crate::error::Result;
 
 const EXAMPLES: &str = "\

@@ -8,16 +8,15 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use crate::api::{Advice, Call};
-use crate::commands::Examples;
 use crate::commands::flags::hardware::{SpotAttachmentFlags, accelerator_type};
 use crate::commands::flags::values::{List, Pairs, choice, count};
-use crate::commands::yaml_file;
+use crate::commands::{Examples, yaml_file};
 use crate::context::Context;
-use crate::domain::choice::{Provisioning, Shape};
-use crate::domain::names::Zone;
-use crate::domain::problems::{Field, Problems, listed};
-use crate::domain::spot::{Question, Selection};
-use crate::domain::time::parse_duration;
+use crate::domain::search::spot::{Question, Selection};
+use crate::domain::values::choice::{Provisioning, Shape};
+use crate::domain::values::names::Zone;
+use crate::domain::values::problems::{Field, Problems, listed};
+use crate::domain::values::time::parse_duration;
 use crate::error::Result;
 
 const EXAMPLES: &str = "\

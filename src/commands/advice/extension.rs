@@ -6,7 +6,7 @@ use crate::api::{Advice, Call};
 use crate::commands::Examples;
 use crate::commands::flags::target::Target;
 use crate::context::Context;
-use crate::domain::time::When;
+use crate::domain::values::time::When;
 use crate::error::Result;
 
 const EXAMPLES: &str = "\

@@ -6,9 +6,9 @@ use crate::api::{Advice, Call};
 use crate::commands::Examples;
 use crate::commands::flags::values::{List, choice, word};
 use crate::context::Context;
-use crate::domain::choice::SpotOnly;
-use crate::domain::names::Zone;
-use crate::domain::problems::Field;
+use crate::domain::values::choice::SpotOnly;
+use crate::domain::values::names::Zone;
+use crate::domain::values::problems::Field;
 use crate::error::Result;
 
 const EXAMPLES: &str = "\

@@ -6,12 +6,14 @@ use super::{Case, too_dear};
 use crate::commands::launch::{self, Launch, Terms};
 use crate::commands::spot::questions::Questions;
 use crate::domain::catalog::Catalog;
-use crate::domain::demand::{Demand, Lineup};
-use crate::domain::limits::{LONGEST_FLEX_START_RUN, MOST_VMS_IN_A_GROUP, SHORTEST_FLEX_START_RUN};
-use crate::domain::machines::Machines;
-use crate::domain::money::{Quote, Usd};
-use crate::domain::names::Zone;
-use crate::domain::time::show_duration;
+use crate::domain::catalog::limits::{
+    LONGEST_FLEX_START_RUN, MOST_VMS_IN_A_GROUP, SHORTEST_FLEX_START_RUN,
+};
+use crate::domain::catalog::machines::Machines;
+use crate::domain::search::demand::{Demand, Lineup};
+use crate::domain::values::money::{Quote, Usd};
+use crate::domain::values::names::Zone;
+use crate::domain::values::time::show_duration;
 use crate::error::Error;
 use crate::workflow::spot::Answers;
 

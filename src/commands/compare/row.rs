@@ -8,13 +8,13 @@ use serde::Serialize;
 use crate::commands::offers::COST;
 use crate::commands::row::row;
 use crate::context::Context;
+use crate::domain::catalog::hardware::Hardware;
 use crate::domain::catalog::{Accelerators, Catalog};
-use crate::domain::demand::Lineup;
-use crate::domain::hardware::Hardware;
-use crate::domain::money::{Quote, Usd};
-use crate::domain::names::{Region, Zone};
-use crate::domain::quota::Headroom;
-use crate::domain::time::{Time, rfc3339};
+use crate::domain::search::demand::Lineup;
+use crate::domain::search::quota::Headroom;
+use crate::domain::values::money::{Quote, Usd};
+use crate::domain::values::names::{Region, Zone};
+use crate::domain::values::time::{Time, rfc3339};
 use crate::suggestion::Script;
 
 #[derive(Clone, Copy, PartialEq)]

@@ -5,11 +5,11 @@ use super::row::{Candidate, Way};
 use super::{Case, NOT_NOW, too_dear};
 use crate::commands::spot::command;
 use crate::commands::spot::questions::Questions;
-use crate::domain::demand::Lineup;
-use crate::domain::hardware::Hardware;
-use crate::domain::money::Usd;
-use crate::domain::spot::Placement;
-use crate::domain::time::show_duration;
+use crate::domain::catalog::hardware::Hardware;
+use crate::domain::search::demand::Lineup;
+use crate::domain::search::spot::Placement;
+use crate::domain::values::money::Usd;
+use crate::domain::values::time::show_duration;
 use crate::error::Error;
 use crate::workflow::spot::Answers;
 

@@ -1,8 +1,8 @@
 //! The rows of `doctor`, and the warnings and the error that they come to.
 
 use crate::commands::row::row;
-use crate::domain::assumptions::{Finding, Seen};
-use crate::domain::problems::counted;
+use crate::domain::search::assumptions::{Finding, Seen};
+use crate::domain::values::problems::counted;
 use crate::error::{Error, Result};
 use crate::suggestion::Invocation;
 use crate::ui::Ui;

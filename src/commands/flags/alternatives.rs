@@ -8,14 +8,14 @@ use super::fleets::Fleets;
 use super::gpus;
 use super::values::{List, choice, counts};
 use crate::domain::catalog::Catalog;
-use crate::domain::choice::Workload;
-use crate::domain::demand::Demand;
-use crate::domain::hardware::Hardware;
-use crate::domain::machines::TpuName;
-use crate::domain::names::MachineType;
-use crate::domain::need::{Alternative, Need};
-use crate::domain::problems::{Field, Problems, Rule};
-use crate::domain::rules::{self, Purpose};
+use crate::domain::catalog::hardware::Hardware;
+use crate::domain::catalog::machines::TpuName;
+use crate::domain::catalog::rules::{self, Purpose};
+use crate::domain::search::demand::Demand;
+use crate::domain::search::need::{Alternative, Need};
+use crate::domain::values::choice::Workload;
+use crate::domain::values::names::MachineType;
+use crate::domain::values::problems::{Field, Problems, Rule};
 use crate::suggestion::Suggestion;
 
 #[derive(Args)]

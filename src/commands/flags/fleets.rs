@@ -5,12 +5,11 @@ use clap::{ArgGroup, Args};
 use super::gpus;
 use super::hardware::SpotAttachmentFlags;
 use super::values::{List, count};
-use crate::domain::catalog::{Catalog, GpuMachine};
-use crate::domain::hardware::Accelerator;
-use crate::domain::names::MachineType;
-use crate::domain::problems::{Field, Problems, Rule, listed};
-use crate::domain::spot::{self, Question};
-use crate::domain::{limits, rules};
+use crate::domain::catalog::hardware::Accelerator;
+use crate::domain::catalog::{Catalog, GpuMachine, limits, rules};
+use crate::domain::search::spot::{self, Question};
+use crate::domain::values::names::MachineType;
+use crate::domain::values::problems::{Field, Problems, Rule, listed};
 
 #[derive(Args)]
 #[command(group = ArgGroup::new("hardware").required(true).multiple(true))]

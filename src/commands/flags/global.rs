@@ -9,7 +9,7 @@ use clap::Args;
 use super::values::{List, choice, either, pause};
 use crate::commands::argv;
 use crate::config::{Config, Environment, shown_path};
-use crate::domain::choice::{Choice, MessageFormat, Verbosity};
+use crate::domain::values::choice::{Choice, MessageFormat, Verbosity};
 use crate::suggestion::Invocation;
 use crate::timezone::TimeZone;
 

@@ -1,8 +1,8 @@
 //! `--gpu` and `--gpu-count`, turned into machine types and counts of VMs.
 
 use crate::domain::catalog::Catalog;
-use crate::domain::names::MachineType;
-use crate::domain::problems::{Field, Problems, Rule, listed};
+use crate::domain::values::names::MachineType;
+use crate::domain::values::problems::{Field, Problems, Rule, listed};
 
 /// Every machine type of calendar mode with one of these GPUs.
 pub fn machine_types(

@@ -3,11 +3,10 @@
 use clap::Args;
 
 use super::values::{Pairs, choice, count, word};
-use crate::domain::catalog::Catalog;
-use crate::domain::choice::Workload;
-use crate::domain::hardware::{Accelerator, Attachments, Hardware, LocalSsd};
-use crate::domain::problems::Problems;
-use crate::domain::rules;
+use crate::domain::catalog::hardware::{Accelerator, Attachments, Hardware, LocalSsd};
+use crate::domain::catalog::{Catalog, rules};
+use crate::domain::values::choice::Workload;
+use crate::domain::values::problems::Problems;
 
 /// Far above what any VM holds. Each disk is an entry in the request.
 const MOST_LOCAL_SSDS: u32 = 256;

@@ -6,8 +6,8 @@ use clap::Args;
 
 use crate::api::Bucket;
 use crate::context::Settings;
-use crate::domain::names::Project;
 use crate::domain::purchase::plan_file::Backend;
+use crate::domain::values::names::Project;
 use crate::error::{Error, Result};
 use crate::workflow::purchase::store::{Access, Store};
 

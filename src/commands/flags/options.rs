@@ -4,12 +4,12 @@ use chrono::TimeDelta;
 use clap::Args;
 
 use super::values::{List, choice, either};
-use crate::domain::choice::{
+use crate::domain::compute::draft::{End, RequestOptions, Sharing};
+use crate::domain::values::choice::{
     CommitmentPlan, Deployment, Planning, PreviousTerms, Scheduling, ShareSetting,
 };
-use crate::domain::problems::{Field, Problems, Subject};
-use crate::domain::request::{End, RequestOptions, Sharing};
-use crate::domain::time::{Time, When, parse_duration};
+use crate::domain::values::problems::{Field, Problems, Subject};
+use crate::domain::values::time::{Time, When, parse_duration};
 
 #[derive(Args)]
 #[command(next_help_heading = "Window")]

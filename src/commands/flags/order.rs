@@ -3,11 +3,11 @@
 use clap::Args;
 
 use super::values::List;
-use crate::domain::names::{Name, Project};
-use crate::domain::problems::{Field, Problems};
+use crate::domain::catalog::rules;
+use crate::domain::compute::draft::{RequestOptions, Sharing};
 use crate::domain::purchase::plan::{Order, reservation_name};
-use crate::domain::request::{RequestOptions, Sharing};
-use crate::domain::rules;
+use crate::domain::values::names::{Name, Project};
+use crate::domain::values::problems::{Field, Problems};
 
 #[derive(Args)]
 pub struct OrderFlags {

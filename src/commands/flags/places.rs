@@ -4,8 +4,8 @@ use clap::Args;
 
 use super::values::List;
 use crate::domain::catalog::Catalog;
-use crate::domain::problems::Problems;
-use crate::domain::scope::Scope;
+use crate::domain::catalog::scope::Scope;
+use crate::domain::values::problems::Problems;
 
 #[derive(Args)]
 #[command(next_help_heading = "Where")]

@@ -3,8 +3,8 @@
 use clap::Args;
 
 use super::values::List;
-use crate::domain::names::Project;
-use crate::domain::problems::Problems;
+use crate::domain::values::names::Project;
+use crate::domain::values::problems::Problems;
 
 #[derive(Args)]
 pub struct Projects {

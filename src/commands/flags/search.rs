@@ -9,14 +9,14 @@ use super::places::Places;
 use super::values::{self, choice, pause};
 use super::work::Amount;
 use crate::domain::catalog::Catalog;
-use crate::domain::choice::Prefer;
-use crate::domain::demand::Demand;
-use crate::domain::money::Usd;
-use crate::domain::names::MachineType;
-use crate::domain::need::{Bounds, Need};
-use crate::domain::prices::Prices;
-use crate::domain::problems::{Field, Problems, Subject};
-use crate::domain::time::{Range, Time, When, show_duration};
+use crate::domain::search::demand::Demand;
+use crate::domain::search::need::{Bounds, Need};
+use crate::domain::search::prices::Prices;
+use crate::domain::values::choice::Prefer;
+use crate::domain::values::money::Usd;
+use crate::domain::values::names::MachineType;
+use crate::domain::values::problems::{Field, Problems, Subject};
+use crate::domain::values::time::{Range, Time, When, show_duration};
 use crate::workflow::{Job, PollSchedule};
 
 // What every search has, a map included.

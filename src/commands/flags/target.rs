@@ -4,8 +4,8 @@ use clap::Args;
 
 use crate::api::Collection;
 use crate::context::Context;
-use crate::domain::names::{Id, Name, Project, Reference, Zone};
-use crate::domain::problems::{Field, Problems};
+use crate::domain::values::names::{Id, Name, Project, Reference, Zone};
+use crate::domain::values::problems::{Field, Problems};
 use crate::error::{Error, Result};
 
 #[derive(Args)]

@@ -9,11 +9,11 @@ use std::time::Duration;
 use chrono::TimeDelta;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
-use crate::domain::choice::Choice;
-use crate::domain::money::Usd;
-use crate::domain::prices::Prices;
-use crate::domain::problems::listed;
-use crate::domain::time::{Range, When, parse_duration};
+use crate::domain::search::prices::Prices;
+use crate::domain::values::choice::Choice;
+use crate::domain::values::money::Usd;
+use crate::domain::values::problems::listed;
+use crate::domain::values::time::{Range, When, parse_duration};
 
 /// Takes a choice in either case, with dashes or underscores.
 pub fn choice<T: Choice>() -> impl TypedValueParser<Value = T> {

@@ -5,12 +5,12 @@ use clap::{ArgGroup, Args};
 
 use super::values::{Pairs, amount};
 use crate::context::Context;
-use crate::domain::hardware::Hardware;
-use crate::domain::limits::SHORTEST;
-use crate::domain::need::{Alternative, Need};
-use crate::domain::problems::{Problems, listed};
-use crate::domain::time::parse_duration;
-use crate::domain::work::Work;
+use crate::domain::catalog::hardware::Hardware;
+use crate::domain::catalog::limits::SHORTEST;
+use crate::domain::search::need::work::Work;
+use crate::domain::search::need::{Alternative, Need};
+use crate::domain::values::problems::{Problems, listed};
+use crate::domain::values::time::parse_duration;
 
 #[derive(Args)]
 #[command(next_help_heading = "How much", group = ArgGroup::new("amount").required(true))]

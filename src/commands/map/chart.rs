@@ -6,12 +6,12 @@ use std::collections::BTreeSet;
 use chrono::TimeDelta;
 
 use crate::context::Context;
-use crate::domain::hardware::Hardware;
-use crate::domain::limits::LONGEST;
-use crate::domain::market::{Cell, Stretch};
-use crate::domain::need::{Alternative, Need};
-use crate::domain::offer::Offer;
-use crate::domain::time::{Time, Window, show_roughly};
+use crate::domain::catalog::hardware::Hardware;
+use crate::domain::catalog::limits::LONGEST;
+use crate::domain::search::market::{Cell, Stretch};
+use crate::domain::search::need::{Alternative, Need};
+use crate::domain::search::offer::Offer;
+use crate::domain::values::time::{Time, Window, show_roughly};
 use crate::workflow::survey::Market;
 
 /// Stretches run on long after the last start that advice can see, and would squeeze the rest.

@@ -2,8 +2,8 @@
 
 use super::chart::{Bar, Chart, Charts};
 use crate::context::Context;
-use crate::domain::market::Stretch;
-use crate::domain::time::{Time, Window};
+use crate::domain::search::market::Stretch;
+use crate::domain::values::time::{Time, Window};
 use crate::ui::wrap;
 
 const HEIGHTS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];

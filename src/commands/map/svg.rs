@@ -10,9 +10,9 @@ use svg::{Document, Node};
 
 use super::chart::{Bar, Chart, Charts};
 use crate::context::Context;
-use crate::domain::market::Stretch;
 use crate::domain::purchase::plan_file::Backend;
-use crate::domain::time::{Time, Window};
+use crate::domain::search::market::Stretch;
+use crate::domain::values::time::{Time, Window};
 use crate::error::Result;
 use crate::ui::escape;
 

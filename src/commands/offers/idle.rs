@@ -1,9 +1,9 @@
 //! Says how much is wasted, where no window fits an amount of work closely.
 
-use crate::domain::money::thousands;
-use crate::domain::need::Need;
-use crate::domain::offer::{Offer, total_cost};
-use crate::domain::problems::counted;
+use crate::domain::search::need::Need;
+use crate::domain::search::offer::{Offer, total_cost};
+use crate::domain::values::money::thousands;
+use crate::domain::values::problems::counted;
 use crate::ui::wrap;
 
 /// For the windows of one booking.

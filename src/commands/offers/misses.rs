@@ -3,14 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::context::Context;
-use crate::domain::limits::SHORTEST;
-use crate::domain::money::thousands;
-use crate::domain::need::Need;
-use crate::domain::offer::Offer;
+use crate::domain::catalog::limits::SHORTEST;
+use crate::domain::catalog::rules;
 use crate::domain::policy::Breach;
-use crate::domain::problems::{counted, listed};
-use crate::domain::time::{rfc3339, show_duration};
-use crate::domain::{rules, work};
+use crate::domain::search::need::{Need, work};
+use crate::domain::search::offer::Offer;
+use crate::domain::values::money::thousands;
+use crate::domain::values::problems::{counted, listed};
+use crate::domain::values::time::{rfc3339, show_duration};
 use crate::error::{Error, Exit};
 use crate::suggestion::Suggestion;
 use crate::ui::wrap;

@@ -9,11 +9,11 @@ use serde::Serialize;
 
 use super::row::row;
 use crate::context::Context;
-use crate::domain::names::{Project, Region, Zone};
-use crate::domain::need::Need;
-use crate::domain::offer::Offer;
 use crate::domain::purchase::plan::Part;
-use crate::domain::time::{Time, rfc3339};
+use crate::domain::search::need::Need;
+use crate::domain::search::offer::Offer;
+use crate::domain::values::names::{Project, Region, Zone};
+use crate::domain::values::time::{Time, rfc3339};
 use crate::suggestion::Suggestion;
 
 pub const START: &str = "startTime.date('%b %d %H:%M', tz=CHOSEN):label=START";

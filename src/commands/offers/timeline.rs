@@ -1,8 +1,8 @@
 //! Windows side by side.
 
 use crate::context::Context;
-use crate::domain::offer::Offer;
-use crate::domain::time::Time;
+use crate::domain::search::offer::Offer;
+use crate::domain::values::time::Time;
 
 const WIDTH: usize = 78;
 

@@ -4,11 +4,11 @@ use super::review;
 use crate::api::Call;
 use crate::commands::output::Output;
 use crate::context::Context;
-use crate::domain::names::Name;
-use crate::domain::need::Need;
 use crate::domain::purchase::plan::Part;
-use crate::domain::quota::Quotas;
-use crate::domain::time::Time;
+use crate::domain::search::need::Need;
+use crate::domain::search::quota::Quotas;
+use crate::domain::values::names::Name;
+use crate::domain::values::time::Time;
 use crate::error::{Error, Result};
 use crate::ui::is_yes;
 

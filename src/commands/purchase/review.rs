@@ -4,11 +4,11 @@ use chrono::TimeDelta;
 
 use crate::commands::offers::idle;
 use crate::context::Context;
-use crate::domain::money::Quote;
-use crate::domain::need::Need;
-use crate::domain::problems::listed;
 use crate::domain::purchase::plan::{self, Part};
-use crate::domain::time::{Time, show_duration, show_roughly};
+use crate::domain::search::need::Need;
+use crate::domain::values::money::Quote;
+use crate::domain::values::problems::listed;
+use crate::domain::values::time::{Time, show_duration, show_roughly};
 use crate::ui::wrap;
 
 /// A label, and what is said under it.

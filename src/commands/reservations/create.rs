@@ -13,12 +13,12 @@ use crate::commands::flags::values::{Pairs, choice, count};
 use crate::commands::output::Output;
 use crate::context::Context;
 use crate::domain::catalog::Catalog;
-use crate::domain::choice::Mode;
-use crate::domain::hardware::Hardware;
-use crate::domain::names::{Name, Project};
-use crate::domain::problems::{Field, Problems};
-use crate::domain::request::{Checked, Destination, Draft, Resources};
-use crate::domain::time::show_duration;
+use crate::domain::catalog::hardware::Hardware;
+use crate::domain::compute::draft::{Checked, Destination, Draft, Resources};
+use crate::domain::values::choice::Mode;
+use crate::domain::values::names::{Name, Project};
+use crate::domain::values::problems::{Field, Problems};
+use crate::domain::values::time::show_duration;
 use crate::error::Result;
 use crate::workflow::change::Commitment;
 

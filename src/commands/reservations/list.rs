@@ -10,7 +10,7 @@ use crate::commands::Examples;
 use crate::commands::flags::values::{List, limit};
 use crate::commands::output::{Output, Rows};
 use crate::context::Context;
-use crate::domain::names::{Zone, last_segment};
+use crate::domain::values::names::{Zone, last_segment};
 use crate::error::{Error, Result};
 
 const EXAMPLES: &str = "\

@@ -13,8 +13,8 @@ use crate::commands::flags::target::Target;
 use crate::commands::flags::values::{count, either};
 use crate::commands::output::Output;
 use crate::context::Context;
-use crate::domain::amendment::{Amendment, Clearable};
-use crate::domain::problems::Problems;
+use crate::domain::compute::amendment::{Amendment, Clearable};
+use crate::domain::values::problems::Problems;
 use crate::error::{Error, Result};
 use crate::workflow::change::Commitment;
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::context::Context;
-use crate::domain::problems::{counted, listed};
+use crate::domain::values::problems::{counted, listed};
 use crate::error::{Error, Result};
 use crate::workflow::fleet::{Fleet, Gap, Query};
 

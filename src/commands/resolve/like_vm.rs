@@ -3,8 +3,8 @@
 use crate::api::{Call, Collection, Resource};
 use crate::commands::flags::alternatives::HardwareFlags;
 use crate::context::Context;
-use crate::domain::names::{Id, MachineType, Name, Project, Reference};
-use crate::domain::problems::listed;
+use crate::domain::values::names::{Id, MachineType, Name, Project, Reference};
+use crate::domain::values::problems::listed;
 use crate::error::{Error, Result};
 use crate::workflow::lists;
 

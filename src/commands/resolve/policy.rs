@@ -1,10 +1,10 @@
 //! What the policies say before a search begins: where it may look, and for what.
 
 use crate::context::Context;
-use crate::domain::names::Project;
-use crate::domain::need::{Forbidden, LeftOut, Need};
 use crate::domain::policy::Policy;
-use crate::domain::problems::counted;
+use crate::domain::search::need::{Forbidden, LeftOut, Need};
+use crate::domain::values::names::Project;
+use crate::domain::values::problems::counted;
 use crate::error::{Error, Result};
 
 /// A purchase needs the lock and the prices that a policy names, long before its rules.

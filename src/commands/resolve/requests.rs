@@ -4,9 +4,9 @@ use std::fmt::Display;
 
 use crate::commands::flags::target::Target;
 use crate::context::Context;
-use crate::domain::lifecycle::Request;
-use crate::domain::names::{Id, Name, Project};
-use crate::domain::problems::listed;
+use crate::domain::compute::request::Request;
+use crate::domain::values::names::{Id, Name, Project};
+use crate::domain::values::problems::listed;
 use crate::error::{Error, Result};
 use crate::workflow::lookup::{self, Found};
 

@@ -2,9 +2,9 @@
 
 use crate::commands::launch::{self, Launch, Terms};
 use crate::domain::catalog::Catalog;
-use crate::domain::names::Project;
-use crate::domain::quota::Headroom;
-use crate::domain::spot::{LEAST_MEDIUM_ODDS, Placement};
+use crate::domain::search::quota::Headroom;
+use crate::domain::search::spot::{LEAST_MEDIUM_ODDS, Placement};
+use crate::domain::values::names::Project;
 use crate::suggestion::Script;
 
 /// A command for each zone and machine type, and for each 5,000 VMs.

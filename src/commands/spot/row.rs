@@ -7,10 +7,10 @@ use serde::Serialize;
 use super::command;
 use crate::commands::row::row;
 use crate::domain::catalog::Catalog;
-use crate::domain::money::Usd;
-use crate::domain::names::{Project, Region};
-use crate::domain::quota::Headroom;
-use crate::domain::spot::{Placement, Shard};
+use crate::domain::search::quota::Headroom;
+use crate::domain::search::spot::{Placement, Shard};
+use crate::domain::values::money::Usd;
+use crate::domain::values::names::{Project, Region};
 
 const PLACE: &str = "_cells.place:label=WHERE, _cells.vms:label=VMS";
 const SCORE: &str = "obtainability.format('{0:.2f}'):label=SCORE";

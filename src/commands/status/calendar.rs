@@ -4,9 +4,9 @@ use chrono::TimeDelta;
 use icalendar::{Alarm, Calendar, Component, Event, EventLike, EventStatus};
 
 use super::row::Entry;
-use crate::domain::lifecycle::Stage;
-use crate::domain::status::{ERRS_EARLY, Status};
-use crate::domain::time::{Time, Window};
+use crate::domain::compute::request::Stage;
+use crate::domain::fleet::status::{ERRS_EARLY, Status};
+use crate::domain::values::time::{Time, Window};
 use crate::ui::escape;
 
 /// The right to cancel usually ends a day after the purchase, so the first of these is past by then.

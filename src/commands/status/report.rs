@@ -2,14 +2,14 @@
 
 use super::row::{Details, Entry};
 use crate::context::Context;
-use crate::domain::capacity::Capacity;
-use crate::domain::choice::{Choice, Consumer, Milestone};
-use crate::domain::money::Usd;
-use crate::domain::names::Id;
-use crate::domain::problems::listed;
-use crate::domain::reservation::Maintenance;
-use crate::domain::status::Status;
-use crate::domain::time::{Window, show_duration};
+use crate::domain::compute::reservation::Maintenance;
+use crate::domain::fleet::capacity::Capacity;
+use crate::domain::fleet::status::Status;
+use crate::domain::values::choice::{Choice, Consumer, Milestone};
+use crate::domain::values::money::Usd;
+use crate::domain::values::names::Id;
+use crate::domain::values::problems::listed;
+use crate::domain::values::time::{Window, show_duration};
 use crate::ui::{escape, wrap};
 
 pub fn write(entry: &Entry, details: &Details, context: &Context) -> String {

@@ -5,15 +5,15 @@ use serde::Serialize;
 use super::recipes::{self, Instructions, User};
 use crate::commands::row::row;
 use crate::context::Context;
-use crate::domain::capacity::Capacity;
-use crate::domain::choice::{Consumer, Milestone};
-use crate::domain::lifecycle::Stage;
-use crate::domain::money::Usd;
-use crate::domain::names::reservation_path;
-use crate::domain::problems::listed;
+use crate::domain::compute::request::Stage;
+use crate::domain::fleet::capacity::Capacity;
+use crate::domain::fleet::status::Status;
 use crate::domain::purchase::{booking, mark};
-use crate::domain::status::Status;
-use crate::domain::time::{Time, rfc3339, show_roughly};
+use crate::domain::values::choice::{Consumer, Milestone};
+use crate::domain::values::money::Usd;
+use crate::domain::values::names::reservation_path;
+use crate::domain::values::problems::listed;
+use crate::domain::values::time::{Time, rfc3339, show_roughly};
 
 pub struct Entry {
     pub capacity: Capacity,

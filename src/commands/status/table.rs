@@ -4,11 +4,11 @@ use super::report;
 use super::row::Entry;
 use crate::commands::output::{Output, footnote};
 use crate::context::Context;
-use crate::domain::capacity::Capacity;
-use crate::domain::money::Usd;
-use crate::domain::problems::counted;
-use crate::domain::status::ERRS_EARLY;
-use crate::domain::time::Time;
+use crate::domain::fleet::capacity::Capacity;
+use crate::domain::fleet::status::ERRS_EARLY;
+use crate::domain::values::money::Usd;
+use crate::domain::values::problems::counted;
+use crate::domain::values::time::Time;
 use crate::error::Result;
 
 const HARDWARE: &str = "format('{0}x {1}', count, hardware):label=HARDWARE";

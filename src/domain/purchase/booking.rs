@@ -9,9 +9,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::mark::Mark;
-use crate::domain::lifecycle::Request;
-use crate::domain::need::MOST_PARTS;
-use crate::domain::time::Time;
+use crate::domain::compute::request::Request;
+use crate::domain::search::need::MOST_PARTS;
+use crate::domain::values::time::Time;
 
 /// Both lists hold live and ended requests, in the order of their windows.
 pub struct Booking<'a> {

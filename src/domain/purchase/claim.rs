@@ -7,8 +7,8 @@ use serde::Deserialize;
 
 use super::entry::{Entry, State, Terms};
 use super::ledger::Ledger;
-use crate::domain::names::{Name, Zone};
-use crate::domain::time::Time;
+use crate::domain::values::names::{Name, Zone};
+use crate::domain::values::time::Time;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]

@@ -6,13 +6,13 @@ use uuid::Uuid;
 
 use super::mark::{Mark, purchase_of};
 use crate::domain::catalog::Catalog;
-use crate::domain::choice::Workload;
-use crate::domain::expectation::agree;
-use crate::domain::hardware::{Accelerator, Attachments, Hardware};
-use crate::domain::lifecycle::{Request, Stage};
-use crate::domain::names::{Id, Project};
-use crate::domain::sharing::SharedProject;
-use crate::domain::time::{Time, Window};
+use crate::domain::catalog::hardware::{Accelerator, Attachments, Hardware};
+use crate::domain::compute::difference::agree;
+use crate::domain::compute::request::{Request, Stage};
+use crate::domain::values::choice::Workload;
+use crate::domain::values::names::{Id, Project};
+use crate::domain::values::sharing::SharedProject;
+use crate::domain::values::time::{Time, Window};
 
 /// No attempt at a call begins later than this after its entry was written.
 pub const TIME_TO_SEND: TimeDelta = TimeDelta::minutes(30);

@@ -10,10 +10,10 @@ use super::entry::{Entry, State};
 use super::ledger::{Index, Ledger};
 use super::mark::purchase_of;
 use crate::domain::catalog::Catalog;
-use crate::domain::lifecycle::Request;
-use crate::domain::names::Id;
-use crate::domain::proposal::Charge;
-use crate::domain::time::Time;
+use crate::domain::compute::request::Request;
+use crate::domain::policy::proposal::Charge;
+use crate::domain::values::names::Id;
+use crate::domain::values::time::Time;
 
 #[derive(Clone, Default)]
 pub struct Holdings {

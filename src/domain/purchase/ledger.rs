@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::entry::{Entry, State, Terms};
-use crate::domain::lifecycle::Request;
-use crate::domain::time::Time;
+use crate::domain::compute::request::Request;
+use crate::domain::values::time::Time;
 
 const VERSION: u64 = 1;
 

@@ -10,8 +10,8 @@
 
 use ring::digest::{SHA256, digest};
 
-use crate::domain::lifecycle::Request;
-use crate::domain::names::Name;
+use crate::domain::compute::request::Request;
+use crate::domain::values::names::Name;
 
 const OPENING: &str = "[gcap ";
 

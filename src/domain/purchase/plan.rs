@@ -8,18 +8,18 @@ use uuid::Uuid;
 use super::entry::Entry;
 use super::mark::short_hash;
 use crate::domain::catalog::Catalog;
-use crate::domain::expectation::Difference;
-use crate::domain::lifecycle::{Request, Stage};
-use crate::domain::limits::{CANCEL_GRACE_NOTICE, RESERVATION_NAME_LENGTH};
-use crate::domain::machines::Machines;
-use crate::domain::money::{Quote, Usd};
-use crate::domain::names::{self, Id, Name, Project};
-use crate::domain::need::{MARGIN, Need};
-use crate::domain::offer::{Offer, total_cost};
-use crate::domain::problems::{Field, Problems, Rule};
-use crate::domain::quota::{Quotas, Shortage};
-use crate::domain::request::{Checked, Destination, Draft, RequestOptions};
-use crate::domain::time::Time;
+use crate::domain::catalog::limits::{CANCEL_GRACE_NOTICE, RESERVATION_NAME_LENGTH};
+use crate::domain::catalog::machines::Machines;
+use crate::domain::compute::difference::Difference;
+use crate::domain::compute::draft::{Checked, Destination, Draft, RequestOptions};
+use crate::domain::compute::request::{Request, Stage};
+use crate::domain::search::need::{MARGIN, Need};
+use crate::domain::search::offer::{Offer, total_cost};
+use crate::domain::search::quota::{Quotas, Shortage};
+use crate::domain::values::money::{Quote, Usd};
+use crate::domain::values::names::{self, Id, Name, Project};
+use crate::domain::values::problems::{Field, Problems, Rule};
+use crate::domain::values::time::Time;
 
 #[derive(Clone)]
 pub struct Plan {

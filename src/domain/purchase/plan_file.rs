@@ -10,16 +10,16 @@ use serde::{Deserialize, Serialize};
 use super::holdings::Ended;
 use super::plan::{self, Order, Part, Plan};
 use crate::domain::catalog::Catalog;
-use crate::domain::choice::Workload;
-use crate::domain::hardware::Hardware;
-use crate::domain::money::{Quote, Source, Usd};
-use crate::domain::names::{Name, Project, Zone};
-use crate::domain::need::{Alternative, MOST_PARTS};
-use crate::domain::prices::{self, Prices};
-use crate::domain::problems::{Field, Problems, Spelling};
-use crate::domain::request::{RequestOptions, Sharing};
-use crate::domain::rules::tpu_version;
-use crate::domain::time::{CLOCK_SKEW, Time, Window, rfc3339};
+use crate::domain::catalog::hardware::Hardware;
+use crate::domain::catalog::rules::tpu_version;
+use crate::domain::compute::draft::{RequestOptions, Sharing};
+use crate::domain::search::need::{Alternative, MOST_PARTS};
+use crate::domain::search::prices::{self, Prices};
+use crate::domain::values::choice::Workload;
+use crate::domain::values::money::{Quote, Source, Usd};
+use crate::domain::values::names::{Name, Project, Zone};
+use crate::domain::values::problems::{Field, Problems, Spelling};
+use crate::domain::values::time::{CLOCK_SKEW, Time, Window, rfc3339};
 
 const VERSION: u64 = 1;
 

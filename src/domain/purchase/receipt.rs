@@ -8,10 +8,10 @@ use super::holdings::{Holdings, Shown};
 use super::mark::Mark;
 use super::plan::{Part, Plan};
 use super::verdict::Comparison;
-use crate::domain::expectation::Difference;
-use crate::domain::lifecycle::Request;
-use crate::domain::names::Id;
-use crate::domain::time::Time;
+use crate::domain::compute::difference::Difference;
+use crate::domain::compute::request::Request;
+use crate::domain::values::names::Id;
+use crate::domain::values::time::Time;
 
 /// `S` says why a run stopped short.
 pub struct Receipt<S> {

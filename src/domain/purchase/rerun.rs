@@ -6,10 +6,10 @@ use super::mark::Mark;
 use super::plan::{Part, Plan};
 use super::receipt::{Outcome, Receipt};
 use crate::domain::catalog::Catalog;
-use crate::domain::expectation::Difference;
-use crate::domain::lifecycle::Request;
-use crate::domain::need::{MARGIN, Need};
-use crate::domain::time::Time;
+use crate::domain::compute::difference::Difference;
+use crate::domain::compute::request::Request;
+use crate::domain::search::need::{MARGIN, Need};
+use crate::domain::values::time::Time;
 
 /// The parts of a live purchase that has the hardware and the length of the need, if there is one.
 ///

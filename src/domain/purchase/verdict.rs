@@ -8,9 +8,9 @@ use super::entry::State;
 use super::holdings::{Ended, Holdings, Unsettled};
 use super::mark::{Mark, purchase_of};
 use super::plan::{self, Part, Plan};
-use crate::domain::lifecycle::{Request, Stage};
-use crate::domain::names::Name;
-use crate::domain::time::Time;
+use crate::domain::compute::request::{Request, Stage};
+use crate::domain::values::names::Name;
+use crate::domain::values::time::Time;
 
 pub enum Verdict {
     Held,

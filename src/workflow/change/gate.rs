@@ -4,13 +4,13 @@
 //! makes. So no command can pass a policy by.
 
 use crate::api::{Call, Collection};
-use crate::domain::amendment::Amendment;
-use crate::domain::lifecycle::Request;
-use crate::domain::names::Id;
+use crate::domain::compute::amendment::Amendment;
+use crate::domain::compute::draft::Checked;
+use crate::domain::compute::request::Request;
+use crate::domain::compute::reservation::ShareChange;
+use crate::domain::policy::proposal::{Charge, Proposal};
 use crate::domain::policy::{Breach, Policies};
-use crate::domain::proposal::{Charge, Proposal};
-use crate::domain::request::Checked;
-use crate::domain::reservation::ShareChange;
+use crate::domain::values::names::Id;
 use crate::workflow::{Job, Unavailable};
 
 /// A change that a policy may forbid.

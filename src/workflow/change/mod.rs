@@ -16,14 +16,14 @@ pub use self::outcome::{Comparison, Done, Failure};
 use super::wait::{self, Stop};
 use super::{Backoff, Event, Job, LONGEST_LAG, PendingChange};
 use crate::api::{self, Attempted, Call, Collection, Operation, Resource};
-use crate::domain::amendment::Amendment;
-use crate::domain::choice::{Milestone, Planning};
-use crate::domain::expectation::Difference;
-use crate::domain::lifecycle::{Request, Stage};
-use crate::domain::names::Id;
-use crate::domain::request::Checked;
-use crate::domain::reservation::ShareChange;
-use crate::domain::time::{CLOCK_SKEW, Time};
+use crate::domain::compute::amendment::Amendment;
+use crate::domain::compute::difference::Difference;
+use crate::domain::compute::draft::Checked;
+use crate::domain::compute::request::{Request, Stage};
+use crate::domain::compute::reservation::ShareChange;
+use crate::domain::values::choice::{Milestone, Planning};
+use crate::domain::values::names::Id;
+use crate::domain::values::time::{CLOCK_SKEW, Time};
 
 /// A refused read is tried this often, since so much depends on it.
 const MOST_REFUSALS: u32 = 4;

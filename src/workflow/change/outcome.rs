@@ -2,8 +2,8 @@
 
 use super::Denial;
 use crate::api::{self, Ground, Operation, Refusal, Resource};
-use crate::domain::expectation::Difference;
-use crate::domain::lifecycle::Request;
+use crate::domain::compute::difference::Difference;
+use crate::domain::compute::request::Request;
 
 pub enum Failure {
     /// Nothing was sent.

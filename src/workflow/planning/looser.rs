@@ -3,8 +3,8 @@
 use chrono::TimeDelta;
 
 use super::supply::Supply;
-use crate::domain::need::{MOST_PARTS, Need, Splitting};
-use crate::domain::planner::OutOfTime;
+use crate::domain::search::need::{MOST_PARTS, Need, Splitting};
+use crate::domain::search::planner::OutOfTime;
 
 pub enum Loosening {
     MaxParts(u32),

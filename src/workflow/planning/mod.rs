@@ -15,13 +15,13 @@ use super::purchase::store::Store;
 use super::survey::{self, Market};
 use super::{Event, Job, near_misses, policy};
 use crate::api;
-use crate::domain::limits::LONGEST;
-use crate::domain::names::{Name, Project};
-use crate::domain::need::{MOST_PARTS, Need, Splitting};
-use crate::domain::offer::Offer;
+use crate::domain::catalog::limits::LONGEST;
 use crate::domain::policy::Breach;
-use crate::domain::proposal::Charge;
-use crate::domain::survey::Depth;
+use crate::domain::policy::proposal::Charge;
+use crate::domain::search::need::{MOST_PARTS, Need, Splitting};
+use crate::domain::search::offer::Offer;
+use crate::domain::search::survey::Depth;
+use crate::domain::values::names::{Name, Project};
 
 pub struct Planned {
     pub market: Market,

@@ -1,11 +1,11 @@
 //! The stretches that a plan can use, which are asked about as far as each question needs.
 
-use crate::domain::names::Project;
-use crate::domain::need::Need;
-use crate::domain::offer::Offer;
-use crate::domain::planner::{Contest, OutOfTime, Planner};
-use crate::domain::survey::Depth;
-use crate::domain::time::Time;
+use crate::domain::search::need::Need;
+use crate::domain::search::offer::Offer;
+use crate::domain::search::planner::{Contest, OutOfTime, Planner};
+use crate::domain::search::survey::Depth;
+use crate::domain::values::names::Project;
+use crate::domain::values::time::Time;
 use crate::workflow::Job;
 use crate::workflow::survey::{Inquiry, Market};
 

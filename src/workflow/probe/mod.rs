@@ -12,17 +12,16 @@ use futures_util::future::join_all;
 
 use super::{Job, regions};
 use crate::api::{self, Call, Collection};
-use crate::domain::advice::{Answer, Question};
-use crate::domain::assumptions::{Assumption, CALL_SECONDS, Finding, Seen};
-use crate::domain::catalog::{Class, Offering};
-use crate::domain::hardware::Hardware;
-use crate::domain::lifecycle::Stage;
-use crate::domain::limits::SHORTEST;
-use crate::domain::names::{Project, Region, Zone};
-use crate::domain::need::Need;
-use crate::domain::problems::{counted, listed};
-use crate::domain::rules;
-use crate::domain::time::{Range, Window};
+use crate::domain::catalog::hardware::Hardware;
+use crate::domain::catalog::limits::SHORTEST;
+use crate::domain::catalog::{Class, Offering, rules};
+use crate::domain::compute::advice::{Answer, Question};
+use crate::domain::compute::request::Stage;
+use crate::domain::search::assumptions::{Assumption, CALL_SECONDS, Finding, Seen};
+use crate::domain::search::need::Need;
+use crate::domain::values::names::{Project, Region, Zone};
+use crate::domain::values::problems::{counted, listed};
+use crate::domain::values::time::{Range, Window};
 
 /// For each class of hardware: enough for every GPU in every region that the catalog lists.
 const MOST_SCOUTS: usize = 45;

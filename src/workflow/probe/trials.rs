@@ -7,13 +7,13 @@ use chrono::TimeDelta;
 
 use super::{NO_OFFER, Probe, Sample, Trial};
 use crate::api;
-use crate::domain::advice::Question;
-use crate::domain::assumptions::Seen;
-use crate::domain::choice::ZonePolicy;
-use crate::domain::limits::{LONGEST, SHORTEST};
-use crate::domain::names::Zone;
-use crate::domain::need::MARGIN;
-use crate::domain::time::{Range, Time, Window, show_duration, show_roughly};
+use crate::domain::catalog::limits::{LONGEST, SHORTEST};
+use crate::domain::compute::advice::Question;
+use crate::domain::search::assumptions::Seen;
+use crate::domain::search::need::MARGIN;
+use crate::domain::values::choice::ZonePolicy;
+use crate::domain::values::names::Zone;
+use crate::domain::values::time::{Range, Time, Window, show_duration, show_roughly};
 
 const HOUR: TimeDelta = TimeDelta::hours(1);
 /// Each costs a call or two, and the first that can tell is enough.

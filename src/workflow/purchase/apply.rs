@@ -6,7 +6,7 @@ use super::Receipt;
 use super::buyer::{Buyer, MOST_RESTARTS, check_staleness};
 use super::setback::{Setback, through_outages};
 use crate::domain::purchase::plan::{Part, Stale};
-use crate::domain::quota::Quotas;
+use crate::domain::search::quota::Quotas;
 use crate::workflow::{Job, survey};
 
 /// `consent` is shown the parts that are missing, and says whether they may be bought.

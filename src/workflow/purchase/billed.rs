@@ -6,10 +6,10 @@ use futures_util::future::join_all;
 
 use super::look::{self, Focus, Sight};
 use super::store::Store;
-use crate::domain::lifecycle::Request;
-use crate::domain::proposal::Charge;
+use crate::domain::compute::request::Request;
+use crate::domain::fleet::status::Status;
+use crate::domain::policy::proposal::Charge;
 use crate::domain::purchase::holdings::identity;
-use crate::domain::status::Status;
 use crate::workflow::fleet::Fleet;
 use crate::workflow::{Event, Job, Unavailable};
 

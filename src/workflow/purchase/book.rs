@@ -5,13 +5,13 @@ use super::Receipt;
 use super::apply::is_overtaken;
 use super::buyer::{Buyer, MOST_RESTARTS};
 use super::setback::Setback;
-use crate::domain::need::{Alternative, Need};
-use crate::domain::offer::Offer;
-use crate::domain::problems::Problems;
 use crate::domain::purchase::plan::Part;
 use crate::domain::purchase::rerun;
 use crate::domain::purchase::verdict::{Comparison, Conflict};
-use crate::domain::quota::Quotas;
+use crate::domain::search::need::{Alternative, Need};
+use crate::domain::search::offer::Offer;
+use crate::domain::search::quota::Quotas;
+use crate::domain::values::problems::Problems;
 use crate::workflow::{Event, Job, PollSchedule, near_misses, policy, survey};
 
 pub struct Search<'a> {

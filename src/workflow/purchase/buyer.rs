@@ -12,14 +12,14 @@ use super::setback::Setback;
 use super::store::{Access, Store};
 use super::{Receipt, turn};
 use crate::api::{Call, Collection, Resource};
-use crate::domain::offer;
-use crate::domain::proposal::Proposal;
+use crate::domain::policy::proposal::Proposal;
 use crate::domain::purchase::holdings::{Ended, Holdings};
 use crate::domain::purchase::plan::{Part, Plan};
 use crate::domain::purchase::receipt::Deed;
 use crate::domain::purchase::verdict::{Comparison, Conflict, Verdict};
-use crate::domain::quota::Quotas;
-use crate::domain::time::Time;
+use crate::domain::search::offer;
+use crate::domain::search::quota::Quotas;
+use crate::domain::values::time::Time;
 use crate::workflow::change::Gate;
 use crate::workflow::{Backoff, Event, Job, lists, quota};
 

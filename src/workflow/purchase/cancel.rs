@@ -10,12 +10,12 @@ use futures_util::future::join_all;
 
 use super::look::{self, Focus, Sight};
 use super::store::{Access, Store};
-use crate::domain::lifecycle::{Request, Stage};
-use crate::domain::names::{Name, Zone};
+use crate::domain::compute::request::{Request, Stage};
+use crate::domain::fleet::status::Status;
 use crate::domain::purchase::booking::Booking;
 use crate::domain::purchase::holdings::Unsettled;
 use crate::domain::purchase::ledger::Ledger;
-use crate::domain::status::Status;
+use crate::domain::values::names::{Name, Zone};
 use crate::workflow::change::{Change, Failure};
 use crate::workflow::{Backoff, Event, Job, LONGEST_LAG, PendingChange, Unavailable};
 

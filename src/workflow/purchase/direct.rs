@@ -7,12 +7,12 @@ use super::lock::Lock;
 use super::look::{self, Focus};
 use super::store::Store;
 use crate::api::{Collection, Resource};
-use crate::domain::lifecycle::Request;
-use crate::domain::names::Id;
+use crate::domain::compute::request::Request;
 use crate::domain::purchase::entry::{Entry, State, TIME_TO_SEND, Terms};
 use crate::domain::purchase::holdings::Holdings;
 use crate::domain::purchase::ledger::Ledger;
-use crate::domain::time::Time;
+use crate::domain::values::names::Id;
+use crate::domain::values::time::Time;
 use crate::workflow::change::{Change, Commitment, Denial, Done, Effect, Failure, Gate, Passed};
 use crate::workflow::{Event, Job, Unavailable};
 

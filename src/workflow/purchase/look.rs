@@ -10,11 +10,11 @@ use futures_util::future::join_all;
 use super::lock::Lock;
 use super::store::{Access, Store};
 use crate::api::{Call, Collection, Resource};
-use crate::domain::lifecycle::Request;
-use crate::domain::names::{Id, Name};
+use crate::domain::compute::request::Request;
 use crate::domain::purchase::holdings::{Holdings, Shown};
 use crate::domain::purchase::ledger::{Index, Ledger};
 use crate::domain::purchase::{booking, claim};
+use crate::domain::values::names::{Id, Name};
 use crate::workflow::{Event, Job, Unavailable, lists};
 
 /// What a run is after. The default is the whole project, as a budget needs it.

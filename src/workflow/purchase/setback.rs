@@ -1,14 +1,14 @@
 //! A setback is why a run stopped before it held all of its plan.
 
 use crate::api;
-use crate::domain::lifecycle::Stage;
-use crate::domain::names::{Id, Name};
-use crate::domain::offer::Offer;
+use crate::domain::compute::request::Stage;
 use crate::domain::policy::Breach;
-use crate::domain::problems::{Problems, Rule, listed};
 use crate::domain::purchase::booking;
 use crate::domain::purchase::plan::{Part, Stale};
 use crate::domain::purchase::verdict::Conflict;
+use crate::domain::search::offer::Offer;
+use crate::domain::values::names::{Id, Name};
+use crate::domain::values::problems::{Problems, Rule, listed};
 use crate::workflow::change::Failure;
 use crate::workflow::survey::{self, Market};
 use crate::workflow::{Backoff, Event, Job, PendingChange, Unavailable};

@@ -14,10 +14,10 @@ use serde_json::json;
 use uuid::Uuid;
 
 use crate::api::{self, Bucket, Object};
-use crate::domain::names::{Name, Project};
 use crate::domain::purchase::claim;
 use crate::domain::purchase::entry::Entry;
 use crate::domain::purchase::ledger::Ledger;
+use crate::domain::values::names::{Name, Project};
 use crate::private_folder::PrivateFolder;
 use crate::workflow::{Event, Job, LONGEST_LAG, Unavailable};
 

@@ -18,7 +18,7 @@ use super::lock::Lock;
 use super::setback::{Setback, through_outages};
 use super::{Receipt, look};
 use crate::api::{Collection, Resource};
-use crate::domain::problems::Problems;
+use crate::domain::compute::draft::Checked;
 use crate::domain::purchase::booking::Booking;
 use crate::domain::purchase::entry::{Entry, State, TIME_TO_SEND, Terms};
 use crate::domain::purchase::holdings::Shown;
@@ -26,7 +26,7 @@ use crate::domain::purchase::ledger::Ledger;
 use crate::domain::purchase::plan::Part;
 use crate::domain::purchase::receipt::{self, Deed, Doubt};
 use crate::domain::purchase::verdict::Conflict;
-use crate::domain::request::Checked;
+use crate::domain::values::problems::Problems;
 use crate::workflow::change::{Change, Commitment, Done, Failure, Gate};
 use crate::workflow::{Backoff, Event, Job, LONGEST_LAG, PendingChange, Unavailable};
 

@@ -2,7 +2,7 @@
 
 use super::{Recipe, comment};
 use crate::commands::launch::{Launch, Terms};
-use crate::domain::choice::Interface;
+use crate::domain::values::choice::Interface;
 use crate::suggestion::{Suggestion, quoted};
 
 /// The machine types whose VMs a group can queue for a reservation.

@@ -7,13 +7,13 @@ mod terraform;
 
 use crate::commands::launch::{self, GPU_NETWORK, NO_ADDRESS};
 use crate::context::Context;
-use crate::domain::capacity::Capacity;
-use crate::domain::choice::Consumer;
-use crate::domain::machines::{Machines, has_roce};
-use crate::domain::names::{Id, Name, Project, Zone, shared_path};
-use crate::domain::problems::counted;
-use crate::domain::quota::{Quotas, Shortage};
-use crate::domain::reservation::Reservation;
+use crate::domain::catalog::machines::{Machines, has_roce};
+use crate::domain::compute::reservation::Reservation;
+use crate::domain::fleet::capacity::Capacity;
+use crate::domain::search::quota::{Quotas, Shortage};
+use crate::domain::values::choice::Consumer;
+use crate::domain::values::names::{Id, Name, Project, Zone, shared_path};
+use crate::domain::values::problems::counted;
 use crate::suggestion::{Script, Suggestion, continued};
 use crate::ui::wrap;
 

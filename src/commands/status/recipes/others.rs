@@ -1,10 +1,10 @@
 //! The recipes for Vertex AI, Slurm, xpk and SkyPilot.
 
 use super::{Recipe, comment};
-use crate::domain::choice::Interface;
-use crate::domain::hardware::LocalSsd;
-use crate::domain::machines::{Machines, Slices};
-use crate::domain::names::{Id, reservation_path, shared_path};
+use crate::domain::catalog::hardware::LocalSsd;
+use crate::domain::catalog::machines::{Machines, Slices};
+use crate::domain::values::choice::Interface;
+use crate::domain::values::names::{Id, reservation_path, shared_path};
 
 impl Recipe<'_> {
     pub(super) fn vertex(&self) -> String {

@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 
 use super::Recipe;
 use super::gcloud::LONGEST_BASE;
-use crate::domain::machines::Slices;
+use crate::domain::catalog::machines::Slices;
 
 /// A block of HCL. Every value that goes into one has been found plain, and needs no escapes.
 struct Block {

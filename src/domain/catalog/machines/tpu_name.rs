@@ -1,0 +1,67 @@
+//! The names that people give to a slice of TPUs, such as `v6e-8`. They count cores, of which
+//! some generations have two to a chip.
+
+use std::fmt;
+use std::str::FromStr;
+
+use super::TOOLS;
+use crate::domain::values::problems::listed;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct TpuName {
+    /// As the catalog spells it.
+    pub version: String,
+    pub chips: u32,
+}
+
+impl FromStr for TpuName {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let text = text.trim().to_lowercase();
+        let (generation, number) = text.split_once(['-', '_', ' ']).unwrap_or((&text, ""));
+        let known = TOOLS.tpus.iter().find(|(version, tpu)| {
+            version.eq_ignore_ascii_case(generation) || tpu.xpk.as_deref() == Some(generation)
+        });
+        let Some((version, tpu)) = known else {
+            let generations = listed(TOOLS.tpus.keys().map(|version| version.to_lowercase()));
+            return Err(format!("write a name such as v6e-8; the generations are {generations}"));
+        };
+        match number.trim().parse::<u32>() {
+            Ok(cores) if cores % tpu.cores == 0 => {
+                Ok(Self { version: version.clone(), chips: cores / tpu.cores })
+            }
+            Ok(_) => Err(format!("{generation} counts cores, {} to a chip", tpu.cores)),
+            Err(_) => {
+                Err(format!("add a count, as in {generation}-8, or give --tpu-version={version}"))
+            }
+        }
+    }
+}
+
+impl fmt::Display for TpuName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let cores = TOOLS.tpus.get(&self.version).map_or(1, |tpu| tpu.cores);
+        write!(f, "{}-{}", self.version.to_lowercase(), u64::from(self.chips) * u64::from(cores))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn a_name_that_is_read_reads_back_the_same(
+            text in " ?(v6e|V5P|v5e|v5litepod|TPU7x|v4|.{0,3})[-_ ]?[0-9]{0,11}.?",
+        ) {
+            if let Ok(name) = text.parse::<TpuName>() {
+                prop_assert_eq!(name.to_string().parse(), Ok(name));
+            }
+        }
+    }
+}

@@ -1,0 +1,387 @@
+//! The hardware that calendar mode offers: its counts, zones and prices.
+//!
+//! The facts are in `catalog.json`, so a new zone or chip is a change of data. The file is JSON
+//! because every command reads it, and JSON parses in a fraction of the time that YAML takes.
+
+pub mod hardware;
+pub mod limits;
+pub mod machines;
+pub mod overlay;
+pub mod price_list;
+pub mod rules;
+pub mod scope;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use chrono::TimeDelta;
+use serde::Deserialize;
+
+use self::hardware::{Hardware, TpuVersion};
+use self::price_list::PriceList;
+use super::values::choice::Workload;
+use super::values::money::{Quote, Source, Usd};
+use super::values::names::{MachineType, Region, Zone};
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Catalog {
+    /// When it was last compared with Google's pages.
+    pub as_of: String,
+    /// GPUs of which gcap knows only the name, which is given as a machine type all the same.
+    other_gpus: Vec<String>,
+    /// Those that calendar mode lacks. Of several with the same GPUs, the smallest is first.
+    pub spot_machines: Vec<GpuMachine>,
+    /// The first that fits a VM counts.
+    pub images: Vec<Image>,
+    /// Regions with none of this hardware, which tell a real place from a mistyped one.
+    other_regions: Vec<Region>,
+    /// For the regions whose zones are not a, b and c.
+    zone_letters: BTreeMap<Region, String>,
+    pub classes: Vec<Class>,
+    /// The user's own file, where one has been laid over this.
+    #[serde(skip)]
+    pub file: Option<String>,
+    #[serde(skip)]
+    pub prices: PriceList,
+}
+
+/// Hardware that shares its limits.
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Class {
+    pub name: String,
+    pub unit: String,
+    pub counts: Counts,
+    lead_time_hours: u16,
+    look_ahead_days: u16,
+    pub offerings: Vec<Offering>,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Counts {
+    OneOf(Vec<u32>),
+    UpTo(u32),
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Offering {
+    /// A TPU version or a machine type.
+    pub model: String,
+    pub tpu: Option<TpuFamilies>,
+    /// What one VM holds.
+    pub gpus: Option<Accelerators>,
+    pub workload: WorkloadRule,
+    pub serving_only_counts: Vec<u32>,
+    /// The least and the most that users report, where that is stricter than Google's pages.
+    pub reported_counts: Option<(u32, u32)>,
+    pub advice_rejects: bool,
+    /// The list price of one chip or VM, the VMs' in us-central1. It goes into the [`PriceList`].
+    hourly_price: Option<Usd>,
+    pub flex_start_price: Option<Usd>,
+    pub zones: Vec<Zone>,
+    /// Those that came from the user's own file.
+    #[serde(skip)]
+    pub own_zones: Vec<Zone>,
+}
+
+#[derive(Clone, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct GpuMachine {
+    pub machine_type: MachineType,
+    pub gpu: String,
+    pub count: u32,
+    /// The accelerator type, where the GPUs are no part of the machine type.
+    pub attached: Option<String>,
+}
+
+/// A public image, and the VMs that it is for.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Image {
+    /// Those VMs, in words.
+    pub name: String,
+    /// What their machine types and their GPUs' types begin with. An empty list asks nothing.
+    pub series: Vec<String>,
+    pub gpus: Vec<String>,
+    pub project: String,
+    pub family: String,
+    pub disk_gb: u32,
+    /// Installs a driver, where no public image has one that works.
+    pub startup_script: Option<String>,
+    pub source: String,
+}
+
+#[derive(Clone, Deserialize)]
+pub struct TpuFamilies {
+    pub vm_family: String,
+    pub host_family: String,
+}
+
+/// A number of GPUs or chips of one kind.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+pub struct Accelerators {
+    pub name: String,
+    pub count: u32,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum WorkloadRule {
+    #[default]
+    Optional,
+    /// Users report that V6E rejects one, and no page asks for one for its successor.
+    Rejected,
+    /// Only older pages ask for a workload type.
+    Advised,
+    /// The offering is for this workload type, and a request must name it.
+    Only(Workload),
+}
+
+impl Catalog {
+    pub fn built_in() -> Self {
+        let text = include_str!("catalog.json");
+        let mut catalog: Self = serde_json::from_str(text).expect("the catalog is well formed");
+        let listed = |offering: &Offering| {
+            let price = Quote { amount: offering.hourly_price?, source: catalog.list_prices() };
+            Some((offering.model.to_lowercase(), price))
+        };
+        catalog.prices.list = catalog.offerings().filter_map(listed).collect();
+        catalog
+    }
+
+    pub fn offerings(&self) -> impl Iterator<Item = &Offering> {
+        self.classes.iter().flat_map(|class| &class.offerings)
+    }
+
+    /// The first offering of this model and workload type.
+    pub fn offering(&self, hardware: &Hardware) -> Option<&Offering> {
+        self.offerings().find(|offering| offering.covers(hardware))
+    }
+
+    /// A machine type that the catalog lacks is held to the limits of GPUs.
+    pub fn class(&self, hardware: &Hardware) -> &Class {
+        let has_it = |class: &&Class| class.offerings.iter().any(|one| one.covers(hardware));
+        let gpus = || self.classes.iter().find(|class| class.name == "GPU");
+        self.classes.iter().find(has_it).or_else(gpus).expect("the catalog has GPUs")
+    }
+
+    pub fn zones(&self, hardware: &Hardware) -> Vec<Zone> {
+        let offerings = self.offerings().filter(|offering| offering.covers(hardware));
+        offerings.flat_map(|offering| offering.zones.clone()).collect()
+    }
+
+    pub fn all_zones(&self) -> impl Iterator<Item = &Zone> {
+        self.offerings().flat_map(|offering| &offering.zones)
+    }
+
+    pub fn machine_types(&self) -> impl Iterator<Item = &str> {
+        let vms = self.offerings().filter(|offering| offering.tpu.is_none());
+        vms.map(|offering| offering.model.as_str())
+    }
+
+    /// In alphabetical order.
+    pub fn tpu_versions(&self) -> Vec<TpuVersion> {
+        let mut versions: Vec<_> = self.offerings().filter_map(Offering::tpu_version).collect();
+        versions.sort_by(|a, b| a.name.cmp(&b.name));
+        versions.dedup();
+        versions
+    }
+
+    pub fn tpu_version(&self, is_wanted: impl Fn(&TpuVersion) -> bool) -> Option<TpuVersion> {
+        self.offerings().filter_map(Offering::tpu_version).find(is_wanted)
+    }
+
+    /// `count` machines of one type. TPU hosts are reserved by the chip.
+    pub fn machines(
+        &self,
+        machine_type: MachineType,
+        count: u32,
+        workload: Option<Workload>,
+    ) -> Hardware {
+        let version = self.tpu_version(|version| machine_type.starts_with(&version.host_family));
+        let chips_each = machine_type.rsplit('-').find_map(|p| p.strip_suffix('t')?.parse().ok());
+        match version.zip(chips_each) {
+            Some((version, each)) => {
+                Hardware::Tpu { version, chips: count.saturating_mul(each), workload }
+            }
+            None => Hardware::Vm { machine_type, count },
+        }
+    }
+
+    /// What one chip or VM holds.
+    pub fn accelerators(&self, hardware: &Hardware) -> Option<Accelerators> {
+        match hardware {
+            Hardware::Tpu { version, .. } => {
+                Some(Accelerators { name: version.name.clone(), count: 1 })
+            }
+            Hardware::Vm { .. } => self.offering(hardware)?.gpus.clone(),
+        }
+    }
+
+    pub fn gpu_names(&self) -> BTreeSet<&str> {
+        self.offerings().filter_map(|offering| Some(&*offering.gpus.as_ref()?.name)).collect()
+    }
+
+    pub fn spot_gpu_names(&self) -> BTreeSet<&str> {
+        self.spot_machines.iter().map(|machine| &*machine.gpu).chain(self.gpu_names()).collect()
+    }
+
+    /// The GPU that `text` names, as `h100` or `nvidia-h100-80gb` does.
+    pub fn gpu_named(&self, text: &str) -> Option<&str> {
+        let text = text.trim().to_uppercase().replace([' ', '_'], "-") + "-";
+        let text = text.trim_start_matches("NVIDIA-").trim_start_matches("TESLA-");
+        let names = self.spot_gpu_names().into_iter().chain(self.other_gpus.iter().map(|it| &**it));
+        let begins = |name: &&str| text.starts_with(&format!("{}-", name.replace(' ', "-")));
+        names.filter(begins).max_by_key(|name| name.len())
+    }
+
+    /// Every way to have this GPU as Spot: the smallest machine for each number to a VM, and all
+    /// of calendar mode's, which differ in their networks.
+    pub fn spot_machines_with(&self, gpu: &str) -> Vec<GpuMachine> {
+        let calendar = self.machines_with(gpu).into_iter().map(|(machine_type, count)| {
+            GpuMachine { machine_type, gpu: gpu.into(), count, attached: None }
+        });
+        let mut machines = Vec::from_iter(calendar);
+        for machine in self.spot_machines.iter().filter(|machine| machine.gpu == gpu) {
+            if machines.iter().all(|known| known.count != machine.count) {
+                machines.push(machine.clone());
+            }
+        }
+        machines
+    }
+
+    /// The GPUs that are part of this machine type.
+    pub fn gpus_of(&self, machine_type: &MachineType) -> Option<Accelerators> {
+        let is_it = |it: &&GpuMachine| it.machine_type == *machine_type && it.attached.is_none();
+        let for_spot = self.spot_machines.iter().find(is_it);
+        let listed = self.accelerators(&self.machines(machine_type.clone(), 1, None));
+        listed.or(for_spot.map(|it| Accelerators { name: it.gpu.clone(), count: it.count }))
+    }
+
+    /// The machine types that hold this GPU, cheapest first, each with how many it holds.
+    pub fn machines_with(&self, gpu: &str) -> Vec<(MachineType, u32)> {
+        let has_it = |offering: &&Offering| offering.gpus.as_ref().is_some_and(|it| it.name == gpu);
+        let mut offerings: Vec<_> = self.offerings().filter(has_it).collect();
+        offerings.sort_by_cached_key(|it| self.price_of(it).map_or(Usd::MAX, |it| it.amount));
+        let machine = |offering: &Offering| {
+            Some((offering.model.parse().ok()?, offering.gpus.as_ref()?.count))
+        };
+        offerings.into_iter().filter_map(machine).collect()
+    }
+
+    /// For one chip or VM.
+    pub fn hourly_price(&self, hardware: &Hardware) -> Option<Quote> {
+        self.prices.of_model(hardware.model(), None)
+    }
+
+    pub fn price_of(&self, offering: &Offering) -> Option<Quote> {
+        self.prices.of_model(&offering.model, None)
+    }
+
+    pub fn regions(&self) -> BTreeSet<Region> {
+        self.all_zones().map(Zone::region).chain(self.other_regions.iter().cloned()).collect()
+    }
+
+    /// Those that the region is known to have, whatever hardware is in them.
+    pub fn zones_in(&self, region: &Region) -> BTreeSet<Zone> {
+        let letters = self.zone_letters.get(region).map_or("abc", String::as_str);
+        let usual = letters.chars().filter_map(|letter| format!("{region}-{letter}").parse().ok());
+        usual.chain(self.all_zones().filter(|zone| zone.region() == *region).cloned()).collect()
+    }
+
+    pub fn list_prices(&self) -> Source {
+        Source::List { as_of: self.as_of.clone() }
+    }
+}
+
+impl Class {
+    pub fn lead_time(&self) -> TimeDelta {
+        TimeDelta::hours(self.lead_time_hours.into())
+    }
+
+    pub fn look_ahead(&self) -> TimeDelta {
+        TimeDelta::days(self.look_ahead_days.into())
+    }
+}
+
+impl Offering {
+    pub fn new(model: String) -> Self {
+        Self { model, ..Self::default() }
+    }
+
+    pub fn only_for(&self) -> Option<Workload> {
+        if let WorkloadRule::Only(workload) = self.workload { Some(workload) } else { None }
+    }
+
+    pub fn tpu_version(&self) -> Option<TpuVersion> {
+        let TpuFamilies { vm_family, host_family } = self.tpu.clone()?;
+        Some(TpuVersion { name: self.model.clone(), vm_family, host_family })
+    }
+
+    fn covers(&self, hardware: &Hardware) -> bool {
+        let workloads = self.only_for().zip(hardware.workload());
+        self.model == hardware.model() && workloads.is_none_or(|(only, wanted)| only == wanted)
+    }
+}
+
+impl Counts {
+    pub fn all(&self) -> impl Iterator<Item = u32> + use<> {
+        match self {
+            Self::OneOf(counts) => counts.clone().into_iter(),
+            Self::UpTo(most) => Vec::from_iter(1..=*most).into_iter(),
+        }
+    }
+
+    /// The counts that a map asks about.
+    pub fn sizes(&self) -> impl Iterator<Item = u32> {
+        self.all().filter(move |count| {
+            matches!(self, Self::OneOf(_)) || count.is_power_of_two() || *count == 80
+        })
+    }
+
+    /// The allowed counts on either side of `count`, or nothing if it is allowed itself.
+    pub fn nearest(&self, count: u32) -> Vec<u32> {
+        match self {
+            Self::OneOf(counts) => match counts.binary_search(&count) {
+                Ok(_) => Vec::new(),
+                Err(at) => counts[at.saturating_sub(1)..counts.len().min(at + 1)].to_vec(),
+            },
+            Self::UpTo(most) if (1..=*most).contains(&count) => Vec::new(),
+            Self::UpTo(most) => vec![count.clamp(1, *most)],
+        }
+    }
+}
+
+impl fmt::Display for Counts {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::UpTo(most) => write!(f, "1 to {most}"),
+            Self::OneOf(counts) => counts.iter().enumerate().try_for_each(|(at, count)| match at {
+                0 => write!(f, "{count}"),
+                _ if at + 1 == counts.len() => write!(f, " or {count}"),
+                _ => write!(f, ", {count}"),
+            }),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_offering_is_well_formed() {
+        for class in Catalog::built_in().classes {
+            for offering in &class.offerings {
+                let mut zones = offering.zones.clone();
+                zones.sort();
+                assert!(zones.windows(2).all(|pair| pair[0] != pair[1]), "{}", offering.model);
+                let is_allowed = |count: &u32| class.counts.nearest(*count).is_empty();
+                assert!(offering.serving_only_counts.iter().all(is_allowed));
+            }
+        }
+    }
+}

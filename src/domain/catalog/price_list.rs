@@ -1,0 +1,163 @@
+//! The one place where a price is resolved. Tables, prompts, caps, plans and `spend` all use it.
+//!
+//! A price that the user gives replaces the list price. A policy sets the least that counts, so
+//! that no run can loosen its rules: its own price or, if it limits a cost, the list price.
+
+use std::collections::BTreeMap;
+
+use super::hardware::Hardware;
+use crate::domain::values::money::{Quote, Source, Usd};
+
+/// Every price is for an hour of one thing, and is kept under that thing's key in lower case.
+#[derive(Clone, Default)]
+pub struct PriceList {
+    /// These two are for calendar mode: Google's prices, and those of the user's catalog.
+    pub list: BTreeMap<String, Quote>,
+    pub own: BTreeMap<String, Quote>,
+    pub contracts: Vec<Contract>,
+}
+
+/// What one policy says of prices.
+#[derive(Clone, PartialEq)]
+pub struct Contract {
+    pub file: String,
+    pub prices: BTreeMap<String, Usd>,
+    /// The policy has a cap or a budget.
+    pub limits_cost: bool,
+}
+
+/// What one VM or chip is billed for.
+pub struct Unit {
+    /// The key of each thing that it has, with how many it has.
+    pub items: Vec<(String, u32)>,
+    pub is_calendar: bool,
+}
+
+/// A cost that is unknown, with the keys under a policy's `hardware` that would mend it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Unpriced {
+    pub keys: Vec<String>,
+    /// The policy that lacks them, where one needs the cost.
+    pub file: Option<String>,
+}
+
+impl Unit {
+    pub fn in_calendar_mode(hardware: &Hardware) -> Self {
+        Self { items: vec![(hardware.model().into(), 1)], is_calendar: true }
+    }
+}
+
+impl PriceList {
+    /// For an hour of one VM or chip in calendar mode. `given` is from a flag or a plan.
+    pub fn of_model(&self, model: &str, given: Option<Quote>) -> Option<Quote> {
+        self.of_item(model, true, given)
+    }
+
+    pub fn of_unit(&self, unit: &Unit) -> Option<Quote> {
+        let price = |(key, count): &(String, u32)| {
+            let price = self.of_item(key, unit.is_calendar, None)?;
+            Some(Quote { amount: price.amount.times(*count)?, ..price })
+        };
+        let prices = unit.items.iter().map(price).collect::<Option<Vec<_>>>()?;
+        let amount = prices.iter().map(|price| price.amount).sum();
+        Some(Quote { amount, ..prices.into_iter().next()? })
+    }
+
+    /// The `price` of a unit as a cap or a budget counts it. The user's word alone is not enough
+    /// for that, since it could be too low.
+    pub fn counted(&self, unit: &Unit, price: Option<&Quote>) -> Result<Usd, Unpriced> {
+        let lacking = |is_known: &dyn Fn(&str) -> bool| {
+            Vec::from_iter(unit.items.iter().map(|(key, _)| key.clone()).filter(|it| !is_known(it)))
+        };
+        for contract in self.contracts.iter().filter(|contract| contract.limits_cost) {
+            let keys = lacking(&|key| self.least(contract, key, unit.is_calendar).is_some());
+            if !keys.is_empty() {
+                return Err(Unpriced { keys, file: Some(contract.file.clone()) });
+            }
+        }
+        price.map(|price| price.amount).ok_or_else(|| Unpriced {
+            keys: lacking(&|key| self.of_item(key, unit.is_calendar, None).is_some()),
+            file: None,
+        })
+    }
+
+    pub fn listed(&self, model: &str) -> Option<&Quote> {
+        self.list.get(&model.to_lowercase())
+    }
+
+    fn of_item(&self, key: &str, is_calendar: bool, given: Option<Quote>) -> Option<Quote> {
+        let in_calendar_mode = |price: Option<&Quote>| price.filter(|_| is_calendar).cloned();
+        let users = given.or_else(|| in_calendar_mode(self.own.get(&key.to_lowercase())));
+        let least = self.contracts.iter().filter_map(|it| self.least(it, key, is_calendar));
+        // Of equal prices the last is taken, which is a policy's.
+        let highest = users.into_iter().chain(least).max_by_key(|price| price.amount);
+        highest.or_else(|| in_calendar_mode(self.listed(key)))
+    }
+
+    fn least(&self, contract: &Contract, key: &str, is_calendar: bool) -> Option<Quote> {
+        let source = || Source::Policy { file: contract.file.clone() };
+        match contract.prices.get(&key.to_lowercase()) {
+            Some(&amount) => Some(Quote { amount, source: source() }),
+            None => self.listed(key).filter(|_| is_calendar && contract.limits_cost).cloned(),
+        }
+    }
+}
+
+impl Unpriced {
+    pub fn and(mut self, other: Self) -> Self {
+        self.keys.extend(other.keys);
+        self.keys.sort();
+        self.keys.dedup();
+        self
+    }
+
+    /// What to add, as it can be pasted.
+    pub fn remedy(&self) -> String {
+        let entries = self.keys.iter().map(|key| format!("{key}: {{hourly_price: USD}}"));
+        let (file, entries) = (self.file.as_deref(), Vec::from_iter(entries).join(", "));
+        format!("give a price in {}: hardware: {{{entries}}}", file.unwrap_or("a policy"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use chrono::TimeDelta;
+
+    use super::*;
+    use crate::domain::catalog::Catalog;
+
+    #[test]
+    fn a_fortnight_of_h200s_costs_what_the_list_price_says() {
+        let catalog = Catalog::built_in();
+        let hardware = catalog.machines("a3-ultragpu-8g".parse().unwrap(), 8, None);
+        let price = catalog.hourly_price(&hardware).unwrap();
+        let cost = price.times(8, TimeDelta::days(14)).unwrap().amount;
+        assert_eq!(Ok(cost), "159559.68".parse());
+        assert_eq!(cost.to_string(), "$159,560");
+    }
+
+    #[test]
+    fn the_price_is_the_highest_of_each_policys_and_the_users() {
+        let usd = |dollars: f64| Usd::try_from(dollars).unwrap();
+        let policy = |price: Option<f64>, limits_cost| Contract {
+            file: String::new(),
+            prices: price.map(|price| ("v6e".into(), usd(price))).into_iter().collect(),
+            limits_cost,
+        };
+        for (contracts, given, expected) in [
+            (vec![], None, 1.89),
+            (vec![], Some(1.0), 1.0),
+            (vec![policy(None, false)], Some(1.0), 1.0),
+            (vec![policy(None, true)], Some(1.0), 1.89),
+            (vec![policy(Some(1.5), false)], None, 1.5),
+            (vec![policy(Some(1.5), false)], Some(1.0), 1.5),
+            (vec![policy(Some(1.5), true)], Some(1.7), 1.7),
+            (vec![policy(Some(3.0), true), policy(Some(1.5), true)], None, 3.0),
+            (vec![policy(None, true), policy(Some(1.5), true)], None, 1.89),
+        ] {
+            let prices = PriceList { contracts, ..Catalog::built_in().prices };
+            let given = given.map(|given| Quote { amount: usd(given), source: Source::Given });
+            assert_eq!(prices.of_model("V6E", given).unwrap().amount, usd(expected));
+        }
+    }
+}

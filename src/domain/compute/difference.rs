@@ -1,0 +1,133 @@
+//! How a request that exists differs from what was asked for.
+
+use std::fmt;
+
+use chrono::TimeDelta;
+
+use super::draft::{Draft, RequestOptions, Resources};
+use super::request::Request;
+use crate::domain::catalog::hardware::Hardware;
+use crate::domain::values::sharing;
+use crate::domain::values::time::{Time, Window};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Difference {
+    Hardware,
+    Window,
+    Mode,
+    Zone,
+    /// Outside the places that were searched.
+    Place,
+    /// As long as was wanted, but outside the bounds.
+    Dates,
+    Sharing,
+    SharingUnclear,
+    ReservationName,
+    Description,
+    Planning,
+    Deployment,
+    Targeting,
+    /// Only some of it was delivered.
+    Delivery,
+}
+
+impl Difference {
+    /// Each check pairs what must hold with the difference that it is otherwise.
+    pub fn failing<const N: usize>(checks: [(bool, Self); N]) -> Vec<Self> {
+        checks.into_iter().filter(|(holds, _)| !holds).map(|(_, difference)| difference).collect()
+    }
+}
+
+impl Request {
+    pub fn has_hardware(&self, wanted: &Hardware) -> bool {
+        self.hardware.as_ref().is_some_and(|hardware| hardware.is_same_as(wanted))
+    }
+
+    /// Compares to the second, since Google may drop the fraction.
+    pub fn has_window(&self, wanted: Window) -> bool {
+        let seconds = |window: Window| (window.start.timestamp(), window.end.timestamp());
+        self.window.map(seconds) == Some(seconds(wanted))
+    }
+}
+
+impl Draft {
+    /// Compares everything that was sent, as far as the server keeps it unchanged.
+    pub fn differences(&self, request: &Request) -> Vec<Difference> {
+        let options = &self.options;
+        let has_resources = match &self.resources {
+            Resources::Hardware(wanted, _) => request.has_hardware(wanted),
+            Resources::Template { count, .. } => request.count == Some(*count),
+        };
+        let has_window = request.has_window(self.window()) || is_as_asked_then(self, request);
+        let has_description =
+            options.description.iter().all(|text| text.trim() == request.description.trim());
+        // Calendar mode has no other targeting, and a reply may leave out what is implied.
+        let has_targeting =
+            request.calendar || agree(Some(request.is_specific), options.require_specific);
+        let mut differences = Difference::failing([
+            (has_resources, Difference::Hardware),
+            (has_window, Difference::Window),
+            (request.calendar == self.is_calendar(), Difference::Mode),
+            (has_description, Difference::Description),
+            (agree(request.planning, options.planning), Difference::Planning),
+            (agree(request.deployment, options.deployment), Difference::Deployment),
+            (has_targeting, Difference::Targeting),
+        ]);
+        differences.extend(options.differences_in_use(request));
+        differences
+    }
+}
+
+impl RequestOptions {
+    /// Compares who may use the capacity, and under what name.
+    pub fn differences_in_use(&self, request: &Request) -> Vec<Difference> {
+        let projects = self.shared_projects();
+        let sharing = match sharing::are_same(&request.shared_with, projects) {
+            Some(are_same) => {
+                (are_same && request.shared != projects.is_empty(), Difference::Sharing)
+            }
+            None => (false, Difference::SharingUnclear),
+        };
+        let has_name = agree(request.reservation_name.as_deref(), self.reservation_name.as_deref());
+        Difference::failing([sharing, (has_name, Difference::ReservationName)])
+    }
+}
+
+/// A rerun's `+10d` is later than the first run's, and asks for the same thing.
+fn is_as_asked_then(draft: &Draft, held: &Request) -> bool {
+    const TIME_TO_ARRIVE: TimeDelta = TimeDelta::minutes(5);
+    let (Some(now), Some(created), Some(window)) = (draft.counted_from, held.created, held.window)
+    else {
+        return false;
+    };
+    let agrees = |held: Time, wanted: Time| {
+        held == wanted || ((held - created) - (wanted - now)).abs() <= TIME_TO_ARRIVE
+    };
+    agrees(window.start, draft.start) && agrees(window.end, draft.window().end)
+}
+
+/// A setting counts only where both sides state it.
+pub fn agree<T: PartialEq>(held: Option<T>, wanted: Option<T>) -> bool {
+    held.zip(wanted).is_none_or(|(held, wanted)| held == wanted)
+}
+
+impl fmt::Display for Difference {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Hardware => "hardware",
+            Self::Window => "window",
+            Self::Mode => "mode",
+            Self::Zone => "zone",
+            Self::Place => "place",
+            Self::Dates => "dates",
+            Self::Sharing => "sharing",
+            Self::SharingUnclear => "sharing (cannot tell)",
+            Self::ReservationName => "reservation name",
+            Self::Description => "description",
+            Self::Planning => "planning status",
+            Self::Deployment => "deployment type",
+            Self::Targeting => "targeting",
+            Self::Delivery => "delivery",
+        })
+    }
+}

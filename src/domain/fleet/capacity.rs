@@ -1,0 +1,253 @@
+//! What a project has reserved. Each VM or chip of it is in exactly one [`Capacity`].
+
+use std::collections::BTreeMap;
+
+use super::status::Status;
+use crate::domain::catalog::hardware::Hardware;
+use crate::domain::compute::request::Stage;
+use crate::domain::compute::reservation::{Maintenance, Reservation, Usage};
+use crate::domain::values::money::Usd;
+use crate::domain::values::names::{Address, Project};
+use crate::domain::values::time::Time;
+
+pub enum Capacity {
+    /// A request, with its share of each of its reservations that could be read.
+    Requested(Box<Status>, Vec<Reservation>),
+    /// A reservation that no live request made, or the part of one that none accounts for.
+    Standing(Project, Box<Reservation>),
+}
+
+/// Shares a project's reservations out among its requests. A request adds to any reservation of the
+/// name that it gives, so one reservation may serve several, or hold more than they asked for.
+pub fn share_out(
+    project: &Project,
+    mut requests: Vec<Status>,
+    reservations: Vec<Reservation>,
+) -> Vec<Capacity> {
+    let own = reservations.into_iter().filter(|it| it.is_owned_by(project));
+    let mut pools =
+        BTreeMap::from_iter(own.map(|rest| {
+            ((rest.zone.clone(), rest.name.clone()), Pool { rest, is_claimed: false })
+        }));
+    // What is in use counts for the request that began first.
+    requests.sort_by_key(|status| status.held.window.map(|window| window.start));
+    let mut all = Vec::new();
+    for status in requests {
+        let shares = claim(&status, &mut pools);
+        all.push(Capacity::Requested(status.into(), shares));
+    }
+    let rests = pools.into_values().filter(Pool::is_left_over);
+    all.extend(rests.map(|pool| Capacity::Standing(project.clone(), pool.rest.into())));
+    all
+}
+
+/// A reservation while it is shared out.
+struct Pool {
+    rest: Reservation,
+    is_claimed: bool,
+}
+
+impl Pool {
+    fn is_left_over(&self) -> bool {
+        !self.is_claimed || self.rest.usage.is_some_and(|usage| usage.usable() > 0)
+    }
+}
+
+/// Takes a request's share out of the pools, which are by zone and name.
+fn claim(status: &Status, pools: &mut BTreeMap<(String, String), Pool>) -> Vec<Reservation> {
+    let request = &status.held;
+    let mut wanted = if status.is_filling() { request.count().unwrap_or(u32::MAX) } else { 0 };
+    let mut shares = Vec::new();
+    for name in request.reservations().filter(|_| status.stage.is_live()) {
+        let Some(pool) = pools.get_mut(&(request.zone.clone(), name.clone())) else { continue };
+        let usage = pool.rest.usage.as_mut().map(|rest| rest.take(wanted));
+        wanted -= usage.map_or(0, |usage| usage.count);
+        pool.is_claimed |= status.stage != Stage::Draft;
+        shares.push(Reservation { usage, ..pool.rest.clone() }.made_by(request));
+    }
+    shares
+}
+
+impl Capacity {
+    pub fn request(&self) -> Option<&Status> {
+        match self {
+            Self::Requested(status, _) => Some(status),
+            Self::Standing(..) => None,
+        }
+    }
+
+    /// Those that could be read.
+    pub fn reservations(&self) -> &[Reservation] {
+        match self {
+            Self::Requested(_, shares) => shares,
+            Self::Standing(_, reservation) => std::slice::from_ref(reservation),
+        }
+    }
+
+    pub fn project(&self) -> &Project {
+        match self {
+            Self::Requested(status, _) => &status.project,
+            Self::Standing(project, _) => project,
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Requested(status, _) => &status.held.name,
+            Self::Standing(_, reservation) => &reservation.name,
+        }
+    }
+
+    pub fn zone(&self) -> &str {
+        match self {
+            Self::Requested(status, _) => &status.held.zone,
+            Self::Standing(_, reservation) => &reservation.zone,
+        }
+    }
+
+    pub fn address(&self) -> &Address {
+        match self {
+            Self::Requested(status, _) => &status.held.address,
+            Self::Standing(_, reservation) => &reservation.address,
+        }
+    }
+
+    /// The names of the reservations that it has or will have.
+    pub fn reservation_names(&self) -> Vec<&String> {
+        match self {
+            Self::Requested(status, _) if !status.stage.is_live() => Vec::new(),
+            Self::Requested(status, _) => status.held.reservations().collect(),
+            Self::Standing(_, reservation) => vec![&reservation.name],
+        }
+    }
+
+    /// A request that was made from a template may not say what its reservation does.
+    pub fn model(&self) -> Option<&str> {
+        let asked = self.request().and_then(|status| status.held.hardware.as_ref());
+        asked.or_else(|| self.reservations().first()?.hardware.as_ref()).map(Hardware::model)
+    }
+
+    /// VMs or chips.
+    pub fn count(&self) -> Option<u32> {
+        match self {
+            Self::Requested(status, _) => status.held.count(),
+            Self::Standing(_, reservation) => Some(reservation.usage?.count),
+        }
+    }
+
+    pub fn start(&self) -> Option<Time> {
+        match self {
+            Self::Requested(status, _) => Some(status.held.window?.start),
+            Self::Standing(_, reservation) => reservation.created,
+        }
+    }
+
+    pub fn end(&self) -> Option<Time> {
+        match self {
+            Self::Requested(status, _) => Some(status.held.window?.end),
+            Self::Standing(_, reservation) => reservation.ends,
+        }
+    }
+
+    pub fn is_live(&self) -> bool {
+        self.request().is_none_or(|status| status.stage.is_live())
+    }
+
+    /// Whether it is there now, to be used. A request's state may lag behind its reservations.
+    pub fn is_delivered(&self) -> bool {
+        let is_filled = |it: &Reservation| it.usage.is_some_and(|usage| usage.usable() > 0);
+        self.request().is_none_or(|status| {
+            status.is_delivered()
+                || (status.has_started() && self.reservations().iter().any(is_filled))
+        })
+    }
+
+    /// It is unknown until it is delivered, and unless every one of its reservations has been read.
+    pub fn usage(&self) -> Option<Usage> {
+        let is_read = self.reservations().len() == self.reservation_names().len();
+        let each = self.reservations().iter().map(|reservation| reservation.usage);
+        let total = each.reduce(|sum, usage| Some(sum?.and(usage?)))?;
+        let total = total.filter(|_| is_read && self.is_delivered())?;
+        // A calendar window is billed for its whole count. Other requests are billed through their
+        // reservations, which leave out the VMs that ran before.
+        let billed = self.request().filter(|it| it.held.calendar).and_then(|it| it.held.count());
+        Some(match billed.filter(|count| *count > total.count) {
+            Some(count) => Usage { count, assured: Some(total.usable()), ..total },
+            None => total,
+        })
+    }
+
+    /// The reservations that VMs are to start on. Where one is not delivered or could not be read,
+    /// it is as its request promises, with none in use.
+    pub fn to_use(&self) -> Vec<Reservation> {
+        let Some(Status { held, .. }) = self.request() else { return self.reservations().to_vec() };
+        let names = self.reservation_names();
+        // Only Google knows how a count will be split.
+        let count = held.count().filter(|_| names.len() == 1);
+        let promised = count.map(|it| Usage::new(it.saturating_sub(held.already_matched), 0, None));
+        let one = |name: &&String| {
+            let read = self.reservations().iter().find(|it| it.name == **name);
+            let reservation = read.cloned().unwrap_or_else(|| Reservation::promised(name, held));
+            let usage = reservation.usage.filter(|_| self.is_delivered()).or(promised);
+            Reservation { usage, ..reservation }
+        };
+        names.iter().map(one).collect()
+    }
+
+    pub fn idle_per_hour(&self) -> Option<Usd> {
+        self.request()?.hourly_price.as_ref()?.amount.times(self.usage()?.idle())
+    }
+
+    /// The worst among its reservations.
+    pub fn health(&self) -> Option<&str> {
+        let known = self.reservations().iter().filter_map(|it| it.health.as_deref());
+        known.max_by_key(|health| *health != "HEALTHY").filter(|_| self.is_delivered())
+    }
+
+    /// The soonest among its reservations.
+    pub fn maintenance(&self) -> Option<Maintenance> {
+        let planned = self.reservations().iter().filter_map(|it| it.maintenance);
+        planned.min_by_key(|maintenance| maintenance.start.unwrap_or(Time::MAX_UTC))
+    }
+
+    /// Sorts what needs attention first: what is live, by its next deadline, start or end.
+    pub fn urgency(&self, now: Time) -> impl Ord + use<> {
+        let deadline = self.request().and_then(|status| Some(status.deadline?.at));
+        let times = [self.start(), self.end(), deadline].into_iter().flatten();
+        let next = times.filter(|time| *time > now).min();
+        let is_draft = self.request().is_some_and(|status| status.stage == Stage::Draft);
+        (!self.is_live(), is_draft, next.unwrap_or(Time::MAX_UTC))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::domain::catalog::Catalog;
+    use crate::domain::compute::request::Request;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn every_vm_of_a_reservation_is_in_one_row(
+            [count, in_use, assured] in [0..20_u32, 0..20, 0..20],
+            asked in prop::collection::vec(("FULFILLED|APPROVED|CANCELLED", 1..9_u32), 0..4),
+        ) {
+            let (project, catalog) = ("lab".parse::<Project>().unwrap(), Catalog::built_in());
+            let status = |(state, count)| {
+                let reservation_name = Some("pool".into());
+                let request =
+                    Request { state, count: Some(count), reservation_name, ..Request::default() };
+                Status::new(project.clone(), request, &catalog, Time::UNIX_EPOCH)
+            };
+            let whole = Usage::new(count, in_use, Some(assured));
+            let pool = Reservation { name: "pool".into(), usage: Some(whole), ..Default::default() };
+            let rows = share_out(&project, asked.into_iter().map(status).collect(), vec![pool]);
+            let sum = rows.iter().filter_map(Capacity::usage).fold(Usage::new(0, 0, Some(0)), Usage::and);
+            prop_assert_eq!((sum.in_use, sum.idle()), (whole.in_use, whole.idle()));
+        }
+    }
+}

@@ -1,0 +1,6 @@
+//! What a project holds, and what that costs.
+
+pub mod capacity;
+pub mod idle;
+pub mod spend;
+pub mod status;

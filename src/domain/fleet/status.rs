@@ -1,0 +1,154 @@
+//! Where a request stands, and what can be done with it, by gcap's reading of Google's rules.
+
+use chrono::{DurationRound, TimeDelta};
+
+use crate::domain::catalog::Catalog;
+use crate::domain::compute::request::{
+    DELETE_RULE, Deadline, LOCK_RULE, Request, Stage, UPDATE_RULE, cancel_rule,
+};
+use crate::domain::policy::Policies;
+use crate::domain::search::need::Need;
+use crate::domain::values::choice::Milestone;
+use crate::domain::values::money::Quote;
+use crate::domain::values::names::{Id, Project};
+use crate::domain::values::time::Time;
+use crate::timezone::TimeZone;
+
+pub const ERRS_EARLY: &str = "errs early, counted from creation";
+
+pub struct Status {
+    pub project: Project,
+    pub held: Request,
+    pub stage: Stage,
+    /// The procurement status, or `EXPIRED`.
+    pub state: String,
+    pub deadline: Option<Deadline>,
+    pub cost: Option<Quote>,
+    pub hourly_price: Option<Quote>,
+    now: Time,
+}
+
+pub struct Action {
+    pub verb: &'static str,
+    pub is_possible: bool,
+    /// Until when it is possible, or why it is not.
+    pub note: String,
+}
+
+impl Status {
+    pub fn new(project: Project, held: Request, catalog: &Catalog, now: Time) -> Self {
+        let hourly_price = held.hourly_price(catalog, now);
+        let cost = || hourly_price.as_ref()?.times(held.units(), held.window?.length());
+        Self {
+            stage: held.stage(now),
+            state: held.state_at(now).into(),
+            deadline: held.cancel_deadline(now),
+            cost: cost(),
+            hourly_price,
+            project,
+            held,
+            now,
+        }
+    }
+
+    /// Whether the capacity is there now, to be used.
+    pub fn is_delivered(&self) -> bool {
+        self.stage.has_reached(Milestone::Fulfilled)
+            || (self.has_started() && self.stage == Stage::PartlyFailed)
+    }
+
+    /// Whether Google has begun to fill its reservations.
+    pub fn is_filling(&self) -> bool {
+        self.stage.has_reached(Milestone::Provisioning) || (self.has_started() && self.is_billed())
+    }
+
+    pub fn has_started(&self) -> bool {
+        self.held.window.is_some_and(|window| window.start <= self.now)
+    }
+
+    /// The last moment to book a window that starts at this one's end. It may have passed.
+    pub fn follow_on_by(&self, catalog: &Catalog, policies: &Policies) -> Option<Time> {
+        let hardware = self.held.hardware.as_ref().filter(|_| self.held.calendar)?;
+        let cancellable = policies.readable.iter().any(|policy| policy.cancellable);
+        let notice = Need { cancellable, ..Need::default() }.notice(hardware, catalog);
+        // A search counts from the next whole minute.
+        (self.held.window?.end - notice).duration_trunc(TimeDelta::minutes(1)).ok()
+    }
+
+    pub fn id(&self) -> Option<Id> {
+        self.held.id(&self.project)
+    }
+
+    pub fn is_billed(&self) -> bool {
+        self.held.is_billed(self.now)
+    }
+
+    pub fn cost_of(&self, length: TimeDelta) -> Option<Quote> {
+        self.hourly_price.as_ref()?.times(self.held.units(), length)
+    }
+
+    /// Whether a cancel is worth sending. gcap's deadline errs early, and Google has the last word.
+    pub fn may_yet_be_cancelled(&self) -> bool {
+        let is_undecided =
+            !self.stage.has_reached(Milestone::Approved) && !self.stage.is_dead_end();
+        is_undecided
+            || self.cancel(&TimeZone::Utc).is_ok()
+            || self.held.cancel_deadline(self.now - TimeDelta::hours(1)).is_some()
+    }
+
+    pub fn actions(&self, zone: &TimeZone) -> [Action; 3] {
+        let action = |verb, ruling: Result<String, String>| {
+            let is_possible = ruling.is_ok();
+            let (Ok(note) | Err(note)) = ruling;
+            Action { verb, is_possible, note }
+        };
+        [
+            action("cancel", self.cancel(zone)),
+            action("delete", self.delete()),
+            action("update", self.update()),
+        ]
+    }
+
+    fn cancel(&self, zone: &TimeZone) -> Result<String, String> {
+        match self.deadline {
+            Some(Deadline { at, errs_early: true }) => {
+                Ok(format!("until {} ({ERRS_EARLY})", zone.show(at)))
+            }
+            Some(Deadline { at, .. }) => Ok(format!("until {}", zone.show(at))),
+            None if self.is_declined_outside_calendar_mode() => Ok("now".into()),
+            None if self.stage.is_dead_end() => Err(format!("it is {}", self.state)),
+            None if self.held.calendar => Err(cancel_rule()),
+            None if self.stage == Stage::Draft => Err("a draft holds nothing".into()),
+            None if self.held.is_locked(self.now) => Err("it is past its lock time".into()),
+            None => Ok("until Google locks it".into()),
+        }
+    }
+
+    fn delete(&self) -> Result<String, String> {
+        if !self.stage.is_live() || self.stage == Stage::Draft {
+            Ok("now".into())
+        } else if self.held.calendar {
+            Err(DELETE_RULE.into())
+        } else if self.held.is_locked(self.now) || self.stage.is_dead_end() {
+            Err(LOCK_RULE.into())
+        } else {
+            Ok("until Google locks it".into())
+        }
+    }
+
+    fn update(&self) -> Result<String, String> {
+        if self.held.calendar {
+            Err(UPDATE_RULE.into())
+        } else if self.stage == Stage::Draft {
+            Ok("now; a draft does nothing until it is submitted".into())
+        } else if self.stage.is_dead_end() && !self.is_declined_outside_calendar_mode() {
+            Err(format!("it is {}", self.state))
+        } else {
+            Ok("now, subject to approval".into())
+        }
+    }
+
+    fn is_declined_outside_calendar_mode(&self) -> bool {
+        self.stage == Stage::Declined && !self.held.calendar
+    }
+}

@@ -1,0 +1,262 @@
+//! A company's rules for purchases. `docs/policy.md` describes the file.
+//!
+//! [`Policies::check`] applies them all. It is asked about three things: what a search may offer,
+//! a booking as a whole, and each change before it is sent.
+
+pub mod proposal;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use chrono::{NaiveDate, TimeDelta};
+
+use self::proposal::{Charge, Proposal};
+use super::catalog::limits::{CANCEL_GRACE, CANCEL_GRACE_NOTICE};
+use super::catalog::price_list::{Contract, Unpriced};
+use super::catalog::scope::Scope;
+use super::values::money::Usd;
+use super::values::months::{in_months, month_from};
+use super::values::names::{Project, Region};
+use super::values::problems::listed;
+use super::values::sharing::SharedProject;
+use super::values::time::{Time, Window, show_duration, show_time};
+
+/// Every policy that is in force.
+#[derive(Clone, Default)]
+pub struct Policies {
+    pub readable: Vec<Policy>,
+    /// One that cannot be read forbids everything, since it might.
+    pub broken: Vec<Breach>,
+}
+
+#[derive(Clone, Default)]
+pub struct Policy {
+    pub file: String,
+    pub regions: Option<Scope>,
+    pub max_cost: Option<Usd>,
+    pub monthly_budget: Option<Usd>,
+    pub cancellable: bool,
+    pub share_with: Option<Vec<Project>>,
+    pub lock: Option<String>,
+    /// For an hour of one thing, by its key in lower case.
+    pub prices: BTreeMap<String, Usd>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Breach {
+    pub file: String,
+    /// There is none where the file itself is at fault.
+    pub key: Option<&'static str>,
+    pub facts: String,
+    pub remedy: Option<Remedy>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Remedy {
+    Price(Unpriced),
+    /// The month between these times has no room.
+    AnotherMonth {
+        start: Time,
+        end: Time,
+    },
+}
+
+impl Policies {
+    pub fn is_empty(&self) -> bool {
+        self.readable.is_empty() && self.broken.is_empty()
+    }
+
+    /// For a run that began under `earlier`. It cannot honour a lock that it did not know of then,
+    /// nor prices other than those that it has shown.
+    pub fn in_place_of(mut self, earlier: &Self) -> Self {
+        let facts = "it has changed since this run began; run it again";
+        for policy in &self.readable {
+            if policy.lock.is_some() && !earlier.any(|old| old.lock == policy.lock) {
+                self.broken.push(policy.breach("lock", facts.into()));
+            }
+            if policy.contract().is_some()
+                && !earlier.any(|old| old.contract() == policy.contract())
+            {
+                self.broken.push(policy.breach("hardware", facts.into()));
+            }
+        }
+        self
+    }
+
+    /// A search is a read, which a policy that is broken does not stop.
+    pub fn for_search(&self) -> Self {
+        Self { readable: self.readable.clone(), broken: Vec::new() }
+    }
+
+    pub fn contracts(&self) -> Vec<Contract> {
+        self.readable.iter().filter_map(Policy::contract).collect()
+    }
+
+    pub fn have_budget(&self) -> bool {
+        self.any(|policy| policy.monthly_budget.is_some())
+    }
+
+    fn any(&self, is_such: impl Fn(&Policy) -> bool) -> bool {
+        self.readable.iter().any(is_such)
+    }
+
+    /// `held` are the project's other requests that are billed. Without them, budgets are left out.
+    pub fn check(&self, proposal: &Proposal, held: Option<&[Charge]>, now: Time) -> Vec<Breach> {
+        let breaches = self.readable.iter().flat_map(|policy| policy.check(proposal, held, now));
+        let all = BTreeSet::from_iter(breaches.chain(self.broken.iter().cloned()));
+        all.into_iter().collect()
+    }
+}
+
+impl Policy {
+    /// Each key that binds, with its value.
+    pub fn rules(&self) -> Vec<(&'static str, String)> {
+        let price = |(model, price): (&String, &Usd)| format!("{model} at ${:.2}", price.dollars());
+        let rules = [
+            ("regions", self.regions.as_ref().map(|scope| listed(scope.as_given()))),
+            ("max_cost", self.max_cost.map(|cap| cap.to_string())),
+            ("monthly_budget", self.monthly_budget.map(|budget| budget.to_string())),
+            ("cancellable", self.cancellable.then(|| "true".into())),
+            ("share_with", self.share_with.as_deref().map(projects_or_none)),
+            ("lock", self.lock.clone()),
+            ("hardware", (!self.prices.is_empty()).then(|| listed(self.prices.iter().map(price)))),
+        ];
+        rules.into_iter().filter_map(|(key, value)| Some((key, value?))).collect()
+    }
+
+    fn contract(&self) -> Option<Contract> {
+        let limits_cost = self.max_cost.is_some() || self.monthly_budget.is_some();
+        let contract =
+            Contract { file: self.file.clone(), prices: self.prices.clone(), limits_cost };
+        (limits_cost || !self.prices.is_empty()).then_some(contract)
+    }
+
+    fn check(&self, proposal: &Proposal, held: Option<&[Charge]>, now: Time) -> Vec<Breach> {
+        let breaches = [
+            self.check_regions(&proposal.regions),
+            self.check_cost(&proposal.charges),
+            self.check_start(proposal.start, now),
+            self.check_sharing(&proposal.shared_with),
+        ];
+        let of_budget =
+            held.into_iter().flat_map(|held| self.check_budget(&proposal.charges, held));
+        breaches.into_iter().flatten().chain(of_budget).collect()
+    }
+
+    fn check_regions(&self, regions: &[Region]) -> Option<Breach> {
+        let allowed = self.regions.as_ref()?;
+        let outside = regions.iter().find(|region| !allowed.admits(region))?;
+        Some(self.breach("regions", format!("{outside} is outside {}", listed(allowed.as_given()))))
+    }
+
+    fn check_cost(&self, charges: &[Charge]) -> Option<Breach> {
+        let cap = self.max_cost?;
+        let breach =
+            |facts: &str| self.breach("max_cost", format!("{facts}, and the cap is {cap}"));
+        let Some(windows) = windows(charges) else { return Some(breach(UNDATED)) };
+        let costs = charges.iter().zip(&windows).map(|(it, window)| it.cost_of(window.length()));
+        match costs.sum::<Result<Usd, _>>() {
+            Ok(total) if total <= cap => None,
+            Ok(total) => {
+                let length: TimeDelta = windows.into_iter().map(Window::length).sum();
+                let (what, length) = (&charges[0].what, show_duration(length));
+                Some(breach(&format!("{what} for {length} costs about {total}")))
+            }
+            Err(unpriced) => Some(breach(&unknown_cost(unpriced)).mended_by(unpriced)),
+        }
+    }
+
+    fn check_budget(&self, charges: &[Charge], held: &[Charge]) -> Vec<Breach> {
+        let Some(budget) = self.monthly_budget else { return Vec::new() };
+        let breach = |facts: &str| {
+            self.breach("monthly_budget", format!("{facts}, and the budget is {budget}"))
+        };
+        let Some(windows) = windows(charges) else { return vec![breach(UNDATED)] };
+        let check_month = |first_day: NaiveDate| {
+            let month = first_day.format("%Y-%m");
+            Some(match (cost_in(first_day, charges), cost_in(first_day, held)) {
+                (Ok(new), Ok(old)) if [new, old].into_iter().sum::<Usd>() <= budget => return None,
+                (Ok(new), Ok(old)) => Breach {
+                    remedy: month_from(first_day)
+                        .map(|Window { start, end }| Remedy::AnotherMonth { start, end }),
+                    ..breach(&format!("in {month} this adds about {new} to the {old} held"))
+                },
+                (Err((_, unpriced)), _) => breach(&unknown_cost(unpriced)).mended_by(unpriced),
+                (_, Err((name, unpriced))) => {
+                    let facts = format!("{name} is held in {month}; {}", unknown_cost(unpriced));
+                    breach(&facts).mended_by(unpriced)
+                }
+            })
+        };
+        let months = BTreeSet::from_iter(windows.into_iter().flat_map(in_months).map(|it| it.0));
+        months.into_iter().filter_map(check_month).collect()
+    }
+
+    fn check_start(&self, start: Option<Time>, now: Time) -> Option<Breach> {
+        let soonest = now + CANCEL_GRACE_NOTICE + CANCEL_GRACE;
+        let start = start.filter(|start| self.cancellable && *start < soonest)?;
+        let [start, soonest] = [start, soonest].map(show_time);
+        let facts =
+            format!("it starts at {start}, and a day to cancel takes a start after {soonest}");
+        Some(self.breach("cancellable", facts))
+    }
+
+    fn check_sharing(&self, projects: &[SharedProject]) -> Option<Breach> {
+        let allowed = self.share_with.as_deref()?;
+        let others = projects.iter().filter(|shared| !allowed.iter().any(|it| shared.is(it)));
+        let others = BTreeSet::from_iter(others.map(ToString::to_string));
+        let facts = format!("it allows {}, not {}", projects_or_none(allowed), listed(&others));
+        (!others.is_empty()).then(|| self.breach("share_with", facts))
+    }
+
+    fn breach(&self, key: &'static str, facts: String) -> Breach {
+        Breach { file: self.file.clone(), key: Some(key), facts, remedy: None }
+    }
+}
+
+impl Breach {
+    /// For a file that cannot be read.
+    pub fn of_file(file: String, facts: String) -> Self {
+        Self { file, key: None, facts, remedy: None }
+    }
+
+    fn mended_by(self, unpriced: &Unpriced) -> Self {
+        Self { remedy: Some(Remedy::Price(unpriced.clone())), ..self }
+    }
+}
+
+/// What these come to in the month that begins on `first_day`, or the name of the first whose cost
+/// is unknown. One whose dates are unknown counts for the whole month.
+pub fn cost_in(first_day: NaiveDate, charges: &[Charge]) -> Result<Usd, (&str, &Unpriced)> {
+    let in_month = |charge: &Charge| {
+        let month = month_from(first_day)?;
+        let window = charge.window.unwrap_or(month);
+        let length = window.end.min(month.end) - window.start.max(month.start);
+        (length > TimeDelta::zero()).then_some(length)
+    };
+    let billed = charges.iter().filter_map(|charge| Some((charge, in_month(charge)?)));
+    billed.map(|(it, length)| it.cost_of(length).map_err(|why| (&*it.name, why))).sum()
+}
+
+const UNDATED: &str = "the cost is unknown until --start-time and --duration give the dates";
+
+fn windows(charges: &[Charge]) -> Option<Vec<Window>> {
+    charges.iter().map(|charge| charge.window).collect()
+}
+
+fn unknown_cost(unpriced: &Unpriced) -> String {
+    format!("the cost is unknown, as `hardware` has no price for {}", listed(&unpriced.keys))
+}
+
+fn projects_or_none(projects: &[Project]) -> String {
+    if projects.is_empty() { "no project".into() } else { listed(projects) }
+}
+
+impl fmt::Display for Breach {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.key {
+            Some(key) => write!(f, "{key} in {}: {}", self.file, self.facts),
+            None => write!(f, "cannot use the policy {}: {}", self.file, self.facts),
+        }
+    }
+}

@@ -1,0 +1,192 @@
+//! What a survey has learnt: one cell for each alternative and place.
+//!
+//! "No" and "no answer" are different kinds of cell, and a failure spoils only its own.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use chrono::TimeDelta;
+
+use super::need::Need;
+use super::offer::Offer;
+use crate::domain::compute::advice::ZoneStatus;
+use crate::domain::values::names::{Region, Zone};
+use crate::domain::values::time::Window;
+
+/// `E` is why a call failed.
+pub struct Market<E> {
+    cells: BTreeMap<Key, Cell<E>>,
+    asked: BTreeSet<Region>,
+    /// The sizes that the API would not be asked about, by alternative.
+    pub refused_sizes: BTreeSet<(usize, u32)>,
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Key {
+    /// A place in [`Need::alternatives`].
+    pub alternative: usize,
+    pub place: Place,
+}
+
+/// A region stands for its zones until an answer has named them.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Place {
+    Region(Region),
+    Zone(Zone),
+}
+
+pub enum Cell<E> {
+    Offered(Vec<Stretch>),
+    Unavailable(ZoneStatus),
+    /// With what had been confirmed all the same.
+    Failed(E, Vec<Stretch>),
+}
+
+/// A time throughout which `count` are free.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Stretch {
+    pub count: u32,
+    pub window: Window,
+}
+
+impl<E> Market<E> {
+    pub fn new(asked: BTreeSet<Region>) -> Self {
+        Self { cells: BTreeMap::new(), asked, refused_sizes: BTreeSet::new() }
+    }
+
+    pub fn add(&mut self, key: Key, new: Stretch) {
+        match self.cells.entry(key).or_insert(Cell::Offered(Vec::new())) {
+            Cell::Offered(known) | Cell::Failed(_, known) => known.push(new),
+            declined => *declined = Cell::Offered(vec![new]),
+        }
+    }
+
+    /// Keeps one window in the cell: the first by `rank`.
+    pub fn keep_first<R: Ord>(&mut self, key: Key, new: Stretch, rank: impl Fn(&Stretch) -> R) {
+        self.add(key.clone(), new);
+        if let Some(Cell::Offered(known) | Cell::Failed(_, known)) = self.cells.get_mut(&key) {
+            known.sort_by_key(rank);
+            known.truncate(1);
+        }
+    }
+
+    pub fn stretches(&self, key: &Key) -> &[Stretch] {
+        self.cells.get(key).map(Cell::stretches).unwrap_or_default()
+    }
+
+    /// One "no" says nothing against what other answers have found.
+    pub fn decline(&mut self, key: Key, status: ZoneStatus) {
+        self.cells.entry(key).or_insert(Cell::Unavailable(status));
+    }
+
+    pub fn fail(&mut self, key: Key, error: E) {
+        let known = self.stretches(&key).to_vec();
+        self.cells.insert(key, Cell::Failed(error, known));
+    }
+
+    /// Joins the stretches that touch, and then drops those that are shorter than `length`.
+    pub fn consolidate(&mut self, length: TimeDelta) {
+        for cell in self.cells.values_mut() {
+            if let Cell::Offered(stretches) | Cell::Failed(_, stretches) = cell {
+                stretches.sort_by_key(|stretch| stretch.window.start);
+                let counts: BTreeSet<_> = stretches.iter().map(|stretch| stretch.count).collect();
+                let joined = counts.into_iter().flat_map(|count| joined(stretches, count));
+                *stretches = joined.filter(|stretch| stretch.window.length() >= length).collect();
+            }
+        }
+    }
+
+    pub fn cells(&self) -> impl Iterator<Item = (&Key, &Cell<E>)> {
+        self.cells.iter()
+    }
+
+    pub fn asked(&self) -> &BTreeSet<Region> {
+        &self.asked
+    }
+
+    /// Each stretch that no larger one covers. The best come first, by the need's preference, then
+    /// by start (for work, by end), then in the order of the alternatives.
+    pub fn offers(&self, need: &Need) -> Vec<Offer> {
+        let mut offers = Vec::new();
+        for (key, cell) in &self.cells {
+            let Place::Zone(zone) = &key.place else { continue };
+            for Stretch { count, window } in cell.stretches() {
+                let covers = |other: &Stretch| other.count > *count && other.window.covers(*window);
+                if !cell.stretches().iter().any(covers) {
+                    let alternative = need.alternatives[key.alternative].with_count(*count);
+                    offers.push(alternative.offer(zone.clone(), *window));
+                }
+            }
+        }
+        offers.sort_by_key(|Offer { window, .. }| need.work.map_or(window.start, |_| window.end));
+        offers.sort_by_cached_key(|offer| need.preference(&[offer]));
+        offers
+    }
+
+    pub fn unavailable(&self) -> impl Iterator<Item = (&Key, &ZoneStatus)> {
+        self.cells.iter().filter_map(|(key, cell)| match cell {
+            Cell::Unavailable(status) => Some((key, status)),
+            _ => None,
+        })
+    }
+
+    /// Whether somewhere was asked, and every place answered.
+    pub fn is_complete(&self) -> bool {
+        !self.asked.is_empty() && self.failures().is_empty()
+    }
+
+    /// Whether every cell failed, and in this way.
+    pub fn has_only(&self, is_such: impl Fn(&E) -> bool) -> bool {
+        self.cells.values().all(|cell| matches!(cell, Cell::Failed(error, _) if is_such(error)))
+    }
+
+    /// One failure for each region that had any.
+    pub fn failures(&self) -> BTreeMap<Region, &E> {
+        let failures = self.cells.iter().filter_map(|(key, cell)| match cell {
+            Cell::Failed(error, _) => Some((key.place.region(), error)),
+            _ => None,
+        });
+        failures.collect()
+    }
+}
+
+/// Where `count` are free, given stretches in the order of their starts.
+fn joined(stretches: &[Stretch], count: u32) -> Vec<Stretch> {
+    let mut joined: Vec<Stretch> = Vec::new();
+    for &Stretch { window, .. } in stretches.iter().filter(|stretch| stretch.count >= count) {
+        match joined.last_mut() {
+            Some(last) if window.start <= last.window.end => {
+                last.window.end = last.window.end.max(window.end)
+            }
+            _ => joined.push(Stretch { count, window }),
+        }
+    }
+    joined
+}
+
+impl<E> Cell<E> {
+    pub fn stretches(&self) -> &[Stretch] {
+        match self {
+            Self::Offered(stretches) | Self::Failed(_, stretches) => stretches,
+            Self::Unavailable(_) => &[],
+        }
+    }
+}
+
+impl Place {
+    pub fn region(&self) -> Region {
+        match self {
+            Self::Region(region) => region.clone(),
+            Self::Zone(zone) => zone.region(),
+        }
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Region(region) => region.fmt(f),
+            Self::Zone(zone) => zone.fmt(f),
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! Narrows a search to what the policies allow, so that the rest is not asked about.
+
+use std::collections::BTreeSet;
+
+use super::{Alternative, Need};
+use crate::domain::catalog::Catalog;
+use crate::domain::catalog::scope::Scope;
+use crate::domain::policy::proposal::{Charge, Proposal};
+use crate::domain::policy::{Breach, Policies};
+use crate::domain::values::money::Usd;
+use crate::domain::values::names::{Project, Region};
+use crate::domain::values::time::{Time, Window};
+
+/// The rules that depend on no date, as plain limits.
+#[derive(Clone, Default)]
+pub struct Allowed {
+    /// A region must be in each of these.
+    pub regions: Vec<Scope>,
+    pub max_cost: Option<Usd>,
+}
+
+/// Why each region and model that is left out is so.
+pub struct LeftOut {
+    pub regions: Vec<Breach>,
+    pub models: Vec<Breach>,
+}
+
+/// Why nothing is left to ask about.
+pub enum Forbidden {
+    Sharing(Vec<Breach>),
+    EveryModel(Vec<Breach>),
+    EveryPlace(Vec<Breach>),
+}
+
+impl Need {
+    pub fn narrow(
+        &mut self,
+        policies: &Policies,
+        shared_with: &[Project],
+        catalog: &Catalog,
+        now: Time,
+    ) -> Result<LeftOut, Forbidden> {
+        let check = |proposal: Proposal| policies.check(&proposal, None, now);
+        let sharing = check(Proposal::of_sharing(shared_with));
+        if !sharing.is_empty() {
+            return Err(Forbidden::Sharing(sharing));
+        }
+
+        let of_model = |one: &Alternative| {
+            let (way, length) = self.cheapest_way(one)?;
+            let window = Window::lasting(now, length);
+            let charge = Charge::new(&way.hardware, way.hourly_price.as_ref(), window, catalog);
+            check(Proposal { charges: vec![charge], ..Proposal::default() }).into_iter().next()
+        };
+        let of_region = |region: Region| {
+            check(Proposal { regions: vec![region], ..Proposal::default() }).into_iter().next()
+        };
+        let models = Vec::from_iter(self.affordable().filter_map(of_model));
+        let is_any_model_left = models.len() < self.affordable().count();
+        let regions = Vec::from_iter(self.all_regions(catalog).into_iter().filter_map(of_region));
+
+        let each = || policies.readable.iter();
+        self.allowed = Allowed {
+            regions: each().filter_map(|policy| policy.regions.clone()).collect(),
+            max_cost: each().filter_map(|policy| policy.max_cost).min(),
+        };
+        let is_whole = regions.is_empty() && models.is_empty();
+        if is_whole || (is_any_model_left && !self.all_regions(catalog).is_empty()) {
+            Ok(LeftOut { regions, models })
+        } else if models.is_empty() {
+            Err(Forbidden::EveryPlace(regions))
+        } else {
+            Err(Forbidden::EveryModel(models))
+        }
+    }
+
+    fn all_regions(&self, catalog: &Catalog) -> BTreeSet<Region> {
+        self.affordable().flat_map(|one| self.regions(&one.hardware, catalog)).collect()
+    }
+}

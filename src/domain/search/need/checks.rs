@@ -1,0 +1,147 @@
+//! What is wrong with a need, found before anything is asked.
+
+use std::collections::BTreeSet;
+
+use chrono::TimeDelta;
+
+use super::{Alternative, Need, Splitting};
+use crate::domain::catalog::Catalog;
+use crate::domain::catalog::limits::{LONGEST, SHORTEST};
+use crate::domain::catalog::rules::{self, Purpose};
+use crate::domain::values::problems::{Field, Problems, Rule, Subject};
+use crate::domain::values::time::{Time, Window, rfc3339, show_duration, show_time};
+
+impl Need {
+    pub fn check(&self, purpose: Purpose, catalog: &Catalog, now: Time, problems: &mut Problems) {
+        self.check_length(problems);
+        if let Some(from) =
+            self.bounds.start.from.filter(|from| *from < now - TimeDelta::minutes(1))
+        {
+            problems.warn(
+                Field::StartAfter.with(rfc3339(from)),
+                "this is in the past, so it bounds nothing",
+            );
+        }
+        for Alternative { hardware, .. } in &self.alternatives {
+            rules::hardware(hardware, purpose, catalog, problems);
+            rules::advisable(hardware, catalog, problems);
+        }
+    }
+
+    /// What fails here may have passed on an earlier day, so a rerun must look for its booking first.
+    pub fn check_dates(&self, catalog: &Catalog, now: Time, problems: &mut Problems) {
+        for Alternative { hardware, .. } in &self.alternatives {
+            if self.starts(hardware, catalog, now).is_none() {
+                let given = [
+                    self.bounds.start.from.map(|_| Field::StartAfter),
+                    self.bounds.start.to.map(|_| Field::StartBefore),
+                    self.bounds.end_before.map(|_| Field::EndBefore),
+                ];
+                let Window { start, end } = self.reach(hardware, catalog, now);
+                let [first, last] = [start, end].map(show_time);
+                let mut rule = format!("no window fits; one can start from {first} to {last}");
+                let earliest_end =
+                    self.bounds.start.from.map_or(start, |it| it.max(start)) + self.length;
+                if self.bounds.end_before.is_some_and(|end| end < earliest_end) {
+                    rule += &format!(", so the earliest end is {}", show_time(earliest_end));
+                }
+                problems.refuse(Subject::from_iter(given.into_iter().flatten()), rule);
+            }
+        }
+    }
+
+    /// This needs each alternative's speed.
+    pub fn check_work(&self, problems: &mut Problems) {
+        let Some(work) = self.work else { return };
+        for one in self.alternatives.iter().filter(|one| one.accelerators.is_none()) {
+            let rule = format!("no GPU is known in {}; give {{}}", one.hardware.model());
+            problems.refuse(Field::Work, Rule::naming(rule, &[Field::Length]));
+        }
+        let is_too_much = |one| self.ways_at_any_cost(one).is_empty();
+        if !problems.has_refused(Field::Work) && self.alternatives.iter().all(is_too_much) {
+            let rule = format!(
+                "a window lasts at most {}, which is too short at the largest count; \
+                 `{{}}` chains as many as {{}} allows",
+                show_duration(LONGEST)
+            );
+            problems.refuse(
+                Field::Work.with(work.hours),
+                Rule::naming(rule, &[Field::Command("plan NAME"), Field::MaxParts]),
+            );
+        }
+    }
+
+    fn check_length(&self, problems: &mut Problems) {
+        let Splitting { max_parts, min_part, .. } = self.splitting;
+        let (length, least) = (
+            Field::Length.with(show_duration(self.length)),
+            Field::MinPart.with(show_duration(min_part)),
+        );
+        rules::length(least.clone(), min_part, problems);
+        rules::months(length.clone(), self.length, problems);
+        if self.length > LONGEST * max_parts as i32 {
+            let rule = format!(
+                "a window lasts at most {}; `{{}}` chains as many as {{}} allows",
+                show_duration(LONGEST)
+            );
+            problems
+                .limit(length, Rule::naming(rule, &[Field::Command("plan NAME"), Field::MaxParts]));
+        } else if self.length < SHORTEST {
+            rules::length(length, self.length, problems);
+        } else if self.length < min_part && self.work.is_none() {
+            problems.refuse(least, "this is longer than the whole run");
+        }
+    }
+
+    /// Checks that there is somewhere to ask. Asking nowhere must not pass for finding nothing.
+    pub fn check_places(&self, catalog: &Catalog, problems: &mut Problems) {
+        let regions = |one: &Alternative| self.regions(&one.hardware, catalog);
+        let asked: BTreeSet<_> = self.alternatives.iter().flat_map(regions).collect();
+        // One GPU stands for several machine types, of which any will do.
+        let is_covered = |one: &Alternative| {
+            let is_alike = |other: &&Alternative| {
+                other.hardware == one.hardware
+                    || (one.accelerators.is_some() && other.accelerators == one.accelerators)
+            };
+            self.alternatives.iter().filter(is_alike).any(|other| !regions(other).is_empty())
+        };
+        for Alternative { hardware, .. } in self.alternatives.iter().filter(|one| !is_covered(one))
+        {
+            let place = self.scope.prefixes.first().map_or("", String::as_str);
+            let known = rules::offered_in(hardware, place, catalog)
+                .unwrap_or_else(|| format!("no zone is known for {}", hardware.model()));
+            let rule =
+                Rule::naming(known + "; name a region in full, or use {}", &[Field::AllRegions]);
+            if asked.is_empty() {
+                problems.refuse(Field::Regions, rule)
+            } else {
+                problems.warn(Field::Regions, rule)
+            }
+        }
+        for prefix in self.scope.unused_prefixes(&asked).filter(|_| !asked.is_empty()) {
+            problems.warn(Field::Regions.with(prefix), "no region with this hardware begins so");
+        }
+    }
+
+    /// Warns of each alternative that is over the cap, and refuses if all are.
+    pub fn check_cost(&self, problems: &mut Problems) {
+        let Some(cap) = self.max_cost else { return };
+        let is_hopeless = self.affordable().next().is_none();
+        for over in self.alternatives.iter().filter(|one| !self.can_afford(one)) {
+            let Some((way, length)) = self.cheapest_way(over) else { continue };
+            let (hardware, cost, length) = (&way.hardware, way.cost(length), show_duration(length));
+            let rule = match cost {
+                Some(cost) => format!("{hardware} for {length} costs about {}", cost.amount).into(),
+                None => Rule::naming(
+                    format!("the price of {} is unknown; give it with {{}}", hardware.model()),
+                    &[Field::HourlyPrice],
+                ),
+            };
+            if is_hopeless {
+                problems.refuse(Field::MaxCost.with(cap.dollars()), rule)
+            } else {
+                problems.warn(Field::MaxCost.with(cap.dollars()), rule)
+            }
+        }
+    }
+}

@@ -1,0 +1,322 @@
+//! What the user is looking for, with every flag resolved.
+
+mod allowed;
+mod checks;
+mod splitting;
+pub mod work;
+
+use std::collections::BTreeSet;
+
+use chrono::{DurationRound, TimeDelta};
+
+pub use self::allowed::{Allowed, Forbidden, LeftOut};
+pub use self::splitting::{MOST_PARTS, Splitting};
+use self::work::{Waste, Work};
+use super::offer::{Offer, total_cost};
+use crate::domain::catalog::hardware::Hardware;
+use crate::domain::catalog::limits::{CANCEL_GRACE, CANCEL_GRACE_NOTICE, LONGEST};
+use crate::domain::catalog::scope::Scope;
+use crate::domain::catalog::{Accelerators, Catalog, WorkloadRule, rules};
+use crate::domain::compute::request::Request;
+use crate::domain::values::choice::Prefer;
+use crate::domain::values::money::{Quote, Usd};
+use crate::domain::values::names::{Name, Region, Zone};
+use crate::domain::values::time::{Range, Time, Window};
+
+/// Advice can name a start of exactly now plus the lead time, which is too soon once it is booked.
+pub const MARGIN: TimeDelta = TimeDelta::minutes(15);
+
+#[derive(Clone, Default)]
+pub struct Need {
+    /// Any one of these will do.
+    pub alternatives: Vec<Alternative>,
+    /// With work, this is only the least, and each count has a length of its own.
+    pub length: TimeDelta,
+    pub work: Option<Work>,
+    pub bounds: Bounds,
+    pub scope: Scope,
+    pub max_cost: Option<Usd>,
+    pub allowed: Allowed,
+    /// Earliest, where none is stated.
+    pub prefer: Option<Prefer>,
+    /// The window that finishes first will do, however much of it is idle.
+    pub accepts_any_waste: bool,
+    /// The start must leave a day in which to cancel.
+    pub cancellable: bool,
+    /// Time to leave before the purchase, for a plan to be reviewed.
+    pub delay: TimeDelta,
+    pub splitting: Splitting,
+    /// The request at whose end this is to start.
+    pub follows: Option<Name>,
+    /// The user counts GPUs, not VMs, and suggestions should too.
+    pub is_in_gpus: bool,
+}
+
+#[derive(Clone)]
+pub struct Alternative {
+    pub hardware: Hardware,
+    /// The counts to ask about, smallest first. A map and a search by work have several.
+    pub sizes: Vec<u32>,
+    /// These two are for one chip or VM.
+    pub accelerators: Option<Accelerators>,
+    pub hourly_price: Option<Quote>,
+    /// The user's figure for the hours of work that one GPU or chip does in an hour.
+    pub speed: Option<f64>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Bounds {
+    pub start: Range<Time>,
+    pub end_before: Option<Time>,
+}
+
+impl Alternative {
+    /// One workload type may be given for several TPUs, and goes only to those that take one.
+    pub fn new(mut hardware: Hardware, catalog: &Catalog) -> Self {
+        let rule = catalog.offering(&hardware).map(|offering| offering.workload);
+        if let (Hardware::Tpu { workload, .. }, Some(WorkloadRule::Rejected)) =
+            (&mut hardware, rule)
+        {
+            *workload = None;
+        }
+        Self {
+            sizes: vec![hardware.count()],
+            accelerators: catalog.accelerators(&hardware),
+            hourly_price: catalog.hourly_price(&hardware),
+            speed: None,
+            hardware,
+        }
+    }
+
+    pub fn with_count(&self, count: u32) -> Self {
+        Self { hardware: self.hardware.with_count(count), sizes: vec![count], ..self.clone() }
+    }
+
+    /// Takes those of `sizes` that can be bought. If none can, it takes them all, so that the
+    /// check says why.
+    pub fn with_sizes(self, mut sizes: Vec<u32>, catalog: &Catalog) -> Self {
+        let can_buy = |size: &u32| rules::can_buy(&self.hardware.with_count(*size), catalog);
+        if sizes.iter().any(can_buy) {
+            sizes.retain(can_buy);
+        }
+        let first = self.with_count(sizes.first().copied().unwrap_or_default());
+        Self { sizes, ..first }
+    }
+
+    pub fn offer(&self, zone: Zone, window: Window) -> Offer {
+        Offer {
+            zone,
+            window,
+            hardware: self.hardware.clone(),
+            accelerators: self.accelerators.clone(),
+            hourly_price: self.hourly_price.clone(),
+        }
+    }
+
+    /// The GPUs or chips in all.
+    pub fn accelerator_count(&self) -> Option<u64> {
+        Some(u64::from(self.accelerators.as_ref()?.count) * u64::from(self.hardware.count()))
+    }
+
+    pub fn cost(&self, length: TimeDelta) -> Option<Quote> {
+        self.hourly_price.as_ref()?.times(self.hardware.count(), length)
+    }
+}
+
+impl Bounds {
+    pub fn admit(self, Window { start, end }: Window) -> bool {
+        self.start.from.is_none_or(|from| start >= from)
+            && self.start.to.is_none_or(|to| start <= to)
+            && self.end_before.is_none_or(|limit| end <= limit)
+    }
+}
+
+impl Need {
+    /// Each count that is worth asking for, smallest first, with how long it takes.
+    pub fn ways(&self, alternative: &Alternative) -> Vec<(Alternative, TimeDelta)> {
+        let mut ways = self.ways_at_any_cost(alternative);
+        // The cost depends on the hardware and the length alone, so the cap needs no search.
+        ways.retain(|(way, length)| {
+            self.cap().is_none_or(|cap| way.cost(*length).is_some_and(|cost| cost.amount <= cap))
+        });
+        ways
+    }
+
+    /// The lower of the user's cap and the policies'.
+    pub fn cap(&self) -> Option<Usd> {
+        self.max_cost.into_iter().chain(self.allowed.max_cost).min()
+    }
+
+    /// The same need, whatever it may cost.
+    pub fn uncapped(&self) -> Self {
+        let allowed = Allowed { max_cost: None, ..self.allowed.clone() };
+        Self { max_cost: None, allowed, ..self.clone() }
+    }
+
+    fn ways_at_any_cost(&self, alternative: &Alternative) -> Vec<(Alternative, TimeDelta)> {
+        let Some(work) = self.work else { return vec![(alternative.clone(), self.length)] };
+        let counts = alternative.sizes.iter().map(|count| alternative.with_count(*count));
+        let least = self.splitting.min_part;
+        let mut ways =
+            Vec::from_iter(counts.map(|way| (way.clone(), work.length_on(&way).max(least))));
+        ways.retain(|(_, length)| *length <= LONGEST * self.splitting.max_parts as i32);
+        // More VMs for the same time would only cost more.
+        ways.dedup_by_key(|(_, length)| *length);
+        ways
+    }
+
+    pub fn can_afford(&self, alternative: &Alternative) -> bool {
+        !self.ways(alternative).is_empty()
+    }
+
+    /// What ranks a run of these windows before its dates do: the cost in the whole dollars that are
+    /// shown, if the cheapest is wanted, and else any waste.
+    pub fn preference(&self, parts: &[&Offer]) -> impl Ord + use<> {
+        if self.prefer != Some(Prefer::Cheapest) {
+            return (0, self.waste_in(parts));
+        }
+        let cost = total_cost(parts.iter().copied());
+        (cost.map_or(u64::MAX, Usd::whole_dollars), Waste::default())
+    }
+
+    pub fn affordable(&self) -> impl Iterator<Item = &Alternative> {
+        self.alternatives.iter().filter(|alternative| self.can_afford(alternative))
+    }
+
+    pub fn models(&self) -> Vec<String> {
+        self.alternatives.iter().map(|one| one.hardware.model().into()).collect()
+    }
+
+    pub fn alternative_for(&self, hardware: &Hardware) -> Option<&Alternative> {
+        let has_it = |one: &&Alternative| {
+            one.sizes.contains(&hardware.count())
+                && one.hardware.with_count(hardware.count()).is_same_as(hardware)
+        };
+        self.alternatives.iter().find(has_it)
+    }
+
+    /// The alternative for this hardware, at its count.
+    pub fn way_for(&self, hardware: &Hardware) -> Option<Alternative> {
+        Some(self.alternative_for(hardware)?.with_count(hardware.count()))
+    }
+
+    /// Whether these requests, in the order of their windows, make one run that will do.
+    pub fn is_met_by(&self, parts: &[&Request]) -> bool {
+        let Some(hardware) = parts.first().and_then(|first| first.hardware.as_ref()) else {
+            return false;
+        };
+        let window = |part: &&Request| {
+            let is_alike = part.calendar && part.hardware.as_ref()?.is_same_as(hardware);
+            part.window.filter(|_| is_alike)
+        };
+        let Some(windows) = parts.iter().map(window).collect::<Option<Vec<_>>>() else {
+            return false;
+        };
+        let length: TimeDelta = windows.iter().map(|window| window.length()).sum();
+        let is_enough = |one: &Alternative| match self.work {
+            Some(work) => work.is_done_by(&one.with_count(hardware.count()), length),
+            None => length == self.length,
+        };
+        windows.windows(2).all(|pair| pair[0].end <= pair[1].start)
+            && self.alternative_for(hardware).is_some_and(is_enough)
+    }
+
+    pub fn of_only(&self, alternative: Alternative) -> Self {
+        Self { alternatives: vec![alternative], ..self.clone() }
+    }
+
+    /// The need for exactly this window, and no other.
+    pub fn exactly(offer: &Offer) -> Self {
+        let mut need = Self::default().narrowed_to(offer);
+        need.bounds.start = Range { from: Some(offer.window.start), to: Some(offer.window.start) };
+        need.scope.zones.insert(offer.zone.clone());
+        need
+    }
+
+    /// The need that any stretch meets in which one part of this run could lie.
+    pub fn for_any_part(&self) -> Self {
+        let Splitting { max_parts, min_part, .. } = self.splitting;
+        let mut any = Self {
+            alternatives: self.affordable().cloned().collect(),
+            length: min_part.max(self.length - LONGEST * (max_parts as i32 - 1)),
+            work: None,
+            ..self.uncapped()
+        };
+        any.bounds.start.to = self.bounds.start.to.filter(|_| max_parts == 1);
+        any
+    }
+
+    /// The same need, for the hardware and length of this offer.
+    pub fn narrowed_to(&self, offer: &Offer) -> Self {
+        let Offer { hardware, accelerators, hourly_price, window, .. } = offer.clone();
+        let only = Alternative {
+            sizes: vec![hardware.count()],
+            hardware,
+            accelerators,
+            hourly_price,
+            speed: None,
+        };
+        Self { length: window.length(), work: None, ..self.of_only(only) }
+    }
+
+    /// How long before its start a window must be bought.
+    pub fn notice(&self, hardware: &Hardware, catalog: &Catalog) -> TimeDelta {
+        let lead_time = catalog.class(hardware).lead_time();
+        let to_cancel =
+            if self.cancellable { CANCEL_GRACE_NOTICE + CANCEL_GRACE } else { TimeDelta::zero() };
+        lead_time.max(to_cancel) + MARGIN
+    }
+
+    /// The starts that advice can speak of and a booking can still meet.
+    pub fn reach(&self, hardware: &Hardware, catalog: &Catalog, now: Time) -> Window {
+        let minute = now.duration_round_up(TimeDelta::minutes(1)).unwrap_or(now);
+        let horizon = minute + catalog.class(hardware).look_ahead() - TimeDelta::minutes(1);
+        Window { start: minute + self.notice(hardware, catalog) + self.delay, end: horizon }
+    }
+
+    pub fn regions(&self, hardware: &Hardware, catalog: &Catalog) -> BTreeSet<Region> {
+        let mut regions = self.scope.regions(&catalog.zones(hardware));
+        regions.retain(|region| self.allowed.regions.iter().all(|scope| scope.admits(region)));
+        regions
+    }
+
+    fn cheapest_way(&self, alternative: &Alternative) -> Option<(Alternative, TimeDelta)> {
+        let ways = self.ways_at_any_cost(alternative).into_iter();
+        ways.min_by_key(|(way, length)| *length * way.hardware.count() as i32)
+    }
+
+    /// The first and last start worth asking about, unless there is none.
+    pub fn starts(&self, hardware: &Hardware, catalog: &Catalog, now: Time) -> Option<Window> {
+        let Window { start: soonest, end: horizon } = self.reach(hardware, catalog, now);
+        let start = self.bounds.start.from.map_or(soonest, |from| from.max(soonest));
+        let end = self.latest_start().map_or(horizon, |latest| latest.min(horizon));
+        (start <= end).then_some(Window { start, end })
+    }
+
+    /// The last start that the bounds allow, if they set one.
+    pub fn latest_start(&self) -> Option<Time> {
+        let by_end = self.bounds.end_before.map(|end| end - self.length);
+        self.bounds.start.to.into_iter().chain(by_end).min()
+    }
+
+    /// The first model's nearest neighbour in its class, among those that are not wanted already.
+    pub fn sibling(&self, catalog: &Catalog) -> Option<Alternative> {
+        let hardware = &self.affordable().next()?.hardware;
+        let offerings = &catalog.class(hardware).offerings;
+        let position = offerings.iter().position(|one| one.model == hardware.model())?;
+        let siblings = offerings.iter().enumerate().filter(|(_, offering)| {
+            self.alternatives.iter().all(|wanted| wanted.hardware.model() != offering.model)
+        });
+        // On a tie, the one listed later: it is the older and cheaper one.
+        let (_, offering) = siblings.rev().min_by_key(|(at, _)| at.abs_diff(position))?;
+        let sibling = match *hardware {
+            Hardware::Tpu { chips, workload, .. } => {
+                Hardware::Tpu { version: offering.tpu_version()?, chips, workload }
+            }
+            Hardware::Vm { count, .. } => {
+                Hardware::Vm { machine_type: offering.model.parse().ok()?, count }
+            }
+        };
+        rules::can_buy(&sibling, catalog).then(|| Alternative::new(sibling, catalog))
+    }
+}

@@ -1,0 +1,94 @@
+//! An amount of work, which fewer VMs do in more time. The job is taken to scale evenly.
+
+use chrono::TimeDelta;
+
+use super::{Alternative, Need};
+use crate::domain::catalog::limits::{LONGEST, SHORTEST};
+use crate::domain::search::offer::Offer;
+use crate::domain::values::choice::Prefer;
+use crate::domain::values::time::Window;
+
+#[derive(Clone, Copy)]
+pub struct Work {
+    /// Hours of one GPU or chip whose speed is 1.
+    pub hours: f64,
+    /// The user has bounded the count.
+    pub has_count: bool,
+}
+
+/// How far a window is billed beyond the work, in billionths of the work. What is tolerated counts
+/// as none, so that the dates decide among such windows.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Waste(u64);
+
+/// A quotient that is whole on paper can come out a hair above it.
+const ROUNDING: f64 = 1e-9;
+/// Longer than any plan, and short enough to add to a date.
+const MOST_HOURS: f64 = 1e6;
+
+impl Work {
+    /// Whole hours, and at least a day.
+    pub fn length_on(self, hardware: &Alternative) -> TimeDelta {
+        let hours = (self.hours / hardware.pace() - ROUNDING).ceil().min(MOST_HOURS);
+        TimeDelta::hours(hours as i64).max(SHORTEST)
+    }
+
+    pub fn is_done_by(self, hardware: &Alternative, length: TimeDelta) -> bool {
+        length.as_seconds_f64() / 3600.0 >= self.hours / hardware.pace() - ROUNDING
+    }
+}
+
+impl Waste {
+    /// As a share of the work, unless it is tolerated.
+    pub fn share(self) -> Option<f64> {
+        (self.0 > 0).then_some(self.0 as f64 * ROUNDING)
+    }
+}
+
+impl Need {
+    /// Rounding to the hour and to a day bills some hours that the work does not take.
+    pub fn waste(&self, way: &Alternative, length: TimeDelta) -> Waste {
+        let Some(work) = self.work.filter(|_| !self.accepts_any_waste) else {
+            return Waste::default();
+        };
+        let tolerated = if self.prefer == Some(Prefer::Cheapest) { 0.01 } else { 0.1 };
+        let share = way.pace() * length.as_seconds_f64() / 3600.0 / work.hours - 1.0;
+        Waste(if share > tolerated + ROUNDING { (share / ROUNDING).round() as u64 } else { 0 })
+    }
+
+    /// The same for the windows of one run.
+    pub fn waste_in(&self, parts: &[&Offer]) -> Waste {
+        let length = parts.iter().map(|part| part.window.length()).sum();
+        let way = parts.first().and_then(|first| self.way_for(&first.hardware));
+        way.map(|way| self.waste(&way, length)).unwrap_or_default()
+    }
+}
+
+impl Alternative {
+    /// The work that it does in an hour.
+    pub fn pace(&self) -> f64 {
+        self.accelerator_count().unwrap_or_default() as f64 * self.speed.unwrap_or(1.0)
+    }
+}
+
+/// The work that a window does, at the speed of the need's alternative for it.
+pub fn done_in(offer: &Offer, need: &Need) -> f64 {
+    need.way_for(&offer.hardware)
+        .map_or(0.0, |way| way.pace() * offer.window.length().num_hours() as f64)
+}
+
+/// The window within one of these stretches that does the most work, and is within the cap.
+pub fn most(stretches: &[Offer], need: &Need) -> Option<Offer> {
+    let window = |stretch: &Offer| {
+        let mut hours = stretch.window.length().min(LONGEST).num_hours();
+        if let Some(cap) = need.cap() {
+            let hourly = stretch.hourly_price.as_ref()?.amount.times(stretch.hardware.count())?;
+            hours = hours.min((cap.dollars() / hourly.dollars()) as i64);
+        }
+        let window = Window::lasting(stretch.window.start, TimeDelta::hours(hours));
+        (window.length() >= SHORTEST).then(|| Offer { window, ..stretch.clone() })
+    };
+    // Of equal ones the last is taken, which is to be the earliest.
+    let windows = stretches.iter().rev().filter_map(window);
+    windows.max_by(|a, b| done_in(a, need).total_cmp(&done_in(b, need)))
+}

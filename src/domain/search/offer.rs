@@ -1,0 +1,97 @@
+//! A window that can be bought.
+
+use chrono::SubsecRound;
+
+use crate::domain::catalog::hardware::Hardware;
+use crate::domain::catalog::{Accelerators, Catalog};
+use crate::domain::compute::request::cancel_deadline;
+use crate::domain::policy::proposal::{Charge, Proposal};
+use crate::domain::values::money::{Quote, Usd};
+use crate::domain::values::names::Zone;
+use crate::domain::values::time::{Time, Window};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Offer {
+    pub zone: Zone,
+    pub hardware: Hardware,
+    pub window: Window,
+    /// These two are for one chip or VM.
+    pub accelerators: Option<Accelerators>,
+    pub hourly_price: Option<Quote>,
+}
+
+/// It is unknown if the price of any is.
+pub fn total_cost<'a>(offers: impl IntoIterator<Item = &'a Offer>) -> Option<Usd> {
+    offers.into_iter().map(|offer| Some(offer.cost()?.amount)).sum()
+}
+
+/// What a policy is asked about: the purchase of the windows that are `missing`, among `all` those
+/// of one booking.
+pub fn proposal(missing: &[&Offer], all: &[&Offer], catalog: &Catalog) -> Proposal {
+    let charge = |offer: &&Offer| {
+        Charge::new(&offer.hardware, offer.hourly_price.as_ref(), offer.window, catalog)
+    };
+    Proposal {
+        regions: missing.iter().map(|offer| offer.zone.region()).collect(),
+        shared_with: Vec::new(),
+        start: missing.iter().map(|offer| offer.window.start).min(),
+        charges: all.iter().map(charge).collect(),
+    }
+}
+
+impl Offer {
+    pub fn cost(&self) -> Option<Quote> {
+        self.hourly_price.as_ref()?.times(self.hardware.count(), self.window.length())
+    }
+
+    /// The last moment to cancel, for a purchase at `now`.
+    pub fn cancel_by(&self, now: Time) -> Option<Time> {
+        let now = now.trunc_subsecs(0);
+        cancel_deadline(self.window.start, Some(now), now).map(|deadline| deadline.at)
+    }
+
+    pub fn is_of_same_stock(&self, other: &Self) -> bool {
+        self.zone == other.zone && self.hardware.model() == other.hardware.model()
+    }
+
+    pub fn holds(&self, part: &Self) -> bool {
+        self.is_of_same_stock(part)
+            && self.hardware.count() >= part.hardware.count()
+            && self.window.covers(part.window)
+    }
+
+    pub fn accelerator_count(&self) -> Option<u32> {
+        self.accelerators.as_ref()?.count.checked_mul(self.hardware.count())
+    }
+
+    pub fn accelerator_hour_price(&self) -> Option<Usd> {
+        Some(self.hourly_price.as_ref()?.amount.each(self.accelerators.as_ref()?.count))
+    }
+
+    /// `64 H100 (8x a3-highgpu-8g)`, or `64x V6E`.
+    pub fn what(&self) -> String {
+        match (&self.hardware, &self.accelerators, self.accelerator_count()) {
+            (Hardware::Vm { .. }, Some(gpus), Some(count)) => {
+                format!("{count} {} ({})", gpus.name, self.hardware)
+            }
+            _ => self.hardware.to_string(),
+        }
+    }
+
+    /// `64 H200`, or `64 H100 mega` where the GPU alone would not tell the machine.
+    pub fn briefly(&self) -> String {
+        let (Hardware::Vm { machine_type, .. }, Some(gpus), Some(count)) =
+            (&self.hardware, &self.accelerators, self.accelerator_count())
+        else {
+            return self.hardware.to_string();
+        };
+        let kinds = ["mega", "edge"].into_iter().filter(|kind| machine_type.contains(kind));
+        format!("{count} {}{}", gpus.name, String::from_iter(kinds.map(|kind| format!(" {kind}"))))
+    }
+
+    /// `$5.20 a GPU-hour`
+    pub fn rate(&self) -> Option<String> {
+        let unit = self.hardware.unit();
+        Some(format!("${:.2} a {unit}-hour", self.accelerator_hour_price()?.dollars()))
+    }
+}

@@ -1,0 +1,261 @@
+//! The exact search for one model and count.
+//!
+//! Taking the earliest window each time is not enough: a part may have to start late, to keep the
+//! gap after it short. So the search adds one part at a time, and keeps every time at which a run
+//! that is so far along can end. Those times merge into a few ranges, however many runs lead to
+//! them, which bounds both time and memory. Zones multiply the work, so they are told apart only in
+//! a second pass, when the finish is known.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use chrono::TimeDelta;
+
+use super::{OutOfTime, Planner, Way};
+use crate::domain::catalog::hardware::Hardware;
+use crate::domain::catalog::limits::LONGEST;
+use crate::domain::search::need::Need;
+use crate::domain::search::offer::Offer;
+use crate::domain::values::time::{Time, Window};
+
+/// A time or a length. The inner loop is many times quicker with plain numbers.
+type Millis = i64;
+
+const DAY: Millis = TimeDelta::days(1).num_milliseconds();
+const LONGEST_PART: Millis = LONGEST.num_milliseconds();
+
+#[derive(Clone)]
+pub struct Search<'a> {
+    hardware: Hardware,
+    stretches: Vec<Stretch<'a>>,
+    length: Millis,
+    min_part: Millis,
+    max_gap: Millis,
+    max_parts: usize,
+    one_zone: bool,
+    /// The last start of the first part, and of any part.
+    begin_by: Millis,
+    last_start: Millis,
+    is_out_of_time: &'a dyn Fn() -> bool,
+}
+
+#[derive(Clone, Copy)]
+struct Stretch<'a> {
+    offer: &'a Offer,
+    zone: usize,
+    start: Millis,
+    end: Millis,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Finish {
+    pub at: Millis,
+    pub parts: usize,
+}
+
+/// All that matters of a run so far, apart from when it ends.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Progress {
+    done: Millis,
+    changes: u32,
+    zone: usize,
+}
+
+/// When the runs of one number of parts can end.
+type Level = BTreeMap<Progress, Times>;
+
+/// Closed ranges, in order and apart.
+#[derive(Default)]
+struct Times(Vec<(Millis, Millis)>);
+
+impl<'a> Search<'a> {
+    /// `more` are stretches besides the planner's own.
+    pub fn new(
+        planner: &Planner<'a>,
+        need: &Need,
+        way: &Way,
+        more: impl IntoIterator<Item = &'a Offer>,
+    ) -> Self {
+        let hardware = way.alternative.hardware.clone();
+        let offers =
+            Vec::from_iter(planner.stretches.iter().chain(more).filter(|it| way.fits_in(it)));
+        let zones = BTreeSet::from_iter(offers.iter().map(|offer| &offer.zone));
+        let stretch = |offer: &'a Offer| Stretch {
+            offer,
+            zone: zones.range::<&_, _>(..&offer.zone).count(),
+            start: (offer.window.start + TimeDelta::nanoseconds(999_999)).timestamp_millis(),
+            end: offer.window.end.timestamp_millis(),
+        };
+        let splitting = need.splitting;
+        Self {
+            stretches: offers.iter().copied().map(stretch).collect(),
+            hardware,
+            length: way.length.num_milliseconds(),
+            min_part: splitting.min_part.num_milliseconds().max(DAY),
+            max_gap: splitting.max_gap.map_or(Millis::MAX / 4, |gap| gap.num_milliseconds()),
+            max_parts: splitting.max_parts as usize,
+            one_zone: splitting.one_zone,
+            begin_by: need.bounds.start.to.unwrap_or(planner.last_start).timestamp_millis(),
+            last_start: planner.last_start.timestamp_millis(),
+            is_out_of_time: planner.is_out_of_time,
+        }
+    }
+
+    /// Gives none that is later than `rival`.
+    pub fn first_finish(&self, rival: Option<Finish>) -> Result<Option<Finish>, OutOfTime> {
+        let mut search = self.clone();
+        if !self.one_zone {
+            search.stretches.iter_mut().for_each(|stretch| stretch.zone = 0);
+        }
+        // A stretch within another of its zone adds nothing.
+        search.stretches.sort_by_key(|it| (it.zone, it.start, Reverse(it.end)));
+        search.stretches.dedup_by(|next, kept| next.zone == kept.zone && next.end <= kept.end);
+        let last_end = self.stretches.iter().map(|stretch| stretch.end).max().unwrap_or_default();
+        let last_end = rival.map_or(last_end, |rival| rival.at.min(last_end));
+        let (mut level, mut best) = (Level::new(), None::<Finish>);
+        for parts in 1..=self.max_parts {
+            // One more part is worth adding only for an earlier finish.
+            level = search.add_part(&level, parts, best.map_or(last_end, |best| best.at - 1))?;
+            let whole = level.iter().filter(|(progress, _)| progress.done == self.length);
+            best = whole.map(|(_, ends)| Finish { at: ends.0[0].0, parts }).min().or(best);
+        }
+        Ok(best)
+    }
+
+    /// The changes of zone, and the parts.
+    pub fn with_fewest_changes(mut self, finish: Finish) -> Result<(u32, Vec<Offer>), OutOfTime> {
+        self.max_parts = finish.parts;
+        let mut levels = vec![Level::new()];
+        for parts in 1..=finish.parts {
+            levels.push(self.add_part(&levels[parts - 1], parts, finish.at)?);
+        }
+        let whole = levels[finish.parts].keys().find(|progress| progress.done == self.length);
+        let whole = *whole.expect("the first pass found a run");
+        let (mut progress, mut end, mut parts) = (whole, finish.at, Vec::new());
+        for level in levels[..finish.parts].iter().rev() {
+            let (part, before, its_end) = self.last_part(level, progress, end);
+            parts.insert(0, part);
+            (progress, end) = (before, its_end);
+        }
+        Ok((whole.changes, parts))
+    }
+
+    /// The runs of this many parts that may still finish in time.
+    fn add_part(
+        &self,
+        before: &Level,
+        parts: usize,
+        finish_by: Millis,
+    ) -> Result<Level, OutOfTime> {
+        let most_for_later = LONGEST_PART * (self.max_parts - parts) as Millis;
+        let mut level = Level::new();
+        for stretch in &self.stretches {
+            if (self.is_out_of_time)() {
+                return Err(OutOfTime);
+            }
+            for (progress, Times(starts)) in self.starts_in(stretch, before, parts, finish_by) {
+                let (left, room) = (self.length - progress.done, stretch.end - starts[0].0);
+                for length in self.lengths(left, room).filter(|it| left - it <= most_for_later) {
+                    // A run that is not over must end in time for another start.
+                    let last_end =
+                        if length == left { stretch.end } else { stretch.end.min(self.last_start) };
+                    for (first, last) in &starts {
+                        let (first, last) = (first + length, last_end.min(last + length));
+                        if first <= last {
+                            let after = Progress { done: progress.done + length, ..progress };
+                            level.entry(after).or_default().add(first, last);
+                        }
+                    }
+                }
+            }
+        }
+        Ok(level)
+    }
+
+    /// When a part can start in this stretch, by how far along its run is then.
+    fn starts_in(
+        &self,
+        stretch: &Stretch,
+        before: &Level,
+        parts: usize,
+        finish_by: Millis,
+    ) -> Level {
+        let mut starts = Level::new();
+        let mut offer = |progress: Progress, first: Millis, last: Millis| {
+            let in_time = finish_by - (self.length - progress.done);
+            let latest = self.last_start.min(in_time).min(stretch.end - self.min_part);
+            let (first, last) = (first.max(stretch.start), last.min(latest));
+            if first <= last {
+                starts.entry(progress).or_default().add(first, last);
+            }
+        };
+        if parts == 1 {
+            offer(
+                Progress { zone: stretch.zone, ..Progress::default() },
+                Millis::MIN,
+                self.begin_by,
+            );
+        }
+        for (progress, Times(ends)) in before {
+            let Some(moved) = self.moved(*progress, stretch.zone) else { continue };
+            ends.iter().for_each(|(first, last)| offer(moved, *first, last + self.max_gap));
+        }
+        starts
+    }
+
+    fn moved(&self, progress: Progress, zone: usize) -> Option<Progress> {
+        let is_change = progress.zone != zone;
+        let changes = progress.changes + u32::from(is_change);
+        (!is_change || !self.one_zone).then_some(Progress { changes, zone, ..progress })
+    }
+
+    /// Whole days, with or without the remainder that is still to be placed.
+    fn lengths(&self, left: Millis, room: Millis) -> impl Iterator<Item = Millis> {
+        let (least, most) = (self.min_part, left.min(room).min(LONGEST_PART));
+        let remainder = Some(left % DAY).filter(|remainder| *remainder > 0);
+        let days = (least / DAY..=most / DAY).map(|days| days * DAY);
+        let lengths = days.flat_map(move |days| [Some(days), remainder.map(|rest| days + rest)]);
+        lengths.flatten().filter(move |length| {
+            (least..=most).contains(length) && (*length == left || left - length >= least)
+        })
+    }
+
+    /// Works back one step: the part that ends at `end`, and the run before it with its own end.
+    /// Of several ways, the earlier parts are the longest and end soonest.
+    fn last_part(&self, level: &Level, after: Progress, end: Millis) -> (Offer, Progress, Millis) {
+        let part = |done: Millis| {
+            let (length, start) = (after.done - done, end - (after.done - done));
+            let is_allowed = self.lengths(self.length - done, length).any(|it| it == length);
+            let holds_it =
+                |it: &&Stretch| it.zone == after.zone && it.start <= start && end <= it.end;
+            let stretch = self.stretches.iter().find(holds_it)?;
+            let [start, end] =
+                [start, end].map(|it| Time::UNIX_EPOCH + TimeDelta::milliseconds(it));
+            let (hardware, window) = (self.hardware.clone(), Window { start, end });
+            is_allowed.then(|| Offer { hardware, window, ..stretch.offer.clone() })
+        };
+        let way = |(before, Times(ends)): (&Progress, &Times)| {
+            let start = end - (after.done - before.done);
+            self.moved(*before, after.zone).filter(|moved| moved.changes == after.changes)?;
+            let (first, _) = ends.iter().find(|(_, last)| last + self.max_gap >= start)?;
+            let its_end = (start - self.max_gap).max(*first);
+            let is_in_time = its_end <= start && start <= self.last_start;
+            Some((part(before.done).filter(|_| is_in_time)?, *before, its_end))
+        };
+        let ways = level.iter().filter_map(way);
+        let best = ways.min_by_key(|(_, before, its_end)| (Reverse(before.done), *its_end));
+        best.or_else(|| Some((part(0)?, Progress::default(), 0))).expect("a run leads to each end")
+    }
+}
+
+impl Times {
+    fn add(&mut self, first: Millis, last: Millis) {
+        let from = self.0.partition_point(|(_, end)| *end < first);
+        let to = self.0.partition_point(|(start, _)| *start <= last);
+        if from == to {
+            return self.0.insert(from, (first, last));
+        }
+        self.0[from] = (first.min(self.0[from].0), last.max(self.0[to - 1].1));
+        self.0.drain(from + 1..to);
+    }
+}

@@ -1,0 +1,95 @@
+//! Prices that are given for one run, and the slips that would let a purchase past a cap.
+
+use super::need::Alternative;
+use crate::domain::catalog::Catalog;
+use crate::domain::values::money::{Quote, Source, Usd};
+use crate::domain::values::problems::{Field, Problems, listed};
+
+#[derive(Clone, Default)]
+pub struct Prices {
+    /// For every model that `by_model` leaves out.
+    pub bare: Option<Usd>,
+    pub by_model: Vec<(String, Usd)>,
+}
+
+impl Prices {
+    /// Each flag adds to those before it. Of two prices for one thing, the later counts.
+    pub fn together(flags: &[Self]) -> Self {
+        Self {
+            bare: flags.iter().rev().find_map(|flag| flag.bare),
+            by_model: flags.iter().flat_map(|flag| flag.by_model.clone()).collect(),
+        }
+    }
+
+    /// A bare price beside GPUs is for a VM, and is easily given for one GPU.
+    pub fn refuse_price_of_gpu(
+        &self,
+        alternatives: &[Alternative],
+        catalog: &Catalog,
+        problems: &mut Problems,
+    ) {
+        let Some(amount) = self.bare else { return };
+        for one in alternatives {
+            let list = catalog.prices.listed(one.hardware.model());
+            let Some((list, gpus)) = list.zip(one.accelerators.as_ref()) else { continue };
+            let for_vm = amount.dollars() * f64::from(gpus.count);
+            if gpus.count > 2 && (0.5..=2.0).contains(&(for_vm / list.amount.dollars())) {
+                let (model, count, name) = (one.hardware.model(), gpus.count, &gpus.name);
+                let rule = format!(
+                    "this is for a VM of {count} {name}, not for one GPU; write {model}={for_vm:.2}"
+                );
+                problems.refuse(Field::HourlyPrice.with(amount.dollars()), rule);
+            }
+        }
+    }
+
+    pub fn apply(
+        &self,
+        alternatives: &mut [Alternative],
+        catalog: &Catalog,
+        problems: &mut Problems,
+    ) {
+        let is_of =
+            |one: &Alternative, model: &str| one.hardware.model().eq_ignore_ascii_case(model);
+        for (model, _) in &self.by_model {
+            if !alternatives.iter().any(|one| is_of(one, model)) {
+                let models = listed(alternatives.iter().map(|one| one.hardware.model()));
+                problems.refuse(
+                    Field::HourlyPrice.with(model),
+                    format!("the models here are {models}"),
+                );
+            }
+        }
+        // A price that was meant for the cheapest must not slip the dearest past the cap.
+        let bare_only_raises = alternatives.len() > 1;
+        if let Some(amount) = self.bare.filter(|_| bare_only_raises) {
+            let rule = "one price for several models lowers no known price; write MODEL=USD,...";
+            problems.warn(Field::HourlyPrice.with(amount.dollars()), rule);
+        }
+        for one in alternatives {
+            let named = self.by_model.iter().rev().find(|(model, _)| is_of(one, model));
+            let known = one.hourly_price.as_ref().map(|price| price.amount);
+            let bare = self.bare.filter(|bare| !bare_only_raises || known < Some(*bare));
+            let Some(amount) = named.map(|(_, amount)| *amount).or(bare) else { continue };
+            let (model, given) = (one.hardware.model(), Quote { amount, source: Source::Given });
+            one.hourly_price = catalog.prices.of_model(model, Some(given));
+            if let Some(least) = one.hourly_price.as_ref().filter(|least| least.amount > amount) {
+                let rule = format!("the policy counts {model} at ${:.2}", least.amount.dollars());
+                problems.warn(Field::HourlyPrice.with(amount.dollars()), rule);
+            }
+        }
+    }
+}
+
+/// A policy's price is a contract's, and no slip of this run.
+pub fn warn_if_low(one: &Alternative, catalog: &Catalog, problems: &mut Problems) {
+    let prices = one.hourly_price.as_ref().zip(catalog.prices.listed(one.hardware.model()));
+    if let Some((price, list)) = prices
+        && !matches!(price.source, Source::Policy { .. })
+        && price.amount.times(2).is_some_and(|twice| twice < list.amount)
+    {
+        let (price, list) = (price.amount.dollars(), list.amount.dollars());
+        let rule = format!("${price:.2} an hour is under half the list price, ${list:.2}");
+        problems.warn(one.hardware.model(), rule);
+    }
+}

@@ -1,0 +1,174 @@
+//! Whether a project's quota lets VMs start. Every VM takes an address and a disk, which this file
+//! weighs. Those that no reservation holds take GPUs too, which `gpus.rs` weighs.
+
+mod gpus;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+pub use self::gpus::{Limit, cloud_quota_ids};
+use crate::domain::catalog::machines::Machines;
+use crate::domain::values::names::{Project, Region};
+
+const ADDRESSES: &str = "IN_USE_ADDRESSES";
+
+#[derive(Clone)]
+pub struct Quota {
+    pub metric: String,
+    pub limit: f64,
+    /// Cloud Quotas does not give this.
+    pub usage: Option<f64>,
+}
+
+/// The quota that Compute Engine lists for a region or a project.
+#[derive(Clone)]
+pub struct Listed {
+    pub quotas: Vec<Quota>,
+    pub is_complete: bool,
+}
+
+/// As far as they could be read. A metric that is absent is unknown, and not zero.
+#[derive(Clone, Default)]
+pub struct Quotas {
+    pub regions: BTreeMap<(Project, Region), Listed>,
+    /// These two are of the one project in which GPUs are to start.
+    pub of_project: Option<Listed>,
+    /// By the IDs that Cloud Quotas has for them.
+    pub limits: BTreeMap<String, Vec<Limit>>,
+}
+
+/// What is known of the quota for some VMs.
+#[derive(Clone, Default)]
+pub struct Headroom {
+    pub shortages: Vec<Shortage>,
+    pub unread: BTreeSet<Source>,
+}
+
+/// Where a figure comes from.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Source {
+    Region,
+    Project,
+    CloudQuotas,
+    /// No call that gcap makes has given it.
+    Console,
+}
+
+#[derive(Clone)]
+pub struct Shortage {
+    project: Project,
+    pub region: Region,
+    pub quota: Quota,
+    /// It takes `count` VMs or GPUs, and `each` of the quota for one.
+    count: u32,
+    each: u32,
+}
+
+impl Quotas {
+    /// What keeps these VMs from all starting, apart from their GPUs.
+    pub fn shortages(&self, project: &Project, region: &Region, vms: &[Machines]) -> Vec<Shortage> {
+        let taken_by_one = |metric: &str| match metric {
+            ADDRESSES | "INSTANCES" => Some(1),
+            _ => {
+                let first = vms.first()?;
+                (first.boot_disk()?.quota == metric).then(|| first.boot_disk_gb())
+            }
+        };
+        let count = vms.iter().fold(0, |sum: u32, batch| sum.saturating_add(batch.count));
+        let shortage = |quota: &Quota| {
+            Shortage::of(project, region, quota.clone(), count, taken_by_one(&quota.metric)?)
+        };
+        self.listed(project, region).iter().flat_map(|it| &it.quotas).filter_map(shortage).collect()
+    }
+
+    /// For VMs on a reservation, which need no quota for their GPUs or chips.
+    pub fn for_reserved(&self, project: &Project, region: &Region, vms: &[Machines]) -> Headroom {
+        let is_read = self.listed(project, region).is_some_and(|listed| listed.is_complete);
+        Headroom {
+            shortages: self.shortages(project, region, vms),
+            unread: BTreeSet::from_iter((!is_read).then_some(Source::Region)),
+        }
+    }
+
+    fn listed(&self, project: &Project, region: &Region) -> Option<&Listed> {
+        self.regions.get(&(project.clone(), region.clone()))
+    }
+}
+
+impl Listed {
+    fn get(&self, metric: &str) -> Option<Quota> {
+        self.quotas.iter().find(|quota| quota.metric == metric).cloned()
+    }
+}
+
+impl Headroom {
+    pub fn is_short(&self) -> bool {
+        !self.shortages.is_empty()
+    }
+
+    pub fn is_unknown(&self) -> bool {
+        !self.is_short() && !self.unread.is_empty()
+    }
+
+    pub fn has_addresses(&self) -> bool {
+        !self.shortages.iter().any(Shortage::is_of_addresses)
+    }
+
+    pub fn word(&self) -> &'static str {
+        if self.is_short() {
+            "short"
+        } else if self.is_unknown() {
+            "unknown"
+        } else {
+            "enough"
+        }
+    }
+}
+
+impl Shortage {
+    /// There is none if the quota has room. A negative limit is no limit.
+    fn of(project: &Project, region: &Region, quota: Quota, count: u32, each: u32) -> Option<Self> {
+        let demand = Self { project: project.clone(), region: region.clone(), quota, count, each };
+        (demand.quota.limit >= 0.0 && demand.room() < count).then_some(demand)
+    }
+
+    pub fn is_of_addresses(&self) -> bool {
+        self.quota.metric == ADDRESSES
+    }
+
+    /// `INSTANCES is at 20 of 24, and this takes 8`
+    pub fn figures(&self) -> String {
+        let Quota { metric, limit, usage } = &self.quota;
+        let used = usage.map(|usage| format!("at {usage} of ")).unwrap_or_default();
+        let taken = u64::from(self.count) * u64::from(self.each);
+        format!("{metric} is {used}{limit}, and this takes {taken}")
+    }
+
+    /// How many VMs or GPUs fit into what is left.
+    fn room(&self) -> u32 {
+        let left = self.quota.limit - self.quota.usage.unwrap_or_default();
+        (left / f64::from(self.each)) as u32
+    }
+}
+
+/// As a warning about reserved VMs.
+impl fmt::Display for Shortage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { project, region, quota: Quota { metric, limit, usage }, each, count } = self;
+        let disks = if *each > 1 { format!(", and a boot disk takes {each}") } else { "".into() };
+        let remedy =
+            if self.is_of_addresses() { "Start them with --no-address, or ask" } else { "Ask" };
+        write!(
+            f,
+            "quota in {region} has room for {} of {count} VMs, and idle ones are billed too: {metric} \
+             is at {} of {limit} now{disks}. {remedy} for more at {}",
+            self.room(),
+            usage.unwrap_or_default(),
+            console_page(project)
+        )
+    }
+}
+
+pub fn console_page(project: &Project) -> String {
+    format!("https://console.cloud.google.com/iam-admin/quotas?project={project}")
+}

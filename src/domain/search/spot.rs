@@ -1,0 +1,285 @@
+//! A question about Spot or Flex-start capacity, and how answers rank.
+
+use std::cmp::Ordering;
+use std::collections::{BTreeMap, BTreeSet};
+
+use chrono::TimeDelta;
+use serde_json::{Map, Value};
+
+use super::quota::{Headroom, Quotas};
+use crate::domain::catalog::hardware::{Accelerator, Attachments, Hardware, LocalSsd};
+use crate::domain::catalog::machines::Machines;
+use crate::domain::catalog::{Catalog, limits};
+use crate::domain::values::choice::{Interface, Provisioning, Shape, SpotPrefer};
+use crate::domain::values::money::Usd;
+use crate::domain::values::names::{MachineType, Project, Region, Zone};
+use crate::domain::values::problems::{Field, Problems, Rule, listed};
+use crate::domain::values::time::show_duration;
+
+#[derive(Clone)]
+pub struct Question {
+    pub model: Provisioning,
+    pub size: u32,
+    pub shape: Shape,
+    pub zones: Vec<Zone>,
+    pub selections: BTreeMap<String, Selection>,
+    /// These two apply to every selection.
+    pub accelerators: Vec<Accelerator>,
+    pub local_ssds: u32,
+    pub max_run: Option<TimeDelta>,
+    pub topology: Option<String>,
+}
+
+#[derive(Clone, Default)]
+pub struct Selection {
+    pub machine_types: Vec<MachineType>,
+    /// Further fields of the API's selection, passed on as they were given.
+    pub rest: Map<String, Value>,
+}
+
+impl Selection {
+    /// What gcloud calls a selection that has no name.
+    pub fn name(number: u32) -> String {
+        format!("instance-selection-{number}")
+    }
+}
+
+impl Question {
+    /// Asks about Spot VMs of these types, anywhere in a region.
+    pub fn new(machine_types: Vec<MachineType>, size: u32) -> Self {
+        Self {
+            model: Provisioning::Spot,
+            size,
+            shape: Shape::Any,
+            zones: Vec::new(),
+            selections: [(Selection::name(1), Selection { machine_types, rest: Map::new() })]
+                .into(),
+            accelerators: Vec::new(),
+            local_ssds: 0,
+            max_run: None,
+            topology: None,
+        }
+    }
+
+    /// Each machine type, at the whole size.
+    pub fn hardware(&self) -> impl Iterator<Item = Hardware> {
+        let types = self.selections.values().flat_map(|selection| &selection.machine_types);
+        types.map(|name| Hardware::Vm { machine_type: name.clone(), count: self.size })
+    }
+
+    /// The types of GPU that its VMs may have.
+    pub fn gpu_kinds(&self, catalog: &Catalog) -> Vec<String> {
+        let vms = self.hardware().flat_map(|hardware| Machines::filling(&hardware, catalog));
+        let own = vms.filter_map(|batch| batch.gpu_kind().map(Into::into));
+        own.chain(self.accelerators.iter().map(|gpus| gpus.kind.clone())).collect()
+    }
+
+    pub fn check(&self, problems: &mut Problems) {
+        if self.size == 0 {
+            problems.limit(Field::SpotSize.with(0), "ask for at least 1 VM (nearest: 1)");
+        }
+        let types: BTreeSet<_> = self.selections.values().flat_map(|s| &s.machine_types).collect();
+        let most = limits::MOST_SPOT_MACHINE_TYPES;
+        if types.is_empty() {
+            problems.refuse(Field::MachineType, "name at least one machine type");
+        } else if types.len() > most {
+            let rule = format!("at most {most} machine types a call, not {}", types.len());
+            problems.limit(
+                Field::MachineType,
+                Rule::naming(format!("{rule}; `{{}}` takes any number"), &[Field::Command("spot")]),
+            );
+        }
+        match (self.model, self.max_run) {
+            (Provisioning::Spot, _) => {
+                for tpu in
+                    types.iter().filter(|name| name.starts_with("ct") || name.starts_with("tpu"))
+                {
+                    let rule = Rule::naming(
+                        "Spot advice does not cover TPUs; `{}` does",
+                        &[Field::Command("find")],
+                    );
+                    problems.limit(Field::MachineType.with(tpu), rule);
+                }
+            }
+            (Provisioning::FlexStart, None) => {
+                problems.refuse(Field::MaxRun, "FLEX_START needs this, such as 1d");
+            }
+            (Provisioning::FlexStart, Some(run)) if run > limits::LONGEST_FLEX_START_RUN => {
+                let [run, longest] = [run, limits::LONGEST_FLEX_START_RUN].map(show_duration);
+                let rule = format!("Flex-start VMs run for at most {longest}");
+                problems.warn(Field::MaxRun.with(run), rule);
+            }
+            (Provisioning::FlexStart, Some(_)) => {}
+        }
+    }
+
+    /// Checks that the zones lie in one region: `region`, if one was named.
+    pub fn check_zones(&self, region: Option<&Region>, problems: &mut Problems) {
+        let regions: BTreeSet<_> =
+            self.zones.iter().map(Zone::region).chain(region.cloned()).collect();
+        if regions.len() > 1 {
+            let rule = format!("one call covers one region, not {}", listed(regions));
+            problems.limit(Field::Zones.with(listed(&self.zones).replace(' ', "")), rule);
+        }
+    }
+}
+
+/// The number in a name such as `n2-standard-4` or `n2-custom-6-8192`.
+pub fn vcpus(machine_type: &MachineType) -> Option<u32> {
+    machine_type.split('-').find_map(|part| part.parse().ok()).filter(|count| *count > 0)
+}
+
+/// One way to place the VMs in a region.
+pub struct Placement {
+    pub region: Region,
+    /// How many VMs were asked for. The shards may hold fewer.
+    pub size: u32,
+    pub obtainability: f64,
+    pub uptime: Option<TimeDelta>,
+    pub shards: Vec<Shard>,
+    /// These two are what each VM was asked for with.
+    pub accelerators: Vec<Accelerator>,
+    pub local_ssds: u32,
+    /// Only VMs with GPUs have this.
+    pub quota: Option<Headroom>,
+}
+
+pub struct Shard {
+    pub zone: String,
+    pub machine_type: String,
+    pub count: u32,
+    pub history: History,
+}
+
+/// What is known of one machine type in one zone.
+#[derive(Clone, Copy, Default)]
+pub struct History {
+    /// The latest, for an hour of one VM.
+    pub price: Option<Usd>,
+    /// The share of stopped VMs that were preempted, as a mean over [`HISTORY_SPAN`].
+    pub preemption_rate: Option<f64>,
+}
+
+/// Google calls a lower obtainability low.
+pub const LEAST_MEDIUM_ODDS: f64 = 0.4;
+pub const HISTORY_SPAN: TimeDelta = TimeDelta::days(30);
+
+impl Shard {
+    pub fn is_in_ai_zone(&self) -> bool {
+        self.zone.parse().is_ok_and(|zone: Zone| zone.is_for_ai())
+    }
+}
+
+/// Weighs each against the project's quota, and puts the best first.
+pub fn rank(
+    placements: &mut [Placement],
+    prefer: SpotPrefer,
+    quotas: &Quotas,
+    project: &Project,
+    catalog: &Catalog,
+) {
+    placements.iter_mut().for_each(|placement| placement.weigh(quotas, project, catalog));
+    placements.sort_by(|a, b| a.order(b, prefer));
+}
+
+impl Placement {
+    /// Best first. What lacks quota comes last, and before that what lacks some of its VMs. Odds are
+    /// obtainability, then uptime; they also settle a tie in price.
+    fn order(&self, other: &Self, prefer: SpotPrefer) -> Ordering {
+        let price = |one: &Self| one.hourly_cost().unwrap_or(Usd::MAX);
+        let by_price = match prefer {
+            SpotPrefer::Cheapest => price(self).cmp(&price(other)),
+            SpotPrefer::Odds => Ordering::Equal,
+        };
+        self.flaws()
+            .cmp(&other.flaws())
+            .then(by_price)
+            .then(other.obtainability.total_cmp(&self.obtainability))
+            .then(other.uptime.cmp(&self.uptime))
+            .then(self.region.cmp(&other.region))
+    }
+
+    /// What ranks it below the others, whatever its odds.
+    pub fn flaws(&self) -> impl Ord + use<> {
+        (self.quota.as_ref().is_some_and(Headroom::is_short), self.shortfall() > 0)
+    }
+
+    fn weigh(&mut self, quotas: &Quotas, project: &Project, catalog: &Catalog) {
+        let vms = Vec::from_iter(self.batches(catalog).into_iter().flatten().map(|(_, it)| it));
+        let has_gpus = vms.iter().any(|batch| batch.gpu_kind().is_some());
+        self.quota = has_gpus.then(|| quotas.for_unreserved(project, &self.region, &vms));
+    }
+
+    pub fn shortfall(&self) -> u32 {
+        self.size.saturating_sub(self.count())
+    }
+
+    pub fn count(&self) -> u32 {
+        self.shards.iter().fold(0, |sum, shard| sum.saturating_add(shard.count))
+    }
+
+    /// The VMs by zone, in batches that one command can start. The names come from a server and go
+    /// into a shell, so there are none unless all are valid.
+    pub fn batches(&self, catalog: &Catalog) -> Option<Vec<(Zone, Machines)>> {
+        let local_ssd = LocalSsd { size_gb: None, interface: Some(Interface::Nvme) };
+        let attachments = Attachments {
+            accelerators: self.accelerators.clone(),
+            local_ssds: vec![local_ssd; self.local_ssds as usize],
+            min_cpu_platform: None,
+        };
+        let mut batches = Vec::new();
+        for Shard { zone, machine_type, count, .. } in &self.shards {
+            let zone: Zone = zone.parse().ok()?;
+            let vms = Hardware::Vm { machine_type: machine_type.parse().ok()?, count: *count };
+            let each = Machines::with(&vms, &attachments, catalog);
+            batches.extend(
+                each.into_iter().map(|machines| (zone.clone(), machines.with_image(catalog))),
+            );
+        }
+        let started: u64 = batches.iter().map(|(_, machines)| u64::from(machines.count)).sum();
+        (started > 0 && started == u64::from(self.count())).then_some(batches)
+    }
+
+    /// For all the VMs. It is unknown unless every shard has a price.
+    pub fn hourly_cost(&self) -> Option<Usd> {
+        let costs = self.shards.iter().map(|shard| shard.history.price?.times(shard.count));
+        costs.sum::<Option<Usd>>().filter(|_| self.count() > 0)
+    }
+
+    /// The shards' rates, weighted by their VMs.
+    pub fn preemption_rate(&self) -> Option<f64> {
+        let weighted =
+            |shard: &Shard| Some(shard.history.preemption_rate? * f64::from(shard.count));
+        let sum: f64 = self.shards.iter().map(weighted).sum::<Option<_>>()?;
+        (self.count() > 0).then(|| sum / f64::from(self.count()))
+    }
+
+    /// The zone, if all the VMs are in one.
+    pub fn zone(&self) -> Option<&str> {
+        let (first, rest) = self.shards.split_first()?;
+        rest.iter().all(|shard| shard.zone == first.zone).then_some(&first.zone)
+    }
+
+    /// The zone, or else the region.
+    pub fn place(&self) -> &str {
+        self.zone().unwrap_or(&self.region)
+    }
+
+    /// Google's bands: 0.7 and up, 0.4 to 0.6, and below.
+    pub fn obtainability_level(&self) -> &'static str {
+        match self.obtainability {
+            0.7.. => "high",
+            LEAST_MEDIUM_ODDS.. => "medium",
+            _ => "low",
+        }
+    }
+
+    /// Google answers with an hour, ten minutes or one minute.
+    pub fn uptime_level(&self) -> Option<&'static str> {
+        Some(match self.uptime?.num_minutes() {
+            60.. => "high",
+            10.. => "medium",
+            _ => "low",
+        })
+    }
+}

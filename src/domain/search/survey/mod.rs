@@ -1,0 +1,364 @@
+//! Decides what to ask advice next, and enters each answer in a market.
+//!
+//! Advice dates one zone a call. So a region's first answer names its zones that have a window, and
+//! each further question is for one of those, with all the others denied.
+
+mod area;
+mod finish;
+mod probe;
+mod prospect;
+mod stretches;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use self::area::Area;
+use self::finish::{Finish, Rank, Way};
+pub use self::probe::Probe;
+pub use self::prospect::Prospect;
+use self::stretches::Stretches;
+use super::market::{Key, Market, Place, Stretch};
+use super::need::{Alternative, Need};
+use crate::domain::catalog::Catalog;
+use crate::domain::catalog::limits::LONGEST;
+use crate::domain::compute::advice::{Answer, Question, ZoneStatus};
+use crate::domain::values::choice::ZonePolicy;
+use crate::domain::values::names::{Region, Zone};
+use crate::domain::values::time::{Range, Time, Window};
+
+/// More zones than any region has.
+const MOST_ZONES: usize = 16;
+/// A refusal may be of one size among a few. Among more, trying each in turn would take too long.
+const MOST_REFUSALS: usize = 10;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Depth {
+    /// In each zone, the window that meets the need, wastes least, and finishes first.
+    FirstWindow,
+    /// Every stretch of at least that length, for each of an alternative's sizes.
+    EveryStretch,
+    /// The same, and the largest count that is ever free.
+    Map,
+}
+
+pub struct Survey<'a, E> {
+    need: &'a Need,
+    depth: Depth,
+    catalog: &'a Catalog,
+    now: Time,
+    market: Market<E>,
+    /// The zones that have been named, and so are dealt with.
+    named: BTreeSet<Key>,
+    answered: BTreeSet<(usize, Region, u32)>,
+    refused: Vec<(Probe, E)>,
+    /// By alternative, the largest count that has been found, and where that is no size of a map.
+    largest: BTreeMap<usize, (u32, Vec<(Key, Stretch)>)>,
+}
+
+/// An answer that says neither yes nor no.
+#[derive(Debug, thiserror::Error)]
+pub enum BadAnswer {
+    #[error("it gives no dates for {0}")]
+    Undated(Zone),
+    #[error("the status of {0}, {1:?}, is neither yes nor no")]
+    UnknownStatus(Zone, String),
+    #[error("the window on offer, {1} in {0}, is not what was asked for")]
+    OutsideQuestion(Zone, Window),
+}
+
+impl<'a, E: From<BadAnswer>> Survey<'a, E> {
+    /// Gives the first questions too: one for each alternative and region.
+    pub fn start(
+        need: &'a Need,
+        depth: Depth,
+        catalog: &'a Catalog,
+        now: Time,
+    ) -> (Self, Vec<Probe>) {
+        let (named, answered, refused, largest) = Default::default();
+        let mut survey = Self {
+            need,
+            depth,
+            catalog,
+            now,
+            market: Market::new([].into()),
+            named,
+            answered,
+            refused,
+            largest,
+        };
+        let (mut probes, mut asked) = (Vec::new(), BTreeSet::new());
+        for (alternative, wanted) in need.alternatives.iter().enumerate() {
+            let Some(area) = survey.whole_area(alternative).filter(|_| need.can_afford(wanted))
+            else {
+                continue;
+            };
+            for region in need.regions(&wanted.hardware, catalog) {
+                let denied = need.scope.excluded(&region, catalog);
+                asked.insert(region.clone());
+                let key = Key { alternative, place: Place::Region(region) };
+                // Where no count could do the work in time, there is no need to ask.
+                probes.extend(
+                    survey.open(&Probe { key, area: area.clone(), denied }, [area.clone()]),
+                );
+            }
+        }
+        survey.market = Market::new(asked);
+        (survey, probes)
+    }
+
+    pub fn question(&self, Probe { key, area, denied }: &Probe) -> Question {
+        let (starts, (shortest, longest)) = (area.starts(), area.lengths());
+        Question {
+            hardware: self.need.alternatives[key.alternative].hardware.with_count(area.size()),
+            local_ssds: Vec::new(),
+            start: Range { from: Some(starts.start), to: Some(starts.end) },
+            end: Range::default(),
+            length: Range { from: Some(shortest), to: Some(longest) },
+            policy: denied.iter().map(|zone| (zone.clone(), ZonePolicy::Deny)).collect(),
+        }
+    }
+
+    /// Gives the questions that this answer leads to.
+    pub fn record(&mut self, probe: Probe, answer: Result<Answer, E>) -> Vec<Probe> {
+        match answer.and_then(|answer| Ok(self.record_answer(&probe, answer)?)) {
+            Ok(next) => next,
+            Err(error) => {
+                self.market.fail(probe.key, error);
+                Vec::new()
+            }
+        }
+    }
+
+    /// The API refused the question itself. Whether that was for its size shows at the end.
+    pub fn record_refusal(&mut self, probe: Probe, error: E) -> Vec<Probe> {
+        let sizes = &self.need.alternatives[probe.key.alternative].sizes;
+        if sizes.len() > MOST_REFUSALS || matches!(probe.area, Area::Largest(_)) {
+            return self.record(probe, Err(error));
+        }
+        let next = self.open(&probe, [probe.area.after_refusal()]);
+        self.refused.push((probe, error));
+        next
+    }
+
+    /// Whether the market would be complete, were it finished now.
+    pub fn has_every_answer(&self) -> bool {
+        self.market.is_complete() && self.refused.iter().all(|(probe, _)| self.is_of_size(probe))
+    }
+
+    /// A refusal is of the size if the region answered for other sizes, and never for that one.
+    fn is_of_size(&self, refused: &Probe) -> bool {
+        let (alternative, region, _) = refused.size_in_region();
+        let in_region = (alternative, region.clone(), 0)..=(alternative, region, u32::MAX);
+        self.answered.range(in_region).next().is_some()
+            && !self.answered.contains(&refused.size_in_region())
+    }
+
+    pub fn finish(mut self) -> Market<E> {
+        for (probe, error) in std::mem::take(&mut self.refused) {
+            if self.is_of_size(&probe) {
+                self.market.refused_sizes.insert((probe.key.alternative, probe.area.size()));
+            } else {
+                self.market.fail(probe.key, error);
+            }
+        }
+        for (key, stretch) in self.largest.into_values().flat_map(|(_, blocks)| blocks) {
+            self.market.add(key, stretch);
+        }
+        // A very long stretch comes in pieces, and following it turns up short ones too.
+        self.market.consolidate(self.need.length);
+        self.market
+    }
+
+    fn record_answer(&mut self, probe: &Probe, answer: Answer) -> Result<Vec<Probe>, BadAnswer> {
+        self.answered.insert(probe.size_in_region());
+        if let Some((zone, window)) = &answer.best
+            && !probe.admits(zone, *window)
+        {
+            return Err(BadAnswer::OutsideQuestion(zone.clone(), *window));
+        }
+        match &probe.key.place {
+            Place::Region(_) => Ok(self.record_region(probe, answer)),
+            Place::Zone(zone) => self.record_zone(probe, zone, answer),
+        }
+    }
+
+    fn record_region(&mut self, probe: &Probe, Answer { best, others }: Answer) -> Vec<Probe> {
+        let (scope, region) = (&self.need.scope, probe.region());
+        let mut undated = BTreeSet::new();
+        // Only a winner can have hidden a zone that the answer does not mention.
+        if best.is_some() {
+            let listed =
+                self.catalog.zones(&self.need.alternatives[probe.key.alternative].hardware);
+            let listed = listed.into_iter().filter(|_| self.depth != Depth::FirstWindow);
+            let expected = scope.zones.iter().cloned().chain(listed);
+            undated.extend(
+                expected.filter(|zone| zone.region() == region && !others.contains_key(zone)),
+            );
+        } else if others.is_empty() {
+            self.market.decline(probe.key.clone(), ZoneStatus::no_capacity());
+        }
+        let mut known = probe.denied.clone();
+        known.extend(
+            others.keys().chain(&undated).chain(best.iter().map(|(zone, _)| zone)).cloned(),
+        );
+        self.named.extend(known.iter().map(|zone| probe.in_zone(zone)));
+
+        for (zone, status) in others.into_iter().filter(|(zone, _)| scope.includes(zone)) {
+            if status.is_runner_up() {
+                undated.insert(zone);
+            } else if let Err(bad) = self.decline(probe, &zone, status) {
+                self.market.fail(probe.in_zone(&zone), bad.into());
+            }
+        }
+        let mut next = Vec::new();
+        if let Some((zone, window)) = best.filter(|(zone, _)| scope.includes(zone)) {
+            undated.remove(&zone);
+            next = self.accept(&probe.pinned(&zone, &known), window);
+        }
+        next.extend(
+            undated
+                .iter()
+                .filter(|zone| scope.includes(zone))
+                .map(|zone| probe.pinned(zone, &known)),
+        );
+        next
+    }
+
+    fn record_zone(
+        &mut self,
+        probe: &Probe,
+        zone: &Zone,
+        mut answer: Answer,
+    ) -> Result<Vec<Probe>, BadAnswer> {
+        match (answer.best, answer.others.remove(zone)) {
+            (Some((winner, window)), _) if winner == *zone => Ok(self.accept(probe, window)),
+            (_, Some(status)) if !status.is_runner_up() => self.decline(probe, zone, status),
+            (None, None) => self.decline(probe, zone, ZoneStatus::no_capacity()),
+            // A zone that no answer had named has won. Deny that too, and ask about it by itself.
+            (Some((winner, _)), _)
+                if probe.denied.len() < MOST_ZONES && !probe.denied.contains(&winner) =>
+            {
+                let mut known = probe.denied.clone();
+                known.extend([zone.clone(), winner.clone()]);
+                let is_new =
+                    self.need.scope.includes(&winner) && self.named.insert(probe.in_zone(&winner));
+                let area = self.whole_area(probe.key.alternative).filter(|_| is_new);
+                let mut next = self.open(&probe.pinned(&winner, &known), area);
+                next.push(probe.pinned(zone, &known));
+                Ok(next)
+            }
+            _ => Err(BadAnswer::Undated(zone.clone())),
+        }
+    }
+
+    fn accept(&mut self, probe: &Probe, window: Window) -> Vec<Probe> {
+        let (key, count) = (&probe.key, probe.area.size());
+        let end = self.need.bounds.end_before.map_or(window.end, |limit| limit.min(window.end));
+        let stretch = Stretch { count, window: Window { end, ..window } };
+        let mut areas = Vec::new();
+        match &probe.area {
+            Area::Finish(area) => {
+                let (found, rest) = area.after_yes(window);
+                if let Some(found) = found {
+                    self.market.keep_first(key.clone(), found, |it| rank(self.need, key, it));
+                }
+                areas.extend(rest.into_iter().map(Area::Finish));
+            }
+            Area::Stretches(area) => {
+                if self.depth == Depth::Map && self.market.stretches(key).is_empty() {
+                    areas.extend(self.between_sizes(key.alternative).map(Area::Largest));
+                }
+                self.market.add(key.clone(), stretch);
+                self.raise_largest(key.alternative, count);
+                areas.extend(area.after_yes(window).into_iter().map(Area::Stretches));
+            }
+            Area::Largest(area) => {
+                let (most, blocks) = self.raise_largest(key.alternative, count);
+                blocks.extend((count == *most).then(|| (key.clone(), stretch)));
+                areas.push(Area::Largest(area.keeping(|size| size > count)));
+            }
+        }
+        self.open(probe, areas)
+    }
+
+    fn raise_largest(&mut self, alternative: usize, count: u32) -> &mut (u32, Vec<(Key, Stretch)>) {
+        let largest = self.largest.entry(alternative).or_default();
+        if count > largest.0 {
+            *largest = (count, Vec::new());
+        }
+        largest
+    }
+
+    /// A question for each of these areas in which there is still something to learn.
+    fn open(&self, probe: &Probe, areas: impl IntoIterator<Item = Area>) -> Vec<Probe> {
+        let most = self.largest.get(&probe.key.alternative).map_or(0, |(most, _)| *most);
+        let first =
+            self.market.stretches(&probe.key).first().map(|it| rank(self.need, &probe.key, it));
+        let trimmed = |area| match area {
+            Area::Finish(area) => area.trimmed(first).map(Area::Finish),
+            Area::Stretches(area) => (!area.is_empty()).then_some(Area::Stretches(area)),
+            Area::Largest(area) => {
+                let area = area.keeping(|size| size >= most);
+                (!area.is_empty()).then_some(Area::Largest(area))
+            }
+        };
+        areas.into_iter().filter_map(trimmed).map(|area| Probe { area, ..probe.clone() }).collect()
+    }
+
+    fn decline(
+        &mut self,
+        probe: &Probe,
+        zone: &Zone,
+        status: ZoneStatus,
+    ) -> Result<Vec<Probe>, BadAnswer> {
+        if status.reason().is_none() {
+            return Err(BadAnswer::UnknownStatus(zone.clone(), status.status));
+        }
+        self.market.decline(probe.in_zone(zone), status);
+        Ok(self.open(probe, [probe.area.after_no()]))
+    }
+
+    fn whole_area(&self, alternative: usize) -> Option<Area> {
+        if self.depth != Depth::FirstWindow {
+            return self.all_stretches(alternative).map(Area::Stretches);
+        }
+        let wanted = &self.need.alternatives[alternative];
+        let ways = self.need.ways(wanted).into_iter();
+        let way = |(way, length): (Alternative, _)| Way {
+            count: way.hardware.count(),
+            length,
+            waste: self.need.waste(&way, length),
+        };
+        Some(Area::Finish(Finish {
+            starts: self.need.starts(&wanted.hardware, self.catalog, self.now)?,
+            ways: ways.map(way).collect(),
+            end_by: self.need.bounds.end_before.unwrap_or(Time::MAX_UTC),
+            is_inside: false,
+        }))
+    }
+
+    fn all_stretches(&self, alternative: usize) -> Option<Stretches> {
+        let wanted = &self.need.alternatives[alternative];
+        let starts = self.need.starts(&wanted.hardware, self.catalog, self.now)?;
+        let (sizes, shortest) = (wanted.sizes.clone(), self.need.length);
+        let extent = Window { end: starts.end + LONGEST, ..starts };
+        Some(Stretches { starts, sizes, shortest, within: None, extent, aim: None })
+    }
+
+    /// The counts that the alternative's sizes skip.
+    fn between_sizes(&self, alternative: usize) -> Option<Stretches> {
+        let whole = self.all_stretches(alternative)?;
+        let range = *whole.sizes.first()?..*whole.sizes.last()?;
+        let hardware = &self.need.alternatives[alternative].hardware;
+        let counts = self.catalog.class(hardware).counts.all();
+        let skipped = counts.filter(|count| range.contains(count) && !whole.sizes.contains(count));
+        Some(Stretches { sizes: skipped.collect(), ..whole })
+    }
+}
+
+fn rank(need: &Need, key: &Key, &Stretch { count, window }: &Stretch) -> Rank {
+    let way = need.alternatives[key.alternative].with_count(count);
+    (need.waste(&way, window.length()), window.end, count)
+}
+
+#[cfg(test)]
+mod tests;
