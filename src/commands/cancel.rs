@@ -15,10 +15,10 @@ use crate::context::Context;
 use crate::domain::compute::request::Request;
 use crate::domain::fleet::status::Status;
 use crate::error::{Error, Exit, Result};
-use crate::workflow::Unavailable;
-use crate::workflow::change::Failure;
 use crate::workflow::purchase::cancel::{self, Cancellation, Release, Released};
+use crate::workflow::purchase::change::Failure;
 use crate::workflow::purchase::store::Access;
+use crate::workflow::purchase::unavailable::Unavailable;
 
 const EXAMPLES: &str = "\
 Examples:

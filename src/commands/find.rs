@@ -16,8 +16,9 @@ use crate::domain::values::money::thousands;
 use crate::domain::values::time::show_roughly;
 use crate::error::{Exit, Result};
 use crate::ui::wrap;
+use crate::workflow::Job;
 use crate::workflow::purchase::billed;
-use crate::workflow::{Job, near_misses, policy, survey};
+use crate::workflow::search::{near_misses, policy, survey};
 
 const EXAMPLES: &str = "\
 Examples:

@@ -8,7 +8,7 @@ use crate::domain::search::quota::{Headroom, Shortage, Source, console_page};
 use crate::domain::values::names::Project;
 use crate::domain::values::problems::counted;
 use crate::ui::wrap;
-use crate::workflow::quota::{Reading, Unread};
+use crate::workflow::search::quota::{Reading, Unread};
 
 /// More would push the best rows off a screen.
 const MOST_METRICS: usize = 2;

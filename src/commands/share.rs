@@ -22,8 +22,8 @@ use crate::domain::values::names::{Id, Name, Project};
 use crate::domain::values::problems::{Field, listed};
 use crate::error::{Error, Result};
 use crate::ui::wrap;
-use crate::workflow::change::Commitment;
-use crate::workflow::lookup::Found;
+use crate::workflow::fleet::lookup::Found;
+use crate::workflow::purchase::change::Commitment;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -3,8 +3,8 @@
 use super::{Error, Hint, TRY_THE_DEMO};
 use crate::api::{self, Cause, Ground, Refusal};
 use crate::render::SyntaxError;
-use crate::workflow::Unavailable;
-use crate::workflow::change::Denial;
+use crate::workflow::purchase::change::Denial;
+use crate::workflow::purchase::unavailable::Unavailable;
 use crate::{auth, config};
 
 impl From<SyntaxError> for Error {

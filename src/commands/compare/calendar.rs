@@ -17,10 +17,10 @@ use crate::domain::values::problems::{Problems, counted};
 use crate::domain::values::time::{Time, Window, show_duration};
 use crate::suggestion::Script;
 use crate::workflow::Job;
-use crate::workflow::policy::screen;
 use crate::workflow::purchase::billed;
 use crate::workflow::purchase::store::Store;
-use crate::workflow::survey::{self, Market};
+use crate::workflow::search::policy::screen;
+use crate::workflow::search::survey::{self, Market};
 
 pub struct Windows {
     need: Need,

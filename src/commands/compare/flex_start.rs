@@ -15,7 +15,7 @@ use crate::domain::values::money::{Quote, Usd};
 use crate::domain::values::names::Zone;
 use crate::domain::values::time::show_duration;
 use crate::error::Error;
-use crate::workflow::spot::Answers;
+use crate::workflow::search::spot::Answers;
 
 /// The longest that one VM may wait. A group's request waits until it is cancelled.
 const LONGEST_WAIT: &str = "2h";

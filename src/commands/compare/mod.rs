@@ -33,7 +33,7 @@ use crate::domain::values::problems::Field;
 use crate::domain::values::time::{Time, parse_duration};
 use crate::error::Result;
 use crate::workflow::fleet::Query;
-use crate::workflow::survey;
+use crate::workflow::search::survey;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -13,7 +13,7 @@ use crate::error::{Error, Exit, Result};
 use crate::render::markdown;
 use crate::suggestion::Script;
 use crate::ui::wrap;
-use crate::workflow::quota::Reading;
+use crate::workflow::search::quota::Reading;
 
 /// What one way came to.
 pub struct Finding {

@@ -11,7 +11,7 @@ use crate::domain::search::spot::Placement;
 use crate::domain::values::money::Usd;
 use crate::domain::values::time::show_duration;
 use crate::error::Error;
-use crate::workflow::spot::Answers;
+use crate::workflow::search::spot::Answers;
 
 pub fn find(questions: &Questions, answers: &Answers, case: &Case) -> Finding {
     if case.demand.fleets.is_empty() {

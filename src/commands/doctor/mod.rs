@@ -16,9 +16,10 @@ use crate::domain::search::quota::Source;
 use crate::domain::values::names::{Project, Region, Zone};
 use crate::domain::values::problems::listed;
 use crate::error::{Error, Result};
+use crate::workflow::Job;
 use crate::workflow::purchase::store::Store;
-use crate::workflow::quota::Unread;
-use crate::workflow::{Job, access, probe};
+use crate::workflow::search::quota::Unread;
+use crate::workflow::search::{access, probe};
 
 const EXAMPLES: &str = "\
 Examples:

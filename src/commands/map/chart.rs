@@ -12,7 +12,7 @@ use crate::domain::search::market::{Cell, Stretch};
 use crate::domain::search::need::{Alternative, Need};
 use crate::domain::search::offer::Offer;
 use crate::domain::values::time::{Time, Window, show_roughly};
-use crate::workflow::survey::Market;
+use crate::workflow::search::survey::Market;
 
 /// Stretches run on long after the last start that advice can see, and would squeeze the rest.
 const PAST_LAST_START: TimeDelta = TimeDelta::days(10);

@@ -22,7 +22,7 @@ use crate::domain::search::survey::Depth;
 use crate::domain::values::problems::{counted, listed};
 use crate::domain::values::time::{parse_duration, rfc3339};
 use crate::error::{Error, Exit, Result};
-use crate::workflow::survey;
+use crate::workflow::search::survey;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -14,7 +14,7 @@ use crate::domain::values::time::{rfc3339, show_duration};
 use crate::error::{Error, Exit};
 use crate::suggestion::Suggestion;
 use crate::ui::wrap;
-use crate::workflow::survey::Market;
+use crate::workflow::search::survey::Market;
 
 /// The error for a market in which not every place answered.
 pub fn incomplete(market: &Market, need: &Need) -> Option<Error> {

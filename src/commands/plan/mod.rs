@@ -26,9 +26,9 @@ use crate::domain::values::problems::listed;
 use crate::domain::values::time::{Window, parse_duration, show_duration};
 use crate::error::{Error, Result};
 use crate::suggestion::{Suggestion, operand};
-use crate::workflow::planning::{self, supply};
+use crate::workflow::purchase::planning;
 use crate::workflow::purchase::store::Access;
-use crate::workflow::survey;
+use crate::workflow::search::{supply, survey};
 
 const EXAMPLES: &str = "\
 Examples:

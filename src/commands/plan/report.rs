@@ -13,9 +13,9 @@ use crate::domain::values::problems::counted;
 use crate::domain::values::time::{Time, show_duration};
 use crate::error::{Error, Exit};
 use crate::render::markdown;
-use crate::workflow::planning::looser::Loosening;
-use crate::workflow::planning::{Failure, Planned};
 use crate::workflow::purchase::look::Sight;
+use crate::workflow::purchase::planning::{Failure, Planned};
+use crate::workflow::search::supply::looser::Loosening;
 
 pub fn summary(
     parts: &[Part],

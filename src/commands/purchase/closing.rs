@@ -15,9 +15,10 @@ use crate::domain::purchase::verdict::Conflict;
 use crate::domain::values::names::{Id, Project};
 use crate::domain::values::problems::listed;
 use crate::error::{Error, Exit, Result};
+use crate::workflow::PendingChange;
 use crate::workflow::purchase::Receipt;
 use crate::workflow::purchase::setback::Setback;
-use crate::workflow::{PendingChange, Unavailable};
+use crate::workflow::purchase::unavailable::Unavailable;
 
 /// Gives none for success.
 pub fn exit(receipt: &Receipt) -> Option<Exit> {

@@ -11,7 +11,7 @@ use crate::domain::values::problems::listed;
 use crate::error::{Error, Exit, Result};
 use crate::suggestion::Invocation;
 use crate::timezone::TimeZone;
-use crate::workflow::change::{
+use crate::workflow::purchase::change::{
     Change, Commitment, Comparison, Denial, Done, Effect, Failure, Gate,
 };
 use crate::workflow::purchase::direct;

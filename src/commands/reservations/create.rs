@@ -20,7 +20,7 @@ use crate::domain::values::names::{Name, Project};
 use crate::domain::values::problems::{Field, Problems};
 use crate::domain::values::time::show_duration;
 use crate::error::Result;
-use crate::workflow::change::Commitment;
+use crate::workflow::purchase::change::Commitment;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -16,7 +16,7 @@ use crate::context::Context;
 use crate::domain::compute::amendment::{Amendment, Clearable};
 use crate::domain::values::problems::Problems;
 use crate::error::{Error, Result};
-use crate::workflow::change::Commitment;
+use crate::workflow::purchase::change::Commitment;
 
 const EXAMPLES: &str = "\
 Examples:

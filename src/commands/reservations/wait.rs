@@ -14,7 +14,7 @@ use crate::domain::values::choice::Milestone;
 use crate::domain::values::names::{Id, Name, Project};
 use crate::error::{Error, Exit, Result};
 use crate::workflow::Job;
-use crate::workflow::wait::{self, Stop};
+use crate::workflow::fleet::wait::{self, Stop};
 
 const EXAMPLES: &str = "\
 Examples:

@@ -16,8 +16,10 @@ use crate::domain::values::names::{Name, Project, Zone};
 use crate::domain::values::problems::{Field, listed};
 use crate::domain::values::time::{Range, Time, Window};
 use crate::error::{Error, Result};
-use crate::workflow::lookup::Found;
-use crate::workflow::{Job, lists, near_misses};
+use crate::workflow::Job;
+use crate::workflow::fleet::lookup::Found;
+use crate::workflow::job::lists;
+use crate::workflow::search::near_misses;
 
 pub struct Predecessor {
     project: Project,

@@ -6,7 +6,7 @@ use crate::context::Context;
 use crate::domain::values::names::{Id, MachineType, Name, Project, Reference};
 use crate::domain::values::problems::listed;
 use crate::error::{Error, Result};
-use crate::workflow::lists;
+use crate::workflow::job::lists;
 
 /// The machine type that `--like-vm` stands for, if the flag is given.
 pub fn machine_type(flags: &HardwareFlags, context: &Context) -> Result<Option<MachineType>> {

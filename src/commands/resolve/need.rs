@@ -19,7 +19,7 @@ use crate::domain::values::problems::Problems;
 use crate::domain::values::time::show_duration;
 use crate::error::Result;
 use crate::suggestion::Suggestion;
-use crate::workflow::regions;
+use crate::workflow::search::regions;
 
 /// When a search's dates are checked.
 #[derive(Clone, Copy)]

@@ -8,7 +8,7 @@ use crate::domain::compute::request::Request;
 use crate::domain::values::names::{Id, Name, Project};
 use crate::domain::values::problems::listed;
 use crate::error::{Error, Result};
-use crate::workflow::lookup::{self, Found};
+use crate::workflow::fleet::lookup::{self, Found};
 
 /// Lists the requests among which the booking is to be found.
 pub fn look_up(target: &Target, context: &Context) -> Result<(Project, Found)> {

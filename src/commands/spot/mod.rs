@@ -24,7 +24,7 @@ use crate::domain::values::money::Usd;
 use crate::domain::values::problems::{Field, counted, listed};
 use crate::error::{Error, Exit, Result};
 use crate::ui::wrap;
-use crate::workflow::spot::Answers;
+use crate::workflow::search::spot::Answers;
 
 const EXAMPLES: &str = "\
 Examples:

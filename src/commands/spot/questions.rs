@@ -11,9 +11,10 @@ use crate::domain::values::names::{Project, Region, Zone};
 use crate::domain::values::problems::{Field, counted, listed};
 use crate::error::{Error, Result};
 use crate::ui::wrap;
-use crate::workflow::quota::{self, Reading};
-use crate::workflow::spot::{self, Answers};
-use crate::workflow::{Job, regions};
+use crate::workflow::Job;
+use crate::workflow::search::quota::{self, Reading};
+use crate::workflow::search::regions;
+use crate::workflow::search::spot::{self, Answers};
 
 pub struct Questions {
     pub project: Project,

@@ -26,7 +26,7 @@ use crate::domain::values::names::{Name, Project, Reference, Zone};
 use crate::domain::values::problems::{Field, Problems, counted, listed};
 use crate::error::{Error, Result};
 use crate::workflow::fleet::{Fleet, Query, Wanted};
-use crate::workflow::quota;
+use crate::workflow::search::quota;
 
 const EXAMPLES: &str = "\
 Examples:

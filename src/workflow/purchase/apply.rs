@@ -7,7 +7,8 @@ use super::buyer::{Buyer, MOST_RESTARTS, check_staleness};
 use super::setback::{Setback, through_outages};
 use crate::domain::purchase::plan::{Part, Stale};
 use crate::domain::search::quota::Quotas;
-use crate::workflow::{Job, survey};
+use crate::workflow::Job;
+use crate::workflow::search::survey;
 
 /// `consent` is shown the parts that are missing, and says whether they may be bought.
 pub async fn run(

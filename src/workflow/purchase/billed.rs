@@ -6,12 +6,13 @@ use futures_util::future::join_all;
 
 use super::look::{self, Focus, Sight};
 use super::store::Store;
+use super::unavailable::Unavailable;
 use crate::domain::compute::request::Request;
 use crate::domain::fleet::status::Status;
 use crate::domain::policy::proposal::Charge;
 use crate::domain::purchase::holdings::identity;
 use crate::workflow::fleet::Fleet;
-use crate::workflow::{Event, Job, Unavailable};
+use crate::workflow::{Event, Job};
 
 /// What counts against a budget, for a search that buys nothing. None is read without a store.
 pub async fn charges(job: Job<'_>, store: Option<&Store>) -> Vec<Charge> {

@@ -12,7 +12,8 @@ use crate::domain::search::need::{Alternative, Need};
 use crate::domain::search::offer::Offer;
 use crate::domain::search::quota::Quotas;
 use crate::domain::values::problems::Problems;
-use crate::workflow::{Event, Job, PollSchedule, near_misses, policy, survey};
+use crate::workflow::search::{near_misses, policy, survey};
+use crate::workflow::{Event, Job, PollSchedule};
 
 pub struct Search<'a> {
     pub need: &'a Need,

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use futures_util::future::{Either, select};
 
+use super::change::Gate;
 use super::look::{self, Focus, Sight};
 use super::setback::Setback;
 use super::store::{Access, Store};
@@ -20,8 +21,9 @@ use crate::domain::purchase::verdict::{Comparison, Conflict, Verdict};
 use crate::domain::search::offer;
 use crate::domain::search::quota::Quotas;
 use crate::domain::values::time::Time;
-use crate::workflow::change::Gate;
-use crate::workflow::{Backoff, Event, Job, lists, quota};
+use crate::workflow::job::lists;
+use crate::workflow::search::quota;
+use crate::workflow::{Backoff, Event, Job};
 
 /// How often a run starts over because another has changed the booking meanwhile.
 pub const MOST_RESTARTS: usize = 8;

@@ -8,16 +8,17 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 
+use super::change::{Change, Failure};
 use super::look::{self, Focus, Sight};
 use super::store::{Access, Store};
+use super::unavailable::Unavailable;
 use crate::domain::compute::request::{Request, Stage};
 use crate::domain::fleet::status::Status;
 use crate::domain::purchase::booking::Booking;
 use crate::domain::purchase::holdings::Unsettled;
 use crate::domain::purchase::ledger::Ledger;
 use crate::domain::values::names::{Name, Zone};
-use crate::workflow::change::{Change, Failure};
-use crate::workflow::{Backoff, Event, Job, LONGEST_LAG, PendingChange, Unavailable};
+use crate::workflow::{Backoff, Event, Job, LONGEST_LAG, PendingChange};
 
 /// How long the first look may take. Whatever it misses, a later one finds.
 const GLANCE: Duration = Duration::from_secs(5);

@@ -3,9 +3,11 @@
 //! Under a budget, `create` and `update` take a turn as a purchase does. They know no booking, so
 //! no verdict is asked for. `delete` writes down what it deletes, which was billed all the same.
 
+use super::change::{Change, Commitment, Denial, Done, Effect, Failure, Gate, Passed};
 use super::lock::Lock;
 use super::look::{self, Focus};
 use super::store::Store;
+use super::unavailable::Unavailable;
 use crate::api::{Collection, Resource};
 use crate::domain::compute::request::Request;
 use crate::domain::purchase::entry::{Entry, State, TIME_TO_SEND, Terms};
@@ -13,8 +15,7 @@ use crate::domain::purchase::holdings::Holdings;
 use crate::domain::purchase::ledger::Ledger;
 use crate::domain::values::names::Id;
 use crate::domain::values::time::Time;
-use crate::workflow::change::{Change, Commitment, Denial, Done, Effect, Failure, Gate, Passed};
-use crate::workflow::{Event, Job, Unavailable};
+use crate::workflow::{Event, Job};
 
 /// Fails where a budget would stop the change. It takes no lock.
 pub async fn rehearse(job: Job<'_>, store: &Store, passed: &Passed<'_>) -> Result<(), Denial> {

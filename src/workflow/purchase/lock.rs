@@ -11,10 +11,11 @@ use tokio::sync::Mutex;
 use uuid::Uuid;
 
 use super::store::{FolderLock, Store, Stored};
+use super::unavailable::Unavailable;
 use crate::api::Bucket;
 use crate::domain::purchase::entry::{Entry, TIME_TO_LAPSE};
 use crate::domain::purchase::ledger::{Holder, Ledger};
-use crate::workflow::{Backoff, Event, Job, LONGEST_LAG, Unavailable};
+use crate::workflow::{Backoff, Event, Job, LONGEST_LAG};
 
 const RENEWED_EVERY: Duration = Duration::from_secs(5);
 const TAKEN_OVER_AFTER: Duration = Duration::from_secs(20);

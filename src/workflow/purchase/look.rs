@@ -9,13 +9,15 @@ use futures_util::future::join_all;
 
 use super::lock::Lock;
 use super::store::{Access, Store};
+use super::unavailable::Unavailable;
 use crate::api::{Call, Collection, Resource};
 use crate::domain::compute::request::Request;
 use crate::domain::purchase::holdings::{Holdings, Shown};
 use crate::domain::purchase::ledger::{Index, Ledger};
 use crate::domain::purchase::{booking, claim};
 use crate::domain::values::names::{Id, Name};
-use crate::workflow::{Event, Job, Unavailable, lists};
+use crate::workflow::job::lists;
+use crate::workflow::{Event, Job};
 
 /// What a run is after. The default is the whole project, as a budget needs it.
 #[derive(Clone, Default)]

@@ -23,11 +23,14 @@ pub mod billed;
 pub mod book;
 pub mod buyer;
 pub mod cancel;
+pub mod change;
 pub mod direct;
 mod lock;
 pub mod look;
+pub mod planning;
 pub mod setback;
 pub mod store;
 mod turn;
+pub mod unavailable;
 
 pub type Receipt = crate::domain::purchase::receipt::Receipt<setback::Setback>;

@@ -1,5 +1,7 @@
 //! A setback is why a run stopped before it held all of its plan.
 
+use super::change::Failure;
+use super::unavailable::Unavailable;
 use crate::api;
 use crate::domain::compute::request::Stage;
 use crate::domain::policy::Breach;
@@ -9,9 +11,8 @@ use crate::domain::purchase::verdict::Conflict;
 use crate::domain::search::offer::Offer;
 use crate::domain::values::names::{Id, Name};
 use crate::domain::values::problems::{Problems, Rule, listed};
-use crate::workflow::change::Failure;
-use crate::workflow::survey::{self, Market};
-use crate::workflow::{Backoff, Event, Job, PendingChange, Unavailable};
+use crate::workflow::search::survey::{self, Market};
+use crate::workflow::{Backoff, Event, Job, PendingChange};
 
 pub enum Setback {
     /// No window could start within the dates that were given.

@@ -14,8 +14,10 @@
 //!    does not count as held.
 
 use super::buyer::{Buyer, check_staleness};
+use super::change::{Change, Commitment, Done, Failure, Gate};
 use super::lock::Lock;
 use super::setback::{Setback, through_outages};
+use super::unavailable::Unavailable;
 use super::{Receipt, look};
 use crate::api::{Collection, Resource};
 use crate::domain::compute::draft::Checked;
@@ -27,8 +29,7 @@ use crate::domain::purchase::plan::Part;
 use crate::domain::purchase::receipt::{self, Deed, Doubt};
 use crate::domain::purchase::verdict::Conflict;
 use crate::domain::values::problems::Problems;
-use crate::workflow::change::{Change, Commitment, Done, Failure, Gate};
-use crate::workflow::{Backoff, Event, Job, LONGEST_LAG, PendingChange, Unavailable};
+use crate::workflow::{Backoff, Event, Job, LONGEST_LAG, PendingChange};
 
 /// Buys every part of the buyer's plan or, as far as they can be cancelled, none. The search and
 /// the consent to the `agreed` parts come before this, since they may take hours.

@@ -7,7 +7,6 @@ use std::time::Duration;
 use chrono::TimeDelta;
 use futures_util::future::join_all;
 
-use super::Job;
 use super::survey::{self, Inquiry};
 use crate::domain::catalog::limits::{LONGEST, SHORTEST};
 use crate::domain::catalog::rules;
@@ -17,6 +16,7 @@ use crate::domain::search::offer::Offer;
 use crate::domain::search::survey::{Depth, Prospect};
 use crate::domain::values::names::Project;
 use crate::domain::values::time::Window;
+use crate::workflow::Job;
 
 const TIME: Duration = Duration::from_secs(15);
 const TIME_FOR_WORK: Duration = Duration::from_mins(2);

@@ -11,7 +11,8 @@ use crate::domain::compute::reservation::ShareChange;
 use crate::domain::policy::proposal::{Charge, Proposal};
 use crate::domain::policy::{Breach, Policies};
 use crate::domain::values::names::Id;
-use crate::workflow::{Job, Unavailable};
+use crate::workflow::Job;
+use crate::workflow::purchase::unavailable::Unavailable;
 
 /// A change that a policy may forbid.
 #[derive(Clone, Copy)]

@@ -7,11 +7,11 @@ use futures_util::StreamExt;
 use futures_util::future::join_all;
 use futures_util::stream::FuturesOrdered;
 
-use super::{Event, Job};
 use crate::api::{self, Call};
 use crate::domain::search::spot::{History, Placement, Question, Shard};
 use crate::domain::values::choice::History as Kind;
 use crate::domain::values::names::{Project, Region, Zone};
+use crate::workflow::{Event, Job};
 
 #[derive(Default)]
 pub struct Answers {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::quota::{self, Reading};
-use super::{Job, survey};
+use super::survey;
 use crate::api::{self, Call, Collection, Endpoint};
 use crate::domain::catalog::hardware::Hardware;
 use crate::domain::catalog::limits;
@@ -11,6 +11,7 @@ use crate::domain::catalog::scope::Scope;
 use crate::domain::search::need::{Alternative, Need};
 use crate::domain::search::spot;
 use crate::domain::values::names::{Project, Zone};
+use crate::workflow::Job;
 
 type Outcome = Result<(), api::Error>;
 

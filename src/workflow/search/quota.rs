@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use futures_util::future::{OptionFuture, join_all};
 
-use super::Job;
 use crate::api::{self, Call, Endpoint, Resource};
 use crate::domain::search::quota::{Quotas, Source, cloud_quota_ids};
 use crate::domain::values::names::{Project, Region};
+use crate::workflow::Job;
 
 /// A prompt may wait for the first, and a search runs beside the second.
 const TIME_TO_WARN: Duration = Duration::from_secs(2);

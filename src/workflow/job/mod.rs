@@ -1,5 +1,8 @@
 //! A piece of work against the API, and the time that it has.
 
+pub mod events;
+pub mod lists;
+
 use std::time::Duration;
 
 use backon::{BackoffBuilder, ExponentialBackoff};

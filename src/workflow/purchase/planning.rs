@@ -1,19 +1,12 @@
 //! Surveys the market for a run that may be split, and has each part confirmed.
 
-pub mod looser;
-pub mod supply;
-
 use std::time::Duration;
 
 use futures_util::future::join_all;
 
-use self::looser::Loosening;
-use self::supply::{Supply, to_survey};
-use super::purchase::billed;
-use super::purchase::look::{self, Focus, Sight};
-use super::purchase::store::Store;
-use super::survey::{self, Market};
-use super::{Event, Job, near_misses, policy};
+use super::billed;
+use super::look::{self, Focus, Sight};
+use super::store::Store;
 use crate::api;
 use crate::domain::catalog::limits::LONGEST;
 use crate::domain::policy::Breach;
@@ -22,6 +15,11 @@ use crate::domain::search::need::{MOST_PARTS, Need, Splitting};
 use crate::domain::search::offer::Offer;
 use crate::domain::search::survey::Depth;
 use crate::domain::values::names::{Name, Project};
+use crate::workflow::search::supply::looser::Loosening;
+use crate::workflow::search::supply::{Supply, to_survey};
+use crate::workflow::search::survey::{self, Market};
+use crate::workflow::search::{near_misses, policy};
+use crate::workflow::{Event, Job};
 
 pub struct Planned {
     pub market: Market,

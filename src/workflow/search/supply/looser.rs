@@ -2,7 +2,7 @@
 
 use chrono::TimeDelta;
 
-use super::supply::Supply;
+use super::Supply;
 use crate::domain::search::need::{MOST_PARTS, Need, Splitting};
 use crate::domain::search::planner::OutOfTime;
 

@@ -3,7 +3,6 @@
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 
-use super::{Event, Job, PollSchedule};
 use crate::api::{self, Advice, Call};
 use crate::domain::catalog::Catalog;
 use crate::domain::compute::advice::Answer;
@@ -14,6 +13,7 @@ use crate::domain::search::survey::{Depth, Probe, Prospect, Survey};
 use crate::domain::values::names::Project;
 use crate::domain::values::problems::{counted, listed};
 use crate::domain::values::time::Time;
+use crate::workflow::{Event, Job, PollSchedule};
 
 pub type Market = market::Market<api::Error>;
 

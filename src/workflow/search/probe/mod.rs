@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 
-use super::{Job, regions};
+use super::regions;
 use crate::api::{self, Call, Collection};
 use crate::domain::catalog::hardware::Hardware;
 use crate::domain::catalog::limits::SHORTEST;
@@ -22,6 +22,7 @@ use crate::domain::search::need::Need;
 use crate::domain::values::names::{Project, Region, Zone};
 use crate::domain::values::problems::{counted, listed};
 use crate::domain::values::time::{Range, Window};
+use crate::workflow::Job;
 
 /// For each class of hardware: enough for every GPU in every region that the catalog lists.
 const MOST_SCOUTS: usize = 45;

@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use super::lookup::{self, Found};
-use super::{Backoff, Event, Job};
 use crate::api::{self, Call, Collection, Resource};
 use crate::domain::compute::request::Request;
 use crate::domain::values::choice::Milestone;
 use crate::domain::values::names::{Id, Name, Project};
+use crate::workflow::{Backoff, Event, Job};
 
 const NEAR_PAUSE: Duration = Duration::from_secs(15);
 const FAR_PAUSE: Duration = Duration::from_hours(1);

@@ -1,5 +1,8 @@
 //! The stretches that a plan can use, which are asked about as far as each question needs.
 
+pub mod looser;
+
+use super::survey::{Inquiry, Market};
 use crate::domain::search::need::Need;
 use crate::domain::search::offer::Offer;
 use crate::domain::search::planner::{Contest, OutOfTime, Planner};
@@ -7,7 +10,6 @@ use crate::domain::search::survey::Depth;
 use crate::domain::values::names::Project;
 use crate::domain::values::time::Time;
 use crate::workflow::Job;
-use crate::workflow::survey::{Inquiry, Market};
 
 pub struct Supply<'a> {
     job: Job<'a>,

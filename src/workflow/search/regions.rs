@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::{Job, lists};
 use crate::api::{self, Call, Resource};
 use crate::domain::values::names::{Project, Region};
+use crate::workflow::Job;
+use crate::workflow::job::lists;
 
 /// Fails unless the list is complete, since a search of fewer regions could pass for no capacity.
 pub async fn visible(

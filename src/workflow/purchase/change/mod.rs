@@ -13,8 +13,6 @@ use uuid::Uuid;
 
 pub use self::gate::{Commitment, Denial, Effect, Gate, Passed};
 pub use self::outcome::{Comparison, Done, Failure};
-use super::wait::{self, Stop};
-use super::{Backoff, Event, Job, LONGEST_LAG, PendingChange};
 use crate::api::{self, Attempted, Call, Collection, Operation, Resource};
 use crate::domain::compute::amendment::Amendment;
 use crate::domain::compute::difference::Difference;
@@ -24,6 +22,8 @@ use crate::domain::compute::reservation::ShareChange;
 use crate::domain::values::choice::{Milestone, Planning};
 use crate::domain::values::names::Id;
 use crate::domain::values::time::{CLOCK_SKEW, Time};
+use crate::workflow::fleet::wait::{self, Stop};
+use crate::workflow::{Backoff, Event, Job, LONGEST_LAG, PendingChange};
 
 /// A refused read is tried this often, since so much depends on it.
 const MOST_REFUSALS: u32 = 4;

@@ -1,10 +1,14 @@
 //! Reads what several projects hold, all at once.
 
+pub mod lookup;
+pub mod wait;
+
 use std::collections::BTreeSet;
 
 use futures_util::future::join_all;
 
-use super::{Job, lists};
+use super::Job;
+use super::job::lists;
 use crate::api::{self, Call, Collection, Resource};
 use crate::domain::compute::request::Request;
 use crate::domain::fleet::capacity::{self, Capacity};

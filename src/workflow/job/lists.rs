@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::Job;
 use crate::api::{self, Call, Page, Resource};
+use crate::workflow::Job;
 
 pub struct Matches {
     pub resources: Vec<Resource>,

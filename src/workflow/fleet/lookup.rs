@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::{Job, lists};
 use crate::api::{self, Call, Collection};
 use crate::domain::compute::request::Request;
 use crate::domain::purchase::booking::Booking;
 use crate::domain::values::names::{Name, Project, Zone};
 use crate::domain::values::time::Time;
+use crate::workflow::Job;
+use crate::workflow::job::lists;
 
 /// A project's requests, among which a name is to be found.
 pub struct Found {

@@ -1,9 +1,9 @@
 //! Holds a search's offers to the policies. `change/gate.rs` does so for a change.
 
-use super::{Event, Job};
 use crate::domain::policy::proposal::Charge;
 use crate::domain::policy::{Breach, Policies};
 use crate::domain::search::offer::{self, Offer};
+use crate::workflow::{Event, Job};
 
 /// What forbids the purchase of these windows as one booking.
 pub fn breaches(job: Job, policies: &Policies, held: &[Charge], parts: &[Offer]) -> Vec<Breach> {
