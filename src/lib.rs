@@ -9,6 +9,7 @@
 
 mod api;
 mod auth;
+mod cli;
 mod clock;
 mod commands;
 mod config;
@@ -25,6 +26,7 @@ mod suggestion;
 mod timezone;
 mod ui;
 mod workflow;
+mod yaml_file;
 
 use std::ffi::OsString;
 use std::io::{self, Read, Write};

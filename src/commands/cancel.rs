@@ -3,14 +3,14 @@
 use clap::Args;
 
 use super::Examples;
-use super::flags::lock::Lock;
-use super::flags::target::Target;
-use super::output::{Output, Rows};
-use super::purchase::closing::{self, list_held};
-use super::purchase::consent::Consent;
-use super::resolve::requests;
-use super::row::row;
 use crate::api::Call;
+use crate::cli::flags::lock::Lock;
+use crate::cli::flags::target::Target;
+use crate::cli::output::row::row;
+use crate::cli::output::{Output, Rows};
+use crate::cli::purchase::closing::{self, list_held};
+use crate::cli::purchase::consent::Consent;
+use crate::cli::resolve::requests;
 use crate::context::Context;
 use crate::domain::compute::request::Request;
 use crate::domain::fleet::status::Status;

@@ -7,7 +7,7 @@ use clap::{Arg, Args, Command};
 use clap_complete::Shell;
 
 use super::Examples;
-use super::output::unwritten;
+use crate::cli::output::unwritten;
 use crate::context::Context;
 use crate::domain::catalog::Catalog;
 use crate::domain::values::problems::listed;

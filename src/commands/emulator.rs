@@ -7,11 +7,11 @@ use clap::Args;
 use tokio::net::TcpListener;
 
 use super::Examples;
-use super::output::unwritten;
-use super::yaml_file;
+use crate::cli::output::unwritten;
 use crate::context::Context;
 use crate::emulator::{self, PROJECT, Scenario};
 use crate::error::{Error, Result};
+use crate::yaml_file;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -3,11 +3,11 @@
 use clap::Args;
 
 use super::Examples;
-use super::flags::lock::Lock;
-use super::flags::search::{SearchFlags, Waiting};
-use super::offers::{self, OfferRow, idle, misses, timeline};
-use super::output::{Output, Rows, footnote};
-use super::resolve::need;
+use crate::cli::flags::lock::Lock;
+use crate::cli::flags::search::{SearchFlags, Waiting};
+use crate::cli::output::{Output, Rows, footnote};
+use crate::cli::resolve::need;
+use crate::cli::search::offers::{self, OfferRow, idle, misses, timeline};
 use crate::context::Context;
 use crate::domain::search::need::Need;
 use crate::domain::search::offer::Offer;

@@ -3,8 +3,8 @@
 use clap::Args;
 
 use super::Examples;
-use super::output::{Output, Rows};
-use super::row::row;
+use crate::cli::output::row::row;
+use crate::cli::output::{Output, Rows};
 use crate::context::Context;
 use crate::domain::catalog::{Catalog, Class, Counts, Image, Offering, limits};
 use crate::domain::compute::request::{DELETE_RULE, UPDATE_RULE, cancel_rule};

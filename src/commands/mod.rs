@@ -2,7 +2,6 @@
 
 mod advice;
 mod apply;
-mod argv;
 mod book;
 mod cancel;
 mod compare;
@@ -10,34 +9,25 @@ mod completions;
 mod doctor;
 mod emulator;
 mod find;
-mod flags;
-mod launch;
 mod limits;
 mod man;
 mod map;
-mod offers;
-mod output;
 mod plan;
-mod policy_file;
-mod purchase;
-mod quota_notes;
 mod reservations;
-pub mod resolve;
-mod row;
 mod share;
 mod spend;
 mod spot;
 mod status;
 mod usage;
-mod yaml_file;
 
 use std::ffi::OsString;
 
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use self::flags::global::Globals;
-pub use self::flags::global::wants_json;
-use self::resolve::start::{self, Needs};
+use crate::cli::argv;
+use crate::cli::flags::global::Globals;
+pub use crate::cli::flags::global::wants_json;
+use crate::cli::resolve::start::{self, Needs};
 use crate::config::Environment;
 use crate::context::{Context, Host};
 use crate::error::{Error, Result};

@@ -4,11 +4,11 @@ use chrono::NaiveDate;
 use clap::Args;
 
 use super::Examples;
-use super::flags::lock::Lock;
-use super::flags::projects::Projects;
-use super::output::{Output, Rows, footnote};
-use super::resolve::fleet::{check_complete, lesser_gap, read_fleet};
-use super::row::row;
+use crate::cli::flags::lock::Lock;
+use crate::cli::flags::projects::Projects;
+use crate::cli::output::row::row;
+use crate::cli::output::{Output, Rows, footnote};
+use crate::cli::resolve::fleet::{check_complete, lesser_gap, read_fleet};
 use crate::context::Context;
 use crate::domain::catalog::price_list::Unpriced;
 use crate::domain::fleet::spend::{Month, by_month};

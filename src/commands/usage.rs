@@ -5,10 +5,11 @@ use clap::builder::StyledStr;
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 
 use super::advice::Advice;
-use super::argv::{Prepared, command_places, value_of};
-use super::flags::global;
 use super::reservations::Reservations;
-use super::{Command, HELP_WIDTH, output, whole_tree};
+use super::{Command, HELP_WIDTH, whole_tree};
+use crate::cli::argv::{Prepared, command_places, value_of};
+use crate::cli::flags::global;
+use crate::cli::output;
 use crate::error::{Error, Hint, Result};
 use crate::suggestion::Invocation;
 use crate::ui::{Ui, escape};

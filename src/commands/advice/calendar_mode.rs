@@ -4,9 +4,9 @@ use chrono::TimeDelta;
 use clap::{ArgGroup, Args};
 
 use crate::api::{Advice, Call};
+use crate::cli::flags::hardware::{Tpus, local_ssd};
+use crate::cli::flags::values::{Pairs, count, duration_range, time_range, word};
 use crate::commands::Examples;
-use crate::commands::flags::hardware::{Tpus, local_ssd};
-use crate::commands::flags::values::{Pairs, count, duration_range, time_range, word};
 use crate::context::Context;
 use crate::domain::catalog::hardware::{Hardware, LocalSsd};
 use crate::domain::compute::advice::Question;

@@ -8,9 +8,9 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use crate::api::{Advice, Call};
-use crate::commands::flags::hardware::{SpotAttachmentFlags, accelerator_type};
-use crate::commands::flags::values::{List, Pairs, choice, count};
-use crate::commands::{Examples, yaml_file};
+use crate::cli::flags::hardware::{SpotAttachmentFlags, accelerator_type};
+use crate::cli::flags::values::{List, Pairs, choice, count};
+use crate::commands::Examples;
 use crate::context::Context;
 use crate::domain::search::spot::{Question, Selection};
 use crate::domain::values::choice::{Provisioning, Shape};
@@ -18,6 +18,7 @@ use crate::domain::values::names::Zone;
 use crate::domain::values::problems::{Field, Problems, listed};
 use crate::domain::values::time::parse_duration;
 use crate::error::Result;
+use crate::yaml_file;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -3,8 +3,8 @@
 use clap::Args;
 
 use crate::api::{Advice, Call};
+use crate::cli::flags::target::Target;
 use crate::commands::Examples;
-use crate::commands::flags::target::Target;
 use crate::context::Context;
 use crate::domain::values::time::When;
 use crate::error::Result;

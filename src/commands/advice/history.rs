@@ -3,8 +3,8 @@
 use clap::Args;
 
 use crate::api::{Advice, Call};
+use crate::cli::flags::values::{List, choice, word};
 use crate::commands::Examples;
-use crate::commands::flags::values::{List, choice, word};
 use crate::context::Context;
 use crate::domain::values::choice::SpotOnly;
 use crate::domain::values::names::Zone;

@@ -8,8 +8,8 @@ mod history;
 use clap::Subcommand;
 
 use super::Examples;
-use super::output::Output;
 use crate::api::{self, Call};
+use crate::cli::output::Output;
 use crate::context::Context;
 use crate::error::Result;
 

@@ -2,12 +2,12 @@
 
 use clap::Args;
 
-use super::change::{self, Verb};
 use crate::api::Call;
+use crate::cli::flags::sending::Sending;
+use crate::cli::flags::target::Target;
+use crate::cli::output::Output;
+use crate::cli::purchase::change::{self, Verb};
 use crate::commands::Examples;
-use crate::commands::flags::sending::Sending;
-use crate::commands::flags::target::Target;
-use crate::commands::output::Output;
 use crate::context::Context;
 use crate::error::Result;
 

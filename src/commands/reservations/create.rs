@@ -2,15 +2,15 @@
 
 use clap::{ArgGroup, Args};
 
-use super::change;
+use crate::cli::flags::hardware::{Tpus, VmAttachmentFlags};
+use crate::cli::flags::lock::Lock;
+use crate::cli::flags::options::{OptionFlags, Schedule};
+use crate::cli::flags::sending::Sending;
+use crate::cli::flags::target::Target;
+use crate::cli::flags::values::{Pairs, choice, count};
+use crate::cli::output::Output;
+use crate::cli::purchase::change;
 use crate::commands::Examples;
-use crate::commands::flags::hardware::{Tpus, VmAttachmentFlags};
-use crate::commands::flags::lock::Lock;
-use crate::commands::flags::options::{OptionFlags, Schedule};
-use crate::commands::flags::sending::Sending;
-use crate::commands::flags::target::Target;
-use crate::commands::flags::values::{Pairs, choice, count};
-use crate::commands::output::Output;
 use crate::context::Context;
 use crate::domain::catalog::Catalog;
 use crate::domain::catalog::hardware::Hardware;

@@ -2,13 +2,13 @@
 
 use clap::Args;
 
-use super::change::{self, Verb};
 use crate::api::Call;
+use crate::cli::flags::lock::Lock;
+use crate::cli::flags::sending::Sending;
+use crate::cli::flags::target::Target;
+use crate::cli::output::Output;
+use crate::cli::purchase::change::{self, Verb};
 use crate::commands::Examples;
-use crate::commands::flags::lock::Lock;
-use crate::commands::flags::sending::Sending;
-use crate::commands::flags::target::Target;
-use crate::commands::output::Output;
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::workflow::purchase::direct::{self, Clearance};

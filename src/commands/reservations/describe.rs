@@ -3,9 +3,9 @@
 use clap::Args;
 
 use crate::api::{Call, Collection};
+use crate::cli::flags::target::Target;
+use crate::cli::output::Output;
 use crate::commands::Examples;
-use crate::commands::flags::target::Target;
-use crate::commands::output::Output;
 use crate::context::Context;
 use crate::error::Result;
 

@@ -6,9 +6,9 @@ use clap::Args;
 use regex_lite::Regex;
 
 use crate::api::{Call, Collection, Listing, Resource};
+use crate::cli::flags::values::{List, limit};
+use crate::cli::output::{Output, Rows};
 use crate::commands::Examples;
-use crate::commands::flags::values::{List, limit};
-use crate::commands::output::{Output, Rows};
 use crate::context::Context;
 use crate::domain::values::names::{Zone, last_segment};
 use crate::error::{Error, Result};

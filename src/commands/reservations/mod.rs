@@ -1,7 +1,6 @@
 //! `future-reservations`: requests for capacity, one call at a time.
 
 mod cancel;
-pub mod change;
 mod create;
 mod delete;
 mod describe;

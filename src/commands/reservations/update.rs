@@ -2,16 +2,16 @@
 
 use clap::Args;
 
-use super::change;
 use crate::api::Call;
+use crate::cli::flags::hardware::VmAttachmentFlags;
+use crate::cli::flags::lock::Lock;
+use crate::cli::flags::options::{OptionFlags, Schedule};
+use crate::cli::flags::sending::Sending;
+use crate::cli::flags::target::Target;
+use crate::cli::flags::values::{count, either};
+use crate::cli::output::Output;
+use crate::cli::purchase::change;
 use crate::commands::Examples;
-use crate::commands::flags::hardware::VmAttachmentFlags;
-use crate::commands::flags::lock::Lock;
-use crate::commands::flags::options::{OptionFlags, Schedule};
-use crate::commands::flags::sending::Sending;
-use crate::commands::flags::target::Target;
-use crate::commands::flags::values::{count, either};
-use crate::commands::output::Output;
 use crate::context::Context;
 use crate::domain::compute::amendment::{Amendment, Clearable};
 use crate::domain::values::problems::Problems;

@@ -4,11 +4,11 @@ use clap::Args;
 use futures_util::future::try_join_all;
 
 use crate::api::{Call, Collection, Resource};
+use crate::cli::flags::target::Target;
+use crate::cli::flags::values::choice;
+use crate::cli::output::Output;
+use crate::cli::resolve::requests;
 use crate::commands::Examples;
-use crate::commands::flags::target::Target;
-use crate::commands::flags::values::choice;
-use crate::commands::output::Output;
-use crate::commands::resolve::requests;
 use crate::context::Context;
 use crate::domain::values::choice::Milestone;
 use crate::domain::values::names::{Id, Name, Project};

@@ -1,0 +1,3 @@
+//! The checks of `doctor`.
+
+pub mod checklist;

@@ -1,0 +1,7 @@
+//! Prints what a project holds.
+
+pub mod calendar;
+pub mod recipes;
+pub mod report;
+pub mod row;
+pub mod table;

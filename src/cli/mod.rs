@@ -1,0 +1,13 @@
+//! What the commands share: reading a command line, and putting results into words.
+
+pub mod argv;
+pub mod compare;
+pub mod doctor;
+pub mod flags;
+pub mod fleet;
+pub mod launch;
+pub mod output;
+pub mod policy_file;
+pub mod purchase;
+pub mod resolve;
+pub mod search;

@@ -1,0 +1,249 @@
+//! What the commands that change something share: the sending, and the words for each outcome.
+
+use crate::api::{Call, Collection, Ground, Operation};
+use crate::cli::flags::lock::Lock;
+use crate::cli::flags::sending::Sending;
+use crate::cli::output::Output;
+use crate::context::Context;
+use crate::domain::compute::request::{DELETE_RULE, Request, Stage, UPDATE_RULE, cancel_rule};
+use crate::domain::values::names::Id;
+use crate::domain::values::problems::listed;
+use crate::error::{Error, Exit, Result};
+use crate::suggestion::Invocation;
+use crate::timezone::TimeZone;
+use crate::workflow::purchase::change::{
+    Change, Commitment, Comparison, Denial, Done, Effect, Failure, Gate,
+};
+use crate::workflow::purchase::direct;
+use crate::workflow::purchase::store::Access;
+use crate::workflow::{Job, PendingChange};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Verb {
+    Create,
+    Update,
+    Cancel,
+    Delete,
+    Share,
+}
+
+pub fn dry_run(sending: &Sending, output: &Output, call: Call<Operation>) -> Result {
+    match sending.request_id {
+        Some(request_id) => output.dry_run(&[call.once(request_id)]),
+        None => output.dry_run(&[call]),
+    }
+}
+
+/// Sends a create, an update or a share that the policies allow. `request` is how the user
+/// knows it.
+pub fn commit(
+    sending: &Sending,
+    (commitment, request): (Commitment, &Id),
+    lock: &Lock,
+    output: &Output,
+    context: &Context,
+) -> Result {
+    let settings = &context.settings;
+    let (verb, collection, call) = match commitment {
+        Commitment::Create(it) => (Verb::Create, Collection::Requests, Call::insert(it)),
+        Commitment::Update(it) => (Verb::Update, Collection::Requests, Call::update(it)),
+        Commitment::Share(it) => (Verb::Share, Collection::Reservations, Call::share(it)),
+    };
+    if settings.dry_run && settings.policies.is_empty() {
+        return dry_run(sending, output, call);
+    }
+    let denied = |denial: Denial| verb.unmade(request, Error::from(&denial));
+    let pass = async |job: Job<'_>| Gate::without_budget(job).pass(job, commitment).await;
+    let passed = context.online(pass)?.map_err(denied)?;
+    let store = match passed.effect {
+        _ if !settings.policies.have_budget() => None,
+        Effect::None => None,
+        Effect::Lowers(_) => Some(lock.store(&request.project, Access::Write, settings)?),
+        Effect::Adds(_) => Some(lock.for_purchase(&request.project, settings)?),
+    };
+    if settings.dry_run {
+        if let Some(store) = &store {
+            context
+                .online(async |job| direct::rehearse(job, store, &passed).await)?
+                .map_err(denied)?;
+        }
+        return dry_run(sending, output, call);
+    }
+    carry_out(sending, output, context, (verb, request), async |job, change| {
+        change.target = (collection, commitment.id().clone());
+        match &store {
+            Some(store) => direct::within_budget(job, store, &passed, change).await,
+            None => change.make(&passed).await,
+        }
+    })
+}
+
+/// Makes the change, says how it went, and prints what gcloud prints for it.
+pub fn carry_out(
+    sending: &Sending,
+    output: &Output,
+    context: &Context,
+    (verb, id): (Verb, &Id),
+    work: impl AsyncFnOnce(Job, &mut Change) -> std::result::Result<Done, Failure>,
+) -> Result {
+    let (done, pending) = context.online(async |job| {
+        let mut change = Change::new(job, id.clone(), sending.request_id);
+        change.waits = !sending.detach;
+        (work(job, &mut change).await, change.pending())
+    })?;
+    let invocation = &context.settings.invocation;
+    let shown = match done.map_err(|failure| verb.explain(&pending, &failure, invocation))? {
+        Done::Started(operation) => {
+            context
+                .ui
+                .note(format!("Accepted as {}; the outcome is not known yet.", operation.name()));
+            context.ui.note(format!("Follow it with: {}", invocation.on_request("describe", id)));
+            Some(operation.0)
+        }
+        Done::Finished(operation, resource) => {
+            context.ui.note(format!("{} {id}.", verb.done()));
+            if let Some(resource) = resource.as_ref().filter(|_| verb == Verb::Create) {
+                announce(&resource.request(context.catalog()), context);
+            }
+            resource.map(|resource| resource.0).or(operation.map(|operation| operation.0))
+        }
+    };
+    let printed = match (verb, shown) {
+        (_, None) => Ok(()),
+        (Verb::Create | Verb::Update, Some(item)) => output.list([item]).map(drop),
+        (Verb::Cancel | Verb::Delete | Verb::Share, Some(item)) => output.one(item),
+    };
+    printed.map_err(|error| unprinted(error, id, context))
+}
+
+/// Exit 1 would say that nothing was changed.
+pub fn unprinted(error: Error, id: &Id, context: &Context) -> Error {
+    Error { exit: Exit::Unsettled, ..error }
+        .context("the change was made")
+        .hint(context.settings.invocation.on_request("describe", id))
+        .about(&id.name, &id.zone, None)
+}
+
+/// Says what a new request holds, and until when it can be given back.
+pub fn announce(held: &Request, context: &Context) {
+    if let Some((hardware, window)) = held.hardware.as_ref().zip(held.window) {
+        context.ui.note(format!("  {hardware}, {}", context.show_window(window)));
+    }
+    let cancelling = match held.cancel_deadline(context.now()) {
+        Some(deadline) => {
+            format!(", and can be cancelled until {}", context.show_time(deadline.at))
+        }
+        None if held.calendar && held.window.is_some() => ", and cannot be cancelled".into(),
+        None => String::new(),
+    };
+    context.ui.note(format!("  It is {}{cancelling}.", held.state));
+}
+
+fn describe(Comparison { held, differences }: &Comparison) -> String {
+    let summary = held.summary(&TimeZone::Utc);
+    match differences[..] {
+        [] => format!("the existing request matches this one: {summary}"),
+        _ => format!("the existing request differs in {}: {summary}", listed(differences)),
+    }
+}
+
+impl Verb {
+    fn explain(self, change: &PendingChange, failure: &Failure, invocation: &Invocation) -> Error {
+        let error = self.cause(change, failure, invocation);
+        match error.exit {
+            Exit::Unsettled | Exit::Unwanted => error,
+            _ => self.unmade(&change.id, error),
+        }
+    }
+
+    /// Says first that nothing has changed.
+    fn unmade(self, id: &Id, error: Error) -> Error {
+        match self {
+            Self::Create => error.context("nothing was bought"),
+            Self::Share => error.context(format!("the sharing of {id} was not changed")),
+            _ => error.context(format!("{id} was not {}", self.done().to_lowercase())),
+        }
+    }
+
+    pub fn cause(
+        self,
+        change: &PendingChange,
+        failure: &Failure,
+        invocation: &Invocation,
+    ) -> Error {
+        let id = &change.id;
+        let command = |verb| invocation.on_request(verb, id);
+        let billed = |message| Error::new(Exit::Unwanted, message).about(&id.name, &id.zone, None);
+        match failure {
+            Failure::Denied(denial) => denial.into(),
+            Failure::Unknown(why) => Error::unsettled(change, why, invocation),
+            Failure::Ended(held) if held.reported_stage() == Stage::PartlyFailed => {
+                billed(format!("{id} is {}: what was delivered is billed", held.state))
+                    .hint(command("describe"))
+            }
+            Failure::Ended(held) => Error::failed(format!("{id} is {}", held.state))
+                .hint("it keeps its name, so give a new request another"),
+            Failure::NotAsSent(comparison) => {
+                billed(format!("{id} was created, but not as it was sent"))
+                    .details([describe(comparison)])
+                    .hint(command("cancel"))
+            }
+            Failure::Taken(words, comparison) => {
+                let unread =
+                    "the existing request cannot be read, so it is unknown whether it matches";
+                Error::failed(words)
+                    .details([comparison.as_ref().map_or(unread.into(), describe)])
+                    .hint(command("describe"))
+                    .about(&id.name, &id.zone, None)
+            }
+            Failure::Replayed(comparison) => {
+                Error::failed("Google has seen this request ID, and ignored the call")
+                    .details(comparison.as_ref().map(describe))
+                    .hint("give each change a --request-id of its own")
+            }
+            Failure::Failed(errors) => Error::failed("the operation failed")
+                .details(errors.iter().map(|error| &error.message))
+                .hints(self.rule())
+                .hints(self.sharing_rule(failure)),
+            Failure::Refused(error) if error.is(404) && self != Self::Create => {
+                let status = invocation.command("status");
+                Error::from(error).hint(format!("`{status}` shows every request with its zone"))
+            }
+            Failure::Refused(error) => Error::from(error)
+                .hints(self.rule().filter(|_| error.is_about_rules()))
+                .hints(self.sharing_rule(failure)),
+        }
+    }
+
+    fn sharing_rule(self, failure: &Failure) -> Option<&'static str> {
+        let is_lasting = !matches!(failure, Failure::Refused(error) if error.cause.is_transient() || error.is(401));
+        let is_about_sharing = |ground: &Ground| match ground {
+            Ground::Sharing => true,
+            Ground::Unknown => self == Self::Share,
+            _ => false,
+        };
+        (is_lasting && failure.grounds().into_iter().any(is_about_sharing)).then_some(
+            "sharing is denied until the organization policy \
+             constraints/compute.sharedReservationsOwnerProjects lists this project",
+        )
+    }
+
+    fn rule(self) -> Option<String> {
+        match self {
+            Self::Create | Self::Share => None,
+            Self::Update => Some(UPDATE_RULE.into()),
+            Self::Cancel => Some(cancel_rule()),
+            Self::Delete => Some(DELETE_RULE.into()),
+        }
+    }
+
+    fn done(self) -> &'static str {
+        match self {
+            Self::Create => "Created",
+            Self::Update => "Updated",
+            Self::Cancel => "Cancelled",
+            Self::Delete => "Deleted",
+            Self::Share => "Changed the sharing of",
+        }
+    }
+}

@@ -1,0 +1,7 @@
+//! What the commands that spend on a plan share: the review, the consent and the closing words.
+
+pub mod change;
+pub mod closing;
+pub mod consent;
+pub mod plan_report;
+pub mod review;

@@ -1,0 +1,144 @@
+//! The words around a plan: its summary, what is in its way, and what would make one.
+
+use super::review::{self, Field};
+use crate::api::Cause;
+use crate::cli::search::offers::misses;
+use crate::context::Context;
+use crate::domain::compute::request::Request;
+use crate::domain::purchase::holdings::Ended;
+use crate::domain::purchase::plan::{Order, Part, Plan};
+use crate::domain::purchase::verdict::{Comparison, Conflict, Verdict};
+use crate::domain::search::need::Need;
+use crate::domain::values::problems::counted;
+use crate::domain::values::time::{Time, show_duration};
+use crate::error::{Error, Exit};
+use crate::render::markdown;
+use crate::workflow::purchase::look::Sight;
+use crate::workflow::purchase::planning::{Failure, Planned};
+use crate::workflow::search::supply::looser::Loosening;
+
+pub fn summary(
+    parts: &[Part],
+    planned: &Planned,
+    need: &Need,
+    now: Time,
+    context: &Context,
+) -> Vec<Field> {
+    let mut fields = review::terms(parts, |part| part.cancel_by(now), context);
+    fields.insert(1, ("Ends", context.show_time(parts[parts.len() - 1].offer.window.end)));
+    fields.extend(review::waste(parts, need));
+    fields.extend((parts.len() > 1).then(|| review::gaps(parts)));
+    match &planned.single {
+        Some(one) => {
+            let (zone, end) = (&one.zone, context.show_time(one.window.end));
+            fields.push(("Whole", format!("the best single window is in {zone}, ending {end}")));
+        }
+        None if parts.len() > 1 && planned.market.is_complete() => {
+            fields.push(("Whole", "no single window is long enough".into()));
+        }
+        None => {}
+    }
+    fields
+}
+
+/// The whole review, for a pull request.
+pub fn markdown(
+    order: &Order,
+    table: &str,
+    mut fields: Vec<Field>,
+    apply_by: Time,
+    context: &Context,
+) -> String {
+    if order.options.shared_projects().is_empty() {
+        fields.push(("Shared", "with no other project".into()));
+    }
+    fields.extend(order.options.description.clone().map(|text| ("Note", text)));
+    fields.push((
+        "Apply by",
+        format!("{}; until then a plan holds no capacity", context.show_time(apply_by)),
+    ));
+    let item = |(label, text): &Field| format!("- **{label}:** {}\n", markdown::escape(text));
+    let items = String::from_iter(fields.iter().map(item));
+    let demo = if context.settings.demo { " The capacity is simulated." } else { "" };
+    format!(
+        "### Plan for {} in {}\n\n{table}\n{items}\nTimes are {}. Costs are estimates.{demo}\n",
+        order.name,
+        order.project,
+        markdown::escape(&context.settings.timezone.to_string())
+    )
+}
+
+/// Says what `apply` would find under the booking's name.
+pub fn warn_of_name(plan: &Plan, sight: &Sight, again: &[Ended], context: &Context) {
+    let (name, comparison) =
+        (&plan.order.name, Comparison::new(plan, &sight.holdings, context.now()));
+    let warn = |request: &Request, consequence: &str| {
+        context
+            .ui
+            .warn(format!("{name} is in use by {}; {consequence}", context.describe(request)));
+    };
+    if let Some(why) = &sight.gap {
+        context.ui.warn(format!("cannot tell whether {name} is booked: {why}"));
+    }
+    comparison
+        .unrelated_strays()
+        .for_each(|it| warn(it, "that is of another model, and is left alone"));
+    match comparison.verdict(again) {
+        Verdict::Stop(Conflict::InTheWay(others)) => {
+            others.iter().for_each(|it| warn(it, "`apply` will buy nothing under this name"));
+        }
+        Verdict::Stop(Conflict::InDoubt(doubt)) => {
+            warn(&doubt.request, "`apply` will buy nothing until that is settled");
+        }
+        Verdict::Stop(Conflict::Ended(request)) => context.ui.warn(format!(
+            "{name} was booked before, so `apply` will buy nothing unless you plan with --again ({})",
+            context.describe(&request)
+        )),
+        Verdict::Held | Verdict::Missing(_) => {
+            comparison.matches.iter().flatten().for_each(|it| warn(it, "`apply` buys only what is missing"));
+        }
+    }
+}
+
+pub fn no_plan(planned: &Planned, need: &Need, context: &Context) -> Error {
+    if let Some(error) = misses::incomplete(&planned.market, need) {
+        return error;
+    }
+    let parts = counted(need.splitting.max_parts as usize, "part");
+    Error::new(Exit::NoCapacity, format!("no plan {} in {parts}", misses::amount(need)))
+        .details(misses::reports(need, context))
+        .hints(planned.loosenings.iter().map(|it| format!("{} makes a plan", in_flags(it))))
+        .hints(planned.near.iter().map(|offer| misses::on_offer(offer, need, context)))
+        .hint(misses::map_hint(need, context))
+}
+
+fn in_flags(loosening: &Loosening) -> String {
+    match loosening {
+        Loosening::MaxParts(parts) => format!("--max-parts={parts}"),
+        Loosening::MinPart => "--min-part=1d".into(),
+        Loosening::MaxGap => "leaving out --max-gap".into(),
+        Loosening::OneZone => "leaving out --one-zone".into(),
+        Loosening::Everything(parts) => {
+            format!("--max-parts={parts}, without the other limits on parts,")
+        }
+        Loosening::Length(length) => format!("--duration={}", show_duration(*length)),
+    }
+}
+
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
+        match failure {
+            Failure::Unconfirmed(error) => {
+                Self::from(error).context("a part could not be confirmed")
+            }
+            Failure::Forbidden(breaches) => {
+                Self::forbidden_so_soon("the best plan, and gcap found no other", &breaches)
+            }
+            Failure::OutOfTime { was_rate_limited } => {
+                let cause = if was_rate_limited { Cause::HeldBack } else { Cause::TimedOut };
+                Self::failed(format!("the best plan was not found: {cause}"))
+                    .hint("--timeout allows longer, and --regions asks fewer places")
+            }
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! Finds the requests of a booking that the user has named.
+
+use std::fmt::Display;
+
+use crate::cli::flags::target::Target;
+use crate::context::Context;
+use crate::domain::compute::request::Request;
+use crate::domain::values::names::{Id, Name, Project};
+use crate::domain::values::problems::listed;
+use crate::error::{Error, Result};
+use crate::workflow::fleet::lookup::{self, Found};
+
+/// Lists the requests among which the booking is to be found.
+pub fn look_up(target: &Target, context: &Context) -> Result<(Project, Found)> {
+    let (project, zone, name) = target.booking(context)?;
+    let found = context
+        .online(async |job| lookup::booking(job, &project, zone.as_ref(), &name).await)??;
+    Ok((project, found))
+}
+
+/// The live requests of a booking, in the order of their windows. There is at least one. It
+/// fails where a part may be missing from the list, or a name is live twice.
+pub fn live<'a>(
+    found: &'a Found,
+    project: &Project,
+    context: &Context,
+) -> Result<Vec<(Id, &'a Request)>> {
+    let (booking, now) = (found.booking(), context.now());
+    let live = booking.live(now);
+    if found.may_lack_part(now) {
+        return Err(Error::unreachable(&found.unreachable));
+    } else if live.is_empty() {
+        let strays = listed(booking.live_strays(now).iter().map(|stray| &stray.name));
+        let hint = format!("without a mark, these may or may not be its parts; name one: {strays}");
+        let error = Error::failed(format!("{project} has no live request named {}", found.name));
+        return Err(error.hints((!strays.is_empty()).then_some(hint)));
+    }
+    for Request { name, .. } in live.iter().copied() {
+        let twins = Vec::from_iter(live.iter().filter(|other| other.name == *name));
+        if twins.len() > 1 {
+            let zones = listed(twins.iter().map(|twin| &twin.zone));
+            let error = Error::usage(format!("{name} is live in {zones}"));
+            return Err(error.hint(format!("name one as zones/ZONE/futureReservations/{name}")));
+        }
+    }
+    with_ids(live, project)
+}
+
+pub fn with_ids<'a>(
+    requests: Vec<&'a Request>,
+    project: &Project,
+) -> Result<Vec<(Id, &'a Request)>> {
+    let malformed = |request: &Request| Error::failed(format!("{} is not a zone", request.zone));
+    requests.into_iter().map(|it| Ok((it.id(project).ok_or_else(|| malformed(it))?, it))).collect()
+}
+
+pub fn not_found(projects: impl Display, name: &Name, context: &Context) -> Error {
+    let all = context.settings.invocation.command("status");
+    Error::failed(format!("{projects} has no request named {name}"))
+        .hint(format!("`{all}` lists them all"))
+}

@@ -1,0 +1,30 @@
+//! The gcloud commands that start exactly the VMs of a placement.
+
+use crate::cli::launch::{self, Launch, Terms};
+use crate::domain::catalog::Catalog;
+use crate::domain::search::quota::Headroom;
+use crate::domain::search::spot::{LEAST_MEDIUM_ODDS, Placement};
+use crate::domain::values::names::Project;
+use crate::suggestion::Script;
+
+/// A command for each zone and machine type, and for each 5,000 VMs.
+pub fn start(placement: &Placement, project: &Project, catalog: &Catalog) -> Option<Script> {
+    let pattern = format!("spot-{}", "#".repeat(placement.count().to_string().len() + 2));
+    let has_addresses = placement.quota.as_ref().is_none_or(Headroom::has_addresses);
+    let (zones, vms): (Vec<_>, Vec<_>) = placement.batches(catalog)?.into_iter().unzip();
+    let commands = zones.iter().zip(&vms).map(|(zone, machines)| {
+        Launch { project, zone, machines, terms: Terms::Spot, has_addresses }.bulk(&pattern)
+    });
+    Some(launch::script(commands.collect(), &vms, has_addresses))
+}
+
+/// The line above that command, which says what may keep it from working.
+pub fn lead(obtainability: Option<f64>, quota: Option<&Headroom>) -> &'static str {
+    let has_low_odds = obtainability.is_some_and(|odds| odds < LEAST_MEDIUM_ODDS);
+    match (quota.is_some_and(Headroom::is_short), has_low_odds) {
+        (false, false) => "To start the first:",
+        (false, true) => "To try the first, though its odds are low:",
+        (true, false) => "To try the first, though its quota is short:",
+        (true, true) => "To try the first, though its odds are low and its quota is short:",
+    }
+}

@@ -1,5 +1,0 @@
-//! What the commands that spend on a plan share: the review, the consent and the closing words.
-
-pub mod closing;
-pub mod consent;
-pub mod review;
