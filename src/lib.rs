@@ -127,7 +127,7 @@ impl Program {
     pub fn run(self) -> u8 {
         let Self { arguments, environment, streams, clock, owns_process, stands_in } = self;
         let ui = Arc::new(Ui::new(streams));
-        ui.set_json(commands::wants_json(&arguments, &environment));
+        ui.set_json(cli::argv::wants_json(&arguments, &environment));
         if stands_in && !commands::mirrors(&arguments) {
             return hand_on(&arguments, no_gcloud()).unwrap_or_else(|error| error.report(&ui));
         }

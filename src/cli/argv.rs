@@ -1,14 +1,15 @@
 //! gcloud's habits that clap lacks: `--flags-file`, `beta compute` in front, and `--no-` forms.
 
 use std::cell::LazyCell;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 use clap::ArgAction;
 use serde_yaml::Value;
 
-use super::flags::global::takes_value;
-use crate::config::FILE_LIMIT;
+use super::flags::global::{MESSAGE_FORMAT, takes_value};
+use crate::config::{Environment, FILE_LIMIT};
+use crate::domain::values::choice::{Choice, MessageFormat};
 use crate::error::{Error, Result};
 use crate::yaml_file::{self, DEEPEST};
 
@@ -111,6 +112,14 @@ pub fn value_of<'a>(words: &'a [String], flag: &str) -> Option<&'a str> {
         "" => words.get(at + 1).map(String::as_str),
         rest => rest.strip_prefix('='),
     })
+}
+
+/// Whether messages are to be JSON. This does without clap, whose complaints are messages too.
+pub fn wants_json(words: &[impl AsRef<OsStr>], environment: &Environment) -> bool {
+    let words = Vec::from_iter(words.iter().map(|word| word.as_ref().to_string_lossy().into()));
+    let given = value_of(&words, "--message-format");
+    let format = given.or(environment.get(MESSAGE_FORMAT).map(String::as_str));
+    format.and_then(MessageFormat::read) == Some(MessageFormat::Json)
 }
 
 /// Takes out a leading `compute`, `beta compute` or `alpha compute`.

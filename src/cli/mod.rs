@@ -6,6 +6,7 @@ pub mod doctor;
 pub mod flags;
 pub mod fleet;
 pub mod launch;
+pub mod limits;
 pub mod output;
 pub mod policy_file;
 pub mod purchase;

@@ -3,20 +3,16 @@
 use clap::Args;
 
 use super::Examples;
-use crate::api::Call;
 use crate::cli::flags::lock::Lock;
 use crate::cli::flags::target::Target;
-use crate::cli::output::row::row;
 use crate::cli::output::{Output, Rows};
-use crate::cli::purchase::closing::{self, list_held};
+use crate::cli::purchase::cancellation::{self, Row};
 use crate::cli::purchase::consent::Consent;
 use crate::cli::resolve::requests;
 use crate::context::Context;
-use crate::domain::compute::request::Request;
 use crate::domain::fleet::status::Status;
 use crate::error::{Error, Exit, Result};
-use crate::workflow::purchase::cancel::{self, Cancellation, Release, Released};
-use crate::workflow::purchase::change::Failure;
+use crate::workflow::purchase::cancel::{self};
 use crate::workflow::purchase::store::Access;
 use crate::workflow::purchase::unavailable::Unavailable;
 
@@ -40,15 +36,6 @@ pub struct Cancel {
     lock: Lock,
 }
 
-row! {
-    struct Row<'a> {
-        name: &'a str,
-        zone: &'a str,
-        /// `cancelled`, `held` or `unknown`.
-        outcome: &'static str,
-    }
-}
-
 impl Cancel {
     pub fn run(self, context: &Context) -> Result {
         let output =
@@ -57,7 +44,7 @@ impl Cancel {
         let (project, zone, name) = Target::new(self.name.clone(), None).booking(context)?;
         let store = self.lock.store(&project, Access::Write, &context.settings)?;
         let target = cancel::Target { store: &store, name: &name, zone: zone.as_ref() };
-        let agree = |found: &[Status]| agree(consent, found, context);
+        let agree = |found: &[Status]| cancellation::agree(consent, found, context);
         let done = context.online(async |job| target.cancel(job, agree).await)?;
 
         let booking = target.booking(&done.sight);
@@ -71,135 +58,16 @@ impl Cancel {
             }
         }
         if done.is_declined {
-            return end_unsent(consent, &done, &output);
+            return cancellation::end_unsent(consent, &done, &output);
         }
         let awaited = target.awaited(&done.sight);
-        let awaited = awaited.iter().map(|it| row(&it.request, "unknown"));
-        let rows = done.releases.iter().map(|it| row(&it.status.held, outcome(it)));
+        let awaited = awaited.iter().map(|it| cancellation::row(&it.request, "unknown"));
+        let rows = done
+            .releases
+            .iter()
+            .map(|it| cancellation::row(&it.status.held, cancellation::outcome(it)));
         let printed = output.rows(rows.chain(awaited)).map(drop);
-        close(&target, &done, context)?;
+        cancellation::close(&target, &done, context)?;
         printed.map_err(|error| Error { exit: Exit::Unsettled, ..error }.context("it is cancelled"))
     }
-}
-
-/// Shows these requests, and says whether those that can be cancelled may be.
-fn agree(consent: Consent, found: &[Status], context: &Context) -> bool {
-    context.ui.end_progress();
-    for (heading, is_released) in [("To be released:", true), ("Cannot be cancelled:", false)] {
-        let mut group =
-            found.iter().filter(|it| it.may_yet_be_cancelled() == is_released).peekable();
-        if group.peek().is_some() {
-            context.ui.say(heading);
-        }
-        for Status { held, cost, .. } in group {
-            let cost = cost.as_ref().map(|cost| format!(", about {}", cost.amount));
-            context.ui.say(&format!("  {}{}", context.describe(held), cost.unwrap_or_default()));
-        }
-    }
-    match consent {
-        Consent::DryRun => false,
-        _ if !found.iter().any(Status::may_yet_be_cancelled) => true,
-        Consent::Given => true,
-        Consent::ToBeAsked => context.ui.confirm("Cancel? The capacity may not come back."),
-        Consent::Missing => false,
-    }
-}
-
-fn end_unsent(consent: Consent, done: &Cancellation, output: &Output) -> Result {
-    let is_begun = done.releases.iter().any(|it| !matches!(it.outcome, Released::Unsent));
-    let nothing = if is_begun { "nothing more was cancelled" } else { "nothing was cancelled" };
-    match consent {
-        Consent::DryRun => {
-            let due = done.releases.iter().filter(|it| it.status.may_yet_be_cancelled());
-            let calls = due.filter_map(|it| Some(Call::cancel(&it.status.id()?)));
-            output.dry_run(&Vec::from_iter(calls))?;
-            done.sight
-                .gap
-                .as_ref()
-                .map_or(Ok(()), |why| Err(Error::from(why).context("there may be more")))
-        }
-        Consent::Missing => Err(Error::usage(format!("nobody can be asked, so {nothing}"))
-            .hint("--yes cancels without asking")),
-        Consent::Given | Consent::ToBeAsked => Err(Error::failed(nothing)),
-    }
-}
-
-fn row<'a>(request: &'a Request, outcome: &'static str) -> Row<'a> {
-    Row { name: &request.name, zone: &request.zone, outcome }
-}
-
-fn outcome(release: &Release) -> &'static str {
-    match release.outcome {
-        Released::Cancelled => "cancelled",
-        Released::Failed(_, Failure::Unknown(_)) => "unknown",
-        Released::Failed(..) | Released::Unsent => "held",
-    }
-}
-
-/// Doubt comes first, then what stays held, then the strays that may be parts of the booking.
-fn close(target: &cancel::Target, done: &Cancellation, context: &Context) -> Result {
-    let (project, name) = (&target.store.project, target.name);
-    let mut errors = doubts(target, done, context);
-
-    let staying = done.releases.iter().filter(|release| outcome(release) == "held");
-    if staying.clone().next().is_some() {
-        let mut error = Error::new(Exit::Unwanted, format!("not all of {name} could be cancelled"));
-        for release in staying.clone() {
-            error = match &release.outcome {
-                Released::Failed(change, Failure::Refused(why)) => {
-                    error.causes([(&change.id, why)])
-                }
-                Released::Failed(change, why) => {
-                    error.details([format!("{}: {}", change.id, why.words())])
-                }
-                Released::Unsent | Released::Cancelled => error,
-            };
-        }
-        let held = Vec::from_iter(staying.map(|release| &release.status.held));
-        errors.push(list_held(error, "Still held:", &held, project, context));
-    }
-
-    let booking = target.booking(&done.sight);
-    let was_live = |part: &Request| done.releases.iter().any(|it| it.status.held.is(part));
-    let strays = booking.live_strays(context.now()).into_iter().filter(|it| !it.is_unconfirmed());
-    let (parts, neighbours): (Vec<_>, Vec<_>) =
-        strays.partition(|it| booking.may_include(it, was_live));
-    for id in neighbours.iter().filter_map(|request| request.id(project)) {
-        let command = context.settings.invocation.on_request("cancel", &id);
-        context
-            .ui
-            .warn(format!("{id} is named like a part, and is left alone; to cancel it: {command}"));
-    }
-    if !parts.is_empty() {
-        let message =
-            format!("requests without a mark may be parts of {name}, or bookings of their own");
-        let error = Error::new(Exit::Unwanted, message);
-        errors.push(list_held(error, "They are left alone:", &parts, project, context));
-    }
-
-    let Some(error) = errors.into_iter().reduce(Error::and) else {
-        context.ui.note(format!("Nothing stays held under {name}."));
-        return Ok(());
-    };
-    Err(error)
-}
-
-fn doubts(target: &cancel::Target, done: &Cancellation, context: &Context) -> Vec<Error> {
-    let (project, invocation) = (&target.store.project, &context.settings.invocation);
-    let unanswered = done.releases.iter().filter_map(|release| match &release.outcome {
-        Released::Failed(change, Failure::Unknown(why)) => {
-            Some(Error::unsettled(change, why, invocation))
-        }
-        _ => None,
-    });
-    let awaited = target.awaited(&done.sight).into_iter();
-    let awaited = awaited.map(|it| closing::in_doubt(&it, project, context));
-    let unseen = done.sight.gap.iter().map(|why| {
-        Error { exit: Exit::Unsettled, ..why.into() }
-            .context(format!("more of {} may be held", target.name))
-    });
-    let again = invocation.in_project(&format!("cancel {}", target.name), project);
-    let with_hint =
-        |error: Error| error.hint(format!("to look again, and cancel what shows: {again}"));
-    unanswered.chain(awaited).chain(unseen).map(with_hint).collect()
 }

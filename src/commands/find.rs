@@ -7,15 +7,10 @@ use crate::cli::flags::lock::Lock;
 use crate::cli::flags::search::{SearchFlags, Waiting};
 use crate::cli::output::{Output, Rows, footnote};
 use crate::cli::resolve::need;
-use crate::cli::search::offers::{self, OfferRow, idle, misses, timeline};
+use crate::cli::search::offers::{self, OfferRow, idle, misses, timeline, trade_off};
 use crate::context::Context;
-use crate::domain::search::need::Need;
-use crate::domain::search::offer::Offer;
 use crate::domain::search::survey::Depth;
-use crate::domain::values::money::thousands;
-use crate::domain::values::time::show_roughly;
 use crate::error::{Exit, Result};
-use crate::ui::wrap;
 use crate::workflow::Job;
 use crate::workflow::purchase::billed;
 use crate::workflow::search::{near_misses, policy, survey};
@@ -94,7 +89,7 @@ impl Find {
         notes.extend(idle::in_rows(&chosen, &need));
         if output.is_default || output.is_markdown() {
             notes.push(footnote(offers.iter().map(|offer| &offer.hourly_price), context));
-            notes.extend(soonest_and_cheapest(&chosen, &need, context));
+            notes.extend(trade_off::soonest_and_cheapest(&chosen, &need, context));
             if let Some(first) = chosen.first().filter(|_| context.ui.is_watched()) {
                 notes.push("To book the first:".into());
                 notes.extend(offers::book_command(first, &need, &project, context).block());
@@ -114,27 +109,4 @@ impl Find {
         }
         Ok(())
     }
-}
-
-/// The soonest way to do the work beside the cheapest, by the very figures that the table shows.
-fn soonest_and_cheapest(offers: &[&Offer], need: &Need, context: &Context) -> Vec<String> {
-    let dollars = |offer: &Offer| offer.cost().map(|cost| cost.amount.whole_dollars());
-    let soonest = offers.iter().min_by_key(|it| (it.window.end, dollars(it).unwrap_or(u64::MAX)));
-    let priced = offers.iter().filter(|offer| dollars(offer).is_some());
-    let cheapest = priced.min_by_key(|offer| (dollars(offer), offer.window.end));
-    let Some(soonest) = soonest.filter(|_| need.work.is_some()) else { return Vec::new() };
-    let line = |lead: &str, offer: &Offer| {
-        let cost = offer.cost().map_or("an unknown cost".into(), |cost| cost.amount.to_string());
-        let (what, end) = (offer.briefly(), context.show_briefly(offer.window.end));
-        wrap(lead, &format!("{what} in {}, done {end}, for {cost}.", offer.zone))
-    };
-    let Some(cheapest) = cheapest else { return line("Soonest: ", soonest) };
-    if soonest == cheapest {
-        return line("Soonest and cheapest: ", soonest);
-    }
-    let mut lines = [line("Soonest:  ", soonest), line("Cheapest: ", cheapest)].concat();
-    let saving = || Some(thousands(dollars(soonest)? - dollars(cheapest)?));
-    let wait = show_roughly(cheapest.window.end - soonest.window.end);
-    lines.extend(saving().map(|saving| format!("{:10}Waiting {wait} longer saves ${saving}.", "")));
-    lines
 }

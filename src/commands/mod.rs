@@ -26,7 +26,6 @@ use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::cli::argv;
 use crate::cli::flags::global::Globals;
-pub use crate::cli::flags::global::wants_json;
 use crate::cli::resolve::start::{self, Needs};
 use crate::config::Environment;
 use crate::context::{Context, Host};
@@ -106,7 +105,7 @@ enum Command {
 pub fn run(arguments: Vec<OsString>, environment: Environment, host: Host) -> Result {
     let line = argv::prepare(arguments, whole_tree)?;
     // A flags file may have named the format.
-    host.ui.set_json(wants_json(&line.words, &environment));
+    host.ui.set_json(argv::wants_json(&line.words, &environment));
     let tree = Cli::command();
     // Help in a pipe does not depend on the size of a terminal that happens to be nearby.
     let tree = if host.ui.prints_to_terminal() { tree } else { tree.term_width(HELP_WIDTH) };

@@ -1,12 +1,9 @@
 //! `spot`
 
-use std::collections::BTreeSet;
-
 use clap::Args;
 use futures_util::future::OptionFuture;
 
 use super::Examples;
-use crate::api;
 use crate::cli::flags::fleets::Fleets;
 use crate::cli::flags::places::Places;
 use crate::cli::flags::values::choice;
@@ -14,15 +11,12 @@ use crate::cli::output::{Output, Rows};
 use crate::cli::search::quota_notes;
 use crate::cli::search::spot::questions::{Per, Questions};
 use crate::cli::search::spot::row::{self, Row};
-use crate::cli::search::spot::{AI_ZONE, command};
+use crate::cli::search::spot::{AI_ZONE, command, report};
 use crate::context::Context;
 use crate::domain::search::spot::{Placement, Shard, rank};
 use crate::domain::values::choice::{Shape, SpotPrefer};
-use crate::domain::values::money::Usd;
-use crate::domain::values::problems::{Field, counted, listed};
-use crate::error::{Error, Exit, Result};
-use crate::ui::wrap;
-use crate::workflow::search::spot::Answers;
+use crate::domain::values::problems::Field;
+use crate::error::Result;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -85,18 +79,28 @@ impl Spot {
         if good.is_empty() {
             questions.check_complete(&answers)?;
             output.list([])?;
-            return Err(nothing_found(&poor, least, &answers, context));
+            return Err(report::nothing_found(&poor, least, &answers, context));
         }
         rank(&mut good, self.prefer, &reading.quotas, project, catalog);
 
         let row = |placement| Row::new(placement, project, catalog);
         let quotas = Vec::from_iter(good.iter().filter_map(|placement| placement.quota.as_ref()));
-        let mut notes = self.gaps(&good, answers.history_error.as_ref());
-        notes.extend(unoffered(&answers, context));
+        let mut notes = Vec::new();
+        if !self.no_history {
+            notes.extend(report::missing_history(
+                &good,
+                answers.history_error.as_ref(),
+                self.prefer,
+            ));
+        }
+        if good.iter().flat_map(|placement| &placement.shards).any(Shard::is_in_ai_zone) {
+            notes.push(AI_ZONE.into());
+        }
+        notes.extend(report::unoffered(&answers, context));
         notes.extend(quota_notes::unknown(&quotas, &reading, project));
         notes.extend(quota_notes::short(&quotas, project, context));
         if let Some(best) = output.choose(&good, row).first() {
-            notes.extend(other_ways(best, context));
+            notes.extend(report::other_ways(best, context));
             if let Some(script) = command::start(best, project, catalog) {
                 if output.is_default && context.ui.is_watched() {
                     notes.push(command::lead(Some(best.obtainability), best.quota.as_ref()).into());
@@ -107,7 +111,7 @@ impl Spot {
         }
         // These may be long, and come first so that they do not push the best rows off the screen.
         questions.warnings(&answers).iter().for_each(|line| context.ui.warn(line));
-        let rows = spread(&good, output.room_for_rows(notes.len()));
+        let rows = report::spread(&good, output.room_for_rows(notes.len()));
         output.best_rows(rows.into_iter().map(row), notes.len())?;
         notes.iter().for_each(|line| context.ui.note(line));
         Ok(())
@@ -131,92 +135,6 @@ impl Spot {
         );
         Ok(questions)
     }
-
-    fn gaps(&self, placements: &[Placement], error: Option<&api::Error>) -> Vec<String> {
-        let lacks_history =
-            |one: &&Placement| one.hourly_cost().is_none() || one.preemption_rate().is_none();
-        let gaps = Vec::from_iter(placements.iter().filter(lacks_history));
-        let mut notes = Vec::new();
-        if let Some(first) = gaps.first().filter(|_| !self.no_history) {
-            let why = match error {
-                Some(error) => error.to_string(),
-                None if !first.accelerators.is_empty() => "history leaves out attached GPUs".into(),
-                None => "Google has no history of the hardware there".into(),
-            };
-            let rows = counted(gaps.len(), "row");
-            let order =
-                if self.prefer == SpotPrefer::Cheapest { "; no price ranks last" } else { "" };
-            notes.extend(wrap(
-                "",
-                &format!("price or preemption is unknown for {rows}{order}: {why}"),
-            ));
-        }
-        if placements.iter().flat_map(|one| &one.shards).any(Shard::is_in_ai_zone) {
-            notes.push(AI_ZONE.into());
-        }
-        notes
-    }
-}
-
-/// Where the screen lacks `room` for the lines of all, each place's best row gets there before a
-/// second shape of any.
-fn spread(ranked: &[Placement], room: Option<usize>) -> Vec<&Placement> {
-    let mut seen = BTreeSet::new();
-    let (mut rows, repeats): (Vec<_>, Vec<_>) =
-        ranked.iter().partition(|it| seen.insert(it.place()));
-    rows.extend(repeats);
-
-    let mut lines = 0;
-    let overflows = |placement: &&Placement| {
-        lines += row::vms(placement).lines().count();
-        room.is_some_and(|room| lines > room)
-    };
-    let Some(shown) = rows.iter().position(overflows) else { return ranked.iter().collect() };
-    rows[..shown].sort_by_key(|placement| placement.flaws());
-    rows
-}
-
-fn nothing_found(poor: &[Placement], least: f64, answers: &Answers, context: &Context) -> Error {
-    let message = match poor.iter().max_by(|a, b| a.obtainability.total_cmp(&b.obtainability)) {
-        Some(Placement { region, obtainability, .. }) => {
-            format!("no score reaches {least}; the best is {obtainability}, in {region}")
-        }
-        None => "this hardware is not offered as Spot in any place that answered".into(),
-    };
-    Error::new(Exit::NoCapacity, message).details(unoffered(answers, context))
-}
-
-fn unoffered(Answers { unoffered, .. }: &Answers, context: &Context) -> Vec<String> {
-    if unoffered.is_empty() {
-        Vec::new()
-    } else if context.settings.is_verbose {
-        wrap("not offered in ", &listed(unoffered))
-    } else {
-        vec![format!(
-            "It is not offered in {}; --verbosity=info lists them.",
-            counted(unoffered.len(), "place")
-        )]
-    }
-}
-
-/// What the same VMs cost in the two other ways to buy them.
-fn other_ways(placement: &Placement, context: &Context) -> Option<String> {
-    let (catalog, count) = (context.catalog(), placement.size);
-    let machine_type = &placement.shards.first()?.machine_type;
-    let offering = catalog.offering(&catalog.machines(machine_type.parse().ok()?, count, None))?;
-    offering.gpus.as_ref()?;
-    let hourly = |price: Option<Usd>| match price.and_then(|price| price.times(count)) {
-        Some(cost) => format!("${:.2}/h", cost.to_cents()),
-        None => "unknown".into(),
-    };
-    let price = catalog.price_of(offering);
-    let calendar = hourly(price.as_ref().map(|price| price.amount));
-    let flex_start = hourly(offering.flex_start_price);
-    let own = price.filter(|price| price.source.file().is_some());
-    let own = own.map(|price| format!(" (at {})", price.source)).unwrap_or_default();
-    Some(format!(
-        "{count}x {machine_type} at list prices: calendar {calendar}{own}, flex-start {flex_start}"
-    ))
 }
 
 fn score(text: &str) -> std::result::Result<f64, &'static str> {

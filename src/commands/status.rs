@@ -11,16 +11,16 @@ use crate::cli::flags::target::Target;
 use crate::cli::flags::values::choice;
 use crate::cli::fleet::recipes::User;
 use crate::cli::fleet::row::{Details, Entry, Row};
-use crate::cli::fleet::{calendar, report, table};
+use crate::cli::fleet::{calendar, notes, report, table};
 use crate::cli::output::{Output, Rows, has_format};
-use crate::cli::resolve::fleet::{check_complete, lesser_gap, read_fleet};
+use crate::cli::resolve::fleet::{check_complete, read_fleet};
 use crate::context::Context;
 use crate::domain::fleet::capacity::Capacity;
 use crate::domain::values::choice::Consumer;
-use crate::domain::values::names::{Name, Project, Reference, Zone};
-use crate::domain::values::problems::{Field, Problems, counted, listed};
-use crate::error::{Error, Result};
-use crate::workflow::fleet::{Fleet, Query, Wanted};
+use crate::domain::values::names::{Project, Reference, Zone};
+use crate::domain::values::problems::{Field, Problems, listed};
+use crate::error::Result;
+use crate::workflow::fleet::{Query, Wanted};
 use crate::workflow::search::quota;
 
 const EXAMPLES: &str = "\
@@ -32,10 +32,6 @@ Examples:
   gcap status --format=ics
 
 --format=ics prints the windows, deadlines and maintenance as a calendar file.";
-
-/// These two are for a `status` that finds nothing.
-const ONLY_AT_OWNER: &str = "capacity shows only in its owner's project";
-const STATUS_OF_SHARED: &str = "status projects/OWNER/reservations/NAME";
 
 #[derive(Args)]
 #[command(examples = EXAMPLES)]
@@ -70,14 +66,15 @@ impl Status {
 
         let fleet = read_fleet(&query, context)?;
         let complete = check_complete(&fleet, &query);
-        let unread = unread(&fleet, &query);
+        let unread = notes::unread(&fleet, &query);
         let entries = match query.wanted.name() {
             None => {
                 Vec::from_iter(fleet.capacity.into_iter().map(|it| Entry::new(it, None, context)))
             }
             Some(name) if fleet.capacity.is_empty() => {
                 // It may be in a project or zone that did not answer.
-                let error = complete.err().unwrap_or_else(|| not_found(name, &query, context));
+                let error =
+                    complete.err().unwrap_or_else(|| notes::not_found(name, &query, context));
                 return Err(error.details(unread));
             }
             Some(_) => self.explain(fleet.capacity, own_project.as_ref(), context)?,
@@ -92,9 +89,7 @@ impl Status {
         } else if output.is_default || output.is_markdown() {
             table::print(&entries, &output, context)?;
             if entries.is_empty() && complete.is_ok() {
-                let shared = context.settings.invocation.command(STATUS_OF_SHARED);
-                context.ui.note(format!("There is nothing to show. Shared {ONLY_AT_OWNER}:"));
-                context.ui.note(format!("  {shared}"));
+                notes::nothing_to_show(context);
             }
         } else {
             output.rows(entries.iter().map(Entry::row))?;
@@ -144,53 +139,10 @@ impl Status {
         let tool = self.consumer.unwrap_or(Consumer::Vm);
         let entry = |capacity: Capacity| {
             let user = User { project: &project_for(&capacity), tool, quotas: &quotas };
-            warn_if_not_shared(&capacity, user.project, context);
+            notes::warn_if_not_shared(&capacity, user.project, context);
             let details = Details::new(&capacity, &user, context);
             Entry::new(capacity, Some(details), context)
         };
         Ok(all.into_iter().map(entry).collect())
-    }
-}
-
-fn not_found(name: &Name, query: &Query, context: &Context) -> Error {
-    let projects = listed(&query.projects);
-    if let Wanted::Reservation(_) = query.wanted {
-        return Error::failed(format!("{projects} has no reservation named {name}"))
-            .hint("a request's reservation appears soon after approval, and goes at its end");
-    }
-    let [all, shared] =
-        ["status", STATUS_OF_SHARED].map(|it| context.settings.invocation.command(it));
-    Error::failed(format!("{projects} has no request or reservation named {name}"))
-        .hint(format!("`{all}` lists them all"))
-        .hint(format!("shared {ONLY_AT_OWNER}: {shared}"))
-}
-
-/// Says what is unknown, where the requests or the reservations could not be read.
-fn unread(fleet: &Fleet, query: &Query) -> Option<String> {
-    if let Wanted::Reservation(_) = query.wanted {
-        let why = lesser_gap(fleet, query, "compute.futureReservations.list")?;
-        return Some(format!("Whether a request made it, and for what window, is unknown: {why}"));
-    }
-    let is_unread =
-        |it: &&Capacity| it.request().is_some() && it.is_delivered() && it.usage().is_none();
-    let unread = fleet.capacity.iter().filter(is_unread).count();
-    let unknown = format!("The use of {} is unknown", counted(unread, "request"));
-    match lesser_gap(fleet, query, "compute.reservations.list") {
-        Some(why) if unread > 0 => {
-            Some(format!("{unknown}, and reservations may be missing: {why}"))
-        }
-        Some(why) => Some(format!("Reservations may be missing: {why}")),
-        None => (unread > 0).then(|| format!("{unknown}: the list of reservations lacks it")),
-    }
-}
-
-fn warn_if_not_shared(capacity: &Capacity, user: &Project, context: &Context) {
-    for reservation in
-        capacity.reservations().iter().filter(|it| it.shuts_out(user, capacity.project()))
-    {
-        let (name, owner) = (&reservation.name, capacity.project());
-        context.ui.warn(format!(
-            "{name} is not shared with {user}, so its VMs would be refused; ask {owner} to share it"
-        ));
     }
 }

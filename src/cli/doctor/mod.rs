@@ -1,3 +1,4 @@
 //! The checks of `doctor`.
 
 pub mod checklist;
+pub mod checks;

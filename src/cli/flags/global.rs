@@ -1,14 +1,12 @@
 //! The flags that every command takes.
 
-use std::ffi::OsStr;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
 
 use super::values::{List, choice, either, pause};
-use crate::cli::argv;
-use crate::config::{Config, Environment, shown_path};
+use crate::config::{Config, shown_path};
 use crate::domain::values::choice::{Choice, MessageFormat, Verbosity};
 use crate::suggestion::Invocation;
 use crate::timezone::TimeZone;
@@ -101,14 +99,6 @@ pub fn takes_value(word: &str) -> bool {
             .get_arguments()
             .any(|flag| flag.get_long() == Some(long) && flag.get_action().takes_values())
     })
-}
-
-/// Whether messages are to be JSON. This does without clap, whose complaints are messages too.
-pub fn wants_json(words: &[impl AsRef<OsStr>], environment: &Environment) -> bool {
-    let words = Vec::from_iter(words.iter().map(|word| word.as_ref().to_string_lossy().into()));
-    let given = argv::value_of(&words, "--message-format");
-    let format = given.or(environment.get(MESSAGE_FORMAT).map(String::as_str));
-    format.and_then(MessageFormat::read) == Some(MessageFormat::Json)
 }
 
 impl Globals {

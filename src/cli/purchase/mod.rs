@@ -1,5 +1,6 @@
 //! What the commands that spend on a plan share: the review, the consent and the closing words.
 
+pub mod cancellation;
 pub mod change;
 pub mod closing;
 pub mod consent;

@@ -3,6 +3,7 @@
 pub mod idle;
 pub mod misses;
 pub mod timeline;
+pub mod trade_off;
 
 use chrono::SubsecRound;
 use serde::Serialize;
