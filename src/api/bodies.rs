@@ -9,7 +9,7 @@ use crate::domain::compute::amendment::{Amendment, Clearable};
 use crate::domain::compute::draft::{Checked, End, RequestOptions, Resources, Sharing};
 use crate::domain::compute::reservation::ShareChange;
 use crate::domain::search::spot;
-use crate::domain::values::choice::{Deployment, History, Provisioning};
+use crate::domain::values::choice::{Deployment, HistoryKind, Provisioning};
 use crate::domain::values::names::{Id, MachineType, Project, Zone};
 use crate::domain::values::time::{Time, rfc3339};
 
@@ -81,7 +81,7 @@ pub fn capacity(question: &spot::Question) -> Value {
     }))
 }
 
-pub fn history(machine_type: &MachineType, zone: Option<&Zone>, kinds: &[History]) -> Value {
+pub fn history(machine_type: &MachineType, zone: Option<&Zone>, kinds: &[HistoryKind]) -> Value {
     pruned(json!({
         "instanceProperties": {
             "machineType": machine_type,

@@ -18,7 +18,7 @@ use crate::domain::compute::amendment::Amendment;
 use crate::domain::compute::draft::Checked;
 use crate::domain::compute::reservation::ShareChange;
 use crate::domain::search::spot;
-use crate::domain::values::choice::History;
+use crate::domain::values::choice::HistoryKind;
 use crate::domain::values::names::{Id, MachineType, Name, Project, Region, Zone};
 use crate::domain::values::time::Time;
 use crate::http::is_loopback;
@@ -208,7 +208,7 @@ impl Call<Advice> {
         project: &Project,
         (region, zone): (&Region, Option<&Zone>),
         machine_type: &MachineType,
-        kinds: &[History],
+        kinds: &[HistoryKind],
     ) -> Self {
         Self::advice(project, region, "capacityHistory", bodies::history(machine_type, zone, kinds))
     }

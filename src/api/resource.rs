@@ -12,10 +12,10 @@ use crate::domain::compute::amendment::Amendment;
 use crate::domain::compute::draft::End;
 use crate::domain::compute::request::Request;
 use crate::domain::compute::reservation::{Maintenance, Reservation, Usage};
+use crate::domain::compute::sharing::{Match, SharedProject};
 use crate::domain::search::quota::{Listed, Quota};
 use crate::domain::values::choice::Choice;
 use crate::domain::values::names::{Address, MachineType, last_segment};
-use crate::domain::values::sharing::SharedProject;
 use crate::domain::values::time::{Time, Window};
 
 pub struct Resource(pub Value);
@@ -175,16 +175,16 @@ impl Resource {
         mapped.map(names).collect()
     }
 
-    /// Whether everything that `amendment` sets or clears is so. There is no telling where that
+    /// Compares everything that `amendment` sets or clears. The answer is unclear where it
     /// depends on a field which the server rewrites.
-    pub fn reflects(&self, amendment: &Amendment) -> Option<bool> {
+    pub fn reflects(&self, amendment: &Amendment) -> Match {
         let (mut wanted, _) = bodies::update(amendment);
         // A numeric ID may have stood for the name, and a duration may come back as an end.
         wanted["name"].take();
         if let Some(End::After(length)) = amendment.end {
             wanted["timeWindow"]["duration"].take();
             if self.window().map(Window::length) != Some(length) {
-                return Some(false);
+                return Match::Different;
             }
         }
         let is_cleared = |field| {
@@ -193,9 +193,9 @@ impl Resource {
             is_unset(held) || held["shareType"] == "LOCAL"
         };
         if !amendment.cleared.iter().copied().all(is_cleared) {
-            return Some(false);
+            return Match::Different;
         } else if holds(&self.0, &wanted) {
-            return Some(true);
+            return Match::Same;
         }
         for rewritten in [
             "/autoDeleteAutoCreatedReservations",
@@ -204,7 +204,7 @@ impl Resource {
         ] {
             wanted.pointer_mut(rewritten).map(Value::take);
         }
-        if holds(&self.0, &wanted) { None } else { Some(false) }
+        if holds(&self.0, &wanted) { Match::Unclear } else { Match::Different }
     }
 
     fn tpus(&self, catalog: &Catalog) -> Option<Hardware> {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 
 use super::Examples;
-use crate::cli::flags::lock::Lock;
+use crate::cli::flags::lock::LockFlag;
 use crate::cli::flags::repeat::Repeat;
 use crate::cli::flags::values::prices;
 use crate::cli::output::row::row;
@@ -54,7 +54,7 @@ pub struct Apply {
     #[command(flatten)]
     repeat: Repeat,
     #[command(flatten)]
-    lock: Lock,
+    lock: LockFlag,
 }
 
 row! {
@@ -162,11 +162,12 @@ fn row<'a>(part: &'a Part, line: &'a Line, context: &Context) -> Row<'a> {
         Outcome::Skipped => "skipped",
         Outcome::Unknown(..) => "unknown",
     };
-    let deadline = line.billed().and_then(|part| part.held.cancel_deadline(context.now()));
+    let deadline = line.billed().and_then(|part| part.request.cancel_deadline(context.now()));
     let mut part = PartRow::new(part, context.now());
     part.name = &line.id.name;
     part.offer.cancel_by = deadline.map(|deadline| deadline.at);
     let differences = line.billed().into_iter().flat_map(|part| &part.differences);
     let differences = differences.map(ToString::to_string).collect();
-    Row { part, bought: line.bought(), outcome, differences }
+    let bought = (outcome != "unknown").then_some(outcome == "bought");
+    Row { part, bought, outcome, differences }
 }

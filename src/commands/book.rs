@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::Examples;
-use crate::cli::flags::lock::Lock;
+use crate::cli::flags::lock::LockFlag;
 use crate::cli::flags::order::OrderFlags;
 use crate::cli::flags::repeat::Repeat;
 use crate::cli::flags::search::{SearchFlags, Waiting};
@@ -26,7 +26,7 @@ use crate::domain::values::money::Usd;
 use crate::domain::values::time::rfc3339;
 use crate::error::Result;
 use crate::workflow::purchase::Receipt;
-use crate::workflow::purchase::book::Search;
+use crate::workflow::purchase::book::Booker;
 use crate::workflow::purchase::buyer::Buyer;
 use crate::workflow::purchase::setback::Setback;
 
@@ -50,7 +50,7 @@ pub struct Book {
     #[command(flatten)]
     repeat: Repeat,
     #[command(flatten)]
-    lock: Lock,
+    lock: LockFlag,
     /// The request ID for the first window that is tried
     #[arg(long, value_name = "UUID", value_parser = request_id)]
     request_id: Option<Uuid>,
@@ -93,7 +93,7 @@ impl Book {
             |parts: &[Part], quotas: &_| consent.choose(&order.name, parts, &need, quotas, context);
         let receipt = context.online(async |job| {
             let schedule = self.waiting.schedule(job);
-            Search { need: &need, buyer, schedule, consent: &choose }.run(job).await
+            Booker { need: &need, buyer, schedule, consent: &choose }.run(job).await
         })?;
         match &receipt.setback {
             Some(Setback::TooLate) => need::check_dates(&self.search, &need, context)?,
@@ -118,18 +118,18 @@ impl Book {
 fn row(receipt: &Receipt, need: &Need, context: &Context) -> Option<Value> {
     let now = context.now();
     let parts = Vec::from_iter(receipt.billed().map(|(_, part)| part));
-    let shown = parts.iter().find(|part| part.held.is_live(now))?;
-    let cost = |held: &Request| {
-        let (hardware, window) = held.hardware.as_ref().zip(held.window)?;
+    let shown = parts.iter().find(|part| part.request.is_live(now))?;
+    let cost = |request: &Request| {
+        let (hardware, window) = request.hardware.as_ref().zip(request.window)?;
         let price = need.alternative_for(hardware)?.hourly_price.as_ref()?;
         Some(price.times(hardware.count(), window.length())?.amount)
     };
-    let total: Option<Usd> = parts.iter().map(|part| cost(&part.held)).sum();
-    let deadlines = parts.iter().map(|part| Some(part.held.cancel_deadline(now)?.at));
+    let total: Option<Usd> = parts.iter().map(|part| cost(&part.request)).sum();
+    let deadlines = parts.iter().map(|part| Some(part.request.cancel_deadline(now)?.at));
     let mut differences = Vec::from_iter(parts.iter().flat_map(|part| &part.differences));
     differences.sort();
     differences.dedup();
-    let names = parts.iter().filter(|_| parts.len() > 1).map(|part| &*part.held.name);
+    let names = parts.iter().filter(|_| parts.len() > 1).map(|part| &*part.request.name);
     let mut request = shown.reply.clone()?;
     request["receipt"] = json!(ReceiptRow {
         bought: shown.bought,

@@ -3,7 +3,7 @@
 use clap::Args;
 
 use super::Examples;
-use crate::cli::flags::lock::Lock;
+use crate::cli::flags::lock::LockFlag;
 use crate::cli::flags::target::Target;
 use crate::cli::output::{Output, Rows};
 use crate::cli::purchase::cancellation::{self, Row};
@@ -33,7 +33,7 @@ pub struct Cancel {
     #[arg(long, short)]
     yes: bool,
     #[command(flatten)]
-    lock: Lock,
+    lock: LockFlag,
 }
 
 impl Cancel {
@@ -65,7 +65,7 @@ impl Cancel {
         let rows = done
             .releases
             .iter()
-            .map(|it| cancellation::row(&it.status.held, cancellation::outcome(it)));
+            .map(|it| cancellation::row(&it.status.request, cancellation::outcome(it)));
         let printed = output.rows(rows.chain(awaited)).map(drop);
         cancellation::close(&target, &done, context)?;
         printed.map_err(|error| Error { exit: Exit::Unsettled, ..error }.context("it is cancelled"))

@@ -9,7 +9,7 @@ use crate::api::Call;
 use crate::cli::compare::calendar::{self, Windows};
 use crate::cli::compare::row::{self, Row};
 use crate::cli::compare::{Case, flex_start, report, reserved, spot};
-use crate::cli::flags::lock::Lock;
+use crate::cli::flags::lock::LockFlag;
 use crate::cli::flags::search::MarketFlags;
 use crate::cli::output::{Output, Rows};
 use crate::cli::resolve::like_vm;
@@ -77,7 +77,7 @@ impl Compare {
             return output.dry_run(&Vec::from_iter(lists.chain(advice.map(Call::unread))));
         }
 
-        let store = Lock::for_budget(&project, &context.settings)?;
+        let store = LockFlag::for_budget(&project, &context.settings)?;
         let (reading, fleet, windows, mut answers) = context.online(async |job| {
             tokio::join!(
                 questions.read_quota(job, context),

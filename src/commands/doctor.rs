@@ -5,7 +5,7 @@ use clap::Args;
 use super::Examples;
 use crate::cli::doctor::checklist::{Checklist, Row};
 use crate::cli::doctor::checks;
-use crate::cli::flags::lock::Lock;
+use crate::cli::flags::lock::LockFlag;
 use crate::cli::output::{Output, Rows};
 use crate::context::Context;
 use crate::error::Result;
@@ -30,7 +30,7 @@ pub struct Doctor {
     #[arg(long)]
     probe: bool,
     #[command(flatten)]
-    lock: Lock,
+    lock: LockFlag,
     #[command(flatten)]
     rows: Rows,
 }

@@ -3,7 +3,7 @@
 use clap::Args;
 
 use super::Examples;
-use crate::cli::flags::lock::Lock;
+use crate::cli::flags::lock::LockFlag;
 use crate::cli::flags::search::{SearchFlags, Waiting};
 use crate::cli::output::{Output, Rows, footnote};
 use crate::cli::resolve::need;
@@ -73,7 +73,7 @@ impl Find {
         }
 
         let misses = misses::summary(&market, &offers);
-        let store = Lock::for_budget(&project, &context.settings)?;
+        let store = LockFlag::for_budget(&project, &context.settings)?;
         let screen = async |job: Job<'_>| {
             let held = billed::charges(job, store.as_ref()).await;
             policy::screen(job, &job.policies.for_search(), &held, offers)

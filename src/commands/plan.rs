@@ -6,7 +6,7 @@ use chrono::{SubsecRound, TimeDelta};
 use clap::{Args, value_parser};
 
 use super::Examples;
-use crate::cli::flags::lock::Lock;
+use crate::cli::flags::lock::LockFlag;
 use crate::cli::flags::order::OrderFlags;
 use crate::cli::flags::repeat::Repeat;
 use crate::cli::flags::search::SearchFlags;
@@ -50,7 +50,7 @@ pub struct MakePlan {
     #[command(flatten)]
     repeat: Repeat,
     #[command(flatten)]
-    lock: Lock,
+    lock: LockFlag,
     #[command(flatten)]
     search: SearchFlags,
     /// Split the run into at most this many windows, one after another

@@ -6,7 +6,7 @@ use clap::{ArgGroup, Args};
 
 use super::Examples;
 use crate::api::Collection;
-use crate::cli::flags::lock::Lock;
+use crate::cli::flags::lock::LockFlag;
 use crate::cli::flags::sending::Sending;
 use crate::cli::flags::target::Target;
 use crate::cli::flags::values::{List, either};
@@ -75,8 +75,8 @@ impl Share {
             })?;
         let mut changes = Vec::new();
         let (project, found) = requests::look_up(&self.target, context)?;
-        for (request, held) in requests(&found, &project, context)? {
-            let (id, reservation) = reservation_of(&request, held, context)?;
+        for (request_id, request) in requests(&found, &project, context)? {
+            let (id, reservation) = reservation_of(&request_id, request, context)?;
             let change = context.check(|problems| {
                 let keys =
                     remove.iter().filter_map(|project| reservation.key_of(project, problems));
@@ -88,7 +88,7 @@ impl Share {
                     was_local: !reservation.is_shared,
                 })
             })?;
-            changes.extend((!change.is_empty()).then_some((request, change)));
+            changes.extend((!change.is_empty()).then_some((request_id, change)));
         }
         if changes.is_empty() {
             context.ui.note("There is nothing to change.");
@@ -96,9 +96,9 @@ impl Share {
             return Err(Error::usage("--request-id is for one change, and the booking has parts")
                 .hint("leave it out, or name one part"));
         }
-        for (request, change) in &changes {
-            let commitment = (Commitment::Share(change), request);
-            change::commit(&self.sending, commitment, &Lock::default(), &output, context)?;
+        for (request_id, change) in &changes {
+            let commitment = (Commitment::Share(change), request_id);
+            change::commit(&self.sending, commitment, &LockFlag::default(), &output, context)?;
         }
         if !add.is_empty() && !context.settings.dry_run {
             let names = changes.iter().map(|(_, change)| &change.reservation.name).collect();
@@ -144,14 +144,14 @@ fn requests<'a>(
     requests::with_ids(makers, project)
 }
 
-fn reservation_of(request: &Id, held: &Request, context: &Context) -> Result<(Id, Reservation)> {
-    let names: Vec<_> = held.reservations().collect();
+fn reservation_of(at: &Id, request: &Request, context: &Context) -> Result<(Id, Reservation)> {
+    let names: Vec<_> = request.reservations().collect();
     let [name] = names[..] else {
         let count = names.len();
-        return Err(Error::failed(format!("{request} has made {count} reservations, not one")));
+        return Err(Error::failed(format!("{at} has made {count} reservations, not one")));
     };
-    let id = Id { name: name.parse().map_err(Error::failed)?, ..request.clone() };
-    let missing = format!("{request} has no reservation yet; one appears soon after approval");
+    let id = Id { name: name.parse().map_err(Error::failed)?, ..at.clone() };
+    let missing = format!("{at} has no reservation yet; one appears soon after approval");
     let resource = context.online(async |job| job.get(Collection::Reservations, &id).await)??;
     Ok((id, resource.ok_or(Error::failed(missing))?.reservation(context.catalog())))
 }

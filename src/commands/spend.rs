@@ -3,7 +3,7 @@
 use clap::Args;
 
 use super::Examples;
-use crate::cli::flags::lock::Lock;
+use crate::cli::flags::lock::LockFlag;
 use crate::cli::flags::projects::Projects;
 use crate::cli::fleet::spend::{COLUMNS, Row, summarise};
 use crate::cli::output::{Output, Rows};
@@ -33,7 +33,7 @@ pub struct Spend {
     #[command(flatten)]
     projects: Projects,
     #[command(flatten)]
-    lock: Lock,
+    lock: LockFlag,
     #[command(flatten)]
     rows: Rows,
 }
@@ -55,7 +55,7 @@ impl Spend {
 
         let all = fleet.requests().chain(&unlisted);
         let billed = Vec::from_iter(all.filter(|status| status.is_billed()));
-        let standing = Vec::from_iter(fleet.capacity.iter().filter(|it| it.request().is_none()));
+        let standing = Vec::from_iter(fleet.capacity.iter().filter(|it| it.status().is_none()));
         let months = by_month(&billed, &standing, context.now());
         let row = |(&(project, first_day), month)| {
             Row::new(project, first_day, month, &billed, complete.is_ok(), context)

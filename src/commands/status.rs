@@ -10,7 +10,7 @@ use crate::cli::flags::projects::Projects;
 use crate::cli::flags::target::Target;
 use crate::cli::flags::values::choice;
 use crate::cli::fleet::recipes::User;
-use crate::cli::fleet::row::{Details, Entry, Row};
+use crate::cli::fleet::row::{Details, Item, Row};
 use crate::cli::fleet::{calendar, notes, report, table};
 use crate::cli::output::{Output, Rows, has_format};
 use crate::cli::resolve::fleet::{check_complete, read_fleet};
@@ -67,9 +67,9 @@ impl Status {
         let fleet = read_fleet(&query, context)?;
         let complete = check_complete(&fleet, &query);
         let unread = notes::unread(&fleet, &query);
-        let entries = match query.wanted.name() {
+        let items = match query.wanted.name() {
             None => {
-                Vec::from_iter(fleet.capacity.into_iter().map(|it| Entry::new(it, None, context)))
+                Vec::from_iter(fleet.capacity.into_iter().map(|it| Item::new(it, None, context)))
             }
             Some(name) if fleet.capacity.is_empty() => {
                 // It may be in a project or zone that did not answer.
@@ -80,23 +80,22 @@ impl Status {
             Some(_) => self.explain(fleet.capacity, own_project.as_ref(), context)?,
         };
 
-        let chosen = || output.choose(&entries, Entry::row);
+        let chosen = || output.choose(&items, Item::row);
         if has_format(context, "ics") {
             output.text(&calendar::write(&chosen(), &listed(&query.projects), context.now()))?;
         } else if output.is_default && query.wanted.name().is_some() {
-            let report = |it: &Entry| Some(report::write(it, it.details.as_ref()?, context));
+            let report = |it: &Item| Some(report::write(it, it.details.as_ref()?, context));
             output.text(&Vec::from_iter(chosen().into_iter().filter_map(report)).join("\n"))?;
         } else if output.is_default || output.is_markdown() {
-            table::print(&entries, &output, context)?;
-            if entries.is_empty() && complete.is_ok() {
+            table::print(&items, &output, context)?;
+            if items.is_empty() && complete.is_ok() {
                 notes::nothing_to_show(context);
             }
         } else {
-            output.rows(entries.iter().map(Entry::row))?;
+            output.rows(items.iter().map(Item::row))?;
         }
 
-        let instructions =
-            entries.iter().filter_map(|it| it.details.as_ref()?.instructions.as_ref());
+        let instructions = items.iter().filter_map(|it| it.details.as_ref()?.instructions.as_ref());
         instructions.flat_map(|it| &it.shortages).for_each(|it| context.ui.warn(it.to_string()));
         unread.iter().for_each(|line| context.ui.note(line));
         complete
@@ -129,7 +128,7 @@ impl Status {
         all: Vec<Capacity>,
         own_project: Option<&Project>,
         context: &Context,
-    ) -> Result<Vec<Entry>> {
+    ) -> Result<Vec<Item>> {
         let project_for = |it: &Capacity| own_project.unwrap_or(it.project()).clone();
         let place =
             |it: &Capacity| Some((project_for(it), it.zone().parse::<Zone>().ok()?.region()));
@@ -137,12 +136,12 @@ impl Status {
         let quotas = context.online(async |job| quota::read(job, places).await)?;
 
         let tool = self.consumer.unwrap_or(Consumer::Vm);
-        let entry = |capacity: Capacity| {
+        let item = |capacity: Capacity| {
             let user = User { project: &project_for(&capacity), tool, quotas: &quotas };
             notes::warn_if_not_shared(&capacity, user.project, context);
             let details = Details::new(&capacity, &user, context);
-            Entry::new(capacity, Some(details), context)
+            Item::new(capacity, Some(details), context)
         };
-        Ok(all.into_iter().map(entry).collect())
+        Ok(all.into_iter().map(item).collect())
     }
 }

@@ -70,8 +70,8 @@ impl Context {
     }
 
     /// A request in one line.
-    pub fn describe(&self, held: &Request) -> String {
-        format!("{}: {}", held.name, held.summary(&self.settings.timezone))
+    pub fn describe(&self, request: &Request) -> String {
+        format!("{}: {}", request.name, request.summary(&self.settings.timezone))
     }
 
     pub fn show_day(&self, time: Time) -> String {

@@ -111,10 +111,10 @@ impl Progress for Reporter<'_> {
             Event::LockLeft(why) => {
                 ui.warn(format!("the lock was not released, so the next run waits for it: {why}"))
             }
-            Event::Unrelated { held, booking } => ui.warn(format!(
+            Event::Unrelated { request, booking } => ui.warn(format!(
                 "{} in {} is named like a part of {booking}, but is of another model; \
                  it is left alone",
-                held.name, held.zone
+                request.name, request.zone
             )),
             Event::ReservationTaken { name, zone } => ui.warn(format!(
                 "{zone} has a reservation named {name}, to which a purchase there would be added; \

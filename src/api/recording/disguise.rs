@@ -12,9 +12,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::domain::catalog::Catalog;
+use crate::domain::compute::sharing::is_number;
 use crate::domain::purchase::booking::without_number;
 use crate::domain::values::names::Zone;
-use crate::domain::values::sharing::is_number;
 use crate::http::is_loopback;
 
 const HIDDEN: &str = "[hidden]";

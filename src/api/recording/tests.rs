@@ -14,9 +14,10 @@ use crate::domain::search::spot::Question;
 
 fn read_resource(resource: &Resource, path: &str) {
     if path.contains("futureReservations") {
-        let held = resource.request(&Catalog::built_in());
-        let is_whole = held.window.is_some() && (held.hardware.is_some() || !held.calendar);
-        assert!(is_whole && held.reported_stage() != Stage::Unknown, "{}", resource.0);
+        let request = resource.request(&Catalog::built_in());
+        let is_whole =
+            request.window.is_some() && (request.hardware.is_some() || !request.calendar);
+        assert!(is_whole && request.reported_stage() != Stage::Unknown, "{}", resource.0);
     } else if path.contains("reservations") {
         assert!(resource.reservation(&Catalog::built_in()).usage.is_some(), "{}", resource.0);
     }

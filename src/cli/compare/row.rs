@@ -9,7 +9,7 @@ use crate::cli::output::row::row;
 use crate::cli::search::offers::COST;
 use crate::context::Context;
 use crate::domain::catalog::hardware::Hardware;
-use crate::domain::catalog::{Accelerators, Catalog};
+use crate::domain::catalog::{AcceleratorSet, Catalog};
 use crate::domain::search::demand::Lineup;
 use crate::domain::search::quota::Headroom;
 use crate::domain::values::money::{Quote, Usd};
@@ -32,7 +32,7 @@ pub struct Candidate {
     pub zone: Option<Zone>,
     pub hardware: Hardware,
     /// Those of one VM.
-    pub gpus: Option<Accelerators>,
+    pub gpus: Option<AcceleratorSet>,
     pub quota: Headroom,
     pub script: Script,
     pub catch: String,

@@ -6,7 +6,7 @@ use super::checklist::Checklist;
 use crate::cli::search::quota_notes;
 use crate::config::Setting;
 use crate::context::{Context, Settings};
-use crate::domain::search::quota::Source;
+use crate::domain::search::quota::QuotaSource;
 use crate::domain::values::names::{Project, Region, Zone};
 use crate::domain::values::problems::listed;
 use crate::error::{Error, Result};
@@ -87,14 +87,22 @@ pub async fn sign_in(list: &mut Checklist, job: Job<'_>) -> bool {
 
 pub async fn calls(list: &mut Checklist, job: Job<'_>, project: &Project) {
     let (needed, optional) =
-        tokio::join!(access::for_booking(job, project), access::optional(job, project));
-    for (check, outcome) in needed {
+        tokio::join!(access::needed(job, project), access::optional(job, project));
+    for (check, outcome) in [("list", needed.list), ("calendar advice", needed.calendar_advice)] {
         match outcome {
             Ok(()) => list.pass(check, "", ""),
             Err(error) => list.fail(check, error.into()),
         }
     }
-    for (check, purpose, outcome) in optional {
+    for (check, purpose, outcome) in [
+        ("spot advice", "to compare Spot", optional.spot_advice),
+        (
+            "operations",
+            "but without it a lost window ends in exit 4, and a plan's other parts stay held",
+            optional.operations,
+        ),
+        ("reservations", "to see what is in use", optional.reservations),
+    ] {
         match outcome {
             Ok(()) => list.pass(check, "", ""),
             Err(error) if error.is_forbidden() => list.miss(check, purpose, error.into()),
@@ -105,7 +113,7 @@ pub async fn calls(list: &mut Checklist, job: Job<'_>, project: &Project) {
 
 pub async fn quota(list: &mut Checklist, job: Job<'_>, project: &Project, settings: &Settings) {
     let reading = access::quota(job, project, settings.cloud_quotas()).await;
-    let remedy = |source: &Source| quota_notes::remedy(*source, &reading, project).join(", ");
+    let remedy = |source: &QuotaSource| quota_notes::remedy(*source, &reading, project).join(", ");
     let steps = Vec::from_iter(reading.failures.keys().map(remedy)).join("; ");
     let is_refusal = |why: &Unread| matches!(why, Unread::Failed(error) if error.is_forbidden());
     if reading.failures.is_empty() {

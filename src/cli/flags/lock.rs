@@ -14,7 +14,7 @@ use crate::workflow::purchase::store::{Access, Store};
 pub const SYNTAX: &str = "write gs://BUCKET, gs://BUCKET/PREFIX or local";
 
 #[derive(Args, Default)]
-pub struct Lock {
+pub struct LockFlag {
     /// Share the ledger in gs://BUCKET[/PREFIX], or keep it `local` [default: GCAP_LOCK]
     #[arg(long, value_name = "WHERE")]
     lock: Option<String>,
@@ -25,7 +25,7 @@ pub fn is_local(lock: &str) -> bool {
     lock.trim().eq_ignore_ascii_case("local")
 }
 
-impl Lock {
+impl LockFlag {
     /// For a search, which reads the ledger only to count it against a budget.
     pub fn for_budget(project: &Project, settings: &Settings) -> Result<Option<Store>> {
         let store = || Self::default().store(project, Access::Read, settings);

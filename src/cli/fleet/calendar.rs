@@ -3,7 +3,7 @@
 use chrono::TimeDelta;
 use icalendar::{Alarm, Calendar, Component, Event, EventLike, EventStatus};
 
-use super::row::Entry;
+use super::row::Item;
 use crate::domain::compute::request::Stage;
 use crate::domain::fleet::status::{ERRS_EARLY, Status};
 use crate::domain::values::time::{Time, Window};
@@ -25,17 +25,17 @@ struct Date {
 }
 
 /// An event's ID depends on its kind and the request's path alone, so importing again updates it.
-pub fn write(entries: &[&Entry], projects: &str, now: Time) -> String {
+pub fn write(items: &[&Item], projects: &str, now: Time) -> String {
     // An event takes far more memory than its text, so each is written as soon as it is made.
     let mut text = Calendar::new().name(&format!("Reservations in {projects}")).to_string();
     let end = text.split_off(text.len() - "END:VCALENDAR\r\n".len());
-    for entry in entries {
-        let called_off = entry.capacity.request().filter(|status| is_called_off(status));
+    for item in items {
+        let called_off = item.capacity.status().filter(|status| is_called_off(status));
         let dates = match called_off {
-            Some(status) => former_dates(entry, status),
-            None => dates(entry),
+            Some(status) => former_dates(item, status),
+            None => dates(item),
         };
-        text.extend(dates.into_iter().map(|date| event(date, entry, now).to_string()));
+        text.extend(dates.into_iter().map(|date| event(date, item, now).to_string()));
     }
     text + &end
 }
@@ -44,65 +44,65 @@ fn is_called_off(status: &Status) -> bool {
     !status.stage.is_live() && status.stage != Stage::Expired
 }
 
-fn dates(entry: &Entry) -> Vec<Date> {
-    let deadline = entry.capacity.request().and_then(|status| status.deadline);
+fn dates(item: &Item) -> Vec<Date> {
+    let deadline = item.capacity.status().and_then(|status| status.deadline);
     let cancel = deadline.map(|deadline| {
-        let mut date = last_cancel(entry, deadline.at);
+        let mut date = last_cancel(item, deadline.at);
         if deadline.errs_early {
             date.description += &format!("; the deadline {ERRS_EARLY}");
         }
         date
     });
-    let follow_on = entry.open_follow_on().map(|last| last_follow_on(entry, last));
-    [window(entry), cancel, follow_on, maintenance(entry)].into_iter().flatten().collect()
+    let follow_on = item.open_follow_on().map(|last| last_follow_on(item, last));
+    [window(item), cancel, follow_on, maintenance(item)].into_iter().flatten().collect()
 }
 
 /// Every event that an earlier file may have had for a request that was then called off.
-fn former_dates(entry: &Entry, status: &Status) -> Vec<Date> {
-    let cancel = status.held.last_cancel().map(|deadline| last_cancel(entry, deadline.at));
-    let follow_on = entry.follow_on_by.map(|last| last_follow_on(entry, last));
-    [window(entry), cancel, follow_on].into_iter().flatten().collect()
+fn former_dates(item: &Item, status: &Status) -> Vec<Date> {
+    let cancel = status.request.last_cancel().map(|deadline| last_cancel(item, deadline.at));
+    let follow_on = item.follow_on_by.map(|last| last_follow_on(item, last));
+    [window(item), cancel, follow_on].into_iter().flatten().collect()
 }
 
-fn window(entry: &Entry) -> Option<Date> {
-    let capacity = &entry.capacity;
+fn window(item: &Item) -> Option<Date> {
+    let capacity = &item.capacity;
     Some(Date {
-        kind: if capacity.request().is_some() { "window" } else { "reservation" },
-        summary: format!("{}: {}", capacity.name(), entry.summary()),
-        description: format!("{} in {}", entry.state(), capacity.project()),
+        kind: if capacity.status().is_some() { "window" } else { "reservation" },
+        summary: format!("{}: {}", capacity.name(), item.summary()),
+        description: format!("{} in {}", item.state(), capacity.project()),
         window: Window { start: capacity.start()?, end: capacity.end()? },
         alarms: &[],
     })
 }
 
-fn last_cancel(entry: &Entry, last: Time) -> Date {
+fn last_cancel(item: &Item, last: Time) -> Date {
     Date {
         kind: "cancel",
-        summary: format!("Last moment to cancel {}", entry.capacity.name()),
-        description: entry.summary(),
+        summary: format!("Last moment to cancel {}", item.capacity.name()),
+        description: item.summary(),
         window: moment(last),
         alarms: &BEFORE_CANCEL,
     }
 }
 
-fn last_follow_on(entry: &Entry, last: Time) -> Date {
+fn last_follow_on(item: &Item, last: Time) -> Date {
     Date {
         kind: "follow-on",
-        summary: format!("Last moment to book a follow-on to {}", entry.capacity.name()),
-        description: entry.summary(),
+        summary: format!("Last moment to book a follow-on to {}", item.capacity.name()),
+        description: item.summary(),
         window: moment(last),
         alarms: &A_DAY_BEFORE,
     }
 }
 
-fn maintenance(entry: &Entry) -> Option<Date> {
-    let planned = entry.capacity.maintenance()?;
+fn maintenance(item: &Item) -> Option<Date> {
+    let planned = item.capacity.maintenance()?;
     let start = planned.start?;
     let end = planned.end.filter(|end| *end > start);
     Some(Date {
         kind: "maintenance",
-        summary: format!("Planned maintenance of {}", entry.capacity.name()),
-        description: entry.summary(),
+        summary: format!("Planned maintenance of {}", item.capacity.name()),
+        description: item.summary(),
         window: end.map_or(moment(start), |end| Window { start, end }),
         alarms: &A_DAY_BEFORE,
     })
@@ -112,15 +112,15 @@ fn moment(time: Time) -> Window {
     Window::lasting(time, TimeDelta::seconds(1))
 }
 
-fn event(date: Date, entry: &Entry, now: Time) -> Event {
-    let capacity = &entry.capacity;
+fn event(date: Date, item: &Item, now: Time) -> Event {
+    let capacity = &item.capacity;
     let (name, zone, project) = (capacity.name(), capacity.zone(), capacity.project());
     let uid = escape(&format!("{}.{name}.{zone}.{project}@gcap", date.kind), &[]);
     let summary = escape(&date.summary, &[]);
-    let is_called_off = capacity.request().is_some_and(is_called_off);
+    let is_called_off = capacity.status().is_some_and(is_called_off);
     // A calendar keeps the event with the higher number. So a cancel outranks its purchase, and a
     // later request of the same name outranks both.
-    let created = capacity.request().and_then(|status| status.held.created);
+    let created = capacity.status().and_then(|status| status.request.created);
     let age = created.and_then(|created| u32::try_from(created.timestamp() - EPOCH).ok());
     let sequence = age.unwrap_or_default().saturating_add(is_called_off.into());
 

@@ -31,7 +31,7 @@ pub fn unread(fleet: &Fleet, query: &Query) -> Option<String> {
         return Some(format!("Whether a request made it, and for what window, is unknown: {why}"));
     }
     let is_unread =
-        |it: &&Capacity| it.request().is_some() && it.is_delivered() && it.usage().is_none();
+        |it: &&Capacity| it.status().is_some() && it.is_delivered() && it.usage().is_none();
     let unread = fleet.capacity.iter().filter(is_unread).count();
     let unknown = format!("The use of {} is unknown", counted(unread, "request"));
     match lesser_gap(fleet, query, "compute.reservations.list") {

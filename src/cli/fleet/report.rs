@@ -1,6 +1,6 @@
 //! The report on one request or reservation: where it stands, what can be done, and how to use it.
 
-use super::row::{Details, Entry};
+use super::row::{Details, Item};
 use crate::context::Context;
 use crate::domain::compute::reservation::Maintenance;
 use crate::domain::fleet::capacity::Capacity;
@@ -12,13 +12,13 @@ use crate::domain::values::problems::listed;
 use crate::domain::values::time::{Window, show_duration};
 use crate::ui::{escape, wrap};
 
-pub fn write(entry: &Entry, details: &Details, context: &Context) -> String {
-    let capacity = &entry.capacity;
-    let mut lines = vec![format!("{}: {}", capacity.name(), entry.summary())];
-    lines.extend(entry.description().into_iter().flat_map(|it| field("Note", &escape(it, &[]))));
-    lines.extend(field("State", &life_cycle(entry.state())));
-    lines.extend(dates_and_cost(entry, context));
-    if let Some(usage) = entry.usage() {
+pub fn write(item: &Item, details: &Details, context: &Context) -> String {
+    let capacity = &item.capacity;
+    let mut lines = vec![format!("{}: {}", capacity.name(), item.summary())];
+    lines.extend(item.description().into_iter().flat_map(|it| field("Note", &escape(it, &[]))));
+    lines.extend(field("State", &life_cycle(item.state())));
+    lines.extend(dates_and_cost(item, context));
+    if let Some(usage) = item.usage() {
         let idle = capacity.idle_per_hour().filter(|idle| *idle > Usd::default());
         let idle = idle.map(|idle| format!("; what is idle costs about {idle} an hour"));
         lines.extend(field("Use", &(usage + &idle.unwrap_or_default())));
@@ -27,9 +27,9 @@ pub fn write(entry: &Entry, details: &Details, context: &Context) -> String {
         lines.extend(field("Upkeep", &format!("maintenance {}", when(maintenance, context))));
     }
     lines.extend(sharing(capacity, details, context));
-    if let Some(status) = capacity.request().filter(|_| !details.is_borrowed) {
+    if let Some(status) = capacity.status().filter(|_| !details.is_borrowed) {
         lines.extend(actions(status, details));
-        lines.extend(follow_on(entry, status, context));
+        lines.extend(follow_on(item, status, context));
     }
     if let Some(instructions) = &details.instructions {
         let is_due = capacity.is_delivered() || details.tool == Consumer::Mig;
@@ -61,11 +61,11 @@ fn command_line(command: impl std::fmt::Display) -> String {
     format!("{:10}{command}", "")
 }
 
-fn dates_and_cost(entry: &Entry, context: &Context) -> Vec<String> {
-    let next = entry.next_event().map(|next| format!(", {next}")).unwrap_or_default();
-    let (dates, cost) = match &entry.capacity {
+fn dates_and_cost(item: &Item, context: &Context) -> Vec<String> {
+    let next = item.next_event().map(|next| format!(", {next}")).unwrap_or_default();
+    let (dates, cost) = match &item.capacity {
         Capacity::Requested(status, _) => {
-            let dates = status.held.window.map(|window| {
+            let dates = status.request.window.map(|window| {
                 let length = show_duration(window.length());
                 field("Window", &format!("{} ({length}){next}", context.show_window(window)))
             });
@@ -110,18 +110,18 @@ fn actions(status: &Status, details: &Details) -> Vec<String> {
     lines
 }
 
-fn follow_on(entry: &Entry, status: &Status, context: &Context) -> Vec<String> {
-    let Some(last) = entry.follow_on_by.filter(|_| status.stage.is_live()) else {
+fn follow_on(item: &Item, status: &Status, context: &Context) -> Vec<String> {
+    let Some(last) = item.follow_on_by.filter(|_| status.stage.is_live()) else {
         return Vec::new();
     };
     let last = context.show_time(last);
-    if entry.open_follow_on().is_none() {
+    if item.open_follow_on().is_none() {
         let note = format!("too late: the last moment to book a follow-on passed at {last}");
         return field("Extend", &note);
     }
     let note = format!("book a follow-on by {last}; VMs stop at the end, and must be made again");
     let mut lines = field("Extend", &note);
-    if let Some((Id { project, name, .. }, window)) = status.id().zip(status.held.window) {
+    if let Some((Id { project, name, .. }, window)) = status.id().zip(status.request.window) {
         let book = context.settings.invocation.in_project("book NAME", &project);
         let book = book.flag("after", name).flag("duration", show_duration(window.length()));
         lines.push(command_line(book));

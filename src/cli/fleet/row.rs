@@ -15,7 +15,7 @@ use crate::domain::values::names::reservation_path;
 use crate::domain::values::problems::listed;
 use crate::domain::values::time::{Time, rfc3339, show_roughly};
 
-pub struct Entry {
+pub struct Item {
     pub capacity: Capacity,
     /// It may have passed.
     pub follow_on_by: Option<Time>,
@@ -88,7 +88,7 @@ struct Cells {
 impl Details {
     pub fn new(capacity: &Capacity, user: &User, context: &Context) -> Self {
         let is_borrowed = user.project != capacity.project();
-        let own_request = capacity.request().filter(|_| !is_borrowed);
+        let own_request = capacity.status().filter(|_| !is_borrowed);
         Self {
             is_borrowed,
             actions: own_request.map(|status| actions(status, context)).unwrap_or_default(),
@@ -113,15 +113,15 @@ fn actions(status: &Status, context: &Context) -> Vec<ActionRow> {
     actions.into()
 }
 
-impl Entry {
+impl Item {
     pub fn new(capacity: Capacity, details: Option<Details>, context: &Context) -> Self {
         let (catalog, policies) = (context.catalog(), &context.settings.policies);
-        let follow_on_by = capacity.request().and_then(|it| it.follow_on_by(catalog, policies));
+        let follow_on_by = capacity.status().and_then(|it| it.follow_on_by(catalog, policies));
         Self { capacity, follow_on_by, details, now: context.now() }
     }
 
     pub fn row(&self) -> Row<'_> {
-        let (capacity, request) = (&self.capacity, self.capacity.request());
+        let (capacity, request) = (&self.capacity, self.capacity.status());
         let (project, zone, usage) = (capacity.project(), capacity.zone(), capacity.usage());
         let deadline = request.and_then(|status| status.deadline);
         let cost = request.and_then(|status| status.cost.as_ref());
@@ -131,7 +131,7 @@ impl Entry {
             project,
             name: capacity.name(),
             kind: if request.is_some() { "request" } else { "reservation" },
-            booking: request.map(|status| booking::name_of(&status.held)),
+            booking: request.map(|status| booking::name_of(&status.request)),
             description: self.description(),
             zone,
             hardware: self.model(),
@@ -179,7 +179,7 @@ impl Entry {
 
     pub fn description(&self) -> Option<&str> {
         let text = match &self.capacity {
-            Capacity::Requested(status, _) => mark::without_mark(&status.held),
+            Capacity::Requested(status, _) => mark::without_mark(&status.request),
             Capacity::Standing(_, reservation) => &reservation.description,
         };
         Some(text).filter(|text| !text.is_empty())
@@ -196,7 +196,7 @@ impl Entry {
         let time_to = |time: Time| show_roughly(time - self.now);
         if !self.capacity.is_live() {
             None
-        } else if self.capacity.request().is_some_and(|status| status.stage == Stage::Draft) {
+        } else if self.capacity.status().is_some_and(|status| status.stage == Stage::Draft) {
             Some("not submitted".into())
         } else if let Some(start) = to_come(self.capacity.start()) {
             Some(format!("starts in {}", time_to(start)))
@@ -217,7 +217,7 @@ impl Entry {
     }
 
     fn now(&self) -> String {
-        let is_on_course = self.capacity.request().is_none_or(|status| {
+        let is_on_course = self.capacity.status().is_none_or(|status| {
             status.stage.has_reached(Milestone::Approved) || status.stage == Stage::Draft
         });
         let course = self.usage().or(self.next_event()).filter(|_| is_on_course);

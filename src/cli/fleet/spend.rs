@@ -83,7 +83,7 @@ fn budget(
     let policies = &context.settings.policies.readable;
     let whole = policies.iter().filter_map(|policy| policy.monthly_budget).min()?;
     let held = billed.iter().filter(|status| status.project == *project);
-    let charges = Vec::from_iter(held.map(|it| Charge::of_request(&it.held, context.catalog())));
+    let charges = Vec::from_iter(held.map(|it| Charge::of_request(&it.request, context.catalog())));
     Some(Budget { whole, used: cost_in(month, &charges).ok() })
 }
 
@@ -95,7 +95,7 @@ pub fn summarise(billed: &[&Status], months: &[&Month], context: &Context) {
         .note(format!("In all: {locked} locked, and {cancellable} that can still be cancelled."));
     let deadlines = billed
         .iter()
-        .filter_map(|status| Some((status.deadline?.at, &status.held.name, &status.project)));
+        .filter_map(|status| Some((status.deadline?.at, &status.request.name, &status.project)));
     if let Some((at, name, project)) = deadlines.min() {
         context.ui.note(format!(
             "Next cancel deadline: {}, for {name} in {project}.",
@@ -103,12 +103,13 @@ pub fn summarise(billed: &[&Status], months: &[&Month], context: &Context) {
         ));
     }
     let unpriced = listed(
-        billed.iter().filter(|status| status.cost.is_none()).map(|status| &status.held.name),
+        billed.iter().filter(|status| status.cost.is_none()).map(|status| &status.request.name),
     );
     if !unpriced.is_empty() {
         context.ui.warn(format!("not counted, as no price is known: {unpriced}"));
     }
-    let charges = billed.iter().map(|status| Charge::of_request(&status.held, context.catalog()));
+    let charges =
+        billed.iter().map(|status| Charge::of_request(&status.request, context.catalog()));
     let lacking = charges.filter_map(|charge| charge.price.err());
     if let Some(lacking) = lacking.reduce(Unpriced::and) {
         context.ui.warn(format!("to count everything, {}", lacking.remedy()));

@@ -1,7 +1,7 @@
 //! The default table of `status`, and the notes under it.
 
 use super::report;
-use super::row::Entry;
+use super::row::Item;
 use crate::cli::output::{Output, footnote};
 use crate::context::Context;
 use crate::domain::fleet::capacity::Capacity;
@@ -32,12 +32,12 @@ pub fn layouts(has_projects: bool) -> [String; 6] {
     LAYOUTS.map(|columns| format!("{lead}, {}", columns.join(", ")))
 }
 
-pub fn print(entries: &[Entry], output: &Output, context: &Context) -> Result {
-    let printed = output.rows(entries.iter().map(Entry::row))?;
+pub fn print(items: &[Item], output: &Output, context: &Context) -> Result {
+    let printed = output.rows(items.iter().map(Item::row))?;
     let note = |line: String| context.ui.note(line);
-    let shown = Vec::from_iter(output.choose(entries, Entry::row).iter().map(|it| &it.capacity));
+    let shown = Vec::from_iter(output.choose(items, Item::row).iter().map(|it| &it.capacity));
     if shown.is_empty() {
-        if !entries.is_empty() {
+        if !items.is_empty() {
             note("No row matches.".into());
         }
         return Ok(());
@@ -48,9 +48,9 @@ pub fn print(entries: &[Entry], output: &Output, context: &Context) -> Result {
     if let Some((next, name)) = planned.min_by_key(|(it, _)| it.start.unwrap_or(Time::MAX_UTC)) {
         note(format!("Maintenance of {name} {}.", report::when(next, context)));
     }
-    note(footnote(shown.iter().filter_map(|it| Some(&it.request()?.cost)), context));
+    note(footnote(shown.iter().filter_map(|it| Some(&it.status()?.cost)), context));
     let errs_early =
-        |it: &Capacity| it.request().and_then(|it| it.deadline).is_some_and(|it| it.errs_early);
+        |it: &Capacity| it.status().and_then(|it| it.deadline).is_some_and(|it| it.errs_early);
     if let Some(early) = named(&shown, errs_early, "request") {
         note(format!("For {early} the deadline {ERRS_EARLY}."));
     }

@@ -30,9 +30,9 @@ pub fn agree(consent: Consent, found: &[Status], context: &Context) -> bool {
         if group.peek().is_some() {
             context.ui.say(heading);
         }
-        for Status { held, cost, .. } in group {
+        for Status { request, cost, .. } in group {
             let cost = cost.as_ref().map(|cost| format!(", about {}", cost.amount));
-            context.ui.say(&format!("  {}{}", context.describe(held), cost.unwrap_or_default()));
+            context.ui.say(&format!("  {}{}", context.describe(request), cost.unwrap_or_default()));
         }
     }
     match consent {
@@ -94,12 +94,12 @@ pub fn close(target: &cancel::Target, done: &Cancellation, context: &Context) ->
                 Released::Unsent | Released::Cancelled => error,
             };
         }
-        let held = Vec::from_iter(staying.map(|release| &release.status.held));
+        let held = Vec::from_iter(staying.map(|release| &release.status.request));
         errors.push(list_held(error, "Still held:", &held, project, context));
     }
 
     let booking = target.booking(&done.sight);
-    let was_live = |part: &Request| done.releases.iter().any(|it| it.status.held.is(part));
+    let was_live = |part: &Request| done.releases.iter().any(|it| it.status.request.is(part));
     let strays = booking.live_strays(context.now()).into_iter().filter(|it| !it.is_unconfirmed());
     let (parts, neighbours): (Vec<_>, Vec<_>) =
         strays.partition(|it| booking.may_include(it, was_live));

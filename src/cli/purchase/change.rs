@@ -1,7 +1,7 @@
 //! What the commands that change something share: the sending, and the words for each outcome.
 
 use crate::api::{Call, Collection, Ground, Operation};
-use crate::cli::flags::lock::Lock;
+use crate::cli::flags::lock::LockFlag;
 use crate::cli::flags::sending::Sending;
 use crate::cli::output::Output;
 use crate::context::Context;
@@ -12,7 +12,7 @@ use crate::error::{Error, Exit, Result};
 use crate::suggestion::Invocation;
 use crate::timezone::TimeZone;
 use crate::workflow::purchase::change::{
-    Change, Commitment, Comparison, Denial, Done, Effect, Failure, Gate,
+    Change, Commitment, Denial, Done, Effect, Existing, Failure, Gate,
 };
 use crate::workflow::purchase::direct;
 use crate::workflow::purchase::store::Access;
@@ -39,7 +39,7 @@ pub fn dry_run(sending: &Sending, output: &Output, call: Call<Operation>) -> Res
 pub fn commit(
     sending: &Sending,
     (commitment, request): (Commitment, &Id),
-    lock: &Lock,
+    lock: &LockFlag,
     output: &Output,
     context: &Context,
 ) -> Result {
@@ -125,22 +125,22 @@ pub fn unprinted(error: Error, id: &Id, context: &Context) -> Error {
 }
 
 /// Says what a new request holds, and until when it can be given back.
-pub fn announce(held: &Request, context: &Context) {
-    if let Some((hardware, window)) = held.hardware.as_ref().zip(held.window) {
+pub fn announce(request: &Request, context: &Context) {
+    if let Some((hardware, window)) = request.hardware.as_ref().zip(request.window) {
         context.ui.note(format!("  {hardware}, {}", context.show_window(window)));
     }
-    let cancelling = match held.cancel_deadline(context.now()) {
+    let cancelling = match request.cancel_deadline(context.now()) {
         Some(deadline) => {
             format!(", and can be cancelled until {}", context.show_time(deadline.at))
         }
-        None if held.calendar && held.window.is_some() => ", and cannot be cancelled".into(),
+        None if request.calendar && request.window.is_some() => ", and cannot be cancelled".into(),
         None => String::new(),
     };
-    context.ui.note(format!("  It is {}{cancelling}.", held.state));
+    context.ui.note(format!("  It is {}{cancelling}.", request.state));
 }
 
-fn describe(Comparison { held, differences }: &Comparison) -> String {
-    let summary = held.summary(&TimeZone::Utc);
+fn describe(Existing { request, differences }: &Existing) -> String {
+    let summary = request.summary(&TimeZone::Utc);
     match differences[..] {
         [] => format!("the existing request matches this one: {summary}"),
         _ => format!("the existing request differs in {}: {summary}", listed(differences)),
@@ -177,28 +177,28 @@ impl Verb {
         match failure {
             Failure::Denied(denial) => denial.into(),
             Failure::Unknown(why) => Error::unsettled(change, why, invocation),
-            Failure::Ended(held) if held.reported_stage() == Stage::PartlyFailed => {
-                billed(format!("{id} is {}: what was delivered is billed", held.state))
+            Failure::Ended(request) if request.reported_stage() == Stage::PartlyFailed => {
+                billed(format!("{id} is {}: what was delivered is billed", request.state))
                     .hint(command("describe"))
             }
-            Failure::Ended(held) => Error::failed(format!("{id} is {}", held.state))
+            Failure::Ended(request) => Error::failed(format!("{id} is {}", request.state))
                 .hint("it keeps its name, so give a new request another"),
-            Failure::NotAsSent(comparison) => {
+            Failure::NotAsSent(existing) => {
                 billed(format!("{id} was created, but not as it was sent"))
-                    .details([describe(comparison)])
+                    .details([describe(existing)])
                     .hint(command("cancel"))
             }
-            Failure::Taken(words, comparison) => {
+            Failure::Taken(words, existing) => {
                 let unread =
                     "the existing request cannot be read, so it is unknown whether it matches";
                 Error::failed(words)
-                    .details([comparison.as_ref().map_or(unread.into(), describe)])
+                    .details([existing.as_ref().map_or(unread.into(), describe)])
                     .hint(command("describe"))
                     .about(&id.name, &id.zone, None)
             }
-            Failure::Replayed(comparison) => {
+            Failure::Replayed(existing) => {
                 Error::failed("Google has seen this request ID, and ignored the call")
-                    .details(comparison.as_ref().map(describe))
+                    .details(existing.as_ref().map(describe))
                     .hint("give each change a --request-id of its own")
             }
             Failure::Failed(errors) => Error::failed("the operation failed")

@@ -53,7 +53,7 @@ pub fn words(receipt: &Receipt, order: &Order, context: &Context) -> Result {
             _ => None,
         });
     }
-    let held = Vec::from_iter(receipt.billed().map(|(_, part)| &part.held));
+    let held = Vec::from_iter(receipt.billed().map(|(_, part)| &part.request));
     error = list_held(error, "Still held:", &held, &order.project, context);
     let is_stopped = receipt.setback.as_ref().is_some_and(|setback| !setback.is_loss());
     let is_begun = !held.is_empty() || receipt.is_in_doubt();
@@ -74,7 +74,7 @@ fn succeed(receipt: &Receipt, order: &Order, context: &Context) {
         false => format!("{whole} is booked already; nothing was bought."),
     });
     if let [only] = &receipt.lines[..] {
-        only.billed().iter().for_each(|part| announce(&part.held, context));
+        only.billed().iter().for_each(|part| announce(&part.request, context));
         if only.id.name != order.name {
             context.ui.note(format!("  Its request is named {}.", only.id.name));
         }
@@ -204,9 +204,9 @@ pub fn list_held(
     context: &Context,
 ) -> Error {
     error = error.details(requests.first().map(|_| heading));
-    for &held in requests {
+    for &request in requests {
         let (catalog, now) = (context.catalog(), context.now());
-        let status = Status::new(project.clone(), held.clone(), catalog, now);
+        let status = Status::new(project.clone(), request.clone(), catalog, now);
         let cost = status.cost.as_ref().map_or("its cost is unknown".into(), ToString::to_string);
         let cancel = match status.deadline {
             Some(deadline) => format!("can be cancelled until {}", context.show_time(deadline.at)),
@@ -214,16 +214,16 @@ pub fn list_held(
         };
         let id = status.id().filter(|_| status.deadline.is_some());
         error = error
-            .details([context.describe(held), format!("  {cost}; {cancel}")])
+            .details([context.describe(request), format!("  {cost}; {cancel}")])
             .hints(id.map(|id| context.settings.invocation.on_request("cancel", &id)))
-            .about(&held.name, &held.zone, None);
+            .about(&request.name, &request.zone, None);
     }
     error
 }
 
 fn warn_of_differences(id: &Id, part: &Billed, context: &Context) {
-    let held = &part.held;
-    let shared = match &held.shared_with[..] {
+    let request = &part.request;
+    let shared = match &request.shared_with[..] {
         [] => "no other project".into(),
         projects => listed(projects),
     };
@@ -233,10 +233,10 @@ fn warn_of_differences(id: &Id, part: &Billed, context: &Context) {
                 format!("it is shared with {shared}")
             }
             Difference::ReservationName => {
-                format!("VMs use it as {}", listed(&held.reservation_name))
+                format!("VMs use it as {}", listed(&request.reservation_name))
             }
-            Difference::Place => format!("it is in {}", held.zone),
-            _ => context.describe(held),
+            Difference::Place => format!("it is in {}", request.zone),
+            _ => context.describe(request),
         };
         context.ui.warn(format!("{} differs from this run in its {difference}: {fact}", id.name));
     }
@@ -255,8 +255,8 @@ mod tests {
             name: parse("train").try_into().unwrap(),
         };
         let billed = |bought, differences| {
-            let held = Request::default();
-            Outcome::Billed(Billed { reply: None, held, bought, differences, kept: None }.into())
+            let request = Request::default();
+            Outcome::Billed(Billed { reply: None, request, bought, differences, kept: None }.into())
         };
         let outcome = |letter| match letter {
             'b' => billed(true, vec![]),

@@ -14,7 +14,7 @@ use crate::domain::values::time::{Time, show_duration};
 use crate::error::{Error, Exit};
 use crate::render::markdown;
 use crate::workflow::purchase::look::Sight;
-use crate::workflow::purchase::planning::{Failure, Planned};
+use crate::workflow::purchase::planning::{NoPlan, Planned};
 use crate::workflow::search::supply::looser::Loosening;
 
 pub fn summary(
@@ -125,16 +125,16 @@ fn in_flags(loosening: &Loosening) -> String {
     }
 }
 
-impl From<Failure> for Error {
-    fn from(failure: Failure) -> Self {
+impl From<NoPlan> for Error {
+    fn from(failure: NoPlan) -> Self {
         match failure {
-            Failure::Unconfirmed(error) => {
+            NoPlan::Unconfirmed(error) => {
                 Self::from(error).context("a part could not be confirmed")
             }
-            Failure::Forbidden(breaches) => {
+            NoPlan::Forbidden(breaches) => {
                 Self::forbidden_so_soon("the best plan, and gcap found no other", &breaches)
             }
-            Failure::OutOfTime { was_rate_limited } => {
+            NoPlan::OutOfTime { was_rate_limited } => {
                 let cause = if was_rate_limited { Cause::HeldBack } else { Cause::TimedOut };
                 Self::failed(format!("the best plan was not found: {cause}"))
                     .hint("--timeout allows longer, and --regions asks fewer places")

@@ -34,7 +34,7 @@ pub enum Dates<'a> {
 
 /// How one command reads the flags that every search has.
 #[derive(Clone, Copy)]
-struct Reading<'a> {
+struct Setup<'a> {
     purpose: Purpose,
     uncounted: Uncounted,
     dates: Dates<'a>,
@@ -46,14 +46,14 @@ pub fn for_map(
     length: TimeDelta,
     context: &Context,
 ) -> Result<(Project, Need)> {
-    let reading = Reading {
+    let setup = Setup {
         purpose: Purpose::Ask,
         uncounted: Uncounted::SizesOfAMap,
         dates: Dates::Checked,
         predecessor: None,
     };
     let mut need = Need { length, ..Need::default() };
-    let project = read_market(flags, reading, &mut need, context, |project, _| project)?;
+    let project = read_market(flags, setup, &mut need, context, |project, _| project)?;
     Ok((project, need))
 }
 
@@ -61,13 +61,13 @@ pub fn for_map(
 pub fn for_search(flags: &SearchFlags, context: &Context) -> Result<(Project, Need)> {
     let mut need = begin(flags, Need::default(), context);
     let predecessor = predecessor(flags, &need, Dates::Checked, context)?;
-    let reading = Reading {
+    let setup = Setup {
         purpose: Purpose::Ask,
         uncounted: uncounted(&need),
         dates: Dates::Checked,
         predecessor: predecessor.as_ref(),
     };
-    let project = read_search(flags, reading, &mut need, context, |project, _| project)?;
+    let project = read_search(flags, setup, &mut need, context, |project, _| project)?;
     policy::narrow(&mut need, &[], context)?;
     Ok((project, need))
 }
@@ -82,7 +82,7 @@ pub fn for_purchase(
 ) -> Result<(Need, Order)> {
     let mut need = begin(flags, base, context);
     let predecessor = predecessor(flags, &need, dates, context)?;
-    let reading = Reading {
+    let setup = Setup {
         purpose: Purpose::Buy,
         uncounted: uncounted(&need),
         dates,
@@ -91,7 +91,7 @@ pub fn for_purchase(
     let read_order = |project: Option<Project>, problems: &mut _| {
         order_flags.resolve(project.as_ref(), problems)
     };
-    let mut order = read_search(flags, reading, &mut need, context, read_order)?;
+    let mut order = read_search(flags, setup, &mut need, context, read_order)?;
     if let Some(booking) = predecessor.filter(|_| !order_flags.names_sharing()) {
         booking.pass_on_sharing(&mut order, context)?;
     }
@@ -154,16 +154,16 @@ fn begin(flags: &SearchFlags, base: Need, context: &Context) -> Need {
 /// Does what [`read_market`] does, and adds the speeds and the prices.
 fn read_search<T>(
     flags: &SearchFlags,
-    reading: Reading,
+    setup: Setup,
     need: &mut Need,
     context: &Context,
     read_own: impl FnOnce(Option<Project>, &mut Problems) -> Option<T>,
 ) -> Result<T> {
     let catalog = context.catalog();
-    if let Some(booking) = reading.predecessor {
+    if let Some(booking) = setup.predecessor {
         booking.announce(need, context);
     }
-    let own = read_market(&flags.market, reading, need, context, read_own)?;
+    let own = read_market(&flags.market, setup, need, context, read_own)?;
     context.check(|problems| {
         flags.amount.apply(&mut need.alternatives, problems);
         let prices = Prices::together(&flags.hourly_price);
@@ -185,7 +185,7 @@ fn read_search<T>(
 /// all mistakes are reported together, and before any call.
 fn read_market<T>(
     flags: &MarketFlags,
-    Reading { purpose, uncounted, dates, predecessor }: Reading,
+    Setup { purpose, uncounted, dates, predecessor }: Setup,
     need: &mut Need,
     context: &Context,
     read_own: impl FnOnce(Option<Project>, &mut Problems) -> Option<T>,

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::api::Ground;
 use crate::context::Context;
-use crate::domain::search::quota::{Headroom, Shortage, Source, console_page};
+use crate::domain::search::quota::{Headroom, QuotaSource, Shortage, console_page};
 use crate::domain::values::names::Project;
 use crate::domain::values::problems::counted;
 use crate::ui::wrap;
@@ -54,7 +54,7 @@ pub fn unknown(rows: &[&Headroom], reading: &Reading, project: &Project) -> Vec<
 }
 
 /// The steps that make a source readable.
-pub fn remedy(source: Source, reading: &Reading, project: &Project) -> Vec<String> {
+pub fn remedy(source: QuotaSource, reading: &Reading, project: &Project) -> Vec<String> {
     let error = match reading.failures.get(&source) {
         None => return vec![format!("see {}", console_page(project))],
         Some(Unread::NotAsked(why)) => return vec![format!("let gcap ask Cloud Quotas: {why}")],
@@ -62,7 +62,7 @@ pub fn remedy(source: Source, reading: &Reading, project: &Project) -> Vec<Strin
     };
     let permission = match (error.refusal().map(|refusal| &refusal.ground), source) {
         // Google gives this reason too where a user's login names no project that pays for the call.
-        (Some(Ground::ApiOff), Source::CloudQuotas) => {
+        (Some(Ground::ApiOff), QuotaSource::CloudQuotas) => {
             return vec![
                 format!("gcloud services enable cloudquotas.googleapis.com --project={project}"),
                 format!("and with a user's login, give --billing-project={project}"),
@@ -70,9 +70,9 @@ pub fn remedy(source: Source, reading: &Reading, project: &Project) -> Vec<Strin
         }
         (Some(Ground::Permission(Some(permission))), _) => permission,
         _ if !error.is_forbidden() => return vec![format!("try again: {error}")],
-        (_, Source::Region) => "compute.regions.get",
-        (_, Source::Project) => "compute.projects.get",
-        (_, Source::CloudQuotas | Source::Console) => "cloudquotas.quotas.get",
+        (_, QuotaSource::Region) => "compute.regions.get",
+        (_, QuotaSource::Project) => "compute.projects.get",
+        (_, QuotaSource::CloudQuotas | QuotaSource::Console) => "cloudquotas.quotas.get",
     };
     vec![format!("ask for the permission {permission}")]
 }

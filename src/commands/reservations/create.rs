@@ -3,7 +3,7 @@
 use clap::{ArgGroup, Args};
 
 use crate::cli::flags::hardware::{Tpus, VmAttachmentFlags};
-use crate::cli::flags::lock::Lock;
+use crate::cli::flags::lock::LockFlag;
 use crate::cli::flags::options::{OptionFlags, Schedule};
 use crate::cli::flags::sending::Sending;
 use crate::cli::flags::target::Target;
@@ -71,7 +71,7 @@ pub struct Create {
     #[command(flatten)]
     sending: Sending,
     #[command(flatten)]
-    lock: Lock,
+    lock: LockFlag,
 }
 
 impl Create {

@@ -3,7 +3,7 @@
 use clap::Args;
 
 use crate::api::Call;
-use crate::cli::flags::lock::Lock;
+use crate::cli::flags::lock::LockFlag;
 use crate::cli::flags::sending::Sending;
 use crate::cli::flags::target::Target;
 use crate::cli::output::Output;
@@ -27,7 +27,7 @@ pub struct Delete {
     #[command(flatten)]
     target: Target,
     #[command(flatten)]
-    lock: Lock,
+    lock: LockFlag,
     #[command(flatten)]
     sending: Sending,
 }

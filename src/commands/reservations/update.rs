@@ -4,7 +4,7 @@ use clap::Args;
 
 use crate::api::Call;
 use crate::cli::flags::hardware::VmAttachmentFlags;
-use crate::cli::flags::lock::Lock;
+use crate::cli::flags::lock::LockFlag;
 use crate::cli::flags::options::{OptionFlags, Schedule};
 use crate::cli::flags::sending::Sending;
 use crate::cli::flags::target::Target;
@@ -65,7 +65,7 @@ pub struct Update {
     #[command(flatten)]
     sending: Sending,
     #[command(flatten)]
-    lock: Lock,
+    lock: LockFlag,
 }
 
 impl Update {

@@ -14,7 +14,7 @@ use crate::domain::values::choice::Milestone;
 use crate::domain::values::names::{Id, Name, Project};
 use crate::error::{Error, Exit, Result};
 use crate::workflow::Job;
-use crate::workflow::fleet::wait::{self, Stop};
+use crate::workflow::fleet::wait::{self, NotFound, Stop};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -45,8 +45,8 @@ impl Wait {
             if context.settings.dry_run {
                 return output.dry_run(&[Call::get(Collection::Requests, &id)]);
             }
-            let reached =
-                context.online(async |job| wait::until(job, &id, self.goal, false).await)?;
+            let reached = context
+                .online(async |job| wait::until(job, &id, self.goal, NotFound::IsFinal).await)?;
             return self.report(&id, reached, &output, context);
         }
         let (project, _, name) = self.target.booking(context)?;
@@ -60,7 +60,7 @@ impl Wait {
         }
         let waits = async |job: Job<'_>| {
             let each = ids.iter().map(async |id| {
-                wait::until(job, id, self.goal, false).await.map_err(|stop| (id, stop))
+                wait::until(job, id, self.goal, NotFound::IsFinal).await.map_err(|stop| (id, stop))
             });
             try_join_all(each).await
         };
@@ -87,16 +87,16 @@ impl Wait {
                 .about(&id.name, &id.zone, None)
         };
         let resource = reached.map_err(|stop| match stop {
-            Stop::DeadEnd(held) => Error::failed(format!(
+            Stop::DeadEnd(request) => Error::failed(format!(
                 "{id} is {}, so the wait for {goal} is over",
-                held.state_at(context.now())
+                request.state_at(context.now())
             )),
             Stop::Failed(error) if error.is(404) => {
                 Error::failed(format!("{id} was deleted, or never existed"))
             }
             Stop::Failed(error) => error.into(),
-            Stop::Pending(held) => {
-                out_of_time(format!("{id} was still {} when last read", held.state))
+            Stop::Pending(request) => {
+                out_of_time(format!("{id} was still {} when last read", request.state))
             }
             Stop::Unseen(error) => out_of_time(format!("{id} cannot be read: {error}")),
         })?;

@@ -72,7 +72,7 @@ pub struct Offering {
     pub model: String,
     pub tpu: Option<TpuFamilies>,
     /// What one VM holds.
-    pub gpus: Option<Accelerators>,
+    pub gpus: Option<AcceleratorSet>,
     pub workload: WorkloadRule,
     pub serving_only_counts: Vec<u32>,
     /// The least and the most that users report, where that is stricter than Google's pages.
@@ -122,7 +122,7 @@ pub struct TpuFamilies {
 
 /// A number of GPUs or chips of one kind.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
-pub struct Accelerators {
+pub struct AcceleratorSet {
     pub name: String,
     pub count: u32,
 }
@@ -212,10 +212,10 @@ impl Catalog {
     }
 
     /// What one chip or VM holds.
-    pub fn accelerators(&self, hardware: &Hardware) -> Option<Accelerators> {
+    pub fn accelerators(&self, hardware: &Hardware) -> Option<AcceleratorSet> {
         match hardware {
             Hardware::Tpu { version, .. } => {
-                Some(Accelerators { name: version.name.clone(), count: 1 })
+                Some(AcceleratorSet { name: version.name.clone(), count: 1 })
             }
             Hardware::Vm { .. } => self.offering(hardware)?.gpus.clone(),
         }
@@ -254,11 +254,11 @@ impl Catalog {
     }
 
     /// The GPUs that are part of this machine type.
-    pub fn gpus_of(&self, machine_type: &MachineType) -> Option<Accelerators> {
+    pub fn gpus_of(&self, machine_type: &MachineType) -> Option<AcceleratorSet> {
         let is_it = |it: &&GpuMachine| it.machine_type == *machine_type && it.attached.is_none();
         let for_spot = self.spot_machines.iter().find(is_it);
         let listed = self.accelerators(&self.machines(machine_type.clone(), 1, None));
-        listed.or(for_spot.map(|it| Accelerators { name: it.gpu.clone(), count: it.count }))
+        listed.or(for_spot.map(|it| AcceleratorSet { name: it.gpu.clone(), count: it.count }))
     }
 
     /// The machine types that hold this GPU, cheapest first, each with how many it holds.

@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, Visitor};
 
-use super::{Accelerators, Catalog, GpuMachine, Offering, TpuFamilies};
+use super::{AcceleratorSet, Catalog, GpuMachine, Offering, TpuFamilies};
 use crate::domain::values::money::{Quote, Source, Usd};
 use crate::domain::values::names::{MachineType, Name, Zone};
 use crate::domain::values::problems::nearest;
@@ -152,7 +152,7 @@ impl Entry {
         }
         offering.gpus = match (&self.gpu, &self.gpus_per_vm) {
             (Some(name), Some(Text(count))) if !is_tpu => {
-                Some(Accelerators { name: name.trim().to_uppercase(), count: count.get().into() })
+                Some(AcceleratorSet { name: name.trim().to_uppercase(), count: count.get().into() })
             }
             (None, None) => None,
             _ => return Err("`gpu` and `gpus_per_vm` go together, and with a machine type".into()),

@@ -6,6 +6,7 @@
 use std::collections::BTreeMap;
 
 use super::hardware::Hardware;
+use crate::domain::values::choice::Mode;
 use crate::domain::values::money::{Quote, Source, Usd};
 
 /// Every price is for an hour of one thing, and is kept under that thing's key in lower case.
@@ -30,7 +31,7 @@ pub struct Contract {
 pub struct Unit {
     /// The key of each thing that it has, with how many it has.
     pub items: Vec<(String, u32)>,
-    pub is_calendar: bool,
+    pub mode: Mode,
 }
 
 /// A cost that is unknown, with the keys under a policy's `hardware` that would mend it.
@@ -43,19 +44,19 @@ pub struct Unpriced {
 
 impl Unit {
     pub fn in_calendar_mode(hardware: &Hardware) -> Self {
-        Self { items: vec![(hardware.model().into(), 1)], is_calendar: true }
+        Self { items: vec![(hardware.model().into(), 1)], mode: Mode::Calendar }
     }
 }
 
 impl PriceList {
     /// For an hour of one VM or chip in calendar mode. `given` is from a flag or a plan.
     pub fn of_model(&self, model: &str, given: Option<Quote>) -> Option<Quote> {
-        self.of_item(model, true, given)
+        self.of_item(model, Mode::Calendar, given)
     }
 
     pub fn of_unit(&self, unit: &Unit) -> Option<Quote> {
         let price = |(key, count): &(String, u32)| {
-            let price = self.of_item(key, unit.is_calendar, None)?;
+            let price = self.of_item(key, unit.mode, None)?;
             Some(Quote { amount: price.amount.times(*count)?, ..price })
         };
         let prices = unit.items.iter().map(price).collect::<Option<Vec<_>>>()?;
@@ -70,13 +71,13 @@ impl PriceList {
             Vec::from_iter(unit.items.iter().map(|(key, _)| key.clone()).filter(|it| !is_known(it)))
         };
         for contract in self.contracts.iter().filter(|contract| contract.limits_cost) {
-            let keys = lacking(&|key| self.least(contract, key, unit.is_calendar).is_some());
+            let keys = lacking(&|key| self.least(contract, key, unit.mode).is_some());
             if !keys.is_empty() {
                 return Err(Unpriced { keys, file: Some(contract.file.clone()) });
             }
         }
         price.map(|price| price.amount).ok_or_else(|| Unpriced {
-            keys: lacking(&|key| self.of_item(key, unit.is_calendar, None).is_some()),
+            keys: lacking(&|key| self.of_item(key, unit.mode, None).is_some()),
             file: None,
         })
     }
@@ -85,20 +86,23 @@ impl PriceList {
         self.list.get(&model.to_lowercase())
     }
 
-    fn of_item(&self, key: &str, is_calendar: bool, given: Option<Quote>) -> Option<Quote> {
-        let in_calendar_mode = |price: Option<&Quote>| price.filter(|_| is_calendar).cloned();
+    fn of_item(&self, key: &str, mode: Mode, given: Option<Quote>) -> Option<Quote> {
+        let in_calendar_mode =
+            |price: Option<&Quote>| price.filter(|_| mode == Mode::Calendar).cloned();
         let users = given.or_else(|| in_calendar_mode(self.own.get(&key.to_lowercase())));
-        let least = self.contracts.iter().filter_map(|it| self.least(it, key, is_calendar));
+        let least = self.contracts.iter().filter_map(|it| self.least(it, key, mode));
         // Of equal prices the last is taken, which is a policy's.
         let highest = users.into_iter().chain(least).max_by_key(|price| price.amount);
         highest.or_else(|| in_calendar_mode(self.listed(key)))
     }
 
-    fn least(&self, contract: &Contract, key: &str, is_calendar: bool) -> Option<Quote> {
+    fn least(&self, contract: &Contract, key: &str, mode: Mode) -> Option<Quote> {
         let source = || Source::Policy { file: contract.file.clone() };
         match contract.prices.get(&key.to_lowercase()) {
             Some(&amount) => Some(Quote { amount, source: source() }),
-            None => self.listed(key).filter(|_| is_calendar && contract.limits_cost).cloned(),
+            None => {
+                self.listed(key).filter(|_| mode == Mode::Calendar && contract.limits_cost).cloned()
+            }
         }
     }
 }

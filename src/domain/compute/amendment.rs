@@ -6,12 +6,12 @@ use chrono::TimeDelta;
 
 use super::draft::{End, RequestOptions};
 use super::request::{Request, Stage};
+use super::sharing::SharedProject;
 use crate::domain::catalog::Catalog;
 use crate::domain::catalog::hardware::{Attachments, Hardware};
 use crate::domain::values::choice::Planning;
 use crate::domain::values::months::in_months;
 use crate::domain::values::names::{Id, MachineType};
-use crate::domain::values::sharing::SharedProject;
 use crate::domain::values::time::{Time, Window};
 
 /// A field that is not set stays as it is.

@@ -6,8 +6,8 @@ use chrono::TimeDelta;
 
 use super::draft::{Draft, RequestOptions, Resources};
 use super::request::Request;
+use super::sharing::{self, Match};
 use crate::domain::catalog::hardware::Hardware;
-use crate::domain::values::sharing;
 use crate::domain::values::time::{Time, Window};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -82,11 +82,10 @@ impl RequestOptions {
     /// Compares who may use the capacity, and under what name.
     pub fn differences_in_use(&self, request: &Request) -> Vec<Difference> {
         let projects = self.shared_projects();
-        let sharing = match sharing::are_same(&request.shared_with, projects) {
-            Some(are_same) => {
-                (are_same && request.shared != projects.is_empty(), Difference::Sharing)
-            }
-            None => (false, Difference::SharingUnclear),
+        let sharing = match sharing::compare(&request.shared_with, projects) {
+            Match::Same => (request.shared != projects.is_empty(), Difference::Sharing),
+            Match::Different => (false, Difference::Sharing),
+            Match::Unclear => (false, Difference::SharingUnclear),
         };
         let has_name = agree(request.reservation_name.as_deref(), self.reservation_name.as_deref());
         Difference::failing([sharing, (has_name, Difference::ReservationName)])
@@ -94,21 +93,22 @@ impl RequestOptions {
 }
 
 /// A rerun's `+10d` is later than the first run's, and asks for the same thing.
-fn is_as_asked_then(draft: &Draft, held: &Request) -> bool {
+fn is_as_asked_then(draft: &Draft, request: &Request) -> bool {
     const TIME_TO_ARRIVE: TimeDelta = TimeDelta::minutes(5);
-    let (Some(now), Some(created), Some(window)) = (draft.counted_from, held.created, held.window)
+    let (Some(now), Some(created), Some(window)) =
+        (draft.counted_from, request.created, request.window)
     else {
         return false;
     };
-    let agrees = |held: Time, wanted: Time| {
-        held == wanted || ((held - created) - (wanted - now)).abs() <= TIME_TO_ARRIVE
+    let agrees = |found: Time, wanted: Time| {
+        found == wanted || ((found - created) - (wanted - now)).abs() <= TIME_TO_ARRIVE
     };
     agrees(window.start, draft.start) && agrees(window.end, draft.window().end)
 }
 
 /// A setting counts only where both sides state it.
-pub fn agree<T: PartialEq>(held: Option<T>, wanted: Option<T>) -> bool {
-    held.zip(wanted).is_none_or(|(held, wanted)| held == wanted)
+pub fn agree<T: PartialEq>(found: Option<T>, wanted: Option<T>) -> bool {
+    found.zip(wanted).is_none_or(|(found, wanted)| found == wanted)
 }
 
 impl fmt::Display for Difference {

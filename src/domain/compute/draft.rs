@@ -6,6 +6,7 @@ use std::ops::Deref;
 use chrono::{DurationRound, TimeDelta};
 
 use super::request::Request;
+use super::sharing::SharedProject;
 use crate::domain::catalog::hardware::{Attachments, Hardware};
 use crate::domain::catalog::rules::{self, Purpose};
 use crate::domain::catalog::{Catalog, limits};
@@ -14,7 +15,6 @@ use crate::domain::values::choice::{
 };
 use crate::domain::values::names::{Id, Name, Project, Zone, last_segment};
 use crate::domain::values::problems::{Field, Problems, Rule};
-use crate::domain::values::sharing::SharedProject;
 use crate::domain::values::time::{Time, Window, rfc3339, show_duration};
 
 #[derive(Clone, Debug)]

@@ -6,3 +6,4 @@ pub mod difference;
 pub mod draft;
 pub mod request;
 pub mod reservation;
+pub mod sharing;

@@ -1,13 +1,13 @@
 //! What a request is and can do once it exists.
 
+use super::sharing::SharedProject;
 use crate::domain::catalog::Catalog;
 use crate::domain::catalog::hardware::{Attachments, Hardware};
 use crate::domain::catalog::limits::{CANCEL_GRACE, CANCEL_GRACE_NOTICE, CANCEL_NOTICE};
 use crate::domain::catalog::price_list::Unit;
-use crate::domain::values::choice::{Choice, Deployment, Milestone, Planning};
+use crate::domain::values::choice::{Choice, Deployment, Milestone, Mode, Planning};
 use crate::domain::values::money::Quote;
 use crate::domain::values::names::{Address, Id, Project, last_segment};
-use crate::domain::values::sharing::SharedProject;
 use crate::domain::values::time::{Time, Window, show_duration};
 use crate::timezone::TimeZone;
 
@@ -72,19 +72,19 @@ impl Stage {
 
 /// The last moment to cancel.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Deadline {
+pub struct CancelDeadline {
     pub at: Time,
     /// Counted from creation, since the API gives no approval time. The true one is a little later.
     pub errs_early: bool,
 }
 
 /// The last moment to cancel a calendar request, if that is still to come.
-pub fn cancel_deadline(start: Time, created: Option<Time>, now: Time) -> Option<Deadline> {
+pub fn cancel_deadline(start: Time, created: Option<Time>, now: Time) -> Option<CancelDeadline> {
     let by_notice = start - CANCEL_NOTICE;
     let grace_ends = created.map(|created| created + CANCEL_GRACE);
     let by_grace = grace_ends.map(|end| end.min(start - CANCEL_GRACE_NOTICE));
     let at = by_grace.map_or(by_notice, |by_grace| by_grace.max(by_notice));
-    (at > now).then_some(Deadline { at, errs_early: Some(at) == grace_ends })
+    (at > now).then_some(CancelDeadline { at, errs_early: Some(at) == grace_ends })
 }
 
 pub fn cancel_rule() -> String {
@@ -157,18 +157,18 @@ impl Request {
         if self.stage(now) == Stage::Expired { "EXPIRED" } else { &self.state }
     }
 
-    pub fn cancel_deadline(&self, now: Time) -> Option<Deadline> {
+    pub fn cancel_deadline(&self, now: Time) -> Option<CancelDeadline> {
         let stage = self.stage(now);
         let is_open = !stage.is_dead_end() && stage != Stage::Draft;
         self.last_cancel().filter(|deadline| is_open && deadline.at > now)
     }
 
     /// The deadline that its dates give, whatever has become of it since.
-    pub fn last_cancel(&self) -> Option<Deadline> {
+    pub fn last_cancel(&self) -> Option<CancelDeadline> {
         if self.calendar {
             cancel_deadline(self.window?.start, self.created, Time::MIN_UTC)
         } else {
-            self.locks.map(|at| Deadline { at, errs_early: false })
+            self.locks.map(|at| CancelDeadline { at, errs_early: false })
         }
     }
 
@@ -194,7 +194,8 @@ impl Request {
 
     /// What each of its [`Self::units`] is billed for. There is always a key that can price it.
     pub fn unit(&self, catalog: &Catalog) -> Unit {
-        let whole = |key: String| Unit { items: vec![(key, 1)], is_calendar: self.calendar };
+        let mode = if self.calendar { Mode::Calendar } else { Mode::Default };
+        let whole = |key: String| Unit { items: vec![(key, 1)], mode };
         let template = self.template.as_ref().map(|name| whole(format!("templates/{name}")));
         // Google may fill in the hardware of a template, which must not change a price that is set.
         let hardware = match (template, &self.hardware) {
@@ -250,9 +251,9 @@ mod tests {
         let at = |hours| Time::UNIX_EPOCH + TimeDelta::hours(hours);
         let deadline = |start| cancel_deadline(at(start), Some(at(0)), at(0));
         assert_eq!(deadline(87), None);
-        assert_eq!(deadline(100), Some(Deadline { at: at(4), errs_early: false }));
-        assert_eq!(deadline(10 * 24), Some(Deadline { at: at(24), errs_early: true }));
-        assert_eq!(deadline(45 * 24), Some(Deadline { at: at(15 * 24), errs_early: false }));
+        assert_eq!(deadline(100), Some(CancelDeadline { at: at(4), errs_early: false }));
+        assert_eq!(deadline(10 * 24), Some(CancelDeadline { at: at(24), errs_early: true }));
+        assert_eq!(deadline(45 * 24), Some(CancelDeadline { at: at(15 * 24), errs_early: false }));
         assert_eq!(cancel_deadline(at(10 * 24), Some(at(0)), at(25)), None);
     }
 }

@@ -1,13 +1,13 @@
 //! A reservation, on which VMs run, and a change to who may use it.
 
 use super::request::Request;
+use super::sharing::{Match, SharedProject, is_number};
 use crate::domain::catalog::Catalog;
 use crate::domain::catalog::hardware::{Attachments, Hardware};
 use crate::domain::catalog::machines::Machines;
 use crate::domain::values::choice::Deployment;
 use crate::domain::values::names::{Address, Id, Project};
 use crate::domain::values::problems::{Field, Problems, listed};
-use crate::domain::values::sharing::{SharedProject, is_number};
 use crate::domain::values::time::Time;
 
 /// What logic reads of a reservation. Any part may be missing from a reply.
@@ -174,8 +174,8 @@ impl Reservation {
         None
     }
 
-    /// Whether it is as `change` leaves it. There is no telling where a number may stand for an ID.
-    pub fn reflects(&self, change: &ShareChange) -> Option<bool> {
+    /// Compares the reservation with what `change` should have made of it.
+    pub fn reflects(&self, change: &ShareChange) -> Match {
         let has = |project: &str| self.shared_with.iter().any(|shared| shared.is(project));
         let might_have =
             |project: &str| self.shared_with.iter().any(|shared| shared.might_be(project));
@@ -184,9 +184,9 @@ impl Reservation {
             || change.remove.iter().any(|key| has(key))
             || missing.iter().any(|project| !might_have(project))
         {
-            return Some(false);
+            return Match::Different;
         }
-        missing.is_empty().then_some(true)
+        if missing.is_empty() { Match::Same } else { Match::Unclear }
     }
 }
 

@@ -30,7 +30,7 @@ pub fn share_out(
             ((rest.zone.clone(), rest.name.clone()), Pool { rest, is_claimed: false })
         }));
     // What is in use counts for the request that began first.
-    requests.sort_by_key(|status| status.held.window.map(|window| window.start));
+    requests.sort_by_key(|status| status.request.window.map(|window| window.start));
     let mut all = Vec::new();
     for status in requests {
         let shares = claim(&status, &mut pools);
@@ -55,7 +55,7 @@ impl Pool {
 
 /// Takes a request's share out of the pools, which are by zone and name.
 fn claim(status: &Status, pools: &mut BTreeMap<(String, String), Pool>) -> Vec<Reservation> {
-    let request = &status.held;
+    let request = &status.request;
     let mut wanted = if status.is_filling() { request.count().unwrap_or(u32::MAX) } else { 0 };
     let mut shares = Vec::new();
     for name in request.reservations().filter(|_| status.stage.is_live()) {
@@ -69,7 +69,8 @@ fn claim(status: &Status, pools: &mut BTreeMap<(String, String), Pool>) -> Vec<R
 }
 
 impl Capacity {
-    pub fn request(&self) -> Option<&Status> {
+    /// The status of its request, if a request made it.
+    pub fn status(&self) -> Option<&Status> {
         match self {
             Self::Requested(status, _) => Some(status),
             Self::Standing(..) => None,
@@ -93,21 +94,21 @@ impl Capacity {
 
     pub fn name(&self) -> &str {
         match self {
-            Self::Requested(status, _) => &status.held.name,
+            Self::Requested(status, _) => &status.request.name,
             Self::Standing(_, reservation) => &reservation.name,
         }
     }
 
     pub fn zone(&self) -> &str {
         match self {
-            Self::Requested(status, _) => &status.held.zone,
+            Self::Requested(status, _) => &status.request.zone,
             Self::Standing(_, reservation) => &reservation.zone,
         }
     }
 
     pub fn address(&self) -> &Address {
         match self {
-            Self::Requested(status, _) => &status.held.address,
+            Self::Requested(status, _) => &status.request.address,
             Self::Standing(_, reservation) => &reservation.address,
         }
     }
@@ -116,47 +117,47 @@ impl Capacity {
     pub fn reservation_names(&self) -> Vec<&String> {
         match self {
             Self::Requested(status, _) if !status.stage.is_live() => Vec::new(),
-            Self::Requested(status, _) => status.held.reservations().collect(),
+            Self::Requested(status, _) => status.request.reservations().collect(),
             Self::Standing(_, reservation) => vec![&reservation.name],
         }
     }
 
     /// A request that was made from a template may not say what its reservation does.
     pub fn model(&self) -> Option<&str> {
-        let asked = self.request().and_then(|status| status.held.hardware.as_ref());
+        let asked = self.status().and_then(|status| status.request.hardware.as_ref());
         asked.or_else(|| self.reservations().first()?.hardware.as_ref()).map(Hardware::model)
     }
 
     /// VMs or chips.
     pub fn count(&self) -> Option<u32> {
         match self {
-            Self::Requested(status, _) => status.held.count(),
+            Self::Requested(status, _) => status.request.count(),
             Self::Standing(_, reservation) => Some(reservation.usage?.count),
         }
     }
 
     pub fn start(&self) -> Option<Time> {
         match self {
-            Self::Requested(status, _) => Some(status.held.window?.start),
+            Self::Requested(status, _) => Some(status.request.window?.start),
             Self::Standing(_, reservation) => reservation.created,
         }
     }
 
     pub fn end(&self) -> Option<Time> {
         match self {
-            Self::Requested(status, _) => Some(status.held.window?.end),
+            Self::Requested(status, _) => Some(status.request.window?.end),
             Self::Standing(_, reservation) => reservation.ends,
         }
     }
 
     pub fn is_live(&self) -> bool {
-        self.request().is_none_or(|status| status.stage.is_live())
+        self.status().is_none_or(|status| status.stage.is_live())
     }
 
     /// Whether it is there now, to be used. A request's state may lag behind its reservations.
     pub fn is_delivered(&self) -> bool {
         let is_filled = |it: &Reservation| it.usage.is_some_and(|usage| usage.usable() > 0);
-        self.request().is_none_or(|status| {
+        self.status().is_none_or(|status| {
             status.is_delivered()
                 || (status.has_started() && self.reservations().iter().any(is_filled))
         })
@@ -170,7 +171,8 @@ impl Capacity {
         let total = total.filter(|_| is_read && self.is_delivered())?;
         // A calendar window is billed for its whole count. Other requests are billed through their
         // reservations, which leave out the VMs that ran before.
-        let billed = self.request().filter(|it| it.held.calendar).and_then(|it| it.held.count());
+        let billed =
+            self.status().filter(|it| it.request.calendar).and_then(|it| it.request.count());
         Some(match billed.filter(|count| *count > total.count) {
             Some(count) => Usage { count, assured: Some(total.usable()), ..total },
             None => total,
@@ -180,14 +182,17 @@ impl Capacity {
     /// The reservations that VMs are to start on. Where one is not delivered or could not be read,
     /// it is as its request promises, with none in use.
     pub fn to_use(&self) -> Vec<Reservation> {
-        let Some(Status { held, .. }) = self.request() else { return self.reservations().to_vec() };
+        let Some(Status { request, .. }) = self.status() else {
+            return self.reservations().to_vec();
+        };
         let names = self.reservation_names();
         // Only Google knows how a count will be split.
-        let count = held.count().filter(|_| names.len() == 1);
-        let promised = count.map(|it| Usage::new(it.saturating_sub(held.already_matched), 0, None));
+        let count = request.count().filter(|_| names.len() == 1);
+        let promised =
+            count.map(|it| Usage::new(it.saturating_sub(request.already_matched), 0, None));
         let one = |name: &&String| {
             let read = self.reservations().iter().find(|it| it.name == **name);
-            let reservation = read.cloned().unwrap_or_else(|| Reservation::promised(name, held));
+            let reservation = read.cloned().unwrap_or_else(|| Reservation::promised(name, request));
             let usage = reservation.usage.filter(|_| self.is_delivered()).or(promised);
             Reservation { usage, ..reservation }
         };
@@ -195,7 +200,7 @@ impl Capacity {
     }
 
     pub fn idle_per_hour(&self) -> Option<Usd> {
-        self.request()?.hourly_price.as_ref()?.amount.times(self.usage()?.idle())
+        self.status()?.hourly_price.as_ref()?.amount.times(self.usage()?.idle())
     }
 
     /// The worst among its reservations.
@@ -212,10 +217,10 @@ impl Capacity {
 
     /// Sorts what needs attention first: what is live, by its next deadline, start or end.
     pub fn urgency(&self, now: Time) -> impl Ord + use<> {
-        let deadline = self.request().and_then(|status| Some(status.deadline?.at));
+        let deadline = self.status().and_then(|status| Some(status.deadline?.at));
         let times = [self.start(), self.end(), deadline].into_iter().flatten();
         let next = times.filter(|time| *time > now).min();
-        let is_draft = self.request().is_some_and(|status| status.stage == Stage::Draft);
+        let is_draft = self.status().is_some_and(|status| status.stage == Stage::Draft);
         (!self.is_live(), is_draft, next.unwrap_or(Time::MAX_UTC))
     }
 }

@@ -44,15 +44,15 @@ pub fn find(demand: &Demand, all: &[Capacity], end: Time, catalog: &Catalog) -> 
 fn share_of(demand: &Demand, reservation: &Reservation, catalog: &Catalog) -> Option<Lineup> {
     reservation.zone.parse().ok().filter(|zone| demand.need.scope.includes(zone))?;
     let hardware = reservation.hardware.as_ref()?;
-    let mut held = Lineup::plain(hardware.clone());
+    let mut reserved = Lineup::plain(hardware.clone());
     // A reservation lists the GPUs that come with its machine type too.
-    if held.gpus(catalog).is_none() {
-        held.attached.clone_from(&reservation.attachments.accelerators);
+    if reserved.gpus(catalog).is_none() {
+        reserved.attached.clone_from(&reservation.attachments.accelerators);
     }
 
     let count_for = |wanted: &Lineup| {
         let count = wanted.hardware.count();
-        match (wanted.gpus(catalog), held.gpus(catalog)) {
+        match (wanted.gpus(catalog), reserved.gpus(catalog)) {
             (Some(theirs), Some(ours)) if demand.need.is_in_gpus && theirs.name == ours.name => {
                 if demand.is_total_of_gpus {
                     Some(count.saturating_mul(theirs.count).div_ceil(ours.count))
@@ -66,7 +66,7 @@ fn share_of(demand: &Demand, reservation: &Reservation, catalog: &Catalog) -> Op
         }
     };
     let count = demand.lineups.iter().filter_map(count_for).min()?;
-    Some(Lineup { hardware: hardware.with_count(count), ..held })
+    Some(Lineup { hardware: hardware.with_count(count), ..reserved })
 }
 
 impl Idle {

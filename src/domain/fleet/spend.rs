@@ -30,7 +30,7 @@ pub fn by_month<'a>(
 ) -> BTreeMap<(&'a Project, NaiveDate), Month> {
     let mut months = BTreeMap::<_, Month>::new();
     for status in billed {
-        for (first_day, share) in status.held.window.into_iter().flat_map(in_months) {
+        for (first_day, share) in status.request.window.into_iter().flat_map(in_months) {
             months.entry((&status.project, first_day)).or_default().add(status, share, now);
         }
     }
@@ -48,7 +48,7 @@ impl Month {
         let cost_until = |end: Time| Some(status.cost_of(end - share.start)?.amount);
         let add = |total: &mut Usd, cost| *total = [*total, cost].into_iter().sum();
         match cost_until(share.end) {
-            None => self.unpriced.push(status.held.name.clone()),
+            None => self.unpriced.push(status.request.name.clone()),
             Some(cost) if status.deadline.is_some() => add(&mut self.cancellable, cost),
             Some(cost) => {
                 add(&mut self.locked, cost);

@@ -4,7 +4,7 @@ use chrono::{DurationRound, TimeDelta};
 
 use crate::domain::catalog::Catalog;
 use crate::domain::compute::request::{
-    DELETE_RULE, Deadline, LOCK_RULE, Request, Stage, UPDATE_RULE, cancel_rule,
+    CancelDeadline, DELETE_RULE, LOCK_RULE, Request, Stage, UPDATE_RULE, cancel_rule,
 };
 use crate::domain::policy::Policies;
 use crate::domain::search::need::Need;
@@ -18,11 +18,11 @@ pub const ERRS_EARLY: &str = "errs early, counted from creation";
 
 pub struct Status {
     pub project: Project,
-    pub held: Request,
+    pub request: Request,
     pub stage: Stage,
     /// The procurement status, or `EXPIRED`.
     pub state: String,
-    pub deadline: Option<Deadline>,
+    pub deadline: Option<CancelDeadline>,
     pub cost: Option<Quote>,
     pub hourly_price: Option<Quote>,
     now: Time,
@@ -36,17 +36,17 @@ pub struct Action {
 }
 
 impl Status {
-    pub fn new(project: Project, held: Request, catalog: &Catalog, now: Time) -> Self {
-        let hourly_price = held.hourly_price(catalog, now);
-        let cost = || hourly_price.as_ref()?.times(held.units(), held.window?.length());
+    pub fn new(project: Project, request: Request, catalog: &Catalog, now: Time) -> Self {
+        let hourly_price = request.hourly_price(catalog, now);
+        let cost = || hourly_price.as_ref()?.times(request.units(), request.window?.length());
         Self {
-            stage: held.stage(now),
-            state: held.state_at(now).into(),
-            deadline: held.cancel_deadline(now),
+            stage: request.stage(now),
+            state: request.state_at(now).into(),
+            deadline: request.cancel_deadline(now),
             cost: cost(),
             hourly_price,
             project,
-            held,
+            request,
             now,
         }
     }
@@ -63,28 +63,28 @@ impl Status {
     }
 
     pub fn has_started(&self) -> bool {
-        self.held.window.is_some_and(|window| window.start <= self.now)
+        self.request.window.is_some_and(|window| window.start <= self.now)
     }
 
     /// The last moment to book a window that starts at this one's end. It may have passed.
     pub fn follow_on_by(&self, catalog: &Catalog, policies: &Policies) -> Option<Time> {
-        let hardware = self.held.hardware.as_ref().filter(|_| self.held.calendar)?;
+        let hardware = self.request.hardware.as_ref().filter(|_| self.request.calendar)?;
         let cancellable = policies.readable.iter().any(|policy| policy.cancellable);
         let notice = Need { cancellable, ..Need::default() }.notice(hardware, catalog);
         // A search counts from the next whole minute.
-        (self.held.window?.end - notice).duration_trunc(TimeDelta::minutes(1)).ok()
+        (self.request.window?.end - notice).duration_trunc(TimeDelta::minutes(1)).ok()
     }
 
     pub fn id(&self) -> Option<Id> {
-        self.held.id(&self.project)
+        self.request.id(&self.project)
     }
 
     pub fn is_billed(&self) -> bool {
-        self.held.is_billed(self.now)
+        self.request.is_billed(self.now)
     }
 
     pub fn cost_of(&self, length: TimeDelta) -> Option<Quote> {
-        self.hourly_price.as_ref()?.times(self.held.units(), length)
+        self.hourly_price.as_ref()?.times(self.request.units(), length)
     }
 
     /// Whether a cancel is worth sending. gcap's deadline errs early, and Google has the last word.
@@ -93,7 +93,7 @@ impl Status {
             !self.stage.has_reached(Milestone::Approved) && !self.stage.is_dead_end();
         is_undecided
             || self.cancel(&TimeZone::Utc).is_ok()
-            || self.held.cancel_deadline(self.now - TimeDelta::hours(1)).is_some()
+            || self.request.cancel_deadline(self.now - TimeDelta::hours(1)).is_some()
     }
 
     pub fn actions(&self, zone: &TimeZone) -> [Action; 3] {
@@ -111,15 +111,15 @@ impl Status {
 
     fn cancel(&self, zone: &TimeZone) -> Result<String, String> {
         match self.deadline {
-            Some(Deadline { at, errs_early: true }) => {
+            Some(CancelDeadline { at, errs_early: true }) => {
                 Ok(format!("until {} ({ERRS_EARLY})", zone.show(at)))
             }
-            Some(Deadline { at, .. }) => Ok(format!("until {}", zone.show(at))),
+            Some(CancelDeadline { at, .. }) => Ok(format!("until {}", zone.show(at))),
             None if self.is_declined_outside_calendar_mode() => Ok("now".into()),
             None if self.stage.is_dead_end() => Err(format!("it is {}", self.state)),
-            None if self.held.calendar => Err(cancel_rule()),
+            None if self.request.calendar => Err(cancel_rule()),
             None if self.stage == Stage::Draft => Err("a draft holds nothing".into()),
-            None if self.held.is_locked(self.now) => Err("it is past its lock time".into()),
+            None if self.request.is_locked(self.now) => Err("it is past its lock time".into()),
             None => Ok("until Google locks it".into()),
         }
     }
@@ -127,9 +127,9 @@ impl Status {
     fn delete(&self) -> Result<String, String> {
         if !self.stage.is_live() || self.stage == Stage::Draft {
             Ok("now".into())
-        } else if self.held.calendar {
+        } else if self.request.calendar {
             Err(DELETE_RULE.into())
-        } else if self.held.is_locked(self.now) || self.stage.is_dead_end() {
+        } else if self.request.is_locked(self.now) || self.stage.is_dead_end() {
             Err(LOCK_RULE.into())
         } else {
             Ok("until Google locks it".into())
@@ -137,7 +137,7 @@ impl Status {
     }
 
     fn update(&self) -> Result<String, String> {
-        if self.held.calendar {
+        if self.request.calendar {
             Err(UPDATE_RULE.into())
         } else if self.stage == Stage::Draft {
             Ok("now; a draft does nothing until it is submitted".into())
@@ -149,6 +149,6 @@ impl Status {
     }
 
     fn is_declined_outside_calendar_mode(&self) -> bool {
-        self.stage == Stage::Declined && !self.held.calendar
+        self.stage == Stage::Declined && !self.request.calendar
     }
 }

@@ -14,11 +14,11 @@ use self::proposal::{Charge, Proposal};
 use super::catalog::limits::{CANCEL_GRACE, CANCEL_GRACE_NOTICE};
 use super::catalog::price_list::{Contract, Unpriced};
 use super::catalog::scope::Scope;
+use super::compute::sharing::SharedProject;
 use super::values::money::Usd;
 use super::values::months::{in_months, month_from};
 use super::values::names::{Project, Region};
 use super::values::problems::listed;
-use super::values::sharing::SharedProject;
 use super::values::time::{Time, Window, show_duration, show_time};
 
 /// Every policy that is in force.

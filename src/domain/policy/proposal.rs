@@ -6,9 +6,9 @@ use crate::domain::catalog::Catalog;
 use crate::domain::catalog::hardware::Hardware;
 use crate::domain::catalog::price_list::{Unit, Unpriced};
 use crate::domain::compute::request::Request;
+use crate::domain::compute::sharing::SharedProject;
 use crate::domain::values::money::{Quote, Usd};
 use crate::domain::values::names::{Project, Region, Zone};
-use crate::domain::values::sharing::SharedProject;
 use crate::domain::values::time::{Time, Window};
 
 #[derive(Default)]

@@ -9,9 +9,9 @@ use crate::domain::catalog::Catalog;
 use crate::domain::catalog::hardware::{Accelerator, Attachments, Hardware};
 use crate::domain::compute::difference::agree;
 use crate::domain::compute::request::{Request, Stage};
+use crate::domain::compute::sharing::SharedProject;
 use crate::domain::values::choice::Workload;
 use crate::domain::values::names::{Id, Project};
-use crate::domain::values::sharing::SharedProject;
 use crate::domain::values::time::{Time, Window};
 
 /// No attempt at a call begins later than this after its entry was written.

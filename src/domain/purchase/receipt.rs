@@ -37,7 +37,7 @@ pub enum Outcome {
 }
 
 pub struct Billed {
-    pub held: Request,
+    pub request: Request,
     /// Google's own JSON.
     pub reply: Option<serde_json::Value>,
     /// Whether this run bought it.
@@ -87,11 +87,13 @@ impl<S> Receipt<S> {
                 (Some((sent, Deed::Kept(why))), _) => Outcome::of_own(sent, shown, Some(why), now),
                 (Some((_, Deed::Undone)), _) => Outcome::Cancelled,
                 (Some((_, Deed::Unknown(doubt))), _) => Outcome::Unknown(doubt.clone()),
-                (_, Some(held)) if holdings.is_in_doubt(held, now) => Outcome::Unknown(Doubt {
-                    why: holdings.unsettled(held).why(),
-                    request_id: None,
-                }),
-                (_, Some(held)) => Outcome::Billed(Billed::new(planned, held, shown).into()),
+                (_, Some(request)) if holdings.is_in_doubt(request, now) => {
+                    Outcome::Unknown(Doubt {
+                        why: holdings.unsettled(request).why(),
+                        request_id: None,
+                    })
+                }
+                (_, Some(request)) => Outcome::Billed(Billed::new(planned, request, shown).into()),
                 (Some((_, Deed::Lost)), None) => Outcome::Lost,
                 (None, None) => Outcome::Skipped,
             };
@@ -132,36 +134,28 @@ impl Line {
     pub fn billed(&self) -> Option<&Billed> {
         if let Outcome::Billed(billed) = &self.outcome { Some(billed) } else { None }
     }
-
-    /// Whether this run bought it and holds it, where that is known.
-    pub fn bought(&self) -> Option<bool> {
-        match &self.outcome {
-            Outcome::Billed(billed) => Some(billed.bought),
-            Outcome::Unknown(_) => None,
-            _ => Some(false),
-        }
-    }
 }
 
 impl Outcome {
     /// Of a part that this run bought. Somebody may have cancelled it since.
     fn of_own(sent: &Part, shown: Option<&Shown>, kept: Option<&String>, now: Time) -> Self {
-        let Some(held) = shown.map(|shown| &shown.request).filter(|it| it.is_billed(now)) else {
+        let Some(request) = shown.map(|shown| &shown.request).filter(|it| it.is_billed(now)) else {
             return Self::Lost;
         };
-        let (differences, kept) = (differences_from_sent(sent, held), kept.cloned());
-        let billed = Billed { bought: true, differences, kept, ..Billed::new(sent, held, shown) };
+        let (differences, kept) = (differences_from_sent(sent, request), kept.cloned());
+        let billed =
+            Billed { bought: true, differences, kept, ..Billed::new(sent, request, shown) };
         Self::Billed(billed.into())
     }
 }
 
 impl Billed {
-    fn new(part: &Part, held: &Request, shown: Option<&Shown>) -> Self {
+    fn new(part: &Part, request: &Request, shown: Option<&Shown>) -> Self {
         Self {
-            held: held.clone(),
+            request: request.clone(),
             reply: shown.and_then(|shown| shown.reply.clone()),
             bought: false,
-            differences: part.differences(held),
+            differences: part.differences(request),
             kept: None,
         }
     }
@@ -174,10 +168,10 @@ impl Billed {
 }
 
 /// How Google has stored a request otherwise than this run sent it.
-pub fn differences_from_sent(sent: &Part, held: &Request) -> Vec<Difference> {
-    let mut differences = sent.differences(held);
+pub fn differences_from_sent(sent: &Part, request: &Request) -> Vec<Difference> {
+    let mut differences = sent.differences(request);
     // Google may give numbers for the very projects that were sent.
     differences.retain(|difference| *difference != Difference::SharingUnclear);
-    differences.extend(Mark::of(held).is_none().then_some(Difference::Description));
+    differences.extend(Mark::of(request).is_none().then_some(Difference::Description));
     differences
 }

@@ -43,7 +43,7 @@ pub fn parts_meeting(
 pub fn add_differences<S>(receipt: &mut Receipt<S>, need: &Need) {
     for line in &mut receipt.lines {
         if let Outcome::Billed(part) = &mut line.outcome {
-            part.differences.extend(differences(&part.held, need).filter(|_| !part.bought));
+            part.differences.extend(differences(&part.request, need).filter(|_| !part.bought));
             part.differences.sort();
         }
     }
@@ -58,7 +58,7 @@ fn differences(request: &Request, need: &Need) -> impl Iterator<Item = Differenc
 
 fn as_part(request: &Request, need: &Need, plan: &Plan) -> Option<Part> {
     let hardware = request.hardware.as_ref()?;
-    let alternative = need.way_for(hardware)?;
+    let alternative = need.sized_for(hardware)?;
     let order = match Mark::of(request) {
         Some(mark) if mark.parts > 1 => plan.order.part(mark.part)?,
         _ => plan.order.clone(),

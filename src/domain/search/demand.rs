@@ -5,7 +5,7 @@ use super::spot::{Placement, Question};
 use crate::domain::catalog::hardware::{Accelerator, Attachments, Hardware};
 use crate::domain::catalog::limits::SHORTEST;
 use crate::domain::catalog::machines::Machines;
-use crate::domain::catalog::{Accelerators, Catalog};
+use crate::domain::catalog::{AcceleratorSet, Catalog};
 use crate::domain::values::names::Zone;
 use crate::domain::values::time::{Time, Window};
 
@@ -88,12 +88,12 @@ impl Lineup {
     }
 
     /// Those of one VM.
-    pub fn gpus(&self, catalog: &Catalog) -> Option<Accelerators> {
+    pub fn gpus(&self, catalog: &Catalog) -> Option<AcceleratorSet> {
         let Hardware::Vm { machine_type, .. } = &self.hardware else { return None };
         let attached = || {
             let gpus = self.attached.first().filter(|gpus| gpus.count > 0)?;
             let name = catalog.gpu_named(&gpus.kind).unwrap_or(&gpus.kind).into();
-            Some(Accelerators { name, count: gpus.count })
+            Some(AcceleratorSet { name, count: gpus.count })
         };
         catalog.gpus_of(machine_type).or_else(attached)
     }

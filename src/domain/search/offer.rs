@@ -3,7 +3,7 @@
 use chrono::SubsecRound;
 
 use crate::domain::catalog::hardware::Hardware;
-use crate::domain::catalog::{Accelerators, Catalog};
+use crate::domain::catalog::{AcceleratorSet, Catalog};
 use crate::domain::compute::request::cancel_deadline;
 use crate::domain::policy::proposal::{Charge, Proposal};
 use crate::domain::values::money::{Quote, Usd};
@@ -16,7 +16,7 @@ pub struct Offer {
     pub hardware: Hardware,
     pub window: Window,
     /// These two are for one chip or VM.
-    pub accelerators: Option<Accelerators>,
+    pub accelerators: Option<AcceleratorSet>,
     pub hourly_price: Option<Quote>,
 }
 

@@ -54,7 +54,7 @@ choices! {
     Provisioning { Spot = "SPOT", FlexStart = "FLEX_START" }
     SpotOnly { Spot = "SPOT" }
     Shape { Any = "ANY", AnySingleZone = "ANY_SINGLE_ZONE", Balanced = "BALANCED" }
-    History { Preemption = "PREEMPTION", Price = "PRICE" }
+    HistoryKind { Preemption = "PREEMPTION", Price = "PRICE" }
     Milestone {
         PendingApproval = "PENDING_APPROVAL",
         Approved = "APPROVED",

@@ -5,5 +5,4 @@ pub mod money;
 pub mod months;
 pub mod names;
 pub mod problems;
-pub mod sharing;
 pub mod time;

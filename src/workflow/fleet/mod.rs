@@ -57,7 +57,7 @@ struct Items<T> {
 
 impl Fleet {
     pub fn requests(&self) -> impl Iterator<Item = &Status> {
-        self.capacity.iter().filter_map(Capacity::request)
+        self.capacity.iter().filter_map(Capacity::status)
     }
 
     pub fn has_answer_from(&self, project: &Project) -> bool {
@@ -86,7 +86,7 @@ impl Query {
         let mut seen = BTreeSet::new();
         fleet.capacity.retain(|it| {
             let names = [it.address().unique(), it.zone(), it.name()].map(String::from);
-            seen.insert((it.request().is_some(), names))
+            seen.insert((it.status().is_some(), names))
         });
         let now = job.now();
         fleet.capacity.sort_by_cached_key(|it| it.urgency(now));
@@ -135,9 +135,9 @@ impl Wanted {
             Self::Reservation(name) => booking::makers(name, requests, now),
         };
         let chosen = Vec::from_iter(chosen.into_iter().cloned());
-        move |capacity| match (self.name(), capacity.request()) {
+        move |capacity| match (self.name(), capacity.status()) {
             (None, _) => true,
-            (Some(_), Some(status)) => chosen.iter().any(|it| it.is(&status.held)),
+            (Some(_), Some(status)) => chosen.iter().any(|it| it.is(&status.request)),
             (Some(name), None) => capacity.name() == &**name,
         }
     }

@@ -12,6 +12,15 @@ use crate::workflow::{Backoff, Event, Job};
 const NEAR_PAUSE: Duration = Duration::from_secs(15);
 const FAR_PAUSE: Duration = Duration::from_hours(1);
 
+/// What a 404 says of a request.
+#[derive(Clone, Copy, PartialEq)]
+pub enum NotFound {
+    /// The request is new, and reads may not show it yet.
+    MayLag,
+    IsFinal,
+}
+
+/// Why a wait ended short of its goal.
 pub enum Stop {
     DeadEnd(Box<Request>),
     /// Time ran out, with the request last seen so.
@@ -36,33 +45,39 @@ pub async fn locate(job: Job<'_>, project: &Project, name: &Name) -> Result<Foun
     }
 }
 
-/// Outages are waited out. So is a 404 for a request that `is_new`, since a read may lag behind.
-pub async fn until(job: Job<'_>, id: &Id, goal: Milestone, is_new: bool) -> Result<Resource, Stop> {
+/// Polls until the request has reached `goal`, or the job's time is up. It waits out outages.
+pub async fn until(
+    job: Job<'_>,
+    id: &Id,
+    goal: Milestone,
+    not_found: NotFound,
+) -> Result<Resource, Stop> {
     let (call, mut pauses) = (Call::get(Collection::Requests, id), Backoff::up_to(NEAR_PAUSE));
     let mut last: Option<Stop> = None;
     loop {
         let least_pause = match job.send(&call).await {
             Ok(resource) => {
-                let (held, now) = (resource.request(job.catalog), job.now());
-                let stage = held.stage(now);
+                let (request, now) = (resource.request(job.catalog), job.now());
+                let stage = request.stage(now);
                 if stage.is_dead_end() {
-                    return Err(Stop::DeadEnd(held.into()));
+                    return Err(Stop::DeadEnd(request.into()));
                 } else if stage.has_reached(goal) {
                     return Ok(resource);
                 }
-                job.report(Event::AwaitingState { id, state: &held.state, goal });
+                job.report(Event::AwaitingState { id, state: &request.state, goal });
                 // Between approval and the start, nothing happens but a cancellation.
                 let awaits_start =
                     stage.has_reached(Milestone::Approved) && goal >= Milestone::Provisioning;
                 let distance =
-                    held.window.filter(|_| awaits_start).map(|window| window.start - now);
+                    request.window.filter(|_| awaits_start).map(|window| window.start - now);
                 let far =
                     distance.and_then(|distance| distance.to_std().ok()).unwrap_or_default() / 2;
-                last = Some(Stop::Pending(held.into()));
+                last = Some(Stop::Pending(request.into()));
                 far.min(FAR_PAUSE)
             }
             Err(error) => {
-                if !(error.cause.is_transient() || (is_new && error.is(404))) {
+                let may_lag = not_found == NotFound::MayLag && error.is(404);
+                if !error.cause.is_transient() && !may_lag {
                     return Err(Stop::Failed(error));
                 }
                 job.report(Event::Unreadable { id, error: &error });

@@ -56,7 +56,7 @@ pub enum Event<'a> {
     LockLeft(&'a dyn Display),
     /// It is named like a part of the booking, and is of another model.
     Unrelated {
-        held: &'a Request,
+        request: &'a Request,
         booking: &'a Name,
     },
     ReservationTaken {

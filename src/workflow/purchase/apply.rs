@@ -3,7 +3,7 @@
 use futures_util::future::join_all;
 
 use super::Receipt;
-use super::buyer::{Buyer, MOST_RESTARTS, check_staleness};
+use super::buyer::{Buyer, MOST_RESTARTS, Review, check_staleness};
 use super::setback::{Setback, through_outages};
 use crate::domain::purchase::plan::{Part, Stale};
 use crate::domain::search::quota::Quotas;
@@ -18,7 +18,7 @@ pub async fn run(
 ) -> Receipt {
     for _ in 0..MOST_RESTARTS {
         let receipt = match agree(job, &mut buyer, &consent).await {
-            Ok(Some(agreed)) => buyer.buy(job, &agreed).await,
+            Ok(Review::Missing(agreed)) => buyer.buy(job, &agreed).await,
             outcome => return buyer.receipt(Vec::new(), outcome.err(), job.now()),
         };
         if !is_overtaken(&receipt) {
@@ -35,17 +35,19 @@ pub(super) fn is_overtaken(receipt: &Receipt) -> bool {
     is_another_runs && !receipt.is_touched()
 }
 
-/// Gives the parts that there is consent to buy, or none if the plan is held.
+/// Gives the parts that there is consent to buy, unless the plan is held.
 async fn agree(
     job: Job<'_>,
     buyer: &mut Buyer<'_>,
     consent: impl Fn(&[Part], &Quotas) -> bool,
-) -> Result<Option<Vec<Part>>, Setback> {
-    let Some(mut missing) = review(job, buyer).await? else { return Ok(None) };
+) -> Result<Review, Setback> {
+    let Review::Missing(mut missing) = review(job, buyer).await? else { return Ok(Review::Held) };
     let gone = gone_among(job.restarted(), &missing).await?;
     if !gone.is_empty() {
         // Another run of this very plan may have taken them.
-        let Some(still_missing) = review(job, buyer).await? else { return Ok(None) };
+        let Review::Missing(still_missing) = review(job, buyer).await? else {
+            return Ok(Review::Held);
+        };
         missing = still_missing;
         let is_gone =
             |part: &&Part| part.repeats.is_none() && gone.iter().any(|it| it.is_same_as(part));
@@ -56,17 +58,21 @@ async fn agree(
         }
     }
     let quotas = buyer.prepare_prompt(job, &missing).await;
-    if consent(&missing, &quotas) { Ok(Some(missing)) } else { Err(Setback::NoConsent(missing)) }
+    if consent(&missing, &quotas) {
+        Ok(Review::Missing(missing))
+    } else {
+        Err(Setback::NoConsent(missing))
+    }
 }
 
 /// The turn checks the terms and the policies too. This spares the user a prompt that is in vain.
-async fn review(job: Job<'_>, buyer: &mut Buyer<'_>) -> Result<Option<Vec<Part>>, Setback> {
-    let Some(missing) = buyer.review(job, |plan, _| plan.parts.clone()).await? else {
-        return Ok(None);
+async fn review(job: Job<'_>, buyer: &mut Buyer<'_>) -> Result<Review, Setback> {
+    let Review::Missing(missing) = buyer.review(job, |plan, _| plan.parts.clone()).await? else {
+        return Ok(Review::Held);
     };
     check_staleness(&missing, job.now())?;
     buyer.check_policies(job, &missing)?;
-    Ok(Some(missing))
+    Ok(Review::Missing(missing))
 }
 
 /// Asks advice about every part but one that is open, whose own insert may have taken its place.

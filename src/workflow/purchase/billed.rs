@@ -36,12 +36,12 @@ pub async fn unlisted(
 ) -> (Vec<Status>, Vec<Unavailable>) {
     let look = async |store: &Store| {
         let own = fleet.requests().filter(|status| status.project == store.project);
-        look::beside_list(job, store, own.map(|status| status.held.clone()).collect()).await
+        look::beside_list(job, store, own.map(|status| status.request.clone()).collect()).await
     };
     let sights = join_all(stores.iter().map(look)).await;
 
     // One project may have been named twice, by its ID and by its number.
-    let known = BTreeSet::from_iter(fleet.requests().map(|status| identity(&status.held)));
+    let known = BTreeSet::from_iter(fleet.requests().map(|status| identity(&status.request)));
     let (mut unlisted, mut gaps) = (Vec::new(), Vec::new());
     for (Store { project, .. }, Sight { holdings, gap }) in stores.iter().zip(sights) {
         let status =

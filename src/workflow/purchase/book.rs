@@ -3,7 +3,7 @@
 
 use super::Receipt;
 use super::apply::is_overtaken;
-use super::buyer::{Buyer, MOST_RESTARTS};
+use super::buyer::{Buyer, MOST_RESTARTS, Review};
 use super::setback::Setback;
 use crate::domain::purchase::plan::Part;
 use crate::domain::purchase::rerun;
@@ -15,7 +15,7 @@ use crate::domain::values::problems::Problems;
 use crate::workflow::search::{near_misses, policy, survey};
 use crate::workflow::{Event, Job, PollSchedule};
 
-pub struct Search<'a> {
+pub struct Booker<'a> {
     pub need: &'a Need,
     pub buyer: Buyer<'a>,
     pub schedule: PollSchedule,
@@ -32,7 +32,7 @@ enum Standing {
     Free,
 }
 
-impl Search<'_> {
+impl Booker<'_> {
     pub async fn run(mut self, job: Job<'_>) -> Receipt {
         let began = job.now();
         let has_start =
@@ -83,9 +83,10 @@ impl Search<'_> {
 
     async fn review(&mut self, job: Job<'_>) -> Result<Standing, Setback> {
         let need = self.need;
-        let meeting =
-            |plan: &_, held: &_| rerun::parts_meeting(need, plan, held, job.catalog, job.now());
-        let Some(mut missing) = self.buyer.review(job, meeting).await? else {
+        let meeting = |plan: &_, holdings: &_| {
+            rerun::parts_meeting(need, plan, holdings, job.catalog, job.now())
+        };
+        let Review::Missing(mut missing) = self.buyer.review(job, meeting).await? else {
             return Ok(Standing::Met);
         };
         Ok(missing.pop().map_or(Standing::Free, |open| Standing::Open(open.offer)))

@@ -43,6 +43,15 @@ pub struct Buyer<'a> {
     again: OnceCell<Vec<Ended>>,
 }
 
+/// What is left to buy, where nothing stops the run.
+pub enum Review {
+    /// Every part is held.
+    Held,
+    /// These parts may be bought. There are none while `book` has yet to choose a window.
+    Missing(Vec<Part>),
+}
+
+/// Which ended requests do not stop the booking from being bought again.
 pub enum Again {
     /// In spite of these alone. With none, the booking is bought once for good.
     Despite(Vec<Ended>),
@@ -62,13 +71,15 @@ impl<'a> Buyer<'a> {
         Self { store, plan, holdings, skip_validation, has_consent: false, focus, again }
     }
 
-    /// Looks until nothing is in doubt, or the timeout. It gives the parts that may be bought, or
-    /// none at all if the plan is held. `choose` sets the plan's parts, given what is held.
+    /// Reads Google and the ledger into the holdings, and has `choose` set the plan's parts from them.
+    ///
+    /// It blocks while a request is in doubt or a service is down, until the timeout. It takes the
+    /// lock for a moment if part of the booking is live, and it buys nothing.
     pub async fn review(
         &mut self,
         job: Job<'_>,
         choose: impl Fn(&Plan, &Holdings) -> Vec<Part>,
-    ) -> Result<Option<Vec<Part>>, Setback> {
+    ) -> Result<Review, Setback> {
         job.report(Event::CheckingName(&self.plan.order.name));
         let (job, mut pauses) = (job.restarted(), Backoff::default());
         let mut doubt = None;
@@ -96,7 +107,7 @@ impl<'a> Buyer<'a> {
         &mut self,
         job: Job<'_>,
         choose: impl Fn(&Plan, &Holdings) -> Vec<Part>,
-    ) -> Result<Option<Vec<Part>>, Setback> {
+    ) -> Result<Review, Setback> {
         let sight = look::without_lock(job, self.store, &self.focus).await;
         let plan = self.plan.with_parts(choose(&self.plan, &sight.holdings));
         let comparison = Comparison::new(&plan, &sight.holdings, job.now());
@@ -114,15 +125,15 @@ impl<'a> Buyer<'a> {
             sight.and_then(Sight::whole).map_err(Setback::Unlocked)?
         };
         self.plan.parts = choose(&self.plan, &self.holdings);
-        self.missing(job.now())
+        self.verdict(job.now())
     }
 
-    /// The verdict on the last look, in the form that [`Self::review`] gives it.
-    pub(super) fn missing(&self, now: Time) -> Result<Option<Vec<Part>>, Setback> {
+    /// The verdict on the last look. It reads nothing, and a conflict is its error.
+    pub(super) fn verdict(&self, now: Time) -> Result<Review, Setback> {
         let again = self.again.get_or_init(|| self.holdings.ended(&self.plan.order.name, now));
         match self.compare(now).verdict(again) {
-            Verdict::Held => Ok(None),
-            Verdict::Missing(parts) => Ok(Some(parts)),
+            Verdict::Held => Ok(Review::Held),
+            Verdict::Missing(parts) => Ok(Review::Missing(parts)),
             Verdict::Stop(conflict) => Err(Setback::Conflict(conflict)),
         }
     }
@@ -193,8 +204,8 @@ impl<'a> Buyer<'a> {
     }
 
     async fn warn_of_neighbours(&self, job: Job<'_>, parts: &[Part]) {
-        for held in self.compare(job.now()).unrelated_strays() {
-            job.report(Event::Unrelated { held, booking: &self.plan.order.name });
+        for request in self.compare(job.now()).unrelated_strays() {
+            job.report(Event::Unrelated { request, booking: &self.plan.order.name });
         }
 
         // Capacity that is bought under the name of a reservation is added to it. Reading those

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 
+use super::LONGEST_LAG;
 use super::change::{Change, Failure};
 use super::look::{self, Focus, Sight};
 use super::store::{Access, Store};
@@ -18,7 +19,7 @@ use crate::domain::purchase::booking::Booking;
 use crate::domain::purchase::holdings::Unsettled;
 use crate::domain::purchase::ledger::Ledger;
 use crate::domain::values::names::{Name, Zone};
-use crate::workflow::{Backoff, Event, Job, LONGEST_LAG, PendingChange};
+use crate::workflow::{Backoff, Event, Job, PendingChange};
 
 /// How long the first look may take. Whatever it misses, a later one finds.
 const GLANCE: Duration = Duration::from_secs(5);
@@ -100,7 +101,7 @@ impl Target<'_> {
         let (project, now) = (&self.store.project, job.now());
         let mut live = self.booking(sight).live(now);
         live.retain(|request| !request.is_unconfirmed() && request.stage(now) != Stage::Draft);
-        live.retain(|request| releases.iter().all(|it| !it.status.held.is(request)));
+        live.retain(|request| releases.iter().all(|it| !it.status.request.is(request)));
         let status = |it: &Request| Status::new(project.clone(), it.clone(), job.catalog, now);
         live.into_iter().map(status).collect()
     }
@@ -129,7 +130,7 @@ impl Target<'_> {
         let focus = Focus::on(self.name);
         let note = |ledger: &mut Ledger| {
             for release in releases.iter().filter(|it| matches!(it.outcome, Released::Cancelled)) {
-                ledger.note_cancelled(&release.status.held, job.now());
+                ledger.note_cancelled(&release.status.request, job.now());
             }
         };
         match look::in_turn(job, self.store, &focus, note).await {

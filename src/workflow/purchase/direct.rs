@@ -10,6 +10,7 @@ use super::store::Store;
 use super::unavailable::Unavailable;
 use crate::api::{Collection, Resource};
 use crate::domain::compute::request::Request;
+use crate::domain::compute::sharing::Match;
 use crate::domain::purchase::entry::{Entry, State, TIME_TO_SEND, Terms};
 use crate::domain::purchase::holdings::Holdings;
 use crate::domain::purchase::ledger::Ledger;
@@ -89,7 +90,7 @@ fn close(
     outcome: &Result<Done, Failure>,
 ) {
     let shows_it = |resource: &Resource| match commitment {
-        Commitment::Update(amendment) => resource.reflects(amendment) != Some(false),
+        Commitment::Update(amendment) => resource.reflects(amendment) != Match::Different,
         Commitment::Create(_) | Commitment::Share(_) => true,
     };
     let made = match outcome {

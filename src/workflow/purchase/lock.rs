@@ -10,12 +10,13 @@ use std::time::Duration;
 use tokio::sync::Mutex;
 use uuid::Uuid;
 
+use super::LONGEST_LAG;
 use super::store::{FolderLock, Store, Stored};
 use super::unavailable::Unavailable;
 use crate::api::Bucket;
 use crate::domain::purchase::entry::{Entry, TIME_TO_LAPSE};
 use crate::domain::purchase::ledger::{Holder, Ledger};
-use crate::workflow::{Backoff, Event, Job, LONGEST_LAG};
+use crate::workflow::{Backoff, Event, Job};
 
 const RENEWED_EVERY: Duration = Duration::from_secs(5);
 const TAKEN_OVER_AFTER: Duration = Duration::from_secs(20);

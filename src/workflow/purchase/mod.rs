@@ -34,3 +34,6 @@ mod turn;
 pub mod unavailable;
 
 pub type Receipt = crate::domain::purchase::receipt::Receipt<setback::Setback>;
+
+/// How far a read is taken to lag behind a write, where nothing proves that the write was made.
+const LONGEST_LAG: std::time::Duration = std::time::Duration::from_secs(30);

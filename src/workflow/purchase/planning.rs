@@ -34,7 +34,7 @@ pub struct Planned {
     pub sight: Sight,
 }
 
-pub enum Failure {
+pub enum NoPlan {
     Unconfirmed(api::Error),
     /// The policies forbid the best run, and each other that was tried.
     Forbidden(Vec<Breach>),
@@ -43,12 +43,7 @@ pub enum Failure {
     },
 }
 
-pub async fn run(
-    job: Job<'_>,
-    store: &Store,
-    name: &Name,
-    need: &Need,
-) -> Result<Planned, Failure> {
+pub async fn run(job: Job<'_>, store: &Store, name: &Name, need: &Need) -> Result<Planned, NoPlan> {
     /// A plan buys nothing, so it need not wait long for a warning.
     const TIME_TO_LOOK: Duration = Duration::from_secs(10);
     let (project, focus) = (&store.project, Focus::on(name));
@@ -87,7 +82,7 @@ async fn confirmed_best(
     supply: &mut Supply<'_>,
     need: &Need,
     held: &[Charge],
-) -> Result<Vec<Offer>, Failure> {
+) -> Result<Vec<Offer>, NoPlan> {
     let (policies, mut forbidden) = (job.policies.for_search(), Vec::new());
     while let Some(parts) = supply.best(need).await.map_err(|_| out_of_time(job))? {
         let breaches = policy::breaches(job, &policies, held, &parts);
@@ -98,7 +93,7 @@ async fn confirmed_best(
         }
         let answers = join_all(parts.iter().map(|it| survey::is_on_offer(job, project, it))).await;
         let answers = answers.into_iter().collect::<Result<Vec<_>, _>>();
-        let answers = answers.map_err(Failure::Unconfirmed)?;
+        let answers = answers.map_err(NoPlan::Unconfirmed)?;
         let gone = Vec::from_iter(parts.iter().zip(answers).filter(|(_, is_there)| !is_there));
         if gone.is_empty() {
             if let Some(first) = forbidden.first() {
@@ -108,11 +103,11 @@ async fn confirmed_best(
         }
         gone.into_iter().for_each(|(part, _)| supply.rule_out(part));
     }
-    forbidden.into_iter().next().map_or(Ok(Vec::new()), |best| Err(Failure::Forbidden(best)))
+    forbidden.into_iter().next().map_or(Ok(Vec::new()), |best| Err(NoPlan::Forbidden(best)))
 }
 
-fn out_of_time(job: Job) -> Failure {
-    Failure::OutOfTime { was_rate_limited: job.was_rate_limited() }
+fn out_of_time(job: Job) -> NoPlan {
+    NoPlan::OutOfTime { was_rate_limited: job.was_rate_limited() }
 }
 
 /// These are suggestions, so running out of time only leaves them out.

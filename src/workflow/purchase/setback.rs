@@ -63,7 +63,7 @@ impl Setback {
                 format!("{} is in doubt, as {}", doubt.request.name, doubt.why())
             }
             Self::Conflict(Conflict::InTheWay(others)) => {
-                let names = listed(others.iter().map(|held| &held.name));
+                let names = listed(others.iter().map(|request| &request.name));
                 format!("what is live as {names} differs from this purchase")
             }
             Self::Conflict(Conflict::Ended(request)) => {
@@ -138,8 +138,8 @@ impl Setback {
         let Self::Refused(_, failure) = self else { return false };
         let is_certain = match failure {
             Failure::Failed(_) => true,
-            Failure::Ended(held) => {
-                matches!(held.reported_stage(), Stage::Declined | Stage::Failed)
+            Failure::Ended(request) => {
+                matches!(request.reported_stage(), Stage::Declined | Stage::Failed)
             }
             Failure::Refused(error) => error.is(400) || error.is(412) || error.is_closed_region(),
             _ => false,

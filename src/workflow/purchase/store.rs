@@ -13,6 +13,7 @@ use futures_util::future::try_join_all;
 use serde_json::json;
 use uuid::Uuid;
 
+use super::LONGEST_LAG;
 use super::unavailable::Unavailable;
 use crate::api::{self, Bucket, Object};
 use crate::domain::purchase::claim;
@@ -20,7 +21,7 @@ use crate::domain::purchase::entry::Entry;
 use crate::domain::purchase::ledger::Ledger;
 use crate::domain::values::names::{Name, Project};
 use crate::private_folder::PrivateFolder;
-use crate::workflow::{Event, Job, LONGEST_LAG};
+use crate::workflow::{Event, Job};
 
 /// No booking has this name, so it cannot be taken for a claim.
 const OBJECT: &str = "gcap.ledger";

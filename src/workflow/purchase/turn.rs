@@ -13,12 +13,12 @@
 //! 4. **A cancel that undoes a part is written down before it is sent**, and from then on the part
 //!    does not count as held.
 
-use super::buyer::{Buyer, check_staleness};
+use super::buyer::{Buyer, Review, check_staleness};
 use super::change::{Change, Commitment, Done, Failure, Gate};
 use super::lock::Lock;
 use super::setback::{Setback, through_outages};
 use super::unavailable::Unavailable;
-use super::{Receipt, look};
+use super::{LONGEST_LAG, Receipt, look};
 use crate::api::{Collection, Resource};
 use crate::domain::compute::draft::Checked;
 use crate::domain::purchase::booking::Booking;
@@ -29,7 +29,7 @@ use crate::domain::purchase::plan::Part;
 use crate::domain::purchase::receipt::{self, Deed, Doubt};
 use crate::domain::purchase::verdict::Conflict;
 use crate::domain::values::problems::Problems;
-use crate::workflow::{Backoff, Event, Job, LONGEST_LAG, PendingChange};
+use crate::workflow::{Backoff, Event, Job, PendingChange};
 
 /// Buys every part of the buyer's plan or, as far as they can be cancelled, none. The search and
 /// the consent to the `agreed` parts come before this, since they may take hours.
@@ -47,7 +47,7 @@ pub async fn buy(job: Job<'_>, buyer: &mut Buyer<'_>, agreed: &[Part]) -> Receip
         let buy_missing = async {
             // 2. Look, and go on while the verdict is that parts are missing.
             turn.look().await?;
-            while let Some(missing) = turn.buyer.missing(job.now())? {
+            while let Review::Missing(missing) = turn.buyer.verdict(job.now())? {
                 // 3. Check the consent, the policies and the terms that were shown.
                 let part = next_agreed(&missing, agreed)?;
                 let gate = turn.buyer.check_policies(job, &missing)?;
@@ -57,12 +57,12 @@ pub async fn buy(job: Job<'_>, buyer: &mut Buyer<'_>, agreed: &[Part]) -> Receip
                 let mut entry = sending(job, part, &request);
                 lock.announce(job, &entry).await?;
                 match turn.send(part, &mut entry, &request, &gate).await {
-                    Answer::Made(shown) => turn.write_held(part, &entry, *shown).await?,
-                    Answer::Refused(setback) => {
+                    Inserted::Made(shown) => turn.write_held(part, &entry, *shown).await?,
+                    Inserted::Refused(setback) => {
                         return Err(turn.close(part, &entry, setback).await);
                     }
-                    Answer::NameTaken(doubt) => turn.await_name(part, &entry, doubt).await?,
-                    Answer::Unknown(doubt) => return Err(turn.leave_open(part, doubt)),
+                    Inserted::NameTaken(doubt) => turn.await_name(part, &entry, doubt).await?,
+                    Inserted::Unknown(doubt) => return Err(turn.leave_open(part, doubt)),
                 }
 
                 // 5. Look again. A user's cancel takes no lock, nor does a run with another ledger.
@@ -101,7 +101,7 @@ struct Turn<'t, 'a> {
 }
 
 /// What came of an insert.
-enum Answer {
+enum Inserted {
     /// The request exists, and Google has decided on it.
     Made(Box<Shown>),
     Refused(Setback),
@@ -157,7 +157,7 @@ impl Turn<'_, '_> {
         entry: &mut Entry,
         request: &Checked,
         gate: &Gate,
-    ) -> Answer {
+    ) -> Inserted {
         let (job, id) = (self.job.restarted(), request.id());
         self.buyer.focus.expected.insert(id.clone());
         let given =
@@ -179,25 +179,25 @@ impl Turn<'_, '_> {
         let doubt = |why| Doubt { why, request_id: entry.request_id };
         let setback = match outcome {
             Ok(Done::Finished(_, Some(made))) => {
-                return Answer::Made(self.buyer.focus.keep(job, made).into());
+                return Inserted::Made(self.buyer.focus.keep(job, made).into());
             }
             Ok(_) => unreachable!("a create that waits reads its request"),
             Err(setback) => setback,
         };
-        let Setback::Refused(_, failure) = &setback else { return Answer::Refused(setback) };
+        let Setback::Refused(_, failure) = &setback else { return Inserted::Refused(setback) };
         if let Some(request) = failure.made().cloned() {
             let reply = job.get(Collection::Requests, id).await.ok().flatten();
             let reply = reply.map(|Resource(json)| json);
-            return Answer::Made(Shown { request, reply }.into());
+            return Inserted::Made(Shown { request, reply }.into());
         } else if let Failure::Unknown(why) = failure {
-            return Answer::Unknown(doubt(why.clone()));
+            return Inserted::Unknown(doubt(why.clone()));
         }
         job.report(Event::Settled(id));
         match failure {
             Failure::Taken(..) | Failure::Replayed(Some(_)) => {
-                Answer::NameTaken(doubt(format!("{}, and no look shows it", failure.words())))
+                Inserted::NameTaken(doubt(format!("{}, and no look shows it", failure.words())))
             }
-            _ => Answer::Refused(setback),
+            _ => Inserted::Refused(setback),
         }
     }
 

@@ -15,7 +15,19 @@ use crate::workflow::Job;
 
 type Outcome = Result<(), api::Error>;
 
-pub async fn for_booking(job: Job<'_>, project: &Project) -> [(&'static str, Outcome); 2] {
+/// The calls that booking cannot do without.
+pub struct Needed {
+    pub list: Outcome,
+    pub calendar_advice: Outcome,
+}
+
+pub struct Optional {
+    pub spot_advice: Outcome,
+    pub operations: Outcome,
+    pub reservations: Outcome,
+}
+
+pub async fn needed(job: Job<'_>, project: &Project) -> Needed {
     let version = job.catalog.tpu_version(|version| version.name == "V6E");
     let hardware = Hardware::Tpu {
         version: version.expect("the catalog lists V6E"),
@@ -31,14 +43,10 @@ pub async fn for_booking(job: Job<'_>, project: &Project) -> [(&'static str, Out
     let list = Call::list(Collection::Requests, project, None).page_size(1);
     let (list, market) = tokio::join!(job.send(&list), survey::run(job, project, &need));
     let advice = market.failures().pop_first().map_or(Ok(()), |(_, error)| Err(error.clone()));
-    [("list", list.map(drop)), ("calendar advice", advice)]
+    Needed { list: list.map(drop), calendar_advice: advice }
 }
 
-/// Each with what it is for.
-pub async fn optional(
-    job: Job<'_>,
-    project: &Project,
-) -> Vec<(&'static str, &'static str, Outcome)> {
+pub async fn optional(job: Job<'_>, project: &Project) -> Optional {
     let (zone, machine_type) = (zone(), "n2-standard-2".parse().expect("a valid name"));
     let spot = Call::capacity(project, &zone.region(), &spot::Question::new(vec![machine_type], 1));
     let operation = Call::operation(project, &zone, "gcap-doctor");
@@ -57,15 +65,7 @@ pub async fn optional(
         Err(error) if error.is(403) => Err(error),
         _ => Ok(()),
     };
-    vec![
-        ("spot advice", "to compare Spot", spot),
-        (
-            "operations",
-            "but without it a lost window ends in exit 4, and a plan's other parts stay held",
-            operation,
-        ),
-        ("reservations", "to see what is in use", reservations.map(drop)),
-    ]
+    Optional { spot_advice: spot, operations: operation, reservations: reservations.map(drop) }
 }
 
 /// An H100's quota takes every kind of call that any does.

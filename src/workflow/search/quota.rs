@@ -6,7 +6,7 @@ use std::time::Duration;
 use futures_util::future::{OptionFuture, join_all};
 
 use crate::api::{self, Call, Endpoint, Resource};
-use crate::domain::search::quota::{Quotas, Source, cloud_quota_ids};
+use crate::domain::search::quota::{QuotaSource, Quotas, cloud_quota_ids};
 use crate::domain::values::names::{Project, Region};
 use crate::workflow::Job;
 
@@ -18,7 +18,7 @@ const TIME_TO_RANK: Duration = Duration::from_secs(3);
 #[derive(Clone, Default)]
 pub struct Reading {
     pub quotas: Quotas,
-    pub failures: BTreeMap<Source, Unread>,
+    pub failures: BTreeMap<QuotaSource, Unread>,
 }
 
 #[derive(Clone)]
@@ -64,7 +64,7 @@ impl Reading {
                         .insert((project.clone(), region.clone()), reply.quotas());
                 }
             }
-            Err(error) => reading.fail(Source::Region, error.clone()),
+            Err(error) => reading.fail(QuotaSource::Region, error.clone()),
         }
         reading
     }
@@ -95,34 +95,34 @@ impl Reading {
                     self.quotas.regions.insert((project.clone(), region.clone()), reply.quotas());
                 }
                 Err(error) if error.is_closed_region() => {}
-                Err(error) => self.fail(Source::Region, error),
+                Err(error) => self.fail(QuotaSource::Region, error),
             }
         }
         match of_project {
             Some(Ok(reply)) => self.quotas.of_project = Some(reply.quotas()),
-            Some(Err(error)) => self.fail(Source::Project, error),
+            Some(Err(error)) => self.fail(QuotaSource::Project, error),
             None => {}
         }
         for (id, reply) in limits {
             match reply {
                 Ok(info) => drop(self.quotas.limits.insert(id, info.0)),
-                Err(error) => self.fail(Source::CloudQuotas, error),
+                Err(error) => self.fail(QuotaSource::CloudQuotas, error),
             }
         }
         if let Err(why) = wanted.cloud_quotas {
-            self.failures.insert(Source::CloudQuotas, Unread::NotAsked(why));
+            self.failures.insert(QuotaSource::CloudQuotas, Unread::NotAsked(why));
         }
         self
     }
 
     pub fn error_of_regions(&self) -> Option<&api::Error> {
-        match self.failures.get(&Source::Region)? {
+        match self.failures.get(&QuotaSource::Region)? {
             Unread::Failed(error) => Some(error),
             Unread::NotAsked(_) => None,
         }
     }
 
-    fn fail(&mut self, source: Source, error: api::Error) {
+    fn fail(&mut self, source: QuotaSource, error: api::Error) {
         self.failures.insert(source, Unread::Failed(error));
     }
 }

@@ -9,7 +9,7 @@ use futures_util::stream::FuturesOrdered;
 
 use crate::api::{self, Call};
 use crate::domain::search::spot::{History, Placement, Question, Shard};
-use crate::domain::values::choice::History as Kind;
+use crate::domain::values::choice::HistoryKind;
 use crate::domain::values::names::{Project, Region, Zone};
 use crate::workflow::{Event, Job};
 
@@ -27,7 +27,7 @@ pub struct Answers {
 }
 
 /// What one question came to.
-struct Answer {
+struct InRegion {
     placements: Vec<Placement>,
     offered_in: Vec<String>,
     history_error: Option<api::Error>,
@@ -79,7 +79,7 @@ async fn answer(
     region: &Region,
     mut question: Question,
     wants_history: impl Fn(&Placement) -> bool,
-) -> Result<Answer, api::Error> {
+) -> Result<InRegion, api::Error> {
     let mut placements = ask(job, project, region, &mut question).await?;
     // History prices a machine type alone, which is a fraction of the cost with GPUs attached.
     let wanted = placements.iter_mut().filter(|it| it.accelerators.is_empty() && wants_history(it));
@@ -93,7 +93,7 @@ async fn answer(
         offered_in.extend(places(region, &question));
         offered_in.push(region.to_string());
     }
-    Ok(Answer { placements, offered_in, history_error })
+    Ok(InRegion { placements, offered_in, history_error })
 }
 
 fn places(region: &Region, question: &Question) -> Vec<String> {
@@ -138,7 +138,8 @@ async fn history(job: Job<'_>, project: &Project, shard: &Shard) -> Result<Histo
     else {
         return Ok(History::default());
     };
-    let (place, kinds) = ((&zone.region(), Some(&zone)), [Kind::Preemption, Kind::Price]);
+    let (place, kinds) =
+        ((&zone.region(), Some(&zone)), [HistoryKind::Preemption, HistoryKind::Price]);
     let call = Call::capacity_history(project, place, &machine_type, &kinds);
     Ok(job.within(TIME_LIMIT).send(&call).await?.history(job.now()))
 }

@@ -165,7 +165,7 @@ fn closing_notes(
 
 /// `share` changes a reservation that is a request's only one.
 fn allow_vertex(id: &Id, capacity: &Capacity, context: &Context) -> Suggestion {
-    let request = capacity.request().filter(|_| capacity.reservation_names().len() == 1);
+    let request = capacity.status().filter(|_| capacity.reservation_names().len() == 1);
     match request.and_then(|status| status.id()) {
         Some(Id { name, project, .. }) => {
             let share = context.settings.invocation.in_project(&format!("share {name}"), &project);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Alternative, Need};
+use super::{Alternative, Need, Sizing};
 use crate::domain::catalog::Catalog;
 use crate::domain::catalog::scope::Scope;
 use crate::domain::policy::proposal::{Charge, Proposal};
@@ -47,9 +47,10 @@ impl Need {
         }
 
         let of_model = |one: &Alternative| {
-            let (way, length) = self.cheapest_way(one)?;
+            let Sizing { alternative, length, .. } = self.cheapest_sizing(one)?;
             let window = Window::lasting(now, length);
-            let charge = Charge::new(&way.hardware, way.hourly_price.as_ref(), window, catalog);
+            let price = alternative.hourly_price.as_ref();
+            let charge = Charge::new(&alternative.hardware, price, window, catalog);
             check(Proposal { charges: vec![charge], ..Proposal::default() }).into_iter().next()
         };
         let of_region = |region: Region| {

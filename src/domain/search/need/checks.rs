@@ -57,7 +57,7 @@ impl Need {
             let rule = format!("no GPU is known in {}; give {{}}", one.hardware.model());
             problems.refuse(Field::Work, Rule::naming(rule, &[Field::Length]));
         }
-        let is_too_much = |one| self.ways_at_any_cost(one).is_empty();
+        let is_too_much = |one| self.sizings_at_any_cost(one).is_empty();
         if !problems.has_refused(Field::Work) && self.alternatives.iter().all(is_too_much) {
             let rule = format!(
                 "a window lasts at most {}, which is too short at the largest count; \
@@ -128,9 +128,10 @@ impl Need {
         let Some(cap) = self.max_cost else { return };
         let is_hopeless = self.affordable().next().is_none();
         for over in self.alternatives.iter().filter(|one| !self.can_afford(one)) {
-            let Some((way, length)) = self.cheapest_way(over) else { continue };
-            let (hardware, cost, length) = (&way.hardware, way.cost(length), show_duration(length));
-            let rule = match cost {
+            let Some(sizing) = self.cheapest_sizing(over) else { continue };
+            let hardware = &sizing.alternative.hardware;
+            let length = show_duration(sizing.length);
+            let rule = match sizing.cost() {
                 Some(cost) => format!("{hardware} for {length} costs about {}", cost.amount).into(),
                 None => Rule::naming(
                     format!("the price of {} is unknown; give it with {{}}", hardware.model()),

@@ -2,6 +2,7 @@
 
 mod allowed;
 mod checks;
+mod sizing;
 mod splitting;
 pub mod work;
 
@@ -10,13 +11,14 @@ use std::collections::BTreeSet;
 use chrono::{DurationRound, TimeDelta};
 
 pub use self::allowed::{Allowed, Forbidden, LeftOut};
+pub use self::sizing::Sizing;
 pub use self::splitting::{MOST_PARTS, Splitting};
 use self::work::{Waste, Work};
 use super::offer::{Offer, total_cost};
 use crate::domain::catalog::hardware::Hardware;
 use crate::domain::catalog::limits::{CANCEL_GRACE, CANCEL_GRACE_NOTICE, LONGEST};
 use crate::domain::catalog::scope::Scope;
-use crate::domain::catalog::{Accelerators, Catalog, WorkloadRule, rules};
+use crate::domain::catalog::{AcceleratorSet, Catalog, WorkloadRule, rules};
 use crate::domain::compute::request::Request;
 use crate::domain::values::choice::Prefer;
 use crate::domain::values::money::{Quote, Usd};
@@ -58,7 +60,7 @@ pub struct Alternative {
     /// The counts to ask about, smallest first. A map and a search by work have several.
     pub sizes: Vec<u32>,
     /// These two are for one chip or VM.
-    pub accelerators: Option<Accelerators>,
+    pub accelerators: Option<AcceleratorSet>,
     pub hourly_price: Option<Quote>,
     /// The user's figure for the hours of work that one GPU or chip does in an hour.
     pub speed: Option<f64>,
@@ -117,10 +119,6 @@ impl Alternative {
     pub fn accelerator_count(&self) -> Option<u64> {
         Some(u64::from(self.accelerators.as_ref()?.count) * u64::from(self.hardware.count()))
     }
-
-    pub fn cost(&self, length: TimeDelta) -> Option<Quote> {
-        self.hourly_price.as_ref()?.times(self.hardware.count(), length)
-    }
 }
 
 impl Bounds {
@@ -132,16 +130,6 @@ impl Bounds {
 }
 
 impl Need {
-    /// Each count that is worth asking for, smallest first, with how long it takes.
-    pub fn ways(&self, alternative: &Alternative) -> Vec<(Alternative, TimeDelta)> {
-        let mut ways = self.ways_at_any_cost(alternative);
-        // The cost depends on the hardware and the length alone, so the cap needs no search.
-        ways.retain(|(way, length)| {
-            self.cap().is_none_or(|cap| way.cost(*length).is_some_and(|cost| cost.amount <= cap))
-        });
-        ways
-    }
-
     /// The lower of the user's cap and the policies'.
     pub fn cap(&self) -> Option<Usd> {
         self.max_cost.into_iter().chain(self.allowed.max_cost).min()
@@ -153,20 +141,8 @@ impl Need {
         Self { max_cost: None, allowed, ..self.clone() }
     }
 
-    fn ways_at_any_cost(&self, alternative: &Alternative) -> Vec<(Alternative, TimeDelta)> {
-        let Some(work) = self.work else { return vec![(alternative.clone(), self.length)] };
-        let counts = alternative.sizes.iter().map(|count| alternative.with_count(*count));
-        let least = self.splitting.min_part;
-        let mut ways =
-            Vec::from_iter(counts.map(|way| (way.clone(), work.length_on(&way).max(least))));
-        ways.retain(|(_, length)| *length <= LONGEST * self.splitting.max_parts as i32);
-        // More VMs for the same time would only cost more.
-        ways.dedup_by_key(|(_, length)| *length);
-        ways
-    }
-
     pub fn can_afford(&self, alternative: &Alternative) -> bool {
-        !self.ways(alternative).is_empty()
+        !self.sizings(alternative).is_empty()
     }
 
     /// What ranks a run of these windows before its dates do: the cost in the whole dollars that are
@@ -196,7 +172,7 @@ impl Need {
     }
 
     /// The alternative for this hardware, at its count.
-    pub fn way_for(&self, hardware: &Hardware) -> Option<Alternative> {
+    pub fn sized_for(&self, hardware: &Hardware) -> Option<Alternative> {
         Some(self.alternative_for(hardware)?.with_count(hardware.count()))
     }
 
@@ -278,11 +254,6 @@ impl Need {
         let mut regions = self.scope.regions(&catalog.zones(hardware));
         regions.retain(|region| self.allowed.regions.iter().all(|scope| scope.admits(region)));
         regions
-    }
-
-    fn cheapest_way(&self, alternative: &Alternative) -> Option<(Alternative, TimeDelta)> {
-        let ways = self.ways_at_any_cost(alternative).into_iter();
-        ways.min_by_key(|(way, length)| *length * way.hardware.count() as i32)
     }
 
     /// The first and last start worth asking about, unless there is none.

@@ -47,20 +47,20 @@ impl Waste {
 
 impl Need {
     /// Rounding to the hour and to a day bills some hours that the work does not take.
-    pub fn waste(&self, way: &Alternative, length: TimeDelta) -> Waste {
+    pub fn waste(&self, sized: &Alternative, length: TimeDelta) -> Waste {
         let Some(work) = self.work.filter(|_| !self.accepts_any_waste) else {
             return Waste::default();
         };
         let tolerated = if self.prefer == Some(Prefer::Cheapest) { 0.01 } else { 0.1 };
-        let share = way.pace() * length.as_seconds_f64() / 3600.0 / work.hours - 1.0;
+        let share = sized.pace() * length.as_seconds_f64() / 3600.0 / work.hours - 1.0;
         Waste(if share > tolerated + ROUNDING { (share / ROUNDING).round() as u64 } else { 0 })
     }
 
     /// The same for the windows of one run.
     pub fn waste_in(&self, parts: &[&Offer]) -> Waste {
         let length = parts.iter().map(|part| part.window.length()).sum();
-        let way = parts.first().and_then(|first| self.way_for(&first.hardware));
-        way.map(|way| self.waste(&way, length)).unwrap_or_default()
+        let sized = parts.first().and_then(|first| self.sized_for(&first.hardware));
+        sized.map(|sized| self.waste(&sized, length)).unwrap_or_default()
     }
 }
 
@@ -73,8 +73,8 @@ impl Alternative {
 
 /// The work that a window does, at the speed of the need's alternative for it.
 pub fn done_in(offer: &Offer, need: &Need) -> f64 {
-    need.way_for(&offer.hardware)
-        .map_or(0.0, |way| way.pace() * offer.window.length().num_hours() as f64)
+    need.sized_for(&offer.hardware)
+        .map_or(0.0, |sized| sized.pace() * offer.window.length().num_hours() as f64)
 }
 
 /// The window within one of these stretches that does the most work, and is within the cap.

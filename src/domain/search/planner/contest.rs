@@ -5,15 +5,15 @@
 //! is the best there is.
 
 use super::search::{Finish, Search};
-use super::{OutOfTime, Planner, Way};
-use crate::domain::search::need::Need;
+use super::{OutOfTime, Planner, in_search_order};
+use crate::domain::search::need::{Need, Sizing};
 use crate::domain::search::offer::Offer;
 use crate::domain::search::survey::Prospect;
 
 pub struct Contest<'a> {
     need: &'a Need,
     /// Models are ranked by their best runs, so each has a contest of its own.
-    ways_by_model: Vec<Vec<Way>>,
+    sizings_by_model: Vec<Vec<Sizing>>,
 }
 
 /// A count, and the places in a list of the prospects that bear on it.
@@ -24,8 +24,9 @@ struct Contender {
 
 impl<'a> Contest<'a> {
     pub fn new(need: &'a Need) -> Self {
-        let ways_by_model = need.alternatives.iter().map(|model| Way::all(need, model)).collect();
-        Self { need, ways_by_model }
+        let sizings_by_model =
+            need.alternatives.iter().map(|model| in_search_order(need, model)).collect();
+        Self { need, sizings_by_model }
     }
 
     /// Drops the counts that can no longer win, given what the planner knows to be free. For each
@@ -36,8 +37,8 @@ impl<'a> Contest<'a> {
         prospects: &[&Prospect],
     ) -> Result<Vec<Vec<u32>>, OutOfTime> {
         let mut wanted = vec![Vec::new(); prospects.len()];
-        for ways in &mut self.ways_by_model {
-            for Contender { count, prospects } in narrow(self.need, ways, planner, prospects)? {
+        for sizings in &mut self.sizings_by_model {
+            for Contender { count, prospects } in narrow(self.need, sizings, planner, prospects)? {
                 prospects.iter().for_each(|at| wanted[*at].push(count));
             }
         }
@@ -48,24 +49,26 @@ impl<'a> Contest<'a> {
 /// Keeps the ways of one model that could win, and gives those on which a prospect still bears.
 fn narrow(
     need: &Need,
-    ways: &mut Vec<Way>,
+    sizings: &mut Vec<Sizing>,
     planner: &Planner,
     prospects: &[&Prospect],
 ) -> Result<Vec<Contender>, OutOfTime> {
-    let best = planner.best_way(need, ways)?.map(|(way, finish)| (way.waste, way.count(), finish));
+    let best = planner
+        .best_sizing(need, sizings)?
+        .map(|(sizing, finish)| (sizing.waste, sizing.count(), finish));
     let (mut contenders, mut for_zones) = (Vec::new(), None);
-    for way in std::mem::take(ways) {
-        if best.is_some_and(|(waste, ..)| waste < way.waste) {
+    for sizing in std::mem::take(sizings) {
+        if best.is_some_and(|(waste, ..)| waste < sizing.waste) {
             break;
         }
         // A way that wastes less wins however late it ends.
-        let rival = best.filter(|(waste, ..)| *waste == way.waste).map(|(.., finish)| finish);
-        let (count, mut open) = (way.count(), bearing_on(&way, rival, prospects));
+        let rival = best.filter(|(waste, ..)| *waste == sizing.waste).map(|(.., finish)| finish);
+        let (count, mut open) = (sizing.count(), bearing_on(&sizing, rival, prospects));
         if best.is_some_and(|(_, best, _)| best == count) {
             for_zones = Some(Contender { count, prospects: open.clone() });
         }
         // Time that is free in one zone can only save a change of zone by being free in another.
-        let known = Vec::from_iter(planner.stretches.iter().filter(|it| way.fits_in(it)));
+        let known = Vec::from_iter(planner.stretches.iter().filter(|it| sizing.fits_in(it)));
         let is_new = |prospect: &Offer| !known.iter().any(|it| it.window.covers(prospect.window));
         open.retain(|at| need.splitting.one_zone || is_new(&prospects[*at].stretch));
 
@@ -73,12 +76,12 @@ fn narrow(
         let hoped = open.iter().map(|at| &prospects[*at].stretch);
         let longest = known.iter().copied().chain(hoped).map(|it| it.window.length()).max();
         let rest = longest.unwrap_or_default() * (need.splitting.max_parts as i32 - 1);
-        open.retain(|at| prospects[*at].stretch.window.length() + rest >= way.length);
+        open.retain(|at| prospects[*at].stretch.window.length() + rest >= sizing.length);
 
         let at_best =
-            Search::new(planner, need, &way, open.iter().map(|at| &prospects[*at].stretch));
+            Search::new(planner, need, &sizing, open.iter().map(|at| &prospects[*at].stretch));
         if at_best.first_finish(rival)?.is_some() {
-            ways.push(way);
+            sizings.push(sizing);
             contenders.extend((!open.is_empty()).then_some(Contender { count, prospects: open }));
         }
     }
@@ -86,10 +89,10 @@ fn narrow(
     Ok(if contenders.is_empty() { for_zones.into_iter().collect() } else { contenders })
 }
 
-fn bearing_on(way: &Way, rival: Option<Finish>, prospects: &[&Prospect]) -> Vec<usize> {
+fn bearing_on(sizing: &Sizing, rival: Option<Finish>, prospects: &[&Prospect]) -> Vec<usize> {
     let bears = |Prospect { stretch, counts }: &Prospect| {
         let is_in_time = rival.is_none_or(|it| stretch.window.start.timestamp_millis() < it.at);
-        is_in_time && way.fits_in(stretch) && counts.contains(&way.count())
+        is_in_time && sizing.fits_in(stretch) && counts.contains(&sizing.count())
     };
     (0..prospects.len()).filter(|at| bears(prospects[*at])).collect()
 }

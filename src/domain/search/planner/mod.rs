@@ -3,12 +3,9 @@
 mod contest;
 mod search;
 
-use chrono::TimeDelta;
-
 pub use self::contest::Contest;
-use self::search::{Finish, Search};
-use super::need::work::Waste;
-use super::need::{Alternative, Need};
+use self::search::{Finish, Run, Search};
+use super::need::{Alternative, Need, Sizing};
 use super::offer::Offer;
 use crate::domain::values::time::Time;
 
@@ -22,13 +19,6 @@ pub struct Planner<'a> {
 #[derive(Debug)]
 pub struct OutOfTime;
 
-/// One count of one model, with the time that it needs.
-struct Way {
-    alternative: Alternative,
-    length: TimeDelta,
-    waste: Waste,
-}
-
 impl Planner<'_> {
     /// The parts of the best run, all of one model and count.
     ///
@@ -38,69 +28,53 @@ impl Planner<'_> {
     pub fn best(&self, need: &Need) -> Result<Option<Vec<Offer>>, OutOfTime> {
         let mut runs = Vec::new();
         for model in &need.alternatives {
-            let ways = Way::all(need, model);
-            if let Some((way, finish)) = self.best_way(need, &ways)? {
-                let (changes, parts) =
-                    Search::new(self, need, way, []).with_fewest_changes(finish)?;
-                let count = need.work.map(|_| way.count());
+            let sizings = in_search_order(need, model);
+            if let Some((sizing, finish)) = self.best_sizing(need, &sizings)? {
+                let Run { parts, zone_changes } =
+                    Search::new(self, need, sizing, []).with_fewest_changes(finish)?;
+                let count = need.work.map(|_| sizing.count());
                 let preference = need.preference(&Vec::from_iter(&parts));
-                runs.push(((preference, finish.at, count, finish.parts, changes), parts));
+                runs.push(((preference, finish.at, count, finish.parts, zone_changes), parts));
             }
         }
         Ok(runs.into_iter().min_by(|a, b| a.0.cmp(&b.0)).map(|(_, parts)| parts))
     }
 
     pub fn can_meet(&self, need: &Need) -> Result<bool, OutOfTime> {
-        for way in need.alternatives.iter().flat_map(|model| Way::all(need, model)) {
-            if Search::new(self, need, &way, []).first_finish(None)?.is_some() {
+        for sizing in need.alternatives.iter().flat_map(|model| in_search_order(need, model)) {
+            if Search::new(self, need, &sizing, []).first_finish(None)?.is_some() {
                 return Ok(true);
             }
         }
         Ok(false)
     }
 
-    /// `ways` are in the order of [`Way::all`]. On a tie the later one wins, which has fewer VMs.
-    fn best_way<'w>(
+    /// `sizings` are [`in_search_order`]. On a tie the later one wins, which has fewer VMs.
+    fn best_sizing<'w>(
         &self,
         need: &Need,
-        ways: &'w [Way],
-    ) -> Result<Option<(&'w Way, Finish)>, OutOfTime> {
-        let mut best: Option<(&Way, Finish)> = None;
-        for way in ways {
-            if best.is_some_and(|(best, _)| best.waste < way.waste) {
+        sizings: &'w [Sizing],
+    ) -> Result<Option<(&'w Sizing, Finish)>, OutOfTime> {
+        let mut best: Option<(&Sizing, Finish)> = None;
+        for sizing in sizings {
+            if best.is_some_and(|(best, _)| best.waste < sizing.waste) {
                 break;
             }
             let rival = best.map(|(_, finish)| finish);
-            if let Some(finish) = Search::new(self, need, way, []).first_finish(rival)? {
-                best = Some((way, finish));
+            if let Some(finish) = Search::new(self, need, sizing, []).first_finish(rival)? {
+                best = Some((sizing, finish));
             }
         }
         Ok(best)
     }
 }
 
-impl Way {
-    /// By their waste, and then the shortest first. That is likely to finish first, which spares the
-    /// others most of their search.
-    fn all(need: &Need, model: &Alternative) -> Vec<Self> {
-        let way = |(alternative, length)| Self {
-            waste: need.waste(&alternative, length),
-            alternative,
-            length,
-        };
-        let mut ways = Vec::from_iter(need.ways(model).into_iter().map(way));
-        ways.sort_by_key(|way| (way.waste, way.length));
-        ways
-    }
-
-    fn fits_in(&self, stretch: &Offer) -> bool {
-        stretch.hardware.model() == self.alternative.hardware.model()
-            && stretch.hardware.count() >= self.count()
-    }
-
-    fn count(&self) -> u32 {
-        self.alternative.hardware.count()
-    }
+/// One model's sizings, by their waste and then the shortest first. The first is likely to finish
+/// first, which spares the others most of their search.
+fn in_search_order(need: &Need, model: &Alternative) -> Vec<Sizing> {
+    let mut sizings = need.sizings(model);
+    sizings.sort_by_key(|sizing| (sizing.waste, sizing.length));
+    sizings
 }
 
 #[cfg(test)]

@@ -11,10 +11,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::TimeDelta;
 
-use super::{OutOfTime, Planner, Way};
+use super::{OutOfTime, Planner};
 use crate::domain::catalog::hardware::Hardware;
 use crate::domain::catalog::limits::LONGEST;
-use crate::domain::search::need::Need;
+use crate::domain::search::need::{Need, Sizing};
 use crate::domain::search::offer::Offer;
 use crate::domain::values::time::{Time, Window};
 
@@ -27,7 +27,7 @@ const LONGEST_PART: Millis = LONGEST.num_milliseconds();
 #[derive(Clone)]
 pub struct Search<'a> {
     hardware: Hardware,
-    stretches: Vec<Stretch<'a>>,
+    stretches: Vec<Span<'a>>,
     length: Millis,
     min_part: Millis,
     max_gap: Millis,
@@ -40,7 +40,7 @@ pub struct Search<'a> {
 }
 
 #[derive(Clone, Copy)]
-struct Stretch<'a> {
+struct Span<'a> {
     offer: &'a Offer,
     zone: usize,
     start: Millis,
@@ -55,14 +55,27 @@ pub struct Finish {
 
 /// All that matters of a run so far, apart from when it ends.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-struct Progress {
+struct Partial {
     done: Millis,
     changes: u32,
     zone: usize,
 }
 
+/// A whole run.
+pub struct Run {
+    pub parts: Vec<Offer>,
+    pub zone_changes: u32,
+}
+
+/// The last part of a run, and the run before it.
+struct Step {
+    part: Offer,
+    before: Partial,
+    before_ends: Millis,
+}
+
 /// When the runs of one number of parts can end.
-type Level = BTreeMap<Progress, Times>;
+type Level = BTreeMap<Partial, Times>;
 
 /// Closed ranges, in order and apart.
 #[derive(Default)]
@@ -73,14 +86,14 @@ impl<'a> Search<'a> {
     pub fn new(
         planner: &Planner<'a>,
         need: &Need,
-        way: &Way,
+        sizing: &Sizing,
         more: impl IntoIterator<Item = &'a Offer>,
     ) -> Self {
-        let hardware = way.alternative.hardware.clone();
+        let hardware = sizing.alternative.hardware.clone();
         let offers =
-            Vec::from_iter(planner.stretches.iter().chain(more).filter(|it| way.fits_in(it)));
+            Vec::from_iter(planner.stretches.iter().chain(more).filter(|it| sizing.fits_in(it)));
         let zones = BTreeSet::from_iter(offers.iter().map(|offer| &offer.zone));
-        let stretch = |offer: &'a Offer| Stretch {
+        let stretch = |offer: &'a Offer| Span {
             offer,
             zone: zones.range::<&_, _>(..&offer.zone).count(),
             start: (offer.window.start + TimeDelta::nanoseconds(999_999)).timestamp_millis(),
@@ -90,7 +103,7 @@ impl<'a> Search<'a> {
         Self {
             stretches: offers.iter().copied().map(stretch).collect(),
             hardware,
-            length: way.length.num_milliseconds(),
+            length: sizing.length.num_milliseconds(),
             min_part: splitting.min_part.num_milliseconds().max(DAY),
             max_gap: splitting.max_gap.map_or(Millis::MAX / 4, |gap| gap.num_milliseconds()),
             max_parts: splitting.max_parts as usize,
@@ -116,28 +129,29 @@ impl<'a> Search<'a> {
         for parts in 1..=self.max_parts {
             // One more part is worth adding only for an earlier finish.
             level = search.add_part(&level, parts, best.map_or(last_end, |best| best.at - 1))?;
-            let whole = level.iter().filter(|(progress, _)| progress.done == self.length);
+            let whole = level.iter().filter(|(partial, _)| partial.done == self.length);
             best = whole.map(|(_, ends)| Finish { at: ends.0[0].0, parts }).min().or(best);
         }
         Ok(best)
     }
 
-    /// The changes of zone, and the parts.
-    pub fn with_fewest_changes(mut self, finish: Finish) -> Result<(u32, Vec<Offer>), OutOfTime> {
+    /// Of the runs that make this finish, the one that changes zone least often.
+    pub fn with_fewest_changes(mut self, finish: Finish) -> Result<Run, OutOfTime> {
         self.max_parts = finish.parts;
         let mut levels = vec![Level::new()];
         for parts in 1..=finish.parts {
             levels.push(self.add_part(&levels[parts - 1], parts, finish.at)?);
         }
-        let whole = levels[finish.parts].keys().find(|progress| progress.done == self.length);
+        let whole = levels[finish.parts].keys().find(|partial| partial.done == self.length);
         let whole = *whole.expect("the first pass found a run");
-        let (mut progress, mut end, mut parts) = (whole, finish.at, Vec::new());
+        let (mut partial, mut end, mut parts) = (whole, finish.at, Vec::new());
         for level in levels[..finish.parts].iter().rev() {
-            let (part, before, its_end) = self.last_part(level, progress, end);
-            parts.insert(0, part);
-            (progress, end) = (before, its_end);
+            let step = self.step_back(level, partial, end);
+            parts.insert(0, step.part);
+            partial = step.before;
+            end = step.before_ends;
         }
-        Ok((whole.changes, parts))
+        Ok(Run { parts, zone_changes: whole.changes })
     }
 
     /// The runs of this many parts that may still finish in time.
@@ -153,8 +167,8 @@ impl<'a> Search<'a> {
             if (self.is_out_of_time)() {
                 return Err(OutOfTime);
             }
-            for (progress, Times(starts)) in self.starts_in(stretch, before, parts, finish_by) {
-                let (left, room) = (self.length - progress.done, stretch.end - starts[0].0);
+            for (partial, Times(starts)) in self.starts_in(stretch, before, parts, finish_by) {
+                let (left, room) = (self.length - partial.done, stretch.end - starts[0].0);
                 for length in self.lengths(left, room).filter(|it| left - it <= most_for_later) {
                     // A run that is not over must end in time for another start.
                     let last_end =
@@ -162,7 +176,7 @@ impl<'a> Search<'a> {
                     for (first, last) in &starts {
                         let (first, last) = (first + length, last_end.min(last + length));
                         if first <= last {
-                            let after = Progress { done: progress.done + length, ..progress };
+                            let after = Partial { done: partial.done + length, ..partial };
                             level.entry(after).or_default().add(first, last);
                         }
                     }
@@ -173,40 +187,30 @@ impl<'a> Search<'a> {
     }
 
     /// When a part can start in this stretch, by how far along its run is then.
-    fn starts_in(
-        &self,
-        stretch: &Stretch,
-        before: &Level,
-        parts: usize,
-        finish_by: Millis,
-    ) -> Level {
+    fn starts_in(&self, stretch: &Span, before: &Level, parts: usize, finish_by: Millis) -> Level {
         let mut starts = Level::new();
-        let mut offer = |progress: Progress, first: Millis, last: Millis| {
-            let in_time = finish_by - (self.length - progress.done);
+        let mut offer = |partial: Partial, first: Millis, last: Millis| {
+            let in_time = finish_by - (self.length - partial.done);
             let latest = self.last_start.min(in_time).min(stretch.end - self.min_part);
             let (first, last) = (first.max(stretch.start), last.min(latest));
             if first <= last {
-                starts.entry(progress).or_default().add(first, last);
+                starts.entry(partial).or_default().add(first, last);
             }
         };
         if parts == 1 {
-            offer(
-                Progress { zone: stretch.zone, ..Progress::default() },
-                Millis::MIN,
-                self.begin_by,
-            );
+            offer(Partial { zone: stretch.zone, ..Partial::default() }, Millis::MIN, self.begin_by);
         }
-        for (progress, Times(ends)) in before {
-            let Some(moved) = self.moved(*progress, stretch.zone) else { continue };
+        for (partial, Times(ends)) in before {
+            let Some(moved) = self.moved(*partial, stretch.zone) else { continue };
             ends.iter().for_each(|(first, last)| offer(moved, *first, last + self.max_gap));
         }
         starts
     }
 
-    fn moved(&self, progress: Progress, zone: usize) -> Option<Progress> {
-        let is_change = progress.zone != zone;
-        let changes = progress.changes + u32::from(is_change);
-        (!is_change || !self.one_zone).then_some(Progress { changes, zone, ..progress })
+    fn moved(&self, partial: Partial, zone: usize) -> Option<Partial> {
+        let is_change = partial.zone != zone;
+        let changes = partial.changes + u32::from(is_change);
+        (!is_change || !self.one_zone).then_some(Partial { changes, zone, ..partial })
     }
 
     /// Whole days, with or without the remainder that is still to be placed.
@@ -220,31 +224,32 @@ impl<'a> Search<'a> {
         })
     }
 
-    /// Works back one step: the part that ends at `end`, and the run before it with its own end.
-    /// Of several ways, the earlier parts are the longest and end soonest.
-    fn last_part(&self, level: &Level, after: Progress, end: Millis) -> (Offer, Progress, Millis) {
+    /// Finds the part that ends at `end` and brings a run of `level` as far as `after`. Where several
+    /// would do, it leaves the earlier parts the longest, and has them end soonest.
+    fn step_back(&self, level: &Level, after: Partial, end: Millis) -> Step {
         let part = |done: Millis| {
             let (length, start) = (after.done - done, end - (after.done - done));
             let is_allowed = self.lengths(self.length - done, length).any(|it| it == length);
-            let holds_it =
-                |it: &&Stretch| it.zone == after.zone && it.start <= start && end <= it.end;
+            let holds_it = |it: &&Span| it.zone == after.zone && it.start <= start && end <= it.end;
             let stretch = self.stretches.iter().find(holds_it)?;
             let [start, end] =
                 [start, end].map(|it| Time::UNIX_EPOCH + TimeDelta::milliseconds(it));
             let (hardware, window) = (self.hardware.clone(), Window { start, end });
             is_allowed.then(|| Offer { hardware, window, ..stretch.offer.clone() })
         };
-        let way = |(before, Times(ends)): (&Progress, &Times)| {
+        let step = |(before, Times(ends)): (&Partial, &Times)| {
             let start = end - (after.done - before.done);
             self.moved(*before, after.zone).filter(|moved| moved.changes == after.changes)?;
             let (first, _) = ends.iter().find(|(_, last)| last + self.max_gap >= start)?;
             let its_end = (start - self.max_gap).max(*first);
             let is_in_time = its_end <= start && start <= self.last_start;
-            Some((part(before.done).filter(|_| is_in_time)?, *before, its_end))
+            let part = part(before.done).filter(|_| is_in_time)?;
+            Some(Step { part, before: *before, before_ends: its_end })
         };
-        let ways = level.iter().filter_map(way);
-        let best = ways.min_by_key(|(_, before, its_end)| (Reverse(before.done), *its_end));
-        best.or_else(|| Some((part(0)?, Progress::default(), 0))).expect("a run leads to each end")
+        let steps = level.iter().filter_map(step);
+        let best = steps.min_by_key(|step| (Reverse(step.before.done), step.before_ends));
+        let first = || Some(Step { part: part(0)?, before: Partial::default(), before_ends: 0 });
+        best.or_else(first).expect("a run leads to each end")
     }
 }
 

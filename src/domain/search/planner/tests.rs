@@ -1,5 +1,6 @@
 //! The planner against brute force, on markets small enough to try every run.
 
+use chrono::TimeDelta;
 use proptest::prelude::*;
 
 use super::*;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Headroom, Quota, Quotas, Shortage, Source};
+use super::{Headroom, Quota, QuotaSource, Quotas, Shortage};
 use crate::domain::catalog::machines::{GpuQuota, Machines, StandardQuota, gpu_quota};
 use crate::domain::values::names::{Project, Region};
 
@@ -34,7 +34,7 @@ impl Quotas {
         let mut by_kind = BTreeMap::<&str, u32>::new();
         for batch in vms {
             if batch.gpus.is_empty() {
-                headroom.unread.insert(Source::Console);
+                headroom.unread.insert(QuotaSource::Console);
             }
             for gpus in &batch.gpus {
                 let sum = by_kind.entry(&gpus.kind).or_default();
@@ -53,7 +53,7 @@ impl Quotas {
         if let Some(total) = by_kind.into_values().reduce(u32::saturating_add) {
             let quota = self.of_project.as_ref().and_then(|listed| listed.get(ALL_REGIONS));
             shortages.extend(quota.and_then(|it| Shortage::of(project, region, it, total, 1)));
-            headroom.unread.extend(self.of_project.is_none().then_some(Source::Project));
+            headroom.unread.extend(self.of_project.is_none().then_some(QuotaSource::Project));
         }
         headroom.shortages.splice(..0, shortages);
         headroom
@@ -61,13 +61,20 @@ impl Quotas {
 
     /// No call says which quota applies. Users report that it is the preemptible one, unless that
     /// is zero. Where the standard one is zero too, the preemptible one is what to ask for.
-    fn in_force(&self, project: &Project, region: &Region, kind: &str) -> Result<Quota, Source> {
-        let gpu = gpu_quota(kind).ok_or(Source::Console)?;
+    fn in_force(
+        &self,
+        project: &Project,
+        region: &Region,
+        kind: &str,
+    ) -> Result<Quota, QuotaSource> {
+        let gpu = gpu_quota(kind).ok_or(QuotaSource::Console)?;
         let listed = self.listed(project, region);
         let source = match gpu.standard {
-            StandardQuota::Listed if listed.is_some_and(|it| it.is_complete) => Source::Console,
-            StandardQuota::Listed => Source::Region,
-            StandardQuota::Family | StandardQuota::None => Source::CloudQuotas,
+            StandardQuota::Listed if listed.is_some_and(|it| it.is_complete) => {
+                QuotaSource::Console
+            }
+            StandardQuota::Listed => QuotaSource::Region,
+            StandardQuota::Family | StandardQuota::None => QuotaSource::CloudQuotas,
         };
         let in_region = |metric: &str| listed?.get(metric);
 

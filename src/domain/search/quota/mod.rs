@@ -41,12 +41,12 @@ pub struct Quotas {
 #[derive(Clone, Default)]
 pub struct Headroom {
     pub shortages: Vec<Shortage>,
-    pub unread: BTreeSet<Source>,
+    pub unread: BTreeSet<QuotaSource>,
 }
 
 /// Where a figure comes from.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Source {
+pub enum QuotaSource {
     Region,
     Project,
     CloudQuotas,
@@ -86,7 +86,7 @@ impl Quotas {
         let is_read = self.listed(project, region).is_some_and(|listed| listed.is_complete);
         Headroom {
             shortages: self.shortages(project, region, vms),
-            unread: BTreeSet::from_iter((!is_read).then_some(Source::Region)),
+            unread: BTreeSet::from_iter((!is_read).then_some(QuotaSource::Region)),
         }
     }
 

@@ -1,15 +1,17 @@
 //! The part of one zone's supply that is still unknown, in each of three searches.
 
+use std::ops::RangeInclusive;
+
 use chrono::TimeDelta;
 
-use super::finish::Finish;
+use super::first_window::FirstWindow;
 use super::stretches::Stretches;
 use crate::domain::catalog::limits::LONGEST;
 use crate::domain::values::time::Window;
 
 #[derive(Clone)]
 pub enum Area {
-    Finish(Finish),
+    FirstWindow(FirstWindow),
     Stretches(Stretches),
     /// The counts between a map's sizes, bisected for the largest that is ever free.
     Largest(Stretches),
@@ -18,7 +20,7 @@ pub enum Area {
 impl Area {
     pub fn size(&self) -> u32 {
         match self {
-            Self::Finish(area) => area.size(),
+            Self::FirstWindow(area) => area.size(),
             Self::Stretches(area) => area.size(),
             Self::Largest(area) => area.sizes[area.sizes.len() / 2],
         }
@@ -27,24 +29,24 @@ impl Area {
     /// The first and the last start.
     pub fn starts(&self) -> Window {
         match self {
-            Self::Finish(area) => area.starts,
+            Self::FirstWindow(area) => area.starts,
             Self::Stretches(area) | Self::Largest(area) => area.starts,
         }
     }
 
-    /// The least and the most to ask for.
-    pub fn lengths(&self) -> (TimeDelta, TimeDelta) {
+    /// The lengths of window to ask for.
+    pub fn lengths(&self) -> RangeInclusive<TimeDelta> {
         match self {
-            Self::Finish(area) => area.lengths(),
+            Self::FirstWindow(area) => area.lengths(),
             Self::Stretches(area) | Self::Largest(area) => {
-                (area.shortest, LONGEST.max(area.shortest))
+                area.shortest..=LONGEST.max(area.shortest)
             }
         }
     }
 
     pub fn after_no(&self) -> Self {
         match self {
-            Self::Finish(area) => Self::Finish(area.after_no()),
+            Self::FirstWindow(area) => Self::FirstWindow(area.after_no()),
             Self::Stretches(area) => Self::Stretches(area.after_no()),
             Self::Largest(area) => Self::Largest(area.keeping(|size| size < self.size())),
         }
@@ -53,7 +55,7 @@ impl Area {
     /// The size may not be asked about, which says nothing of the others.
     pub fn after_refusal(&self) -> Self {
         match self {
-            Self::Finish(area) => Self::Finish(area.after_refusal()),
+            Self::FirstWindow(area) => Self::FirstWindow(area.after_refusal()),
             Self::Stretches(area) => Self::Stretches(area.keeping(|size| size != self.size())),
             Self::Largest(area) => Self::Largest(area.keeping(|_| false)),
         }

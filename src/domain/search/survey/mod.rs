@@ -4,7 +4,7 @@
 //! each further question is for one of those, with all the others denied.
 
 mod area;
-mod finish;
+mod first_window;
 mod probe;
 mod prospect;
 mod stretches;
@@ -12,12 +12,12 @@ mod stretches;
 use std::collections::{BTreeMap, BTreeSet};
 
 use self::area::Area;
-use self::finish::{Finish, Rank, Way};
+use self::first_window::{FirstWindow, Rank, Size};
 pub use self::probe::Probe;
 pub use self::prospect::Prospect;
 use self::stretches::Stretches;
 use super::market::{Key, Market, Place, Stretch};
-use super::need::{Alternative, Need};
+use super::need::{Need, Sizing};
 use crate::domain::catalog::Catalog;
 use crate::domain::catalog::limits::LONGEST;
 use crate::domain::compute::advice::{Answer, Question, ZoneStatus};
@@ -106,7 +106,8 @@ impl<'a, E: From<BadAnswer>> Survey<'a, E> {
     }
 
     pub fn question(&self, Probe { key, area, denied }: &Probe) -> Question {
-        let (starts, (shortest, longest)) = (area.starts(), area.lengths());
+        let starts = area.starts();
+        let (shortest, longest) = area.lengths().into_inner();
         Question {
             hardware: self.need.alternatives[key.alternative].hardware.with_count(area.size()),
             local_ssds: Vec::new(),
@@ -256,12 +257,11 @@ impl<'a, E: From<BadAnswer>> Survey<'a, E> {
         let stretch = Stretch { count, window: Window { end, ..window } };
         let mut areas = Vec::new();
         match &probe.area {
-            Area::Finish(area) => {
-                let (found, rest) = area.after_yes(window);
-                if let Some(found) = found {
+            Area::FirstWindow(area) => {
+                if let Some(found) = area.window_in(window) {
                     self.market.keep_first(key.clone(), found, |it| rank(self.need, key, it));
                 }
-                areas.extend(rest.into_iter().map(Area::Finish));
+                areas.extend(area.after_yes(window).into_iter().map(Area::FirstWindow));
             }
             Area::Stretches(area) => {
                 if self.depth == Depth::Map && self.market.stretches(key).is_empty() {
@@ -294,7 +294,7 @@ impl<'a, E: From<BadAnswer>> Survey<'a, E> {
         let first =
             self.market.stretches(&probe.key).first().map(|it| rank(self.need, &probe.key, it));
         let trimmed = |area| match area {
-            Area::Finish(area) => area.trimmed(first).map(Area::Finish),
+            Area::FirstWindow(area) => area.trimmed(first).map(Area::FirstWindow),
             Area::Stretches(area) => (!area.is_empty()).then_some(Area::Stretches(area)),
             Area::Largest(area) => {
                 let area = area.keeping(|size| size >= most);
@@ -322,15 +322,14 @@ impl<'a, E: From<BadAnswer>> Survey<'a, E> {
             return self.all_stretches(alternative).map(Area::Stretches);
         }
         let wanted = &self.need.alternatives[alternative];
-        let ways = self.need.ways(wanted).into_iter();
-        let way = |(way, length): (Alternative, _)| Way {
-            count: way.hardware.count(),
-            length,
-            waste: self.need.waste(&way, length),
+        let size = |sizing: Sizing| Size {
+            count: sizing.count(),
+            length: sizing.length,
+            waste: sizing.waste,
         };
-        Some(Area::Finish(Finish {
+        Some(Area::FirstWindow(FirstWindow {
             starts: self.need.starts(&wanted.hardware, self.catalog, self.now)?,
-            ways: ways.map(way).collect(),
+            sizes: self.need.sizings(wanted).into_iter().map(size).collect(),
             end_by: self.need.bounds.end_before.unwrap_or(Time::MAX_UTC),
             is_inside: false,
         }))
@@ -356,8 +355,8 @@ impl<'a, E: From<BadAnswer>> Survey<'a, E> {
 }
 
 fn rank(need: &Need, key: &Key, &Stretch { count, window }: &Stretch) -> Rank {
-    let way = need.alternatives[key.alternative].with_count(count);
-    (need.waste(&way, window.length()), window.end, count)
+    let sized = need.alternatives[key.alternative].with_count(count);
+    (need.waste(&sized, window.length()), window.end, count)
 }
 
 #[cfg(test)]

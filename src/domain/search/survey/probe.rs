@@ -28,10 +28,10 @@ impl Probe {
 
     /// Nothing is shown or bought on the server's word alone.
     pub(super) fn admits(&self, zone: &Zone, window: Window) -> bool {
-        let (starts, (shortest, _)) = (self.area.starts(), self.area.lengths());
+        let starts = self.area.starts();
         zone.region() == self.region()
             && (starts.start..=starts.end).contains(&window.start)
-            && window.length() >= shortest
+            && window.length() >= *self.area.lengths().start()
     }
 
     pub(super) fn pinned(&self, zone: &Zone, known: &BTreeSet<Zone>) -> Self {

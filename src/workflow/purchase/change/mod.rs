@@ -5,6 +5,7 @@
 
 mod gate;
 mod outcome;
+mod send;
 
 use std::cell::Cell;
 
@@ -12,36 +13,21 @@ use chrono::TimeDelta;
 use uuid::Uuid;
 
 pub use self::gate::{Commitment, Denial, Effect, Gate, Passed};
-pub use self::outcome::{Comparison, Done, Failure};
-use crate::api::{self, Attempted, Call, Collection, Operation, Resource};
+pub use self::outcome::{Done, Existing, Failure};
+use self::send::Evidence;
+use super::LONGEST_LAG;
+use crate::api::{Call, Collection, Resource};
 use crate::domain::compute::amendment::Amendment;
 use crate::domain::compute::difference::Difference;
 use crate::domain::compute::draft::Checked;
 use crate::domain::compute::request::{Request, Stage};
 use crate::domain::compute::reservation::ShareChange;
+use crate::domain::compute::sharing::Match;
 use crate::domain::values::choice::{Milestone, Planning};
 use crate::domain::values::names::Id;
 use crate::domain::values::time::{CLOCK_SKEW, Time};
-use crate::workflow::fleet::wait::{self, Stop};
-use crate::workflow::{Backoff, Event, Job, LONGEST_LAG, PendingChange};
-
-/// A refused read is tried this often, since so much depends on it.
-const MOST_REFUSALS: u32 = 4;
-
-/// What the resource, or its absence, says of a change.
-#[derive(Clone, Copy, PartialEq)]
-enum Evidence {
-    Made,
-    /// It agrees as far as it can be compared.
-    Consistent,
-    NotYet,
-    /// It is not as it was sent, and may be this change's work all the same.
-    Differs,
-    /// It is such that the change cannot have been made.
-    Impossible,
-}
-
-type Judge<'a> = &'a dyn Fn(Option<&Resource>) -> Evidence;
+use crate::workflow::fleet::wait::{self, NotFound, Stop};
+use crate::workflow::{Job, PendingChange};
 
 pub struct Change<'a> {
     job: Job<'a>,
@@ -108,23 +94,24 @@ impl<'a> Change<'a> {
         }
     }
 
-    async fn create(&self, request: &Checked) -> Result<Done, Failure> {
+    async fn create(&self, draft: &Checked) -> Result<Done, Failure> {
         let compare = |resource: &Resource| {
-            let held = resource.request(self.job.catalog);
-            let mut differences = request.differences(&held);
+            let request = resource.request(self.job.catalog);
+            let mut differences = draft.differences(&request);
             differences.retain(|difference| *difference != Difference::SharingUnclear);
-            Comparison { held: held.into(), differences }
+            Existing { request: request.into(), differences }
         };
         let before_sending = self.job.now() - CLOCK_SKEW;
-        let is_older = |held: &Request| held.created.is_some_and(|time| time < before_sending);
+        let is_older =
+            |request: &Request| request.created.is_some_and(|time| time < before_sending);
         let judge = |resource: Option<&Resource>| match resource.map(compare) {
             None => Evidence::NotYet,
-            Some(Comparison { held, .. }) if held.window.is_none() => Evidence::Consistent,
-            Some(Comparison { differences, .. }) if differences.is_empty() => Evidence::Made,
-            Some(Comparison { held, .. }) if is_older(&held) => Evidence::Impossible,
+            Some(Existing { request, .. }) if request.window.is_none() => Evidence::Consistent,
+            Some(Existing { differences, .. }) if differences.is_empty() => Evidence::Made,
+            Some(Existing { request, .. }) if is_older(&request) => Evidence::Impossible,
             Some(_) => Evidence::Differs,
         };
-        let operation = match self.apply(Call::insert(request), &judge).await {
+        let operation = match self.send(Call::insert(draft), &judge).await {
             Ok(Some(operation)) if !self.waits => return Ok(Done::Started(operation)),
             Ok(operation) => operation,
             Err(failure) if failure.says_name_is_taken() => {
@@ -136,35 +123,35 @@ impl<'a> Change<'a> {
 
         let mut resource = self.read_back().await?;
         if matches!(judge(Some(&resource)), Evidence::Differs | Evidence::Impossible) {
-            let comparison = compare(&resource);
+            let existing = compare(&resource);
             return Err(if self.may_be_replay {
-                Failure::Replayed(Some(comparison))
+                Failure::Replayed(Some(existing))
             } else {
-                Failure::NotAsSent(comparison)
+                Failure::NotAsSent(existing)
             });
         }
-        let held = resource.request(self.job.catalog);
-        let is_submitted = request.options.planning == Some(Planning::Submitted);
-        let awaits_decision = self.waits && request.is_calendar() && is_submitted;
-        if held.reported_stage().is_dead_end() {
-            return Err(Failure::Ended(held.into()));
-        } else if awaits_decision && !held.reported_stage().has_reached(Milestone::Approved) {
+        let request = resource.request(self.job.catalog);
+        let is_submitted = draft.options.planning == Some(Planning::Submitted);
+        let awaits_decision = self.waits && draft.is_calendar() && is_submitted;
+        if request.reported_stage().is_dead_end() {
+            return Err(Failure::Ended(request.into()));
+        } else if awaits_decision && !request.reported_stage().has_reached(Milestone::Approved) {
             resource = decision(self.job, &self.id).await?;
         }
         Ok(Done::Finished(operation, Some(resource)))
     }
 
     async fn update(&self, amendment: &Amendment) -> Result<Done, Failure> {
-        let judge =
-            |resource: Option<&Resource>| match resource.map(|it| (it, it.reflects(amendment))) {
-                Some((_, Some(true))) => Evidence::Made,
-                Some((_, None)) => Evidence::Consistent,
-                Some((resource, _)) if resource.request(self.job.catalog).calendar => {
+        let judge = |resource: Option<&Resource>| {
+            let Some(resource) = resource else { return Evidence::NotYet };
+            match resource.reflects(amendment) {
+                Match::Different if resource.request(self.job.catalog).calendar => {
                     Evidence::Impossible
                 }
-                _ => Evidence::NotYet,
-            };
-        self.alter(Call::update(amendment), &judge).await
+                reflected => reflected.into(),
+            }
+        };
+        self.send_and_read_back(Call::update(amendment), &judge).await
     }
 
     /// Google may take a cancel only from `PROCURING`. So one that fails although it is in time is
@@ -174,13 +161,13 @@ impl<'a> Change<'a> {
         let lately = self.job.now() - TimeDelta::hours(1);
         let judge =
             |resource: Option<&Resource>| match resource.map(|it| it.request(self.job.catalog)) {
-                Some(held) if held.reported_stage() == Stage::Cancelled => Evidence::Made,
-                Some(held) if held.calendar && held.cancel_deadline(lately).is_none() => {
+                Some(request) if request.reported_stage() == Stage::Cancelled => Evidence::Made,
+                Some(request) if request.calendar && request.cancel_deadline(lately).is_none() => {
                     Evidence::Impossible
                 }
                 _ => Evidence::NotYet,
             };
-        let failure = match self.alter(Call::cancel(&self.id), &judge).await {
+        let failure = match self.send_and_read_back(Call::cancel(&self.id), &judge).await {
             Err(failure) if failure.may_be_about_state() => failure,
             outcome => return outcome,
         };
@@ -188,13 +175,16 @@ impl<'a> Change<'a> {
             let request = resource.request(self.job.catalog);
             request.calendar && request.cancel_deadline(lately).is_some()
         });
-        if !is_in_time || wait::until(self.job, &self.id, Milestone::Procuring, true).await.is_err()
+        if !is_in_time
+            || wait::until(self.job, &self.id, Milestone::Procuring, NotFound::MayLag)
+                .await
+                .is_err()
         {
             return Err(failure);
         }
         // Under the same ID, Google might only repeat its refusal.
         self.request_id.set(Uuid::new_v4());
-        self.alter(Call::cancel(&self.id), &judge).await
+        self.send_and_read_back(Call::cancel(&self.id), &judge).await
     }
 
     /// After a cancel that failed: true if somebody else has got there first.
@@ -207,12 +197,12 @@ impl<'a> Change<'a> {
         let judge =
             |resource: Option<&Resource>| match resource.map(|it| it.request(self.job.catalog)) {
                 None => Evidence::Made,
-                Some(held) if held.calendar && held.stage(self.job.now()).is_live() => {
+                Some(request) if request.calendar && request.stage(self.job.now()).is_live() => {
                     Evidence::Impossible
                 }
                 Some(_) => Evidence::NotYet,
             };
-        match self.apply(Call::delete(&self.id), &judge).await? {
+        match self.send(Call::delete(&self.id), &judge).await? {
             Some(operation) if !self.waits => Ok(Done::Started(operation)),
             operation => {
                 self.rule_out_replay(&judge).await.map(|()| Done::Finished(operation, None))
@@ -222,14 +212,11 @@ impl<'a> Change<'a> {
 
     /// Success is what the reservation shows, in case the API takes a path that it does not act on.
     async fn share(&self, change: &ShareChange) -> Result<Done, Failure> {
-        let judge = |resource: Option<&Resource>| match resource
-            .map(|it| it.reservation(self.job.catalog).reflects(change))
-        {
-            Some(Some(true)) => Evidence::Made,
-            Some(None) => Evidence::Consistent,
-            _ => Evidence::NotYet,
+        let judge = |resource: Option<&Resource>| match resource {
+            Some(resource) => resource.reservation(self.job.catalog).reflects(change).into(),
+            None => Evidence::NotYet,
         };
-        let done = self.alter(Call::share(change), &judge).await?;
+        let done = self.send_and_read_back(Call::share(change), &judge).await?;
         if self.waits && !self.is_seen(&judge).await? {
             return Err(Failure::Unknown(
                 "the call succeeded, but the reservation does not show it".into(),
@@ -237,159 +224,14 @@ impl<'a> Change<'a> {
         }
         Ok(done)
     }
-
-    async fn alter(&self, call: Call<Operation>, judge: Judge<'_>) -> Result<Done, Failure> {
-        match self.apply(call, judge).await? {
-            Some(operation) if !self.waits => Ok(Done::Started(operation)),
-            operation => {
-                self.rule_out_replay(judge).await?;
-                Ok(Done::Finished(operation, Some(self.read_back().await?)))
-            }
-        }
-    }
-
-    /// Gives the operation, unless it was the resource that showed the change as made.
-    async fn apply(
-        &self,
-        call: Call<Operation>,
-        judge: Judge<'_>,
-    ) -> Result<Option<Operation>, Failure> {
-        self.job.report(Event::Sending(&self.pending()));
-        let Attempted { result, in_doubt } =
-            self.sending.send_change(&call.once(self.request_id.get())).await;
-        self.in_doubt.update(|earlier| earlier || in_doubt);
-        let failure = match result {
-            Ok(operation) if self.is_of_another_resource(&operation) => {
-                return Err(Failure::Replayed(None));
-            }
-            Ok(operation) => match self.finish(operation, judge).await? {
-                Some(failed) if !failed.errors().is_empty() => {
-                    self.in_doubt.update(|earlier| earlier || failed.leaves_doubt());
-                    Failure::Failed(failed.errors())
-                }
-                done => return Ok(done),
-            },
-            Err(error) => Failure::Refused(error),
-        };
-        if !self.in_doubt.get() {
-            return Err(failure);
-        }
-        let is_settled =
-            |it: Option<&Resource>| !matches!(judge(it), Evidence::NotYet | Evidence::Consistent);
-        let resource = self.read_until(self.job.within(LONGEST_LAG), is_settled).await;
-        match resource.map(|resource| judge(resource.as_ref())) {
-            Ok(Evidence::Made) => Ok(None),
-            Ok(Evidence::Impossible) => Err(failure),
-            Ok(Evidence::Differs) => Err(Failure::Unknown(
-                "its reply was lost, and a new request of that name is not as it was sent".into(),
-            )),
-            _ => Err(Failure::Unknown(failure.words())),
-        }
-    }
-
-    /// Polls the operation, and the resource whenever the operation cannot be read.
-    async fn finish(
-        &self,
-        mut operation: Operation,
-        judge: Judge<'_>,
-    ) -> Result<Option<Operation>, Failure> {
-        let (call, name) = (Call::wait(&self.id, &operation), operation.name().to_owned());
-        let (mut pauses, mut is_forbidden, mut why) = (Backoff::default(), false, String::new());
-        while self.waits && !operation.is_done() {
-            self.job.report(Event::AwaitingOperation(&name));
-            let mut is_unread = is_forbidden;
-            if !is_forbidden {
-                match self.job.send(&call).await {
-                    Ok(latest) => (operation, why) = (latest, format!("{name} is still running")),
-                    Err(error) if error.is_forbidden() => {
-                        self.job.report(Event::OperationForbidden);
-                        (is_forbidden, is_unread) = (true, true);
-                        why = format!("{name} cannot be read without compute.zoneOperations.get");
-                    }
-                    Err(error) => {
-                        (is_unread, why) = (true, format!("{name} cannot be read: {error}"))
-                    }
-                }
-            }
-            if is_unread
-                && self.read(self.job).await.is_ok_and(|it| judge(it.as_ref()) == Evidence::Made)
-            {
-                return Ok(None);
-            } else if !operation.is_done() && !pauses.sleep(self.job).await {
-                return Err(Failure::Unknown(why));
-            }
-        }
-        for warning in operation.warnings() {
-            self.job.report(Event::OperationWarning(&warning));
-        }
-        Ok(Some(operation))
-    }
-
-    fn is_of_another_resource(&self, operation: &Operation) -> bool {
-        // A numeric ID may stand for the name, on either side.
-        let is_name = |name: &str| name.parse::<u64>().is_err();
-        let is_other = |target: &str| {
-            is_name(target) && is_name(&self.target.1.name) && target != &*self.target.1.name
-        };
-        self.may_be_replay && operation.target().is_some_and(is_other)
-    }
-
-    /// Under a request ID that it has seen, the server reports the old success and does nothing.
-    async fn rule_out_replay(&self, judge: Judge<'_>) -> Result<(), Failure> {
-        if self.may_be_replay && !self.is_seen(judge).await? {
-            return Err(Failure::Replayed(None));
-        }
-        Ok(())
-    }
-
-    async fn is_seen(&self, judge: Judge<'_>) -> Result<bool, Failure> {
-        let agrees =
-            |it: Option<&Resource>| matches!(judge(it), Evidence::Made | Evidence::Consistent);
-        match self.read_until(self.job.within(LONGEST_LAG), agrees).await {
-            Ok(resource) => Ok(agrees(resource.as_ref())),
-            Err(error) => Err(Failure::Unknown(format!("its result cannot be read: {error}"))),
-        }
-    }
-
-    async fn read_back(&self) -> Result<Resource, Failure> {
-        let job = if self.may_be_replay { self.job.within(LONGEST_LAG) } else { self.job };
-        let why = match self.read_until(job, |resource| resource.is_some()).await {
-            Ok(Some(resource)) => return Ok(resource),
-            Ok(None) => "the request is not to be found".into(),
-            Err(error) => format!("the request cannot be read: {error}"),
-        };
-        Err(Failure::Unknown(format!("the change was accepted, but {why}")))
-    }
-
-    /// Gives the last read, once it is the one wanted or the job's time is up.
-    async fn read_until(
-        &self,
-        job: Job<'_>,
-        is_wanted: impl Fn(Option<&Resource>) -> bool,
-    ) -> Result<Option<Resource>, api::Error> {
-        let (mut pauses, mut refusals) = (Backoff::default(), 0);
-        loop {
-            let read = self.read(job).await;
-            refusals += u32::from(read.as_ref().is_err_and(|error| !error.cause.is_transient()));
-            let is_over =
-                refusals == MOST_REFUSALS || read.as_ref().is_ok_and(|it| is_wanted(it.as_ref()));
-            if is_over || !pauses.sleep(job).await {
-                return read;
-            }
-        }
-    }
-
-    async fn read(&self, job: Job<'_>) -> Result<Option<Resource>, api::Error> {
-        job.get(self.target.0, &self.target.1).await
-    }
 }
 
 /// Waits for Google to approve a request that exists.
 async fn decision(job: Job<'_>, id: &Id) -> Result<Resource, Failure> {
-    wait::until(job, id, Milestone::Approved, true).await.map_err(|stop| match stop {
-        Stop::DeadEnd(held) => Failure::Ended(held),
-        Stop::Pending(held) => {
-            Failure::Unknown(format!("it exists, and was still {} when last read", held.state))
+    wait::until(job, id, Milestone::Approved, NotFound::MayLag).await.map_err(|stop| match stop {
+        Stop::DeadEnd(request) => Failure::Ended(request),
+        Stop::Pending(request) => {
+            Failure::Unknown(format!("it exists, and was still {} when last read", request.state))
         }
         Stop::Unseen(error) | Stop::Failed(error) => {
             Failure::Unknown(format!("it was created, but its state cannot be read: {error}"))

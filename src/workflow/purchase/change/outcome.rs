@@ -12,11 +12,11 @@ pub enum Failure {
     /// The operation ended with these errors.
     Failed(Vec<Refusal>),
     /// The name is in use: in the server's words, and by this request if it could be read.
-    Taken(String, Option<Comparison>),
+    Taken(String, Option<Existing>),
     /// The request ID had been used for another change, so the server ignored this one.
-    Replayed(Option<Comparison>),
+    Replayed(Option<Existing>),
     /// It was created, but not as it was sent.
-    NotAsSent(Comparison),
+    NotAsSent(Existing),
     /// It was created, and then declined, failed or cancelled.
     Ended(Box<Request>),
     /// It may have taken effect, or still may.
@@ -35,7 +35,7 @@ impl Failure {
             Self::Taken(words, _) | Self::Unknown(words) => words.clone(),
             Self::Replayed(_) => "the request ID had been used for another change".into(),
             Self::NotAsSent(_) => "the request is not as it was sent".into(),
-            Self::Ended(held) => format!("the request is {}", held.state),
+            Self::Ended(request) => format!("the request is {}", request.state),
         }
     }
 
@@ -52,9 +52,9 @@ impl Failure {
     /// tells whether it is this change's.
     pub fn made(&self) -> Option<&Request> {
         match self {
-            Self::Ended(held) | Self::NotAsSent(Comparison { held, .. }) => Some(held),
-            Self::Replayed(Some(Comparison { held, differences })) => {
-                (!differences.contains(&Difference::Description)).then_some(held)
+            Self::Ended(request) | Self::NotAsSent(Existing { request, .. }) => Some(request),
+            Self::Replayed(Some(Existing { request, differences })) => {
+                (!differences.contains(&Difference::Description)).then_some(request)
             }
             _ => None,
         }
@@ -83,8 +83,8 @@ impl From<Denial> for Failure {
     }
 }
 
-pub struct Comparison {
-    pub held: Box<Request>,
+pub struct Existing {
+    pub request: Box<Request>,
     pub differences: Vec<Difference>,
 }
 

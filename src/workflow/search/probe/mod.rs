@@ -28,7 +28,7 @@ use crate::workflow::Job;
 const MOST_SCOUTS: usize = 45;
 
 #[derive(Clone, Copy)]
-struct Probe<'a> {
+struct Prober<'a> {
     job: Job<'a>,
     project: &'a Project,
 }
@@ -51,25 +51,25 @@ struct Sample<'a> {
 }
 
 pub async fn run(job: Job<'_>, project: &Project) -> Vec<Finding> {
-    let (probe, classes) = (Probe { job, project }, &job.catalog.classes);
+    let (prober, classes) = (Prober { job, project }, &job.catalog.classes);
     let (by_class, states) =
-        tokio::join!(join_all(classes.iter().map(|class| probe.scout(class))), probe.states());
+        tokio::join!(join_all(classes.iter().map(|class| prober.scout(class))), prober.states());
     let scouts = Vec::from_iter(by_class.iter().flatten());
     let samples = Vec::from_iter(scouts.iter().filter_map(|scout| scout.sample()));
     let limits = classes.iter().zip(&by_class).map(async |(class, scouts)| {
         let samples = Vec::from_iter(scouts.iter().filter_map(Scout::sample));
-        let (lead, ahead) = tokio::join!(probe.lead_time(&samples), probe.look_ahead(&samples));
+        let (lead, ahead) = tokio::join!(prober.lead_time(&samples), prober.look_ahead(&samples));
         [(Assumption::LeadTime(class.clone()), lead), (Assumption::LookAhead(class.clone()), ahead)]
     });
     let (deny, runner_up, stretch, exact, limits) = tokio::join!(
-        probe.deny(&samples),
-        probe.runner_up(&samples),
-        probe.whole_stretch(&samples),
-        probe.exact_window(&samples),
+        prober.deny(&samples),
+        prober.runner_up(&samples),
+        prober.whole_stretch(&samples),
+        prober.exact_window(&samples),
         join_all(limits),
     );
     // This comes last, since it takes whatever calls are left.
-    let elsewhere = probe.scout_elsewhere(&samples, &scouts).await;
+    let elsewhere = prober.scout_elsewhere(&samples, &scouts).await;
     let failure = scouts.iter().find_map(|scout| scout.answer.as_ref().err());
     let scouts = Vec::from_iter(scouts.into_iter().chain(&elsewhere));
 
@@ -81,7 +81,7 @@ pub async fn run(job: Job<'_>, project: &Project) -> Vec<Finding> {
     ];
     seen.extend(limits.into_iter().flatten());
     seen.extend([
-        (Assumption::Zones, probe.zones(&scouts)),
+        (Assumption::Zones, prober.zones(&scouts)),
         (Assumption::Statuses, statuses(&scouts)),
         (Assumption::States, states),
         (Assumption::CallTime, call_time(&scouts)),
@@ -101,7 +101,7 @@ pub async fn run(job: Job<'_>, project: &Project) -> Vec<Finding> {
 /// The error says why there was nothing to judge.
 type Trial = Result<Seen, String>;
 
-impl Probe<'_> {
+impl Prober<'_> {
     /// Tries one model after another, until some region has a winner and a runner-up.
     async fn scout(self, class: &Class) -> Vec<Scout> {
         let mut scouts: Vec<Scout> = Vec::new();
@@ -187,7 +187,8 @@ impl Probe<'_> {
         // A thousand are sample enough, and a longer list would use up the calls.
         let mut listing = self.job.list(list, 1000).await.map_err(|error| error.to_string())?;
         let requests = listing.drain().flatten().map(|it| it.request(self.job.catalog));
-        let states = requests.map(|held| (held.reported_stage() != Stage::Unknown, held.state));
+        let states =
+            requests.map(|request| (request.reported_stage() != Stage::Unknown, request.state));
         known_words(states.collect()).ok_or("the project has no requests".into())
     }
 }

@@ -5,7 +5,7 @@
 
 use chrono::TimeDelta;
 
-use super::{NO_OFFER, Probe, Sample, Trial};
+use super::{NO_OFFER, Prober, Sample, Trial};
 use crate::api;
 use crate::domain::catalog::limits::{LONGEST, SHORTEST};
 use crate::domain::compute::advice::Question;
@@ -21,7 +21,7 @@ const MOST_SAMPLES: usize = 3;
 
 type Best = Option<(Zone, Window)>;
 
-impl Probe<'_> {
+impl Prober<'_> {
     pub(super) async fn deny(self, samples: &[Sample<'_>]) -> Trial {
         let Sample { scout, zone, .. } = *samples.first().ok_or(NO_OFFER)?;
         let mut question = scout.question.clone();

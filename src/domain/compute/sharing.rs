@@ -2,7 +2,16 @@
 
 use std::fmt;
 
-use super::names::Project;
+use crate::domain::values::names::Project;
+
+/// How what Google shows compares with what was wanted.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Match {
+    Same,
+    Different,
+    /// Google shows it in a form that cannot be compared, such as a project's number for its ID.
+    Unclear,
+}
 
 /// The two names that the API gives for one project. Each is its ID or its number.
 #[derive(Clone, Debug)]
@@ -45,21 +54,24 @@ pub fn is_number(project: &str) -> bool {
     project.bytes().all(|byte| byte.is_ascii_digit())
 }
 
-/// Whether they are the same projects. There is no telling where a number must be matched to an ID.
-pub fn are_same(held: &[SharedProject], wanted: &[Project]) -> Option<bool> {
+/// Compares the projects that Google lists with those that are wanted. The answer is unclear where
+/// a number would have to be matched to an ID.
+pub fn compare(listed: &[SharedProject], wanted: &[Project]) -> Match {
     let mut others: Vec<_> =
-        held.iter().filter(|one| !wanted.iter().any(|it| one.is(it))).collect();
-    let missing: Vec<_> = wanted.iter().filter(|it| !held.iter().any(|one| one.is(it))).collect();
-    if missing.is_empty() || missing.len() != others.len() {
-        return Some(missing.is_empty() && others.is_empty());
+        listed.iter().filter(|one| !wanted.iter().any(|it| one.is(it))).collect();
+    let missing: Vec<_> = wanted.iter().filter(|it| !listed.iter().any(|one| one.is(it))).collect();
+    if missing.len() != others.len() {
+        return Match::Different;
+    } else if missing.is_empty() {
+        return Match::Same;
     }
     for project in missing {
         match others.iter().position(|other| other.might_be(project)) {
             Some(at) => others.remove(at),
-            None => return Some(false),
+            None => return Match::Different,
         };
     }
-    None
+    Match::Unclear
 }
 
 #[cfg(test)]
@@ -68,28 +80,28 @@ mod tests {
 
     #[test]
     fn a_number_cannot_be_told_from_an_id() {
-        let compare = |held: &str, wanted: &str| {
+        let compare = |listed: &str, wanted: &str| {
             let names = |one: &str| {
                 SharedProject(
                     <[&str; 2]>::from(one.split_once('=').unwrap_or((one, one))).map(Into::into),
                 )
             };
-            let held: Vec<_> = held.split_whitespace().map(names).collect();
+            let listed: Vec<_> = listed.split_whitespace().map(names).collect();
             let wanted: Vec<_> = wanted.split_whitespace().map(|id| id.parse().unwrap()).collect();
-            are_same(&held, &wanted)
+            super::compare(&listed, &wanted)
         };
-        for (held, wanted, answer) in [
-            ("a b", "b a", Some(true)),
-            ("1=a 2=b", "a 2", Some(true)),
-            ("a b", "a c", Some(false)),
-            ("1=a", "b", Some(false)),
-            ("1", "2", Some(false)),
-            ("1 2", "a", Some(false)),
-            ("a", "", Some(false)),
-            ("a 1", "a b", None),
-            ("a", "1", None),
+        for (listed, wanted, answer) in [
+            ("a b", "b a", Match::Same),
+            ("1=a 2=b", "a 2", Match::Same),
+            ("a b", "a c", Match::Different),
+            ("1=a", "b", Match::Different),
+            ("1", "2", Match::Different),
+            ("1 2", "a", Match::Different),
+            ("a", "", Match::Different),
+            ("a 1", "a b", Match::Unclear),
+            ("a", "1", Match::Unclear),
         ] {
-            assert_eq!(compare(held, wanted), answer, "{held} and {wanted}");
+            assert_eq!(compare(listed, wanted), answer, "{listed} and {wanted}");
         }
     }
 }

@@ -1,0 +1,190 @@
+//! The steps that every kind of change takes: send the call, poll its operation, and read the result.
+//!
+//! A reply can be lost, and an operation may be unreadable. The resource itself is then the only
+//! witness, so each kind of change brings a [`Judge`] that says what a read of it proves.
+
+use super::{Change, Done, Failure};
+use crate::api::{self, Attempted, Call, Operation, Resource};
+use crate::domain::compute::sharing::Match;
+use crate::workflow::purchase::LONGEST_LAG;
+use crate::workflow::{Backoff, Event, Job};
+
+/// A refused read is tried this often, since so much depends on it.
+const MOST_REFUSALS: u32 = 4;
+
+/// What the resource, or its absence, says of a change.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Evidence {
+    Made,
+    /// It agrees as far as it can be compared.
+    Consistent,
+    NotYet,
+    /// It is not as it was sent, and may be this change's work all the same.
+    Differs,
+    /// It is such that the change cannot have been made.
+    Impossible,
+}
+
+impl From<Match> for Evidence {
+    fn from(reflected: Match) -> Self {
+        match reflected {
+            Match::Same => Self::Made,
+            Match::Unclear => Self::Consistent,
+            Match::Different => Self::NotYet,
+        }
+    }
+}
+
+/// Weighs one read. It is given nothing if Google says that the resource does not exist.
+type Judge<'a> = &'a dyn Fn(Option<&Resource>) -> Evidence;
+
+impl Change<'_> {
+    pub(super) async fn send_and_read_back(
+        &self,
+        call: Call<Operation>,
+        judge: Judge<'_>,
+    ) -> Result<Done, Failure> {
+        match self.send(call, judge).await? {
+            Some(operation) if !self.waits => Ok(Done::Started(operation)),
+            operation => {
+                self.rule_out_replay(judge).await?;
+                Ok(Done::Finished(operation, Some(self.read_back().await?)))
+            }
+        }
+    }
+
+    /// Gives the operation, unless it was the resource that showed the change as made.
+    pub(super) async fn send(
+        &self,
+        call: Call<Operation>,
+        judge: Judge<'_>,
+    ) -> Result<Option<Operation>, Failure> {
+        self.job.report(Event::Sending(&self.pending()));
+        let Attempted { result, in_doubt } =
+            self.sending.send_change(&call.once(self.request_id.get())).await;
+        self.in_doubt.update(|earlier| earlier || in_doubt);
+        let failure = match result {
+            Ok(operation) if self.is_of_another_resource(&operation) => {
+                return Err(Failure::Replayed(None));
+            }
+            Ok(operation) => match self.await_operation(operation, judge).await? {
+                Some(failed) if !failed.errors().is_empty() => {
+                    self.in_doubt.update(|earlier| earlier || failed.leaves_doubt());
+                    Failure::Failed(failed.errors())
+                }
+                done => return Ok(done),
+            },
+            Err(error) => Failure::Refused(error),
+        };
+        if !self.in_doubt.get() {
+            return Err(failure);
+        }
+        let is_settled =
+            |it: Option<&Resource>| !matches!(judge(it), Evidence::NotYet | Evidence::Consistent);
+        let resource = self.read_until(self.job.within(LONGEST_LAG), is_settled).await;
+        match resource.map(|resource| judge(resource.as_ref())) {
+            Ok(Evidence::Made) => Ok(None),
+            Ok(Evidence::Impossible) => Err(failure),
+            Ok(Evidence::Differs) => Err(Failure::Unknown(
+                "its reply was lost, and a new request of that name is not as it was sent".into(),
+            )),
+            _ => Err(Failure::Unknown(failure.words())),
+        }
+    }
+
+    /// Polls the operation, and the resource whenever the operation cannot be read.
+    async fn await_operation(
+        &self,
+        mut operation: Operation,
+        judge: Judge<'_>,
+    ) -> Result<Option<Operation>, Failure> {
+        let (call, name) = (Call::wait(&self.id, &operation), operation.name().to_owned());
+        let (mut pauses, mut is_forbidden, mut why) = (Backoff::default(), false, String::new());
+        while self.waits && !operation.is_done() {
+            self.job.report(Event::AwaitingOperation(&name));
+            let mut is_unread = is_forbidden;
+            if !is_forbidden {
+                match self.job.send(&call).await {
+                    Ok(latest) => (operation, why) = (latest, format!("{name} is still running")),
+                    Err(error) if error.is_forbidden() => {
+                        self.job.report(Event::OperationForbidden);
+                        (is_forbidden, is_unread) = (true, true);
+                        why = format!("{name} cannot be read without compute.zoneOperations.get");
+                    }
+                    Err(error) => {
+                        (is_unread, why) = (true, format!("{name} cannot be read: {error}"))
+                    }
+                }
+            }
+            if is_unread
+                && self.read(self.job).await.is_ok_and(|it| judge(it.as_ref()) == Evidence::Made)
+            {
+                return Ok(None);
+            } else if !operation.is_done() && !pauses.sleep(self.job).await {
+                return Err(Failure::Unknown(why));
+            }
+        }
+        for warning in operation.warnings() {
+            self.job.report(Event::OperationWarning(&warning));
+        }
+        Ok(Some(operation))
+    }
+
+    fn is_of_another_resource(&self, operation: &Operation) -> bool {
+        // A numeric ID may stand for the name, on either side.
+        let is_name = |name: &str| name.parse::<u64>().is_err();
+        let is_other = |target: &str| {
+            is_name(target) && is_name(&self.target.1.name) && target != &*self.target.1.name
+        };
+        self.may_be_replay && operation.target().is_some_and(is_other)
+    }
+
+    /// Under a request ID that it has seen, the server reports the old success and does nothing.
+    pub(super) async fn rule_out_replay(&self, judge: Judge<'_>) -> Result<(), Failure> {
+        if self.may_be_replay && !self.is_seen(judge).await? {
+            return Err(Failure::Replayed(None));
+        }
+        Ok(())
+    }
+
+    pub(super) async fn is_seen(&self, judge: Judge<'_>) -> Result<bool, Failure> {
+        let agrees =
+            |it: Option<&Resource>| matches!(judge(it), Evidence::Made | Evidence::Consistent);
+        match self.read_until(self.job.within(LONGEST_LAG), agrees).await {
+            Ok(resource) => Ok(agrees(resource.as_ref())),
+            Err(error) => Err(Failure::Unknown(format!("its result cannot be read: {error}"))),
+        }
+    }
+
+    pub(super) async fn read_back(&self) -> Result<Resource, Failure> {
+        let job = if self.may_be_replay { self.job.within(LONGEST_LAG) } else { self.job };
+        let why = match self.read_until(job, |resource| resource.is_some()).await {
+            Ok(Some(resource)) => return Ok(resource),
+            Ok(None) => "the request is not to be found".into(),
+            Err(error) => format!("the request cannot be read: {error}"),
+        };
+        Err(Failure::Unknown(format!("the change was accepted, but {why}")))
+    }
+
+    /// Gives the last read, once it is the one wanted or the job's time is up.
+    async fn read_until(
+        &self,
+        job: Job<'_>,
+        is_wanted: impl Fn(Option<&Resource>) -> bool,
+    ) -> Result<Option<Resource>, api::Error> {
+        let (mut pauses, mut refusals) = (Backoff::default(), 0);
+        loop {
+            let read = self.read(job).await;
+            refusals += u32::from(read.as_ref().is_err_and(|error| !error.cause.is_transient()));
+            let is_over =
+                refusals == MOST_REFUSALS || read.as_ref().is_ok_and(|it| is_wanted(it.as_ref()));
+            if is_over || !pauses.sleep(job).await {
+                return read;
+            }
+        }
+    }
+
+    pub(super) async fn read(&self, job: Job<'_>) -> Result<Option<Resource>, api::Error> {
+        job.get(self.target.0, &self.target.1).await
+    }
+}
