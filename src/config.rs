@@ -177,7 +177,8 @@ pub fn read_text(path: &Path) -> io::Result<String> {
 /// A path for a message. A key or token is often given where its path belongs, so text that
 /// neither names a file nor looks like a path is not repeated.
 pub fn shown_path(path: impl AsRef<Path>) -> String {
-    let (path, endings) = (path.as_ref(), ["crt", "json", "jwt", "pem", "txt"]);
+    let path = path.as_ref();
+    let endings = ["crt", "json", "jwt", "pem", "txt"];
     let text = path.to_string_lossy();
     let is_simple = text.len() < 256 && !text.contains(['{', '"', '\n']);
     let looks_like_a_path = text.len() <= 8

@@ -134,7 +134,8 @@ pub fn update(amendment: &Amendment) -> (Value, Vec<String>) {
 
 /// The body, and the paths that it sets. A project is removed by a path that the body lacks.
 pub fn share(change: &ShareChange) -> (Value, Vec<String>) {
-    let (mut body, mut paths) = (json!({"name": change.reservation.name}), Vec::new());
+    let mut body = json!({"name": change.reservation.name});
+    let mut paths = Vec::new();
     if let Some(allows) = change.vertex {
         body["reservationSharingPolicy"] =
             json!({"serviceShareType": if allows { "ALLOW_ALL" } else { "DISALLOW_ALL" }});

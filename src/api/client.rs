@@ -97,10 +97,13 @@ impl Client {
         is_change: bool,
     ) -> Attempted<T> {
         let mut backoff = backoff(Duration::from_secs(20)).with_jitter().build();
-        let (mut attempts, mut in_doubt, mut rejected) = (0, false, None);
+        let mut attempts = 0;
+        let mut in_doubt = false;
+        let mut rejected = None;
         let lane = self.throttle.lane(call.lane());
         let turn = lane.turn().await;
-        let (mut was_rate_limited, mut gate) = (false, None);
+        let mut was_rate_limited = false;
+        let mut gate = None;
         let result = loop {
             if gate.is_none() {
                 lane.pass_gate().await;
@@ -188,8 +191,8 @@ impl Client {
             return Err((Cause::OutOfCalls, None));
         }
         self.attempts.update(|attempts| attempts + 1);
-        let (url, body) =
-            (call.url(&self.transport.endpoint), call.body.as_ref().map(ToString::to_string));
+        let url = call.url(&self.transport.endpoint);
+        let body = call.body.as_ref().map(ToString::to_string);
         self.transport.send(Attempt { method: &call.method, url, body, timeout }, token).await
     }
 }

@@ -96,7 +96,8 @@ impl Client {
         enough: usize,
         allowance: Allowance,
     ) -> Result<Listing, Error> {
-        let (mut listing, mut tokens) = (Listing::default(), HashSet::new());
+        let mut listing = Listing::default();
+        let mut tokens = HashSet::new();
         let mut bytes = 0;
         loop {
             let page = self.send(&call, allowance).await?;

@@ -152,7 +152,8 @@ impl Resource {
 
     fn maintenance(&self) -> Option<Maintenance> {
         let group = &self.0["resourceStatus"]["reservationMaintenance"]["upcomingGroupMaintenance"];
-        let (start, status) = (time(&group["windowStartTime"]), &group["maintenanceStatus"]);
+        let start = time(&group["windowStartTime"]);
+        let status = &group["maintenanceStatus"];
         let is_under_way = status == "ONGOING";
         (start.is_some() || is_under_way || status == "PENDING").then(|| Maintenance {
             start,

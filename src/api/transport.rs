@@ -78,7 +78,8 @@ impl Transport {
         token: Option<&Token>,
     ) -> Result<Response, (Cause, Option<Duration>)> {
         let secret = token.map(|token| token.secret.as_str());
-        let (title, started) = (format!("{} {}", attempt.method, attempt.url), self.clock.ticks());
+        let title = format!("{} {}", attempt.method, attempt.url);
+        let started = self.clock.ticks();
         let is_download = attempt.url.query() == Some("alt=media");
         let Attempt { method, url, body, .. } = &attempt;
         let recorded = self

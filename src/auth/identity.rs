@@ -72,7 +72,8 @@ impl Identity {
         fingerprint: Option<String>,
     ) -> Self {
         let chain = chain.into();
-        let (name, own_hops) = (name.into(), chain.hops.len());
+        let name = name.into();
+        let own_hops = chain.hops.len();
         Self { name, origin, chain, own_hops, for_gcloud: None, fingerprint, quota_project: None }
     }
 

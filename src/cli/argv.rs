@@ -162,7 +162,8 @@ struct FlagsFiles {
 
 impl FlagsFiles {
     fn expand(&mut self, words: Vec<String>) -> Result<Vec<String>> {
-        let (mut expanded, mut words) = (Vec::new(), words.into_iter());
+        let mut expanded = Vec::new();
+        let mut words = words.into_iter();
         while let Some(word) = words.next() {
             let path = match word.strip_prefix("--flags-file") {
                 Some("") => words.next(),

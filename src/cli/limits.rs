@@ -69,7 +69,8 @@ pub fn page(catalog: &Catalog) -> String {
     }
     for class in &catalog.classes {
         let Class { name, unit, counts, .. } = class;
-        let (hours, days) = (class.lead_time().num_hours(), class.look_ahead().num_days());
+        let hours = class.lead_time().num_hours();
+        let days = class.look_ahead().num_days();
         page += &format!("\n{name}: {counts} {unit}\n");
         page += &format!("  starts at least {hours}h ahead; advice looks {days}d ahead\n");
         page.extend(class.offerings.iter().map(|offering| entry(offering, class, catalog)));

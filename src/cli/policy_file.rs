@@ -58,7 +58,8 @@ fn read_both(system: &Path, named: Option<&str>, catalog: &Catalog) -> Policies 
     }
     paths.dedup();
     for path in paths {
-        let (file, text) = (path.display().to_string(), read_text(&path));
+        let file = path.display().to_string();
+        let text = read_text(&path);
         match text.map_err(|why| why.to_string()).and_then(|text| parse(&text, &file, catalog)) {
             Ok(policy) => policies.readable.push(policy),
             Err(facts) => policies.broken.push(Breach::of_file(file, facts)),
@@ -98,7 +99,8 @@ fn set(policy: &mut Policy, key: &str, value: &Value, catalog: &Catalog) -> Resu
             policy.share_with = Some(projects.collect::<Result<_, _>>()?);
         }
         "lock" => {
-            let (lock, anywhere) = (text(value)?, Endpoint::root("https://storage"));
+            let lock = text(value)?;
+            let anywhere = Endpoint::root("https://storage");
             let is_bucket = anywhere.and_then(|at| Bucket::parse(&lock, at)).is_some();
             if !is_bucket && !lock::is_local(&lock) {
                 return Err(lock::SYNTAX.into());

@@ -139,7 +139,8 @@ impl Apply {
 }
 
 fn layouts() -> [String; 2] {
-    let (start, cost) = (offers::START, offers::COST);
+    let start = offers::START;
+    let cost = offers::COST;
     let cancel_by = "cancelBy.date('%b %d %H:%M', tz=CHOSEN, undefined=-):label=CANCEL_BY";
     [
         format!("name, zone, {start}, {cost}, {cancel_by}, outcome"),

@@ -86,7 +86,8 @@ impl Book {
         }
         let store = self.lock.for_purchase(&order.project, &context.settings)?;
 
-        let (plan, again) = (Plan::for_need(order.clone(), &need), self.repeat.resolve(&[]));
+        let plan = Plan::for_need(order.clone(), &need);
+        let again = self.repeat.resolve(&[]);
         let mut buyer = Buyer::new(&store, plan, again, context.settings.skip_validation);
         buyer.has_consent = consent == Consent::Given;
         let choose =

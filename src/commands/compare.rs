@@ -55,9 +55,11 @@ pub struct Compare {
 impl Compare {
     pub fn run(self, context: &Context) -> Result {
         let output = Output::of_rows::<Row>(context, &row::layouts(), &self.rows, None)?;
-        let (catalog, now) = (context.catalog(), context.now());
+        let catalog = context.catalog();
+        let now = context.now();
         let (project, demand) = self.resolve(now, context)?;
-        let (scope, all_regions) = (&demand.need.scope, self.market.places.all_regions);
+        let scope = &demand.need.scope;
+        let all_regions = self.market.places.all_regions;
         let may_start_now = demand.may_start_now(now);
 
         let mut questions = Questions::new(project.clone(), scope, all_regions, context)?;

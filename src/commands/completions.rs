@@ -41,8 +41,8 @@ pub struct Completions {
 
 impl Completions {
     pub fn run(self, context: &Context) -> Result {
-        let (mut tree, mut script) =
-            (with_suggestions(super::whole_tree(), context.catalog()), Vec::new());
+        let mut tree = with_suggestions(super::whole_tree(), context.catalog());
+        let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut tree, "gcap", &mut script);
         let mut script = String::from_utf8_lossy(&script).into_owned();
         if self.shell == Shell::PowerShell {
@@ -55,7 +55,8 @@ impl Completions {
 
 /// clap's script for PowerShell completes flags, but not their values.
 fn powershell_values(tree: &Command) -> String {
-    let (mut values, mut commands) = (BTreeMap::<_, BTreeSet<_>>::new(), vec![tree]);
+    let mut values = BTreeMap::<_, BTreeSet<_>>::new();
+    let mut commands = vec![tree];
     while let Some(command) = commands.pop() {
         commands.extend(command.get_subcommands());
         for flag in command.get_arguments() {

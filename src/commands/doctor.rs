@@ -38,7 +38,8 @@ pub struct Doctor {
 impl Doctor {
     pub fn run(self, context: &Context) -> Result {
         let output = Output::of_rows::<Row>(context, &LAYOUTS, &self.rows, None)?;
-        let (settings, mut list) = (&context.settings, Checklist::default());
+        let settings = &context.settings;
+        let mut list = Checklist::default();
         let project = checks::settings(&mut list, context);
         if settings.endpoint().is_ok() && !settings.dry_run {
             context.online(async |job| {

@@ -61,7 +61,8 @@ row! {
 impl Map {
     pub fn run(self, context: &Context) -> Result {
         let output = Output::of_rows::<Row>(context, &[COLUMNS], &self.rows, Some("svg"))?;
-        let (catalog, now) = (context.catalog(), context.now());
+        let catalog = context.catalog();
+        let now = context.now();
         let is_svg = has_format(context, "svg");
         if is_svg && !self.rows.are_all_as_given() {
             return Err(Error::usage("a picture has no rows to filter, sort or limit")

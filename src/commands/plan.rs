@@ -71,7 +71,8 @@ pub struct MakePlan {
 
 impl MakePlan {
     pub fn run(self, context: &Context) -> Result {
-        let (catalog, now) = (context.catalog(), context.now().trunc_subsecs(0));
+        let catalog = context.catalog();
+        let now = context.now().trunc_subsecs(0);
         let Self { max_parts, min_part, max_gap, one_zone, .. } = self;
         let base = Need {
             delay: self.valid_for,
@@ -108,7 +109,8 @@ impl MakePlan {
         }
         let apply_by = plan::apply_by(&parts, &need, catalog);
         if let Some(path) = &self.out {
-            let (times, flags) = (Window { start: now, end: apply_by }, self.flags(&need, &order));
+            let times = Window { start: now, end: apply_by };
+            let flags = self.flags(&need, &order);
             let mut file = PlanFile::new(&order, &parts, times, flags, context.settings.backend()?);
             file.again = again;
             let text = serde_json::to_string_pretty(&file).expect("a plan is JSON") + "\n";

@@ -128,7 +128,8 @@ fn requests<'a>(
     project: &Project,
     context: &Context,
 ) -> Result<Vec<(Id, &'a Request)>> {
-    let (name, now) = (&found.name, context.now());
+    let name = &found.name;
+    let now = context.now();
     let mut makers = booking::makers(name, &found.all, now);
     if makers.is_empty() || !found.booking().live(now).is_empty() || found.may_lack_part(now) {
         return requests::live(found, project, context);

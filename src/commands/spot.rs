@@ -59,7 +59,8 @@ pub struct Spot {
 impl Spot {
     pub fn run(self, context: &Context) -> Result {
         let output = Output::of_rows::<Row>(context, &row::layouts(), &self.rows, None)?;
-        let (questions, catalog) = (self.questions(context)?, context.catalog());
+        let questions = self.questions(context)?;
+        let catalog = context.catalog();
         let project = &questions.project;
         if context.settings.dry_run {
             return output.dry_run(&Vec::from_iter(questions.calls()));

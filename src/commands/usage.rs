@@ -77,7 +77,8 @@ pub fn explain(mut error: clap::Error, line: &Prepared, ui: &Ui) -> Result {
 /// The help with one line for the global flags. clap's own short help would double the long one,
 /// by giving each flag there three lines.
 fn short_help(Prepared { words, .. }: &Prepared, ui: &Ui) -> StyledStr {
-    let (mut command, typed) = (whole_tree(), &words[1..]);
+    let mut command = whole_tree();
+    let typed = &words[1..];
     for at in command_places(typed) {
         let Some(below) = command.find_subcommand(&typed[at]) else { break };
         command = below.clone();

@@ -130,7 +130,8 @@ impl Context {
         let mut problems = Problems::new(self.settings.skip_validation);
         let checked = rules(&mut problems);
         for warning in &problems.warnings {
-            let (subject, rule) = (warning.subject.spell(spelling), warning.rule.spell(spelling));
+            let subject = warning.subject.spell(spelling);
+            let rule = warning.rule.spell(spelling);
             self.ui.warn(format!("{subject}: {rule}"));
         }
         let passed = problems.pass(checked).flatten();

@@ -55,7 +55,8 @@ impl Online {
             return Ok(client);
         }
         if self.owns_process {
-            let (recording, messages) = (settings.recording.clone(), ui.clone());
+            let recording = settings.recording.clone();
+            let messages = ui.clone();
             let last_act = move || save(recording.as_deref(), &messages);
             let listening = self.interrupt_message.listen(ui.clone(), last_act);
             listening.map_err(|why| Error::failed(format!("cannot listen for signals: {why}")))?;

@@ -37,14 +37,17 @@ impl Bounds {
             "endTimeNotLaterThan",
         ]
         .map(|field| time(&spec[field]));
-        let (shortest, longest) = (length("minDuration"), length("maxDuration"));
+        let shortest = length("minDuration");
+        let longest = length("maxDuration");
         let is_closed = shortest.and(longest).is_some() || soonest_end.and(latest_end).is_some();
         let Some((first, last)) = first.zip(last).filter(|_| is_closed) else {
             return Err(Refusal::invalid("Time range spec must be fully specified"));
         };
         shortest.into_iter().chain(longest).try_for_each(rules::check_length)?;
-        let (mut reach, now) = (rules::reach(model), now.round_subsecs(0));
-        let (mut last, mut longest) = (last, longest);
+        let mut reach = rules::reach(model);
+        let now = now.round_subsecs(0);
+        let mut last = last;
+        let mut longest = longest;
         for habit in habits {
             match habit {
                 Habit::NoLeadTime => reach.start = TimeDelta::zero(),
@@ -109,10 +112,8 @@ impl World {
         let (key, spec) = specs
             .and_then(|specs| specs.iter().next())
             .ok_or(Refusal::invalid("Give exactly one spec"))?;
-        let (tpus, vms) = (
-            &spec["targetResources"]["aggregateResources"],
-            &spec["targetResources"]["specificSkuResources"],
-        );
+        let tpus = &spec["targetResources"]["aggregateResources"];
+        let vms = &spec["targetResources"]["specificSkuResources"];
         let (model, count) = rules::hardware(
             (&tpus["vmFamily"], &tpus["acceleratorCount"]),
             (last_segment(&vms["machineType"]), &vms["instanceCount"]),
@@ -128,7 +129,8 @@ impl World {
             .map(|stock| &*stock.zone)
             .filter(|zone| region_of(zone) == route.place)
             .collect();
-        let (mut others, mut windows) = (Map::new(), Vec::new());
+        let mut others = Map::new();
+        let mut windows = Vec::new();
         for &zone in &zones {
             let link = format!("zones/{zone}");
             let window = self
@@ -185,7 +187,8 @@ impl World {
             return Err(Refusal::invalid("Give a futureReservation and endTimeNotLaterThan"));
         };
         let request = &self.requests[self.find(&Route { place, name, ..*route })?];
-        let (end, allocation) = (request.span.end, request.allocation());
+        let end = request.span.end;
+        let allocation = request.allocation();
         let spans = allocation
             .map(|allocation| self.free_spans(place, &allocation.model, allocation.count))
             .unwrap_or_default();
@@ -246,7 +249,10 @@ impl World {
             size
         };
 
-        let (mut left, mut weight, mut uptime, mut shards) = (size, 0.0, 3600, Vec::new());
+        let mut left = size;
+        let mut weight = 0.0;
+        let mut uptime = 3600;
+        let mut shards = Vec::new();
         for (pool, machine_type) in pools {
             let count = left.min(share).min(pool.count.unwrap_or(u32::MAX));
             if count > 0 {

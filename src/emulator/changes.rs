@@ -43,7 +43,8 @@ impl World {
             Some(Outcome::Internal) => Some(("INTERNAL_ERROR", SCRIPTED)),
             _ => None,
         };
-        let (mut error, mut is_slow) = (None, false);
+        let mut error = None;
+        let mut is_slow = false;
         match route.kind {
             _ if scripted.is_some() && !fault.commit => {}
             Kind::Insert => {

@@ -21,7 +21,8 @@ impl Emulator {
         match (call.method.as_str(), call.path.as_str()) {
             ("GET", "/emulator/calls") => return Ok(json!({"calls": self.world().calls})),
             ("GET", "/emulator/requests") => {
-                let (mut world, now) = (self.world(), self.clock.now());
+                let mut world = self.world();
+                let now = self.clock.now();
                 world.catch_up(now);
                 let shown: Vec<_> =
                     world.requests.iter().map(|one| one.show(super::PROJECT, now)).collect();

@@ -16,7 +16,9 @@ pub fn free_spans(
         *steps.entry(span.start).or_default() += change;
         *steps.entry(span.end).or_default() -= change;
     }
-    let (mut spans, mut free, mut since) = (Vec::new(), 0, None);
+    let mut spans = Vec::new();
+    let mut free = 0;
+    let mut since = None;
     for (time, step) in steps {
         free += step;
         if free >= count.into() {

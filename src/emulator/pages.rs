@@ -109,7 +109,8 @@ impl World {
             }
             None => Ok(0),
         };
-        let (first, wanted) = (number("pageToken")?, number("maxResults")?);
+        let first = number("pageToken")?;
+        let wanted = number("maxResults")?;
         let size = self.scenario.page_size.get().min(if wanted == 0 { 500 } else { wanted });
         let mut items = items.skip(first);
         let page: Vec<_> = items.by_ref().take(size).collect();

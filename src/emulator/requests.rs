@@ -66,7 +66,8 @@ impl Request {
             None
         };
         merge(&mut body, &json!({"params": null}));
-        let (project, zone) = (Some(route.project.into()), route.place.into());
+        let project = Some(route.project.into());
+        let zone = route.place.into();
         Ok(Self {
             sharing: sharing(&body),
             delivered_as: Vec::new(),
@@ -116,7 +117,8 @@ impl Request {
             merge(&mut body, &json!({"reservationMode": "DEFAULT", "planningStatus": "DRAFT"}));
             allocation = None;
         }
-        let (zone, pinned) = (one.zone.to_string(), one.state);
+        let zone = one.zone.to_string();
+        let pinned = one.state;
         Self {
             sharing: sharing(&body),
             delivered_as: one.delivered_as.clone(),
@@ -261,7 +263,8 @@ impl Request {
     pub fn cancel(&mut self, now: Time) -> Answer<()> {
         let is_declined = self.allocation.is_none() && self.pinned == Some(State::Declined);
         require(!self.has_ended() || is_declined, "The request has ended already")?;
-        let (notice, approved) = (self.span.start - now, self.submitted + self.approval);
+        let notice = self.span.start - now;
+        let approved = self.submitted + self.approval;
         let is_in_time = match self.allocation {
             Some(_) => {
                 notice > TimeDelta::days(30)
@@ -336,7 +339,8 @@ fn calendar_allocation(
         shared.is_none_or(|projects| projects.len() <= 100 && !projects.contains_key(owner));
     require(is_fair, "A request is shared with at most 100 other projects")?;
 
-    let (tpus, vms) = (&body["aggregateReservation"], &body["specificSkuProperties"]);
+    let tpus = &body["aggregateReservation"];
+    let vms = &body["specificSkuProperties"];
     require(
         vms.is_null() || body["deploymentType"] == "DENSE",
         "VMs in calendar mode must be DENSE",

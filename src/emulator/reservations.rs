@@ -126,7 +126,8 @@ impl World {
             Maker::Request(at) => settings_from(&self.requests[at]),
             Maker::Scenario(at) => self.settings_of(at, route.project),
         };
-        let (usage, zone) = (self.usage(name, now), route.zone_link(reservation.zone));
+        let usage = self.usage(name, now);
+        let zone = route.zone_link(reservation.zone);
         let in_use = usage.map_or(0, |usage| usage.count.min(*count));
         let chips = |count: u32| json!([{"accelerator": {"acceleratorCount": count}}]);
         let counts = if shown["aggregateReservation"].is_object() {
@@ -214,7 +215,8 @@ fn hardware_of(one: &Standing) -> Value {
 /// What a reservation takes over from the request that makes it.
 fn settings_from(request: &Request) -> Value {
     let body = &request.body;
-    let (family, vms) = (&body["aggregateReservation"]["vmFamily"], &body["specificSkuProperties"]);
+    let family = &body["aggregateReservation"]["vmFamily"];
+    let vms = &body["specificSkuProperties"];
     let vms = vms.is_object().then(|| json!({"instanceProperties": vms["instanceProperties"]}));
     let mut settings = json!({});
     let fields = json!({

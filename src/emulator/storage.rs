@@ -27,7 +27,8 @@ impl Storage {
     }
 
     pub fn serve(&mut self, route: &Route, call: &Call) -> Answer<Response<Vec<u8>>> {
-        let (bucket, name) = (route.place, route.name);
+        let bucket = route.place;
+        let name = route.name;
         let key = (bucket.to_owned(), name.to_owned());
         let current = self.objects.get(&key);
         if current.is_none() && route.kind != Kind::ObjectInsert {

@@ -14,7 +14,9 @@ pub async fn read(response: &mut reqwest::Response, room: &Semaphore) -> Result<
     if response.content_length().is_some_and(|length| length > LARGEST as u64) {
         return Err(Failure::TooLarge);
     }
-    let (url, mut body, mut taken) = (response.url().clone(), Vec::new(), Vec::new());
+    let url = response.url().clone();
+    let mut body = Vec::new();
+    let mut taken = Vec::new();
     while let Some(chunk) = response.chunk().await.map_err(|error| error.with_url(url.clone()))? {
         let size = u32::try_from(chunk.len()).unwrap_or(u32::MAX);
         taken.push(room.try_acquire_many(size).map_err(|_| Failure::TooLarge)?);

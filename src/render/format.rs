@@ -112,7 +112,8 @@ impl Format {
                 format.columns = scanner.items(")", |scanner| Column::parse(scanner, env))?;
                 format.adopt_columns(default, env).or_else(|why| scanner.fail_at(start, why))?;
             } else {
-                let (start, name) = (scanner.at, scanner.name());
+                let start = scanner.at;
+                let name = scanner.name();
                 let Some((_, printer)) = PRINTERS.iter().find(|(known, _)| *known == name) else {
                     let known = PRINTERS.map(|(name, _)| name).join(", ");
                     return scanner.fail_at(start, format!("expected one of {known}"));
@@ -247,7 +248,8 @@ impl Format {
 }
 
 fn attribute(printer: Printer, scanner: &mut Scanner) -> Parsed<(String, String)> {
-    let (start, name) = (scanner.at, scanner.name());
+    let start = scanner.at;
+    let name = scanner.name();
     let has_value = scanner.eat("=");
     if !printer.attributes().contains(&scanner.since(start)) {
         return scanner.fail_at(start, format!("expected {}", printer.attributes().join(", ")));
@@ -264,7 +266,8 @@ impl Column {
     fn parse(scanner: &mut Scanner, env: Env) -> Parsed<Self> {
         let mut column = Self { key: Key::parse(scanner, env, 0)?, ..Self::default() };
         while scanner.skip_space().eat(":") {
-            let (start, name) = (scanner.at, scanner.name());
+            let start = scanner.at;
+            let name = scanner.name();
             let value =
                 scanner.eat("=").then(|| scanner.token(|c| ",:".contains(c))).transpose()?;
             match (name, value.as_deref()) {

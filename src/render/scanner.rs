@@ -83,7 +83,9 @@ impl<'a> Scanner<'a> {
 
     /// Text up to a character that `ends` it, outside quotes and parentheses. Quotes are removed.
     pub fn token(&mut self, ends: impl Fn(char) -> bool) -> Parsed<String> {
-        let (mut token, mut depth, mut kept) = (String::new(), 0, 0);
+        let mut token = String::new();
+        let mut depth = 0;
+        let mut kept = 0;
         while let Some(c) = self.peek().filter(|c| depth > 0 || !(ends(*c) || *c == ')')) {
             match c {
                 '(' if depth == DEEPEST => return self.too_deep(),

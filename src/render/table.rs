@@ -15,7 +15,8 @@ struct Layout<'a> {
 }
 
 pub fn print(format: &Format, items: impl Iterator<Item = Value>, out: &mut String) {
-    let (mut items, mut title) = (items.peekable(), format.attribute("title"));
+    let mut items = items.peekable();
+    let mut title = format.attribute("title");
     while items.peek().is_some() {
         out.push_str(if out.is_empty() { "" } else { "\n" });
         let rows = rows(&format.columns, items.by_ref().take(format.page_size));

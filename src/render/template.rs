@@ -27,7 +27,9 @@ struct Field {
 
 impl Template {
     pub fn parse(text: &str, values: usize) -> Result<Self, String> {
-        let (mut pieces, mut rest, mut unnumbered) = (Vec::new(), text, 0..);
+        let mut pieces = Vec::new();
+        let mut rest = text;
+        let mut unnumbered = 0..;
         while let Some(at) = rest.find(['{', '}']) {
             pieces.push(Piece::Text(rest[..at].into()));
             rest = &rest[at..];
@@ -87,7 +89,8 @@ impl Field {
 
     fn write(&self, value: &Value, out: &mut String) {
         let text = plain(value);
-        let (number, precision) = (text.parse::<f64>().ok(), self.precision.map(usize::from));
+        let number = text.parse::<f64>().ok();
+        let precision = self.precision.map(usize::from);
         let mut text = match (self.kind, number, precision) {
             (Some('f'), Some(number), _) => format!("{number:.*}", precision.unwrap_or(6)),
             (Some('%'), Some(n), _) => format!("{:.*}%", precision.unwrap_or(6), n * 100.0),

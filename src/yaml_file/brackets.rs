@@ -19,7 +19,9 @@ enum Place {
 }
 
 pub fn depth(text: &str) -> usize {
-    let (mut readings, mut deepest, mut previous) = (Vec::<(Place, usize)>::new(), 0, ' ');
+    let mut readings = Vec::<(Place, usize)>::new();
+    let mut deepest = 0;
+    let mut previous = ' ';
     for c in text.chars() {
         for (place, depth) in &mut readings {
             *place = place.after(previous, c);

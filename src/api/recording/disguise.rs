@@ -214,7 +214,8 @@ impl Disguise {
 
     /// In a path, each part says what the next one is.
     fn path(&mut self, path: &str) -> String {
-        let (mut shown, mut before) = (Vec::new(), "");
+        let mut shown = Vec::new();
+        let mut before = "";
         for part in path.split('/') {
             let decoded = percent_decode_str(part).decode_utf8_lossy();
             let (name, verb) = match decoded.strip_suffix(":testIamPermissions") {

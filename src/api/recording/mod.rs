@@ -81,7 +81,8 @@ impl Recording {
     }
 
     pub fn save(&self) -> io::Result<()> {
-        let (attempts, mut disguise) = (self.attempts(), Disguise::new());
+        let attempts = self.attempts();
+        let mut disguise = Disguise::new();
         let entries = Value::from_iter(attempts.iter().map(|attempt| attempt.entry(&mut disguise)));
         let creator = json!({"name": "gcap", "version": env!("CARGO_PKG_VERSION")});
         let har = json!({"log": {"version": "1.2", "creator": creator, "entries": entries}});
@@ -95,7 +96,8 @@ impl Recording {
 
 impl Attempt {
     fn entry(&self, disguise: &mut Disguise) -> Value {
-        let (url, millis) = (disguise.url(&self.url), self.took.as_millis() as u64);
+        let url = disguise.url(&self.url);
+        let millis = self.took.as_millis() as u64;
         let mut request = message(pairs(url.query_pairs()), "queryString");
         (request["method"], request["url"]) = (self.method.as_str().into(), url.as_str().into());
         request["headers"] = json!([]);

@@ -27,8 +27,10 @@ fn read_resource(resource: &Resource, path: &str) {
 fn read(entry: &Value) -> Result<&'static str, String> {
     let text = |value: &Value| value.as_str().unwrap().to_owned();
     let url: Url = text(&entry["request"]["url"]).parse().unwrap();
-    let (method, response) = (text(&entry["request"]["method"]), &entry["response"]);
-    let (path, body) = (url.path(), &text(&response["content"]["text"]));
+    let method = text(&entry["request"]["method"]);
+    let response = &entry["response"];
+    let path = url.path();
+    let body = &text(&response["content"]["text"]);
     let header = |it: &Value| {
         (text(&it["name"]).parse::<HeaderName>().unwrap(), text(&it["value"]).parse().unwrap())
     };
@@ -42,7 +44,8 @@ fn read(entry: &Value) -> Result<&'static str, String> {
         _ if !status.is_success() => Refusal::read(status, body).map_or("foreign", |_| "refusal"),
         (_, "calendarMode") => advice()?.answer().map(|_| "answer").map_err(|it| it.to_string())?,
         (_, "capacity") => {
-            let (region, question) = ("us-east5".parse()?, Question::new(Vec::new(), 1));
+            let region = "us-east5".parse()?;
+            let question = Question::new(Vec::new(), 1);
             advice()?.placements(&region, &question).map(|_| "spot").map_err(|it| it.to_string())?
         }
         (_, "capacityHistory" | "calendarModeExtension") => advice().map(|_| "advice")?,
@@ -102,7 +105,8 @@ fn an_error_keeps_its_code_status_and_reasons() {
             "details": [{"reason": "LOCATION_POLICY_VIOLATED", "metadata": text}, text],
         }})
     };
-    let (sent, shown) = (error("zebra").to_string(), error("[hidden]").to_string());
+    let sent = error("zebra").to_string();
+    let shown = error("[hidden]").to_string();
     assert_eq!(Disguise::new().refusal(&sent), shown);
     assert_eq!(Disguise::new().body(&sent), shown);
 }

@@ -36,7 +36,8 @@ pub fn need(
     now: Time,
     context: &Context,
 ) -> Result<Need, String> {
-    let (mut need, catalog) = (demand.need.clone(), context.catalog());
+    let mut need = demand.need.clone();
+    let catalog = context.catalog();
     need.scope.visible = visible;
     let Some(first) = need.alternatives.first().cloned() else {
         return Err(unsold(demand, context));
@@ -99,8 +100,8 @@ pub fn find(windows: Result<Windows, String>, case: &Case) -> Finding {
     let best = match offers.as_deref() {
         Ok([offer, ..]) => Ok(candidate(offer, need, case)),
         Ok([]) => {
-            let (length, asked) =
-                (show_duration(need.length), counted(market.asked().len(), "region"));
+            let length = show_duration(need.length);
+            let asked = counted(market.asked().len(), "region");
             Err(format!("there is no window of {length} in {asked}"))
         }
         Err(breaches) => Err(misses::forbidden(breaches).message),
@@ -110,15 +111,16 @@ pub fn find(windows: Result<Windows, String>, case: &Case) -> Finding {
 
 fn candidate(offer: &Offer, need: &Need, case: &Case) -> Candidate {
     let Case { project, quotas, now, context, .. } = *case;
-    let (region, catalog) = (offer.zone.region(), context.catalog());
+    let region = offer.zone.region();
+    let catalog = context.catalog();
     let vms = Machines::filling(&offer.hardware, catalog);
     // A window of H4D takes CPU quota, and one of GPUs or TPUs takes none.
     let quota = match offer.accelerators {
         Some(_) => quotas.for_reserved(project, &region, &vms),
         None => quotas.for_unreserved(project, &region, &vms),
     };
-    let (script, cancel_by) =
-        (Script::of(book_command(offer, need, project, context)), offer.cancel_by(now));
+    let script = Script::of(book_command(offer, need, project, context));
+    let cancel_by = offer.cancel_by(now);
     let catch = cancel_by.map_or("cannot be cancelled", |_| "billed even if unused").into();
     let lineup = Lineup::plain(offer.hardware.clone());
     Candidate {

@@ -38,7 +38,8 @@ pub fn find(
     outage: Option<Error>,
     case: &Case,
 ) -> Finding {
-    let (demand, catalog) = (case.demand, case.context.catalog());
+    let demand = case.demand;
+    let catalog = case.context.catalog();
     if let Some(why) = ruled_out(demand, catalog) {
         return Finding::none(Way::FlexStart, why);
     } else if outage.is_some() {
@@ -80,7 +81,8 @@ fn batch(lineup: &Lineup, catalog: &Catalog) -> Result<Machines, &'static str> {
 
 fn candidate(zone: Zone, lineup: &Lineup, case: &Case) -> Option<Candidate> {
     let Case { demand, project, quotas, now, context } = *case;
-    let (run, catalog) = (demand.need.length, context.catalog());
+    let run = demand.need.length;
+    let catalog = context.catalog();
     let vms = [batch(lineup, catalog).ok()?];
     let quota = quotas.for_unreserved(project, &zone.region(), &vms);
 

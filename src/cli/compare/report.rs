@@ -42,7 +42,9 @@ impl Finding {
 
 pub fn print(findings: [Finding; 4], reading: &Reading, output: &Output, case: &Case) -> Result {
     let Case { project, context, .. } = *case;
-    let (mut rows, mut reasons, mut failures) = (Vec::new(), Vec::new(), Vec::new());
+    let mut rows = Vec::new();
+    let mut reasons = Vec::new();
+    let mut failures = Vec::new();
     let mut lacking = Vec::new();
     for Finding { way, best, failure, lacks } in findings {
         lacking.extend(lacks);

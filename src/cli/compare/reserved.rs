@@ -67,7 +67,8 @@ fn why_not(idle: &[Idle], case: &Case) -> String {
     }
     match idle.iter().max_by_key(|it| it.count()) {
         Some(most) => {
-            let (name, wanted) = (&most.reservation.name, most.lineup.hardware.count());
+            let name = &most.reservation.name;
+            let wanted = most.lineup.hardware.count();
             format!("{name} has {} idle, and this takes {wanted}", most.count())
         }
         None => "the project has no such hardware idle in these places".into(),

@@ -48,7 +48,8 @@ pub struct Candidate {
 }
 
 pub fn layouts() -> [String; 3] {
-    let (place, start) = ("way, _cells.place:label=WHERE", "_cells.start:label=START");
+    let place = "way, _cells.place:label=WHERE";
+    let start = "_cells.start:label=START";
     [
         format!(
             "{place}, _cells.hardware:label=HARDWARE, {start}, {COST}, _cells.catch:label=CATCH"
@@ -121,7 +122,8 @@ impl Candidate {
     }
 
     pub fn row(&self, context: &Context) -> Row<'_> {
-        let (model, count) = (self.hardware.model(), self.hardware.count());
+        let model = self.hardware.model();
+        let count = self.hardware.count();
         let (accelerator, each) = match (&self.hardware, &self.gpus) {
             (Hardware::Tpu { .. }, _) => (Some(model), Some(1)),
             (Hardware::Vm { .. }, gpus) => gpus.as_ref().map(|it| (&*it.name, it.count)).unzip(),

@@ -52,7 +52,8 @@ fn cost(placement: &Placement, case: &Case) -> Option<Usd> {
 /// VMs of several types go by the first, as all have the same number of GPUs.
 fn candidate(placement: &Placement, case: &Case) -> Option<Candidate> {
     let Case { project, quotas, now, context, .. } = *case;
-    let (first, catalog) = (placement.shards.first()?, context.catalog());
+    let first = placement.shards.first()?;
+    let catalog = context.catalog();
     let hardware =
         Hardware::Vm { machine_type: first.machine_type.parse().ok()?, count: placement.count() };
     let lineup = Lineup { hardware, attached: placement.accelerators.clone() };

@@ -33,7 +33,8 @@ pub struct Checklist {
 
 impl Checklist {
     pub fn pass(&mut self, check: &'static str, value: &str, origin: &str) {
-        let (value, origin) = (Some(value.into()), Some(origin.into()));
+        let value = Some(value.into());
+        let origin = Some(origin.into());
         self.rows.push(Row { check, status: "ok", value, origin, ..Row::default() });
     }
 
@@ -78,7 +79,8 @@ impl Checklist {
                 ("FAILED", seen, Some(problem))
             }
         };
-        let (check, assumed) = (assumption.name(), Some(assumption.statement()));
+        let check = assumption.name();
+        let assumed = Some(assumption.statement());
         self.rows.push(Row { check, status, assumed, value: Some(seen), origin: None, problem });
     }
 

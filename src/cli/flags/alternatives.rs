@@ -113,7 +113,8 @@ impl HardwareFlags {
         }
         for text in self.tpu.as_deref().unwrap_or_default() {
             let Some(name) = problems.parse::<TpuName>("--tpu", text) else { continue };
-            let (subject, chips) = (format!("--tpu={text}"), Some(name.chips..=name.chips));
+            let subject = format!("--tpu={text}");
+            let chips = Some(name.chips..=name.chips);
             if tpus.iter().any(|(_, others)| *others != chips) {
                 problems
                     .refuse(&*subject, format!("this is {} chips, unlike the first", name.chips));

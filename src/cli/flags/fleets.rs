@@ -42,7 +42,8 @@ impl Fleets {
         size: Option<u32>,
         gpu_count: Option<u32>,
     ) -> Self {
-        let (machine_types, attachments) = (Some(machine_types), SpotAttachmentFlags::default());
+        let machine_types = Some(machine_types);
+        let attachments = SpotAttachmentFlags::default();
         Self { machine_types, gpu, size, vcpus: None, gpu_count, attachments }
     }
 

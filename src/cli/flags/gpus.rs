@@ -15,7 +15,8 @@ pub fn machine_types(
         let types =
             catalog.gpu_named(text).map(|gpu| catalog.machines_with(gpu)).unwrap_or_default();
         if types.is_empty() {
-            let (sold, others) = (listed(catalog.gpu_names()), catalog.spot_gpu_names());
+            let sold = listed(catalog.gpu_names());
+            let others = catalog.spot_gpu_names();
             let rule = match catalog.gpu_named(text).filter(|gpu| others.contains(gpu)) {
                 Some(gpu) => format!(
                     "calendar mode sells only {sold}; `{{}} --gpu={}` finds this one",

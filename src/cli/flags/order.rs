@@ -42,7 +42,8 @@ impl OrderFlags {
             Some(given) => problems.parse(Field::ReservationName, given),
             None => name.as_ref().map(reservation_name),
         };
-        let (description, sharing) = (self.description.clone(), shared.map(Sharing::Projects));
+        let description = self.description.clone();
+        let sharing = shared.map(Sharing::Projects);
         let options =
             RequestOptions { reservation_name, description, sharing, ..Default::default() };
         Some(Order { project: project?.clone(), name: name?, options, request_id: None })

@@ -47,7 +47,8 @@ impl Target {
     }
 
     pub fn find(&self, context: &Context, problems: &mut Problems) -> Option<Id> {
-        let (project, zone) = (self.project(context, problems), self.zone(context, problems));
+        let project = self.project(context, problems);
+        let zone = self.zone(context, problems);
         Some(Id { name: self.name(Name::existing, problems)?, project: project?, zone: zone? })
     }
 

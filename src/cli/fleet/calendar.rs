@@ -114,7 +114,9 @@ fn moment(time: Time) -> Window {
 
 fn event(date: Date, item: &Item, now: Time) -> Event {
     let capacity = &item.capacity;
-    let (name, zone, project) = (capacity.name(), capacity.zone(), capacity.project());
+    let name = capacity.name();
+    let zone = capacity.zone();
+    let project = capacity.project();
     let uid = escape(&format!("{}.{name}.{zone}.{project}@gcap", date.kind), &[]);
     let summary = escape(&date.summary, &[]);
     let is_called_off = capacity.status().is_some_and(is_called_off);

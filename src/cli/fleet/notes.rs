@@ -47,7 +47,8 @@ pub fn warn_if_not_shared(capacity: &Capacity, user: &Project, context: &Context
     for reservation in
         capacity.reservations().iter().filter(|it| it.shuts_out(user, capacity.project()))
     {
-        let (name, owner) = (&reservation.name, capacity.project());
+        let name = &reservation.name;
+        let owner = capacity.project();
         context.ui.warn(format!(
             "{name} is not shared with {user}, so its VMs would be refused; ask {owner} to share it"
         ));

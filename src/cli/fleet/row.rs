@@ -115,14 +115,18 @@ fn actions(status: &Status, context: &Context) -> Vec<ActionRow> {
 
 impl Item {
     pub fn new(capacity: Capacity, details: Option<Details>, context: &Context) -> Self {
-        let (catalog, policies) = (context.catalog(), &context.settings.policies);
+        let catalog = context.catalog();
+        let policies = &context.settings.policies;
         let follow_on_by = capacity.status().and_then(|it| it.follow_on_by(catalog, policies));
         Self { capacity, follow_on_by, details, now: context.now() }
     }
 
     pub fn row(&self) -> Row<'_> {
-        let (capacity, request) = (&self.capacity, self.capacity.status());
-        let (project, zone, usage) = (capacity.project(), capacity.zone(), capacity.usage());
+        let capacity = &self.capacity;
+        let request = self.capacity.status();
+        let project = capacity.project();
+        let zone = capacity.zone();
+        let usage = capacity.usage();
         let deadline = request.and_then(|status| status.deadline);
         let cost = request.and_then(|status| status.cost.as_ref());
         let path = |name: &&String| reservation_path(project, zone, name);

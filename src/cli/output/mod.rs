@@ -204,7 +204,8 @@ impl<'a> Output<'a> {
 
     /// The widest table that fits, and whether that leaves something out.
     fn fit(&self, rows: &[Value], width: usize) -> Result<(String, bool)> {
-        let (mut table, mut is_narrowed) = (self.render(rows.iter().cloned()).concat(), false);
+        let mut table = self.render(rows.iter().cloned()).concat();
+        let mut is_narrowed = false;
         for layout in &self.narrower {
             if table.lines().all(|line| line.chars().count() <= width) {
                 break;
@@ -222,7 +223,8 @@ impl<'a> Output<'a> {
 
     /// Prints nothing if any item is an error: part of a list would pass for all of it.
     pub fn try_list(&self, items: impl Iterator<Item = Result<Value>>) -> Result<usize> {
-        let (mut count, mut failure) = (0, None);
+        let mut count = 0;
+        let mut failure = None;
         let items = items.map_while(|item| item.map_err(|error| failure = Some(error)).ok());
         let pieces = self.render(self.renderer.select(items).inspect(|_| count += 1));
         failure.map_or_else(|| self.write(&pieces), Err)?;

@@ -77,7 +77,8 @@ pub fn outcome(release: &Release) -> &'static str {
 
 /// Doubt comes first, then what stays held, then the strays that may be parts of the booking.
 pub fn close(target: &cancel::Target, done: &Cancellation, context: &Context) -> Result {
-    let (project, name) = (&target.store.project, target.name);
+    let project = &target.store.project;
+    let name = target.name;
     let mut errors = doubts(target, done, context);
 
     let staying = done.releases.iter().filter(|release| outcome(release) == "held");
@@ -124,7 +125,8 @@ pub fn close(target: &cancel::Target, done: &Cancellation, context: &Context) ->
 }
 
 fn doubts(target: &cancel::Target, done: &Cancellation, context: &Context) -> Vec<Error> {
-    let (project, invocation) = (&target.store.project, &context.settings.invocation);
+    let project = &target.store.project;
+    let invocation = &context.settings.invocation;
     let unanswered = done.releases.iter().filter_map(|release| match &release.outcome {
         Released::Failed(change, Failure::Unknown(why)) => {
             Some(Error::unsettled(change, why, invocation))

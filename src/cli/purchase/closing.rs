@@ -205,7 +205,8 @@ pub fn list_held(
 ) -> Error {
     error = error.details(requests.first().map(|_| heading));
     for &request in requests {
-        let (catalog, now) = (context.catalog(), context.now());
+        let catalog = context.catalog();
+        let now = context.now();
         let status = Status::new(project.clone(), request.clone(), catalog, now);
         let cost = status.cost.as_ref().map_or("its cost is unknown".into(), ToString::to_string);
         let cancel = match status.deadline {

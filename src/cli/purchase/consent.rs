@@ -98,7 +98,8 @@ impl Consent {
 
     /// How a run ends that could not ask whether to buy these parts. A "no" has a receipt instead.
     pub fn end_unasked(self, parts: &[Part], output: &Output, context: &Context) -> Option<Result> {
-        let (catalog, now) = (context.catalog(), context.now());
+        let catalog = context.catalog();
+        let now = context.now();
         let insert = |part: &Part| {
             Ok(Call::insert(&context.check(|problems| part.check(catalog, now, problems))?))
         };

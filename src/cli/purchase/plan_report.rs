@@ -30,7 +30,8 @@ pub fn summary(
     fields.extend((parts.len() > 1).then(|| review::gaps(parts)));
     match &planned.single {
         Some(one) => {
-            let (zone, end) = (&one.zone, context.show_time(one.window.end));
+            let zone = &one.zone;
+            let end = context.show_time(one.window.end);
             fields.push(("Whole", format!("the best single window is in {zone}, ending {end}")));
         }
         None if parts.len() > 1 && planned.market.is_complete() => {
@@ -70,8 +71,8 @@ pub fn markdown(
 
 /// Says what `apply` would find under the booking's name.
 pub fn warn_of_name(plan: &Plan, sight: &Sight, again: &[Ended], context: &Context) {
-    let (name, comparison) =
-        (&plan.order.name, Comparison::new(plan, &sight.holdings, context.now()));
+    let name = &plan.order.name;
+    let comparison = Comparison::new(plan, &sight.holdings, context.now());
     let warn = |request: &Request, consequence: &str| {
         context
             .ui

@@ -105,7 +105,8 @@ impl Predecessor {
 
     /// Fails, saying what is on offer, if `need` cannot start at its end.
     pub fn check(&self, need: &Need, context: &Context) -> Result {
-        let (ends, reach) = (self.ends(context), self.reach(need, context));
+        let ends = self.ends(context);
+        let reach = self.reach(need, context);
         if self.end > reach.end {
             let from = context.show_time(context.now() + (self.end - reach.end));
             return Err(Error::usage(format!("{ends}, which advice cannot see until {from}")));

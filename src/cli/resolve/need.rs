@@ -111,7 +111,9 @@ pub fn check_dates(flags: &SearchFlags, need: &Need, context: &Context) -> Resul
 /// The `compare` command for these flags, if it would work and they are beyond calendar mode.
 pub fn as_compare(flags: &SearchFlags, context: &Context) -> Option<Suggestion> {
     let SearchFlags { market, amount, max_cost, after: None, .. } = flags else { return None };
-    let (catalog, now, mut problems) = (context.catalog(), context.now(), Problems::default());
+    let catalog = context.catalog();
+    let now = context.now();
+    let mut problems = Problems::default();
     let need = Need { length: amount.length(), max_cost: *max_cost, ..Need::default() };
     let demand = market.demand(
         like_vm::machine_type(&market.hardware, context).ok()?,
@@ -190,7 +192,8 @@ fn read_market<T>(
     context: &Context,
     read_own: impl FnOnce(Option<Project>, &mut Problems) -> Option<T>,
 ) -> Result<T> {
-    let (catalog, now) = (context.catalog(), context.now());
+    let catalog = context.catalog();
+    let now = context.now();
     let check = |need: &Need, problems: &mut Problems| {
         need.check(purpose, catalog, now, problems);
         if let Dates::Checked = dates {

@@ -25,7 +25,8 @@ pub fn live<'a>(
     project: &Project,
     context: &Context,
 ) -> Result<Vec<(Id, &'a Request)>> {
-    let (booking, now) = (found.booking(), context.now());
+    let booking = found.booking();
+    let now = context.now();
     let live = booking.live(now);
     if found.may_lack_part(now) {
         return Err(Error::unreachable(&found.unreachable));

@@ -17,7 +17,8 @@ const MOST_METRICS: usize = 2;
 pub fn short(rows: &[&Headroom], project: &Project, context: &Context) -> Vec<String> {
     let all = Vec::from_iter(rows.iter().flat_map(|row| &row.shortages));
     let is_verbose = context.settings.is_verbose;
-    let (mut seen, mut named) = (BTreeSet::new(), all.clone());
+    let mut seen = BTreeSet::new();
+    let mut named = all.clone();
     named.retain(|it| seen.insert((&it.quota.metric, is_verbose.then_some(&it.region))));
     named.truncate(if is_verbose { usize::MAX } else { MOST_METRICS });
     if named.is_empty() {

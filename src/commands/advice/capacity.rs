@@ -194,7 +194,8 @@ fn selection(text: &str) -> std::result::Result<Typed, String> {
     let mut rest = Map::new();
     match (pairs.all("accelerator-type").last(), pairs.get("accelerator-count", count)?) {
         (Some(kind), each) => {
-            let (kind, each) = (accelerator_type(kind), each.unwrap_or(1));
+            let kind = accelerator_type(kind);
+            let each = each.unwrap_or(1);
             let gpus = json!([{"acceleratorType": kind, "acceleratorCount": each}]);
             rest.insert("guestAccelerators".into(), gpus);
         }

@@ -28,7 +28,8 @@ pub struct Cancel {
 
 impl Cancel {
     pub fn run(self, context: &Context) -> Result {
-        let (output, id) = (Output::new(context, "yaml")?, self.target.id(context)?);
+        let output = Output::new(context, "yaml")?;
+        let id = self.target.id(context)?;
         if context.settings.dry_run {
             return change::dry_run(&self.sending, &output, Call::cancel(&id));
         }

@@ -81,8 +81,8 @@ impl Create {
             self.check(context, problems)
         })?;
         if let Some(hardware) = request.hardware().filter(|_| request.is_calendar()) {
-            let (price, length) =
-                (context.catalog().hourly_price(hardware), request.window().length());
+            let price = context.catalog().hourly_price(hardware);
+            let length = request.window().length();
             let cost = price.and_then(|price| price.times(hardware.count(), length));
             let cost = cost.map_or("an unknown amount".into(), |cost| cost.to_string());
             let length = show_duration(length);
@@ -101,7 +101,8 @@ impl Create {
             recommended: false,
         };
         let options = self.options.resolve(now, problems);
-        let (start, end) = (self.schedule.start_time, self.schedule.end(now));
+        let start = self.schedule.start_time;
+        let end = self.schedule.end(now);
         for (is_missing, field, rule) in [
             (start.is_none(), Field::Start, "give this"),
             (end.is_none(), Field::Length, "give this, or --end-time"),

@@ -34,7 +34,8 @@ pub struct Delete {
 
 impl Delete {
     pub fn run(self, context: &Context) -> Result {
-        let (output, id) = (Output::new(context, "none")?, self.target.id(context)?);
+        let output = Output::new(context, "none")?;
+        let id = self.target.id(context)?;
         let store = self.lock.store(&id.project, Access::Lasting, &context.settings)?;
         if context.settings.dry_run {
             return change::dry_run(&self.sending, &output, Call::delete(&id));

@@ -46,7 +46,8 @@ impl ListRequests {
     pub fn run(self, context: &Context) -> Result {
         let calls: Vec<_> = context.check(|problems| {
             let zones = problems.parse_all("--zones", self.zones.as_deref().unwrap_or_default());
-            let (zones, project) = (BTreeSet::<Zone>::from_iter(zones), context.project(problems)?);
+            let zones = BTreeSet::<Zone>::from_iter(zones);
+            let project = context.project(problems)?;
             let list = |zone| match self.page_size {
                 Some(size) => Call::list(Collection::Requests, &project, zone).page_size(size),
                 None => Call::list(Collection::Requests, &project, zone),

@@ -80,7 +80,8 @@ impl Wait {
         output: &Output,
         context: &Context,
     ) -> Result {
-        let (goal, again) = (self.goal, context.settings.invocation.on_request("wait", id));
+        let goal = self.goal;
+        let again = context.settings.invocation.on_request("wait", id);
         let out_of_time = |why: String| {
             Error::new(Exit::Unsettled, format!("time ran out; {why}"))
                 .hint(format!("to go on waiting: {again} --for={goal}"))
@@ -114,7 +115,8 @@ fn locate(context: &Context, project: &Project, name: &Name) -> Result<Vec<Id>> 
         Err(error) if error.cause.is_transient() => return Err(out_of_time(error.into())),
         found => found?,
     };
-    let (booking, now) = (found.booking(), context.now());
+    let booking = found.booking();
+    let now = context.now();
     if found.may_lack_part(now) {
         return Err(out_of_time(Error::unreachable(&found.unreachable)));
     } else if booking.live(now).is_empty() && booking.live_strays(now).is_empty() {

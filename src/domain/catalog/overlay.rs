@@ -107,8 +107,8 @@ impl Entry {
                 known.is_some_and(|known| known.eq_ignore_ascii_case(given.trim()))
             })
         };
-        let (gpus, tpu) =
-            (known.and_then(|it| it.gpus.as_ref()), known.and_then(|it| it.tpu.as_ref()));
+        let gpus = known.and_then(|it| it.gpus.as_ref());
+        let tpu = known.and_then(|it| it.tpu.as_ref());
         agrees(&self.gpu, gpus.map(|gpus| &gpus.name))
             && agrees(&self.vm_family, tpu.map(|tpu| &tpu.vm_family))
             && self
@@ -118,7 +118,8 @@ impl Entry {
     }
 
     fn add_model(&self, model: &str, catalog: &mut Catalog) -> Result<(), String> {
-        let (lower, is_tpu) = (model.to_lowercase(), !model.contains('-'));
+        let lower = model.to_lowercase();
+        let is_tpu = !model.contains('-');
         let known =
             nearest(&lower, catalog.offerings().map(|offering| &*offering.model)).to_owned();
         let lacks = |what| format!("a new model needs {what} (nearest known model: {known})");
@@ -130,7 +131,8 @@ impl Entry {
             (&self.zones, &self.class, &self.gpu, &self.gpus_per_vm)
             && !is_tpu
         {
-            let (gpu, count) = (gpu.trim().to_uppercase(), count.get().into());
+            let gpu = gpu.trim().to_uppercase();
+            let count = count.get().into();
             catalog
                 .spot_machines
                 .insert(0, GpuMachine { machine_type, gpu, count, attached: None });

@@ -118,7 +118,8 @@ impl Unpriced {
     /// What to add, as it can be pasted.
     pub fn remedy(&self) -> String {
         let entries = self.keys.iter().map(|key| format!("{key}: {{hourly_price: USD}}"));
-        let (file, entries) = (self.file.as_deref(), Vec::from_iter(entries).join(", "));
+        let file = self.file.as_deref();
+        let entries = Vec::from_iter(entries).join(", ");
         format!("give a price in {}: hardware: {{{entries}}}", file.unwrap_or("a policy"))
     }
 }

@@ -19,7 +19,8 @@ pub enum Purpose {
 
 /// Checks the model, the count and the workload type.
 pub fn hardware(hardware: &Hardware, purpose: Purpose, catalog: &Catalog, problems: &mut Problems) {
-    let (model, count) = (hardware.model(), hardware.count());
+    let model = hardware.model();
+    let count = hardware.count();
     let count_field = match hardware {
         Hardware::Tpu { .. } => Field::ChipCount.with(count),
         Hardware::Vm { .. } => Field::VmCount.with(count),
@@ -43,7 +44,8 @@ pub fn hardware(hardware: &Hardware, purpose: Purpose, catalog: &Catalog, proble
         return;
     };
 
-    let (model, class) = (model.to_lowercase(), catalog.class(hardware));
+    let model = model.to_lowercase();
+    let class = catalog.class(hardware);
     let nearest = listed(class.counts.nearest(count));
     if !nearest.is_empty() {
         let rule = format!("{model} comes in {} {}", class.counts, class.unit);

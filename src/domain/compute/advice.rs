@@ -111,7 +111,8 @@ impl Question {
         }
 
         let class = catalog.class(&self.hardware);
-        let (first, last) = (now + class.lead_time(), now + class.look_ahead());
+        let first = now + class.lead_time();
+        let last = now + class.look_ahead();
         if self.start.to.is_some_and(|to| to < first) || self.start.from.is_some_and(|f| f > last) {
             let [first, last] =
                 [first, last].map(|t| rfc3339(chrono::SubsecRound::trunc_subsecs(t, 0)));

@@ -115,7 +115,8 @@ impl Amendment {
 /// Where a price is unknown, each thing that is billed must be had for no more hours.
 fn costs_no_more(after: &Request, before: &Request, catalog: &Catalog) -> bool {
     let (Some(new), Some(old)) = (after.window, before.window) else { return false };
-    let (new_unit, old_unit) = (after.unit(catalog), before.unit(catalog));
+    let new_unit = after.unit(catalog);
+    let old_unit = before.unit(catalog);
     let prices = catalog.prices.of_unit(&new_unit).zip(catalog.prices.of_unit(&old_unit));
     let earlier = BTreeMap::from_iter(in_months(old));
     let is_no_more = |(month, share): (_, Window)| {

@@ -233,7 +233,8 @@ impl Draft {
             // Far enough on to be valid still when it has been typed.
             let soon = now + class.lead_time() + TimeDelta::minutes(5);
             let nearest = rfc3339(soon.duration_round_up(TimeDelta::minutes(5)).unwrap_or(soon));
-            let (name, hours) = (&class.name, class.lead_time().num_hours());
+            let name = &class.name;
+            let hours = class.lead_time().num_hours();
             problems.limit(
                 Field::Start.with(rfc3339(self.start)),
                 format!("a {name} request starts at least {hours}h from now (nearest: {nearest})"),

@@ -124,7 +124,8 @@ impl Request {
 
     /// There is none if the server gave a malformed name or zone.
     pub fn id(&self, project: &Project) -> Option<Id> {
-        let (zone, name) = (self.zone.parse().ok()?, self.name.parse().ok()?);
+        let zone = self.zone.parse().ok()?;
+        let name = self.name.parse().ok()?;
         Some(Id { project: project.clone(), zone, name })
     }
 
@@ -235,7 +236,8 @@ impl Request {
     pub fn summary(&self, zone: &TimeZone) -> String {
         let hardware = self.hardware.as_ref().map(|hardware| format!("{hardware} "));
         let window = self.window.map(|window| format!("{}, ", window.show_in(zone)));
-        let (hardware, window) = (hardware.unwrap_or_default(), window.unwrap_or_default());
+        let hardware = hardware.unwrap_or_default();
+        let window = window.unwrap_or_default();
         format!("{hardware}in {}, {window}{}", self.zone, self.state)
     }
 }

@@ -110,7 +110,8 @@ impl Reservation {
     /// One of a request's, as far as the request tells what it is like.
     pub fn promised(name: &str, request: &Request) -> Self {
         let shared_with = request.shared_with.clone();
-        let (name, zone) = (name.into(), request.zone.clone());
+        let name = name.into();
+        let zone = request.zone.clone();
         Self { name, zone, is_shared: request.shared, shared_with, ..Self::default() }
             .made_by(request)
     }

@@ -241,7 +241,8 @@ mod tests {
             [count, in_use, assured] in [0..20_u32, 0..20, 0..20],
             asked in prop::collection::vec(("FULFILLED|APPROVED|CANCELLED", 1..9_u32), 0..4),
         ) {
-            let (project, catalog) = ("lab".parse::<Project>().unwrap(), Catalog::built_in());
+            let project = "lab".parse::<Project>().unwrap();
+            let catalog = Catalog::built_in();
             let status = |(state, count)| {
                 let reservation_name = Some("pool".into());
                 let request =

@@ -159,7 +159,8 @@ impl Policy {
             Ok(total) if total <= cap => None,
             Ok(total) => {
                 let length: TimeDelta = windows.into_iter().map(Window::length).sum();
-                let (what, length) = (&charges[0].what, show_duration(length));
+                let what = &charges[0].what;
+                let length = show_duration(length);
                 Some(breach(&format!("{what} for {length} costs about {total}")))
             }
             Err(unpriced) => Some(breach(&unknown_cost(unpriced)).mended_by(unpriced)),

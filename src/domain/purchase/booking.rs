@@ -66,7 +66,8 @@ impl<'a> Booking<'a> {
 
     /// The requests of each purchase. One without a mark is a purchase by itself.
     pub fn purchases(&self) -> Vec<Vec<&'a Request>> {
-        let (mut marked, mut unmarked) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
+        let mut marked = BTreeMap::<_, Vec<_>>::new();
+        let mut unmarked = Vec::new();
         for &request in &self.requests {
             match Mark::of(request) {
                 Some(mark) => marked.entry(mark.purchase).or_default().push(request),

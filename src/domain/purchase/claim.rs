@@ -74,8 +74,8 @@ mod tests {
     #[test]
     fn what_is_open_in_a_claim_of_version_1_is_taken_in_once() {
         let taken = |text: &str, now: &str| {
-            let (claims, mut ledger) =
-                (parse(text, &"train".parse().unwrap()).unwrap(), Ledger::default());
+            let claims = parse(text, &"train".parse().unwrap()).unwrap();
+            let mut ledger = Ledger::default();
             for _ in 0..2 {
                 take_into(&mut ledger, &claims, format!("2027-01-01T{now}:00Z").parse().unwrap());
             }

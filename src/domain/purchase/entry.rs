@@ -116,7 +116,8 @@ impl Terms {
     }
 
     fn hardware(&self, catalog: &Catalog) -> Option<Hardware> {
-        let (model, count) = (self.hardware.as_deref()?, self.count?);
+        let model = self.hardware.as_deref()?;
+        let count = self.count?;
         Some(match catalog.tpu_version(|version| version.name == model) {
             Some(version) => Hardware::Tpu { version, chips: count, workload: self.workload_type },
             None => Hardware::Vm { machine_type: model.parse().ok()?, count },
@@ -140,7 +141,8 @@ impl Terms {
 
 impl Entry {
     pub fn new(terms: Terms, state: State, now: Time) -> Self {
-        let (id, unanswered_at) = (Uuid::new_v4(), (state == State::Sending).then_some(now));
+        let id = Uuid::new_v4();
+        let unanswered_at = (state == State::Sending).then_some(now);
         Self { id, revision: 0, state, written_at: now, unanswered_at, request_id: None, terms }
     }
 
@@ -155,7 +157,8 @@ impl Entry {
 
     /// There is none if the name or the zone is malformed.
     pub fn request_at(&self, project: &Project) -> Option<Id> {
-        let (zone, name) = (self.terms.zone.parse().ok()?, self.terms.name.parse().ok()?);
+        let zone = self.terms.zone.parse().ok()?;
+        let name = self.terms.name.parse().ok()?;
         Some(Id { project: project.clone(), zone, name })
     }
 

@@ -55,7 +55,8 @@ pub fn identity(request: &Request) -> impl Ord + use<> {
 
 impl Ended {
     pub fn of(request: &Request) -> Self {
-        let (name, zone) = (request.name.clone(), request.zone.clone());
+        let name = request.name.clone();
+        let zone = request.zone.clone();
         Self { name, zone, purchase: purchase_of(request) }
     }
 }

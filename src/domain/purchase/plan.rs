@@ -174,7 +174,8 @@ impl Part {
 
     /// Whether both are for the same capacity, under whatever names.
     pub fn is_same_as(&self, other: &Self) -> bool {
-        let (ours, theirs) = (&self.offer, &other.offer);
+        let ours = &self.offer;
+        let theirs = &other.offer;
         (&ours.zone, ours.window) == (&theirs.zone, theirs.window)
             && ours.hardware.is_same_as(&theirs.hardware)
     }

@@ -233,8 +233,9 @@ impl PlanFile {
         if !(1..=MOST_PARTS as usize).contains(&self.parts.len()) {
             return problems.refuse("parts", format!("a plan has 1 to {MOST_PARTS} parts"));
         }
-        let (mut names, mut reservations, mut before) =
-            (BTreeSet::new(), BTreeSet::new(), None::<&SavedPart>);
+        let mut names = BTreeSet::new();
+        let mut reservations = BTreeSet::new();
+        let mut before = None::<&SavedPart>;
         for (at, part) in self.parts.iter().enumerate() {
             let mut refuse = |key, rule| problems.refuse(&*format!("parts[{at}].{key}"), rule);
             let first = &self.parts[0];

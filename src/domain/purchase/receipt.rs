@@ -142,7 +142,8 @@ impl Outcome {
         let Some(request) = shown.map(|shown| &shown.request).filter(|it| it.is_billed(now)) else {
             return Self::Lost;
         };
-        let (differences, kept) = (differences_from_sent(sent, request), kept.cloned());
+        let differences = differences_from_sent(sent, request);
+        let kept = kept.cloned();
         let billed =
             Billed { bought: true, differences, kept, ..Billed::new(sent, request, shown) };
         Self::Billed(billed.into())

@@ -102,14 +102,16 @@ impl<'a> Comparison<'a> {
         let Plan { order, parts, purchase, .. } = self.plan;
         let purchase = self.matched().find_map(purchase_of).unwrap_or_else(|| purchase.clone());
         let mut taken = self.holdings.names_in_use(self.now);
-        let (mut repeats, mut new) = (Vec::new(), Vec::new());
+        let mut repeats = Vec::new();
+        let mut new = Vec::new();
         for ((part, request), number) in parts.iter().zip(&self.matches).zip(1..) {
             if let Some(request) = request {
                 repeats.extend(self.repeat_of(part, request));
                 continue;
             }
             let name = self.free_name(number, &mut taken);
-            let (booking, purchase) = (order.name.clone(), purchase.clone());
+            let booking = order.name.clone();
+            let purchase = purchase.clone();
             let mark = Mark { booking, purchase, part: number, parts: parts.len() };
             let mut part = part.clone();
             let text = order.options.description.as_deref();

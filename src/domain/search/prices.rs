@@ -34,7 +34,9 @@ impl Prices {
             let Some((list, gpus)) = list.zip(one.accelerators.as_ref()) else { continue };
             let for_vm = amount.dollars() * f64::from(gpus.count);
             if gpus.count > 2 && (0.5..=2.0).contains(&(for_vm / list.amount.dollars())) {
-                let (model, count, name) = (one.hardware.model(), gpus.count, &gpus.name);
+                let model = one.hardware.model();
+                let count = gpus.count;
+                let name = &gpus.name;
                 let rule = format!(
                     "this is for a VM of {count} {name}, not for one GPU; write {model}={for_vm:.2}"
                 );
@@ -71,7 +73,8 @@ impl Prices {
             let known = one.hourly_price.as_ref().map(|price| price.amount);
             let bare = self.bare.filter(|bare| !bare_only_raises || known < Some(*bare));
             let Some(amount) = named.map(|(_, amount)| *amount).or(bare) else { continue };
-            let (model, given) = (one.hardware.model(), Quote { amount, source: Source::Given });
+            let model = one.hardware.model();
+            let given = Quote { amount, source: Source::Given };
             one.hourly_price = catalog.prices.of_model(model, Some(given));
             if let Some(least) = one.hourly_price.as_ref().filter(|least| least.amount > amount) {
                 let rule = format!("the policy counts {model} at ${:.2}", least.amount.dollars());
@@ -88,7 +91,8 @@ pub fn warn_if_low(one: &Alternative, catalog: &Catalog, problems: &mut Problems
         && !matches!(price.source, Source::Policy { .. })
         && price.amount.times(2).is_some_and(|twice| twice < list.amount)
     {
-        let (price, list) = (price.amount.dollars(), list.amount.dollars());
+        let price = price.amount.dollars();
+        let list = list.amount.dollars();
         let rule = format!("${price:.2} an hour is under half the list price, ${list:.2}");
         problems.warn(one.hardware.model(), rule);
     }

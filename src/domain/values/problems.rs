@@ -121,7 +121,8 @@ impl Problems {
     where
         T: FromStr<Err = String> + Clone + Ord,
     {
-        let (subject, mut seen) = (subject.into(), BTreeSet::new());
+        let subject = subject.into();
+        let mut seen = BTreeSet::new();
         let parsed = texts.iter().filter_map(|text| self.parse::<T>(subject.clone(), text));
         parsed.filter(|value| seen.insert(value.clone())).collect()
     }

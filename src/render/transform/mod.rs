@@ -110,7 +110,8 @@ impl Transform {
             return scanner.too_deep();
         } else if name == "map" {
             scanner.expect(".")?;
-            let (start, inner) = (scanner.at, scanner.name());
+            let start = scanner.at;
+            let inner = scanner.name();
             scanner.expect("(")?;
             Function::Map(Self::parse(inner, start, scanner, env, depth + 1)?.0.into())
         } else {
@@ -171,8 +172,8 @@ impl Function {
             }
             "firstof" => Self::FirstOf(keys(0)?),
             "format" => {
-                let (text, keys) =
-                    (arguments.unnamed().next().ok_or("expected a template")?, keys(1)?);
+                let text = arguments.unnamed().next().ok_or("expected a template")?;
+                let keys = keys(1)?;
                 Self::Format(Template::parse(&whitespace(text), keys.len().max(1))?, keys)
             }
             "join" => Self::Join(arguments.separator("sep", "/")),

@@ -52,12 +52,14 @@ pub async fn until(
     goal: Milestone,
     not_found: NotFound,
 ) -> Result<Resource, Stop> {
-    let (call, mut pauses) = (Call::get(Collection::Requests, id), Backoff::up_to(NEAR_PAUSE));
+    let call = Call::get(Collection::Requests, id);
+    let mut pauses = Backoff::up_to(NEAR_PAUSE);
     let mut last: Option<Stop> = None;
     loop {
         let least_pause = match job.send(&call).await {
             Ok(resource) => {
-                let (request, now) = (resource.request(job.catalog), job.now());
+                let request = resource.request(job.catalog);
+                let now = job.now();
                 let stage = request.stage(now);
                 if stage.is_dead_end() {
                     return Err(Stop::DeadEnd(request.into()));

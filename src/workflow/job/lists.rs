@@ -18,7 +18,8 @@ pub async fn each(
     list: Call<Page>,
     mut visit: impl FnMut(Resource),
 ) -> Result<BTreeSet<String>, api::Error> {
-    let (mut listing, mut seen) = (job.list(list, usize::MAX).await?, BTreeSet::new());
+    let mut listing = job.list(list, usize::MAX).await?;
+    let mut seen = BTreeSet::new();
     for resource in listing.drain() {
         let resource = resource?;
         if seen.insert(resource.identity()) {

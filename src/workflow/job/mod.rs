@@ -140,8 +140,8 @@ impl<'a> Job<'a> {
     async fn pause(self, length: Duration) -> bool {
         const LAST_POLL: Duration = Duration::from_millis(500);
         let clock = self.client.clock();
-        let (left, length) =
-            (self.allowance.deadline.time_left(clock), length.min(self.client.longest_pause));
+        let left = self.allowance.deadline.time_left(clock);
+        let length = length.min(self.client.longest_pause);
         let has_time = left > LAST_POLL * 2;
         clock.sleep(if has_time { length.min(left - LAST_POLL) } else { left }).await;
         has_time

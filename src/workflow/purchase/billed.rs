@@ -42,7 +42,8 @@ pub async fn unlisted(
 
     // One project may have been named twice, by its ID and by its number.
     let known = BTreeSet::from_iter(fleet.requests().map(|status| identity(&status.request)));
-    let (mut unlisted, mut gaps) = (Vec::new(), Vec::new());
+    let mut unlisted = Vec::new();
+    let mut gaps = Vec::new();
     for (Store { project, .. }, Sight { holdings, gap }) in stores.iter().zip(sights) {
         let status =
             |it: &Request| Status::new(project.clone(), it.clone(), job.catalog, job.now());

@@ -81,7 +81,8 @@ impl<'a> Buyer<'a> {
         choose: impl Fn(&Plan, &Holdings) -> Vec<Part>,
     ) -> Result<Review, Setback> {
         job.report(Event::CheckingName(&self.plan.order.name));
-        let (job, mut pauses) = (job.restarted(), Backoff::default());
+        let job = job.restarted();
+        let mut pauses = Backoff::default();
         let mut doubt = None;
         loop {
             let setback = match self.review_once(job, &choose).await {
@@ -145,7 +146,8 @@ impl<'a> Buyer<'a> {
     /// The policies bind the booking as a whole, which no single part shows. This reads them from
     /// disk again, and gives the gate that each part is then to pass.
     pub(super) fn check_policies(&self, job: Job, missing: &[Part]) -> Result<Gate, Setback> {
-        let (comparison, now) = (self.compare(job.now()), job.now());
+        let comparison = self.compare(job.now());
+        let now = job.now();
         let held = self.holdings.charges(|it| comparison.is_part(it), job.catalog, now);
         let [missing, all] = [missing, &self.plan.parts]
             .map(|parts| Vec::from_iter(parts.iter().map(|it| &it.offer)));

@@ -98,7 +98,8 @@ impl Target<'_> {
 
     /// A draft holds nothing, and is left out.
     fn newly_live(&self, job: Job, sight: &Sight, releases: &[Release]) -> Vec<Status> {
-        let (project, now) = (&self.store.project, job.now());
+        let project = &self.store.project;
+        let now = job.now();
         let mut live = self.booking(sight).live(now);
         live.retain(|request| !request.is_unconfirmed() && request.stage(now) != Stage::Draft);
         live.retain(|request| releases.iter().all(|it| !it.status.request.is(request)));
@@ -108,7 +109,8 @@ impl Target<'_> {
 
     /// Looks until there is more to cancel, or no doubt is left, or waiting is of no more use.
     async fn settle(&self, job: Job<'_>, releases: &[Release]) -> Sight {
-        let (for_outages, mut pauses) = (job.within(LONGEST_LAG), Backoff::default());
+        let for_outages = job.within(LONGEST_LAG);
+        let mut pauses = Backoff::default();
         loop {
             let sight = self.look_in_turn(job, releases).await;
             let is_outage = sight.gap.as_ref().is_some_and(Unavailable::is_transient);

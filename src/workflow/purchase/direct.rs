@@ -76,7 +76,8 @@ async fn in_turn(
 
 /// A rerun, or an update, must not count its own request twice.
 fn gate(job: Job, holdings: &Holdings, passed: &Passed) -> Gate {
-    let (id, now) = (passed.commitment().id(), job.now());
+    let id = passed.commitment().id();
+    let now = job.now();
     let held = holdings.charges(|it| it.is_at(id) && it.is_live(now), job.catalog, now);
     Gate { policies: job.policies_on_disk(), held: Some(held) }
 }

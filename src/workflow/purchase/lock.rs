@@ -35,8 +35,10 @@ impl<'a> Lock<'a> {
     /// Waits until no other run has any copy, and takes them all. The timeout starts afresh
     /// whenever the lock changes hands.
     pub async fn take(mut job: Job<'_>, store: &'a Store) -> Result<Self, Unavailable> {
-        let (mut pauses, clock) = (Backoff::up_to(LONGEST_PAUSE), job.client.clock());
-        let (mut last_hands, mut last_renewals) = (None, None);
+        let mut pauses = Backoff::up_to(LONGEST_PAUSE);
+        let clock = job.client.clock();
+        let mut last_hands = None;
+        let mut last_renewals = None;
         let mut still_since = clock.ticks();
         loop {
             let copies = store.read_buckets(job).await?;
@@ -142,7 +144,8 @@ impl<'a> Lock<'a> {
         let folder = if in_folder.is_some() { folder } else { FolderLock::Unusable };
         let generations = Vec::from_iter(copies.iter().map(|copy| copy.generation.clone()));
         let ledgers = copies.into_iter().map(|copy| copy.ledger).chain(in_folder);
-        let (run, ledger) = (Uuid::new_v4(), Ledger::merged(ledgers).into());
+        let run = Uuid::new_v4();
+        let ledger = Ledger::merged(ledgers).into();
         let lock = Self { store, run, ledger, folder, generations: generations.into() };
         let Err(why) = lock.write(job, Some(run)).await else { return Ok(Some(lock)) };
         if store.buckets().len() > 1 {

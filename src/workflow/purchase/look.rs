@@ -125,7 +125,8 @@ async fn with_stored_ledger(
 }
 
 async fn list(job: Job<'_>, store: &Store, focus: &Focus) -> (Vec<Shown>, Option<Unavailable>) {
-    let (call, mut listed) = (Call::list(Collection::Requests, &store.project, None), Vec::new());
+    let call = Call::list(Collection::Requests, &store.project, None);
+    let mut listed = Vec::new();
     let gap = match lists::each(job, call, |resource| listed.push(focus.keep(job, resource))).await
     {
         Ok(zones) => (!zones.is_empty()).then_some(Unavailable::Zones(zones)),
@@ -148,7 +149,8 @@ async fn complete(
     }
     focus.bought.iter().for_each(|bought| bought.clone().replace_in(&mut shown));
 
-    let (listed, now) = (Index::new(shown.iter().map(|shown| &shown.request)), job.now());
+    let listed = Index::new(shown.iter().map(|shown| &shown.request));
+    let now = job.now();
     let unsure = ledger.entries.iter().filter(|entry| {
         entry.is_recent(now) || (entry.is_running(now) && listed.request_for(entry).is_none())
     });

@@ -46,7 +46,8 @@ pub enum NoPlan {
 pub async fn run(job: Job<'_>, store: &Store, name: &Name, need: &Need) -> Result<Planned, NoPlan> {
     /// A plan buys nothing, so it need not wait long for a warning.
     const TIME_TO_LOOK: Duration = Duration::from_secs(10);
-    let (project, focus) = (&store.project, Focus::on(name));
+    let project = &store.project;
+    let focus = Focus::on(name);
     let looking = if job.policies.have_budget() { job } else { job.within(TIME_TO_LOOK) };
     let asked = to_survey(need);
     let (mut supply, sight) = tokio::join!(
@@ -55,7 +56,9 @@ pub async fn run(job: Job<'_>, store: &Store, name: &Name, need: &Need) -> Resul
     );
     let charges = billed::charges_in(job, &sight);
     let parts = confirmed_best(job, project, &mut supply, need, &charges).await?;
-    let (mut single, mut loosenings, mut near) = (None, Vec::new(), Vec::new());
+    let mut single = None;
+    let mut loosenings = Vec::new();
+    let mut near = Vec::new();
     if parts.len() > 1 {
         let whole = Need { splitting: Splitting::default(), ..need.clone() };
         single =
@@ -83,7 +86,8 @@ async fn confirmed_best(
     need: &Need,
     held: &[Charge],
 ) -> Result<Vec<Offer>, NoPlan> {
-    let (policies, mut forbidden) = (job.policies.for_search(), Vec::new());
+    let policies = job.policies.for_search();
+    let mut forbidden = Vec::new();
     while let Some(parts) = supply.best(need).await.map_err(|_| out_of_time(job))? {
         let breaches = policy::breaches(job, &policies, held, &parts);
         if !breaches.is_empty() {

@@ -198,7 +198,8 @@ impl Store {
     }
 
     async fn claims_on(&self, job: Job<'_>, name: &Name) -> Result<Vec<Entry>, Unavailable> {
-        let (object, mut claims) = (self.object(job, name), Vec::new());
+        let object = self.object(job, name);
+        let mut claims = Vec::new();
         for bucket in &self.buckets {
             if let Some(Object { text, .. }) = download(job, bucket, &object).await? {
                 claims.extend(

@@ -158,7 +158,8 @@ impl Turn<'_, '_> {
         request: &Checked,
         gate: &Gate,
     ) -> Inserted {
-        let (job, id) = (self.job.restarted(), request.id());
+        let job = self.job.restarted();
+        let id = request.id();
         self.buyer.focus.expected.insert(id.clone());
         let given =
             self.buyer.plan.order.request_id.filter(|given| Some(*given) == entry.request_id);
@@ -208,7 +209,8 @@ impl Turn<'_, '_> {
         entry: &Entry,
         shown: Shown,
     ) -> Result<(), Setback> {
-        let (job, request) = (self.job, shown.request.clone());
+        let job = self.job;
+        let request = shown.request.clone();
         self.buyer.focus.bought.push(shown.clone());
         self.buyer.holdings.add(shown);
         let is_billed = request.is_billed(job.now());
@@ -264,7 +266,8 @@ impl Turn<'_, '_> {
         doubt: Doubt,
     ) -> Result<(), Setback> {
         self.lock.record(self.job, |ledger| take_back(ledger, part, entry)).await?;
-        let (job, mut pauses) = (self.job.restarted(), Backoff::default());
+        let job = self.job.restarted();
+        let mut pauses = Backoff::default();
         loop {
             let holdings = look::under_lock(job, self.lock, &self.buyer.focus).await.holdings;
             let name = &*part.order.name;
@@ -297,7 +300,8 @@ impl Turn<'_, '_> {
 
     /// Cancels a part. Where the outcome is unknown, its entry stays open.
     async fn undo(&mut self, part: Part, entry: Entry) {
-        let (job, id) = (self.job.restarted(), part.id());
+        let job = self.job.restarted();
+        let id = part.id();
         let mut change = Change::new(job, id.clone(), None);
         change.restart(entry.written_at + TIME_TO_SEND);
         let (state, deed) = match change.cancel().await {

@@ -47,7 +47,8 @@ pub async fn needed(job: Job<'_>, project: &Project) -> Needed {
 }
 
 pub async fn optional(job: Job<'_>, project: &Project) -> Optional {
-    let (zone, machine_type) = (zone(), "n2-standard-2".parse().expect("a valid name"));
+    let zone = zone();
+    let machine_type = "n2-standard-2".parse().expect("a valid name");
     let spot = Call::capacity(project, &zone.region(), &spot::Question::new(vec![machine_type], 1));
     let operation = Call::operation(project, &zone, "gcap-doctor");
     let reservations = Call::list(Collection::Reservations, project, None).page_size(1);
@@ -74,7 +75,8 @@ pub async fn quota(
     project: &Project,
     cloud_quotas: Result<Endpoint, String>,
 ) -> Reading {
-    let (regions, gpus) = (&[zone().region()].into(), &["nvidia-h100-80gb".into()].into());
+    let regions = &[zone().region()].into();
+    let gpus = &["nvidia-h100-80gb".into()].into();
     Reading::default().complete(job, quota::Wanted { project, regions, gpus, cloud_quotas }).await
 }
 

@@ -106,7 +106,8 @@ async fn largest(job: Job<'_>, project: &Project, mut need: Need) -> Option<Offe
     let counts: Vec<_> = smaller
         .filter(|count| rules::can_buy(&wanted.hardware.with_count(*count), job.catalog))
         .collect();
-    let (mut untried, mut best) = (&counts[..], None);
+    let mut untried = &counts[..];
+    let mut best = None;
     while !untried.is_empty() {
         let middle = untried.len() / 2;
         need.alternatives[0] = wanted.with_count(untried[middle]);

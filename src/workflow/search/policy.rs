@@ -18,7 +18,8 @@ pub fn screen(
     held: &[Charge],
     offers: Vec<Offer>,
 ) -> Result<Vec<Offer>, Vec<Breach>> {
-    let (mut allowed, mut forbidden) = (Vec::new(), Vec::new());
+    let mut allowed = Vec::new();
+    let mut forbidden = Vec::new();
     for offer in offers {
         match breaches(job, policies, held, std::slice::from_ref(&offer)) {
             breaches if breaches.is_empty() => allowed.push(offer),

@@ -71,7 +71,8 @@ impl Reading {
 
     /// Reads what is still missing, all in one round trip.
     pub async fn complete(mut self, job: Job<'_>, wanted: Wanted<'_>) -> Self {
-        let (job, project) = (job.within(TIME_TO_RANK).without_retries(), wanted.project);
+        let job = job.within(TIME_TO_RANK).without_retries();
+        let project = wanted.project;
         let was_listed = !self.quotas.regions.is_empty() || !self.failures.is_empty();
         let regions = wanted
             .regions

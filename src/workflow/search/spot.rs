@@ -44,7 +44,8 @@ pub async fn ask_all(
         (region, answer(job, project, region, question.clone(), &wants_history).await)
     });
     let mut asking: FuturesOrdered<_> = asking.collect();
-    let (mut answers, mut offered_in) = (Answers::default(), BTreeSet::new());
+    let mut answers = Answers::default();
+    let mut offered_in = BTreeSet::new();
     let total = questions.len();
     job.report(Event::AskingAboutSpot { answered: 0, total });
     while let Some((region, answer)) = asking.next().await {
@@ -138,8 +139,8 @@ async fn history(job: Job<'_>, project: &Project, shard: &Shard) -> Result<Histo
     else {
         return Ok(History::default());
     };
-    let (place, kinds) =
-        ((&zone.region(), Some(&zone)), [HistoryKind::Preemption, HistoryKind::Price]);
+    let place = (&zone.region(), Some(&zone));
+    let kinds = [HistoryKind::Preemption, HistoryKind::Price];
     let call = Call::capacity_history(project, place, &machine_type, &kinds);
     Ok(job.within(TIME_LIMIT).send(&call).await?.history(job.now()))
 }

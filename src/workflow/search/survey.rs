@@ -78,7 +78,8 @@ impl<'a> Inquiry<'a> {
 
     /// Sends these, and each question that they lead to as soon as it is known, unless it can wait.
     async fn send(&mut self, mut probes: Vec<Probe>) {
-        let (job, mut asking) = (self.job, FuturesUnordered::new());
+        let job = self.job;
+        let mut asking = FuturesUnordered::new();
         loop {
             for probe in probes.drain(..) {
                 let question = self.survey.question(&probe);

@@ -48,7 +48,8 @@ impl Recipe<'_> {
     }
 
     pub(super) fn gke(&self) -> Vec<String> {
-        let (machines, slices) = (self.machines, self.machines.linked());
+        let machines = self.machines;
+        let slices = self.machines.linked();
         let mut steps = Vec::new();
         let mut flags = vec![
             "--cluster=CLUSTER".into(),

@@ -135,7 +135,8 @@ fn steps_for(
     // A tool that cannot serve says so for each batch.
     steps.dedup_by(|a, b| a == b && a.starts_with('#'));
     if can_work(&steps) && is_whole && usage.in_use > 0 {
-        let (all, in_use) = (usage.usable(), usage.in_use);
+        let all = usage.usable();
+        let in_use = usage.in_use;
         let note = format!(
             "This declares all {all}, with {in_use} in use now. Take off any that another pool uses."
         );

@@ -102,9 +102,11 @@ impl Chart<'_> {
 fn places(market: &Market, alternative: usize) -> Option<(Vec<Bar<'_>>, Vec<String>)> {
     let mut cells = market.cells().filter(|(key, _)| key.alternative == alternative).peekable();
     cells.peek()?;
-    let (mut bars, mut empty) = (Vec::new(), Vec::new());
+    let mut bars = Vec::new();
+    let mut empty = Vec::new();
     for (key, cell) in cells {
-        let (place, is_unknown) = (key.place.to_string(), matches!(cell, Cell::Failed(..)));
+        let place = key.place.to_string();
+        let is_unknown = matches!(cell, Cell::Failed(..));
         match cell {
             Cell::Unavailable(status) if status.is_not_offered() => {}
             _ if cell.stretches().is_empty() && !is_unknown => empty.push(place),

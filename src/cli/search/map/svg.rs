@@ -111,12 +111,14 @@ impl Page<'_> {
     }
 
     fn bar(&mut self, bar: &Bar, chart: &Chart) {
-        let (top, height) = (self.y, ROW - 3);
+        let top = self.y;
+        let height = ROW - 3;
         self.add(text(&bar.place, MARGIN, top + 15, INK));
         let ground = if bar.is_unknown { UNKNOWN } else { NOTHING };
         self.add(rectangle((LEFT, x(chart.last_start, chart)), top, height, ground));
         for Stretch { count, window } in skyline(bar.stretches) {
-            let (from, to) = (x(window.start, chart), x(window.end, chart));
+            let from = x(window.start, chart);
+            let to = x(window.end, chart);
             let (fill, ink) = shade(count, chart);
             self.add(rectangle((from, to.max(from + 1)), top, height, &fill));
             let figure = count.to_string();

@@ -18,7 +18,8 @@ use crate::workflow::search::survey::Market;
 
 /// The error for a market in which not every place answered.
 pub fn incomplete(market: &Market, need: &Need) -> Option<Error> {
-    let (asked, failures) = (counted(market.asked().len(), "region"), market.failures());
+    let asked = counted(market.asked().len(), "region");
+    let failures = market.failures();
     if market.asked().is_empty() {
         return Some(Error::failed(
             "the last start that was allowed passed before any place answered",
@@ -92,8 +93,8 @@ fn hours(hours: f64, need: &Need) -> String {
 /// In flags that can be pasted.
 pub fn on_offer(offer: &Offer, need: &Need, context: &Context) -> String {
     if let Some(work) = need.work {
-        let (done, place) =
-            (work::done_in(offer, need), format!("{} in {}", offer.what(), offer.zone));
+        let done = work::done_in(offer, need);
+        let place = format!("{} in {}", offer.what(), offer.zone);
         let end = context.show_time(offer.window.end);
         return match done.ceil() >= work.hours {
             true => format!("the earliest that one window does all of it is {end}, with {place}"),

@@ -27,7 +27,8 @@ pub fn layouts(need: &Need) -> [String; 4] {
     let rate = format!(
         "usdPerAcceleratorHour.format('${{0:.2f}}'):label={unit}_HOUR:align=right:optional"
     );
-    let (whole, short) = ("_cells.hardware:label=HARDWARE", "_cells.brief:label=HARDWARE");
+    let whole = "_cells.hardware:label=HARDWARE";
+    let short = "_cells.brief:label=HARDWARE";
     // Work is ranked by its end.
     let clock = if need.work.is_some() { " %H:%M" } else { "" };
     let end = format!("endTime.date('%b %d{clock}', tz=CHOSEN):label=END");

@@ -20,7 +20,8 @@ pub fn lines(offers: &[&Offer], context: &Context) -> Vec<String> {
         ((time - first).as_seconds_f64() / (last - first).as_seconds_f64() * width as f64) as usize
     };
     let bars = offers.iter().map(|Offer { zone, window, .. }| {
-        let (start, end) = (column(window.start), column(window.end));
+        let start = column(window.start);
+        let end = column(window.end);
         let cell = |at| if at == start || (start..end).contains(&at) { '━' } else { '·' };
         format!("{zone:label$}{}", (0..width).map(cell).collect::<String>())
     });

@@ -16,7 +16,8 @@ pub fn soonest_and_cheapest(offers: &[&Offer], need: &Need, context: &Context) -
     let Some(soonest) = soonest.filter(|_| need.work.is_some()) else { return Vec::new() };
     let line = |lead: &str, offer: &Offer| {
         let cost = offer.cost().map_or("an unknown cost".into(), |cost| cost.amount.to_string());
-        let (what, end) = (offer.briefly(), context.show_briefly(offer.window.end));
+        let what = offer.briefly();
+        let end = context.show_briefly(offer.window.end);
         wrap(lead, &format!("{what} in {}, done {end}, for {cost}.", offer.zone))
     };
     let Some(cheapest) = cheapest else { return line("Soonest: ", soonest) };

@@ -47,7 +47,8 @@ impl Questions {
         let is_open =
             scope.zones.is_empty() && (scope.regions.is_empty() || !scope.prefixes.is_empty());
         let mut visible = Vec::from_iter(context.catalog().regions());
-        let (mut unlisted, mut quota) = (None, Reading::default());
+        let mut unlisted = None;
+        let mut quota = Reading::default();
         if is_open && (!context.settings.dry_run || all_regions) {
             let list = context.online(async |job| regions::visible(job, &project).await)?;
             quota = Reading::of_list(&project, &list);

@@ -81,7 +81,8 @@ pub fn unoffered(Answers { unoffered, .. }: &Answers, context: &Context) -> Vec<
 
 /// What the same VMs cost in the two other ways to buy them.
 pub fn other_ways(placement: &Placement, context: &Context) -> Option<String> {
-    let (catalog, count) = (context.catalog(), placement.size);
+    let catalog = context.catalog();
+    let count = placement.size;
     let machine_type = &placement.shards.first()?.machine_type;
     let offering = catalog.offering(&catalog.machines(machine_type.parse().ok()?, count, None))?;
     offering.gpus.as_ref()?;

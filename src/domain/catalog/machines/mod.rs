@@ -112,7 +112,8 @@ pub struct BootDisk {
 impl Machines {
     /// The batches that take up this hardware. Chips go into the largest slices that they fill.
     pub fn filling(hardware: &Hardware, catalog: &Catalog) -> Vec<Self> {
-        let (mut batches, mut left) = (Vec::new(), hardware.count());
+        let mut batches = Vec::new();
+        let mut left = hardware.count();
         while left > 0 && batches.len() < MOST_BATCHES {
             let batch = match hardware {
                 Hardware::Vm { machine_type, .. } => Self::vms(machine_type, left, catalog),

@@ -73,10 +73,8 @@ impl Need {
 
     fn check_length(&self, problems: &mut Problems) {
         let Splitting { max_parts, min_part, .. } = self.splitting;
-        let (length, least) = (
-            Field::Length.with(show_duration(self.length)),
-            Field::MinPart.with(show_duration(min_part)),
-        );
+        let length = Field::Length.with(show_duration(self.length));
+        let least = Field::MinPart.with(show_duration(min_part));
         rules::length(least.clone(), min_part, problems);
         rules::months(length.clone(), self.length, problems);
         if self.length > LONGEST * max_parts as i32 {

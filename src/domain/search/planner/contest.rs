@@ -56,14 +56,16 @@ fn narrow(
     let best = planner
         .best_sizing(need, sizings)?
         .map(|(sizing, finish)| (sizing.waste, sizing.count(), finish));
-    let (mut contenders, mut for_zones) = (Vec::new(), None);
+    let mut contenders = Vec::new();
+    let mut for_zones = None;
     for sizing in std::mem::take(sizings) {
         if best.is_some_and(|(waste, ..)| waste < sizing.waste) {
             break;
         }
         // A way that wastes less wins however late it ends.
         let rival = best.filter(|(waste, ..)| *waste == sizing.waste).map(|(.., finish)| finish);
-        let (count, mut open) = (sizing.count(), bearing_on(&sizing, rival, prospects));
+        let count = sizing.count();
+        let mut open = bearing_on(&sizing, rival, prospects);
         if best.is_some_and(|(_, best, _)| best == count) {
             for_zones = Some(Contender { count, prospects: open.clone() });
         }

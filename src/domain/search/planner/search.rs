@@ -125,7 +125,8 @@ impl<'a> Search<'a> {
         search.stretches.dedup_by(|next, kept| next.zone == kept.zone && next.end <= kept.end);
         let last_end = self.stretches.iter().map(|stretch| stretch.end).max().unwrap_or_default();
         let last_end = rival.map_or(last_end, |rival| rival.at.min(last_end));
-        let (mut level, mut best) = (Level::new(), None::<Finish>);
+        let mut level = Level::new();
+        let mut best = None::<Finish>;
         for parts in 1..=self.max_parts {
             // One more part is worth adding only for an earlier finish.
             level = search.add_part(&level, parts, best.map_or(last_end, |best| best.at - 1))?;
@@ -144,7 +145,9 @@ impl<'a> Search<'a> {
         }
         let whole = levels[finish.parts].keys().find(|partial| partial.done == self.length);
         let whole = *whole.expect("the first pass found a run");
-        let (mut partial, mut end, mut parts) = (whole, finish.at, Vec::new());
+        let mut partial = whole;
+        let mut end = finish.at;
+        let mut parts = Vec::new();
         for level in levels[..finish.parts].iter().rev() {
             let step = self.step_back(level, partial, end);
             parts.insert(0, step.part);
@@ -168,13 +171,15 @@ impl<'a> Search<'a> {
                 return Err(OutOfTime);
             }
             for (partial, Times(starts)) in self.starts_in(stretch, before, parts, finish_by) {
-                let (left, room) = (self.length - partial.done, stretch.end - starts[0].0);
+                let left = self.length - partial.done;
+                let room = stretch.end - starts[0].0;
                 for length in self.lengths(left, room).filter(|it| left - it <= most_for_later) {
                     // A run that is not over must end in time for another start.
                     let last_end =
                         if length == left { stretch.end } else { stretch.end.min(self.last_start) };
                     for (first, last) in &starts {
-                        let (first, last) = (first + length, last_end.min(last + length));
+                        let first = first + length;
+                        let last = last_end.min(last + length);
                         if first <= last {
                             let after = Partial { done: partial.done + length, ..partial };
                             level.entry(after).or_default().add(first, last);
@@ -192,7 +197,8 @@ impl<'a> Search<'a> {
         let mut offer = |partial: Partial, first: Millis, last: Millis| {
             let in_time = finish_by - (self.length - partial.done);
             let latest = self.last_start.min(in_time).min(stretch.end - self.min_part);
-            let (first, last) = (first.max(stretch.start), last.min(latest));
+            let first = first.max(stretch.start);
+            let last = last.min(latest);
             if first <= last {
                 starts.entry(partial).or_default().add(first, last);
             }
@@ -215,7 +221,8 @@ impl<'a> Search<'a> {
 
     /// Whole days, with or without the remainder that is still to be placed.
     fn lengths(&self, left: Millis, room: Millis) -> impl Iterator<Item = Millis> {
-        let (least, most) = (self.min_part, left.min(room).min(LONGEST_PART));
+        let least = self.min_part;
+        let most = left.min(room).min(LONGEST_PART);
         let remainder = Some(left % DAY).filter(|remainder| *remainder > 0);
         let days = (least / DAY..=most / DAY).map(|days| days * DAY);
         let lengths = days.flat_map(move |days| [Some(days), remainder.map(|rest| days + rest)]);
@@ -228,13 +235,15 @@ impl<'a> Search<'a> {
     /// would do, it leaves the earlier parts the longest, and has them end soonest.
     fn step_back(&self, level: &Level, after: Partial, end: Millis) -> Step {
         let part = |done: Millis| {
-            let (length, start) = (after.done - done, end - (after.done - done));
+            let length = after.done - done;
+            let start = end - (after.done - done);
             let is_allowed = self.lengths(self.length - done, length).any(|it| it == length);
             let holds_it = |it: &&Span| it.zone == after.zone && it.start <= start && end <= it.end;
             let stretch = self.stretches.iter().find(holds_it)?;
             let [start, end] =
                 [start, end].map(|it| Time::UNIX_EPOCH + TimeDelta::milliseconds(it));
-            let (hardware, window) = (self.hardware.clone(), Window { start, end });
+            let hardware = self.hardware.clone();
+            let window = Window { start, end };
             is_allowed.then(|| Offer { hardware, window, ..stretch.offer.clone() })
         };
         let step = |(before, Times(ends)): (&Partial, &Times)| {

@@ -85,7 +85,8 @@ impl<'a, E: From<BadAnswer>> Survey<'a, E> {
             refused,
             largest,
         };
-        let (mut probes, mut asked) = (Vec::new(), BTreeSet::new());
+        let mut probes = Vec::new();
+        let mut asked = BTreeSet::new();
         for (alternative, wanted) in need.alternatives.iter().enumerate() {
             let Some(area) = survey.whole_area(alternative).filter(|_| need.can_afford(wanted))
             else {
@@ -183,7 +184,8 @@ impl<'a, E: From<BadAnswer>> Survey<'a, E> {
     }
 
     fn record_region(&mut self, probe: &Probe, Answer { best, others }: Answer) -> Vec<Probe> {
-        let (scope, region) = (&self.need.scope, probe.region());
+        let scope = &self.need.scope;
+        let region = probe.region();
         let mut undated = BTreeSet::new();
         // Only a winner can have hidden a zone that the answer does not mention.
         if best.is_some() {
@@ -252,7 +254,8 @@ impl<'a, E: From<BadAnswer>> Survey<'a, E> {
     }
 
     fn accept(&mut self, probe: &Probe, window: Window) -> Vec<Probe> {
-        let (key, count) = (&probe.key, probe.area.size());
+        let key = &probe.key;
+        let count = probe.area.size();
         let end = self.need.bounds.end_before.map_or(window.end, |limit| limit.min(window.end));
         let stretch = Stretch { count, window: Window { end, ..window } };
         let mut areas = Vec::new();
@@ -338,7 +341,8 @@ impl<'a, E: From<BadAnswer>> Survey<'a, E> {
     fn all_stretches(&self, alternative: usize) -> Option<Stretches> {
         let wanted = &self.need.alternatives[alternative];
         let starts = self.need.starts(&wanted.hardware, self.catalog, self.now)?;
-        let (sizes, shortest) = (wanted.sizes.clone(), self.need.length);
+        let sizes = wanted.sizes.clone();
+        let shortest = self.need.length;
         let extent = Window { end: starts.end + LONGEST, ..starts };
         Some(Stretches { starts, sizes, shortest, within: None, extent, aim: None })
     }

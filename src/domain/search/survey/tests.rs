@@ -40,7 +40,8 @@ impl Supply {
         starts: Window,
         shortest: TimeDelta,
     ) -> Vec<Window> {
-        let (mut hour, mut stretches) = (0, Vec::new());
+        let mut hour = 0;
+        let mut stretches = Vec::new();
         for run in self.0[zone].chunk_by(|a, b| (*a >= count) == (*b >= count)) {
             let window =
                 Window { start: at(hour).max(starts.start), end: at(hour + run.len() as i64) };
@@ -55,7 +56,8 @@ impl Supply {
     fn advise(&self, question: &Question, rng: &mut fastrand::Rng) -> Answer {
         let starts =
             Window { start: question.start.from.unwrap(), end: question.start.to.unwrap() };
-        let (mut answer, mut windows) = (Answer::default(), Vec::new());
+        let mut answer = Answer::default();
+        let mut windows = Vec::new();
         for (number, zone) in
             ZONES.map(|zone| zone.parse::<Zone>().unwrap()).into_iter().enumerate()
         {
@@ -85,7 +87,8 @@ impl Supply {
 
 /// Answers the questions in a random order.
 fn survey(supply: &Supply, need: &Need, depth: Depth, seed: u64) -> Market<BadAnswer> {
-    let (catalog, rng) = (Catalog::built_in(), &mut fastrand::Rng::with_seed(seed));
+    let catalog = Catalog::built_in();
+    let rng = &mut fastrand::Rng::with_seed(seed);
     let (mut survey, mut probes) = Survey::start(need, depth, &catalog, at(0));
     while !probes.is_empty() {
         let probe = probes.swap_remove(rng.usize(..probes.len()));
@@ -135,8 +138,10 @@ impl Job {
 
 /// Asks only what the contest wants, in a random order, and gives what is then known to be free.
 fn contested(supply: &Supply, need: &Need, last_start: Time, seed: u64) -> Vec<Offer> {
-    let (catalog, rng) = (Catalog::built_in(), &mut fastrand::Rng::with_seed(seed));
-    let (any_part, mut contest) = (need.for_any_part(), Contest::new(need));
+    let catalog = Catalog::built_in();
+    let rng = &mut fastrand::Rng::with_seed(seed);
+    let any_part = need.for_any_part();
+    let mut contest = Contest::new(need);
     let (mut survey, mut probes) =
         Survey::<BadAnswer>::start(&any_part, Depth::EveryStretch, &catalog, at(0));
     let mut waiting = Vec::new();
@@ -216,7 +221,8 @@ proptest! {
         (prefer, percent) in preferences(),
         seed: u64,
     ) {
-        let (supply, job) = (Supply::new(&blocks), Job { hours, speed, percent });
+        let supply = Supply::new(&blocks);
+        let job = Job { hours, speed, percent };
         let mut need = need_of_gpus((least..=most).collect(), f64::from(speed) / 10.0);
         need.work = Some(Work { hours: f64::from(hours), has_count: true });
         (need.prefer, need.bounds.end_before) = (Some(prefer), deadline.map(at));
@@ -227,7 +233,8 @@ proptest! {
         let best = |need: &Need, stretches: &[Offer]| {
             let planner = Planner { stretches, last_start: reach.end, is_out_of_time: &|| false };
             let parts = planner.best(need).unwrap()?;
-            let (count, end) = (parts[0].hardware.count(), parts.last()?.window.end);
+            let count = parts[0].hardware.count();
+            let end = parts.last()?.window.end;
             let length = parts.iter().map(|part| part.window.length()).sum();
             let changes = parts.windows(2).filter(|pair| pair[0].zone != pair[1].zone).count();
             Some((job.waste(count, length), end, count, length, parts.len(), changes))
@@ -250,7 +257,8 @@ proptest! {
 
     #[test]
     fn a_map_has_the_largest_block_exactly(blocks in blocks(), seed: u64) {
-        let (supply, need) = (Supply::new(&blocks), need_of_gpus(vec![1, 2, 4, 8, 16, 32, 64, 80], 1.0));
+        let supply = Supply::new(&blocks);
+        let need = need_of_gpus(vec![1, 2, 4, 8, 16, 32, 64, 80], 1.0);
         let rows = survey(&supply, &need, Depth::Map, seed).offers(&need);
         let reach = need.reach(&need.alternatives[0].hardware, &Catalog::built_in(), at(0));
         let is_free = |count: &u32| (0..3).any(|zone| !supply.stretches(zone, *count, reach, SHORTEST).is_empty());
@@ -267,8 +275,9 @@ proptest! {
         refused in prop::sample::select(&[0, 1, 16][..]),
         seed: u64,
     ) {
-        let (supply, catalog, rng) =
-            (Supply::new(&blocks), Catalog::built_in(), &mut fastrand::Rng::with_seed(seed));
+        let supply = Supply::new(&blocks);
+        let catalog = Catalog::built_in();
+        let rng = &mut fastrand::Rng::with_seed(seed);
         let version = catalog.tpu_version(|version| version.name == "V6E").unwrap();
         let hardware = Hardware::Tpu { version, chips: 1, workload: None };
         let alternative =
@@ -293,8 +302,8 @@ proptest! {
         let market = survey.finish();
         prop_assert!(market.is_complete());
 
-        let (rows, starts) =
-            (market.offers(&need), need.starts(&hardware, &catalog, at(0)).unwrap());
+        let rows = market.offers(&need);
+        let starts = need.starts(&hardware, &catalog, at(0)).unwrap();
         for (number, zone) in ZONES.into_iter().enumerate() {
             let rows: Vec<_> = rows.iter().filter(|row| *row.zone == *zone).collect();
             for row in &rows {

@@ -47,8 +47,8 @@ pub struct Change<'a> {
 
 impl<'a> Change<'a> {
     pub fn new(job: Job<'a>, id: Id, request_id: Option<Uuid>) -> Self {
-        let (may_be_replay, request_id) =
-            (request_id.is_some(), request_id.unwrap_or_else(Uuid::new_v4));
+        let may_be_replay = request_id.is_some();
+        let request_id = request_id.unwrap_or_else(Uuid::new_v4);
         Self {
             job,
             sending: job,

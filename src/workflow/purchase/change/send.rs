@@ -98,8 +98,11 @@ impl Change<'_> {
         mut operation: Operation,
         judge: Judge<'_>,
     ) -> Result<Option<Operation>, Failure> {
-        let (call, name) = (Call::wait(&self.id, &operation), operation.name().to_owned());
-        let (mut pauses, mut is_forbidden, mut why) = (Backoff::default(), false, String::new());
+        let call = Call::wait(&self.id, &operation);
+        let name = operation.name().to_owned();
+        let mut pauses = Backoff::default();
+        let mut is_forbidden = false;
+        let mut why = String::new();
         while self.waits && !operation.is_done() {
             self.job.report(Event::AwaitingOperation(&name));
             let mut is_unread = is_forbidden;
@@ -172,7 +175,8 @@ impl Change<'_> {
         job: Job<'_>,
         is_wanted: impl Fn(Option<&Resource>) -> bool,
     ) -> Result<Option<Resource>, api::Error> {
-        let (mut pauses, mut refusals) = (Backoff::default(), 0);
+        let mut pauses = Backoff::default();
+        let mut refusals = 0;
         loop {
             let read = self.read(job).await;
             refusals += u32::from(read.as_ref().is_err_and(|error| !error.cause.is_transient()));

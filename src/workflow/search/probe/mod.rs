@@ -51,7 +51,8 @@ struct Sample<'a> {
 }
 
 pub async fn run(job: Job<'_>, project: &Project) -> Vec<Finding> {
-    let (prober, classes) = (Prober { job, project }, &job.catalog.classes);
+    let prober = Prober { job, project };
+    let classes = &job.catalog.classes;
     let (by_class, states) =
         tokio::join!(join_all(classes.iter().map(|class| prober.scout(class))), prober.states());
     let scouts = Vec::from_iter(by_class.iter().flatten());
@@ -140,7 +141,8 @@ impl Prober<'_> {
             length: Range { from: Some(SHORTEST), to: Some(SHORTEST) },
             policy: Default::default(),
         };
-        let (clock, started) = (self.job.client.clock(), self.job.client.clock().ticks());
+        let clock = self.job.client.clock();
+        let started = self.job.client.clock().ticks();
         let answer = self.ask(&region, &question).await;
         Scout { took: clock.ticks() - started, region, question, answer }
     }
@@ -151,7 +153,8 @@ impl Prober<'_> {
 
     /// The least of this model that nobody reports trouble with.
     fn smallest(self, offering: &Offering, class: &Class) -> Option<Hardware> {
-        let (catalog, workload) = (self.job.catalog, offering.only_for());
+        let catalog = self.job.catalog;
+        let workload = offering.only_for();
         let one = match offering.tpu_version() {
             _ if offering.advice_rejects => return None,
             Some(version) => Hardware::Tpu { version, chips: 1, workload },
@@ -162,7 +165,8 @@ impl Prober<'_> {
     }
 
     fn zones(self, scouts: &[&Scout]) -> Trial {
-        let (mut offering, mut lacking) = (BTreeSet::new(), BTreeSet::new());
+        let mut offering = BTreeSet::new();
+        let mut lacking = BTreeSet::new();
         for Sample { scout, answer, zone, .. } in scouts.iter().filter_map(|it| it.sample()) {
             let hardware = &scout.question.hardware;
             let others = answer.others.iter().filter(|(_, status)| status.is_runner_up());

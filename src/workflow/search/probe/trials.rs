@@ -50,7 +50,8 @@ impl Prober<'_> {
     /// The answer to a range of lengths is whole if an hour more, at either end, is not on offer.
     pub(super) async fn whole_stretch(self, samples: &[Sample<'_>]) -> Trial {
         for &sample in samples.iter().take(MOST_SAMPLES) {
-            let (length, zone) = (Range { from: Some(SHORTEST), to: Some(LONGEST) }, sample.zone);
+            let length = Range { from: Some(SHORTEST), to: Some(LONGEST) };
+            let zone = sample.zone;
             let question = Question { length, ..sample.pinned(zone) };
             let Some((winner, stretch)) = self.best(sample, &question).await.map_err(failed)?
             else {
@@ -86,7 +87,8 @@ impl Prober<'_> {
     /// Only a zone that is free from the first start on can show where the limit is.
     pub(super) async fn lead_time(self, samples: &[Sample<'_>]) -> Trial {
         let sample = *samples.iter().min_by_key(|it| it.window.start).ok_or(NO_OFFER)?;
-        let (hardware, now) = (&sample.scout.question.hardware, self.job.now());
+        let hardware = &sample.scout.question.hardware;
+        let now = self.job.now();
         let limit = now + self.job.catalog.class(hardware).lead_time();
         let hours_to = |start: Time| format!("{}h", (start - now + MARGIN).num_hours());
         if let Some(start) = self.start_between(sample, now + MARGIN, limit - MARGIN).await? {
@@ -99,9 +101,11 @@ impl Prober<'_> {
     /// Only a zone that is free on the last day can show where the limit is.
     pub(super) async fn look_ahead(self, samples: &[Sample<'_>]) -> Trial {
         for &sample in samples.iter().take(MOST_SAMPLES) {
-            let (hardware, now) = (&sample.scout.question.hardware, self.job.now());
+            let hardware = &sample.scout.question.hardware;
+            let now = self.job.now();
             let ahead = self.job.catalog.class(hardware).look_ahead();
-            let (limit, day) = (now + ahead, TimeDelta::days(1));
+            let limit = now + ahead;
+            let day = TimeDelta::days(1);
             let (inside, beyond) = tokio::join!(
                 self.start_between(sample, limit - day, limit - MARGIN),
                 self.start_between(sample, limit + day, limit + ahead),

@@ -19,7 +19,8 @@ pub enum Loosening {
 impl Supply<'_> {
     /// Each one change that makes a plan, or else all of them together; and the longest run.
     pub async fn loosenings(&mut self, need: &Need) -> Result<Vec<Loosening>, OutOfTime> {
-        let (asked, free) = (need.splitting, Splitting::default());
+        let asked = need.splitting;
+        let free = Splitting::default();
         let mut found =
             Vec::from_iter(self.fewest_parts(need, asked).await?.map(Loosening::MaxParts));
         for (splitting, change) in [
@@ -56,7 +57,8 @@ impl Supply<'_> {
 
     /// Bisects the whole days.
     async fn longest_run(&mut self, need: &Need) -> Result<Option<TimeDelta>, OutOfTime> {
-        let (mut least, mut most) = (need.splitting.min_part.num_days(), need.length.num_days());
+        let mut least = need.splitting.min_part.num_days();
+        let mut most = need.length.num_days();
         let mut longest = None;
         while least <= most {
             let length = TimeDelta::days(least.midpoint(most));

@@ -94,7 +94,9 @@ impl<'a> Supply<'a> {
     }
 
     fn plan<T>(&self, work: impl FnOnce(&Planner) -> Result<T, OutOfTime>) -> Result<T, OutOfTime> {
-        let (job, stretches, last_start) = (self.job, &self.stretches, self.last_start);
+        let job = self.job;
+        let stretches = &self.stretches;
+        let last_start = self.last_start;
         work(&Planner { stretches, last_start, is_out_of_time: &|| job.is_out_of_time() })
     }
 }
