@@ -1,4 +1,4 @@
-//! What can be reserved.
+//! The types that describe what can be reserved: TPU chips, or VMs and their attachments.
 
 use std::fmt;
 
@@ -15,9 +15,10 @@ pub enum Hardware {
 #[derive(Clone, Debug, PartialEq)]
 pub struct TpuVersion {
     pub name: String,
-    /// What the API calls it.
+    /// The API's name for this generation.
     pub vm_family: String,
-    /// The machine types that host these chips, without the ending that counts them (`-4t`).
+    /// How the machine types that host these chips begin, without the ending that counts the chips
+    /// (`-4t`).
     pub host_family: String,
 }
 
@@ -30,11 +31,12 @@ impl Hardware {
         }
     }
 
-    /// What its accelerators are called.
+    /// The word for one of this hardware's accelerators. [`Self::count`] counts VMs, not GPUs.
     pub fn unit(&self) -> &'static str {
         if matches!(self, Self::Tpu { .. }) { "chip" } else { "GPU" }
     }
 
+    /// The number of chips or VMs.
     pub fn count(&self) -> u32 {
         let (Self::Tpu { chips: count, .. } | Self::Vm { count, .. }) = self;
         *count
@@ -54,7 +56,7 @@ impl Hardware {
         resized
     }
 
-    /// Whether this is the same purchase. A workload type counts only where both state one.
+    /// True if the model and the count match. Workload types are compared only if both state one.
     pub fn is_same_as(&self, other: &Self) -> bool {
         (self.model(), self.count()) == (other.model(), other.count())
             && self.workload().zip(other.workload()).is_none_or(|(ours, theirs)| ours == theirs)
@@ -67,6 +69,7 @@ impl fmt::Display for Hardware {
     }
 }
 
+/// The GPUs of one VM. `kind` is the API's accelerator type, such as `nvidia-tesla-t4`.
 #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Accelerator {
     pub kind: String,
@@ -82,7 +85,7 @@ pub struct LocalSsd {
 impl LocalSsd {
     pub const USUAL_GB: u32 = 375;
 
-    /// With the API's default.
+    /// The interface that was given, or else the API's default.
     pub fn interface(self) -> Interface {
         self.interface.unwrap_or(Interface::Scsi)
     }

@@ -1,7 +1,29 @@
-//! The hardware that calendar mode offers: its counts, zones and prices.
+//! What gcap knows of Google's hardware without asking: its counts, zones, prices and limits.
 //!
+//! Most of it concerns calendar mode, Google's way to book hardware for a fixed window of time.
 //! The facts are in `catalog.json`, so a new zone or chip is a change of data. The file is JSON
 //! because every command reads it, and JSON parses in a fraction of the time that YAML takes.
+//!
+//! | Word | Meaning |
+//! |---|---|
+//! | Model | A TPU version, which is counted in chips, or a machine type, counted in VMs |
+//! | Hardware | A count of one model |
+//! | Workload type | What TPUs are reserved for: `BATCH` or `SERVING` |
+//! | Offering | A model that calendar mode sells, with its zones. V5E has one per workload type |
+//! | Class | The offerings that share their limits: TPU, GPU or H4D |
+//! | Advice | Google's answer to where and when hardware is free, which costs nothing to ask |
+//! | Reported | Said of a fact that comes from users, and not from Google's documentation |
+//!
+//! | File | Holds |
+//! |---|---|
+//! | `mod.rs` | The [`Catalog`], and the ways to look things up in it |
+//! | [`hardware`] | The types that describe what can be reserved |
+//! | [`limits`] | Google's limits that do not depend on the model |
+//! | [`machines`] | The VMs that fill a reservation, and the names of TPU slices |
+//! | [`overlay`] | The user's own catalog file, which is laid over the built-in one |
+//! | [`price_list`] | Which price counts: Google's, the user's or a policy's |
+//! | [`rules`] | The checks of the user's input against the catalog and the limits |
+//! | [`scope`] | The regions and zones that a search or a policy is narrowed to |
 
 pub mod hardware;
 pub mod limits;
@@ -26,63 +48,74 @@ use super::values::names::{MachineType, Region, Zone};
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Catalog {
-    /// When it was last compared with Google's pages.
+    /// The month in which the catalog was last compared with Google's documentation.
     pub as_of: String,
-    /// GPUs of which gcap knows only the name, which is given as a machine type all the same.
+    /// GPUs that gcap knows only by name, so as to notice one that is given as a machine type.
     other_gpus: Vec<String>,
-    /// Those that calendar mode lacks. Of several with the same GPUs, the smallest is first.
+    /// GPU machines that can be had as Spot but not in calendar mode. Of several with the same
+    /// GPUs, the smallest is first.
     pub spot_machines: Vec<GpuMachine>,
-    /// The first that fits a VM counts.
+    /// Boot images. A VM gets the first that fits it.
     pub images: Vec<Image>,
-    /// Regions with none of this hardware, which tell a real place from a mistyped one.
+    /// Regions that have no offering. They are listed to tell a real region from a mistyped one.
     other_regions: Vec<Region>,
-    /// For the regions whose zones are not a, b and c.
+    /// The last letters of the zones of each region whose zones are not a, b and c.
     zone_letters: BTreeMap<Region, String>,
     pub classes: Vec<Class>,
-    /// The user's own file, where one has been laid over this.
+    /// The path of the user's own catalog, if one has been laid over the built-in one.
     #[serde(skip)]
     pub file: Option<String>,
     #[serde(skip)]
     pub prices: PriceList,
 }
 
-/// Hardware that shares its limits.
+/// A group of offerings that share their limits.
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Class {
     pub name: String,
+    /// What the counts are of: `chips` or `VMs`.
     pub unit: String,
     pub counts: Counts,
+    /// How far ahead a window must start, at the least.
     lead_time_hours: u16,
+    /// How far ahead advice looks.
     look_ahead_days: u16,
     pub offerings: Vec<Offering>,
 }
 
+/// The numbers of chips or VMs that one request may ask for.
 #[derive(Clone, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Counts {
+    /// The counts must be in ascending order.
     OneOf(Vec<u32>),
     UpTo(u32),
 }
 
+/// A model that calendar mode sells, with its zones, prices and rules.
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Offering {
     /// A TPU version or a machine type.
     pub model: String,
     pub tpu: Option<TpuFamilies>,
-    /// What one VM holds.
+    /// The GPUs in one VM.
     pub gpus: Option<AcceleratorSet>,
     pub workload: WorkloadRule,
+    /// The counts of chips that cannot be had for `BATCH`.
     pub serving_only_counts: Vec<u32>,
-    /// The least and the most that users report, where that is stricter than Google's pages.
+    /// The least and the most chips that users report, where Google's documentation allows more.
     pub reported_counts: Option<(u32, u32)>,
+    /// True if users report that Google refuses to give advice on this model.
     pub advice_rejects: bool,
-    /// The list price of one chip or VM, the VMs' in us-central1. It goes into the [`PriceList`].
+    /// The list price of one chip or VM (for a VM, in us-central1). [`Catalog::built_in`] copies
+    /// it into the [`PriceList`], where prices are looked up.
     hourly_price: Option<Usd>,
+    /// The list price of one chip or VM for an hour of flex-start.
     pub flex_start_price: Option<Usd>,
     pub zones: Vec<Zone>,
-    /// Those that came from the user's own file.
+    /// Those of `zones` that the user's own catalog added.
     #[serde(skip)]
     pub own_zones: Vec<Zone>,
 }
@@ -93,7 +126,7 @@ pub struct GpuMachine {
     pub machine_type: MachineType,
     pub gpu: String,
     pub count: u32,
-    /// The accelerator type, where the GPUs are no part of the machine type.
+    /// The accelerator type to attach, if the GPUs do not come with the machine type.
     pub attached: Option<String>,
 }
 
@@ -101,19 +134,23 @@ pub struct GpuMachine {
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Image {
-    /// Those VMs, in words.
+    /// A description of the VMs that the image is for, such as `GPUs on Arm`.
     pub name: String,
-    /// What their machine types and their GPUs' types begin with. An empty list asks nothing.
+    /// The prefixes of the machine types that the image fits. An empty list fits any VM.
     pub series: Vec<String>,
+    /// The prefixes of the accelerator types that the image fits. An empty list fits any VM, and
+    /// an empty prefix fits any VM that has a GPU.
     pub gpus: Vec<String>,
     pub project: String,
     pub family: String,
     pub disk_gb: u32,
-    /// Installs a driver, where no public image has one that works.
+    /// A script that installs a driver, where no public image has one that works.
     pub startup_script: Option<String>,
+    /// The URL of the page that backs this choice of image.
     pub source: String,
 }
 
+/// The API's names for a TPU version, which [`TpuVersion`] describes.
 #[derive(Clone, Deserialize)]
 pub struct TpuFamilies {
     pub vm_family: String,
@@ -127,14 +164,16 @@ pub struct AcceleratorSet {
     pub count: u32,
 }
 
+/// Whether a request for an offering should name a workload type.
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum WorkloadRule {
     #[default]
     Optional,
-    /// Users report that V6E rejects one, and no page asks for one for its successor.
+    /// Google may reject a workload type. Users report this of V6E, and Google's documentation
+    /// asks for no workload type for its successor.
     Rejected,
-    /// Only older pages ask for a workload type.
+    /// Google may want a workload type, though only its older documentation asks for one.
     Advised,
     /// The offering is for this workload type, and a request must name it.
     Only(Workload),
@@ -161,7 +200,7 @@ impl Catalog {
         self.offerings().find(|offering| offering.covers(hardware))
     }
 
-    /// A machine type that the catalog lacks is held to the limits of GPUs.
+    /// The class whose limits apply to this hardware. A model that the catalog lacks gets `GPU`.
     pub fn class(&self, hardware: &Hardware) -> &Class {
         let has_it = |class: &&Class| class.offerings.iter().any(|one| one.covers(hardware));
         let gpus = || self.classes.iter().find(|class| class.name == "GPU");
@@ -182,7 +221,7 @@ impl Catalog {
         vms.map(|offering| offering.model.as_str())
     }
 
-    /// In alphabetical order.
+    /// Every TPU version once, in alphabetical order.
     pub fn tpu_versions(&self) -> Vec<TpuVersion> {
         let mut versions: Vec<_> = self.offerings().filter_map(Offering::tpu_version).collect();
         versions.sort_by(|a, b| a.name.cmp(&b.name));
@@ -194,7 +233,8 @@ impl Catalog {
         self.offerings().filter_map(Offering::tpu_version).find(is_wanted)
     }
 
-    /// `count` machines of one type. TPU hosts are reserved by the chip.
+    /// The hardware that `count` machines of one type amount to. TPUs are reserved by the chip,
+    /// so a machine type that hosts TPUs gives its chips.
     pub fn machines(
         &self,
         machine_type: MachineType,
@@ -211,7 +251,7 @@ impl Catalog {
         }
     }
 
-    /// What one chip or VM holds.
+    /// The accelerators in one unit of this hardware: one TPU chip, or the GPUs of one VM.
     pub fn accelerators(&self, hardware: &Hardware) -> Option<AcceleratorSet> {
         match hardware {
             Hardware::Tpu { version, .. } => {
@@ -238,8 +278,8 @@ impl Catalog {
         names.filter(begins).max_by_key(|name| name.len())
     }
 
-    /// Every way to have this GPU as Spot: the smallest machine for each number to a VM, and all
-    /// of calendar mode's, which differ in their networks.
+    /// The machines on which to ask for this GPU as Spot. All of calendar mode's are included, as
+    /// they differ in their networks. Each other number of GPUs to a VM gets its smallest machine.
     pub fn spot_machines_with(&self, gpu: &str) -> Vec<GpuMachine> {
         let calendar = self.machines_with(gpu).into_iter().map(|(machine_type, count)| {
             GpuMachine { machine_type, gpu: gpu.into(), count, attached: None }
@@ -261,7 +301,7 @@ impl Catalog {
         listed.or(for_spot.map(|it| AcceleratorSet { name: it.gpu.clone(), count: it.count }))
     }
 
-    /// The machine types that hold this GPU, cheapest first, each with how many it holds.
+    /// Calendar mode's machine types with this GPU, cheapest first, each with its number of GPUs.
     pub fn machines_with(&self, gpu: &str) -> Vec<(MachineType, u32)> {
         let has_it = |offering: &&Offering| offering.gpus.as_ref().is_some_and(|it| it.name == gpu);
         let mut offerings: Vec<_> = self.offerings().filter(has_it).collect();
@@ -272,7 +312,7 @@ impl Catalog {
         offerings.into_iter().filter_map(machine).collect()
     }
 
-    /// For one chip or VM.
+    /// The price of one chip or VM for an hour in calendar mode.
     pub fn hourly_price(&self, hardware: &Hardware) -> Option<Quote> {
         self.prices.of_model(hardware.model(), None)
     }
@@ -285,13 +325,14 @@ impl Catalog {
         self.all_zones().map(Zone::region).chain(self.other_regions.iter().cloned()).collect()
     }
 
-    /// Those that the region is known to have, whatever hardware is in them.
+    /// The zones that the region is known to have, whatever hardware is in them.
     pub fn zones_in(&self, region: &Region) -> BTreeSet<Zone> {
         let letters = self.zone_letters.get(region).map_or("abc", String::as_str);
         let usual = letters.chars().filter_map(|letter| format!("{region}-{letter}").parse().ok());
         usual.chain(self.all_zones().filter(|zone| zone.region() == *region).cloned()).collect()
     }
 
+    /// The source to name for a list price.
     pub fn list_prices(&self) -> Source {
         Source::List { as_of: self.as_of.clone() }
     }
@@ -321,6 +362,7 @@ impl Offering {
         Some(TpuVersion { name: self.model.clone(), vm_family, host_family })
     }
 
+    /// True if the models match, and the workload types do not conflict.
     fn covers(&self, hardware: &Hardware) -> bool {
         let workloads = self.only_for().zip(hardware.workload());
         self.model == hardware.model() && workloads.is_none_or(|(only, wanted)| only == wanted)
@@ -335,7 +377,8 @@ impl Counts {
         }
     }
 
-    /// The counts that a map asks about.
+    /// The counts that `gcap map` asks about: all of a list, or of a range the powers of two and
+    /// 80, which is the most GPU VMs.
     pub fn sizes(&self) -> impl Iterator<Item = u32> {
         self.all().filter(move |count| {
             matches!(self, Self::OneOf(_)) || count.is_power_of_two() || *count == 80

@@ -1,7 +1,9 @@
 //! The one place where a price is resolved. Tables, prompts, caps, plans and `spend` all use it.
 //!
-//! A price that the user gives replaces the list price. A policy sets the least that counts, so
-//! that no run can loosen its rules: its own price or, if it limits a cost, the list price.
+//! A price that the user gives replaces the list price. A policy sets a floor under the user's
+//! price, so that no run can loosen the policy's rules. The floor is the policy's own price or, if
+//! the policy has none but limits a cost, the list price. The highest of the user's price and the
+//! floors counts, and where there is none of them the list price does.
 
 use std::collections::BTreeMap;
 
@@ -9,11 +11,13 @@ use super::hardware::Hardware;
 use crate::domain::values::choice::Mode;
 use crate::domain::values::money::{Quote, Source, Usd};
 
-/// Every price is for an hour of one thing, and is kept under that thing's key in lower case.
+/// The known prices. Each is for an hour of one item, and is kept under the item's key in lower
+/// case. A key is a model, an accelerator type, `templates/NAME` or `requests/NAME`.
 #[derive(Clone, Default)]
 pub struct PriceList {
-    /// These two are for calendar mode: Google's prices, and those of the user's catalog.
+    /// Google's list prices, which apply only in calendar mode.
     pub list: BTreeMap<String, Quote>,
+    /// The prices in the user's own catalog, which apply only in calendar mode.
     pub own: BTreeMap<String, Quote>,
     pub contracts: Vec<Contract>,
 }
@@ -23,22 +27,22 @@ pub struct PriceList {
 pub struct Contract {
     pub file: String,
     pub prices: BTreeMap<String, Usd>,
-    /// The policy has a cap or a budget.
+    /// True if the policy has a cap or a budget.
     pub limits_cost: bool,
 }
 
 /// What one VM or chip is billed for.
 pub struct Unit {
-    /// The key of each thing that it has, with how many it has.
+    /// The key of each item that is billed, with how many of that item the unit has.
     pub items: Vec<(String, u32)>,
     pub mode: Mode,
 }
 
-/// A cost that is unknown, with the keys under a policy's `hardware` that would mend it.
+/// Why a cost is unknown: these keys need a price under a policy's `hardware`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Unpriced {
     pub keys: Vec<String>,
-    /// The policy that lacks them, where one needs the cost.
+    /// The file of the policy that needs the cost and lacks the prices, if there is such a policy.
     pub file: Option<String>,
 }
 
@@ -49,11 +53,14 @@ impl Unit {
 }
 
 impl PriceList {
-    /// For an hour of one VM or chip in calendar mode. `given` is from a flag or a plan.
+    /// The hourly price of one VM or chip in calendar mode. `given` is the user's price from a flag
+    /// or a plan, and takes the place of the one in the user's catalog.
     pub fn of_model(&self, model: &str, given: Option<Quote>) -> Option<Quote> {
         self.of_item(model, Mode::Calendar, given)
     }
 
+    /// The hourly price of all the unit's items together, or `None` if any is unknown. The quote
+    /// names the source of the first item's price.
     pub fn of_unit(&self, unit: &Unit) -> Option<Quote> {
         let price = |(key, count): &(String, u32)| {
             let price = self.of_item(key, unit.mode, None)?;
@@ -64,8 +71,9 @@ impl PriceList {
         Some(Quote { amount, ..prices.into_iter().next()? })
     }
 
-    /// The `price` of a unit as a cap or a budget counts it. The user's word alone is not enough
-    /// for that, since it could be too low.
+    /// The amount of `price` for a cap or a budget to count. Fails if there is no price, or if a
+    /// policy that limits a cost has no floor for one of the unit's items. The user's price alone
+    /// is not enough for such a policy, since it could be too low.
     pub fn counted(&self, unit: &Unit, price: Option<&Quote>) -> Result<Usd, Unpriced> {
         let lacking = |is_known: &dyn Fn(&str) -> bool| {
             Vec::from_iter(unit.items.iter().map(|(key, _)| key.clone()).filter(|it| !is_known(it)))
@@ -96,6 +104,7 @@ impl PriceList {
         highest.or_else(|| in_calendar_mode(self.listed(key)))
     }
 
+    /// The floor that one policy sets under the price of an item.
     fn least(&self, contract: &Contract, key: &str, mode: Mode) -> Option<Quote> {
         let source = || Source::Policy { file: contract.file.clone() };
         match contract.prices.get(&key.to_lowercase()) {
@@ -108,6 +117,7 @@ impl PriceList {
 }
 
 impl Unpriced {
+    /// Adds the keys of `other`, and keeps the file of `self`.
     pub fn and(mut self, other: Self) -> Self {
         self.keys.extend(other.keys);
         self.keys.sort();
@@ -115,7 +125,7 @@ impl Unpriced {
         self
     }
 
-    /// What to add, as it can be pasted.
+    /// Tells the user which prices to add to a policy, in YAML that can be pasted.
     pub fn remedy(&self) -> String {
         let entries = self.keys.iter().map(|key| format!("{key}: {{hourly_price: USD}}"));
         let file = self.file.as_deref();

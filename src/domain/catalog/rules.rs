@@ -1,4 +1,6 @@
-//! The rules of calendar mode that asking and buying share.
+//! The checks of calendar mode that asking for advice and buying share.
+//!
+//! A function that takes [`Problems`] records there the refusals and warnings that it finds.
 
 use chrono::TimeDelta;
 
@@ -10,7 +12,8 @@ use crate::domain::values::names::Project;
 use crate::domain::values::problems::{Field, Problems, Rule, Subject, listed, nearest};
 use crate::domain::values::time::show_duration;
 
-/// Asking is free, so it is warned of some things for which buying is refused.
+/// Why the input is being checked. Advice is free, so some faults that refuse a purchase are only
+/// warnings when asking.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Purpose {
     Ask,
@@ -75,7 +78,8 @@ pub fn hardware(hardware: &Hardware, purpose: Purpose, catalog: &Catalog, proble
     }
 }
 
-/// What users say against a count that Google's pages allow. Advice that offers it outranks them.
+/// A sentence saying that users report this count to be unavailable, though Google's documentation
+/// allows it. Advice that offers the count outranks such a report.
 pub fn reported(hardware: &Hardware, catalog: &Catalog) -> Option<String> {
     let (least, most) = catalog.offering(hardware)?.reported_counts?;
     let is_allowed = catalog.class(hardware).counts.nearest(hardware.count()).is_empty();
@@ -90,6 +94,7 @@ pub fn warn_of_reports(hardware: &Hardware, catalog: &Catalog, problems: &mut Pr
     }
 }
 
+/// Finds the TPU version with this name in either case, or records a refusal.
 pub fn tpu_version(name: &str, catalog: &Catalog, problems: &mut Problems) -> Option<TpuVersion> {
     let version = catalog.tpu_version(|known| known.name.eq_ignore_ascii_case(name.trim()));
     if version.is_none() {
@@ -99,7 +104,9 @@ pub fn tpu_version(name: &str, catalog: &Catalog, problems: &mut Problems) -> Op
     version
 }
 
-/// Checks the count in the terms of the name, which may count cores. False if it is refused.
+/// Checks the version and size in a name such as `v5p-8`. The nearest sizes are suggested as names
+/// too, which may count cores. Returns false if the version is unknown, or if the size is not
+/// allowed and `problems` holds any refusal.
 pub fn tpu_name(subject: &str, name: &TpuName, catalog: &Catalog, problems: &mut Problems) -> bool {
     let Some(version) = tpu_version(&name.version, catalog, problems) else { return false };
     let hardware = Hardware::Tpu { version, chips: name.chips, workload: None };
@@ -112,7 +119,7 @@ pub fn tpu_name(subject: &str, name: &TpuName, catalog: &Catalog, problems: &mut
     problems.refusals.is_empty()
 }
 
-/// True if a GPU's name was given as a machine type.
+/// Records a broken limit and returns true if `machine_type` is really the name of a GPU.
 pub fn refuse_gpu_name(machine_type: &str, catalog: &Catalog, problems: &mut Problems) -> bool {
     let Some(gpu) = catalog.gpu_named(machine_type) else { return false };
     let types = listed(catalog.machines_with(gpu).into_iter().map(|(name, _)| name));
@@ -130,6 +137,7 @@ pub fn refuse_gpu_name(machine_type: &str, catalog: &Catalog, problems: &mut Pro
     true
 }
 
+/// Warns if Google is reported to refuse advice on this hardware.
 pub fn advisable(hardware: &Hardware, catalog: &Catalog, problems: &mut Problems) {
     if catalog.offering(hardware).is_some_and(|offering| offering.advice_rejects) {
         let rule = Rule::naming(
@@ -147,7 +155,8 @@ pub fn can_buy(wanted: &Hardware, catalog: &Catalog) -> bool {
     problems.refusals.is_empty()
 }
 
-/// Where the catalog lists this hardware, for someone who asked for it in `place`.
+/// A sentence that lists the catalog's zones for this hardware, and names the one that is spelled
+/// most like `place`. `None` if the catalog has no zone for the hardware.
 pub fn offered_in(hardware: &Hardware, place: &str, catalog: &Catalog) -> Option<String> {
     let zones = catalog.zones(hardware);
     let nearest = nearest(place, zones.iter().map(|zone| &**zone));
@@ -157,6 +166,7 @@ pub fn offered_in(hardware: &Hardware, place: &str, catalog: &Catalog) -> Option
     (!zones.is_empty()).then_some(rule)
 }
 
+/// Checks that a window of this length can be booked.
 pub fn length(subject: Subject, length: TimeDelta, problems: &mut Problems) {
     months(subject.clone(), length, problems);
     let nearest = length.clamp(limits::SHORTEST, limits::LONGEST);
@@ -172,7 +182,8 @@ pub fn length(subject: Subject, length: TimeDelta, problems: &mut Problems) {
     }
 }
 
-/// Warns of a length that was spelled in months, which are a twelfth of a year.
+/// Warns of a length that seems to have been typed as `2months` or the like. Such a month is a
+/// twelfth of a year, which is not a whole number of days.
 pub fn months(subject: Subject, length: TimeDelta, problems: &mut Problems) {
     const MONTH: i64 = 2_630_016;
     if let (months @ 1.., 0) = (length.num_seconds() / MONTH, length.num_seconds() % MONTH) {
@@ -181,6 +192,7 @@ pub fn months(subject: Subject, length: TimeDelta, problems: &mut Problems) {
     }
 }
 
+/// Checks that a request is not shared with too many projects, nor with its owner.
 pub fn sharing(owner: Option<&Project>, projects: &[Project], problems: &mut Problems) {
     let most = limits::MOST_SHARED_PROJECTS;
     if projects.len() > most {

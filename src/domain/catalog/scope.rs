@@ -1,4 +1,4 @@
-//! The places that the user has narrowed a search to.
+//! The places that the user has narrowed a search to, or that a policy allows.
 
 use std::collections::BTreeSet;
 
@@ -6,7 +6,8 @@ use super::Catalog;
 use crate::domain::values::names::{Region, Zone};
 use crate::domain::values::problems::{Field, Problems, Rule, nearest};
 
-/// London and Zurich are outside it. A region that opens later is left out until it is added here.
+/// The regions in the European Union, each without `europe-`. London and Zurich are outside the
+/// Union. A region that opens later is left out until it is added here.
 const EUROPEAN_UNION: [&str; 11] = [
     "central2",
     "north1",
@@ -25,13 +26,16 @@ const EUROPEAN_UNION: [&str; 11] = [
 pub struct Scope {
     /// Regions named in full, which are asked whether or not the catalog lists them.
     pub regions: BTreeSet<Region>,
+    /// The beginnings of region names, such as `us`, as [`selects`] reads them.
     pub prefixes: Vec<String>,
     pub zones: BTreeSet<Zone>,
-    /// Every region that the project can see, where those replace the catalog's.
+    /// Every region that the project can see. If set, these are asked in place of the catalog's.
     pub visible: Option<Vec<Region>>,
 }
 
 impl Scope {
+    /// Parses `--regions` and `--zones`, and records a refusal for a malformed place or for a zone
+    /// outside the regions. An entry of `regions` with only letters and dashes is a prefix.
     pub fn new(regions: &[String], zones: &[String], problems: &mut Problems) -> Self {
         let zones = problems.parse_all(Field::Zones, zones).into_iter().collect();
         let mut scope = Self { zones, ..Self::default() };
@@ -49,8 +53,9 @@ impl Scope {
         scope
     }
 
-    /// A mistyped place would otherwise pass for one without capacity. It is still asked, as
-    /// Google may have opened it since the catalog was written.
+    /// Warns of each region and zone that the catalog lacks, since a mistyped place would pass for
+    /// one without capacity. The place is still asked, as Google may have opened it since the
+    /// catalog was written.
     pub fn warn_of_unknown(&self, catalog: &Catalog, problems: &mut Problems) {
         let regions = catalog.regions();
         let rule = |nearest| format!("the catalog has no such place (nearest: {nearest})");
@@ -89,7 +94,8 @@ impl Scope {
         (self.zones.is_empty() || self.zones.contains(zone)) && self.admits(&zone.region())
     }
 
-    /// The zones known in `region` that are to be denied. `ALLOW` would restrict nothing.
+    /// The catalog's zones in `region` that are outside this scope. A call for advice must `DENY`
+    /// these, because to `ALLOW` the wanted zones would restrict nothing.
     pub fn excluded(&self, region: &Region, catalog: &Catalog) -> BTreeSet<Zone> {
         let known = catalog.all_zones().filter(|zone| zone.region() == *region);
         known.filter(|zone| !self.includes(zone)).cloned().collect()
@@ -100,6 +106,7 @@ impl Scope {
         self.prefixes.iter().filter(|prefix| !regions.iter().any(|it| selects(prefix, it)))
     }
 
+    /// True if the regions and the prefixes allow this region. The zones are not consulted.
     pub fn admits(&self, region: &Region) -> bool {
         (self.regions.is_empty() && self.prefixes.is_empty())
             || self.regions.contains(region)
@@ -107,7 +114,7 @@ impl Scope {
     }
 }
 
-/// `eu` is no prefix, but the regions in the European Union.
+/// True if the region begins with `prefix`, except that `eu` means the European Union's regions.
 pub fn selects(prefix: &str, region: &Region) -> bool {
     match prefix {
         "eu" => region.strip_prefix("europe-").is_some_and(|it| EUROPEAN_UNION.contains(&it)),

@@ -5,7 +5,7 @@ use std::fmt::Display;
 pub trait Choice: Copy + Display + Send + Sync + 'static {
     const ALL: &'static [Self];
 
-    /// The word as the API spells it.
+    /// The word for this choice, spelled as the API spells it if the API has it.
     fn word(self) -> &'static str;
 
     /// Reads a word in either case, with dashes or underscores.
@@ -15,6 +15,7 @@ pub trait Choice: Copy + Display + Send + Sync + 'static {
     }
 }
 
+/// Declares an enum for each set of words, and implements [`Choice`] for it.
 macro_rules! choices {
     ($($name:ident { $($variant:ident = $word:literal),+ })+) => {$(
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
@@ -52,9 +53,11 @@ choices! {
     ShareSetting { Local = "local", Projects = "projects" }
     ZonePolicy { Allow = "ALLOW", Deny = "DENY" }
     Provisioning { Spot = "SPOT", FlexStart = "FLEX_START" }
+    // `SpotOnly` is the provisioning model for the history of capacity, which takes only Spot.
     SpotOnly { Spot = "SPOT" }
     Shape { Any = "ANY", AnySingleZone = "ANY_SINGLE_ZONE", Balanced = "BALANCED" }
     HistoryKind { Preemption = "PREEMPTION", Price = "PRICE" }
+    // The milestones are the states that a request passes through, in their order.
     Milestone {
         PendingApproval = "PENDING_APPROVAL",
         Approved = "APPROVED",
@@ -73,6 +76,7 @@ choices! {
     }
     MessageFormat { Text = "text", Json = "json" }
     SpotPrefer { Odds = "odds", Cheapest = "cheapest" }
+    // A consumer is a tool or service that can start VMs on a reservation.
     Consumer {
         Vm = "vm",
         Mig = "mig",

@@ -7,7 +7,8 @@ use chrono::TimeDelta;
 
 const MICROS: u64 = 1_000_000;
 
-/// Held in millionths, so that comparing a cost with a cap is exact.
+/// An amount in millionths of a dollar, so that comparing a cost with a cap is exact. It is
+/// displayed in whole dollars, rounded up.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, serde::Deserialize)]
 #[serde(try_from = "f64")]
 pub struct Usd(u64);
@@ -19,32 +20,35 @@ pub struct Quote {
     pub source: Source,
 }
 
+/// Where a price comes from.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Source {
+    /// Google's list price, from the built-in catalog.
     List {
         as_of: String,
     },
+    /// The user's own catalog file.
     Catalog {
         file: String,
     },
     Policy {
         file: String,
     },
-    /// Given for this run alone.
+    /// The user gave the price for this run alone.
     Given,
-    /// Stated in the plan that is being applied.
+    /// The plan that is being applied states the price.
     Plan,
 }
 
 impl Usd {
-    /// Sorts after any price.
+    /// An amount that sorts after any price.
     pub const MAX: Self = Self(u64::MAX);
 
     pub fn dollars(self) -> f64 {
         self.0 as f64 / MICROS as f64
     }
 
-    /// To the nearest cent.
+    /// The amount in dollars, rounded to the nearest cent.
     pub fn to_cents(self) -> f64 {
         (self.dollars() * 100.0).round() / 100.0
     }
@@ -53,25 +57,27 @@ impl Usd {
         self.0.checked_mul(count.into()).map(Self)
     }
 
-    /// The cost of `count` for `length`, where this is the price for an hour of one.
+    /// The cost of `count` items for `length`, where `self` is the hourly price of one. `None` if
+    /// the length is negative or the cost overflows.
     pub fn for_hours(self, count: u32, length: TimeDelta) -> Option<Self> {
         let seconds = u128::try_from(length.num_seconds()).ok()?;
         let micros = (u128::from(self.0) * u128::from(count)).checked_mul(seconds)?;
         micros.div_ceil(3600).try_into().ok().map(Self)
     }
 
-    /// The price of one, where this is for `count`.
+    /// The price of one item, rounded up, where `self` is the price of `count` items.
     pub fn each(self, count: u32) -> Self {
         Self(self.0.div_ceil(count.max(1).into()))
     }
 
-    /// Rounded up, as an estimate should be.
+    /// The amount in dollars, rounded up as an estimate should be.
     pub fn whole_dollars(self) -> u64 {
         self.0.div_ceil(MICROS)
     }
 }
 
 impl Quote {
+    /// The cost of `count` items for `length`, where `self` is the hourly price of one.
     pub fn times(&self, count: u32, length: TimeDelta) -> Option<Self> {
         let amount = self.amount.for_hours(count, length)?;
         Some(Self { amount, source: self.source.clone() })
@@ -151,7 +157,7 @@ impl fmt::Display for Usd {
     }
 }
 
-/// `40,000`
+/// Writes a number with commas between its thousands: `40,000`.
 pub fn thousands(number: u64) -> String {
     let mut digits = number.to_string();
     for at in (1..digits.len()).rev().skip(2).step_by(3) {

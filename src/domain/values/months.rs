@@ -4,10 +4,10 @@ use chrono::{Datelike, Months, NaiveDate, NaiveTime};
 
 use super::time::Window;
 
-/// No window is this long, whatever a reply may say.
+/// The most months that a window is split into. No real window is as long, but a reply may say so.
 const MOST_MONTHS: usize = 1200;
 
-/// The share of a window in each month, with the first day of that month.
+/// Splits a window by month, giving each month's first day and the window's share of that month.
 pub fn in_months(window: Window) -> impl Iterator<Item = (NaiveDate, Window)> {
     let next = |day: &NaiveDate| day.checked_add_months(Months::new(1));
     let first_days = std::iter::successors(window.start.date_naive().with_day(1), next);

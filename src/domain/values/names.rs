@@ -4,6 +4,7 @@ use std::fmt;
 use std::ops::Deref;
 use std::str::FromStr;
 
+/// Declares a string type for each kind of name. The type's `FromStr` holds its check.
 macro_rules! names {
     ($($name:ident)+) => {$(
         #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
@@ -37,9 +38,10 @@ macro_rules! names {
 
 names!(Name Project Region Zone MachineType);
 
+/// The most characters that a [`Name`] may have.
 pub const LONGEST: usize = 63;
 
-/// Where a zonal resource lives.
+/// The project, zone and name that identify a zonal resource.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Id {
     pub project: Project,
@@ -47,16 +49,17 @@ pub struct Id {
     pub name: Name,
 }
 
-/// How Google points to a resource. No URL is built from this.
+/// How Google's replies point to a resource. These strings are unchecked, and go into no URL.
 #[derive(Clone, Debug, Default)]
 pub struct Address {
-    /// Its numeric ID.
+    /// The resource's numeric ID.
     pub number: Option<String>,
     pub link: Option<String>,
 }
 
 impl Address {
-    /// The same under a project's ID and its number, and unlike that of any other in its zone.
+    /// A key that tells this resource from any other in its zone. The key is the same whether the
+    /// project was named by its ID or by its number.
     pub fn unique(&self) -> &str {
         self.number.as_deref().or(self.link.as_deref()).unwrap_or_default()
     }
@@ -73,13 +76,14 @@ impl fmt::Display for Id {
 }
 
 impl Name {
-    /// Names something that exists, for which the API takes its numeric ID too.
+    /// Parses the name of an existing resource, or its numeric ID, which the API takes too.
     pub fn existing(text: &str) -> Result<Self, String> {
         let text = text.trim();
         text.parse::<u64>().map(|id| Self(id.to_string())).or_else(|_| text.parse())
     }
 
-    /// As much of this name as leaves room for `ending` within `length` characters, and the ending.
+    /// This name with `ending` added, cut short before the ending to fit in `length` characters.
+    /// Panics if the ending leaves no room, or makes the name invalid.
     pub fn ending_in(&self, ending: &str, length: usize) -> Self {
         let start = self.shortened(length - ending.len());
         format!("{start}{ending}").parse().expect("the ending of a name")
@@ -150,7 +154,7 @@ impl FromStr for Zone {
 }
 
 impl Zone {
-    /// Such as `us-central1-ai1a`, which a project must turn on.
+    /// True for an AI zone, such as `us-central1-ai1a`, which a project must turn on.
     pub fn is_for_ai(&self) -> bool {
         self.rsplit('-').next().is_some_and(|last| last.starts_with("ai"))
     }
@@ -170,7 +174,8 @@ impl FromStr for MachineType {
     }
 }
 
-/// The parts of `NAME`, or of a path or URL that ends `[projects/P/]zones/Z/COLLECTION/NAME`.
+/// The unchecked parts of a bare `NAME`, or of a path or URL that ends in
+/// `[projects/P/]zones/Z/COLLECTION/NAME` or `projects/P/reservations/NAME`.
 #[derive(Debug, PartialEq)]
 pub struct Reference<'a> {
     pub project: Option<&'a str>,
@@ -179,6 +184,7 @@ pub struct Reference<'a> {
 }
 
 impl<'a> Reference<'a> {
+    /// Splits a path to a resource in `collection`. Any other text is taken whole as the name.
     pub fn new(text: &'a str, collection: &str) -> Self {
         let parts: Vec<_> = text.trim().trim_end_matches('/').split('/').collect();
         let (project, zone, name) = match parts[..] {
@@ -196,12 +202,12 @@ impl<'a> Reference<'a> {
     }
 }
 
-/// How other projects name a reservation.
+/// The path by which other projects name a shared reservation.
 pub fn shared_path(owner: &Project, name: &Name) -> String {
     format!("projects/{owner}/reservations/{name}")
 }
 
-/// A reservation with its zone, as the API names it.
+/// The path by which the API names a reservation, which includes its zone.
 pub fn reservation_path(owner: &Project, zone: &str, name: &str) -> String {
     format!("projects/{owner}/zones/{zone}/reservations/{name}")
 }

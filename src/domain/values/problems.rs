@@ -1,17 +1,18 @@
-//! Collects what is wrong with a request, so that all of it is reported at once.
+//! Collects what is wrong with the user's input, so that all of it is reported at once.
 //!
-//! A problem names a field. The command line spells that as a flag, and a file as a key.
+//! A problem names a [`Field`], which the command line spells as a flag and a file as a key.
 
 use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::str::FromStr;
 
+/// One setting of the input. A [`Spelling`] gives the name by which the user knows it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Field {
     AllRegions,
     AutoDelete,
     ChipCount,
-    /// A command of gcap's that a rule points to.
+    /// Not a setting, but a gcap command that a rule tells the user to run.
     Command(&'static str),
     Deployment,
     End,
@@ -42,6 +43,7 @@ pub enum Field {
     Template,
     TpuVersion,
     VmCount,
+    /// The amount of work that `--gpu-hours` asks for.
     Work,
     Workload,
     Zone,
@@ -49,16 +51,16 @@ pub enum Field {
     Zones,
 }
 
-/// What a problem is about, with its value where that is at fault.
+/// The input that a problem is about, with its value if the value is at fault.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Subject {
     fields: Vec<Field>,
-    /// Input that is no field, as the user knows it: a variable's name, say.
+    /// The name of an input that has no [`Field`], such as an environment variable.
     input: String,
     value: Option<String>,
 }
 
-/// A sentence in which each `{}` stands for the next of `fields`.
+/// The sentence that says what is wrong. Each `{}` in `text` stands for the next of `fields`.
 #[derive(Debug, PartialEq)]
 pub struct Rule {
     text: String,
@@ -76,10 +78,11 @@ pub type Spelling<'a> = &'a dyn Fn(Field) -> String;
 
 #[derive(Debug, Default)]
 pub struct Problems {
+    /// True under `--skip-validation`, which makes a broken limit a warning.
     skip_limits: bool,
     pub refusals: Vec<Problem>,
     pub warnings: Vec<Problem>,
-    /// Whether any refusal rests on the catalog, which may be stale.
+    /// True if any refusal came from [`Self::limit`], and so rests on facts that may be stale.
     pub by_catalog: bool,
 }
 
@@ -88,12 +91,14 @@ impl Problems {
         Self { skip_limits, ..Self::default() }
     }
 
-    /// A fault that no change on Google's side could excuse.
+    /// Records a refusal even if limits are skipped, for a fault that no change on Google's side
+    /// could excuse.
     pub fn refuse(&mut self, subject: impl Into<Subject>, rule: impl Into<Rule>) {
         add(&mut self.refusals, Problem { subject: subject.into(), rule: rule.into() });
     }
 
-    /// A broken limit: a refusal, unless the limits are being skipped.
+    /// Records that one of Google's limits is broken: as a refusal, or as a warning if limits are
+    /// skipped.
     pub fn limit(&mut self, subject: impl Into<Subject>, rule: impl Into<Rule>) {
         if self.skip_limits {
             self.warn(subject, rule);
@@ -107,6 +112,7 @@ impl Problems {
         add(&mut self.warnings, Problem { subject: subject.into(), rule: rule.into() });
     }
 
+    /// Parses `text`, or records a refusal and returns `None`.
     pub fn parse<T: FromStr<Err = String>>(
         &mut self,
         subject: impl Into<Subject>,
@@ -116,7 +122,8 @@ impl Problems {
         text.parse().map_err(|rule| self.refuse(subject, rule)).ok()
     }
 
-    /// Keeps the order, and the first of any that repeat.
+    /// Parses each text, and records a refusal for each that fails. The values keep their order,
+    /// and only the first of any repeats is kept.
     pub fn parse_all<T>(&mut self, subject: impl Into<Subject>, texts: &[String]) -> Vec<T>
     where
         T: FromStr<Err = String> + Clone + Ord,
@@ -127,7 +134,8 @@ impl Problems {
         parsed.filter(|value| seen.insert(value.clone())).collect()
     }
 
-    /// Checks one part of the input, whose fields are spelled in a way of their own.
+    /// Runs `rules` on a part of the input that has its own `spelling`, and records what they find.
+    /// Those problems are spelled at once, so [`Self::has_refused`] does not see their fields.
     pub fn within<T>(&mut self, spelling: Spelling, rules: impl FnOnce(&mut Self) -> T) -> T {
         let mut inner = Self::new(self.skip_limits);
         let checked = rules(&mut inner);
@@ -151,14 +159,16 @@ impl Problems {
     }
 }
 
+/// Adds the problem, unless it repeats a recent one.
 fn add(problems: &mut Vec<Problem>, problem: Problem) {
-    // Rules that run once for each of several machine types find some faults again.
+    // A check that runs for each of several machine types can find the same fault each time.
     if !problems.iter().rev().take(16).any(|known| *known == problem) {
         problems.push(problem);
     }
 }
 
 impl Field {
+    /// This field as a subject, with the value that is at fault.
     pub fn with(self, value: impl Display) -> Subject {
         Subject { value: Some(value.to_string()), ..self.into() }
     }
@@ -193,6 +203,7 @@ impl From<&str> for Subject {
 }
 
 impl Rule {
+    /// A rule whose text has one `{}` for each of `fields`.
     pub fn naming(text: impl Into<String>, fields: &[Field]) -> Self {
         Self { text: text.into(), fields: fields.into() }
     }
@@ -206,7 +217,7 @@ impl Rule {
     }
 }
 
-/// Joins several rules into one list.
+/// Joins several rules into one, with commas between them.
 impl<'a> FromIterator<&'a Rule> for Rule {
     fn from_iter<I: IntoIterator<Item = &'a Rule>>(rules: I) -> Self {
         let rules = Vec::from_iter(rules);
@@ -225,13 +236,13 @@ pub fn listed(items: impl IntoIterator<Item = impl Display>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
 }
 
-/// `1 region`, `2 regions`.
+/// A count with its noun: `1 region`, `2 regions`.
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-/// The candidate that is fewest keystrokes from `text`, if one is close; else the one that begins
-/// most like it.
+/// The candidate that is fewest keystrokes from `text`, if one is close, or else the one that
+/// begins most like `text`. Candidates are compared in lower case. With none, the result is empty.
 pub fn nearest<'a>(text: &str, candidates: impl Iterator<Item = &'a str>) -> &'a str {
     const CLOSE: usize = 2;
     let rank = |candidate: &&str| {

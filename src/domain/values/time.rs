@@ -30,6 +30,7 @@ const DATES: [&str; 7] =
     ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d", "%B %d, %Y", "%B %d %Y", "%d %B %Y"];
 const CLOCKS: [&str; 5] = ["%I:%M %p", "%H:%M:%S%.f", "%H:%M", "%H%M%S", "%H%M"];
 
+/// A span of time with a fixed start and end.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Window {
     pub start: Time,
@@ -60,7 +61,7 @@ impl fmt::Display for Window {
     }
 }
 
-/// Limits, either of which may be open.
+/// A lower and an upper bound, either of which may be absent.
 #[derive(Clone, Copy, Debug)]
 pub struct Range<T> {
     pub from: Option<T>,
@@ -79,7 +80,7 @@ impl Range<When> {
     }
 }
 
-/// A time as it was typed, which may depend on when it is read.
+/// A time as it was typed: an instant, or a distance from now that [`When::at`] resolves.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum When {
     At(Time),
@@ -100,14 +101,14 @@ impl FromStr for When {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let text = text.trim().to_ascii_uppercase();
-        // A signed number without a unit is as likely to mean days as seconds.
+        // A signed number without a unit is refused: it is as likely to mean days as seconds.
         let offset = |rest: &str| parse_duration(rest).ok().filter(|_| number(rest).is_none());
         let when = match text.split_at_checked(1) {
             Some(("+", rest)) => offset(rest).map(Self::FromNow),
             Some(("-", rest)) => offset(rest).map(|offset| Self::FromNow(-offset)),
             Some(("P", _)) => offset(&text).map(Self::FromNow),
             _ if text == "NOW" => Some(Self::FromNow(TimeDelta::zero())),
-            // An offset can carry a date into a year of five digits, which RFC 3339 cannot spell.
+            // A UTC offset can carry a date into a five-digit year, which RFC 3339 cannot spell.
             _ => absolute(&text)?
                 .map(|time| time.round_subsecs(3))
                 .filter(|time| time.year() <= 9999)
@@ -126,9 +127,10 @@ impl FromStr for When {
     }
 }
 
-/// Gives nothing for text that is not a date, and an error for a date that names no one instant.
+/// Parses a date, which may have a time of day and a time zone. Returns `None` for text that is
+/// not a date, and an error for a date that does not name exactly one instant.
 fn absolute(text: &str) -> Result<Option<Time>, String> {
-    // A zone's name is taken off first, or the start of `America` would be read as a.m.
+    // A time zone's name is taken off first, or the start of `America` would be read as a.m.
     let is_name = |word: &str| word.starts_with(char::is_alphabetic) && word.contains('/');
     let (text, zone) = match text.rsplit_once(' ') {
         Some((text, name)) if is_name(name) => (text, Some(name.parse::<TimeZone>()?)),
@@ -152,7 +154,7 @@ fn absolute(text: &str) -> Result<Option<Time>, String> {
         "" => in_zone(naive, &zone.unwrap_or(TimeZone::Local)).map(Some),
         _ if zone.is_some() => Err("give an offset or a zone's name, not both".into()),
         "Z" | "UTC" | "GMT" => Ok(Some(naive.and_utc())),
-        // An abbreviation is no name: CST is Chicago, Havana and Shanghai.
+        // An abbreviation does not name one time zone: CST is Chicago, Havana and Shanghai.
         name if name.bytes().all(|byte| byte.is_ascii_alphabetic()) => {
             Err(format!("{name} is unclear; give a zone such as America/Los_Angeles, or an offset"))
         }
@@ -170,7 +172,8 @@ fn in_zone(clock: NaiveDateTime, zone: &TimeZone) -> Result<Time, String> {
 
 /// Reads seconds, `1d2h3m4s`, ISO 8601, or spelled-out units such as `2weeks`.
 ///
-/// humantime comes last, because its `M` is months where gcloud's is minutes.
+/// The humantime crate reads the spelled-out units. It is tried last and on lower-case text,
+/// because its `M` is months where gcloud's is minutes.
 pub fn parse_duration(text: &str) -> Result<TimeDelta, String> {
     let text = text.trim().to_ascii_uppercase();
     let seconds = match text.strip_prefix('P').map(|iso| iso.split_once('T').unwrap_or((iso, ""))) {
@@ -196,7 +199,7 @@ fn number(text: &str) -> Option<f64> {
     text.parse().ok().filter(|_| text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.'))
 }
 
-/// Adds up amounts whose units come in the order of `units`.
+/// The seconds in a text such as `1D2H`, whose units must come in the order of `units`.
 fn sum(text: &str, units: &[(char, f64)]) -> Option<f64> {
     let mut units = units.iter();
     let seconds = text.split_inclusive(|c: char| c.is_ascii_alphabetic()).map(|part| {
@@ -207,7 +210,7 @@ fn sum(text: &str, units: &[(char, f64)]) -> Option<f64> {
     seconds.sum::<Option<f64>>().filter(|_| !text.is_empty())
 }
 
-/// Google is reported to take only 0 or 3 digits after the second.
+/// Writes a time for the API, which is reported to take only 0 or 3 digits after the second.
 pub fn rfc3339(time: Time) -> String {
     time.round_subsecs(3).to_rfc3339_opts(SecondsFormat::AutoSi, true)
 }
@@ -226,7 +229,7 @@ pub fn show_roughly(length: TimeDelta) -> String {
     spell(length, 2)
 }
 
-// humantime would turn 90 days into "2months 29days 2h 52m 48s".
+// The humantime crate is not used, as it would turn 90 days into "2months 29days 2h 52m 48s".
 fn spell(length: TimeDelta, most_units: usize) -> String {
     let s = length.num_seconds().abs();
     let amounts = [(s / 86400, 'd'), (s / 3600 % 24, 'h'), (s / 60 % 60, 'm'), (s % 60, 's')];

@@ -1,5 +1,20 @@
-//! The VMs that fill a reservation, described once for every tool that can start them. The facts
-//! about each kind of hardware are in `tools.json`.
+//! The VMs that fill a reservation, described once for every tool that can start them, such as
+//! gcloud, Terraform, GKE and xpk.
+//!
+//! | Word | Meaning |
+//! |---|---|
+//! | Batch | VMs that are alike and can be started together. [`Machines`] is one batch |
+//! | Series | The beginning of a machine type, such as `a3-` |
+//! | Host | A VM that holds TPU chips |
+//! | Slice | TPU chips that are linked to work as one, on one host or several |
+//! | Topology | The shape of a slice, which is flat (`2x4`) or cubic (`2x2x2`) |
+//! | Attached | Said of GPUs that do not come with the machine type, and must be asked for |
+//!
+//! | File | Holds |
+//! |---|---|
+//! | `mod.rs` | [`Machines`], and how hardware is divided into batches |
+//! | `tools.json` | The facts about each kind of hardware: GPU types, quotas, topologies, disks |
+//! | `tpu_name.rs` | [`TpuName`], the name of a slice, such as `v6e-8` |
 
 mod tpu_name;
 
@@ -14,11 +29,13 @@ use super::{Catalog, Image};
 use crate::domain::values::names::{MachineType, last_segment};
 
 const CHIPS_PER_HOST: u32 = 4;
-/// A boot disk is as large as its image. Google's pages on GPUs ask for this much at least.
+/// The size assumed for a boot disk whose image, which sets the size, is unknown. Google's
+/// documentation on GPUs asks for at least this much.
 const LEAST_BOOT_DISK_GB: u32 = 40;
-/// What one `bulk create` takes.
+/// The most VMs in a batch, which is the most that one `bulk create` takes.
 const MOST_VMS: u32 = 5000;
-/// A reply may claim any count, so these two keep a recipe short.
+/// The most slices in a batch. A reply from Google may claim any count, so this and
+/// [`MOST_BATCHES`] keep short the commands that gcap prints to start the VMs.
 const MOST_SLICES: u32 = 16;
 const MOST_BATCHES: usize = 12;
 
@@ -31,17 +48,18 @@ pub struct Machines {
     pub machine_type: String,
     pub count: u32,
     pub gpus: Vec<Accelerator>,
-    /// Otherwise they come with the machine type.
+    /// True if any `gpus` must be asked for, and false if they come with the machine type.
     pub are_gpus_attached: bool,
-    /// Those that do not come with the machine type.
+    /// The local SSDs that must be asked for, as they do not come with the machine type.
     pub local_ssds: Vec<LocalSsd>,
     pub min_cpu_platform: Option<String>,
     pub placement_policies: Vec<String>,
     pub slices: Option<Slices>,
-    /// Without one, the VMs boot [`Self::own_image`].
+    /// The image that [`Self::with_image`] chose. Without one, the VMs boot [`Self::own_image`].
     pub image: Option<Image>,
 }
 
+/// The TPU slices of one batch, which are all of one size.
 pub struct Slices {
     pub tpu: Tpu,
     pub count: u32,
@@ -50,67 +68,76 @@ pub struct Slices {
     pub topology: String,
 }
 
+/// The contents of `tools.json`.
 #[derive(Deserialize)]
 struct Tools {
-    /// By what the machine types begin with.
+    /// The accelerator type of each series.
     gpus: BTreeMap<String, String>,
-    /// By the type of GPU.
+    /// The quota of each accelerator type.
     gpu_quotas: BTreeMap<String, GpuQuota>,
+    /// xpk's device type for each machine type.
     xpk_devices: BTreeMap<String, String>,
     tpus: BTreeMap<String, Tpu>,
+    /// The topology of a flat slice, by its number of chips.
     flat_topologies: BTreeMap<u32, String>,
     cubic_topologies: BTreeMap<u32, String>,
-    /// The first that has a machine type's series counts.
+    /// A machine type gets the first boot disk that lists its series.
     boot_disks: Vec<BootDisk>,
 }
 
+/// What the tools need to know of one TPU version.
 #[derive(Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct Tpu {
+    /// The family of the image that the hosts boot.
     pub image: Option<String>,
-    /// xpk's types count cores, of which a chip has `cores`.
+    /// xpk's name for this version. A TPU type in xpk is this name and a count of cores.
     pub xpk: Option<String>,
+    /// The number of cores that a chip counts as in a slice's name.
     pub cores: u32,
+    /// The number of chips in the smallest slice that xpk takes.
     pub least_for_xpk: u32,
     is_cubic: bool,
-    /// GKE takes its topology through a workload policy.
+    /// True if GKE takes this version's topology through a workload policy.
     pub takes_policy: bool,
-    /// Compute Engine's pages do not offer it as plain VMs.
+    /// True if Compute Engine's documentation does not offer this version as plain VMs.
     pub lacks_vms: bool,
 }
 
 #[derive(Deserialize)]
 pub struct GpuQuota {
-    /// What its metrics call the GPU.
+    /// The GPU's name in the quota metrics.
     pub name: String,
     pub standard: StandardQuota,
 }
 
-/// Where the quota of VMs that are not preemptible is kept.
+/// Where Google keeps a GPU's standard quota, which is the one for VMs that are not preemptible.
 #[derive(PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum StandardQuota {
-    /// Compute Engine lists it for a region, and the preemptible one too.
+    /// Compute Engine lists both the standard and the preemptible quota for each region.
     Listed,
-    /// Cloud Quotas has it among the families of GPUs.
+    /// The Cloud Quotas API has the standard quota, under the GPU's family.
     Family,
+    /// The GPU has only a preemptible quota.
     None,
 }
 
 #[derive(Deserialize)]
 pub struct BootDisk {
-    /// What the machine types begin with.
+    /// The series that boot from this kind of disk.
     series: Vec<String>,
     pub kind: String,
-    /// The metric that it counts against.
+    /// The quota metric that the disk counts against.
     pub quota: String,
-    /// Compute Engine chooses it where none is named.
+    /// True if Compute Engine chooses this kind of disk when a command names none.
     #[serde(default)]
     is_default: bool,
 }
 
 impl Machines {
-    /// The batches that take up this hardware. Chips go into the largest slices that they fill.
+    /// Divides the hardware into batches, putting chips into the largest slices that they fill.
+    /// Hardware that does not fit in [`MOST_BATCHES`] batches is left out.
     pub fn filling(hardware: &Hardware, catalog: &Catalog) -> Vec<Self> {
         let mut batches = Vec::new();
         let mut left = hardware.count();
@@ -125,7 +152,7 @@ impl Machines {
         batches
     }
 
-    /// The batches that take up this hardware, where each VM has these attachments.
+    /// Divides the hardware as [`Self::filling`] does, and gives each VM these attachments.
     pub fn with(hardware: &Hardware, attachments: &Attachments, catalog: &Catalog) -> Vec<Self> {
         let mut batches = Self::filling(hardware, catalog);
         for batch in &mut batches {
@@ -152,6 +179,7 @@ impl Machines {
         }
     }
 
+    /// One batch of TPU hosts, in the largest slices that `most_chips` can fill.
     fn hosts(version: &TpuVersion, most_chips: u32) -> Self {
         let known = TOOLS.tpus.get(&version.name);
         let topologies = known.map(|tpu| match tpu.is_cubic {
@@ -176,17 +204,17 @@ impl Machines {
         }
     }
 
-    /// The VMs or chips that it takes of a reservation.
+    /// The number of VMs, or of chips for TPUs, that this batch takes from a reservation.
     pub fn units(&self) -> u32 {
         self.slices.as_ref().map_or(self.count, |slices| slices.count * slices.chips_each)
     }
 
-    /// Those that must be asked for.
+    /// The GPUs that a command must ask for, as they do not come with the machine type.
     pub fn attached_gpus(&self) -> &[Accelerator] {
         if self.are_gpus_attached { &self.gpus } else { &[] }
     }
 
-    /// `n1-standard-8 with 2x nvidia-tesla-t4`
+    /// The machine type and any attached GPUs: `n1-standard-8 with 2x nvidia-tesla-t4`.
     pub fn type_and_gpus(&self) -> String {
         let gpus =
             self.attached_gpus().iter().map(|gpu| format!(" with {}x {}", gpu.count, gpu.kind));
@@ -211,12 +239,14 @@ impl Machines {
         self.boot_disk().filter(|disk| !disk.is_default).map(|disk| &*disk.kind)
     }
 
-    /// The type of its GPUs. A series tells that even where the catalog lacks their count.
+    /// The accelerator type of the GPUs. The series gives the type even where the catalog lacks
+    /// the number of GPUs.
     pub fn gpu_kind(&self) -> Option<&str> {
         self.gpus.first().map(|gpus| &*gpus.kind).or(gpu_of_series(&self.machine_type))
     }
 
-    /// With the public image on which these VMs work as they are. TPUs have one already.
+    /// Sets `image` to the public image on which these VMs work as they are. TPU hosts get none,
+    /// because [`Self::own_image`] names theirs.
     pub fn with_image(self, catalog: &Catalog) -> Self {
         let has_gpu = |start: &String| {
             self.gpu_kind().is_some_and(|kind| last_segment(kind).starts_with(start))
@@ -229,7 +259,8 @@ impl Machines {
         Self { image, ..self }
     }
 
-    /// The project and the family of an image, in capitals where the user is to choose.
+    /// The project and family of the image to boot when `image` is unset. For a known TPU this is
+    /// Google's image. Otherwise a placeholder in capitals leaves the choice to the user.
     pub fn own_image(&self) -> (&str, &str) {
         match &self.slices {
             Some(Slices { tpu, .. }) => {
@@ -239,12 +270,14 @@ impl Machines {
         }
     }
 
-    /// Whether reserved VMs stop for a host's maintenance. E2 refuses that, and accelerators need it.
+    /// True if these VMs, when reserved, are to stop for maintenance instead of migrating. E2 VMs
+    /// refuse that setting, and VMs with accelerators need it.
     pub fn terminates(&self) -> bool {
         !self.is_of(&["e2-"])
     }
 
-    /// Google's pages offer it for GPUs other than A4X's, for H4D, and for TPUs that are plain VMs.
+    /// True if Google's documentation offers flex-start for these VMs. It does for GPUs other than
+    /// A4X's, for H4D, and for TPUs that are plain VMs.
     pub fn has_flex_start(&self) -> bool {
         match &self.slices {
             Some(slices) => !slices.tpu.lacks_vms,

@@ -1,5 +1,5 @@
-//! The names that people give to a slice of TPUs, such as `v6e-8`. They count cores, of which
-//! some generations have two to a chip.
+//! The names that people give to a slice of TPUs, such as `v6e-8`. The number in a name counts
+//! cores, and some generations have two cores to a chip.
 
 use std::fmt;
 use std::str::FromStr;
@@ -9,7 +9,7 @@ use crate::domain::values::problems::listed;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct TpuName {
-    /// As the catalog spells it.
+    /// The TPU version, as the catalog spells it.
     pub version: String,
     pub chips: u32,
 }
