@@ -12,6 +12,7 @@ use crate::domain::values::names::{Region, Zone};
 use crate::domain::values::problems::{Field, Problems, Rule};
 use crate::domain::values::time::{Range, Time, Window, rfc3339, show_duration};
 
+/// Asks where and when the hardware is free, for a window that fits all three ranges.
 #[derive(Clone)]
 pub struct Question {
     pub hardware: Hardware,
@@ -19,10 +20,11 @@ pub struct Question {
     pub start: Range<Time>,
     pub end: Range<Time>,
     pub length: Range<TimeDelta>,
+    /// The zones that the answer may or may not use. A company's policy is another matter.
     pub policy: BTreeMap<Zone, ZonePolicy>,
 }
 
-/// At most one window, and a word on the region's other zones.
+/// Google's answer for one region: at most one window, and a status for the other zones.
 #[derive(Default)]
 pub struct Answer {
     pub best: Option<(Zone, Window)>,
@@ -41,7 +43,7 @@ impl ZoneStatus {
         Self { status: "NO_CAPACITY".into(), details: None }
     }
 
-    /// The zone has a window too, though the answer does not say when.
+    /// True if the zone has a window too, though the answer does not say when.
     pub fn is_runner_up(&self) -> bool {
         self.status == "RECOMMENDED"
     }
@@ -50,7 +52,8 @@ impl ZoneStatus {
         self.status == "NOT_SUPPORTED"
     }
 
-    /// There is none for a status that does not clearly say no.
+    /// Why the zone has no window, in plain words. A status that does not clearly say no gives
+    /// `None`.
     pub fn reason(&self) -> Option<&'static str> {
         match self.status.as_str() {
             "NO_CAPACITY" => Some("no capacity"),
@@ -67,6 +70,8 @@ impl ZoneStatus {
 }
 
 impl Question {
+    /// Adds each fault of the question to `problems`. Places are checked only if there is a
+    /// `region`.
     pub fn check(
         &self,
         region: Option<&Region>,

@@ -1,4 +1,4 @@
-//! What `update` changes, the request that this would leave, and whether that commits to more.
+//! What `update` changes in a request, the request that results, and whether it commits to more.
 
 use std::collections::BTreeMap;
 
@@ -14,7 +14,7 @@ use crate::domain::values::months::in_months;
 use crate::domain::values::names::{Id, MachineType};
 use crate::domain::values::time::{Time, Window};
 
-/// A field that is not set stays as it is.
+/// A change to the request `id`. A field that is neither set nor in `cleared` stays as it is.
 #[derive(Debug)]
 pub struct Amendment {
     pub id: Id,
@@ -37,7 +37,8 @@ pub enum Clearable {
 }
 
 impl Amendment {
-    /// The request as this would leave it.
+    /// The request as this amendment would leave it, as far as a policy looks. Only the hardware,
+    /// attached GPUs, template, window and sharing are changed.
     pub fn applied_to(&self, before: &Request) -> Request {
         let mut after = before.clone();
         after.count = self.count.or(before.count());
@@ -60,7 +61,8 @@ impl Amendment {
         after
     }
 
-    /// False if it commits to no more, whatever the request is like now.
+    /// False if the amendment commits to no more, whatever the request is like. If this is true,
+    /// [`Self::adds_to`] decides, which takes a read of the request.
     pub fn may_add(&self) -> bool {
         let has_hardware = self.machine_type.is_some()
             || self.count.is_some()
@@ -70,12 +72,12 @@ impl Amendment {
         has_hardware || has_dates || is_shared || self.submits() || self.adds_uncounted_cost()
     }
 
-    /// False if the request would cost no more in any month, start no sooner, bind no more, and be
-    /// shared with no further project.
+    /// True if the amendment commits to more: the request might cost more in some month, or would
+    /// start sooner, be submitted or revived, or be shared with a further project.
     pub fn adds_to(&self, before: &Request, catalog: &Catalog) -> bool {
         let after = self.applied_to(before);
         let stage = before.reported_stage();
-        // An update has Google look again at a request that it had turned down.
+        // An update makes Google look again at a request that it had turned down.
         let comes_to_bind = !stage.is_live() || (stage == Stage::Draft && self.submits());
         let is_new = |project: &SharedProject| {
             !before.shared_with.iter().any(|known| known.is(&project.to_string()))
@@ -90,7 +92,8 @@ impl Amendment {
         self.options.planning == Some(Planning::Submitted)
     }
 
-    /// Local SSDs, a commitment and reservations that outlast the window have no price in gcap.
+    /// True if the amendment sets something that gcap has no price for: local SSDs, a commitment,
+    /// or reservations that may outlast the window.
     fn adds_uncounted_cost(&self) -> bool {
         let options = &self.options;
         let commits = options.commitment_name.is_some()
@@ -105,14 +108,16 @@ impl Amendment {
         let end = match self.end {
             Some(End::At(end)) => end,
             Some(End::After(length)) => start + length,
-            // The server keeps an end or a duration, whichever it was given.
+            // The server keeps an end or a duration, whichever it was given. A `Request` does not
+            // say which, so the later of the two possible ends is assumed.
             None => before?.end.max(start + before?.length()),
         };
         Some(Window { start, end })
     }
 }
 
-/// Where a price is unknown, each thing that is billed must be had for no more hours.
+/// True if `after` starts no sooner than `before` and costs no more in any month. If either price
+/// is unknown, the hours of each billed item are compared instead. An unknown window gives false.
 fn costs_no_more(after: &Request, before: &Request, catalog: &Catalog) -> bool {
     let (Some(new), Some(old)) = (after.window, before.window) else { return false };
     let new_unit = after.unit(catalog);

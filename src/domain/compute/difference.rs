@@ -15,24 +15,28 @@ pub enum Difference {
     Hardware,
     Window,
     Mode,
+    /// The request is not in the zone that the plan names.
     Zone,
-    /// Outside the places that were searched.
+    /// The request is outside the places that were searched.
     Place,
-    /// As long as was wanted, but outside the bounds.
+    /// The window is as long as was wanted, but outside the dates that were searched.
     Dates,
     Sharing,
+    /// The shared projects cannot be compared, because a number would have to be matched to an ID.
     SharingUnclear,
     ReservationName,
     Description,
     Planning,
     Deployment,
+    /// The two disagree on whether only VMs that name the reservation may use it.
     Targeting,
-    /// Only some of it was delivered.
+    /// Google delivered only some of the request.
     Delivery,
 }
 
 impl Difference {
-    /// Each check pairs what must hold with the difference that it is otherwise.
+    /// The differences whose checks fail. Each check pairs a condition that must hold with the
+    /// difference to report if it does not.
     pub fn failing<const N: usize>(checks: [(bool, Self); N]) -> Vec<Self> {
         checks.into_iter().filter(|(holds, _)| !holds).map(|(_, difference)| difference).collect()
     }
@@ -51,7 +55,8 @@ impl Request {
 }
 
 impl Draft {
-    /// Compares everything that was sent, as far as the server keeps it unchanged.
+    /// How `request` differs from this draft, in settings that the server keeps as they were sent.
+    /// Not all are compared: attachments are left out, for example, and so is a template's name.
     pub fn differences(&self, request: &Request) -> Vec<Difference> {
         let options = &self.options;
         let has_resources = match &self.resources {
@@ -79,7 +84,8 @@ impl Draft {
 }
 
 impl RequestOptions {
-    /// Compares who may use the capacity, and under what name.
+    /// How `request` differs from these options in who may use the capacity, and under what
+    /// reservation name.
     pub fn differences_in_use(&self, request: &Request) -> Vec<Difference> {
         let projects = self.shared_projects();
         let sharing = match sharing::compare(&request.shared_with, projects) {
@@ -92,8 +98,10 @@ impl RequestOptions {
     }
 }
 
-/// A rerun's `+10d` is later than the first run's, and asks for the same thing.
+/// True if the request has the window that the draft would have asked for when the request was
+/// created. A rerun's `+10d` is later than the first run's, and yet asks for the same thing.
 fn is_as_asked_then(draft: &Draft, request: &Request) -> bool {
+    // Google stamps a request a little after the earlier run has read its own clock.
     const TIME_TO_ARRIVE: TimeDelta = TimeDelta::minutes(5);
     let (Some(now), Some(created), Some(window)) =
         (draft.counted_from, request.created, request.window)
@@ -106,7 +114,7 @@ fn is_as_asked_then(draft: &Draft, request: &Request) -> bool {
     agrees(window.start, draft.start) && agrees(window.end, draft.window().end)
 }
 
-/// A setting counts only where both sides state it.
+/// True unless both sides state the setting and their values differ.
 pub fn agree<T: PartialEq>(found: Option<T>, wanted: Option<T>) -> bool {
     found.zip(wanted).is_none_or(|(found, wanted)| found == wanted)
 }

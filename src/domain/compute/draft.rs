@@ -1,4 +1,4 @@
-//! A future reservation on its way to being sent: a draft, then a request that has passed its check.
+//! A request on its way to being sent: a [`Draft`], which its check turns into a [`Checked`].
 
 use std::collections::BTreeMap;
 use std::ops::Deref;
@@ -61,16 +61,18 @@ pub struct Draft {
     pub mode: Option<Mode>,
     pub options: RequestOptions,
     pub tags: BTreeMap<String, String>,
-    /// When it was asked for, if its times count from then and it may repeat an earlier run's.
+    /// The time from which a relative start or end, such as `+10d`, was counted. It is set only if
+    /// the draft may repeat an earlier run's, whose times were counted from an earlier moment.
     pub counted_from: Option<Time>,
 }
 
-/// Where a draft is to go. A part is missing if it has been refused already.
+/// Where a draft is to go. A field is `None` if the value given for it has been refused already.
 pub struct Destination {
     pub project: Option<Project>,
     pub zone: Option<Zone>,
     pub name: Option<Name>,
-    /// Google has just recommended the zone, which outranks the catalog.
+    /// True if Google has just recommended the zone. That advice outranks the catalog, so the check
+    /// neither looks the zone up nor warns of reports about the hardware.
     pub recommended: bool,
 }
 
@@ -89,7 +91,7 @@ impl RequestOptions {
         }
     }
 
-    /// The same, as a request that exists has them.
+    /// [`Self::shared_projects`], in the form that a [`Request`] holds.
     pub fn shared_with(&self) -> Vec<SharedProject> {
         SharedProject::each_of(self.shared_projects())
     }
@@ -100,7 +102,8 @@ impl Checked {
         &self.id
     }
 
-    /// The request that this is to make.
+    /// The request that Google should show once this draft is sent. Only its name, zone, mode,
+    /// window, resources, reservation name, shared projects and description are filled in.
     pub fn expected(&self) -> Request {
         let mut request = Request {
             name: self.id.name.to_string(),
@@ -135,7 +138,7 @@ impl Deref for Checked {
 }
 
 impl Draft {
-    /// A request with the settings that calendar mode requires.
+    /// A draft with the settings that calendar mode requires, which override those in `options`.
     pub fn calendar(hardware: Hardware, window: Window, options: RequestOptions) -> Self {
         let options = RequestOptions {
             planning: Some(Planning::Submitted),
@@ -173,6 +176,9 @@ impl Draft {
         }
     }
 
+    /// Adds each fault of the draft to `problems`. Returns `None` if `problems` then holds any
+    /// refusal, even an earlier one. Outside calendar mode, the only rule is that the end follows
+    /// the start.
     pub fn check(
         self,
         to: Destination,
@@ -230,7 +236,7 @@ impl Draft {
 
         let class = catalog.class(hardware);
         if self.start < now + class.lead_time() {
-            // Far enough on to be valid still when it has been typed.
+            // The start that is suggested must still be valid by the time the user has typed it.
             let soon = now + class.lead_time() + TimeDelta::minutes(5);
             let nearest = rfc3339(soon.duration_round_up(TimeDelta::minutes(5)).unwrap_or(soon));
             let name = &class.name;
@@ -251,6 +257,7 @@ impl Draft {
     fn check_settings(&self, to: &Destination, problems: &mut Problems) {
         let options = &self.options;
         // A setting that is malformed, or that every request needs, may have been refused already.
+        // Such a setting counts as given, so that one fault is not reported twice.
         let is_named =
             options.reservation_name.is_some() || problems.has_refused(Field::ReservationName);
         let deletes = options.auto_delete == Some(true) || problems.has_refused(Field::AutoDelete);

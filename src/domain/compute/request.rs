@@ -1,4 +1,4 @@
-//! What a request is and can do once it exists.
+//! A request that exists: how far it has got, when it can be cancelled, and what it is billed for.
 
 use super::sharing::SharedProject;
 use crate::domain::catalog::Catalog;
@@ -11,41 +11,48 @@ use crate::domain::values::names::{Address, Id, Project, last_segment};
 use crate::domain::values::time::{Time, Window, show_duration};
 use crate::timezone::TimeZone;
 
-/// What logic reads of a future reservation. Any part may be missing from a reply.
+/// The fields of a future reservation that gcap's rules read. Google's reply may leave out any.
 #[derive(Clone, Debug, Default)]
 pub struct Request {
     pub name: String,
     pub zone: String,
     pub address: Address,
-    /// The procurement status as it came, since Google adds to the list.
+    /// Google's procurement status, or [`Self::UNCONFIRMED`]. It is kept as text, since Google adds
+    /// new statuses.
     pub state: String,
     pub calendar: bool,
     pub hardware: Option<Hardware>,
+    /// The number of VMs, which may be known when `hardware` is not. [`Self::count()`] reads both.
     pub count: Option<u32>,
-    /// The VMs that matched it already, and are not reserved anew.
+    /// How many existing VMs already matched the request, and so are not reserved anew.
     pub already_matched: u32,
     pub attachments: Attachments,
-    /// The name of the instance template that it was made from.
+    /// The name of the instance template that the request was made from.
     pub template: Option<String>,
     pub window: Option<Window>,
     pub created: Option<Time>,
+    /// The lock time, after which a request outside calendar mode cannot be cancelled.
     pub locks: Option<Time>,
     pub reservation_name: Option<String>,
     pub created_reservations: Vec<String>,
+    /// True if the request is shared at all. `shared_with` may still be empty, since sharing with
+    /// folders or an organisation lists no projects.
     pub shared: bool,
     pub shared_with: Vec<SharedProject>,
     pub description: String,
     pub planning: Option<Planning>,
     pub deployment: Option<Deployment>,
-    /// Only VMs that name the reservation may use it.
+    /// True if only VMs that name the reservation may use it.
     pub is_specific: bool,
 }
 
+/// How far a request has got, as gcap reads its state.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Stage {
+    /// Google has the request, but nobody has submitted it for approval.
     Draft,
     Reached(Milestone),
-    /// Failed, but what was delivered is held and billed.
+    /// The request failed, but what was delivered is held and billed.
     PartlyFailed,
     Cancelled,
     Declined,
@@ -59,12 +66,13 @@ impl Stage {
         matches!(self, Self::Reached(milestone) if milestone >= goal)
     }
 
-    /// Whether it will get no further.
+    /// True if the request has stopped short or expired, and will reach no further milestone.
     pub fn is_dead_end(self) -> bool {
         !self.is_live() || self == Self::PartlyFailed
     }
 
-    /// Whether it costs money or may come to. A state that gcap does not know counts as live.
+    /// True if the request costs money or may come to. A state that gcap does not know counts as
+    /// live.
     pub fn is_live(self) -> bool {
         !matches!(self, Self::Cancelled | Self::Declined | Self::Failed | Self::Expired)
     }
@@ -74,7 +82,8 @@ impl Stage {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct CancelDeadline {
     pub at: Time,
-    /// Counted from creation, since the API gives no approval time. The true one is a little later.
+    /// True if the real deadline is a little later than `at`. The grace period runs from approval,
+    /// but the API gives no approval time, so `at` is counted from creation.
     pub errs_early: bool,
 }
 
@@ -109,7 +118,8 @@ impl Request {
         self.state == Self::UNCONFIRMED
     }
 
-    /// True until Google is known to have approved it or turned it down.
+    /// True until Google is known to have approved the request or turned it down. A request that
+    /// has not been submitted is not waiting for a decision, and gives false.
     pub fn is_undecided(&self) -> bool {
         matches!(self.reported_stage(), Stage::Reached(Milestone::PendingApproval) | Stage::Unknown)
     }
@@ -122,7 +132,7 @@ impl Request {
         self.name == *id.name && self.zone == *id.zone
     }
 
-    /// There is none if the server gave a malformed name or zone.
+    /// The request's ID in `project`, or `None` if the server gave a malformed name or zone.
     pub fn id(&self, project: &Project) -> Option<Id> {
         let zone = self.zone.parse().ok()?;
         let name = self.name.parse().ok()?;
@@ -133,7 +143,7 @@ impl Request {
         self.stage(now).is_live()
     }
 
-    /// The stage that the state alone gives.
+    /// The stage that the state alone gives, which is never `Expired`.
     pub fn reported_stage(&self) -> Stage {
         match self.state.as_str() {
             "DRAFTING" => Stage::Draft,
@@ -146,25 +156,29 @@ impl Request {
         }
     }
 
-    /// No state says that the window is over, so the clock does.
+    /// The stage at `now`. Google has no state for a window that is over, so a live request counts
+    /// as `Expired` from its end.
     pub fn stage(&self, now: Time) -> Stage {
         let stage = self.reported_stage();
         let over = self.window.is_some_and(|window| window.end <= now);
         if over && stage.is_live() { Stage::Expired } else { stage }
     }
 
-    /// The state, or `EXPIRED`.
+    /// The state, or `EXPIRED` if that is the stage at `now`.
     pub fn state_at(&self, now: Time) -> &str {
         if self.stage(now) == Stage::Expired { "EXPIRED" } else { &self.state }
     }
 
+    /// The last moment to cancel, if that is still to come. A request that is not submitted, or is
+    /// at a dead end, has none.
     pub fn cancel_deadline(&self, now: Time) -> Option<CancelDeadline> {
         let stage = self.stage(now);
         let is_open = !stage.is_dead_end() && stage != Stage::Draft;
         self.last_cancel().filter(|deadline| is_open && deadline.at > now)
     }
 
-    /// The deadline that its dates give, whatever has become of it since.
+    /// The last moment to cancel by the request's dates alone, even if that moment has passed or
+    /// the request has been cancelled.
     pub fn last_cancel(&self) -> Option<CancelDeadline> {
         if self.calendar {
             cancel_deadline(self.window?.start, self.created, Time::MIN_UTC)
@@ -173,13 +187,15 @@ impl Request {
         }
     }
 
-    /// The names of the reservations that it makes.
+    /// The names of the reservations that Google has made for the request or, until there are any,
+    /// the name that was asked for.
     pub fn reservations(&self) -> impl Iterator<Item = &String> {
         let named = self.reservation_name.iter().filter(|_| self.created_reservations.is_empty());
         self.created_reservations.iter().chain(named)
     }
 
-    /// Whether its window is paid for, or will be unless it is cancelled.
+    /// True if the request's window is paid for, or will be unless the request is cancelled. An
+    /// approved request is still billed after its end.
     pub fn is_billed(&self, now: Time) -> bool {
         match self.reported_stage() {
             Stage::Draft => false,
@@ -188,17 +204,19 @@ impl Request {
         }
     }
 
-    /// For one chip or VM.
+    /// The price of one VM or chip for an hour, or `None` if it is unknown or nothing is billed.
     pub fn hourly_price(&self, catalog: &Catalog, now: Time) -> Option<Quote> {
         catalog.prices.of_unit(&self.unit(catalog)).filter(|_| self.is_billed(now))
     }
 
-    /// What each of its [`Self::units`] is billed for. There is always a key that can price it.
+    /// What each of the request's [`Self::units`] is billed for. The result always has a key under
+    /// which a policy can give a price: a model, or else `templates/NAME` or `requests/NAME`.
     pub fn unit(&self, catalog: &Catalog) -> Unit {
         let mode = if self.calendar { Mode::Calendar } else { Mode::Default };
         let whole = |key: String| Unit { items: vec![(key, 1)], mode };
         let template = self.template.as_ref().map(|name| whole(format!("templates/{name}")));
-        // Google may fill in the hardware of a template, which must not change a price that is set.
+        // Google may fill in a template's hardware later. A price that is set for the template must
+        // still hold then, so it comes before the hardware's.
         let hardware = match (template, &self.hardware) {
             (Some(unit), None) => return unit,
             (Some(unit), _) if catalog.prices.of_unit(&unit).is_some() => return unit,
@@ -217,17 +235,20 @@ impl Request {
         unit
     }
 
-    /// A request whose VMs or chips cannot be counted is priced as a whole.
+    /// The number of VMs or chips to charge for. A request in which they cannot be counted is
+    /// priced as a whole, as one unit.
     pub fn units(&self) -> u32 {
         self.count().unwrap_or(1)
     }
 
-    /// VMs or chips.
+    /// The number of VMs or chips, if it is known.
     pub fn count(&self) -> Option<u32> {
         self.hardware.as_ref().map(Hardware::count).or(self.count)
     }
 
-    /// Outside calendar mode, Google locks a request some time before it procures for it.
+    /// True if the request is past its lock time or, where Google gives none, has reached
+    /// procuring. Outside calendar mode, Google locks a request some time before it procures the
+    /// capacity.
     pub fn is_locked(&self, now: Time) -> bool {
         self.locks.map_or(self.reported_stage().has_reached(Milestone::Procuring), |at| at <= now)
     }

@@ -10,7 +10,7 @@ use crate::domain::values::names::{Address, Id, Project};
 use crate::domain::values::problems::{Field, Problems, listed};
 use crate::domain::values::time::Time;
 
-/// What logic reads of a reservation. Any part may be missing from a reply.
+/// The fields of a reservation that gcap's rules read. Google's reply may leave out any of them.
 #[derive(Clone, Default)]
 pub struct Reservation {
     pub name: String,
@@ -19,13 +19,14 @@ pub struct Reservation {
     pub state: String,
     pub description: String,
     pub created: Option<Time>,
-    /// When Google is to delete it.
+    /// When Google is to delete the reservation.
     pub ends: Option<Time>,
-    /// A VM must match these three. How many there are is in `usage`.
+    /// A VM must match `hardware`, `attachments` and `placement_policies` to use the reservation.
+    /// The number of VMs or chips is in `usage`.
     pub hardware: Option<Hardware>,
     pub attachments: Attachments,
     pub placement_policies: Vec<String>,
-    /// Only VMs that name it may use it.
+    /// True if only VMs that name the reservation may use it.
     pub is_specific: bool,
     pub is_dense: bool,
     pub calendar: bool,
@@ -37,17 +38,18 @@ pub struct Reservation {
     pub shared_with: Vec<SharedProject>,
 }
 
-/// VMs or chips, at this moment.
+/// How many VMs or chips a reservation has, and how many are in use at this moment.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Usage {
     pub count: u32,
     /// Never more than `count`.
     pub in_use: u32,
-    /// Those that can be used, from `in_use` to `count`. Google gives no such figure for chips.
+    /// How many Google can supply, which lies between `in_use` and `count`. Google gives no such
+    /// figure for chips.
     pub assured: Option<u32>,
 }
 
-/// Google may announce it before it has times.
+/// Maintenance that is coming or under way. Google may announce it before setting its times.
 #[derive(Clone, Copy)]
 pub struct Maintenance {
     pub start: Option<Time>,
@@ -55,17 +57,21 @@ pub struct Maintenance {
     pub is_under_way: bool,
 }
 
+/// A change to who may use a reservation.
 pub struct ShareChange {
     pub reservation: Id,
+    /// Whether Vertex AI is to be allowed to use the reservation. `None` leaves that as it is.
     pub vertex: Option<bool>,
     pub add: Vec<Project>,
-    /// By the keys under which the reservation lists them.
+    /// The projects to stop sharing with, each as [`Reservation::key_of`] names it.
     pub remove: Vec<String>,
+    /// True if the reservation was not shared, so that adding a project must set its share type
+    /// too.
     pub was_local: bool,
 }
 
 impl Usage {
-    /// Google's figures need not agree with one another.
+    /// Adjusts Google's figures, which need not agree, so that `in_use <= assured <= count`.
     pub fn new(count: u32, in_use: u32, assured: Option<u32>) -> Self {
         let count = count.max(in_use);
         Self { count, in_use, assured: assured.map(|assured| assured.clamp(in_use, count)) }
@@ -79,12 +85,13 @@ impl Usage {
         self.usable() - self.in_use
     }
 
-    /// Those that are paid for, and that Google cannot supply just now.
+    /// How many VMs are paid for, though Google cannot supply them just now.
     pub fn unavailable(self) -> Option<u32> {
         Some(self.count - self.assured?)
     }
 
-    /// Takes out up to `most`, beginning with those that are in use.
+    /// Removes up to `most` VMs or chips from this usage and returns them, taking first those that
+    /// are in use.
     pub fn take(&mut self, most: u32) -> Self {
         let taken = Self {
             count: self.count.min(most),
@@ -107,7 +114,7 @@ impl Usage {
 }
 
 impl Reservation {
-    /// One of a request's, as far as the request tells what it is like.
+    /// A stand-in for the reservation `name` that `request` makes, built from the request alone.
     pub fn promised(name: &str, request: &Request) -> Self {
         let shared_with = request.shared_with.clone();
         let name = name.into();
@@ -116,7 +123,7 @@ impl Reservation {
             .made_by(request)
     }
 
-    /// Fills in what a reply leaves out and the request says.
+    /// Fills in what Google's reply left out of this reservation, from the request that made it.
     pub fn made_by(mut self, request: &Request) -> Self {
         if self.hardware.is_none() {
             self.hardware.clone_from(&request.hardware);
@@ -142,23 +149,26 @@ impl Reservation {
         !["CREATING", "DELETING", "INVALID"].contains(&&*self.state)
     }
 
-    /// A list may also have the reservations that other projects share with this one.
+    /// True unless the reservation's link plainly names another project; a number cannot be
+    /// compared with an ID. A project's list may include reservations that others share with it.
     pub fn is_owned_by(&self, project: &Project) -> bool {
         let is_foreign =
             |owner: &str| owner != &**project && is_number(owner) == is_number(project);
         !self.address.project().is_some_and(is_foreign)
     }
 
-    /// True if VMs in this project certainly cannot use it.
+    /// True if VMs in `project` certainly cannot use this reservation, which belongs to `owner`.
     pub fn shuts_out(&self, project: &Project, owner: &Project) -> bool {
         let owner = SharedProject::named(owner.to_string());
         let may_be_it = |one: &SharedProject| one.is(project) || one.might_be(project);
-        // Sharing with folders or an organization lists no projects.
+        // Sharing with folders or an organisation lists no projects.
         let is_unlisted = self.is_shared && self.shared_with.is_empty();
         !is_unlisted && !may_be_it(&owner) && !self.shared_with.iter().any(may_be_it)
     }
 
-    /// The key by which to stop sharing with a project. There is none if it is not shared with it.
+    /// The key by which to stop sharing with `project`: its number if Google gives one, or else its
+    /// ID. If `project` is not listed, this returns `None` and adds to `problems`: a refusal if the
+    /// project might be listed under its other name, and otherwise a warning.
     pub fn key_of(&self, project: &Project, problems: &mut Problems) -> Option<String> {
         if let Some(shared) = self.shared_with.iter().find(|shared| shared.is(project)) {
             return Some(shared.number().unwrap_or(project).into());
@@ -192,7 +202,7 @@ impl Reservation {
 }
 
 impl ShareChange {
-    /// True if it lets anybody more use the reservation.
+    /// True if the change adds a project or allows Vertex AI.
     pub fn widens(&self) -> bool {
         self.vertex == Some(true) || !self.add.is_empty()
     }

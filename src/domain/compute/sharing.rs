@@ -9,11 +9,12 @@ use crate::domain::values::names::Project;
 pub enum Match {
     Same,
     Different,
-    /// Google shows it in a form that cannot be compared, such as a project's number for its ID.
+    /// Google uses a form that cannot be compared, such as a project's number in place of its ID.
     Unclear,
 }
 
-/// The two names that the API gives for one project. Each is its ID or its number.
+/// A project that something is shared with, under the two names that the API gives for it. Each
+/// name is the project's ID or its number, and the two may be the same.
 #[derive(Clone, Debug)]
 pub struct SharedProject(pub [String; 2]);
 
@@ -38,7 +39,8 @@ impl SharedProject {
         self.0.iter().map(String::as_str).find(|name| is_number(name))
     }
 
-    /// Whether this could be `project` under a name that the API did not give.
+    /// True if `project` is the kind of name, ID or number, that the API did not give for this
+    /// project, so that the two could be the same.
     pub fn might_be(&self, project: &str) -> bool {
         if is_number(project) { self.number().is_none() } else { self.id().is_none() }
     }

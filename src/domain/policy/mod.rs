@@ -1,7 +1,18 @@
-//! A company's rules for purchases. `docs/policy.md` describes the file.
+//! A company's rules for purchases. `docs/policy.md` describes the file that holds them.
 //!
-//! [`Policies::check`] applies them all. It is asked about three things: what a search may offer,
-//! a booking as a whole, and each change before it is sent.
+//! A **policy** is the rules of one file, and every policy that is in force binds. A **proposal**
+//! is what a change would commit a project to, and a **charge** is what one request is billed for.
+//! A **breach** is one reason to forbid a proposal, and its **remedy** is what would get past it.
+//! The **cap** (`max_cost`) limits the cost of one booking, and the **budget** (`monthly_budget`)
+//! limits a project's cost in each month. A **contract** is what one policy says about prices.
+//!
+//! [`Policies::check`] applies every policy to a proposal. It is asked about three things: what a
+//! search may offer, a booking as a whole, and each change before it is sent.
+//!
+//! | File | Holds |
+//! |---|---|
+//! | `mod.rs` | The policies, the check of each rule, and the breaches that result |
+//! | [`proposal`] | A proposal and its charges |
 
 pub mod proposal;
 
@@ -25,7 +36,8 @@ use super::values::time::{Time, Window, show_duration, show_time};
 #[derive(Clone, Default)]
 pub struct Policies {
     pub readable: Vec<Policy>,
-    /// One that cannot be read forbids everything, since it might.
+    /// The breaches that forbid every proposal. A file that cannot be read is one, since its rules
+    /// might forbid anything. [`Self::in_place_of`] adds others.
     pub broken: Vec<Breach>,
 }
 
@@ -35,26 +47,31 @@ pub struct Policy {
     pub regions: Option<Scope>,
     pub max_cost: Option<Usd>,
     pub monthly_budget: Option<Usd>,
+    /// True if every purchase must leave a day in which to cancel.
     pub cancellable: bool,
+    /// The projects that may be shared with. `None` allows any, and an empty list allows none.
     pub share_with: Option<Vec<Project>>,
+    /// Where runs must take the lock that lets only one buy at a time, written as for `--lock`.
     pub lock: Option<String>,
-    /// For an hour of one thing, by its key in lower case.
+    /// The file's `hardware`: the hourly price of one item, such as a VM or a chip, under the
+    /// item's name in lower case.
     pub prices: BTreeMap<String, Usd>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Breach {
     pub file: String,
-    /// There is none where the file itself is at fault.
+    /// The key of the rule that is breached, or `None` if the file itself is at fault.
     pub key: Option<&'static str>,
     pub facts: String,
     pub remedy: Option<Remedy>,
 }
 
+/// What would get past a breach: adding the missing prices to a policy, or choosing other dates.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Remedy {
     Price(Unpriced),
-    /// The month between these times has no room.
+    /// The month from `start` to `end` has too little budget left.
     AnotherMonth {
         start: Time,
         end: Time,
@@ -66,8 +83,9 @@ impl Policies {
         self.readable.is_empty() && self.broken.is_empty()
     }
 
-    /// For a run that began under `earlier`. It cannot honour a lock that it did not know of then,
-    /// nor prices other than those that it has shown.
+    /// These freshly read policies, for a run that began under `earlier`. A lock or a contract that
+    /// is new since then is added to `broken`, which forbids everything: the run cannot honour a
+    /// lock that it did not know of, nor prices other than those that it has shown.
     pub fn in_place_of(mut self, earlier: &Self) -> Self {
         let facts = "it has changed since this run began; run it again";
         for policy in &self.readable {
@@ -83,7 +101,7 @@ impl Policies {
         self
     }
 
-    /// A search is a read, which a policy that is broken does not stop.
+    /// These policies without `broken`. A search only reads, so a broken policy does not stop it.
     pub fn for_search(&self) -> Self {
         Self { readable: self.readable.clone(), broken: Vec::new() }
     }
@@ -100,7 +118,8 @@ impl Policies {
         self.readable.iter().any(is_such)
     }
 
-    /// `held` are the project's other requests that are billed. Without them, budgets are left out.
+    /// Every breach of every policy by `proposal`, sorted and without repeats. `held` has the
+    /// charges of the project's other billed requests. If `held` is `None`, no budget is checked.
     pub fn check(&self, proposal: &Proposal, held: Option<&[Charge]>, now: Time) -> Vec<Breach> {
         let breaches = self.readable.iter().flat_map(|policy| policy.check(proposal, held, now));
         let all = BTreeSet::from_iter(breaches.chain(self.broken.iter().cloned()));
@@ -109,7 +128,7 @@ impl Policies {
 }
 
 impl Policy {
-    /// Each key that binds, with its value.
+    /// The key and value of each rule that this policy sets, as text to show.
     pub fn rules(&self) -> Vec<(&'static str, String)> {
         let price = |(model, price): (&String, &Usd)| format!("{model} at ${:.2}", price.dollars());
         let rules = [
@@ -193,6 +212,8 @@ impl Policy {
         months.into_iter().filter_map(check_month).collect()
     }
 
+    /// Checks the rule `cancellable`: the start must be far enough off to leave the whole grace
+    /// period in which to cancel.
     fn check_start(&self, start: Option<Time>, now: Time) -> Option<Breach> {
         let soonest = now + CANCEL_GRACE_NOTICE + CANCEL_GRACE;
         let start = start.filter(|start| self.cancellable && *start < soonest)?;
@@ -216,7 +237,7 @@ impl Policy {
 }
 
 impl Breach {
-    /// For a file that cannot be read.
+    /// The breach for a policy file that cannot be read.
     pub fn of_file(file: String, facts: String) -> Self {
         Self { file, key: None, facts, remedy: None }
     }
@@ -226,8 +247,9 @@ impl Breach {
     }
 }
 
-/// What these come to in the month that begins on `first_day`, or the name of the first whose cost
-/// is unknown. One whose dates are unknown counts for the whole month.
+/// What `charges` cost in the month that begins on `first_day`. A charge whose dates are unknown
+/// counts for the whole month. Fails with the name of the first charge in that month that has no
+/// price, and with the prices that it lacks.
 pub fn cost_in(first_day: NaiveDate, charges: &[Charge]) -> Result<Usd, (&str, &Unpriced)> {
     let in_month = |charge: &Charge| {
         let month = month_from(first_day)?;
@@ -241,6 +263,7 @@ pub fn cost_in(first_day: NaiveDate, charges: &[Charge]) -> Result<Usd, (&str, &
 
 const UNDATED: &str = "the cost is unknown until --start-time and --duration give the dates";
 
+/// The window of each charge, or `None` if any is unknown.
 fn windows(charges: &[Charge]) -> Option<Vec<Window>> {
     charges.iter().map(|charge| charge.window).collect()
 }

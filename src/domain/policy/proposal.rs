@@ -11,24 +11,26 @@ use crate::domain::values::money::{Quote, Usd};
 use crate::domain::values::names::{Project, Region, Zone};
 use crate::domain::values::time::{Time, Window};
 
+/// What a policy is asked about. A field that is left empty breaches no rule.
 #[derive(Default)]
 pub struct Proposal {
     pub regions: Vec<Region>,
     pub shared_with: Vec<SharedProject>,
     /// The earliest start among the requests that are to be made.
     pub start: Option<Time>,
-    /// Every request of the booking, with those that are held already.
+    /// A charge for every request of the booking, including those that are bought already.
     pub charges: Vec<Charge>,
 }
 
 /// What one request is billed for.
 #[derive(Clone)]
 pub struct Charge {
+    /// The request's name, which is empty for a charge made by [`Self::new`].
     pub name: String,
-    /// `8x a3-ultragpu-8g`
+    /// The hardware in words, such as `8x a3-ultragpu-8g`.
     pub what: String,
     pub count: u32,
-    /// For an hour of one.
+    /// The price of one VM or chip for an hour, as a cap or a budget counts it.
     pub price: Result<Usd, Unpriced>,
     pub window: Option<Window>,
 }
@@ -38,7 +40,7 @@ impl Proposal {
         Self { shared_with: SharedProject::each_of(projects), ..Self::default() }
     }
 
-    /// `request` is as a create or an update would leave it.
+    /// The proposal of a create or an update. `request` is as that change would leave it.
     pub fn of_request(request: &Request, zone: &Zone, catalog: &Catalog) -> Self {
         Self {
             regions: vec![zone.region()],
@@ -64,7 +66,7 @@ impl Charge {
         }
     }
 
-    /// For calendar mode, at the price that is shown.
+    /// The charge for a window in calendar mode, at the hourly price that the user is `shown`.
     pub fn new(
         hardware: &Hardware,
         shown: Option<&Quote>,
@@ -80,7 +82,8 @@ impl Charge {
         }
     }
 
-    /// A cost that is too large to hold is over any limit.
+    /// What the charge costs for `length`. A cost that is too large to represent becomes
+    /// [`Usd::MAX`], so that it is over any limit.
     pub fn cost_of(&self, length: TimeDelta) -> Result<Usd, &Unpriced> {
         Ok(self.price.as_ref()?.for_hours(self.count, length).unwrap_or(Usd::MAX))
     }
