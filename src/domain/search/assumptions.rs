@@ -1,18 +1,26 @@
-//! What gcap takes Google's advice to do, where no page promises it, and what leans on each.
+//! What gcap assumes of Google's API, though no page promises it, and which commands depend on each
+//! assumption. `workflow/search/probe` tests the assumptions.
 
 use crate::domain::catalog::Class;
 
+/// The result of testing one assumption.
 pub struct Finding {
     pub assumption: Assumption,
     pub seen: Seen,
 }
 
 pub enum Assumption {
+    /// A zone that a question denies is never offered.
     Deny,
+    /// A zone that an answer recommends without dates gets dates once the other zones are denied.
     RunnerUp,
+    /// A question with a range of lengths is answered with a whole stretch, not a piece of one.
     WholeStretch,
+    /// A window that was offered is offered again to a question for exactly that window.
     ExactWindow,
+    /// The catalog is right about how soon a window of this class of hardware can start.
     LeadTime(Class),
+    /// The catalog is right about how far ahead advice looks for this class of hardware.
     LookAhead(Class),
     Zones,
     Statuses,
@@ -20,14 +28,15 @@ pub enum Assumption {
     CallTime,
 }
 
-/// Each says what was seen, or why nothing could be.
+/// Whether an assumption held. The text says what was seen, or why no test could be made.
 pub enum Seen {
     Holds(String),
     Broken(String),
     Untested(String),
 }
 
-/// A search by work takes a dozen calls in turn, and looking for near misses is given 15 seconds.
+/// The time that a call to advice is assumed to stay under. The time matters because a search by
+/// work takes a dozen calls in turn, and looking for near misses is given 15 seconds.
 pub const CALL_SECONDS: u64 = 10;
 
 impl Assumption {
@@ -65,7 +74,7 @@ impl Assumption {
         }
     }
 
-    /// Which commands lean on it, and what they get wrong without it.
+    /// Which commands depend on this assumption, and what they get wrong if it is broken.
     pub fn stakes(&self) -> &'static str {
         match self {
             Self::Deny | Self::RunnerUp => {

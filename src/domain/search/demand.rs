@@ -1,4 +1,5 @@
-//! Some hardware for some time, however it is to be bought.
+//! A demand: some hardware for some time, whether by calendar mode, Spot, Flex-start or an idle
+//! reservation. `compare` weighs these ways against each other.
 
 use super::need::{Alternative, Need};
 use super::spot::{Placement, Question};
@@ -10,13 +11,14 @@ use crate::domain::values::names::Zone;
 use crate::domain::values::time::{Time, Window};
 
 pub struct Demand {
-    /// Any one of these will do.
+    /// Any one of the lineups meets the demand.
     pub lineups: Vec<Lineup>,
     /// What to ask of Spot advice, which does not cover TPUs.
     pub fleets: Vec<Question>,
-    /// The user counts GPUs, so VMs of any size can make them up.
+    /// True if the user gave a total of GPUs, which VMs of any size can make up.
     pub is_total_of_gpus: bool,
-    /// The length, the bounds and the places. Its alternatives are what calendar mode sells.
+    /// The length, the bounds and the places. The need's alternatives are the lineups that calendar
+    /// mode sells.
     pub need: Need,
 }
 
@@ -24,12 +26,13 @@ pub struct Demand {
 #[derive(Clone)]
 pub struct Lineup {
     pub hardware: Hardware,
-    /// The GPUs of each VM, where they are no part of its type.
+    /// The GPUs to attach to each VM, for a machine type that does not come with its own.
     pub attached: Vec<Accelerator>,
 }
 
 impl Demand {
-    /// `tpus` are the lineups that `fleets` do not have.
+    /// Makes a lineup of each of `tpus` and of each machine type in `fleets`, and replaces the
+    /// alternatives of `need` with the lineups that calendar mode sells.
     pub fn new(
         fleets: Vec<Question>,
         tpus: Vec<Hardware>,
@@ -61,8 +64,8 @@ impl Demand {
         alternatives.is_empty() || *length < SHORTEST || alternatives.iter().any(is_too_soon)
     }
 
-    /// Where each lineup is offered: first where Spot advice has just placed it, and then where the
-    /// catalog lists it.
+    /// Each zone within the need's scope that offers a lineup: first the zones that Spot advice
+    /// chose in `placements`, and then those that the catalog lists. A pair may come twice.
     pub fn places(&self, placements: &[Placement], catalog: &Catalog) -> Vec<(Zone, &Lineup)> {
         let mut places = Vec::new();
         for placement in placements {
@@ -83,11 +86,12 @@ impl Demand {
 }
 
 impl Lineup {
+    /// A lineup with no GPUs attached.
     pub fn plain(hardware: Hardware) -> Self {
         Self { hardware, attached: Vec::new() }
     }
 
-    /// Those of one VM.
+    /// The GPUs of one VM, whether they come with its type or are attached.
     pub fn gpus(&self, catalog: &Catalog) -> Option<AcceleratorSet> {
         let Hardware::Vm { machine_type, .. } = &self.hardware else { return None };
         let attached = || {

@@ -13,17 +13,17 @@ use crate::domain::compute::advice::ZoneStatus;
 use crate::domain::values::names::{Region, Zone};
 use crate::domain::values::time::Window;
 
-/// `E` is why a call failed.
+/// The cells of one survey. `E` is the error that says why a call failed.
 pub struct Market<E> {
     cells: BTreeMap<Key, Cell<E>>,
     asked: BTreeSet<Region>,
-    /// The sizes that the API would not be asked about, by alternative.
+    /// The counts that advice refused to be asked about, each after the index of its alternative.
     pub refused_sizes: BTreeSet<(usize, u32)>,
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Key {
-    /// A place in [`Need::alternatives`].
+    /// An index into [`Need::alternatives`].
     pub alternative: usize,
     pub place: Place,
 }
@@ -38,11 +38,11 @@ pub enum Place {
 pub enum Cell<E> {
     Offered(Vec<Stretch>),
     Unavailable(ZoneStatus),
-    /// With what had been confirmed all the same.
+    /// A question failed. The stretches are those that other answers confirmed.
     Failed(E, Vec<Stretch>),
 }
 
-/// A time throughout which `count` are free.
+/// A time throughout which `count` VMs or chips are free.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Stretch {
     pub count: u32,
@@ -54,6 +54,7 @@ impl<E> Market<E> {
         Self { cells: BTreeMap::new(), asked, refused_sizes: BTreeSet::new() }
     }
 
+    /// Adds a stretch to a cell. The stretch replaces a "no", but a cell that failed stays failed.
     pub fn add(&mut self, key: Key, new: Stretch) {
         match self.cells.entry(key).or_insert(Cell::Offered(Vec::new())) {
             Cell::Offered(known) | Cell::Failed(_, known) => known.push(new),
@@ -61,7 +62,7 @@ impl<E> Market<E> {
         }
     }
 
-    /// Keeps one window in the cell: the first by `rank`.
+    /// Adds a stretch to a cell, and then drops all but the one with the lowest `rank`.
     pub fn keep_first<R: Ord>(&mut self, key: Key, new: Stretch, rank: impl Fn(&Stretch) -> R) {
         self.add(key.clone(), new);
         if let Some(Cell::Offered(known) | Cell::Failed(_, known)) = self.cells.get_mut(&key) {
@@ -74,11 +75,13 @@ impl<E> Market<E> {
         self.cells.get(key).map(Cell::stretches).unwrap_or_default()
     }
 
-    /// One "no" says nothing against what other answers have found.
+    /// Records a "no", unless the cell exists already: one "no" says nothing against what other
+    /// answers have found.
     pub fn decline(&mut self, key: Key, status: ZoneStatus) {
         self.cells.entry(key).or_insert(Cell::Unavailable(status));
     }
 
+    /// Marks a cell as failed, and keeps its stretches.
     pub fn fail(&mut self, key: Key, error: E) {
         let known = self.stretches(&key).to_vec();
         self.cells.insert(key, Cell::Failed(error, known));
@@ -104,8 +107,9 @@ impl<E> Market<E> {
         &self.asked
     }
 
-    /// Each stretch that no larger one covers. The best come first, by the need's preference, then
-    /// by start (for work, by end), then in the order of the alternatives.
+    /// An offer for each stretch that no stretch of a larger count covers. The best come first: by
+    /// the need's preference, then by start (for work, by end), then in the order of the
+    /// alternatives.
     pub fn offers(&self, need: &Need) -> Vec<Offer> {
         let mut offers = Vec::new();
         for (key, cell) in &self.cells {
@@ -130,12 +134,12 @@ impl<E> Market<E> {
         })
     }
 
-    /// Whether somewhere was asked, and every place answered.
+    /// True if at least one region was asked, and no cell failed.
     pub fn is_complete(&self) -> bool {
         !self.asked.is_empty() && self.failures().is_empty()
     }
 
-    /// Whether every cell failed, and in this way.
+    /// True if every cell failed with an error that `is_such` accepts, or if there is no cell.
     pub fn has_only(&self, is_such: impl Fn(&E) -> bool) -> bool {
         self.cells.values().all(|cell| matches!(cell, Cell::Failed(error, _) if is_such(error)))
     }
@@ -150,7 +154,8 @@ impl<E> Market<E> {
     }
 }
 
-/// Where `count` are free, given stretches in the order of their starts.
+/// The unbroken times in which at least `count` are free. `stretches` must be in the order of their
+/// starts.
 fn joined(stretches: &[Stretch], count: u32) -> Vec<Stretch> {
     let mut joined: Vec<Stretch> = Vec::new();
     for &Stretch { window, .. } in stretches.iter().filter(|stretch| stretch.count >= count) {

@@ -1,4 +1,4 @@
-//! A window that can be bought.
+//! Some hardware that is free in one zone for some time, with its price.
 
 use chrono::SubsecRound;
 
@@ -10,23 +10,24 @@ use crate::domain::values::money::{Quote, Usd};
 use crate::domain::values::names::Zone;
 use crate::domain::values::time::{Time, Window};
 
+/// Either a window that can be bought as it is, or a whole stretch from which to cut one.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Offer {
     pub zone: Zone,
     pub hardware: Hardware,
     pub window: Window,
-    /// These two are for one chip or VM.
+    /// The accelerators and the hourly price are those of one chip or VM.
     pub accelerators: Option<AcceleratorSet>,
     pub hourly_price: Option<Quote>,
 }
 
-/// It is unknown if the price of any is.
+/// The cost of all the offers together, or `None` if the cost of any is unknown.
 pub fn total_cost<'a>(offers: impl IntoIterator<Item = &'a Offer>) -> Option<Usd> {
     offers.into_iter().map(|offer| Some(offer.cost()?.amount)).sum()
 }
 
-/// What a policy is asked about: the purchase of the windows that are `missing`, among `all` those
-/// of one booking.
+/// The proposal that a policy is asked to allow. `all` is every window of one booking, and gives
+/// the charges. `missing` is those still to be bought, and gives the regions and the start.
 pub fn proposal(missing: &[&Offer], all: &[&Offer], catalog: &Catalog) -> Proposal {
     let charge = |offer: &&Offer| {
         Charge::new(&offer.hardware, offer.hourly_price.as_ref(), offer.window, catalog)
@@ -50,10 +51,13 @@ impl Offer {
         cancel_deadline(self.window.start, Some(now), now).map(|deadline| deadline.at)
     }
 
+    /// True if both offers are of one model in one zone, whatever their counts and dates.
     pub fn is_of_same_stock(&self, other: &Self) -> bool {
         self.zone == other.zone && self.hardware.model() == other.hardware.model()
     }
 
+    /// True if `part` could be cut from this offer: the same stock, no more of it, and no time
+    /// outside this window.
     pub fn holds(&self, part: &Self) -> bool {
         self.is_of_same_stock(part)
             && self.hardware.count() >= part.hardware.count()
@@ -68,7 +72,7 @@ impl Offer {
         Some(self.hourly_price.as_ref()?.amount.each(self.accelerators.as_ref()?.count))
     }
 
-    /// `64 H100 (8x a3-highgpu-8g)`, or `64x V6E`.
+    /// The hardware in words: `64 H100 (8x a3-highgpu-8g)`, or `64x V6E`.
     pub fn what(&self) -> String {
         match (&self.hardware, &self.accelerators, self.accelerator_count()) {
             (Hardware::Vm { .. }, Some(gpus), Some(count)) => {
@@ -78,7 +82,8 @@ impl Offer {
         }
     }
 
-    /// `64 H200`, or `64 H100 mega` where the GPU alone would not tell the machine.
+    /// The hardware in few words: `64 H200`, or `64 H100 mega` where the GPU alone would not tell
+    /// the machine type.
     pub fn briefly(&self) -> String {
         let (Hardware::Vm { machine_type, .. }, Some(gpus), Some(count)) =
             (&self.hardware, &self.accelerators, self.accelerator_count())
@@ -89,7 +94,7 @@ impl Offer {
         format!("{count} {}{}", gpus.name, String::from_iter(kinds.map(|kind| format!(" {kind}"))))
     }
 
-    /// `$5.20 a GPU-hour`
+    /// The price in words: `$5.20 a GPU-hour`.
     pub fn rate(&self) -> Option<String> {
         let unit = self.hardware.unit();
         Some(format!("${:.2} a {unit}-hour", self.accelerator_hour_price()?.dollars()))

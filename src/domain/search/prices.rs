@@ -1,19 +1,21 @@
-//! Prices that are given for one run, and the slips that would let a purchase past a cap.
+//! The prices that `--hourly-price` gives, and checks for the mistakes in them that would let a
+//! purchase past a cap.
 
 use super::need::Alternative;
 use crate::domain::catalog::Catalog;
 use crate::domain::values::money::{Quote, Source, Usd};
 use crate::domain::values::problems::{Field, Problems, listed};
 
+/// Each price is for an hour of one VM or chip.
 #[derive(Clone, Default)]
 pub struct Prices {
-    /// For every model that `by_model` leaves out.
+    /// A price that names no model. It stands for every model that `by_model` leaves out.
     pub bare: Option<Usd>,
     pub by_model: Vec<(String, Usd)>,
 }
 
 impl Prices {
-    /// Each flag adds to those before it. Of two prices for one thing, the later counts.
+    /// Merges the prices of repeated flags. Of two prices for one thing, the later counts.
     pub fn together(flags: &[Self]) -> Self {
         Self {
             bare: flags.iter().rev().find_map(|flag| flag.bare),
@@ -21,7 +23,8 @@ impl Prices {
         }
     }
 
-    /// A bare price beside GPUs is for a VM, and is easily given for one GPU.
+    /// Refuses a bare price that looks like the price of one GPU. A bare price is for a whole VM,
+    /// which a user who counts in GPUs easily overlooks.
     pub fn refuse_price_of_gpu(
         &self,
         alternatives: &[Alternative],
@@ -45,6 +48,8 @@ impl Prices {
         }
     }
 
+    /// Sets the hourly price of each alternative that a price was given for, but never below the
+    /// price that a policy counts. A price for a model that is no alternative is refused.
     pub fn apply(
         &self,
         alternatives: &mut [Alternative],
@@ -84,7 +89,8 @@ impl Prices {
     }
 }
 
-/// A policy's price is a contract's, and no slip of this run.
+/// Warns if the alternative's price is under half the list price. A price from a policy earns no
+/// warning, since it comes from a contract and not from a slip of the user's.
 pub fn warn_if_low(one: &Alternative, catalog: &Catalog, problems: &mut Problems) {
     let prices = one.hourly_price.as_ref().zip(catalog.prices.listed(one.hardware.model()));
     if let Some((price, list)) = prices

@@ -16,6 +16,7 @@ use crate::domain::values::names::{MachineType, Project, Region, Zone};
 use crate::domain::values::problems::{Field, Problems, Rule, listed};
 use crate::domain::values::time::show_duration;
 
+/// What Spot advice is asked about some VMs in one region.
 #[derive(Clone)]
 pub struct Question {
     pub model: Provisioning,
@@ -23,13 +24,14 @@ pub struct Question {
     pub shape: Shape,
     pub zones: Vec<Zone>,
     pub selections: BTreeMap<String, Selection>,
-    /// These two apply to every selection.
+    /// The accelerators and the local SSDs are for each VM, whatever its selection.
     pub accelerators: Vec<Accelerator>,
     pub local_ssds: u32,
     pub max_run: Option<TimeDelta>,
     pub topology: Option<String>,
 }
 
+/// A group of machine types that the VMs may have, which the API calls an instance selection.
 #[derive(Clone, Default)]
 pub struct Selection {
     pub machine_types: Vec<MachineType>,
@@ -61,13 +63,13 @@ impl Question {
         }
     }
 
-    /// Each machine type, at the whole size.
+    /// The hardware for each machine type, as if all the VMs were of that type.
     pub fn hardware(&self) -> impl Iterator<Item = Hardware> {
         let types = self.selections.values().flat_map(|selection| &selection.machine_types);
         types.map(|name| Hardware::Vm { machine_type: name.clone(), count: self.size })
     }
 
-    /// The types of GPU that its VMs may have.
+    /// The types of GPU that the VMs may have, built in or attached.
     pub fn gpu_kinds(&self, catalog: &Catalog) -> Vec<String> {
         let vms = self.hardware().flat_map(|hardware| Machines::filling(&hardware, catalog));
         let own = vms.filter_map(|batch| batch.gpu_kind().map(Into::into));
@@ -124,7 +126,8 @@ impl Question {
     }
 }
 
-/// The number in a name such as `n2-standard-4` or `n2-custom-6-8192`.
+/// The vCPUs of a machine type: the first number in a name such as `n2-standard-4` or
+/// `n2-custom-6-8192`.
 pub fn vcpus(machine_type: &MachineType) -> Option<u32> {
     machine_type.split('-').find_map(|part| part.parse().ok()).filter(|count| *count > 0)
 }
@@ -134,16 +137,19 @@ pub struct Placement {
     pub region: Region,
     /// How many VMs were asked for. The shards may hold fewer.
     pub size: u32,
+    /// Google's score, from 0 to 1, for how likely the VMs are to be had.
     pub obtainability: f64,
+    /// How long Google expects the VMs to run before they are preempted.
     pub uptime: Option<TimeDelta>,
     pub shards: Vec<Shard>,
-    /// These two are what each VM was asked for with.
+    /// The accelerators and the local SSDs are those that the question gave each VM.
     pub accelerators: Vec<Accelerator>,
     pub local_ssds: u32,
-    /// Only VMs with GPUs have this.
+    /// [`rank`] sets the quota, and only for VMs with GPUs.
     pub quota: Option<Headroom>,
 }
 
+/// The VMs of a placement that share a zone and a machine type.
 pub struct Shard {
     pub zone: String,
     pub machine_type: String,
@@ -154,13 +160,13 @@ pub struct Shard {
 /// What is known of one machine type in one zone.
 #[derive(Clone, Copy, Default)]
 pub struct History {
-    /// The latest, for an hour of one VM.
+    /// The latest price, for an hour of one VM.
     pub price: Option<Usd>,
     /// The share of stopped VMs that were preempted, as a mean over [`HISTORY_SPAN`].
     pub preemption_rate: Option<f64>,
 }
 
-/// Google calls a lower obtainability low.
+/// The least obtainability that Google calls medium. Anything below is low.
 pub const LEAST_MEDIUM_ODDS: f64 = 0.4;
 pub const HISTORY_SPAN: TimeDelta = TimeDelta::days(30);
 
@@ -170,7 +176,7 @@ impl Shard {
     }
 }
 
-/// Weighs each against the project's quota, and puts the best first.
+/// Sets each placement's `quota` from the project's quota, and sorts the best placement first.
 pub fn rank(
     placements: &mut [Placement],
     prefer: SpotPrefer,
@@ -183,8 +189,9 @@ pub fn rank(
 }
 
 impl Placement {
-    /// Best first. What lacks quota comes last, and before that what lacks some of its VMs. Odds are
-    /// obtainability, then uptime; they also settle a tie in price.
+    /// Orders the best first. Placements that lack quota come last, and before them those that lack
+    /// some of their VMs. The odds are obtainability and then uptime, and they also settle a tie in
+    /// price.
     fn order(&self, other: &Self, prefer: SpotPrefer) -> Ordering {
         let price = |one: &Self| one.hourly_cost().unwrap_or(Usd::MAX);
         let by_price = match prefer {
@@ -199,17 +206,20 @@ impl Placement {
             .then(self.region.cmp(&other.region))
     }
 
-    /// What ranks it below the others, whatever its odds.
+    /// A sort key for what ranks a placement low whatever its odds: too little quota, and then too
+    /// few VMs.
     pub fn flaws(&self) -> impl Ord + use<> {
         (self.quota.as_ref().is_some_and(Headroom::is_short), self.shortfall() > 0)
     }
 
+    /// Sets `quota`, if the VMs have GPUs.
     fn weigh(&mut self, quotas: &Quotas, project: &Project, catalog: &Catalog) {
         let vms = Vec::from_iter(self.batches(catalog).into_iter().flatten().map(|(_, it)| it));
         let has_gpus = vms.iter().any(|batch| batch.gpu_kind().is_some());
         self.quota = has_gpus.then(|| quotas.for_unreserved(project, &self.region, &vms));
     }
 
+    /// How many of the VMs that were asked for are not placed.
     pub fn shortfall(&self) -> u32 {
         self.size.saturating_sub(self.count())
     }
@@ -219,7 +229,7 @@ impl Placement {
     }
 
     /// The VMs by zone, in batches that one command can start. The names come from a server and go
-    /// into a shell, so there are none unless all are valid.
+    /// into a shell, so this is `None` unless every name is valid and the batches hold every VM.
     pub fn batches(&self, catalog: &Catalog) -> Option<Vec<(Zone, Machines)>> {
         let local_ssd = LocalSsd { size_gb: None, interface: Some(Interface::Nvme) };
         let attachments = Attachments {
@@ -240,7 +250,7 @@ impl Placement {
         (started > 0 && started == u64::from(self.count())).then_some(batches)
     }
 
-    /// For all the VMs. It is unknown unless every shard has a price.
+    /// The cost of all the VMs for an hour, which is unknown unless every shard has a price.
     pub fn hourly_cost(&self) -> Option<Usd> {
         let costs = self.shards.iter().map(|shard| shard.history.price?.times(shard.count));
         costs.sum::<Option<Usd>>().filter(|_| self.count() > 0)

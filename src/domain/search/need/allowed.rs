@@ -11,15 +11,15 @@ use crate::domain::values::money::Usd;
 use crate::domain::values::names::{Project, Region};
 use crate::domain::values::time::{Time, Window};
 
-/// The rules that depend on no date, as plain limits.
+/// The policies' rules on regions and cost, which depend on no date, as plain limits.
 #[derive(Clone, Default)]
 pub struct Allowed {
-    /// A region must be in each of these.
+    /// A region is allowed only if every one of these scopes admits it.
     pub regions: Vec<Scope>,
     pub max_cost: Option<Usd>,
 }
 
-/// Why each region and model that is left out is so.
+/// The rule that is broken by each region and each model that the policies leave out.
 pub struct LeftOut {
     pub regions: Vec<Breach>,
     pub models: Vec<Breach>,
@@ -33,6 +33,8 @@ pub enum Forbidden {
 }
 
 impl Need {
+    /// Sets `self.allowed` from the policies, and says which regions and models they leave out.
+    /// This fails if they forbid the sharing, or leave no model or no region to ask about.
     pub fn narrow(
         &mut self,
         policies: &Policies,

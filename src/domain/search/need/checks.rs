@@ -12,6 +12,7 @@ use crate::domain::values::problems::{Field, Problems, Rule, Subject};
 use crate::domain::values::time::{Time, Window, rfc3339, show_duration, show_time};
 
 impl Need {
+    /// Checks the length and the hardware, and warns of an earliest start that is in the past.
     pub fn check(&self, purpose: Purpose, catalog: &Catalog, now: Time, problems: &mut Problems) {
         self.check_length(problems);
         if let Some(from) =
@@ -28,7 +29,8 @@ impl Need {
         }
     }
 
-    /// What fails here may have passed on an earlier day, so a rerun must look for its booking first.
+    /// Refuses bounds that leave an alternative no start. Dates that fail today may have passed on
+    /// an earlier day, so a rerun must look for its booking before it calls this.
     pub fn check_dates(&self, catalog: &Catalog, now: Time, problems: &mut Problems) {
         for Alternative { hardware, .. } in &self.alternatives {
             if self.starts(hardware, catalog, now).is_none() {
@@ -50,7 +52,8 @@ impl Need {
         }
     }
 
-    /// This needs each alternative's speed.
+    /// Refuses work on a model with no known GPU, and work that no alternative can finish in the
+    /// windows allowed. Each alternative's speed must be set first.
     pub fn check_work(&self, problems: &mut Problems) {
         let Some(work) = self.work else { return };
         for one in self.alternatives.iter().filter(|one| one.accelerators.is_none()) {

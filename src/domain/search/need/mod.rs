@@ -1,4 +1,24 @@
-//! What the user is looking for, with every flag resolved.
+//! A need: what the user is looking for in calendar mode, with every flag resolved.
+//!
+//! - An *alternative* is one model that would meet the need. Its *sizes* are the counts of VMs or
+//!   chips to ask about.
+//! - A need is for a fixed length of time, or for an amount of *work* in GPU-hours or chip-hours,
+//!   which a larger count does sooner.
+//! - A *sizing* is one count of one alternative, with the time that it takes to meet the need.
+//! - *Waste* is how much more a run is billed for than its work takes.
+//! - The *bounds* are the user's limits on the dates, and the *scope* is the places to look in.
+//! - The *reach* is the range of starts that advice covers and a purchase can still meet.
+//! - The *cap* is the lowest of the user's and the policies' limits on cost. An alternative is
+//!   *affordable* if it has a sizing, and one within the cap where there is a cap.
+//!
+//! | File | Holds |
+//! |---|---|
+//! | `mod.rs` | [`Need`], its dates and places, and the needs that are derived from it |
+//! | `allowed.rs` | The narrowing of a need to what the policies allow |
+//! | `checks.rs` | The refusals and warnings that come before any call |
+//! | `sizing.rs` | The sizings of an alternative |
+//! | `splitting.rs` | The limits on splitting a run into several windows |
+//! | `work.rs` | Work and waste |
 
 mod allowed;
 mod checks;
@@ -25,32 +45,35 @@ use crate::domain::values::money::{Quote, Usd};
 use crate::domain::values::names::{Name, Region, Zone};
 use crate::domain::values::time::{Range, Time, Window};
 
-/// Advice can name a start of exactly now plus the lead time, which is too soon once it is booked.
+/// Time that is added to the notice for a purchase. Advice can name a start of exactly now plus the
+/// lead time, which would be too soon by the time that it was booked.
 pub const MARGIN: TimeDelta = TimeDelta::minutes(15);
 
 #[derive(Clone, Default)]
 pub struct Need {
-    /// Any one of these will do.
+    /// Any one of the alternatives meets the need.
     pub alternatives: Vec<Alternative>,
-    /// With work, this is only the least, and each count has a length of its own.
+    /// How long the run lasts. With work, this is only the least length, and each count has a
+    /// length of its own.
     pub length: TimeDelta,
     pub work: Option<Work>,
     pub bounds: Bounds,
     pub scope: Scope,
     pub max_cost: Option<Usd>,
     pub allowed: Allowed,
-    /// Earliest, where none is stated.
+    /// How runs are ranked. `None` ranks them as [`Prefer::Earliest`] does.
     pub prefer: Option<Prefer>,
-    /// The window that finishes first will do, however much of it is idle.
+    /// True if waste is ignored, so that the window that finishes first will do, however much of it
+    /// is idle.
     pub accepts_any_waste: bool,
     /// The start must leave a day in which to cancel.
     pub cancellable: bool,
     /// Time to leave before the purchase, for a plan to be reviewed.
     pub delay: TimeDelta,
     pub splitting: Splitting,
-    /// The request at whose end this is to start.
+    /// The request at whose end the run is to start.
     pub follows: Option<Name>,
-    /// The user counts GPUs, not VMs, and suggestions should too.
+    /// True if the user asked for the hardware by its GPU. Suggestions then count GPUs, not VMs.
     pub is_in_gpus: bool,
 }
 
@@ -59,7 +82,7 @@ pub struct Alternative {
     pub hardware: Hardware,
     /// The counts to ask about, smallest first. A map and a search by work have several.
     pub sizes: Vec<u32>,
-    /// These two are for one chip or VM.
+    /// The accelerators and the hourly price are those of one chip or VM.
     pub accelerators: Option<AcceleratorSet>,
     pub hourly_price: Option<Quote>,
     /// The user's figure for the hours of work that one GPU or chip does in an hour.
@@ -73,7 +96,8 @@ pub struct Bounds {
 }
 
 impl Alternative {
-    /// One workload type may be given for several TPUs, and goes only to those that take one.
+    /// An alternative at the hardware's own count. A TPU that takes no workload type loses it here,
+    /// since the user may give one workload type for several TPUs.
     pub fn new(mut hardware: Hardware, catalog: &Catalog) -> Self {
         let rule = catalog.offering(&hardware).map(|offering| offering.workload);
         if let (Hardware::Tpu { workload, .. }, Some(WorkloadRule::Rejected)) =
@@ -94,8 +118,8 @@ impl Alternative {
         Self { hardware: self.hardware.with_count(count), sizes: vec![count], ..self.clone() }
     }
 
-    /// Takes those of `sizes` that can be bought. If none can, it takes them all, so that the
-    /// check says why.
+    /// Sets the sizes to those of `sizes` that can be bought, and the count to the first of them.
+    /// If none can be bought, all are kept, so that [`Need::check`] says why.
     pub fn with_sizes(self, mut sizes: Vec<u32>, catalog: &Catalog) -> Self {
         let can_buy = |size: &u32| rules::can_buy(&self.hardware.with_count(*size), catalog);
         if sizes.iter().any(can_buy) {
@@ -141,12 +165,15 @@ impl Need {
         Self { max_cost: None, allowed, ..self.clone() }
     }
 
+    /// True if the alternative has a sizing that is worth asking about. An unknown price counts as
+    /// over any cap. For work, this is also false if even the largest count takes too long.
     pub fn can_afford(&self, alternative: &Alternative) -> bool {
         !self.sizings(alternative).is_empty()
     }
 
-    /// What ranks a run of these windows before its dates do: the cost in the whole dollars that are
-    /// shown, if the cheapest is wanted, and else any waste.
+    /// A sort key that ranks a run of these parts before its dates do, lowest first. The key is the
+    /// cost, in the whole dollars that are shown, if the cheapest run is wanted, and otherwise the
+    /// waste.
     pub fn preference(&self, parts: &[&Offer]) -> impl Ord + use<> {
         if self.prefer != Some(Prefer::Cheapest) {
             return (0, self.waste_in(parts));
@@ -176,7 +203,8 @@ impl Need {
         Some(self.alternative_for(hardware)?.with_count(hardware.count()))
     }
 
-    /// Whether these requests, in the order of their windows, make one run that will do.
+    /// True if these requests, in the order of their windows, make one run of an alternative's
+    /// hardware that has the length or does the work. The bounds and the scope are not checked.
     pub fn is_met_by(&self, parts: &[&Request]) -> bool {
         let Some(hardware) = parts.first().and_then(|first| first.hardware.as_ref()) else {
             return false;
@@ -209,7 +237,8 @@ impl Need {
         need
     }
 
-    /// The need that any stretch meets in which one part of this run could lie.
+    /// A looser need, which every stretch meets that could hold one part of this run. Its length is
+    /// the shortest that a part can be, and it has no cap and no work.
     pub fn for_any_part(&self) -> Self {
         let Splitting { max_parts, min_part, .. } = self.splitting;
         let mut any = Self {
@@ -243,13 +272,15 @@ impl Need {
         lead_time.max(to_cancel) + MARGIN
     }
 
-    /// The starts that advice can speak of and a booking can still meet.
+    /// The first and last start that advice covers and a purchase can still meet, whatever the
+    /// bounds.
     pub fn reach(&self, hardware: &Hardware, catalog: &Catalog, now: Time) -> Window {
         let minute = now.duration_round_up(TimeDelta::minutes(1)).unwrap_or(now);
         let horizon = minute + catalog.class(hardware).look_ahead() - TimeDelta::minutes(1);
         Window { start: minute + self.notice(hardware, catalog) + self.delay, end: horizon }
     }
 
+    /// The regions to ask about this hardware: those that the scope selects and the policies allow.
     pub fn regions(&self, hardware: &Hardware, catalog: &Catalog) -> BTreeSet<Region> {
         let mut regions = self.scope.regions(&catalog.zones(hardware));
         regions.retain(|region| self.allowed.regions.iter().all(|scope| scope.admits(region)));
@@ -270,7 +301,9 @@ impl Need {
         self.bounds.start.to.into_iter().chain(by_end).min()
     }
 
-    /// The first model's nearest neighbour in its class, among those that are not wanted already.
+    /// Another model to suggest: the one that the catalog lists nearest to the first affordable
+    /// model in its class, among those that are no alternative yet. It is `None` if that model
+    /// cannot be bought at the same count.
     pub fn sibling(&self, catalog: &Catalog) -> Option<Alternative> {
         let hardware = &self.affordable().next()?.hardware;
         let offerings = &catalog.class(hardware).offerings;
@@ -278,7 +311,7 @@ impl Need {
         let siblings = offerings.iter().enumerate().filter(|(_, offering)| {
             self.alternatives.iter().all(|wanted| wanted.hardware.model() != offering.model)
         });
-        // On a tie, the one listed later: it is the older and cheaper one.
+        // On a tie, the model that is listed later wins, since it is the older and cheaper one.
         let (_, offering) = siblings.rev().min_by_key(|(at, _)| at.abs_diff(position))?;
         let sibling = match *hardware {
             Hardware::Tpu { chips, workload, .. } => {

@@ -24,7 +24,7 @@ impl Sizing {
         self.alternative.hourly_price.as_ref()?.times(self.count(), self.length)
     }
 
-    /// True if the stretch has this model, and enough of it. It may be too short.
+    /// True if the stretch has this model, and enough of it. The stretch may still be too short.
     pub fn fits_in(&self, stretch: &Offer) -> bool {
         stretch.hardware.model() == self.alternative.hardware.model()
             && stretch.hardware.count() >= self.count()
@@ -58,7 +58,7 @@ impl Need {
         sizings
     }
 
-    /// The sizing that is billed for the fewest hours, even if that is over the cap.
+    /// The sizing that is billed for the fewest VM-hours or chip-hours, even if it is over the cap.
     pub(super) fn cheapest_sizing(&self, alternative: &Alternative) -> Option<Sizing> {
         let sizings = self.sizings_at_any_cost(alternative).into_iter();
         sizings.min_by_key(|sizing| sizing.length * sizing.count() as i32)

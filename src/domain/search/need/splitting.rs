@@ -9,7 +9,9 @@ pub const MOST_PARTS: u32 = 8;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Splitting {
     pub max_parts: u32,
+    /// The shortest that a part may be.
     pub min_part: TimeDelta,
+    /// The longest wait between the end of one part and the start of the next.
     pub max_gap: Option<TimeDelta>,
     pub one_zone: bool,
 }

@@ -12,22 +12,24 @@ use crate::domain::values::time::Window;
 pub struct Work {
     /// Hours of one GPU or chip whose speed is 1.
     pub hours: f64,
-    /// The user has bounded the count.
+    /// True if the user gave a count, or a range of counts.
     pub has_count: bool,
 }
 
-/// How far a window is billed beyond the work, in billionths of the work. What is tolerated counts
-/// as none, so that the dates decide among such windows.
+/// How far a run is billed beyond the work, in billionths of the work. Waste that is small enough
+/// to be tolerated counts as none, so that the dates decide among such runs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Waste(u64);
 
-/// A quotient that is whole on paper can come out a hair above it.
+/// The allowance for a quotient that is whole on paper but comes out a hair above it. This is also
+/// the unit of [`Waste`].
 const ROUNDING: f64 = 1e-9;
-/// Longer than any plan, and short enough to add to a date.
+/// A ceiling on a length: longer than any plan, and short enough to add to a date.
 const MOST_HOURS: f64 = 1e6;
 
 impl Work {
-    /// Whole hours, and at least a day.
+    /// The time that the work takes on this hardware, rounded up to whole hours and to at least a
+    /// day.
     pub fn length_on(self, hardware: &Alternative) -> TimeDelta {
         let hours = (self.hours / hardware.pace() - ROUNDING).ceil().min(MOST_HOURS);
         TimeDelta::hours(hours as i64).max(SHORTEST)
@@ -39,14 +41,15 @@ impl Work {
 }
 
 impl Waste {
-    /// As a share of the work, unless it is tolerated.
+    /// The waste as a share of the work, or `None` if it is tolerated.
     pub fn share(self) -> Option<f64> {
         (self.0 > 0).then_some(self.0 as f64 * ROUNDING)
     }
 }
 
 impl Need {
-    /// Rounding to the hour and to a day bills some hours that the work does not take.
+    /// The waste of holding `sized` for `length`. Waste arises because a length is rounded up to
+    /// the hour and to at least a day. A need without work has none.
     pub fn waste(&self, sized: &Alternative, length: TimeDelta) -> Waste {
         let Some(work) = self.work.filter(|_| !self.accepts_any_waste) else {
             return Waste::default();
@@ -56,7 +59,7 @@ impl Need {
         Waste(if share > tolerated + ROUNDING { (share / ROUNDING).round() as u64 } else { 0 })
     }
 
-    /// The same for the windows of one run.
+    /// The waste of one run, over all its parts.
     pub fn waste_in(&self, parts: &[&Offer]) -> Waste {
         let length = parts.iter().map(|part| part.window.length()).sum();
         let sized = parts.first().and_then(|first| self.sized_for(&first.hardware));
@@ -65,7 +68,7 @@ impl Need {
 }
 
 impl Alternative {
-    /// The work that it does in an hour.
+    /// The work that all the alternative's GPUs or chips do in an hour.
     pub fn pace(&self) -> f64 {
         self.accelerator_count().unwrap_or_default() as f64 * self.speed.unwrap_or(1.0)
     }
@@ -88,7 +91,7 @@ pub fn most(stretches: &[Offer], need: &Need) -> Option<Offer> {
         let window = Window::lasting(stretch.window.start, TimeDelta::hours(hours));
         (window.length() >= SHORTEST).then(|| Offer { window, ..stretch.clone() })
     };
-    // Of equal ones the last is taken, which is to be the earliest.
+    // `max_by` takes the last of equals, so the order is reversed to let the earliest win.
     let windows = stretches.iter().rev().filter_map(window);
     windows.max_by(|a, b| done_in(a, need).total_cmp(&done_in(b, need)))
 }

@@ -1,8 +1,8 @@
 //! Which counts could still give the best run, while some of the market is unknown.
 //!
 //! A count stays in the contest if it would do as well as the best run that is known, were every
-//! prospect to turn out free. Once no prospect bears on those that stay, the best that is known
-//! is the best there is.
+//! prospect to turn out free. A prospect *bears on* a count if it could hold a part of such a run.
+//! Once no prospect bears on any count that stays, the best known run is the best there is.
 
 use super::search::{Finish, Search};
 use super::{OutOfTime, Planner, in_search_order};
@@ -16,7 +16,7 @@ pub struct Contest<'a> {
     sizings_by_model: Vec<Vec<Sizing>>,
 }
 
-/// A count, and the places in a list of the prospects that bear on it.
+/// A count that could still win, and the indices of the prospects that bear on it.
 struct Contender {
     count: u32,
     prospects: Vec<usize>,
@@ -46,7 +46,9 @@ impl<'a> Contest<'a> {
     }
 }
 
-/// Keeps the ways of one model that could win, and gives those on which a prospect still bears.
+/// Drops from `sizings`, which are of one model, those that cannot win, and gives the rest on which
+/// a prospect still bears. If there are none, it gives the best count, with the prospects that
+/// could spare it a change of zone.
 fn narrow(
     need: &Need,
     sizings: &mut Vec<Sizing>,
@@ -62,19 +64,20 @@ fn narrow(
         if best.is_some_and(|(waste, ..)| waste < sizing.waste) {
             break;
         }
-        // A way that wastes less wins however late it ends.
+        // A sizing that wastes less than the best wins however late it ends, so it has no rival.
         let rival = best.filter(|(waste, ..)| *waste == sizing.waste).map(|(.., finish)| finish);
         let count = sizing.count();
         let mut open = bearing_on(&sizing, rival, prospects);
         if best.is_some_and(|(_, best, _)| best == count) {
             for_zones = Some(Contender { count, prospects: open.clone() });
         }
-        // Time that is free in one zone can only save a change of zone by being free in another.
+        // A prospect whose time is known to be free in some zone cannot bring the finish forward,
+        // unless the run must keep to one zone. At most it saves a change of zone.
         let known = Vec::from_iter(planner.stretches.iter().filter(|it| sizing.fits_in(it)));
         let is_new = |prospect: &Offer| !known.iter().any(|it| it.window.covers(prospect.window));
         open.retain(|at| need.splitting.one_zone || is_new(&prospects[*at].stretch));
 
-        // Nor is a stretch of use unless the other parts could make up the rest.
+        // A prospect is of no use unless the other parts could make up the rest of the run.
         let hoped = open.iter().map(|at| &prospects[*at].stretch);
         let longest = known.iter().copied().chain(hoped).map(|it| it.window.length()).max();
         let rest = longest.unwrap_or_default() * (need.splitting.max_parts as i32 - 1);
@@ -91,6 +94,7 @@ fn narrow(
     Ok(if contenders.is_empty() { for_zones.into_iter().collect() } else { contenders })
 }
 
+/// The indices of the prospects that could have this sizing's count free before the rival ends.
 fn bearing_on(sizing: &Sizing, rival: Option<Finish>, prospects: &[&Prospect]) -> Vec<usize> {
     let bears = |Prospect { stretch, counts }: &Prospect| {
         let is_in_time = rival.is_none_or(|it| stretch.window.start.timestamp_millis() < it.at);

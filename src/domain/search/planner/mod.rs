@@ -1,4 +1,17 @@
 //! Splits a run across the stretches that are free, so that it finishes first.
+//!
+//! A *run* is one count of one model, held for long enough to meet a need. Its *parts* are windows
+//! that follow one another, each within one stretch. Its *finish* is the end of its last part, with
+//! the number of parts. A *rival* is the finish of the best run so far, which another must match or
+//! beat. A *sizing* is a count with the time that it needs, and a *prospect* is what a question
+//! that the survey has not yet asked could show to be free.
+//!
+//! | File | Holds |
+//! |---|---|
+//! | `mod.rs` | [`Planner`], which picks the best run over every model and count |
+//! | `search.rs` | The search for the best run of one sizing |
+//! | `contest.rs` | [`Contest`], which picks the prospects that are worth asking about |
+//! | `tests.rs` | A comparison of the planner with brute force |
 
 mod contest;
 mod search;
@@ -20,11 +33,11 @@ pub struct Planner<'a> {
 pub struct OutOfTime;
 
 impl Planner<'_> {
-    /// The parts of the best run, all of one model and count.
+    /// The parts of the best run, all of one model and count, or `None` if no run meets the need.
     ///
-    /// A model's run wastes least and then finishes first. The need's preference ranks those, then
-    /// the finish, the fewest VMs where the count is open, the fewest parts, and the fewest changes
-    /// of zone.
+    /// Each model puts up the run that wastes least and then finishes first. Those runs are ranked
+    /// by the need's preference, then by the finish, the fewest VMs (for work only), the fewest
+    /// parts, and the fewest changes of zone.
     pub fn best(&self, need: &Need) -> Result<Option<Vec<Offer>>, OutOfTime> {
         let mut runs = Vec::new();
         for model in &need.alternatives {
@@ -49,7 +62,8 @@ impl Planner<'_> {
         Ok(false)
     }
 
-    /// `sizings` are [`in_search_order`]. On a tie the later one wins, which has fewer VMs.
+    /// The sizing whose run wastes least and then finishes first, with that finish. `sizings` must
+    /// be [`in_search_order`]. On a tie the later sizing wins, which has fewer VMs.
     fn best_sizing<'w>(
         &self,
         need: &Need,

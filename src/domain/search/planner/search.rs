@@ -33,12 +33,13 @@ pub struct Search<'a> {
     max_gap: Millis,
     max_parts: usize,
     one_zone: bool,
-    /// The last start of the first part, and of any part.
+    /// `begin_by` is the latest start of the first part, and `last_start` the latest of any part.
     begin_by: Millis,
     last_start: Millis,
     is_out_of_time: &'a dyn Fn() -> bool,
 }
 
+/// A stretch in plain numbers. `zone` is an index among the search's zones.
 #[derive(Clone, Copy)]
 struct Span<'a> {
     offer: &'a Offer,
@@ -47,6 +48,7 @@ struct Span<'a> {
     end: Millis,
 }
 
+/// When a run ends, and in how many parts. The earlier end is the better, then the fewer parts.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Finish {
     pub at: Millis,
@@ -56,6 +58,7 @@ pub struct Finish {
 /// All that matters of a run so far, apart from when it ends.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Partial {
+    /// The length of the parts so far.
     done: Millis,
     changes: u32,
     zone: usize,
@@ -74,15 +77,16 @@ struct Step {
     before_ends: Millis,
 }
 
-/// When the runs of one number of parts can end.
+/// For one number of parts, the times at which each partial run can end. `starts_in` keeps the
+/// times at which the next part can start in the same form.
 type Level = BTreeMap<Partial, Times>;
 
-/// Closed ranges, in order and apart.
+/// A set of times, as closed ranges that are in order and do not overlap.
 #[derive(Default)]
 struct Times(Vec<(Millis, Millis)>);
 
 impl<'a> Search<'a> {
-    /// `more` are stretches besides the planner's own.
+    /// A search of the planner's stretches and `more`, as far as they have the sizing's hardware.
     pub fn new(
         planner: &Planner<'a>,
         need: &Need,
@@ -114,7 +118,8 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// Gives none that is later than `rival`.
+    /// The earliest finish of any run, in the fewest parts. It is `None` if there is no run, or
+    /// none that ends by the time that `rival` does.
     pub fn first_finish(&self, rival: Option<Finish>) -> Result<Option<Finish>, OutOfTime> {
         let mut search = self.clone();
         if !self.one_zone {
@@ -136,7 +141,8 @@ impl<'a> Search<'a> {
         Ok(best)
     }
 
-    /// Of the runs that make this finish, the one that changes zone least often.
+    /// Of the runs that make this finish, the one that changes zone least often. This may panic
+    /// unless `finish` came from [`Self::first_finish`] on the same stretches.
     pub fn with_fewest_changes(mut self, finish: Finish) -> Result<Run, OutOfTime> {
         self.max_parts = finish.parts;
         let mut levels = vec![Level::new()];
@@ -157,7 +163,8 @@ impl<'a> Search<'a> {
         Ok(Run { parts, zone_changes: whole.changes })
     }
 
-    /// The runs of this many parts that may still finish in time.
+    /// Adds a part to the runs of `before`, and gives the runs of `parts` parts that may still end
+    /// by `finish_by`.
     fn add_part(
         &self,
         before: &Level,
@@ -213,13 +220,16 @@ impl<'a> Search<'a> {
         starts
     }
 
+    /// The partial run once its next part is in `zone`, or `None` if it may not change zone.
     fn moved(&self, partial: Partial, zone: usize) -> Option<Partial> {
         let is_change = partial.zone != zone;
         let changes = partial.changes + u32::from(is_change);
         (!is_change || !self.one_zone).then_some(Partial { changes, zone, ..partial })
     }
 
-    /// Whole days, with or without the remainder that is still to be placed.
+    /// The lengths that the next part may have, when `left` of the run is still to be placed and
+    /// the stretch has `room`. Each is whole days, with or without the fraction of a day in `left`,
+    /// and leaves either nothing or enough for another part.
     fn lengths(&self, left: Millis, room: Millis) -> impl Iterator<Item = Millis> {
         let least = self.min_part;
         let most = left.min(room).min(LONGEST_PART);
@@ -231,8 +241,8 @@ impl<'a> Search<'a> {
         })
     }
 
-    /// Finds the part that ends at `end` and brings a run of `level` as far as `after`. Where several
-    /// would do, it leaves the earlier parts the longest, and has them end soonest.
+    /// Finds the part that ends at `end` and brings a run of `level` as far as `after`. Where
+    /// several would do, it leaves the earlier parts the longest, and has them end soonest.
     fn step_back(&self, level: &Level, after: Partial, end: Millis) -> Step {
         let part = |done: Millis| {
             let length = after.done - done;

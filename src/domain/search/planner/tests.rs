@@ -8,7 +8,7 @@ use crate::domain::catalog::Catalog;
 use crate::domain::search::need::{Alternative, Splitting};
 use crate::domain::values::time::Window;
 
-/// Every time here is a number of these.
+/// Every time and length in these tests is a whole number of ticks.
 const TICK: TimeDelta = TimeDelta::hours(12);
 const LAST_START: i32 = 20;
 

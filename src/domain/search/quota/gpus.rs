@@ -9,7 +9,8 @@ use crate::domain::values::names::{Project, Region};
 const ALL_REGIONS: &str = "GPUS_ALL_REGIONS";
 const PER_FAMILY: &str = "GPUS_PER_GPU_FAMILY";
 
-/// One entry of a quota in Cloud Quotas. What it leaves out, it holds for whatever that is.
+/// One entry of a quota in Cloud Quotas. An entry that names no region holds in every region, and
+/// one that names no GPU family holds for every family.
 #[derive(Clone)]
 pub struct Limit {
     pub regions: Vec<String>,
@@ -28,7 +29,7 @@ pub fn cloud_quota_ids(kind: &str) -> Vec<String> {
 }
 
 impl Quotas {
-    /// For Spot or flex-start VMs.
+    /// The headroom for Spot or flex-start VMs, which need quota for their GPUs too.
     pub fn for_unreserved(&self, project: &Project, region: &Region, vms: &[Machines]) -> Headroom {
         let mut headroom = self.for_reserved(project, region, vms);
         let mut by_kind = BTreeMap::<&str, u32>::new();
@@ -59,8 +60,11 @@ impl Quotas {
         headroom
     }
 
+    /// The quota that governs this type of GPU in the region, or else the source that lacks it.
+    ///
     /// No call says which quota applies. Users report that it is the preemptible one, unless that
-    /// is zero. Where the standard one is zero too, the preemptible one is what to ask for.
+    /// is zero, when it is the standard one. Where both are zero, this gives the preemptible one,
+    /// since that is the quota to ask Google for.
     fn in_force(
         &self,
         project: &Project,
@@ -91,7 +95,8 @@ impl Quotas {
         Ok(if standard.limit == 0.0 { first } else { standard })
     }
 
-    /// The entries come most specific first.
+    /// The limit that Cloud Quotas has for this metric, region and GPU family. The first entry that
+    /// applies is taken, since the entries come most specific first.
     fn limit(&self, metric: &str, region: &Region, family: Option<&str>) -> Option<Quota> {
         let applies = |limit: &&Limit| {
             (limit.regions.is_empty() || limit.regions.iter().any(|it| it == &**region))
@@ -107,6 +112,7 @@ fn preemptible(gpu: &GpuQuota) -> String {
     format!("PREEMPTIBLE_NVIDIA_{}_GPUS", gpu.name)
 }
 
+/// The ID that Cloud Quotas has for a regional metric.
 fn id(metric: &str) -> String {
     format!("{}-per-project-region", metric.replace('_', "-"))
 }

@@ -1,5 +1,15 @@
-//! Whether a project's quota lets VMs start. Every VM takes an address and a disk, which this file
-//! weighs. Those that no reservation holds take GPUs too, which `gpus.rs` weighs.
+//! Whether a project's quota lets VMs start.
+//!
+//! A *metric* is Google's name for one quota, such as `IN_USE_ADDRESSES`. Compute Engine *lists*
+//! most quotas, with their usage, for a region or a project. *Cloud Quotas* is another API, which
+//! has the limits for newer GPUs but no usage. A *shortage* is a quota with too little room for
+//! some VMs. Their *headroom* is all their shortages, and the sources that could not be read. VMs
+//! are weighed in *batches* ([`Machines`]), each of one machine type.
+//!
+//! | File | Holds |
+//! |---|---|
+//! | `mod.rs` | The types, and the quota that every VM takes: an instance, an address and a disk |
+//! | `gpus.rs` | The quota for GPUs, which only VMs outside a reservation take |
 
 mod gpus;
 
@@ -16,7 +26,7 @@ const ADDRESSES: &str = "IN_USE_ADDRESSES";
 pub struct Quota {
     pub metric: String,
     pub limit: f64,
-    /// Cloud Quotas does not give this.
+    /// Cloud Quotas does not give the usage.
     pub usage: Option<f64>,
 }
 
@@ -24,16 +34,17 @@ pub struct Quota {
 #[derive(Clone)]
 pub struct Listed {
     pub quotas: Vec<Quota>,
+    /// False if Google warned that it could not list every quota.
     pub is_complete: bool,
 }
 
-/// As far as they could be read. A metric that is absent is unknown, and not zero.
+/// Every quota that could be read. A metric that is absent is unknown, and not zero.
 #[derive(Clone, Default)]
 pub struct Quotas {
     pub regions: BTreeMap<(Project, Region), Listed>,
-    /// These two are of the one project in which GPUs are to start.
+    /// `of_project` and `limits` are both of the one project in which GPUs are to start.
     pub of_project: Option<Listed>,
-    /// By the IDs that Cloud Quotas has for them.
+    /// The entries of each quota in Cloud Quotas, by the ID that it has there.
     pub limits: BTreeMap<String, Vec<Limit>>,
 }
 
@@ -41,6 +52,7 @@ pub struct Quotas {
 #[derive(Clone, Default)]
 pub struct Headroom {
     pub shortages: Vec<Shortage>,
+    /// The sources that gave no figure where one was needed. They may hide a shortage.
     pub unread: BTreeSet<QuotaSource>,
 }
 
@@ -50,7 +62,7 @@ pub enum QuotaSource {
     Region,
     Project,
     CloudQuotas,
-    /// No call that gcap makes has given it.
+    /// No call that gcap makes gives the figure, so the user must look in the Cloud console.
     Console,
 }
 
@@ -59,13 +71,14 @@ pub struct Shortage {
     project: Project,
     pub region: Region,
     pub quota: Quota,
-    /// It takes `count` VMs or GPUs, and `each` of the quota for one.
+    /// `count` VMs or GPUs are to start, and every one of them takes `each` of the quota.
     count: u32,
     each: u32,
 }
 
 impl Quotas {
-    /// What keeps these VMs from all starting, apart from their GPUs.
+    /// The quotas that keep these VMs from all starting, apart from those for GPUs. Every VM is
+    /// taken to have the boot disk of the first batch.
     pub fn shortages(&self, project: &Project, region: &Region, vms: &[Machines]) -> Vec<Shortage> {
         let taken_by_one = |metric: &str| match metric {
             ADDRESSES | "INSTANCES" => Some(1),
@@ -81,7 +94,7 @@ impl Quotas {
         self.listed(project, region).iter().flat_map(|it| &it.quotas).filter_map(shortage).collect()
     }
 
-    /// For VMs on a reservation, which need no quota for their GPUs or chips.
+    /// The headroom for VMs on a reservation, which need no quota for their GPUs or chips.
     pub fn for_reserved(&self, project: &Project, region: &Region, vms: &[Machines]) -> Headroom {
         let is_read = self.listed(project, region).is_some_and(|listed| listed.is_complete);
         Headroom {
@@ -110,6 +123,7 @@ impl Headroom {
         !self.is_short() && !self.unread.is_empty()
     }
 
+    /// True unless the quota for external addresses is known to be short.
     pub fn has_addresses(&self) -> bool {
         !self.shortages.iter().any(Shortage::is_of_addresses)
     }
@@ -126,7 +140,7 @@ impl Headroom {
 }
 
 impl Shortage {
-    /// There is none if the quota has room. A negative limit is no limit.
+    /// The shortage, or `None` if the quota has room. A negative limit is no limit.
     fn of(project: &Project, region: &Region, quota: Quota, count: u32, each: u32) -> Option<Self> {
         let demand = Self { project: project.clone(), region: region.clone(), quota, count, each };
         (demand.quota.limit >= 0.0 && demand.room() < count).then_some(demand)
@@ -136,7 +150,7 @@ impl Shortage {
         self.quota.metric == ADDRESSES
     }
 
-    /// `INSTANCES is at 20 of 24, and this takes 8`
+    /// The shortage in words: `INSTANCES is at 20 of 24, and this takes 8`.
     pub fn figures(&self) -> String {
         let Quota { metric, limit, usage } = &self.quota;
         let used = usage.map(|usage| format!("at {usage} of ")).unwrap_or_default();
@@ -151,7 +165,7 @@ impl Shortage {
     }
 }
 
-/// As a warning about reserved VMs.
+/// Words the shortage as a warning about VMs on a reservation.
 impl fmt::Display for Shortage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { project, region, quota: Quota { metric, limit, usage }, each, count } = self;

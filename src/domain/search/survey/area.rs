@@ -1,4 +1,4 @@
-//! The part of one zone's supply that is still unknown, in each of three searches.
+//! An area: the starts and sizes that are still unknown in one place, for each of three searches.
 
 use std::ops::RangeInclusive;
 
@@ -18,6 +18,7 @@ pub enum Area {
 }
 
 impl Area {
+    /// The count to ask about next.
     pub fn size(&self) -> u32 {
         match self {
             Self::FirstWindow(area) => area.size(),
@@ -44,6 +45,7 @@ impl Area {
         }
     }
 
+    /// What is left after a "no": the smaller sizes, since no larger one can be free.
     pub fn after_no(&self) -> Self {
         match self {
             Self::FirstWindow(area) => Self::FirstWindow(area.after_no()),
@@ -52,7 +54,8 @@ impl Area {
         }
     }
 
-    /// The size may not be asked about, which says nothing of the others.
+    /// What is left after the API refuses the size: the other sizes, of which a refusal says
+    /// nothing. The search for the largest count ends instead.
     pub fn after_refusal(&self) -> Self {
         match self {
             Self::FirstWindow(area) => Self::FirstWindow(area.after_refusal()),

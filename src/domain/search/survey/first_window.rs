@@ -15,7 +15,7 @@ use crate::domain::search::market::Stretch;
 use crate::domain::search::need::work::Waste;
 use crate::domain::values::time::{Time, Window};
 
-/// The lower is the better: its waste, its end, and its count.
+/// A window's waste, end and count. The lower rank is the better.
 pub type Rank = (Waste, Time, u32);
 
 /// One count, with the time that it needs.
@@ -30,10 +30,10 @@ pub struct Size {
 pub struct FirstWindow {
     /// The first and the last start.
     pub starts: Window,
-    /// Smallest, and so longest, first.
+    /// The smallest count comes first, and it needs the longest time.
     pub sizes: Vec<Size>,
     pub end_by: Time,
-    /// A smaller count is known to be free throughout.
+    /// True if this area lies within a stretch in which a smaller count is known to be free.
     pub is_inside: bool,
 }
 
@@ -42,19 +42,21 @@ impl FirstWindow {
         self.sizes[self.asked()].count
     }
 
-    /// Advice may prefer a longer window to an earlier one, so the last count is asked for exactly.
+    /// The lengths to ask for: from the shortest that any size needs to the longest window. When
+    /// one size is left, its exact length is asked for, since advice may prefer a longer window to
+    /// an earlier one.
     pub fn lengths(&self) -> RangeInclusive<TimeDelta> {
         let shortest = self.sizes[self.sizes.len() - 1].length;
         shortest..=if self.sizes.len() == 1 { shortest } else { LONGEST }
     }
 
-    /// What is left of this that could beat `best`.
+    /// The sizes and starts of this area that could end in time and beat `best`, if any could.
     pub fn trimmed(mut self, best: Option<Rank>) -> Option<Self> {
         self.sizes.retain(|size| {
             let end = self.starts.start + size.length;
             end <= self.end_by && best.is_none_or(|best| (size.waste, end, size.count) < best)
         });
-        // A way that wastes less wins however late it ends.
+        // A size that wastes less than the best wins however late it ends.
         let rival = best.filter(|(waste, ..)| self.sizes.iter().all(|size| size.waste == *waste));
         let end_by = rival.map_or(self.end_by, |(_, end, _)| end.min(self.end_by));
         self.starts.end = self.starts.end.min(end_by - self.sizes.last()?.length);
@@ -84,7 +86,7 @@ impl FirstWindow {
             return Vec::new();
         }
         let (smaller, rest) = self.sizes.split_at(self.asked());
-        // No answer is longer than a window can be, so such a stretch may go on.
+        // No answer is longer than the longest window, so a stretch of that length may go on.
         let end =
             if stretch.length() >= LONGEST { self.end_by } else { stretch.end.min(self.end_by) };
         let inside = Self {
@@ -99,8 +101,9 @@ impl FirstWindow {
         vec![inside, before, after, self.of_sizes(smaller)]
     }
 
-    /// Where nothing is known, a "no" to the smallest count settles them all. Otherwise the counts
-    /// are bisected by ratio, since small blocks are far commoner than large ones.
+    /// The index of the size to ask about. Where nothing is known it is the smallest, since a "no"
+    /// to that settles them all. Inside a stretch the counts are bisected by ratio, since small
+    /// counts are free far more often than large ones.
     fn asked(&self) -> usize {
         if !self.is_inside {
             return 0;

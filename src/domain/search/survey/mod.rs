@@ -1,7 +1,25 @@
 //! Decides what to ask advice next, and enters each answer in a market.
 //!
-//! Advice dates one zone a call. So a region's first answer names its zones that have a window, and
-//! each further question is for one of those, with all the others denied.
+//! Advice gives dates for one zone a call, the *winner*. A *runner-up* is a zone that the answer
+//! says has a window too, but without dates. So a region's first answer names its zones that have a
+//! window, and each further question is *pinned* to one of those: it denies all the others.
+//!
+//! - A *probe* is a question that is still to be asked.
+//! - An *area* is the starts and the *sizes* (counts of VMs or chips) that are still unknown in one
+//!   place. A probe asks about one size of its area, and the answer leaves smaller areas.
+//! - A *prospect* is the most that a probe could show to be free, were it asked.
+//! - A "no" is an answer that nothing is free. A *refusal* is the API rejecting the question.
+//! - The *depth* is how much the survey is to learn. A *map* is the deepest survey.
+//!
+//! | File | Holds |
+//! |---|---|
+//! | `mod.rs` | [`Survey`], which turns each answer into entries in the market and new probes |
+//! | `probe.rs` | [`Probe`] |
+//! | `area.rs` | The three kinds of area, behind one type |
+//! | `first_window.rs` | The area of a search for a zone's best window |
+//! | `stretches.rs` | The area of a search for all of a zone's stretches |
+//! | `prospect.rs` | [`Prospect`], with which a caller leaves some probes unasked |
+//! | `tests.rs` | Surveys of a supply that is known |
 
 mod area;
 mod first_window;
@@ -25,18 +43,19 @@ use crate::domain::values::choice::ZonePolicy;
 use crate::domain::values::names::{Region, Zone};
 use crate::domain::values::time::{Range, Time, Window};
 
-/// More zones than any region has.
+/// A ceiling on the zones that a probe denies, which is more than any region has.
 const MOST_ZONES: usize = 16;
-/// A refusal may be of one size among a few. Among more, trying each in turn would take too long.
+/// The most sizes that an alternative may have for the survey to go on to the others after one is
+/// refused. With more sizes, trying each in turn would take too long.
 const MOST_REFUSALS: usize = 10;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Depth {
     /// In each zone, the window that meets the need, wastes least, and finishes first.
     FirstWindow,
-    /// Every stretch of at least that length, for each of an alternative's sizes.
+    /// Every stretch of at least the need's length, for each of an alternative's sizes.
     EveryStretch,
-    /// The same, and the largest count that is ever free.
+    /// Every stretch, as above, and also the largest count that is ever free.
     Map,
 }
 
@@ -46,11 +65,15 @@ pub struct Survey<'a, E> {
     catalog: &'a Catalog,
     now: Time,
     market: Market<E>,
-    /// The zones that have been named, and so are dealt with.
+    /// The zones that a question has denied or an answer has accounted for. A zone that wins and is
+    /// not among them gets a probe of its own.
     named: BTreeSet<Key>,
+    /// Each alternative (by its index), region and size for which advice has given an answer.
     answered: BTreeSet<(usize, Region, u32)>,
+    /// The probes that the API refused, which [`Self::finish`] judges.
     refused: Vec<(Probe, E)>,
-    /// By alternative, the largest count that has been found, and where that is no size of a map.
+    /// For each alternative, the largest count that has been found free. If that count lies between
+    /// a map's sizes, its stretches wait here until [`Self::finish`] adds them to the market.
     largest: BTreeMap<usize, (u32, Vec<(Key, Stretch)>)>,
 }
 
@@ -66,7 +89,8 @@ pub enum BadAnswer {
 }
 
 impl<'a, E: From<BadAnswer>> Survey<'a, E> {
-    /// Gives the first questions too: one for each alternative and region.
+    /// Begins a survey, and gives its first probes: one for each affordable alternative and region
+    /// that leaves something to ask.
     pub fn start(
         need: &'a Need,
         depth: Depth,
@@ -119,7 +143,8 @@ impl<'a, E: From<BadAnswer>> Survey<'a, E> {
         }
     }
 
-    /// Gives the questions that this answer leads to.
+    /// Enters an answer in the market, and gives the probes that it leads to. An error or a
+    /// [`BadAnswer`] marks the probe's cell as failed, and leads to none.
     pub fn record(&mut self, probe: Probe, answer: Result<Answer, E>) -> Vec<Probe> {
         match answer.and_then(|answer| Ok(self.record_answer(&probe, answer)?)) {
             Ok(next) => next,
@@ -130,7 +155,9 @@ impl<'a, E: From<BadAnswer>> Survey<'a, E> {
         }
     }
 
-    /// The API refused the question itself. Whether that was for its size shows at the end.
+    /// Notes that the API refused the question itself, and gives a probe for the other sizes.
+    /// [`Self::finish`] decides whether the size was the cause. The refusal is a failure at once if
+    /// the alternative has too many sizes to try, or the probe is for a map's largest count.
     pub fn record_refusal(&mut self, probe: Probe, error: E) -> Vec<Probe> {
         let sizes = &self.need.alternatives[probe.key.alternative].sizes;
         if sizes.len() > MOST_REFUSALS || matches!(probe.area, Area::Largest(_)) {
@@ -146,7 +173,8 @@ impl<'a, E: From<BadAnswer>> Survey<'a, E> {
         self.market.is_complete() && self.refused.iter().all(|(probe, _)| self.is_of_size(probe))
     }
 
-    /// A refusal is of the size if the region answered for other sizes, and never for that one.
+    /// True if the probe was refused for its size: the region answered for other sizes, and never
+    /// for this one.
     fn is_of_size(&self, refused: &Probe) -> bool {
         let (alternative, region, _) = refused.size_in_region();
         let in_region = (alternative, region.clone(), 0)..=(alternative, region, u32::MAX);
@@ -154,6 +182,8 @@ impl<'a, E: From<BadAnswer>> Survey<'a, E> {
             && !self.answered.contains(&refused.size_in_region())
     }
 
+    /// Gives the market, with its stretches joined. Each refusal becomes a refused size if the size
+    /// was the cause, and otherwise a failure.
     pub fn finish(mut self) -> Market<E> {
         for (probe, error) in std::mem::take(&mut self.refused) {
             if self.is_of_size(&probe) {
@@ -183,11 +213,13 @@ impl<'a, E: From<BadAnswer>> Survey<'a, E> {
         }
     }
 
+    /// Enters a region's first answer. It gives the probes that follow from the winner's window,
+    /// and one for each other zone that may have a window.
     fn record_region(&mut self, probe: &Probe, Answer { best, others }: Answer) -> Vec<Probe> {
         let scope = &self.need.scope;
         let region = probe.region();
         let mut undated = BTreeSet::new();
-        // Only a winner can have hidden a zone that the answer does not mention.
+        // A zone that the answer does not mention may have a window too, but only if some zone won.
         if best.is_some() {
             let listed =
                 self.catalog.zones(&self.need.alternatives[probe.key.alternative].hardware);
@@ -236,7 +268,8 @@ impl<'a, E: From<BadAnswer>> Survey<'a, E> {
             (Some((winner, window)), _) if winner == *zone => Ok(self.accept(probe, window)),
             (_, Some(status)) if !status.is_runner_up() => self.decline(probe, zone, status),
             (None, None) => self.decline(probe, zone, ZoneStatus::no_capacity()),
-            // A zone that no answer had named has won. Deny that too, and ask about it by itself.
+            // A zone that the probe did not deny has won. Ask again with that zone denied too, and
+            // ask about the winner by itself if it is new and in scope.
             (Some((winner, _)), _)
                 if probe.denied.len() < MOST_ZONES && !probe.denied.contains(&winner) =>
             {
@@ -253,6 +286,8 @@ impl<'a, E: From<BadAnswer>> Survey<'a, E> {
         }
     }
 
+    /// Records that `window` is free at the probe's size, and gives the probes for what is still
+    /// unknown.
     fn accept(&mut self, probe: &Probe, window: Window) -> Vec<Probe> {
         let key = &probe.key;
         let count = probe.area.size();
@@ -283,6 +318,8 @@ impl<'a, E: From<BadAnswer>> Survey<'a, E> {
         self.open(probe, areas)
     }
 
+    /// Raises the alternative's largest count to `count`, if that is larger, and then forgets the
+    /// stretches of the old one. It gives the alternative's entry in `largest`.
     fn raise_largest(&mut self, alternative: usize, count: u32) -> &mut (u32, Vec<(Key, Stretch)>) {
         let largest = self.largest.entry(alternative).or_default();
         if count > largest.0 {
@@ -291,7 +328,8 @@ impl<'a, E: From<BadAnswer>> Survey<'a, E> {
         largest
     }
 
-    /// A question for each of these areas in which there is still something to learn.
+    /// A probe in the same place as `probe` for each area in which there is still something to
+    /// learn.
     fn open(&self, probe: &Probe, areas: impl IntoIterator<Item = Area>) -> Vec<Probe> {
         let most = self.largest.get(&probe.key.alternative).map_or(0, |(most, _)| *most);
         let first =
@@ -307,6 +345,8 @@ impl<'a, E: From<BadAnswer>> Survey<'a, E> {
         areas.into_iter().filter_map(trimmed).map(|area| Probe { area, ..probe.clone() }).collect()
     }
 
+    /// Records a zone's "no", and gives the probes for the smaller sizes. This fails if the status
+    /// does not clearly say no.
     fn decline(
         &mut self,
         probe: &Probe,
@@ -320,6 +360,7 @@ impl<'a, E: From<BadAnswer>> Survey<'a, E> {
         Ok(self.open(probe, [probe.area.after_no()]))
     }
 
+    /// The area before anything is known, or `None` if the alternative has no start to ask about.
     fn whole_area(&self, alternative: usize) -> Option<Area> {
         if self.depth != Depth::FirstWindow {
             return self.all_stretches(alternative).map(Area::Stretches);
@@ -347,7 +388,7 @@ impl<'a, E: From<BadAnswer>> Survey<'a, E> {
         Some(Stretches { starts, sizes, shortest, within: None, extent, aim: None })
     }
 
-    /// The counts that the alternative's sizes skip.
+    /// The area of the counts that lie between the alternative's sizes.
     fn between_sizes(&self, alternative: usize) -> Option<Stretches> {
         let whole = self.all_stretches(alternative)?;
         let range = *whole.sizes.first()?..*whole.sizes.last()?;

@@ -20,13 +20,15 @@ impl Probe {
         self.key.place.region()
     }
 
-    /// The same question about one of the counts that are wanted, if any is.
+    /// This probe, set to ask about one of the wanted counts. It is `None` if the area has no such
+    /// count, or is not a search for stretches.
     pub fn aimed(&self, is_wanted: impl Fn(u32) -> bool) -> Option<Self> {
         let Area::Stretches(area) = &self.area else { return None };
         Some(Self { area: Area::Stretches(area.aimed(is_wanted)?), ..self.clone() })
     }
 
-    /// Nothing is shown or bought on the server's word alone.
+    /// True if the zone and window of an answer fit this question. They are checked so that nothing
+    /// is shown or bought on the server's word alone.
     pub(super) fn admits(&self, zone: &Zone, window: Window) -> bool {
         let starts = self.area.starts();
         zone.region() == self.region()
@@ -34,6 +36,7 @@ impl Probe {
             && window.length() >= *self.area.lengths().start()
     }
 
+    /// A probe of the same area in `zone` alone, which denies every other zone in `known`.
     pub(super) fn pinned(&self, zone: &Zone, known: &BTreeSet<Zone>) -> Self {
         let denied = known.iter().filter(|other| *other != zone).cloned().collect();
         Self { key: self.in_zone(zone), area: self.area.clone(), denied }
@@ -43,6 +46,7 @@ impl Probe {
         Key { alternative: self.key.alternative, place: Place::Zone(zone.clone()) }
     }
 
+    /// The index of the alternative, the region, and the size that this probe asks about.
     pub(super) fn size_in_region(&self) -> (usize, Region, u32) {
         (self.key.alternative, self.region(), self.area.size())
     }

@@ -1,8 +1,8 @@
-//! A survey of many counts that asks only what matters to its caller.
+//! Lets a survey of many counts ask only what matters to its caller.
 //!
-//! Every stretch at each of 80 counts takes several times the calls of a map. So the questions wait,
-//! each standing for what might still be free. The caller sees whether that could beat what is
-//! known, and has only those asked.
+//! Finding every stretch at each of 80 counts takes several times the calls of a map. So the probes
+//! wait, each with a prospect of what might still be free. The caller asks only those whose
+//! prospect could beat what is known.
 
 use chrono::TimeDelta;
 
@@ -14,13 +14,13 @@ use crate::domain::values::time::Window;
 
 /// What a question that has not been asked could show to be free, at best.
 pub struct Prospect {
-    /// It has the largest of the counts.
+    /// The longest stretch that could be found, at the largest of `counts`.
     pub stretch: Offer,
     pub counts: Vec<u32>,
 }
 
 impl<E> Survey<'_, E> {
-    /// There is none for a question that is to be asked in any case.
+    /// The prospect of a probe that can wait, or `None` for a probe that must be asked in any case.
     pub fn prospect(&self, Probe { key, area, .. }: &Probe) -> Option<Prospect> {
         let (Place::Zone(zone), Area::Stretches(area)) = (&key.place, area) else { return None };
         let wanted = &self.need.alternatives[key.alternative];
@@ -33,9 +33,10 @@ impl<E> Survey<'_, E> {
         Some(Prospect { stretch, counts: area.sizes.clone() })
     }
 
-    /// What is known to be free so far.
+    /// Joins the market's stretches that touch, and gives those found so far that are long enough
+    /// for the need.
     pub fn stretches(&mut self) -> Vec<Offer> {
-        // A short piece may yet be joined to one that is still to come.
+        // The market keeps its short pieces, since one may yet be joined to a piece still to come.
         self.market.consolidate(TimeDelta::zero());
         let mut stretches = self.market.offers(self.need);
         stretches.retain(|stretch| stretch.window.length() >= self.need.length);

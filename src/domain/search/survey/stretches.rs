@@ -18,7 +18,7 @@ pub struct Stretches {
     pub shortest: TimeDelta,
     /// The stretch of a smaller size, outside which none of these can be free.
     pub within: Option<Window>,
-    /// Whatever is found here lies within this.
+    /// The time within which every stretch of this area lies. A prospect is made from it.
     pub extent: Window,
     /// The size to ask about, where only some are of interest.
     pub aim: Option<u32>,
@@ -34,7 +34,7 @@ impl Stretches {
         self.sizes.is_empty() || self.starts.start > self.starts.end
     }
 
-    /// The same, to be asked about one of the sizes that are wanted, if any is.
+    /// This area, set to ask about one of the wanted sizes, or `None` if it has none.
     pub fn aimed(&self, is_wanted: impl Fn(u32) -> bool) -> Option<Self> {
         let wanted = self.keeping(is_wanted);
         (!wanted.is_empty()).then(|| Self { aim: Some(wanted.size()), ..self.clone() })
@@ -48,6 +48,8 @@ impl Stretches {
         self.of_sizes(&Vec::from_iter(self.sizes.iter().copied().filter(|size| is_kept(*size))))
     }
 
+    /// The areas that are still unknown once advice has answered with this stretch: the time before
+    /// it, the larger sizes inside it, the time after it, and the smaller sizes.
     pub fn after_yes(&self, stretch: Window) -> Vec<Self> {
         let (smaller, rest) = self.sizes.split_at(self.asked());
         let beside = |start: Time, end: Time, extent: Window| Self {
@@ -56,7 +58,7 @@ impl Stretches {
             within: None,
             ..self.of_sizes(rest)
         };
-        // No answer is longer than a window can be, so such a stretch may go on.
+        // No answer is longer than the longest window, so a stretch of that length may go on.
         let may_go_on = stretch.length() >= LONGEST;
         let last_inside =
             self.starts.end.min(stretch.end - if may_go_on { SHORTEST } else { self.shortest });
@@ -79,7 +81,8 @@ impl Stretches {
                 ..self.of_sizes(&rest[1..])
             },
         ];
-        // It is followed from its last day. Inside another stretch, following that one covers it.
+        // A stretch that may go on is asked about again from its last day. Inside a stretch of a
+        // smaller size there is no need, since following that outer stretch covers this one.
         if may_go_on && self.within.is_none() && last_inside > stretch.start {
             areas.push(Self {
                 shortest: SHORTEST,
@@ -99,6 +102,7 @@ impl Stretches {
         areas
     }
 
+    /// The index of the size to ask about.
     fn asked(&self) -> usize {
         match self.aim {
             Some(aim) => self.sizes.partition_point(|size| *size < aim),

@@ -112,7 +112,7 @@ fn blocks() -> impl Strategy<Value = Vec<(usize, u32, i64, i64)>> {
     prop::collection::vec((0..3_usize, 1..40_u32, 0..65 * 24_i64, hours), 0..12)
 }
 
-/// Each with the percentage that it tolerates.
+/// Each preference, with the percentage of waste that it tolerates.
 fn preferences() -> impl Strategy<Value = (Prefer, u64)> {
     prop::sample::select(&[(Prefer::Earliest, 10), (Prefer::Cheapest, 1)][..])
 }
@@ -129,7 +129,8 @@ impl Job {
         TimeDelta::hours((10 * self.hours).div_ceil(8 * vms * self.speed).max(24).into())
     }
 
-    /// Zero where it is tolerated, and otherwise all that is billed.
+    /// A figure that ranks as the waste does: zero if the waste is tolerated, and otherwise all
+    /// that is billed.
     fn waste(&self, vms: u32, length: TimeDelta) -> u64 {
         let billed = u64::from(8 * vms * self.speed) * length.num_hours() as u64;
         if billed * 10 <= u64::from(self.hours) * (100 + self.percent) { 0 } else { billed }
