@@ -1,4 +1,5 @@
-//! What a project has reserved. Each VM or chip of it is in exactly one [`Capacity`].
+//! Turns a project's requests and reservations into rows. Each usable VM or chip is in exactly one
+//! [`Capacity`].
 
 use std::collections::BTreeMap;
 
@@ -13,12 +14,13 @@ use crate::domain::values::time::Time;
 pub enum Capacity {
     /// A request, with its share of each of its reservations that could be read.
     Requested(Box<Status>, Vec<Reservation>),
-    /// A reservation that no live request made, or the part of one that none accounts for.
+    /// A reservation that no live request made, or the part of one that no request accounts for.
     Standing(Project, Box<Reservation>),
 }
 
-/// Shares a project's reservations out among its requests. A request adds to any reservation of the
-/// name that it gives, so one reservation may serve several, or hold more than they asked for.
+/// Shares a project's own reservations out among its requests, and gives what is left over as
+/// standing. A request adds to any existing reservation of the name that it gives, so one
+/// reservation may serve several requests, or hold more than they asked for.
 pub fn share_out(
     project: &Project,
     mut requests: Vec<Status>,
@@ -29,7 +31,7 @@ pub fn share_out(
         BTreeMap::from_iter(own.map(|rest| {
             ((rest.zone.clone(), rest.name.clone()), Pool { rest, is_claimed: false })
         }));
-    // What is in use counts for the request that began first.
+    // A share takes the VMs in use first, so they count for the request that began first.
     requests.sort_by_key(|status| status.request.window.map(|window| window.start));
     let mut all = Vec::new();
     for status in requests {
@@ -43,7 +45,9 @@ pub fn share_out(
 
 /// A reservation while it is shared out.
 struct Pool {
+    /// The reservation, less the shares that have been taken.
     rest: Reservation,
+    /// True once a live request that is not a draft names the reservation.
     is_claimed: bool,
 }
 
@@ -53,7 +57,8 @@ impl Pool {
     }
 }
 
-/// Takes a request's share out of the pools, which are by zone and name.
+/// Takes a request's shares out of the pools, which are keyed by zone and name. The shares are
+/// empty until Google begins to fill them, and a request that is not live gets none.
 fn claim(status: &Status, pools: &mut BTreeMap<(String, String), Pool>) -> Vec<Reservation> {
     let request = &status.request;
     let mut wanted = if status.is_filling() { request.count().unwrap_or(u32::MAX) } else { 0 };
@@ -77,7 +82,7 @@ impl Capacity {
         }
     }
 
-    /// Those that could be read.
+    /// A request's shares of the reservations that could be read, or the standing reservation.
     pub fn reservations(&self) -> &[Reservation] {
         match self {
             Self::Requested(_, shares) => shares,
@@ -122,13 +127,14 @@ impl Capacity {
         }
     }
 
-    /// A request that was made from a template may not say what its reservation does.
+    /// The model that the request asks for, or else that of the first reservation, since a request
+    /// made from a template may not name its hardware.
     pub fn model(&self) -> Option<&str> {
         let asked = self.status().and_then(|status| status.request.hardware.as_ref());
         asked.or_else(|| self.reservations().first()?.hardware.as_ref()).map(Hardware::model)
     }
 
-    /// VMs or chips.
+    /// The number of VMs or chips.
     pub fn count(&self) -> Option<u32> {
         match self {
             Self::Requested(status, _) => status.request.count(),
@@ -154,7 +160,8 @@ impl Capacity {
         self.status().is_none_or(|status| status.stage.is_live())
     }
 
-    /// Whether it is there now, to be used. A request's state may lag behind its reservations.
+    /// True if the capacity can be used at this moment. A request's state may lag behind its
+    /// reservations, so a usable share is enough once the window has started.
     pub fn is_delivered(&self) -> bool {
         let is_filled = |it: &Reservation| it.usage.is_some_and(|usage| usage.usable() > 0);
         self.status().is_none_or(|status| {
@@ -163,7 +170,8 @@ impl Capacity {
         })
     }
 
-    /// It is unknown until it is delivered, and unless every one of its reservations has been read.
+    /// The total usage of the reservations. The total is unknown until the capacity is delivered,
+    /// and unless every one of its reservations has been read.
     pub fn usage(&self) -> Option<Usage> {
         let is_read = self.reservations().len() == self.reservation_names().len();
         let each = self.reservations().iter().map(|reservation| reservation.usage);
@@ -179,14 +187,14 @@ impl Capacity {
         })
     }
 
-    /// The reservations that VMs are to start on. Where one is not delivered or could not be read,
-    /// it is as its request promises, with none in use.
+    /// The reservations that VMs are to start on. A reservation that is not delivered, or could not
+    /// be read, is described as its request promises it, with no VM in use.
     pub fn to_use(&self) -> Vec<Reservation> {
         let Some(Status { request, .. }) = self.status() else {
             return self.reservations().to_vec();
         };
         let names = self.reservation_names();
-        // Only Google knows how a count will be split.
+        // Only Google knows how a count will be split among several reservations.
         let count = request.count().filter(|_| names.len() == 1);
         let promised =
             count.map(|it| Usage::new(it.saturating_sub(request.already_matched), 0, None));
@@ -199,23 +207,25 @@ impl Capacity {
         names.iter().map(one).collect()
     }
 
+    /// What the idle VMs or chips cost in an hour. A standing reservation has no known price.
     pub fn idle_per_hour(&self) -> Option<Usd> {
         self.status()?.hourly_price.as_ref()?.amount.times(self.usage()?.idle())
     }
 
-    /// The worst among its reservations.
+    /// The health of delivered capacity, which is `HEALTHY` only if no reservation says otherwise.
     pub fn health(&self) -> Option<&str> {
         let known = self.reservations().iter().filter_map(|it| it.health.as_deref());
         known.max_by_key(|health| *health != "HEALTHY").filter(|_| self.is_delivered())
     }
 
-    /// The soonest among its reservations.
+    /// The soonest maintenance that is planned for any of the reservations.
     pub fn maintenance(&self) -> Option<Maintenance> {
         let planned = self.reservations().iter().filter_map(|it| it.maintenance);
         planned.min_by_key(|maintenance| maintenance.start.unwrap_or(Time::MAX_UTC))
     }
 
-    /// Sorts what needs attention first: what is live, by its next deadline, start or end.
+    /// A sort key that puts live capacity first, then drafts, then what has ended. Each group is in
+    /// the order of its next deadline, start or end.
     pub fn urgency(&self, now: Time) -> impl Ord + use<> {
         let deadline = self.status().and_then(|status| Some(status.deadline?.at));
         let times = [self.start(), self.end(), deadline].into_iter().flatten();

@@ -1,4 +1,5 @@
-//! The reserved VMs and chips that are idle, and could serve a demand at no further cost.
+//! Finds the idle VMs and chips that could serve a demand (the hardware that a user asks for) at no
+//! further cost.
 
 use std::collections::BTreeMap;
 
@@ -11,19 +12,20 @@ use crate::domain::values::time::Time;
 /// A reservation with idle VMs or chips of the right kind, which may be too few.
 pub struct Idle {
     pub reservation: Reservation,
-    /// What the demand would take of it.
+    /// The VMs or chips that the demand would take of the reservation.
     pub lineup: Lineup,
+    /// When the reservation or the first of its shares ends, if any end is known.
     pub until: Option<Time>,
 }
 
-/// What is idle now, and stays reserved until `end`. The closest fit comes first, and then what
-/// is lost soonest.
+/// The reservations that suit `demand`, have idle VMs or chips, and last until `end`. The one in
+/// which the demand would take the fewest GPUs comes first, and then the one that ends soonest.
 pub fn find(demand: &Demand, all: &[Capacity], end: Time, catalog: &Catalog) -> Vec<Idle> {
     let mut pools = BTreeMap::<_, Idle>::new();
     for capacity in all.iter().filter(|it| it.is_live() && it.is_delivered()) {
         for share in capacity.reservations().iter().filter(|it| it.is_ready()) {
             let until = capacity.end().into_iter().chain(share.ends).min();
-            // A calendar window ends, even where no request says when.
+            // A calendar reservation always ends, so one whose end is unknown cannot be relied on.
             let lasts = until.map_or(!share.calendar, |until| until >= end);
             let Some(lineup) = share_of(demand, share, catalog).filter(|_| lasts) else {
                 continue;
@@ -40,12 +42,13 @@ pub fn find(demand: &Demand, all: &[Capacity], end: Time, catalog: &Catalog) -> 
     pools
 }
 
-/// What the demand would take of this reservation, if that has the right hardware in the right place.
+/// The fewest VMs or chips of this reservation's kind that would meet the demand, however many are
+/// idle. There is no answer if the hardware or the zone is wrong.
 fn share_of(demand: &Demand, reservation: &Reservation, catalog: &Catalog) -> Option<Lineup> {
     reservation.zone.parse().ok().filter(|zone| demand.need.scope.includes(zone))?;
     let hardware = reservation.hardware.as_ref()?;
     let mut reserved = Lineup::plain(hardware.clone());
-    // A reservation lists the GPUs that come with its machine type too.
+    // A reservation also lists the GPUs built into its machine type, which are not attached ones.
     if reserved.gpus(catalog).is_none() {
         reserved.attached.clone_from(&reservation.attachments.accelerators);
     }
@@ -70,6 +73,7 @@ fn share_of(demand: &Demand, reservation: &Reservation, catalog: &Catalog) -> Op
 }
 
 impl Idle {
+    /// The number of idle VMs or chips.
     pub fn count(&self) -> u32 {
         self.reservation.usage.map_or(0, |usage| usage.idle())
     }

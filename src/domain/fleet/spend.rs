@@ -1,4 +1,5 @@
-//! What the requests commit to, shared out over the months of their windows by the hour.
+//! Adds up what the fleet costs in each month. A request's cost is spread evenly over the hours of
+//! its window.
 
 use std::collections::BTreeMap;
 
@@ -13,16 +14,17 @@ use crate::domain::values::time::{Time, Window};
 
 #[derive(Default)]
 pub struct Month {
+    /// The cost of the requests that have no deadline to cancel ahead of them.
     pub locked: Usd,
-    /// The part of what is locked that has run already.
+    /// The part of `locked` that is for time already past.
     pub spent: Usd,
     pub cancellable: Usd,
-    /// The requests and reservations that are billed in it, at a price that is unknown.
+    /// The names of the requests and reservations that are billed this month at an unknown price.
     pub unpriced: Vec<String>,
 }
 
-/// By project, and by the first day of the month in UTC. Of the reservations that no request made,
-/// it is known only that they are billed now.
+/// The costs, keyed by project and by the first day of the month in UTC. All that is known of a
+/// standing reservation is that it is billed at present, so it is unpriced in the current month.
 pub fn by_month<'a>(
     billed: &[&'a Status],
     standing: &[&'a Capacity],
@@ -43,7 +45,7 @@ pub fn by_month<'a>(
 }
 
 impl Month {
-    /// `share` is the part of the request's window that lies in this month.
+    /// Adds the cost of `share`, the part of the request's window that lies in this month.
     fn add(&mut self, status: &Status, share: Window, now: Time) {
         let cost_until = |end: Time| Some(status.cost_of(end - share.start)?.amount);
         let add = |total: &mut Usd, cost| *total = [*total, cost].into_iter().sum();

@@ -14,24 +14,31 @@ use crate::domain::values::names::{Id, Project};
 use crate::domain::values::time::Time;
 use crate::timezone::TimeZone;
 
+/// Said of a deadline that gcap counts from a request's creation. Google counts from the approval,
+/// whose time the API does not give, so the true deadline is a little later.
 pub const ERRS_EARLY: &str = "errs early, counted from creation";
 
+/// A request as it stands at one moment.
 pub struct Status {
     pub project: Project,
     pub request: Request,
     pub stage: Stage,
-    /// The procurement status, or `EXPIRED`.
+    /// Google's procurement status, or `EXPIRED` if the window of a live request has ended.
     pub state: String,
+    /// The last moment to cancel, if that is known and still to come.
     pub deadline: Option<CancelDeadline>,
+    /// The cost of the whole window.
     pub cost: Option<Quote>,
+    /// The price of one VM or chip, if the request is billed and its price is known.
     pub hourly_price: Option<Quote>,
     now: Time,
 }
 
+/// Whether a request can be cancelled, deleted or updated.
 pub struct Action {
     pub verb: &'static str,
     pub is_possible: bool,
-    /// Until when it is possible, or why it is not.
+    /// Until when the action is possible, or why it is not.
     pub note: String,
 }
 
@@ -66,12 +73,13 @@ impl Status {
         self.request.window.is_some_and(|window| window.start <= self.now)
     }
 
-    /// The last moment to book a window that starts at this one's end. It may have passed.
+    /// The last moment to book a window that starts when this calendar request ends. The moment may
+    /// have passed.
     pub fn follow_on_by(&self, catalog: &Catalog, policies: &Policies) -> Option<Time> {
         let hardware = self.request.hardware.as_ref().filter(|_| self.request.calendar)?;
         let cancellable = policies.readable.iter().any(|policy| policy.cancellable);
         let notice = Need { cancellable, ..Need::default() }.notice(hardware, catalog);
-        // A search counts from the next whole minute.
+        // The time is rounded down because a search counts its notice from the next whole minute.
         (self.request.window?.end - notice).duration_trunc(TimeDelta::minutes(1)).ok()
     }
 
@@ -87,7 +95,8 @@ impl Status {
         self.hourly_price.as_ref()?.times(self.request.units(), length)
     }
 
-    /// Whether a cancel is worth sending. gcap's deadline errs early, and Google has the last word.
+    /// True if a cancel is worth sending. gcap's deadline errs early and Google has the last word,
+    /// so a cancel is tried at any time before approval, and for an hour past the deadline.
     pub fn may_yet_be_cancelled(&self) -> bool {
         let is_undecided =
             !self.stage.has_reached(Milestone::Approved) && !self.stage.is_dead_end();
@@ -109,6 +118,8 @@ impl Status {
         ]
     }
 
+    /// Says until when the request can be cancelled, or why it cannot. Like `delete` and `update`,
+    /// this only gives the words for an [`Action`].
     fn cancel(&self, zone: &TimeZone) -> Result<String, String> {
         match self.deadline {
             Some(CancelDeadline { at, errs_early: true }) => {

@@ -1,4 +1,4 @@
-//! Finds things by name, when no zone is given.
+//! Finds a booking by its name, by listing a project's requests in one zone or in all.
 
 use std::collections::BTreeSet;
 
@@ -10,10 +10,11 @@ use crate::domain::values::time::Time;
 use crate::workflow::Job;
 use crate::workflow::job::lists;
 
-/// A project's requests, among which a name is to be found.
+/// A project's requests, and the name to look for among them. There may be no match.
 pub struct Found {
     pub name: Name,
     pub all: Vec<Request>,
+    /// The zones that did not answer.
     pub unreachable: BTreeSet<String>,
 }
 
@@ -22,12 +23,14 @@ impl Found {
         Booking::typed(&self.name, &self.all)
     }
 
-    /// Whether a zone that did not answer may hold a part.
+    /// True if a zone that did not answer may hold one of the booking's requests.
     pub fn may_lack_part(&self, now: Time) -> bool {
         !self.unreachable.is_empty() && !self.booking().is_whole(now)
     }
 }
 
+/// Lists all the project's requests, in `zone` if one is given. [`Found::booking`] then picks out
+/// those that `name` means.
 pub async fn booking(
     job: Job<'_>,
     project: &Project,

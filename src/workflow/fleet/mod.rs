@@ -1,4 +1,19 @@
-//! Reads what several projects hold, all at once.
+//! Reads the requests and reservations of several projects at once. Nothing here changes them.
+//!
+//! Each project has two lists, of its requests and of its reservations, and each list takes a
+//! permission of its own. `domain/fleet` joins the two into rows of [`Capacity`].
+//!
+//! - A **query** says which projects to read, and which of their rows are wanted.
+//! - The **fleet** is the answer to a query: the rows, and the gaps.
+//! - A **gap** is what could not be read of a list: all of it, or some zones.
+//! - The **main** list is the one that a query cannot do without: the reservations for
+//!   [`Wanted::Reservation`], and otherwise the requests. The other is the **lesser** list.
+//!
+//! | File | Holds |
+//! |---|---|
+//! | `mod.rs` | [`Query`], which reads a [`Fleet`] |
+//! | [`lookup`] | Finding a booking (all that was bought under one name) in a project |
+//! | [`wait`] | Polling a request until it reaches a milestone, such as its approval |
 
 pub mod lookup;
 pub mod wait;
@@ -30,22 +45,25 @@ pub enum Wanted {
     All,
     /// A booking, a request or a reservation of this name.
     Named(Name),
-    /// A reservation alone. Whoever may use it need not be allowed to see the owner's requests.
+    /// Only a reservation of this name. A user who may use a shared reservation may not be allowed
+    /// to see its owner's requests.
     Reservation(Name),
 }
 
 #[derive(Default)]
 pub struct Fleet {
-    /// The most urgent first.
+    /// The rows, with the most urgent first.
     pub capacity: Vec<Capacity>,
-    /// What is missing of the list that the query rests on.
+    /// What could not be read of each project's main list.
     pub gaps: Vec<(Project, Gap)>,
-    /// What is missing of the other list, which takes a permission of its own.
+    /// What could not be read of each project's lesser list.
     pub lesser_gaps: Vec<(Project, Gap)>,
 }
 
 pub enum Gap {
+    /// The list failed, and gave no items.
     Whole(api::Error),
+    /// These zones did not answer.
     Zones(BTreeSet<String>),
 }
 
@@ -60,13 +78,14 @@ impl Fleet {
         self.capacity.iter().filter_map(Capacity::status)
     }
 
+    /// True unless the project's main list failed altogether.
     pub fn has_answer_from(&self, project: &Project) -> bool {
         !self.gaps.iter().any(|(it, gap)| it == project && matches!(gap, Gap::Whole(_)))
     }
 }
 
 impl Query {
-    /// The first page of each project's requests.
+    /// The calls that a dry run shows: one for the first page of each project's requests.
     pub fn first_calls(&self) -> Vec<Call<api::Page>> {
         self.projects.iter().map(|project| self.call(Collection::Requests, project)).collect()
     }
@@ -75,6 +94,8 @@ impl Query {
         Call::list(collection, project, self.zone.as_ref())
     }
 
+    /// Reads both lists of every project at once. A failure becomes a gap, and a project whose main
+    /// list failed gives no rows.
     pub async fn run(&self, job: Job<'_>) -> Fleet {
         let mut fleet = Fleet::default();
         for one in join_all(self.projects.iter().map(|project| self.read(job, project))).await {
@@ -127,7 +148,7 @@ impl Wanted {
         }
     }
 
-    /// Tells what is wanted of a project that has these requests.
+    /// Makes the filter that keeps the wanted rows of a project that has these requests.
     fn test<'a>(&'a self, requests: &[Request], now: Time) -> impl Fn(&Capacity) -> bool + use<'a> {
         let chosen = match self {
             Self::All => Vec::new(),
@@ -143,7 +164,7 @@ impl Wanted {
     }
 }
 
-/// A list that fails part of the way gives no items.
+/// Reads every page of a list. A list that fails part of the way gives a gap and no items.
 async fn list<T>(job: Job<'_>, call: Call<api::Page>, read: impl Fn(Resource) -> T) -> Items<T> {
     let mut items = Vec::new();
     match lists::each(job, call, |resource| items.push(read(resource))).await {

@@ -9,7 +9,9 @@ use crate::domain::values::choice::Milestone;
 use crate::domain::values::names::{Id, Name, Project};
 use crate::workflow::{Backoff, Event, Job};
 
+/// The longest pause between polls while the request may change at any moment.
 const NEAR_PAUSE: Duration = Duration::from_secs(15);
+/// The longest pause between polls while an approved request waits for its window to start.
 const FAR_PAUSE: Duration = Duration::from_hours(1);
 
 /// What a 404 says of a request.
@@ -17,20 +19,24 @@ const FAR_PAUSE: Duration = Duration::from_hours(1);
 pub enum NotFound {
     /// The request is new, and reads may not show it yet.
     MayLag,
+    /// The request does not exist, and the wait fails.
     IsFinal,
 }
 
 /// Why a wait ended short of its goal.
 pub enum Stop {
+    /// The request will get no further: it is cancelled, declined, expired or failed, even in part.
     DeadEnd(Box<Request>),
-    /// Time ran out, with the request last seen so.
+    /// Time ran out. This is the request as it was last seen.
     Pending(Box<Request>),
     /// Time ran out, and no poll had an answer.
     Unseen(api::Error),
+    /// A poll met an error that waiting would not cure.
     Failed(api::Error),
 }
 
-/// The requests of this name. An outage, of the API or of a zone that may have it, is waited out.
+/// Looks a booking up in every zone, and polls through an outage of the API or of a zone that may
+/// hold a part of it. When the job's time is up, the last answer is given, even if incomplete.
 pub async fn locate(job: Job<'_>, project: &Project, name: &Name) -> Result<Found, api::Error> {
     let mut pauses = Backoff::up_to(NEAR_PAUSE);
     loop {
@@ -45,7 +51,8 @@ pub async fn locate(job: Job<'_>, project: &Project, name: &Name) -> Result<Foun
     }
 }
 
-/// Polls until the request has reached `goal`, or the job's time is up. It waits out outages.
+/// Polls until the request has reached `goal` or never can, or the job's time is up. Polling goes
+/// on through an outage.
 pub async fn until(
     job: Job<'_>,
     id: &Id,
@@ -67,7 +74,8 @@ pub async fn until(
                     return Ok(resource);
                 }
                 job.report(Event::AwaitingState { id, state: &request.state, goal });
-                // Between approval and the start, nothing happens but a cancellation.
+                // Between approval and the start, nothing happens but a cancellation, so the pause
+                // can be half of the time that is left until the start.
                 let awaits_start =
                     stage.has_reached(Milestone::Approved) && goal >= Milestone::Provisioning;
                 let distance =

@@ -1,4 +1,4 @@
-//! What a job reports as it goes. The words for each event are the caller's.
+//! The events that a job reports as it goes. The caller puts them into words.
 
 use std::fmt::Display;
 
@@ -28,11 +28,12 @@ pub enum Event<'a> {
         total: usize,
     },
     CheckingName(&'a Name),
-    /// From now on this change may be under way.
+    /// This change is about to be sent, and may be under way from here on.
     Sending(&'a PendingChange),
-    /// The change to this request is no longer under way.
+    /// The change to this request has ceased to be under way, whether or not it took effect.
     Settled(&'a Id),
     Bought(&'a Id),
+    /// The run bought this request, and has since cancelled it or found that it had ended.
     Undone(&'a Id),
     AwaitingOperation(&'a str),
     AwaitingState {
@@ -40,42 +41,50 @@ pub enum Event<'a> {
         state: &'a str,
         goal: Milestone,
     },
+    /// A poll of this request failed, and the wait goes on.
     Unreadable {
         id: &'a Id,
         error: &'a api::Error,
     },
     OperationWarning(&'a str),
-    /// The resource is followed in its place.
+    /// The account may not read the operation, so the resource that it changes is polled instead.
     OperationForbidden,
     AwaitingLock,
-    /// It is in doubt, and nothing can be settled until it is not.
+    /// The fate of this request is in doubt, and the run waits until it is known.
     AwaitingRequest(&'a Unsettled),
+    /// An outage is being waited out, for this reason.
     AwaitingService(Rule),
-    /// The run does not depend on this.
+    /// Something could not be read or written, for this reason, and the run goes on without it.
     GoingOnWithout(&'a dyn Display),
+    /// The lock could not be released, for this reason.
     LockLeft(&'a dyn Display),
-    /// It is named like a part of the booking, and is of another model.
+    /// The request is named like a part of the booking, but is of another model.
     Unrelated {
         request: &'a Request,
         booking: &'a Name,
     },
+    /// The zone has a reservation of this name already, to which a purchase there would add.
     ReservationTaken {
         name: &'a str,
         zone: &'a str,
     },
     ShortOfQuota(&'a Shortage),
+    /// The last read after buying failed, so this booking was not checked for a second purchase.
     NotReadAgain(&'a Name),
+    /// Some spending could not be read, for this reason, and is not counted against the budget.
     BudgetUnread(&'a dyn Display),
+    /// A policy forbids `count` offers, and `by` is the first breach.
     OffersForbidden {
         count: usize,
         by: &'a Breach,
     },
-    /// The account is shut out of it, so it has nothing to offer.
+    /// The account is shut out of this region, so the search leaves the region out.
     RegionClosed(&'a Region),
     RegionFailed {
         region: &'a Region,
         error: &'a api::Error,
     },
+    /// The window on offer in this zone could not be bought.
     WindowLost {
         zone: &'a Zone,
         why: Rule,
@@ -90,9 +99,10 @@ pub enum Event<'a> {
 #[derive(Clone)]
 pub struct PendingChange {
     pub id: Id,
-    /// There is none for a request that another run sent.
+    /// The ID that makes the call safe to repeat, if one is known. There may be none for a change
+    /// that another run sent.
     pub request_id: Option<Uuid>,
-    /// Whether it is to the request itself, or to its reservation.
+    /// Says whether the change is to the request itself, or to its reservation.
     pub collection: Collection,
 }
 

@@ -7,12 +7,12 @@ use crate::workflow::Job;
 
 pub struct Matches {
     pub resources: Vec<Resource>,
-    /// The zones that did not answer, where there may be more.
+    /// The zones that did not answer, which may hold more matches.
     pub unreachable: BTreeSet<String>,
 }
 
-/// Visits each item once, though pages that shift can give one twice. It gives the zones that did
-/// not answer.
+/// Reads every page, then visits each item once, even if pages that shifted gave it twice. The
+/// result is the zones that did not answer.
 pub async fn each(
     job: Job<'_>,
     list: Call<Page>,

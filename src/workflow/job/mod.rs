@@ -1,4 +1,21 @@
 //! A piece of work against the API, and the time that it has.
+//!
+//! - A **job** is what a workflow is handed: the client, the catalogue, the policies, a place to
+//!   report to, and an allowance. A job is `Copy`, and a method such as [`Job::within`] gives a
+//!   changed copy and leaves the original alone.
+//! - An **allowance** is what a job may spend on its calls: time, attempts and retries.
+//! - A **run** is one use of a gcap command, from start to exit.
+//! - An **event** is something that a job reports, for the caller to put into words.
+//! - A **poll** is one of the repeated tries in a wait. [`Backoff`] spaces polls out, within the
+//!   job's time.
+//! - A **look** is, in this folder, one of the repeated searches for capacity. [`PollSchedule`]
+//!   spaces looks out, within a time of its own.
+//!
+//! | File | Holds |
+//! |---|---|
+//! | `mod.rs` | [`Job`], through which calls are sent, and the two ways to pause |
+//! | [`events`] | The events, and the trait that receives them |
+//! | [`lists`] | Reading every page of a list |
 
 pub mod events;
 pub mod lists;
@@ -24,7 +41,7 @@ pub type PolicySource = dyn Fn(&Catalog) -> Policies;
 pub struct Job<'a> {
     pub client: &'a Client,
     pub catalog: &'a Catalog,
-    /// As they were when the run began.
+    /// The policies as they were when the run began.
     pub policies: &'a Policies,
     policy_source: &'a PolicySource,
     progress: &'a dyn Progress,
@@ -58,38 +75,42 @@ impl<'a> Job<'a> {
         }
     }
 
-    /// With the whole timeout ahead of it. Time at a prompt, or between two looks, does not count.
+    /// A copy of the job with the whole timeout ahead of it, so that time spent at a prompt or
+    /// between two looks does not count. The copy drops any limit set by [`Self::within`].
     pub fn restarted(mut self) -> Self {
         self.allowance.deadline = Deadline::after(self.timeout, self.client.clock());
         self.allowance.rate_limits = self.client.rate_limits.get();
         self
     }
 
-    /// With at most `length` left.
+    /// A copy of the job with at most `length` left.
     pub fn within(mut self, length: Duration) -> Self {
         let deadline = Deadline::after(length, self.client.clock());
         self.allowance.deadline = self.allowance.deadline.min(deadline);
         self
     }
 
-    /// With no attempt at a call after this date and time.
+    /// A copy of the job that begins no attempt at a call after this date and time.
     pub fn until(mut self, not_after: Time) -> Self {
         self.allowance.not_after = not_after;
         self
     }
 
-    /// With at most this many more attempts at calls.
+    /// A copy of the job that may make at most `most` more attempts at calls. Attempts by other
+    /// jobs on the same client count too.
     pub fn with_calls(mut self, most: usize) -> Self {
         self.allowance.attempts = self.client.attempts.get().saturating_add(most);
         self
     }
 
-    /// For a call that others must not wait for: they queue behind one that waits out a rate limit.
+    /// A copy of the job that does not retry. This suits a call that must not hold others up, since
+    /// calls queue behind one that is waiting out a rate limit.
     pub fn without_retries(mut self) -> Self {
         self.allowance.may_retry = false;
         self
     }
 
+    /// True if any call of the client has met a rate limit since the job began or was restarted.
     pub fn was_rate_limited(self) -> bool {
         self.client.has_held_back(self.allowance)
     }
@@ -102,7 +123,8 @@ impl<'a> Job<'a> {
         self.client.clock().now()
     }
 
-    /// A run may have waited for hours, in which a policy may have been tightened.
+    /// Reads the policy files again, since a policy may have been tightened while the run waited
+    /// for hours. A policy whose lock or prices are new to this run counts as broken.
     pub fn policies_on_disk(self) -> Policies {
         (self.policy_source)(self.catalog).in_place_of(self.policies)
     }
@@ -111,15 +133,18 @@ impl<'a> Job<'a> {
         self.progress.report(event);
     }
 
+    /// Sends a call, and retries a transient failure as far as the allowance lets it.
     pub async fn send<T: Reply>(self, call: &Call<T>) -> Result<T, api::Error> {
         self.client.send(call, self.allowance).await
     }
 
+    /// Sends a call as [`Self::send`] does, and also says whether an attempt that had no clear
+    /// answer may have taken effect.
     pub async fn send_change<T: Reply>(self, call: &Call<T>) -> Attempted<T> {
         self.client.send_change(call, self.allowance).await
     }
 
-    /// Only the API's own 404 means that there is none.
+    /// Reads one resource. Only the API's own 404 gives `None`; every other failure is an error.
     pub async fn get(
         self,
         collection: Collection,
@@ -136,7 +161,8 @@ impl<'a> Job<'a> {
         self.client.list(call, enough, self.allowance).await
     }
 
-    /// Sleeps between two polls, leaving time for a last one. False once there is none.
+    /// Sleeps between two polls, for less than `length` if that leaves time for a last poll or the
+    /// client allows no pause so long. If no poll fits, this sleeps out the time and gives false.
     async fn pause(self, length: Duration) -> bool {
         const LAST_POLL: Duration = Duration::from_millis(500);
         let clock = self.client.clock();
@@ -148,7 +174,7 @@ impl<'a> Job<'a> {
     }
 }
 
-/// Pauses between polls.
+/// The pauses between polls, each twice the last, up to a limit.
 pub struct Backoff(ExponentialBackoff);
 
 impl Backoff {
@@ -156,11 +182,13 @@ impl Backoff {
         Self(api::backoff(longest).build())
     }
 
-    /// False once the job has no time for another poll.
+    /// Sleeps for the next pause. Gives false once the job has no time for another poll.
     pub async fn sleep(&mut self, job: Job<'_>) -> bool {
         self.sleep_at_least(Duration::ZERO, job).await
     }
 
+    /// Sleeps as [`Self::sleep`] does, with the pause raised to `least`. The job's deadline and the
+    /// client's longest pause can still cut the sleep short.
     pub async fn sleep_at_least(&mut self, least: Duration, job: Job<'_>) -> bool {
         job.pause(self.0.next().unwrap_or_default().max(least)).await
     }
@@ -184,7 +212,8 @@ impl PollSchedule {
         Self { until: Deadline::after(length, job.client.clock()), interval }
     }
 
-    /// Sleeps until the next look. False if there is to be none.
+    /// Reports `obstacle`, the reason why the last look failed, and sleeps until the next look.
+    /// Gives false at once, with no report, if the schedule's time is up.
     pub async fn sleep(self, job: Job<'_>, obstacle: Rule) -> bool {
         let clock = job.client.clock();
         let left = self.until.time_left(clock);
