@@ -1,10 +1,11 @@
-//! Which requests are a booking's. Every command asks here.
+//! Decides which requests belong to a booking. Every command uses this one rule.
 //!
-//! They are those that carry its mark, and an unmarked request of exactly its name. A request's own
-//! name means nothing more.
+//! A booking's requests are those that carry its mark, and an unmarked request of exactly its name.
+//! The name of a marked request says nothing about its booking.
 //!
-//! A **stray** is an unmarked request NAME-1 to NAME-8. gcap 0.1 named the parts of NAME so, but it
-//! may as well be a booking of its own. So a stray stops a purchase, and is never changed by guess.
+//! A stray is an unmarked request NAME-1 to NAME-8. gcap 0.1 gave such names to the parts of NAME,
+//! but a stray may as well be a booking of its own. A stray therefore stops a purchase of its
+//! model, and gcap never changes one by guess.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -30,7 +31,8 @@ pub fn without_number(name: &str) -> Option<&str> {
     (1..=MOST_PARTS).any(|part| part.to_string() == number).then_some(start)
 }
 
-/// Whether [`Booking::typed`] could have any use for this request.
+/// True if the request has this name, is named like a part of it, or has its mark.
+/// [`Booking::typed`] has no use for any other request.
 pub fn may_concern(request: &Request, name: &str) -> bool {
     request.name == name || without_number(&request.name) == Some(name) || name_of(request) == name
 }
@@ -45,8 +47,8 @@ impl<'a> Booking<'a> {
         Self { requests, strays }
     }
 
-    /// What a user means by a name. Where no booking has it, a request of exactly that name is
-    /// meant, so that one part can be named.
+    /// The booking that a user means by typing this name. If no booking has the name, a request of
+    /// exactly that name is meant, which lets a user name one part.
     pub fn typed(name: &str, all: impl IntoIterator<Item = &'a Request> + Clone) -> Self {
         let mut booking = Self::new(name, all.clone());
         if booking.requests.is_empty() {
@@ -59,12 +61,13 @@ impl<'a> Booking<'a> {
         self.requests.iter().copied().filter(|request| request.is_live(now)).collect()
     }
 
-    /// A draft holds nothing, and is left out.
+    /// The strays that are live and billed. A draft holds nothing, and is left out.
     pub fn live_strays(&self, now: Time) -> Vec<&'a Request> {
         self.strays.iter().copied().filter(|it| it.is_live(now) && it.is_billed(now)).collect()
     }
 
-    /// The requests of each purchase. One without a mark is a purchase by itself.
+    /// The booking's requests, grouped by purchase. A request without a mark is a purchase by
+    /// itself.
     pub fn purchases(&self) -> Vec<Vec<&'a Request>> {
         let mut marked = BTreeMap::<_, Vec<_>>::new();
         let mut unmarked = Vec::new();
@@ -77,14 +80,17 @@ impl<'a> Booking<'a> {
         marked.into_values().chain(unmarked).collect()
     }
 
-    /// Whether a purchase is live, with none of its parts out of sight.
+    /// True if some purchase has a live part, and a request is known for every one of its parts.
     pub fn is_whole(&self, now: Time) -> bool {
         let is_live = |parts: &[&Request]| parts.iter().any(|part| part.is_live(now));
         self.purchases().iter().any(|parts| has_every_part(parts) && is_live(parts))
     }
 
-    /// Whether a stray may be a part of this booking. It is not if gcap has bought the booking
-    /// whole beside it: `llama-3` is no part of a marked `llama` that was live with it, or is newer.
+    /// True if the stray may be a part of this booking.
+    ///
+    /// A purchase that has every part rules the stray out, if one of those parts `was_live` or is
+    /// no older than the stray: `llama-3` is no part of a `llama` that was live with it, or is
+    /// newer.
     pub fn may_include(&self, stray: &Request, was_live: impl Fn(&Request) -> bool) -> bool {
         let rules_out = |part: &&Request| was_live(part) || part.created >= stray.created;
         !self.purchases().iter().any(|parts| has_every_part(parts) && parts.iter().any(rules_out))
@@ -97,8 +103,8 @@ pub fn makers<'a>(name: &str, all: &'a [Request], now: Time) -> Vec<&'a Request>
     all.iter().filter(is_maker).collect()
 }
 
-/// What `status NAME` shows: the booking with any strays that may be its parts or, where none of
-/// those is live, the makers of a reservation of that name.
+/// The requests that `status NAME` shows: the booking's own, with its strays unless the booking is
+/// whole. If none of them is live, any [`makers`] of a reservation NAME are shown instead.
 pub fn to_show<'a>(name: &str, all: &'a [Request], now: Time) -> Vec<&'a Request> {
     let booking = Booking::typed(name, all);
     let strays = booking.strays.iter().filter(|_| !booking.is_whole(now));
@@ -107,7 +113,8 @@ pub fn to_show<'a>(name: &str, all: &'a [Request], now: Time) -> Vec<&'a Request
     if makers.is_empty() || own.iter().any(|it| it.is_live(now)) { own } else { makers }
 }
 
-/// `parts` are of one purchase.
+/// True if `parts`, which must be of one purchase, include every part that their marks count. A
+/// request without a mark is complete by itself.
 pub fn has_every_part(parts: &[&Request]) -> bool {
     let marks = Vec::from_iter(parts.iter().filter_map(|part| Mark::of(part)));
     let numbers = BTreeSet::from_iter(marks.iter().map(|mark| mark.part));

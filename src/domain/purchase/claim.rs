@@ -1,7 +1,8 @@
 //! Reads the claims that gcap 0.1 wrote, one for each booking, in place of a ledger.
 //!
-//! A claim says that a request may be on its way, and not on what terms. So it holds a purchase up
-//! until the request shows or an hour has passed, and no run can send it again.
+//! A claim says that a request may be on its way, but not on what terms. No run can therefore send
+//! the request again, and the claim holds up a purchase until the request shows or an hour has
+//! passed.
 
 use serde::Deserialize;
 
@@ -16,7 +17,7 @@ struct Claim {
     version: u32,
     zone: Zone,
     renewed_at: Time,
-    /// Only a booking in several parts has these.
+    /// Only a booking in several parts lists its requests.
     #[serde(default)]
     requests: Vec<Claimed>,
 }
@@ -30,6 +31,7 @@ struct Claimed {
     undo: Option<String>,
 }
 
+/// Reads one booking's claim as open entries, one for each request that it names.
 pub fn parse(text: impl AsRef<[u8]>, booking: &Name) -> Result<Vec<Entry>, String> {
     let Claim { version, zone, renewed_at, mut requests } =
         serde_json::from_slice(text.as_ref()).map_err(|why| why.to_string())?;
@@ -47,7 +49,8 @@ pub fn parse(text: impl AsRef<[u8]>, booking: &Name) -> Result<Vec<Entry>, Strin
     Ok(requests.into_iter().map(entry).collect())
 }
 
-/// Takes in the claims that are still open, unless the ledger has heard of their requests since.
+/// Adds to the ledger each claim that has not lapsed, unless the ledger has an entry for the same
+/// name and zone that is at least as new.
 pub fn take_into(ledger: &mut Ledger, claims: &[Entry], now: Time) {
     for claim in claims.iter().filter(|claim| claim.is_recent(now)) {
         let is_newer = |entry: &Entry| {

@@ -14,11 +14,12 @@ use crate::domain::values::choice::Workload;
 use crate::domain::values::names::{Id, Project};
 use crate::domain::values::time::{Time, Window};
 
-/// No attempt at a call begins later than this after its entry was written.
+/// No attempt at a call begins later than this after the call's entry was written.
 pub const TIME_TO_SEND: TimeDelta = TimeDelta::minutes(30);
-/// An open entry lapses after this: the time to send, and half an hour for the call to show.
+/// An open entry lapses, and stops holding up a purchase, this long after it was written. The hour
+/// is [`TIME_TO_SEND`] and half an hour more for Google to show the outcome.
 pub const TIME_TO_LAPSE: TimeDelta = TimeDelta::hours(1);
-/// A read may miss a request that another read has shown, for this long.
+/// For this long after one read has shown a request, another read may still miss the request.
 const FLICKER: TimeDelta = TimeDelta::seconds(30);
 const KEPT_PAST_END: TimeDelta = TimeDelta::days(400);
 
@@ -30,10 +31,11 @@ pub struct Entry {
     pub revision: u32,
     pub state: State,
     pub written_at: Time,
-    /// When a call was last written down of which an attempt has had no answer. That attempt may
-    /// land even after another has made the request.
+    /// Set if an attempt at a call has had no answer, to when that call was last written down. The
+    /// unanswered attempt may land even after another attempt has made the request.
     pub unanswered_at: Option<Time>,
-    /// With this and the terms, another run can send the very same insert again.
+    /// The ID that the insert is sent under. With the ID and the terms, another run can send the
+    /// very same insert again.
     pub request_id: Option<Uuid>,
     #[serde(flatten)]
     pub terms: Terms,
@@ -43,16 +45,17 @@ pub struct Entry {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum State {
+    /// An insert or an update has been written down, and Google has not shown its outcome.
     Sending,
-    /// Google has shown it. It is billed, also once its window is over.
+    /// Google has shown the request and bills it. The state stays once the window is over.
     Held,
-    /// The run that bought it has lost another part, and is giving this one back.
+    /// The run that bought this part has lost another part, and is undoing this one.
     Cancelling,
-    /// That has been done, so it was never booked.
+    /// gcap has undone the part, which counts as never booked.
     Undone,
-    /// Somebody gave it up.
+    /// Somebody cancelled the request, other than by an undo. The request counts as booked once.
     Cancelled,
-    /// It was declined, it failed, or it is a draft.
+    /// The request was declined, has failed or is a draft.
     Unbilled,
 }
 
@@ -62,7 +65,7 @@ pub enum State {
 pub struct Terms {
     pub name: String,
     pub zone: String,
-    /// It ends in the mark, which names the booking.
+    /// If the request has a mark, the description ends in it, and so names the booking.
     description: String,
     calendar: bool,
     hardware: Option<String>,
@@ -76,7 +79,8 @@ pub struct Terms {
     end_time: Option<Time>,
     reservation_name: Option<String>,
     share_with: Vec<String>,
-    /// This tells the request from a later one of its name. It is known once Google has shown it.
+    /// The time of creation tells the request from a later one of its name. The time is known once
+    /// Google has shown the request.
     created_at: Option<Time>,
 }
 
@@ -110,7 +114,7 @@ impl Terms {
         }
     }
 
-    /// For a calendar request of which nothing else is known.
+    /// The terms of a calendar request of which only the name and zone are known.
     pub fn unknown(name: &str, zone: &str) -> Self {
         Self { name: name.into(), zone: zone.into(), calendar: true, ..Self::default() }
     }
@@ -128,7 +132,8 @@ impl Terms {
         self.gpus.iter().map(|gpu| u64::from(gpu.count)).sum()
     }
 
-    /// Whether `other` has all that these terms are billed for, as far as both are known.
+    /// True if `other` has the same hardware, count and window, as far as both state them, and at
+    /// least as many GPUs. Those are the terms that a request is billed for.
     fn agree_with(&self, other: &Self) -> bool {
         let seconds = |time: Option<Time>| time.map(|time| time.timestamp());
         agree(self.hardware.as_ref(), other.hardware.as_ref())
@@ -150,12 +155,13 @@ impl Entry {
         Self { state, written_at: now, ..self.clone() }
     }
 
-    /// With the terms and the state that Google shows.
+    /// This entry with the terms and the state of the request as Google shows it.
     pub fn shown_as(&self, request: &Request, now: Time) -> Self {
         Self { terms: Terms::of(request), ..self.in_state(State::of(request, now), now) }
     }
 
-    /// There is none if the name or the zone is malformed.
+    /// The name, zone and project of the entry's request. There is none if the name or the zone is
+    /// malformed.
     pub fn request_at(&self, project: &Project) -> Option<Id> {
         let zone = self.terms.zone.parse().ok()?;
         let name = self.terms.name.parse().ok()?;
@@ -170,8 +176,9 @@ impl Entry {
             && Mark::read(description, name, zone).map(|mark| mark.purchase) == purchase_of(request)
     }
 
-    /// Whether this request settles the entry. With a mark, [`Self::is_for`] says so. An open
-    /// `create` or `update` has none, and has arrived only once the request has its terms.
+    /// True if this request, read from Google, shows the outcome of the entry. For a marked
+    /// request, [`Self::is_for`] decides alone. An open `create` or `update` has no mark, and has
+    /// arrived only once the request also has the entry's terms.
     pub fn is_shown_by(&self, request: &Request) -> bool {
         let is_known_by_terms = self.state == State::Sending && Mark::of(request).is_none();
         self.is_for(request) && (!is_known_by_terms || self.terms.agree_with(&Terms::of(request)))
@@ -181,19 +188,20 @@ impl Entry {
         self.written_at.checked_add_signed(TIME_TO_LAPSE).unwrap_or(self.written_at)
     }
 
-    /// True while a list may not yet show what was last written here.
+    /// True until the entry lapses. Until then, Google's lists may not show what the entry records.
     pub fn is_recent(&self, now: Time) -> bool {
         now < self.lapses()
     }
 
-    /// Until when a call may yet land, if one may.
+    /// The time until which an open or unanswered insert or update may still reach Google. There is
+    /// none if no such call can arrive after `now`.
     pub fn may_land_until(&self, now: Time) -> Option<Time> {
         let open_since = (self.state == State::Sending).then_some(self.written_at);
         let until = open_since.max(self.unanswered_at)?.checked_add_signed(TIME_TO_LAPSE)?;
         (now < until).then_some(until)
     }
 
-    /// True if the request may be live.
+    /// True if the request may be live: the entry is open, or is held and its window has not ended.
     pub fn is_running(&self, now: Time) -> bool {
         match self.state {
             State::Sending | State::Cancelling => true,
@@ -209,6 +217,8 @@ impl Entry {
     /// What the entry becomes, given its request as Google shows it.
     pub fn caught_up_with(&self, request: &Request, now: Time) -> Self {
         let mut shown = self.shown_as(request, now);
+        // An undo must not turn into a user's cancel, which would stop the booking from being
+        // bought. Nor may a read that lags behind the undo make the part held again.
         match (self.state, shown.state) {
             (State::Cancelling | State::Undone, State::Cancelled) => shown.state = State::Undone,
             (State::Cancelling | State::Undone, State::Held) if self.is_recent(now) => {
@@ -220,8 +230,8 @@ impl Entry {
         if is_unchanged { self.clone() } else { shown }
     }
 
-    /// What the entry becomes where Google has no such request. An insert that has lapsed is
-    /// forgotten.
+    /// What the entry becomes if Google has no such request. There is none for an insert that has
+    /// lapsed, which is forgotten.
     pub fn caught_up_with_nothing(&self, now: Time) -> Option<Self> {
         let is_gone = self.is_running(now) && now - self.written_at >= FLICKER;
         match self.state {
@@ -233,7 +243,7 @@ impl Entry {
         }
     }
 
-    /// The request as the ledger knows it, for where Google does not show it.
+    /// The request as the ledger knows it, to stand in for one that Google does not show.
     pub fn request(&self, catalog: &Catalog, now: Time) -> Request {
         let state = match self.state {
             _ if self.is_running(now) => Request::UNCONFIRMED,

@@ -18,7 +18,8 @@ use crate::domain::values::time::Time;
 #[derive(Clone, Default)]
 pub struct Holdings {
     shown: Vec<Shown>,
-    /// Those of these that may be live have the state [`Request::UNCONFIRMED`].
+    /// The requests that only the ledger knows. Each one that may be live has the state
+    /// [`Request::UNCONFIRMED`].
     remembered: Vec<Request>,
     pub ledger: Ledger,
 }
@@ -35,7 +36,8 @@ pub struct Shown {
 #[derive(Clone)]
 pub struct Unsettled {
     pub request: Request,
-    /// When its entry closes, if nothing shows before. A request that is pending has no such time.
+    /// When the request's entry lapses, unless Google shows the outcome first. A request that is
+    /// only pending approval has no such time.
     pub lapses: Option<Time>,
 }
 
@@ -48,7 +50,7 @@ pub struct Ended {
     purchase: Option<String>,
 }
 
-/// What tells a request from every other, also from an earlier or a later one of its name.
+/// A key that tells a request from every other, even from an earlier or a later one of its name.
 pub fn identity(request: &Request) -> impl Ord + use<> {
     (request.name.clone(), request.zone.clone(), request.created, purchase_of(request))
 }
@@ -74,12 +76,14 @@ impl Unsettled {
 }
 
 impl Shown {
-    /// Puts this among `others`, in place of an earlier reading of the same request.
+    /// Adds this reading of a request to `others`, in place of any reading with the same name and
+    /// zone. A reading that lags behind the one in `others` is dropped.
     pub fn replace_in(self, others: &mut Vec<Self>) {
         let Some(other) = others.iter_mut().find(|other| other.request.is(&self.request)) else {
             return others.push(self);
         };
-        // A calendar request never goes back to being undecided, so such a reading lags.
+        // A calendar request never goes back to being undecided, so a reading that says it has is
+        // out of date.
         let lags = self.request.is_undecided() && !other.request.is_undecided();
         if !(lags && self.request.calendar && self.request.created == other.request.created) {
             *other = self;
@@ -88,7 +92,8 @@ impl Shown {
 }
 
 impl Holdings {
-    /// `unread` are the zones where a read failed.
+    /// Brings the ledger in step with what Google shows, and joins the two. `unread` are the zones
+    /// where a read failed.
     pub fn new(
         shown: Vec<Shown>,
         mut ledger: Ledger,
@@ -101,8 +106,8 @@ impl Holdings {
         let unshown =
             ledger.entries.iter().rev().filter(|entry| index.request_for(entry).is_none());
         let mut remembered = Vec::from_iter(unshown.map(|entry| entry.request(catalog, now)));
-        // A create and an update, or two machines, can each have an entry for one request. The latest
-        // counts.
+        // A create and an update, or two machines, can each have an entry for one request. The
+        // latest entry counts.
         let mut known = BTreeSet::new();
         remembered.retain(|request| request.is_unconfirmed() || known.insert(identity(request)));
         Self { shown, remembered, ledger }
@@ -120,7 +125,8 @@ impl Holdings {
         self.shown.iter().find(|shown| shown.request.is_at(id))
     }
 
-    /// Adds what a run has learnt since the look.
+    /// Adds a request that Google has shown since the look, in place of an unconfirmed one with the
+    /// same name and zone.
     pub fn add(&mut self, shown: Shown) {
         self.remembered.retain(|old| !(old.is(&shown.request) && old.is_unconfirmed()));
         shown.replace_in(&mut self.shown);
@@ -134,13 +140,14 @@ impl Holdings {
         self.shown.iter().map(|shown| shown.request.name.clone()).chain(of_live).collect()
     }
 
-    /// True from the moment that gcap sets out to cancel a part that it bought.
+    /// True from the moment that gcap sets out to undo this request, even before the cancel lands.
     pub fn is_undone(&self, request: &Request) -> bool {
         let entry = self.ledger.entry_for(request);
         entry.is_some_and(|entry| matches!(entry.state, State::Cancelling | State::Undone))
     }
 
-    /// True if a live request may yet turn out not to be held.
+    /// True if the request is live but may yet turn out not to be held: Google is not known to have
+    /// decided on it, or gcap is undoing it.
     pub fn is_in_doubt(&self, request: &Request, now: Time) -> bool {
         request.is_live(now) && (request.is_undecided() || self.is_undone(request))
     }
@@ -150,14 +157,15 @@ impl Holdings {
         Unsettled { request: request.clone(), lapses: entry.map(Entry::lapses) }
     }
 
-    /// What has ended under a name by now. This is what `--again` covers.
+    /// The booking's requests and strays that have ended by `now`, which are what `--again` covers.
     pub fn ended(&self, name: &str, now: Time) -> Vec<Ended> {
         let Booking { requests, strays } = self.booking(name);
         let all = requests.into_iter().chain(strays);
         all.filter(|request| !request.is_live(now)).map(Ended::of).collect()
     }
 
-    /// What counts against a budget, but for the requests that a proposal counts itself.
+    /// The charges that count against a budget: one for each billed request. Requests for which
+    /// `is_proposed` is true are left out, since the proposal counts those itself.
     pub fn charges(
         &self,
         is_proposed: impl Fn(&Request) -> bool,

@@ -43,7 +43,8 @@ impl Ledger {
         json
     }
 
-    /// The entries of all these copies, each in its latest revision.
+    /// Joins copies of a ledger, keeping the highest revision of each entry. The result has no
+    /// holder.
     pub fn merged(copies: impl IntoIterator<Item = Self>) -> Self {
         let mut entries = Vec::from_iter(copies.into_iter().flat_map(|copy| copy.entries));
         entries.sort_by_key(|entry| (entry.revision, entry.written_at));
@@ -57,7 +58,7 @@ impl Ledger {
         self.entries.iter().rfind(|entry| entry.is_for(request))
     }
 
-    /// Adds an entry, or replaces the one that has its ID.
+    /// Adds an entry, or replaces the one that has its ID. A change raises the revision.
     pub fn put(&mut self, entry: Entry) {
         match self.entries.iter_mut().find(|old| old.id == entry.id) {
             Some(old) => revise(old, entry),
@@ -78,7 +79,8 @@ impl Ledger {
         self.put(entry);
     }
 
-    /// Writes down that a user has given a request up. That outweighs an undo of it.
+    /// Writes down that a user has cancelled a request. The entry becomes `Cancelled` even if gcap
+    /// was undoing the request, or had undone it.
     pub fn note_cancelled(&mut self, request: &Request, now: Time) {
         self.note(request, now);
         for entry in self.entries.iter_mut().filter(|entry| entry.is_shown_by(request)) {
@@ -86,8 +88,9 @@ impl Ledger {
         }
     }
 
-    /// Brings every entry in step with what Google shows. In the zones that are `unread`, it means
-    /// nothing that a request is not shown.
+    /// Brings every entry in step with what Google shows, and drops lapsed inserts and entries that
+    /// are past keeping. An entry in an `unread` zone keeps its state if its request is not shown,
+    /// since the read there failed.
     pub fn catch_up(&mut self, shown: &Index, unread: &BTreeSet<String>, now: Time) {
         self.entries.retain_mut(|entry| {
             let latest = match shown.request_for(entry) {
@@ -102,13 +105,14 @@ impl Ledger {
     }
 }
 
+/// Replaces the entry with `new` and raises its revision, unless the two are equal.
 fn revise(entry: &mut Entry, new: Entry) {
     if *entry != new {
         *entry = Entry { revision: entry.revision.saturating_add(1), ..new };
     }
 }
 
-/// Requests by name and zone.
+/// The requests that Google shows, by name and zone.
 pub struct Index<'a>(BTreeMap<(&'a str, &'a str), &'a Request>);
 
 impl<'a> Index<'a> {

@@ -4,9 +4,10 @@
 //! [gcap booking=train purchase=1a2b3c4d part=2/3 check=9f8e7d6c]
 //! ```
 //!
-//! The description is the only field of ours that Google gives back. The check is a hash of the
-//! rest and of the request's name and zone. So a description that is copied to another request, or
-//! typed to look like this, marks nothing. It guards against mistakes, and is no secret.
+//! The description is the only field of gcap's own that Google gives back. The check is a hash of
+//! the mark's other fields and of the request's name and zone. A mark that is copied to another
+//! request, or text that is typed to look like a mark, therefore marks nothing. The check guards
+//! against mistakes, and is no secret.
 
 use ring::digest::{SHA256, digest};
 
@@ -18,10 +19,11 @@ const OPENING: &str = "[gcap ";
 #[derive(Clone, Debug, PartialEq)]
 pub struct Mark {
     pub booking: Name,
-    /// The parts that were bought for one plan have this in common.
+    /// An ID that the parts bought for one plan have in common.
     pub purchase: String,
-    /// Counted from 1.
+    /// The number of this part, counted from 1.
     pub part: usize,
+    /// How many parts the purchase has.
     pub parts: usize,
 }
 
@@ -39,6 +41,7 @@ impl Mark {
         }
     }
 
+    /// The mark that ends the description. There is none unless its check fits this name and zone.
     pub(super) fn read(description: &str, name: &str, zone: &str) -> Option<Self> {
         let text = description[description.rfind(OPENING)?..].trim_end();
         let field = |key| text.split(' ').find_map(|word| word.strip_prefix(key));
@@ -71,7 +74,7 @@ pub fn without_mark(request: &Request) -> &str {
     start.map_or(&request.description, |start| request.description[..start].trim_end())
 }
 
-/// Eight hexadecimal digits.
+/// The first eight hexadecimal digits of the text's SHA-256.
 pub fn short_hash(text: &str) -> String {
     let hash = digest(&SHA256, text.as_bytes());
     hash.as_ref()[..4].iter().map(|byte| format!("{byte:02x}")).collect()

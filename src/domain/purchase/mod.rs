@@ -1,19 +1,31 @@
-//! What is bought, and whether it may be. `workflow/purchase` acts on these.
+//! What is bought, and whether it may be. `workflow/purchase` acts on the values defined here.
 //!
 //! Google knows requests, and a user knows a booking. In the order in which a run meets them:
 //!
-//! | Word | Meaning | In |
-//! |---|---|---|
-//! | Booking | All that was ever bought under one name | [`booking`] |
-//! | Plan, part | The exact requests that a run is out to hold | [`plan`], [`plan_file`] |
-//! | Purchase | The parts of one plan, once they are bought. `--again` gives a booking another | [`mark`] |
-//! | Mark | The end of a description, which says whose the request is | [`mark`] |
-//! | Ledger, entry | What gcap has done in a project, a request at a time | [`ledger`], [`entry`] |
-//! | Open | Said of an entry whose insert or cancel may still be on its way | [`entry`] |
-//! | Held | Said of a request that Google has shown and bills, and of a plan whose parts all are | [`entry`] |
-//! | Holdings | Google's requests and the ledger together, at one moment | [`holdings`] |
-//! | Verdict | Whether a plan is held, may be bought, or must stop | [`verdict`], [`rerun`] |
-//! | Receipt | What is true of each part when the run ends | [`receipt`] |
+//! | File | Holds |
+//! |---|---|
+//! | [`booking`] | A **booking** is all that was ever bought under one name |
+//! | [`plan`] | A **plan** lists the exact requests, its **parts**, that a run is out to hold |
+//! | [`plan_file`] | A plan as a file for review, and the checks on reading one |
+//! | [`mark`] | A **mark** ends a request's description, and says whose the request is |
+//! | [`ledger`] | The **ledger** records what gcap has done in a project |
+//! | [`entry`] | An **entry** is the ledger's record of one request |
+//! | [`claim`] | A **claim** is what gcap 0.1 wrote in place of a ledger |
+//! | [`holdings`] | **Holdings** are Google's requests and the ledger together, at one moment |
+//! | [`rerun`] | Whether a booking already meets the search, or **need**, of a `book` |
+//! | [`verdict`] | A **verdict** says whether a plan is held, may be bought, or must stop |
+//! | [`receipt`] | A **receipt** says what is true of each part when the run ends |
+//!
+//! - A **purchase** is the parts of one plan, once bought. `--again` gives a booking another.
+//! - A **stray** is an unmarked request that is named like a part of the booking.
+//! - A **look** reads the holdings. Google **shows** a request when a list or a read returns it.
+//! - A request is **live** until it has **ended**: it is cancelled, declined, failed or over.
+//! - A request is **billed** if its window is paid for, or will be unless it is cancelled.
+//! - A request is **held** if Google has shown it and bills it, and a plan if all its parts are.
+//! - A request is **unconfirmed** if it may be live, but only the ledger knows of it.
+//! - A run **undoes** a part that it bought by cancelling it, when another part cannot be had.
+//! - A live request is **in doubt** while it is unconfirmed, undecided or being undone.
+//! - An entry is **open** while its **insert** (the call that buys) or cancel may be on its way.
 
 pub mod booking;
 pub mod claim;

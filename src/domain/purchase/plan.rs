@@ -23,33 +23,38 @@ use crate::domain::values::time::Time;
 
 #[derive(Clone)]
 pub struct Plan {
-    /// It has the booking's name.
+    /// What the parts have in common. The name in this order is the booking's.
     pub order: Order,
-    /// In the order of their windows. There are none while `book` has yet to choose a window.
+    /// The parts, in the order of their windows. There are none while `book` has yet to choose a
+    /// window.
     pub parts: Vec<Part>,
-    /// Those that the search would take. A stray of another model is no part of this booking.
+    /// The models that the search would take. A stray of another model is no part of this booking.
     pub models: Vec<String>,
     pub max_cost: Option<Usd>,
     /// The booking at whose end this one is to start.
     pub follows: Option<Name>,
-    /// For the marks, unless an earlier run has begun the purchase.
+    /// The purchase ID for the marks. If an earlier run has begun the purchase, that run's ID is
+    /// used instead.
     pub purchase: String,
 }
 
 #[derive(Clone)]
 pub struct Part {
-    /// It has the request's name.
+    /// The name in this order is the request's, which may differ from the booking's.
     pub order: Order,
     pub offer: Offer,
-    /// It was shown as one that can be cancelled, and may be bought only as such.
+    /// True if the user was shown that the part can be cancelled. The part may then be bought only
+    /// while that holds.
     pub is_cancellable: bool,
+    /// The last moment to buy the part. Only the first part of a plan from a file has one.
     pub apply_by: Option<Time>,
-    /// The open entry of an earlier run, whose insert this is to send again.
+    /// The open entry of an earlier run, if buying this part means sending that insert again.
     pub repeats: Option<Entry>,
 }
 
 /// Why a part cannot be had as it was reviewed.
 pub enum Stale {
+    /// Google's advice, asked again before the purchase, does not offer the window.
     Gone,
     PastApplyBy,
     Uncancellable,
@@ -61,12 +66,13 @@ pub struct Order {
     pub project: Project,
     pub name: Name,
     pub options: RequestOptions,
-    /// A new one is made where the user gave none.
+    /// The ID to send the insert under, if the user gave one. Otherwise gcap makes a new one.
     pub request_id: Option<Uuid>,
 }
 
-/// One part under the order's name, or several under NAME-1, NAME-2 and so on. A right to
-/// cancel that would end before the plan has been reviewed is not promised.
+/// Turns offers into parts: one under the order's name, or several under NAME-1, NAME-2 and so on.
+/// There are none if a name would grow too long. A right to cancel that would end before the plan
+/// has been reviewed is not promised.
 pub fn from_offers(order: &Order, offers: Vec<Offer>, need: &Need, now: Time) -> Option<Vec<Part>> {
     let is_split = offers.len() > 1;
     let part = |(offer, number)| {
@@ -84,13 +90,14 @@ pub fn apply_by(parts: &[Part], need: &Need, catalog: &Catalog) -> Time {
     rights.fold(first.window.start - need.notice(&first.hardware, catalog), Time::min)
 }
 
-/// What can be cancelled longest is bought first, so that as much as possible can be undone.
+/// Sorts the parts so that the one that can be cancelled longest is bought first. That leaves as
+/// much as possible that can be undone.
 pub fn buying_order(mut parts: Vec<Part>, now: Time) -> Vec<Part> {
     parts.sort_by_key(|part| Reverse(part.offer.cancel_by(now)));
     parts
 }
 
-/// It is unknown if the price of any part is.
+/// The cost of all the parts, which is unknown if the price of any part is.
 pub fn total(parts: &[Part]) -> Option<Quote> {
     let amount = total_cost(parts.iter().map(|part| &part.offer))?;
     Some(Quote { amount, ..parts.first()?.offer.cost()? })
@@ -102,12 +109,14 @@ impl Plan {
         Self { order, parts, models, max_cost: None, follows: None, purchase }
     }
 
-    /// It has no parts yet.
+    /// A plan for this need that has no parts yet.
     pub fn for_need(order: Order, need: &Need) -> Self {
         let plan = Self::new(order, Vec::new(), need.models());
         Self { max_cost: need.max_cost, follows: need.follows.clone(), ..plan }
     }
 
+    /// Adds a refusal to `problems` if the plan has a `max_cost`, and its total is higher or
+    /// unknown.
     pub fn check_cap(&self, problems: &mut Problems) {
         let Some(cap) = self.max_cost else { return };
         let rule = match total(&self.parts) {
@@ -124,7 +133,8 @@ impl Plan {
 }
 
 impl Order {
-    /// There is none if a name would grow too long.
+    /// The order for part `number` of several, whose request and reservation are named for that
+    /// number. There is none if a name would grow too long.
     pub fn part(&self, number: usize) -> Option<Self> {
         let name = numbered(&self.name, number)?;
         let reservation_name = match &self.options.reservation_name {
@@ -142,7 +152,7 @@ pub fn usual_name(booking: &Name, number: usize, parts: usize) -> Option<Name> {
     if parts == 1 { Some(booking.clone()) } else { numbered(booking, number) }
 }
 
-/// NAME-1, NAME-2 and so on. There is none if that is too long.
+/// NAME-1, NAME-2 and so on. There is none if the name would be too long.
 pub fn numbered(name: &Name, number: usize) -> Option<Name> {
     format!("{name}-{number}").parse().ok()
 }
@@ -152,8 +162,9 @@ pub fn spare_name(usual: &Name, round: u32) -> Name {
     usual.ending_in(&format!("-r{round}"), names::LONGEST)
 }
 
-/// The reservation name for a request that is given none. Google is reported to refuse a long one,
-/// and a plain cut would give two requests the same name, so a hash of the whole takes its end.
+/// The reservation name for a request that is given none: the request's own name, shortened if need
+/// be. Google is reported to refuse a long name, and a plain cut could give two requests the same
+/// one, so a shortened name ends in a hash of the whole.
 pub fn reservation_name(name: &Name) -> Name {
     if name.len() <= RESERVATION_NAME_LENGTH {
         return name.clone();
@@ -162,7 +173,8 @@ pub fn reservation_name(name: &Name) -> Name {
 }
 
 impl Part {
-    /// What would keep its VMs from all starting in the project that buys it.
+    /// The quota shortages that would keep some of the part's VMs from starting in the project that
+    /// buys it.
     pub fn shortages(&self, quotas: &Quotas, catalog: &Catalog) -> Vec<Shortage> {
         let vms = Machines::filling(&self.offer.hardware, catalog);
         quotas.shortages(&self.order.project, &self.offer.zone.region(), &vms)
@@ -180,7 +192,8 @@ impl Part {
             && ours.hardware.is_same_as(&theirs.hardware)
     }
 
-    /// True if the request is this part, whatever its lesser differences.
+    /// True if this is a calendar request with the part's hardware, window and zone. Lesser
+    /// differences, such as in sharing, do not count.
     pub fn is_met_by(&self, request: &Request) -> bool {
         self.differences_in_capacity(request).is_empty()
     }
@@ -203,11 +216,14 @@ impl Part {
         ])
     }
 
+    /// The part as a user is shown it at `time`. If a purchase at that time could be cancelled, the
+    /// part promises the right to cancel.
     pub fn shown_at(self, time: Time) -> Self {
         Self { is_cancellable: self.offer.cancel_by(time).is_some(), ..self }
     }
 
-    /// The deadline that is promised, for a purchase at `now`.
+    /// The last moment to cancel, for a purchase at `now`, if the part promises the right to
+    /// cancel.
     pub fn cancel_by(&self, now: Time) -> Option<Time> {
         self.offer.cancel_by(now).filter(|_| self.is_cancellable)
     }

@@ -39,10 +39,11 @@ pub struct PlanFile {
     #[serde(default)]
     share_with: Vec<Project>,
     parts: Vec<SavedPart>,
-    /// What had ended under the name when the plan was made with `--again`.
+    /// The requests that had ended under the name, if the plan was made with `--again`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub again: Vec<Ended>,
-    /// Those with which to plan again.
+    /// The flags of the command that plans again. They also give the models that were searched for,
+    /// and the booking that this one follows.
     #[serde(default)]
     pub flags: Vec<String>,
 }
@@ -71,11 +72,11 @@ struct SavedPart {
 #[serde(rename_all = "lowercase")]
 enum PriceSource {
     List,
-    /// From a flag, a catalog of the user's, or a policy.
+    /// The price came from a flag, a catalog of the user's, or a policy.
     Given,
 }
 
-/// Which world a run acts in. A plan from one must never be applied in another.
+/// The server that a run talks to. A plan made against one must never be applied against another.
 #[derive(Clone, Copy, PartialEq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Backend {
@@ -103,11 +104,12 @@ pub struct Run<'a> {
     pub catalog: &'a Catalog,
     pub now: Time,
     pub prices: &'a Prices,
-    /// For the fields that are no keys of the file.
+    /// How a problem names a field that is not a key of the file.
     pub spelling: Spelling<'a>,
 }
 
 impl PlanFile {
+    /// `times` runs from when the plan is made to its `applyBy`, and is not a window to book.
     pub fn new(
         order: &Order,
         parts: &[Part],
@@ -172,7 +174,7 @@ impl PlanFile {
         Order { project: self.project.clone(), name: self.name.clone(), options, request_id: None }
     }
 
-    /// Those that the search behind the plan would have taken.
+    /// The models that the search behind the plan would have taken, going by its flags and parts.
     fn models(&self, catalog: &Catalog) -> Vec<String> {
         let gpus = self.searched_for("gpu").filter_map(|gpu| catalog.gpu_named(gpu));
         let machines = gpus.flat_map(|gpu| catalog.machines_with(gpu));
@@ -185,12 +187,14 @@ impl PlanFile {
         machines.map(|(name, _)| name.to_string()).chain(named.map(spelled)).collect()
     }
 
+    /// The values of the saved flag that has this name, split at commas.
     fn searched_for(&self, name: &str) -> impl Iterator<Item = &str> {
         let pairs = self.flags.iter().filter_map(|it| it.trim_start_matches('-').split_once('='));
         pairs.filter(move |(key, _)| *key == name).flat_map(|(_, values)| values.split(','))
     }
 
-    /// The plan, with each part at the higher of the file's price and the run's.
+    /// Checks the file against the run and gives the plan, or gives none and adds the faults to
+    /// `problems`. [`SavedPart::price`] chooses between the file's price and the run's.
     pub fn check(&self, run: &Run, problems: &mut Problems) -> Option<Plan> {
         if self.made_against != run.backend {
             let rule =
@@ -213,7 +217,8 @@ impl PlanFile {
             let key = |name: &str| format!("parts[{at}].{name}");
             let check = |problems: &mut Problems| {
                 let (mut purchase, mut today) = self.purchase(part, run.catalog, problems)?;
-                // A start that has come too close is no mistake in the file.
+                // The check is made as of 1970, because a start that has come too close is no
+                // mistake in the file.
                 purchase.check(run.catalog, Time::UNIX_EPOCH, problems)?;
                 self.check_figures(part, &purchase, &key, problems);
                 run.prices.apply(std::slice::from_mut(&mut today), run.catalog, problems);
@@ -274,7 +279,8 @@ impl PlanFile {
         }
     }
 
-    /// A reviewer takes a part's name to say which booking it is for.
+    /// True if the name is one that gcap could give a part of this plan. Other names are refused,
+    /// because a reviewer takes a part's name to say which booking it is for.
     fn is_name_of_part(&self, name: &Name) -> bool {
         let round = name.rsplit_once("-r").and_then(|(_, round)| round.parse().ok());
         let numbered = (1..=MOST_PARTS as usize).map(|it| plan::numbered(&self.name, it));
@@ -284,7 +290,8 @@ impl PlanFile {
         })
     }
 
-    /// At the price that the file states, with its hardware as the catalog knows it.
+    /// Gives the part at the price that the file states, and beside it the same hardware at the
+    /// catalog's price.
     fn purchase(
         &self,
         part: &SavedPart,
@@ -311,7 +318,9 @@ impl PlanFile {
         Some((Part { is_cancellable: part.cancel_by.is_some(), ..purchase }, today))
     }
 
-    /// What a reviewer read must follow from what will be bought.
+    /// Refuses a part whose `estimatedCostUsd` does not follow from its other keys, or whose
+    /// `cancelBy` is later than its start allows. What a reviewer read must be true of what will be
+    /// bought.
     fn check_figures(
         &self,
         part: &SavedPart,
@@ -345,7 +354,11 @@ impl SavedPart {
         Some(Quote { amount: self.hourly_price_usd?, source: Source::Given })
     }
 
-    /// The file can fill in or raise a price, but cannot lower one. A contract replaces the list price.
+    /// The hourly price at which the part counts, where `today` is the run's own price.
+    ///
+    /// The file can fill in or raise a price, but cannot lower one: a lower price in the file earns
+    /// a warning if it was given, and a refusal otherwise. A policy's price is a contract's, and
+    /// replaces a higher list price in the file.
     fn price(
         &self,
         today: Option<Quote>,
@@ -384,7 +397,7 @@ fn spell(field: Field, key: &dyn Fn(&str) -> String, otherwise: Spelling) -> Str
     }
 }
 
-/// RFC 3339 alone: a time in a shared file cannot depend on where it is read.
+/// Reads a time in RFC 3339 only, so that a shared file means the same wherever it is read.
 fn time<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Time, D::Error> {
     let parsed = chrono::DateTime::parse_from_rfc3339(String::deserialize(from)?.trim());
     parsed

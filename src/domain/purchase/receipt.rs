@@ -1,6 +1,9 @@
-//! What is true of each part of a plan when a run ends. It is made once, from the last look and
-//! from what the run itself did, and the exit status is a function of it: 4 if any part is in
-//! doubt, 0 if all are billed as asked, 5 if anything else is billed, and otherwise the setback's.
+//! A receipt says what is true of each part of a plan when a run ends.
+//!
+//! The receipt is made once, from the last look and from what the run itself did.
+//! `cli/purchase/closing` works out the exit status from the receipt alone: 4 if anything is in
+//! doubt, 0 if every part is billed as asked with no conflict, 5 if anything else is billed, and
+//! otherwise the status of the setback.
 
 use uuid::Uuid;
 
@@ -13,9 +16,9 @@ use crate::domain::compute::request::Request;
 use crate::domain::values::names::Id;
 use crate::domain::values::time::Time;
 
-/// `S` says why a run stopped short.
+/// `S` is the type of the setback, which says why a run stopped short.
 pub struct Receipt<S> {
-    /// One for each part, in the order of their windows.
+    /// One line for each part, in the order of their windows.
     pub lines: Vec<Line>,
     pub setback: Option<S>,
 }
@@ -27,11 +30,11 @@ pub struct Line {
 
 pub enum Outcome {
     Billed(Box<Billed>),
-    /// This run bought it, and undid that.
+    /// This run bought the part, and then undid it.
     Cancelled,
-    /// It is certainly not to be had.
+    /// The part certainly cannot be had.
     Lost,
-    /// It was not sent. That is no loss, and undoes nothing.
+    /// The part was not sent. A skipped part is no loss, and causes no undo.
     Skipped,
     Unknown(Doubt),
 }
@@ -40,24 +43,24 @@ pub struct Billed {
     pub request: Request,
     /// Google's own JSON.
     pub reply: Option<serde_json::Value>,
-    /// Whether this run bought it.
+    /// True if this run bought the part.
     pub bought: bool,
     pub differences: Vec<Difference>,
-    /// Why it was not undone, where that was tried.
+    /// Why the part is still held, if this run tried to undo it and could not.
     pub kept: Option<String>,
 }
 
 #[derive(Clone)]
 pub struct Doubt {
     pub why: String,
-    /// There is one only where this run sent the call.
+    /// The ID that the call in doubt was sent under. There is one only if this run sent the call.
     pub request_id: Option<Uuid>,
 }
 
-/// What a run itself did about a part. No look could tell this.
+/// What a run itself did about a part, which no look could tell.
 pub enum Deed {
     Bought,
-    /// It was bought, and could not be undone for this reason.
+    /// The run bought the part, and could not undo it for this reason.
     Kept(String),
     Undone,
     Lost,
@@ -65,7 +68,7 @@ pub enum Deed {
 }
 
 impl<S> Receipt<S> {
-    /// Of several `deeds` for one part, the last counts.
+    /// Gives each part of the plan its outcome. Of several `deeds` for one part, the last counts.
     pub fn new(
         plan: &Plan,
         holdings: &Holdings,
@@ -111,6 +114,7 @@ impl<S> Receipt<S> {
         self.lines.iter().any(|line| matches!(line.outcome, Outcome::Unknown(_)))
     }
 
+    /// True if every billed part is as asked, and so also if no part is billed.
     pub fn is_as_asked(&self) -> bool {
         self.billed().all(|(_, part)| part.is_as_asked())
     }
@@ -137,7 +141,8 @@ impl Line {
 }
 
 impl Outcome {
-    /// Of a part that this run bought. Somebody may have cancelled it since.
+    /// The outcome of a part that this run bought. The part is lost unless Google shows it as
+    /// billed, since somebody may have cancelled it meanwhile.
     fn of_own(sent: &Part, shown: Option<&Shown>, kept: Option<&String>, now: Time) -> Self {
         let Some(request) = shown.map(|shown| &shown.request).filter(|it| it.is_billed(now)) else {
             return Self::Lost;
@@ -161,17 +166,20 @@ impl Billed {
         }
     }
 
-    /// An earlier request may differ in lesser things, and one of this run's may not.
+    /// True if the request is close enough to the part. A request that this run bought may not
+    /// differ at all. An earlier request may differ in lesser things, but must not have been
+    /// delivered only in part.
     pub fn is_as_asked(&self) -> bool {
         let is_excused = |it: &Difference| !self.bought && *it != Difference::Delivery;
         self.differences.iter().all(is_excused)
     }
 }
 
-/// How Google has stored a request otherwise than this run sent it.
+/// How the request that Google has stored differs from the part that this run sent. A lost mark
+/// counts as a difference in the description.
 pub fn differences_from_sent(sent: &Part, request: &Request) -> Vec<Difference> {
     let mut differences = sent.differences(request);
-    // Google may give numbers for the very projects that were sent.
+    // Google may name by number the very projects that were sent by ID.
     differences.retain(|difference| *difference != Difference::SharingUnclear);
     differences.extend(Mark::of(request).is_none().then_some(Difference::Description));
     differences

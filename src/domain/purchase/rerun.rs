@@ -1,4 +1,4 @@
-//! Whether what a booking holds already will do for a search, so that `book` need not buy.
+//! Decides whether a booking already meets a search, in which case `book` need not buy.
 
 use super::booking::has_every_part;
 use super::holdings::Holdings;
@@ -11,10 +11,11 @@ use crate::domain::compute::request::Request;
 use crate::domain::search::need::{MARGIN, Need};
 use crate::domain::values::time::Time;
 
-/// The parts of a live purchase that has the hardware and the length of the need, if there is one.
+/// The parts of a live purchase that has the hardware and the length of the need. The list is empty
+/// if the booking has no such purchase.
 ///
-/// An insert that is still open counts only if it fits every flag, since the run would send it
-/// again. Otherwise the run waits for it.
+/// A purchase with an unconfirmed request counts only if it has one part and that part fits every
+/// flag, since the run would send the insert again. Otherwise the run waits for the request.
 pub fn parts_meeting(
     need: &Need,
     plan: &Plan,
@@ -39,7 +40,8 @@ pub fn parts_meeting(
     purchases.into_iter().find_map(as_parts).unwrap_or_default()
 }
 
-/// Adds where an earlier run's request lies outside the places or the dates of this search.
+/// Adds [`Difference::Place`] and [`Difference::Dates`] to each billed part that this run did not
+/// buy and that lies outside the places or the dates of this search.
 pub fn add_differences<S>(receipt: &mut Receipt<S>, need: &Need) {
     for line in &mut receipt.lines {
         if let Outcome::Billed(part) = &mut line.outcome {
@@ -66,7 +68,8 @@ fn as_part(request: &Request, need: &Need, plan: &Plan) -> Option<Part> {
     Some(Part::new(order, alternative.offer(request.zone.parse().ok()?, request.window?)))
 }
 
-/// True if this search could have offered the part now.
+/// True if this search could have offered the part at `now`: its place, dates, notice and cost all
+/// fit.
 fn fits(part: &Part, request: &Request, need: &Need, catalog: &Catalog, now: Time) -> bool {
     let offer = &part.offer;
     let soonest = now + need.notice(&offer.hardware, catalog) - MARGIN;

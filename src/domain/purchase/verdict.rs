@@ -1,4 +1,5 @@
-//! Whether a plan is held, may be bought, or must stop. This is the whole of "once means once".
+//! Decides whether a plan is held, may be bought, or must stop. The whole rule that a booking is
+//! bought only once is in this file.
 
 use std::collections::BTreeSet;
 use std::ptr;
@@ -14,22 +15,25 @@ use crate::domain::values::time::Time;
 
 pub enum Verdict {
     Held,
-    /// These may be bought, in this order. Each has a free name and its mark.
+    /// These parts may be bought, in this order. Each has the name and the mark to be sent with.
     Missing(Vec<Part>),
     Stop(Conflict),
 }
 
+/// Why a plan must stop.
 pub enum Conflict {
-    /// This request may yet appear, be declined or be undone. Waiting settles that.
+    /// This request may yet appear, be declined or be undone. Waiting settles the doubt.
     InDoubt(Box<Unsettled>),
-    /// These are live, and are no part of the plan.
+    /// These requests are live and are no part of the plan, but are the booking's, are its strays,
+    /// or have a name that the plan needs.
     InTheWay(Vec<Request>),
     /// This request was cancelled, has run out, or is a part that Google declined.
     Ended(Box<Request>),
 }
 
 impl Conflict {
-    /// True if this part is the one that has ended, or another request has its name.
+    /// True if the conflict means that this part cannot be had: the part is the request that has
+    /// ended, or a request in the way has the part's name.
     pub fn rules_out(&self, part: &Part) -> bool {
         match self {
             Self::InDoubt(_) => false,
@@ -39,12 +43,13 @@ impl Conflict {
     }
 }
 
-/// A plan laid beside what is held.
+/// A plan compared with the holdings, part by part.
 pub struct Comparison<'a> {
     plan: &'a Plan,
     holdings: &'a Holdings,
     booking: Booking<'a>,
-    /// For each part, the request that is that part, if there is one. It may be in doubt.
+    /// For each part of the plan, the billed request that is that part, if there is one. The
+    /// request may be in doubt.
     pub matches: Vec<Option<&'a Request>>,
     now: Time,
 }
@@ -52,7 +57,8 @@ pub struct Comparison<'a> {
 impl<'a> Comparison<'a> {
     pub fn new(plan: &'a Plan, holdings: &'a Holdings, now: Time) -> Self {
         let booking = holdings.booking(&plan.order.name);
-        // The first parts of a run may be over by now. Once the last is, the booking has ended.
+        // The first parts of a plan may be over and still match. Once the last part is over, the
+        // booking has ended, and no part matches.
         let is_running = plan.parts.last().is_some_and(|last| now < last.offer.window.end);
         let find = |(part, number): (&Part, usize)| {
             let is_this_part = |request: &&Request| match Mark::of(request) {
@@ -68,7 +74,8 @@ impl<'a> Comparison<'a> {
         Self { plan, holdings, booking, matches, now }
     }
 
-    /// Doubt comes first, then what is live, and then what has ended. `again` are the ended
+    /// Decides what a run may do. Of several conflicts, a request in doubt is reported first, then
+    /// live requests in the way, and then a request that has ended. `again` lists the ended
     /// requests in spite of which the booking may be bought.
     pub fn verdict(&self, again: &[Ended]) -> Verdict {
         let others = self.others();
@@ -96,8 +103,9 @@ impl<'a> Comparison<'a> {
         }
     }
 
-    /// The parts that Google does not show, as they are to be sent. An insert that is open comes
-    /// first, since nothing else may be bought until it is settled.
+    /// The parts to send, each with its name and mark: those that no request matches, and those
+    /// whose open insert this run can repeat. Repeats come first, since nothing else may be bought
+    /// until an open insert is settled.
     pub fn missing(&self) -> Vec<Part> {
         let Plan { order, parts, purchase, .. } = self.plan;
         let purchase = self.matched().find_map(purchase_of).unwrap_or_else(|| purchase.clone());
@@ -122,7 +130,9 @@ impl<'a> Comparison<'a> {
         [repeats, plan::buying_order(new, self.now)].concat()
     }
 
-    /// The plan's parts, each with the name that it has at Google or would get now.
+    /// The plan's parts, each with the name that it has at Google or would get if it were bought. A
+    /// part whose planned name another booking has gets a new reservation name too, unless the user
+    /// chose one.
     pub fn named_parts(&self) -> Vec<Part> {
         let mut taken = self.holdings.names_in_use(self.now);
         let mut parts = self.plan.parts.clone();
@@ -150,17 +160,19 @@ impl<'a> Comparison<'a> {
         self.matched().chain(self.others()).any(|request| request.is_live(self.now))
     }
 
-    /// The live strays that stop nothing, being of a model that the plan would not take.
+    /// The live strays that do not stop the purchase, because they are of a model that the plan
+    /// would not take.
     pub fn unrelated_strays(&self) -> impl Iterator<Item = &'a Request> {
         self.booking.live_strays(self.now).into_iter().filter(|it| !self.is_of_its_models(it))
     }
 
-    /// One of these that another run's insert may yet make, or its undo take away.
+    /// The first of `requests` that another run's insert may yet make, or its undo take away.
     fn open_among(&self, requests: &[&'a Request]) -> Option<&'a Request> {
         requests.iter().copied().find(|it| it.is_unconfirmed() || self.holdings.is_undone(it))
     }
 
-    /// A part that must be waited for. An open insert need not be, if this run `may_repeat` it.
+    /// The request of the first part that is in doubt, and must be waited for. If `may_repeat` is
+    /// true, an open insert that this run can send again is passed over.
     fn part_in_doubt(&self, may_repeat: bool) -> Option<&'a Request> {
         self.plan.parts.iter().zip(&self.matches).find_map(|(part, request)| {
             let request = request.filter(|it| self.holdings.is_in_doubt(it, self.now))?;
@@ -173,7 +185,8 @@ impl<'a> Comparison<'a> {
         self.matches.iter().flatten().copied()
     }
 
-    /// What else there is under the booking's name. Strays count only while a part is missing.
+    /// The booking's requests that are no part of the plan. Strays of the plan's models are
+    /// included, unless the plan has parts and every one is matched.
     fn others(&self) -> Vec<&'a Request> {
         let is_whole = !self.matches.is_empty() && self.matches.iter().all(Option::is_some);
         let strays = self.booking.strays.iter().filter(|it| !is_whole && self.is_of_its_models(it));
@@ -194,12 +207,14 @@ impl<'a> Comparison<'a> {
         })
     }
 
-    /// Whether this request, being no part of the plan, uses up the booking's one purchase.
+    /// True if this request, which is no part of the plan, has ended in a way that uses up the
+    /// booking's one purchase. Only `--again` then allows another.
     fn is_spent(&self, request: &Request) -> bool {
         match request.stage(self.now) {
             Stage::Cancelled => !self.holdings.is_undone(request),
             Stage::Expired => request.is_billed(self.now),
-            // This was never booked, but it leaves a hole in a purchase of which parts are held.
+            // A declined or failed request was never booked, but it leaves a hole in a purchase of
+            // which other parts are held.
             Stage::Declined | Stage::Failed => {
                 self.matched().any(|part| purchase_of(part) == purchase_of(request))
             }
@@ -207,6 +222,8 @@ impl<'a> Comparison<'a> {
         }
     }
 
+    /// True if the plan's search would take the request's model. A calendar request of unknown
+    /// hardware counts, since it may be of such a model.
     fn is_of_its_models(&self, request: &Request) -> bool {
         match &request.hardware {
             Some(hardware) => self.plan.models.iter().any(|model| model == hardware.model()),
@@ -214,7 +231,8 @@ impl<'a> Comparison<'a> {
         }
     }
 
-    /// The part as an earlier run sent it, if that insert is open and on this part's very terms.
+    /// The part as an earlier run sent it, ready to be sent again. There is none unless that insert
+    /// is open, has a mark and is on this part's very terms, and the part is not stale.
     fn repeat_of(&self, part: &Part, request: &Request) -> Option<Part> {
         let entry = self.holdings.ledger.entry_for(request)?;
         let is_same = part.differences(request).is_empty();
@@ -229,7 +247,8 @@ impl<'a> Comparison<'a> {
         Some(Part { repeats: Some(entry.clone()), ..part })
     }
 
-    /// Takes the planned name of a part if that is free, or else the first of NAME-r2, NAME-r3...
+    /// Chooses a name for part `number`, counted from 1, and adds the name to `taken`. The name is
+    /// the planned one if that is free, or else the first free one of NAME-r2, NAME-r3 and so on.
     fn free_name(&self, number: usize, taken: &mut BTreeSet<String>) -> Name {
         let planned = &self.plan.parts[number - 1].order.name;
         let usual = plan::usual_name(&self.plan.order.name, number, self.plan.parts.len());
