@@ -10,6 +10,7 @@ use crate::domain::search::quota::Quotas;
 use crate::workflow::Job;
 use crate::workflow::search::survey;
 
+/// Buys the missing parts of the plan, and starts over if another run changes the booking first.
 /// `consent` is shown the parts that are missing, and says whether they may be bought.
 pub async fn run(
     job: Job<'_>,
@@ -35,7 +36,8 @@ pub(super) fn is_overtaken(receipt: &Receipt) -> bool {
     is_another_runs && !receipt.is_touched()
 }
 
-/// Gives the parts that there is consent to buy, unless the plan is held.
+/// Confirms that the missing parts are still on offer, and asks for consent to buy them. Gives
+/// those parts, unless the plan is held.
 async fn agree(
     job: Job<'_>,
     buyer: &mut Buyer<'_>,
@@ -44,7 +46,7 @@ async fn agree(
     let Review::Missing(mut missing) = review(job, buyer).await? else { return Ok(Review::Held) };
     let gone = gone_among(job.restarted(), &missing).await?;
     if !gone.is_empty() {
-        // Another run of this very plan may have taken them.
+        // Another run of this very plan may have bought the parts that are gone.
         let Review::Missing(still_missing) = review(job, buyer).await? else {
             return Ok(Review::Held);
         };
@@ -65,7 +67,8 @@ async fn agree(
     }
 }
 
-/// The turn checks the terms and the policies too. This spares the user a prompt that is in vain.
+/// Reviews the plan, and fails if a missing part is stale or the policies forbid it. The turn
+/// checks both again. Checking here spares the user a prompt that is in vain.
 async fn review(job: Job<'_>, buyer: &mut Buyer<'_>) -> Result<Review, Setback> {
     let Review::Missing(missing) = buyer.review(job, |plan, _| plan.parts.clone()).await? else {
         return Ok(Review::Held);
@@ -75,7 +78,8 @@ async fn review(job: Job<'_>, buyer: &mut Buyer<'_>) -> Result<Review, Setback> 
     Ok(Review::Missing(missing))
 }
 
-/// Asks advice about every part but one that is open, whose own insert may have taken its place.
+/// Asks Google's advice which of the missing parts are gone from the market. A part that repeats an
+/// open insert is not asked about, since that very insert may have taken the capacity.
 async fn gone_among(job: Job<'_>, missing: &[Part]) -> Result<Vec<Part>, Setback> {
     let ask = async |part: &Part| {
         let attempt = async || {

@@ -14,13 +14,15 @@ use crate::domain::purchase::holdings::identity;
 use crate::workflow::fleet::Fleet;
 use crate::workflow::{Event, Job};
 
-/// What counts against a budget, for a search that buys nothing. None is read without a store.
+/// Takes a look, and gives what counts against a budget. Without a store it reads nothing and gives
+/// no charges.
 pub async fn charges(job: Job<'_>, store: Option<&Store>) -> Vec<Charge> {
     let Some(store) = store else { return Vec::new() };
     charges_in(job, &look::without_lock(job, store, &Focus::default()).await)
 }
 
-/// A search is not stopped by what could not be read.
+/// Gives the charges that a sight shows. A gap does not stop a search: it earns a warning if there
+/// is a budget.
 pub fn charges_in(job: Job, Sight { holdings, gap }: &Sight) -> Vec<Charge> {
     if let Some(why) = gap.as_ref().filter(|_| job.policies.have_budget()) {
         job.report(Event::BudgetUnread(why));
@@ -28,7 +30,8 @@ pub fn charges_in(job: Job, Sight { holdings, gap }: &Sight) -> Vec<Charge> {
     holdings.charges(|_| false, job.catalog, job.now())
 }
 
-/// The requests that these ledgers know and the fleet's lists lack, and what could not be read.
+/// Reads the ledger of each store. Gives the requests that the ledgers know and the fleet's lists
+/// lack, and the gaps in what was read.
 pub async fn unlisted(
     job: Job<'_>,
     fleet: &Fleet,

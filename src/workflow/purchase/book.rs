@@ -1,5 +1,7 @@
-//! Finds a booking that meets a need or else buys one: it surveys the market, and tries the offers
-//! in turn, each as a plan of one part. A second is tried only if the first is certainly lost.
+//! Finds a booking that meets a need, or else buys one.
+//!
+//! It surveys the market and tries the offers one by one, each as a plan of one part. Another offer
+//! is tried only if the one before is certainly lost.
 
 use super::Receipt;
 use super::apply::is_overtaken;
@@ -19,7 +21,8 @@ pub struct Booker<'a> {
     pub need: &'a Need,
     pub buyer: Buyer<'a>,
     pub schedule: PollSchedule,
-    /// Is shown the parts that could be bought, best first, and says which one may be.
+    /// The prompt, which is shown the parts that could be bought, best first. It gives the index of
+    /// the one to buy, or none to decline.
     pub consent: &'a dyn Fn(&[Part], &Quotas) -> Option<usize>,
 }
 
@@ -29,10 +32,13 @@ enum Standing {
     Met,
     /// An earlier run's insert for this offer is open. Nothing else may be bought.
     Open(Offer),
+    /// Nothing is held that meets the need, and nothing stops a purchase.
     Free,
 }
 
 impl Booker<'_> {
+    /// Buys a window unless the need is met. While the schedule lasts and nothing has been bought,
+    /// it sleeps and tries again after an outage, a request in doubt or the loss of every offer.
     pub async fn run(mut self, job: Job<'_>) -> Receipt {
         let began = job.now();
         let has_start =
@@ -55,7 +61,9 @@ impl Booker<'_> {
         receipt
     }
 
-    /// Tries each zone and hardware once.
+    /// Searches, and tries to buy until a window is held or a setback ends the round. A pair of
+    /// zone and model that is lost is not tried again in this round. `is_in_time` says whether
+    /// every alternative could still start within the dates when the run began.
     async fn round(&mut self, job: Job<'_>, is_in_time: bool) -> Receipt {
         let mut lost = Vec::new();
         for _ in 0..MOST_RESTARTS {
@@ -92,7 +100,8 @@ impl Booker<'_> {
         Ok(missing.pop().map_or(Standing::Free, |open| Standing::Open(open.offer)))
     }
 
-    /// What could be bought, best first, or none if the need is met.
+    /// Reviews the booking and surveys the market, waiting for a window while the schedule lasts.
+    /// Gives the offers that the policies allow, best first, or none if the need is met.
     async fn offers(
         &mut self,
         job: Job<'_>,
@@ -128,6 +137,8 @@ impl Booker<'_> {
         allowed.map(Some).map_err(Setback::OffersForbidden)
     }
 
+    /// Asks for consent and buys one of the offers. An offer that is certainly lost is added to
+    /// `lost`, and the prompt is shown again with the rest.
     async fn try_offers(
         &mut self,
         job: Job<'_>,
@@ -152,7 +163,8 @@ impl Booker<'_> {
                 return self.buyer.receipt(Vec::new(), Some(Setback::NoConsent(parts)), job.now());
             };
 
-            // The prompt asks again if the terms change, so those of now are what was agreed.
+            // The prompt asks again if the terms change, so the terms at this moment are the ones
+            // that were agreed.
             let offer = parts.swap_remove(chosen).offer;
             let agreed = vec![Part::new(self.buyer.plan.order.clone(), offer).shown_at(job.now())];
             self.buyer.plan.parts.clone_from(&agreed);
@@ -161,7 +173,7 @@ impl Booker<'_> {
                 Some(setback) => lose(job, &agreed[0].offer, setback, lost),
                 None => return receipt,
             }
-            // Each further window is another change, with an ID of its own.
+            // Each further window is another change, and needs a request ID of its own.
             self.buyer.plan.order.request_id = None;
         }
     }

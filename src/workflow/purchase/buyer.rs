@@ -1,5 +1,7 @@
-//! What `book` and `apply` do before they ask for consent: find out whether there is anything to
-//! buy. Nothing is decided for good here. [`super::turn`] looks again, under the lock.
+//! The state of one run of `book` or `apply`, and the steps that the two commands share.
+//!
+//! The chief step is the review, which finds out whether there is anything to buy before the user
+//! is asked for consent. A review is not final: [`super::turn`] looks again, under the lock.
 
 use std::cell::OnceCell;
 use std::pin::pin;
@@ -25,18 +27,21 @@ use crate::workflow::job::lists;
 use crate::workflow::search::quota;
 use crate::workflow::{Backoff, Event, Job};
 
-/// How often a run starts over because another has changed the booking meanwhile.
+/// The most attempts that a run makes. It starts over when another run has changed the booking
+/// meanwhile or, in `book`, when the chosen offer is stale or invalid by the time of the turn.
 pub const MOST_RESTARTS: usize = 8;
+/// How long to spend listing reservations, which are read only for a warning.
 const TIME_TO_WARN: Duration = Duration::from_secs(5);
 
 /// One run of `book` or `apply`, with what it knows so far.
 pub struct Buyer<'a> {
     pub store: &'a Store,
     pub plan: Plan,
-    /// As of the last look.
+    /// What the project held at the last look, and what this run has bought since.
     pub holdings: Holdings,
     pub skip_validation: bool,
-    /// The run will not stop to ask, so nothing that only warns may hold it up.
+    /// True if consent was given in advance. The run will not stop at a prompt, so it reads the
+    /// quota while it buys, and not before.
     pub has_consent: bool,
     pub(super) focus: Focus,
     /// The ended requests in spite of which the booking may be bought.
@@ -53,9 +58,10 @@ pub enum Review {
 
 /// Which ended requests do not stop the booking from being bought again.
 pub enum Again {
-    /// In spite of these alone. With none, the booking is bought once for good.
+    /// The booking may be bought in spite of these requests alone. With an empty list, a booking
+    /// that has ended is never bought again.
     Despite(Vec<Ended>),
-    /// In spite of whatever has ended when the run first looks.
+    /// The booking may be bought in spite of whatever has ended by the run's first verdict.
     Now,
 }
 
@@ -71,10 +77,12 @@ impl<'a> Buyer<'a> {
         Self { store, plan, holdings, skip_validation, has_consent: false, focus, again }
     }
 
-    /// Reads Google and the ledger into the holdings, and has `choose` set the plan's parts from them.
+    /// Reads Google and the ledger into the holdings, has `choose` set the plan's parts from them,
+    /// and gives what is left to buy.
     ///
-    /// It blocks while a request is in doubt or a service is down, until the timeout. It takes the
-    /// lock for a moment if part of the booking is live, and it buys nothing.
+    /// It waits while a request is in doubt or a service is down, until the timeout. It takes the
+    /// lock for a moment if the booking has a live request and is not plainly held. It buys
+    /// nothing.
     pub async fn review(
         &mut self,
         job: Job<'_>,
@@ -112,7 +120,7 @@ impl<'a> Buyer<'a> {
         let sight = look::without_lock(job, self.store, &self.focus).await;
         let plan = self.plan.with_parts(choose(&self.plan, &sight.holdings));
         let comparison = Comparison::new(&plan, &sight.holdings, job.now());
-        // No run undoes a plan that is whole, so that much is certain without the lock.
+        // No run undoes a plan whose parts are all held, so that verdict needs no lock.
         let is_held = matches!(comparison.verdict(&[]), Verdict::Held);
         let is_begun = comparison.is_begun();
         self.holdings = if is_held {
@@ -129,7 +137,8 @@ impl<'a> Buyer<'a> {
         self.verdict(job.now())
     }
 
-    /// The verdict on the last look. It reads nothing, and a conflict is its error.
+    /// Judges the plan against the holdings, and fails on a conflict. It makes no call to Google.
+    /// Under [`Again::Now`], the first verdict fixes which ended requests are passed over.
     pub(super) fn verdict(&self, now: Time) -> Result<Review, Setback> {
         let again = self.again.get_or_init(|| self.holdings.ended(&self.plan.order.name, now));
         match self.compare(now).verdict(again) {
@@ -143,8 +152,8 @@ impl<'a> Buyer<'a> {
         Comparison::new(&self.plan, &self.holdings, now)
     }
 
-    /// The policies bind the booking as a whole, which no single part shows. This reads them from
-    /// disk again, and gives the gate that each part is then to pass.
+    /// Reads the policies from disk again, and checks the booking as a whole, since parts that each
+    /// pass may break a rule together. Gives the gate that each part is then to pass.
     pub(super) fn check_policies(&self, job: Job, missing: &[Part]) -> Result<Gate, Setback> {
         let comparison = self.compare(job.now());
         let now = job.now();
@@ -162,7 +171,8 @@ impl<'a> Buyer<'a> {
         }
     }
 
-    /// `deeds` are what this run did.
+    /// Makes the receipt from the holdings and from `deeds`, which are what this run did. A part
+    /// that the setback rules out counts as lost.
     pub(super) fn receipt(
         &self,
         deeds: Vec<(Part, Deed)>,
@@ -175,8 +185,8 @@ impl<'a> Buyer<'a> {
         Receipt::new(&self.plan, &self.holdings, &deeds, setback, now)
     }
 
-    /// Says what the user should know before a prompt for one of these parts, and gives the quota
-    /// for the prompt to warn of.
+    /// Reports what the user should know before agreeing to these parts, and reads the quotas for
+    /// the prompt to warn of. With consent in advance, the quotas are left to [`Self::buy`].
     pub(super) async fn prepare_prompt(&self, job: Job<'_>, parts: &[Part]) -> Quotas {
         let awaited = if self.has_consent { &[] } else { parts };
         let ((), quotas) =
@@ -184,8 +194,8 @@ impl<'a> Buyer<'a> {
         quotas
     }
 
-    /// Takes the turn that buys these parts. Where no prompt has warned of their quota, it is read
-    /// meanwhile.
+    /// Takes a turn, and buys the `agreed` parts. With consent in advance no prompt has warned of a
+    /// lack of quota, so the quotas are read alongside the purchase and any shortage is reported.
     pub(super) async fn buy(&mut self, job: Job<'_>, agreed: &[Part]) -> Receipt {
         let unwarned = if self.has_consent { agreed } else { &[] };
         let warning = pin!(async {
@@ -196,7 +206,7 @@ impl<'a> Buyer<'a> {
         });
         match select(warning, pin!(turn::buy(job, self, agreed))).await {
             Either::Left(((), purchase)) => purchase.await,
-            // After a setback there may be another window to try, which must not wait.
+            // After a setback there may be another window to try, so the warning is dropped.
             Either::Right((receipt, _)) if receipt.setback.is_some() => receipt,
             Either::Right((receipt, warning)) => {
                 warning.await;
@@ -205,13 +215,15 @@ impl<'a> Buyer<'a> {
         }
     }
 
+    /// Warns of unrelated requests that are named like parts of this booking, and of reservations
+    /// that already have the name which a part would give its own.
     async fn warn_of_neighbours(&self, job: Job<'_>, parts: &[Part]) {
         for request in self.compare(job.now()).unrelated_strays() {
             job.report(Event::Unrelated { request, booking: &self.plan.order.name });
         }
 
-        // Capacity that is bought under the name of a reservation is added to it. Reading those
-        // takes a permission that buying does not, so a failure is passed over.
+        // Capacity that is bought under the name of a reservation is added to that reservation.
+        // Listing reservations takes a permission that buying does not, so a failure is ignored.
         let list = Call::list(Collection::Reservations, &self.store.project, None);
         let is_taken = |reservation: &Resource| {
             parts.iter().filter(|it| it.repeats.is_none()).any(|Part { order, offer, .. }| {
@@ -231,7 +243,7 @@ async fn quotas_for(job: Job<'_>, parts: &[Part]) -> Quotas {
     quota::read(job, parts.iter().map(place).collect()).await
 }
 
-/// Fails if any of these can no longer be bought on the terms that were shown.
+/// Fails if any of the parts has gone stale: it cannot be bought on the terms that were shown.
 pub(super) fn check_staleness(parts: &[Part], now: Time) -> Result<(), Setback> {
     let stale = |part: &Part| Some((part.clone(), part.staleness(now)?));
     let stale = Vec::from_iter(parts.iter().filter_map(stale));

@@ -1,7 +1,8 @@
 //! Cancels a booking, and finds out what stays held.
 //!
-//! A cancel has a deadline, so nothing stands in its way: it sends for what it can see, and only
-//! then takes the lock to look again. What it cannot be sure of by then is reported as a doubt.
+//! A cancel has a deadline, so it does not wait for the lock: it cancels the requests that it can
+//! see, and only then takes the lock to look again. What it cannot be sure of by then is reported
+//! as a doubt.
 
 use std::mem;
 use std::time::Duration;
@@ -24,6 +25,7 @@ use crate::workflow::{Backoff, Event, Job, PendingChange};
 /// How long the first look may take. Whatever it misses, a later one finds.
 const GLANCE: Duration = Duration::from_secs(5);
 
+/// The booking to cancel. With a `zone`, only its requests in that zone are meant.
 pub struct Target<'a> {
     pub store: &'a Store,
     pub name: &'a Name,
@@ -39,20 +41,23 @@ pub struct Cancellation {
     pub is_declined: bool,
 }
 
+/// One live request, and what came of cancelling it.
 pub struct Release {
     pub status: Status,
     pub outcome: Released,
 }
 
 pub enum Released {
-    /// It is past cancelling, by gcap's reading of the rules, or there was no consent.
+    /// No cancel was sent: the request is past cancelling, by gcap's reading of the rules, or there
+    /// was no consent.
     Unsent,
     Cancelled,
     Failed(PendingChange, Failure),
 }
 
 impl Target<'_> {
-    /// `consent` is shown each batch of live requests, and says whether they may be cancelled.
+    /// Cancels the booking's live requests, and looks again until no more appear. `consent` is
+    /// shown each batch of live requests, and says whether they may be cancelled.
     pub async fn cancel(&self, job: Job<'_>, consent: impl Fn(&[Status]) -> bool) -> Cancellation {
         let first = if self.store.access == Access::Read { job } else { job.within(GLANCE) };
         let mut sight = look::without_lock(first, self.store, &Focus::on(self.name)).await;
@@ -66,10 +71,11 @@ impl Target<'_> {
                 releases.extend(found.into_iter().map(unsent));
                 return Cancellation { releases, sight, is_declined };
             }
-            // All at once, so that one zone that hangs costs no other its deadline.
+            // The cancels go out together, so that a zone that hangs costs no other its deadline.
             releases.extend(join_all(found.into_iter().map(|status| release(job, status))).await);
             if mem::take(&mut is_unlisted) {
-                // A list that is merely slow must not leave the cancel to wait for the lock.
+                // The first look could not read the requests, and Google may merely be slow. A
+                // longer look comes next, so that the cancel need not wait for the lock.
                 let patient = job.restarted().within(LONGEST_LAG);
                 sight = look::without_lock(patient, self.store, &Focus::on(self.name)).await;
                 continue;
@@ -89,14 +95,16 @@ impl Target<'_> {
         booking
     }
 
-    /// The requests that an insert may yet make. Among them are gcap 0.1's claims on parts.
+    /// The booking's requests that an open insert may yet make. Among them are gcap 0.1's claims on
+    /// parts.
     pub fn awaited(&self, sight: &Sight) -> Vec<Unsettled> {
         let Booking { requests, strays } = self.booking(sight);
         let open = requests.into_iter().chain(strays).filter(|request| request.is_unconfirmed());
         open.map(|request| sight.holdings.unsettled(request)).collect()
     }
 
-    /// A draft holds nothing, and is left out.
+    /// The booking's live requests that Google shows and that are not yet among `releases`. A draft
+    /// holds nothing, and is left out.
     fn newly_live(&self, job: Job, sight: &Sight, releases: &[Release]) -> Vec<Status> {
         let project = &self.store.project;
         let now = job.now();
@@ -127,7 +135,9 @@ impl Target<'_> {
         }
     }
 
-    /// It also writes down what was cancelled, so that not even a delete lets it be bought again.
+    /// Takes the lock, looks, and writes down what was cancelled, so that not even a delete lets
+    /// the booking be bought again. If the lock cannot be had, it looks without and gives the
+    /// reason as the gap.
     async fn look_in_turn(&self, job: Job<'_>, releases: &[Release]) -> Sight {
         let focus = Focus::on(self.name);
         let note = |ledger: &mut Ledger| {
@@ -145,6 +155,8 @@ impl Target<'_> {
     }
 }
 
+/// Cancels one request, unless it is past cancelling. One that turns out to have ended already
+/// counts as cancelled.
 async fn release(job: Job<'_>, status: Status) -> Release {
     let Some(id) = status.id().filter(|_| status.may_yet_be_cancelled()) else {
         return Release { status, outcome: Released::Unsent };

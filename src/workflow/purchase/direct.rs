@@ -1,7 +1,8 @@
-//! gcloud's own changes, as far as they bear on the ledger.
+//! gcloud's own `create`, `update` and `delete`, as far as they bear on the ledger.
 //!
 //! Under a budget, `create` and `update` take a turn as a purchase does. They know no booking, so
-//! no verdict is asked for. `delete` writes down what it deletes, which was billed all the same.
+//! no verdict is asked for. `delete` first writes the request down, since what was billed for it
+//! still counts once Google has forgotten it.
 
 use super::change::{Change, Commitment, Denial, Done, Effect, Failure, Gate, Passed};
 use super::lock::Lock;
@@ -18,7 +19,7 @@ use crate::domain::values::names::Id;
 use crate::domain::values::time::Time;
 use crate::workflow::{Event, Job};
 
-/// Fails where a budget would stop the change. It takes no lock.
+/// Checks the budget for a dry run, and fails if that would stop the change. It takes no lock.
 pub async fn rehearse(job: Job<'_>, store: &Store, passed: &Passed<'_>) -> Result<(), Denial> {
     if let Effect::Adds(_) = passed.effect {
         let holdings =
@@ -28,7 +29,9 @@ pub async fn rehearse(job: Job<'_>, store: &Store, passed: &Passed<'_>) -> Resul
     Ok(())
 }
 
-/// Makes a change that has `passed` every rule but the budget.
+/// Takes the lock, checks the budget, and makes a change that has `passed` every other rule. A
+/// change that lowers the cost is made even if the lock, the ledger or the requests are
+/// unavailable.
 pub async fn within_budget(
     job: Job<'_>,
     store: &Store,
@@ -46,6 +49,7 @@ pub async fn within_budget(
     }
 }
 
+/// Under the lock, checks the policies again, writes the change down and makes it.
 async fn in_turn(
     job: Job<'_>,
     store: &Store,
@@ -74,7 +78,8 @@ async fn in_turn(
     lock.release_after(job, turn).await
 }
 
-/// A rerun, or an update, must not count its own request twice.
+/// A gate with the policies on disk and the project's charges. The live request that is being
+/// changed is left out of the charges, or a rerun or an update would count it twice.
 fn gate(job: Job, holdings: &Holdings, passed: &Passed) -> Gate {
     let id = passed.commitment().id();
     let now = job.now();
@@ -82,7 +87,8 @@ fn gate(job: Job, holdings: &Holdings, passed: &Passed) -> Gate {
     Gate { policies: job.policies_on_disk(), held: Some(held) }
 }
 
-/// The entry stays open, and counts, unless the change is shown or has certainly failed.
+/// Brings the change's entry in step with its outcome. The entry stays open, and counts against the
+/// budget, unless Google shows the change or it has certainly failed.
 fn close(
     job: Job,
     commitment: Commitment,
@@ -109,14 +115,15 @@ fn close(
 
 /// What the ledger says to a delete.
 pub enum Clearance {
-    /// It may go ahead. The request has been written down, if Google shows one.
+    /// The delete may go ahead. The request has been written down, if Google shows one.
     Given(Option<Box<Request>>),
-    /// A call may land until then. Only the name that a delete would free keeps a late insert from
-    /// buying the request again.
+    /// The delete must wait, since an earlier call may land until this time. Only the name that a
+    /// delete would free keeps a late insert from buying the request again.
     NotBefore(Time),
 }
 
-/// Writes down a request that is about to be deleted. A delete must not go ahead after an error.
+/// Takes the lock, writes down a request that is about to be deleted, and says whether the delete
+/// may go ahead. After an error it must not.
 pub async fn before_delete(job: Job<'_>, store: &Store, id: &Id) -> Result<Clearance, Unavailable> {
     let request = job.get(Collection::Requests, id).await.map_err(Unavailable::Requests)?;
     let request = request.map(|resource| resource.request(job.catalog));
@@ -131,7 +138,8 @@ pub async fn before_delete(job: Job<'_>, store: &Store, id: &Id) -> Result<Clear
     })
 }
 
-/// Outside calendar mode a request can be deleted while it is live, and is then never billed.
+/// Takes the lock and writes a deleted request down as cancelled, if it was live and outside
+/// calendar mode: such a request is never billed. A failure is only a warning.
 pub async fn after_delete(job: Job<'_>, store: &Store, request: &Request) {
     let now = job.now();
     if !request.calendar
@@ -143,6 +151,7 @@ pub async fn after_delete(job: Job<'_>, store: &Store, request: &Request) {
     }
 }
 
+/// Takes the lock, edits and stores the ledger, and releases the lock. Gives the edited ledger.
 async fn write(
     job: Job<'_>,
     store: &Store,

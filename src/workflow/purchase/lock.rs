@@ -1,8 +1,10 @@
 //! The project's lock, and the only way to write its ledger.
 //!
-//! In the folder, the lock is the system's, and ends with the process. In a bucket, it is the
-//! holder that the ledger names: every write is a compare-and-swap, so a run that has been taken
-//! over can write nothing more. The clock decides when a lock is taken over, and never who has it.
+//! In the state folder, the lock is the operating system's lock on a file, which ends with the
+//! process. In a bucket, the lock belongs to the run that the ledger names as its holder. Every
+//! write there is a compare-and-swap, so a run whose lock has been taken over can write nothing
+//! more. The clock decides only when a run tries to take over, and the swap decides who has the
+//! lock.
 
 use std::cell::RefCell;
 use std::time::Duration;
@@ -19,21 +21,24 @@ use crate::domain::purchase::ledger::{Holder, Ledger};
 use crate::workflow::{Backoff, Event, Job};
 
 const RENEWED_EVERY: Duration = Duration::from_secs(5);
+/// A waiting run takes over a bucket's lock once it has seen no renewal for this long.
 const TAKEN_OVER_AFTER: Duration = Duration::from_secs(20);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 
 pub struct Lock<'a> {
     pub store: &'a Store,
+    /// The ID by which the ledger names this run as its holder.
     run: Uuid,
     ledger: RefCell<Ledger>,
     folder: FolderLock,
-    /// One for each bucket. A write has these to itself, so that a renewal cannot cross it.
+    /// The last known generation of each bucket's copy. A write holds the mutex throughout, so that
+    /// a renewal cannot overlap it.
     generations: Mutex<Vec<Option<String>>>,
 }
 
 impl<'a> Lock<'a> {
-    /// Waits until no other run has any copy, and takes them all. The timeout starts afresh
-    /// whenever the lock changes hands.
+    /// Waits until no other run holds any copy of the ledger, and locks them all. Fails with
+    /// `LockTaken` at the timeout, which starts afresh whenever the lock changes hands.
     pub async fn take(mut job: Job<'_>, store: &'a Store) -> Result<Self, Unavailable> {
         let mut pauses = Backoff::up_to(LONGEST_PAUSE);
         let clock = job.client.clock();
@@ -44,7 +49,7 @@ impl<'a> Lock<'a> {
             let copies = store.read_buckets(job).await?;
             let mut hands = Vec::from_iter(copies.iter().map(Stored::hands));
 
-            // A holder that is alive keeps renewing, so a lock that stands still is taken over.
+            // A holder that is alive keeps renewing, so a lock that is not renewed is taken over.
             let renewals = renewals(&copies, job);
             let is_free = renewals.is_empty();
             if last_renewals.as_ref() != Some(&renewals) {
@@ -58,7 +63,7 @@ impl<'a> Lock<'a> {
                 return Ok(lock);
             }
 
-            // A queue that moves is waited for, however long it is.
+            // A change of hands shows that the queue moves, so it is worth waiting however long.
             hands.push(store.read_folder(job)?.and_then(|it| Some(it.holder?.run.to_string())));
             if last_hands.is_some_and(|last| last != hands) {
                 job = job.restarted();
@@ -72,8 +77,9 @@ impl<'a> Lock<'a> {
         }
     }
 
-    /// Does `work` while it renews the lock, and then releases that. A release that fails earns a
-    /// warning, since the next run takes over a lock that stands still.
+    /// Does `work` while renewing the lock, and then stores the ledger and releases the buckets.
+    /// The folder stays locked until the `Lock` is dropped. A release that fails earns only a
+    /// warning, since the next run takes over a lock that is not renewed.
     pub async fn release_after<T>(&self, job: Job<'_>, work: impl Future<Output = T>) -> T {
         let work = async {
             let outcome = work.await;
@@ -86,7 +92,7 @@ impl<'a> Lock<'a> {
         let renew = async {
             while !self.store.buckets().is_empty() {
                 job.client.clock().let_pass(RENEWED_EVERY).await;
-                // The work's own next write meets any failure that matters.
+                // A failed renewal is ignored: the work's next write meets any that matters.
                 drop(self.write(job.restarted().within(RENEWED_EVERY), Some(self.run)).await);
             }
             std::future::pending().await
@@ -102,12 +108,14 @@ impl<'a> Lock<'a> {
         self.ledger.borrow().clone()
     }
 
-    /// Changes the ledger in memory. The next write stores that, and the release is one.
+    /// Changes the ledger in memory only. The next write stores the change, be that a renewal or
+    /// the release.
     pub fn amend(&self, edit: impl FnOnce(&mut Ledger)) {
         edit(&mut self.ledger.borrow_mut());
     }
 
-    /// Writes down what has happened. It waits out an outage, until the timeout.
+    /// Edits the ledger and stores it, waiting out an outage until the timeout. After an error the
+    /// edit stays in memory, for a later write to store.
     pub async fn record(
         &self,
         job: Job<'_>,
@@ -117,20 +125,21 @@ impl<'a> Lock<'a> {
         self.write_patiently(job.restarted(), Some(self.run)).await
     }
 
-    /// Fails unless the lock has been this run's all along.
+    /// Stores the ledger to prove that the lock has been this run's all along, and fails otherwise.
     pub async fn confirm(&self, job: Job<'_>) -> Result<(), Unavailable> {
         self.write(job.restarted().within(LONGEST_LAG), Some(self.run)).await
     }
 
-    /// Writes down a call that is about to be sent. After an error it must not be sent, and the
-    /// ledger is as before.
+    /// Stores the entry of a call that is about to be sent. After an error the call must not be
+    /// sent, and the ledger in memory is as before.
     pub async fn announce(&self, job: Job<'_>, entry: &Entry) -> Result<(), Unavailable> {
         let before = self.ledger();
         let written = self.record(job, |ledger| ledger.put(entry.clone())).await;
         written.inspect_err(|_| self.amend(|ledger| *ledger = before))
     }
 
-    /// Gives none if another run was quicker.
+    /// Tries once to take the lock: locks the folder, merges the copies, and stores the result with
+    /// this run as its holder. Gives none if another run has the folder, or wrote a bucket first.
     async fn seize(
         job: Job<'_>,
         store: &'a Store,
@@ -149,12 +158,14 @@ impl<'a> Lock<'a> {
         let lock = Self { store, run, ledger, folder, generations: generations.into() };
         let Err(why) = lock.write(job, Some(run)).await else { return Ok(Some(lock)) };
         if store.buckets().len() > 1 {
-            // This run may have the first bucket, for which the winner of the second would wait.
+            // This run may have won an earlier bucket. It releases that one, or the winner of a
+            // later bucket would have to wait for it.
             drop(lock.write(job.within(RENEWED_EVERY), None).await);
         }
         if matches!(why, Unavailable::LockLost) { Ok(None) } else { Err(why) }
     }
 
+    /// Stores the ledger as [`Self::write`] does, and retries through outages until the timeout.
     async fn write_patiently(&self, job: Job<'_>, run: Option<Uuid>) -> Result<(), Unavailable> {
         let mut pauses = Backoff::default();
         loop {
@@ -165,7 +176,8 @@ impl<'a> Lock<'a> {
         }
     }
 
-    /// Stores the ledger everywhere, with `run` as its holder.
+    /// Stores the ledger in each bucket and then in the folder, with `run` as its holder. A `run`
+    /// of none releases the buckets.
     async fn write(&self, job: Job<'_>, run: Option<Uuid>) -> Result<(), Unavailable> {
         let mut generations = self.generations.lock().await;
         let holder = run.map(|run| Holder { run, renewed_at: job.now() });
@@ -179,7 +191,10 @@ impl<'a> Lock<'a> {
         }
     }
 
-    /// After a lost reply, it may be this run's own write that has changed the generation.
+    /// Replaces one bucket's copy and gives its new generation, or fails with `LockLost`.
+    ///
+    /// After a lost reply, this run's own write may have changed the generation. The swap is
+    /// therefore tried again if the stored copy still names this run as its holder.
     async fn swap(
         &self,
         job: Job<'_>,
@@ -202,8 +217,9 @@ impl<'a> Lock<'a> {
     }
 }
 
-/// The generations of the copies that another run has. A lock that was last renewed an hour ago
-/// needs no watching, which a run with a short timeout could never finish.
+/// The generations of the copies that another run holds, which change with each renewal. A lock
+/// that was last renewed an hour ago or more counts as free at once, since a run with a short
+/// timeout could never watch it for [`TAKEN_OVER_AFTER`].
 fn renewals(copies: &[Stored], job: Job) -> Vec<Option<String>> {
     let is_held = |copy: &&Stored| {
         copy.ledger.holder.is_some_and(|holder| job.now() - holder.renewed_at < TIME_TO_LAPSE)
@@ -212,7 +228,8 @@ fn renewals(copies: &[Stored], job: Job) -> Vec<Option<String>> {
 }
 
 impl Stored {
-    /// Who has the lock or, if it is free, which release that was. So it changes with every turn.
+    /// A value that changes with every turn: the holder's ID or, while the lock is free, the copy's
+    /// generation.
     fn hands(&self) -> Option<String> {
         self.ledger.holder.map(|holder| holder.run.to_string()).or(self.generation.clone())
     }

@@ -1,7 +1,7 @@
 //! A look reads the project's requests and its ledger together.
 //!
-//! A list may lag. So whatever the ledger has heard of lately, and whatever the run expects, is
-//! read directly as well.
+//! Google's list may lag. A request is therefore also read by name if its entry is recent, if the
+//! ledger takes it to be live and the list lacks it, or if the run expects it.
 
 use std::collections::BTreeSet;
 
@@ -19,13 +19,14 @@ use crate::domain::values::names::{Id, Name};
 use crate::workflow::job::lists;
 use crate::workflow::{Event, Job};
 
-/// What a run is after. The default is the whole project, as a budget needs it.
+/// What a look attends to beyond the project's list and ledger. The default adds nothing, which is
+/// enough for a budget.
 #[derive(Clone, Default)]
 pub struct Focus {
     pub booking: Option<Name>,
-    /// Where its requests would be, if a run with another ledger had just made them.
+    /// The requests to read by name, since a run with another ledger may just have made them.
     pub expected: BTreeSet<Id>,
-    /// Those that this run has bought, which no lagging read may hide from it.
+    /// The requests that this run has bought, which no lagging read may hide from it.
     pub bought: Vec<Shown>,
 }
 
@@ -37,11 +38,13 @@ pub struct Sight {
 }
 
 impl Sight {
+    /// Gives the holdings, or fails if the look has a gap.
     pub fn whole(self) -> Result<Holdings, Unavailable> {
         self.gap.map_or(Ok(self.holdings), Err)
     }
 
-    /// The same, but a dry run needs no ledger.
+    /// Gives the holdings as [`Self::whole`] does, but in a run that only reads, such as a dry run,
+    /// a gap in the ledger is only a warning.
     pub fn enough(self, job: Job, store: &Store) -> Result<Holdings, Unavailable> {
         match &self.gap {
             Some(why) if store.access == Access::Read && why.is_of_the_ledger() => {
@@ -58,6 +61,7 @@ impl Focus {
         Self { booking: Some(booking.clone()), ..Self::default() }
     }
 
+    /// Parses a request, and keeps Google's JSON with it only if it may concern the booking.
     pub fn keep(&self, job: Job, resource: Resource) -> Shown {
         let request = resource.request(job.catalog);
         let is_near = |name: &Name| booking::may_concern(&request, name);
@@ -65,7 +69,8 @@ impl Focus {
         Shown { request, reply }
     }
 
-    /// gcap 0.1 claimed the request NAME-2 under its own name, or under NAME.
+    /// The names under which gcap 0.1 may have left a claim that bears on this focus. It claimed
+    /// the request NAME-2 under its own name, or under NAME.
     fn claimed_as(&self) -> Vec<Name> {
         let parts = self.expected.iter().map(|id| id.name.clone());
         let whole =
@@ -74,14 +79,16 @@ impl Focus {
     }
 }
 
-/// Another run may be in the middle of its turn, so this is no ground on which to buy.
+/// Looks without the lock. Another run may be in the middle of its turn, so the sight is no ground
+/// on which to buy.
 pub async fn without_lock(job: Job<'_>, store: &Store, focus: &Focus) -> Sight {
     let (listed, list_gap) = list(job, store, focus).await;
     let sight = with_stored_ledger(job, store, focus, listed).await;
     Sight { gap: list_gap.or(sight.gap), ..sight }
 }
 
-/// This also brings the ledger in step with what it sees, such as a request that has shown.
+/// Looks, and brings the lock's ledger in step with what Google shows, such as a request that has
+/// appeared. The lock's next write stores the result.
 pub(super) async fn under_lock(job: Job<'_>, lock: &Lock<'_>, focus: &Focus) -> Sight {
     let (listed, list_gap) = list(job, lock.store, focus).await;
     let sight = complete(job, lock.store, focus, listed, lock.ledger()).await;
@@ -89,7 +96,8 @@ pub(super) async fn under_lock(job: Job<'_>, lock: &Lock<'_>, focus: &Focus) -> 
     Sight { gap: list_gap.or(sight.gap), ..sight }
 }
 
-/// Takes the lock only to look, and to `note` something in the ledger.
+/// Waits for the lock, looks, stores the ledger with what `note` adds, and releases the lock. It
+/// fails only if the lock cannot be taken: any later failure is the sight's gap.
 pub(super) async fn in_turn(
     job: Job<'_>,
     store: &Store,
@@ -107,7 +115,7 @@ pub(super) async fn in_turn(
     Ok(lock.release_after(job, look).await)
 }
 
-/// For a command that has listed the project's requests already.
+/// Looks without the lock, for a command that has listed the project's requests already.
 pub async fn beside_list(job: Job<'_>, store: &Store, listed: Vec<Request>) -> Sight {
     let listed = listed.into_iter().map(|request| Shown { request, reply: None }).collect();
     with_stored_ledger(job, store, &Focus::default(), listed).await
@@ -135,6 +143,8 @@ async fn list(job: Job<'_>, store: &Store, focus: &Focus) -> (Vec<Shown>, Option
     (listed, gap)
 }
 
+/// Makes a sight from the listed requests and the ledger. It adds gcap 0.1's claims and what this
+/// run has bought, and reads by name each request on which the list may lag.
 async fn complete(
     job: Job<'_>,
     store: &Store,
@@ -169,6 +179,7 @@ async fn complete(
             }
         }
     }
-    // The reads may have taken long, and they prove nothing of the time after they began.
+    // `now` dates from before the reads, which may have taken long and prove nothing of later
+    // times.
     Sight { holdings: Holdings::new(shown, ledger, &unread, job.catalog, now), gap }
 }

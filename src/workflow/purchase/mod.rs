@@ -1,22 +1,31 @@
 //! Everything that spends money or gives it back, and the ledger that keeps count.
 //!
-//! Runs take turns, under one lock for each project. A run may finish what an earlier one left, but
-//! two never buy at once, so no code here asks who else is buying. `domain/purchase` defines the
-//! words.
+//! `domain/purchase` defines booking, plan, part, entry, verdict and receipt. `cli/purchase` asks
+//! for consent, and turns a receipt into an exit status. This folder adds these words:
 //!
-//! Two things are left to `commands/purchase`: `consent` shows the terms and asks, and `closing`
-//! turns a receipt into an exit status.
+//! - A **run** is one gcap process. It may finish what an earlier run left.
+//! - A **turn** is the time for which a run holds the project's lock. Runs that share a ledger
+//!   never buy at once, so no code here asks who else is buying.
+//! - A **look** reads Google and the ledger together. Its result is a **sight**, whose **gap** is
+//!   what could not be read.
+//! - A **setback** is why a run stops short. An **outage** is one that may pass with time, and a
+//!   **loss** is one that rules a part out for certain.
+//! - To **undo** a part is to cancel it because the rest of its plan is lost.
 //!
 //! | File | Job |
 //! |---|---|
 //! | [`turn`] | **Start here.** The sequence that buys a plan, and the four rules that it keeps |
-//! | [`buyer`] | What a run does before it asks for consent: find out whether there is anything to buy |
+//! | [`buyer`] | One run of `book` or `apply`, and its checks before it asks for consent |
 //! | [`book`], [`apply`] | Choose or confirm the parts, get consent, and take a turn |
-//! | [`cancel`] | Cancels first, and locks afterwards |
-//! | [`direct`] | gcloud's `create`, `update` and `delete`, as far as they bear on a budget |
-//! | [`look`] | Reads Google and the ledger together |
+//! | [`planning`] | Finds the parts for `gcap plan`, and buys nothing |
+//! | [`cancel`] | Cancels a booking first, and takes the lock afterwards |
+//! | [`direct`] | gcloud's `create`, `update` and `delete`, as far as they bear on the ledger |
+//! | [`change`] | Sends one change to Google, and finds out what became of it |
+//! | [`look`] | Takes a look, with or without the lock |
+//! | [`billed`] | What a project is billed for, for commands that buy nothing |
 //! | [`lock`], [`store`] | The lock, and the folder and buckets that hold the ledger |
 //! | [`setback`] | Why a run stops short |
+//! | [`unavailable`] | Why a look has a gap, or the lock or the ledger cannot be used |
 
 pub mod apply;
 pub mod billed;
@@ -35,5 +44,6 @@ pub mod unavailable;
 
 pub type Receipt = crate::domain::purchase::receipt::Receipt<setback::Setback>;
 
-/// How far a read is taken to lag behind a write, where nothing proves that the write was made.
+/// How far a read is taken to lag behind a write, where nothing proves that the write was made. It
+/// also bounds calls that must not take the whole timeout, such as the release of the lock.
 const LONGEST_LAG: std::time::Duration = std::time::Duration::from_secs(30);

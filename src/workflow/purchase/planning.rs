@@ -1,4 +1,7 @@
-//! Surveys the market for a run that may be split, and has each part confirmed.
+//! Finds the parts for `gcap plan`: surveys the market, and has Google's advice confirm each part.
+//!
+//! In this file a **run** is the user's workload, which may be split into parts, and a **stretch**
+//! is a span of time in which a zone has capacity free.
 
 use std::time::Duration;
 
@@ -23,18 +26,21 @@ use crate::workflow::{Event, Job};
 
 pub struct Planned {
     pub market: Market,
-    /// There are none if there is no plan.
+    /// The parts of the best run. There are none if no run was found.
     pub parts: Vec<Offer>,
-    /// Beside a split run, the best that is not split.
+    /// Where `parts` is a split run, the best offer that needs no split.
     pub single: Option<Offer>,
-    /// These two say what can be had where there is no plan.
+    /// Where no run was found, the looser limits or the shorter length that would give one.
     pub loosenings: Vec<Loosening>,
+    /// Where no run was found, offers that come close to the need.
     pub near: Vec<Offer>,
     /// What the project holds already.
     pub sight: Sight,
 }
 
+/// Why planning failed. A market with nothing to offer is no failure, and gives empty `parts`.
 pub enum NoPlan {
+    /// Advice did not say whether a part is on offer.
     Unconfirmed(api::Error),
     /// The policies forbid the best run, and each other that was tried.
     Forbidden(Vec<Breach>),
@@ -44,7 +50,7 @@ pub enum NoPlan {
 }
 
 pub async fn run(job: Job<'_>, store: &Store, name: &Name, need: &Need) -> Result<Planned, NoPlan> {
-    /// A plan buys nothing, so it need not wait long for a warning.
+    /// Without a budget the look serves only for warnings, so it is not waited for long.
     const TIME_TO_LOOK: Duration = Duration::from_secs(10);
     let project = &store.project;
     let focus = Focus::on(name);
@@ -77,8 +83,9 @@ pub async fn run(job: Job<'_>, store: &Store, name: &Name, need: &Need) -> Resul
     Ok(Planned { market: supply.finish(), parts, single, loosenings, near, sight })
 }
 
-/// The best run that the policies allow and advice confirms. A stretch that lets one down is
-/// dropped.
+/// Gives the best run that the policies allow and advice confirms, or no parts if there is none. A
+/// part that is gone, or that begins a forbidden run, is ruled out of `supply`, and the next best
+/// run is tried.
 async fn confirmed_best(
     job: Job<'_>,
     project: &Project,
@@ -114,7 +121,8 @@ fn out_of_time(job: Job) -> NoPlan {
     NoPlan::OutOfTime { was_rate_limited: job.was_rate_limited() }
 }
 
-/// These are suggestions, so running out of time only leaves them out.
+/// Finds the looser limits that would give a run, with a second survey if need be. They are
+/// suggestions, so running out of time only leaves them out.
 async fn loosenings(
     job: Job<'_>,
     project: &Project,

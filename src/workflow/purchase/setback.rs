@@ -17,25 +17,26 @@ use crate::workflow::{Backoff, Event, Job, PendingChange};
 pub enum Setback {
     /// No window could start within the dates that were given.
     TooLate,
-    /// With what could be had instead.
+    /// The search found no window. `near` is what could be had instead.
     NoWindow {
         market: Box<Market>,
         near: Vec<Offer>,
     },
     /// Windows were offered, and none could be had.
     AllLost,
-    /// These would have been bought.
+    /// There was no consent to buy these parts.
     NoConsent(Vec<Part>),
-    /// Another run changed the booking after consent was given, so that is to be had anew.
+    /// Another run changed the booking after consent was given, so consent must be asked again.
     Overtaken,
     Stale(Vec<(Part, Stale)>),
     /// Advice did not say whether this part is still on offer.
     Unconfirmed(Box<Id>, api::Error),
     Unavailable(Unavailable),
-    /// Something of the booking is live, and another run may be changing it.
+    /// A request of the booking is live, and no full look could be had under the lock, so another
+    /// run may be changing the booking.
     Unlocked(Unavailable),
     Conflict(Conflict),
-    /// The booking that this one was to follow no longer ends at its start.
+    /// The booking that this one was to follow does not end where this one starts.
     NothingToFollow(Name),
     Invalid(Problems),
     Forbidden(Vec<Breach>),
@@ -89,7 +90,7 @@ impl Setback {
         text.into()
     }
 
-    /// True if trying again later might get past it.
+    /// True if trying again later might get past this setback.
     pub fn is_outage(&self) -> bool {
         match self {
             Self::Unavailable(why) | Self::Unlocked(why) => why.is_transient(),
@@ -123,7 +124,7 @@ impl Setback {
         }
     }
 
-    /// True if it names this part as one that is not to be had.
+    /// True if the setback names this part as one that is not to be had.
     pub fn rules_out(&self, part: &Part) -> bool {
         match self {
             Self::Stale(parts) => parts.iter().any(|(stale, _)| stale.is_same_as(part)),
@@ -132,8 +133,8 @@ impl Setback {
         }
     }
 
-    /// True if another window may be tried. A cancel, or a refusal that no zone can cure, rules
-    /// that out.
+    /// True if Google has certainly refused this window, and another may be tried. It is false if
+    /// the request was cancelled, or the ground of the refusal holds in every zone.
     pub fn is_of_this_window(&self) -> bool {
         let Self::Refused(_, failure) = self else { return false };
         let is_certain = match failure {
@@ -148,7 +149,7 @@ impl Setback {
     }
 }
 
-/// Tries again through outages, until the job's time is up.
+/// Repeats `attempt`, with pauses, while it fails with an outage and the job has time left.
 pub async fn through_outages<T>(
     job: Job<'_>,
     mut attempt: impl AsyncFnMut() -> Result<T, Setback>,

@@ -1,7 +1,7 @@
 //! Where a project's ledger is kept: a copy in the state folder, and one in each bucket.
 //!
-//! A run heeds every copy that it knows of. That way a run with a bucket and one without still
-//! meet on one machine.
+//! A run reads and locks every copy that it knows of. On one machine, a run with a bucket and a run
+//! without one therefore still share the folder's lock and ledger.
 
 use std::cell::OnceCell;
 use std::fs::{self, File, TryLockError};
@@ -23,8 +23,10 @@ use crate::domain::values::names::{Name, Project};
 use crate::private_folder::PrivateFolder;
 use crate::workflow::{Event, Job};
 
-/// No booking has this name, so it cannot be taken for a claim.
+/// The ledger's name in a bucket. No booking can have this name, so the object cannot be mistaken
+/// for a claim of gcap 0.1, which is named after its booking.
 const OBJECT: &str = "gcap.ledger";
+/// How long the folder keeps the ledger of a rehearsal, which is a run against an emulator.
 const REHEARSALS_KEPT_FOR: Duration = Duration::from_hours(7 * 24);
 
 pub struct Store {
@@ -33,17 +35,19 @@ pub struct Store {
     /// The user's state folder, if there is one.
     folder: Option<PathBuf>,
     buckets: Vec<Bucket>,
-    /// gcap writes no claims, so one reading lasts for the run.
+    /// The claims that gcap 0.1 left. This gcap writes none, so one reading lasts for the run.
     claims: OnceCell<Vec<Entry>>,
 }
 
+/// How much a run needs of the ledger.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Access {
     /// The run changes nothing, so it neither writes nor waits for the lock.
     Read,
-    /// The run goes on where there is nowhere to write.
+    /// The run writes the ledger, but goes on without a folder that cannot be used.
     Write,
-    /// The run stops unless at least one copy can be written.
+    /// The run needs a ledger that outlasts it, so it stops unless at least one copy can be
+    /// written.
     Lasting,
 }
 
@@ -51,13 +55,16 @@ pub enum Access {
 #[derive(Default)]
 pub(super) struct Stored {
     pub ledger: Ledger,
-    /// It changes with every write, and is missing where nothing is stored.
+    /// The bucket's version of the object, which changes with every write. There is none where
+    /// nothing is stored.
     pub generation: Option<String>,
 }
 
 pub(super) enum FolderLock {
-    /// The system releases this when the file closes, even if the process is killed.
+    /// This run has the lock. The system releases it when the file closes, even if the process is
+    /// killed.
     Held(#[expect(dead_code, reason = "it is kept open")] File),
+    /// Another run has the lock.
     Taken,
     /// The run does without the folder.
     Unusable,
@@ -81,7 +88,8 @@ impl Store {
         &self.buckets
     }
 
-    /// All copies as one, without the lock. It gives what it could read beside any failure.
+    /// Reads all copies without the lock, and merges them. It gives what it could read beside any
+    /// failure.
     pub(super) async fn read(&self, job: Job<'_>) -> (Ledger, Result<(), Unavailable>) {
         let mut copies = Vec::new();
         let in_buckets = self.read_buckets(job).await;
@@ -107,7 +115,8 @@ impl Store {
         Ok(Stored { ledger, generation: Some(generation) })
     }
 
-    /// Gives the new generation, or none if the copy is no longer at `generation`.
+    /// Writes the ledger to the bucket if the copy there is still at `generation`. Gives the new
+    /// generation, or none if the copy has changed.
     pub(super) async fn swap_in_bucket(
         &self,
         job: Job<'_>,
@@ -123,7 +132,8 @@ impl Store {
         }
     }
 
-    /// Gives none where the run goes on without the folder, whose copy it must then leave alone.
+    /// Reads the folder's copy, and takes a missing file for an empty ledger. Gives none if the run
+    /// goes on without the folder, whose copy it must then leave alone.
     pub(super) fn read_folder(&self, job: Job) -> Result<Option<Ledger>, Unavailable> {
         let Some(folder) = self.ledgers(job) else { return Ok(None) };
         let path = folder.join(self.file(job, "json"));
@@ -132,13 +142,14 @@ impl Store {
         ledger.map(Some).map_err(damaged(path.display().to_string()))
     }
 
-    /// Only the holder of the folder's lock may call this.
+    /// Writes the folder's copy, and in a rehearsal deletes the files of old rehearsals. Only the
+    /// holder of the folder's lock may call this.
     pub(super) fn write_folder(&self, job: Job, ledger: &Ledger) -> Result<(), Unavailable> {
         let Some(path) = self.ledgers(job) else { return Ok(()) };
         let write = |folder: PrivateFolder| {
             folder.write(&self.file(job, "json"), ledger.to_json().to_string().as_bytes())?;
             if job.client.transport.emulator_id.get().is_some() {
-                // Another run may be tidying too.
+                // A failure is ignored, since another run may be tidying too.
                 drop(folder.remove_older_than(REHEARSALS_KEPT_FOR));
             }
             Ok(())
@@ -146,7 +157,7 @@ impl Store {
         self.in_folder(job, &path, PrivateFolder::create(&path).and_then(write)).map(drop)
     }
 
-    /// Does not block.
+    /// Tries to take the folder's lock, without waiting. It creates the folder if need be.
     pub(super) fn lock_folder(&self, job: Job) -> Result<FolderLock, Unavailable> {
         let Some(path) = self.ledgers(job) else {
             return match self.depends_on_folder() {
@@ -172,7 +183,8 @@ impl Store {
         Ok(!matches!(self.lock_folder(job)?, FolderLock::Unusable) && is_readable)
     }
 
-    /// Reads the bucket's copy. Then it writes, replaces and deletes an object beside that.
+    /// Tests the bucket's permissions: reads its copy of the ledger, and then writes, replaces and
+    /// deletes a trial object beside that copy.
     pub async fn check_bucket(&self, job: Job<'_>, bucket: &Bucket) -> Result<(), Unavailable> {
         self.read_bucket(job, bucket).await?;
         let name = self.object(job, &format!("gcap.doctor-{}", Uuid::new_v4()));
@@ -184,7 +196,8 @@ impl Store {
         trial.await.map(drop).map_err(|error| refused(bucket, error))
     }
 
-    /// What gcap 0.1 has claimed under these names, open or not.
+    /// What gcap 0.1 has claimed under these names, open or not. After one reading has succeeded,
+    /// later calls give the same claims whatever their `names`.
     pub(super) async fn claims(
         &self,
         job: Job<'_>,
@@ -239,6 +252,8 @@ impl Store {
         Ok(None)
     }
 
+    /// The prefix under which the project's ledger is stored.
+    ///
     /// Each rehearsal on an emulator has a ledger of its own, so it holds up neither a real run nor
     /// the next rehearsal. The emulator names itself in its replies, so a call must come first.
     fn home(&self, job: Job) -> String {
@@ -252,6 +267,7 @@ impl Store {
         format!("{}/{name}.json", self.home(job))
     }
 
+    /// The folder that holds this run's ledger file, if there is a state folder.
     fn ledgers(&self, job: Job) -> Option<PathBuf> {
         let is_rehearsal = job.client.transport.emulator_id.get().is_some();
         Some(self.folder.as_ref()?.join(if is_rehearsal { "rehearsals" } else { "ledgers" }))
@@ -261,6 +277,8 @@ impl Store {
         format!("{}.{ending}", self.stem(job))
     }
 
+    /// The start of the names of the project's files. A loopback server that is no emulator gets
+    /// files of its own, by its port.
     fn stem(&self, job: Job) -> String {
         let transport = &job.client.transport;
         // Not every system takes the colon of `example.com:project` in a file's name.
@@ -279,7 +297,8 @@ async fn download(
 ) -> Result<Option<Object>, Unavailable> {
     match job.within(LONGEST_LAG).send(&bucket.read(name)).await {
         Ok(object) => Ok(Some(object)),
-        // This 404 may be plain text. If it is false, the write that takes the lock is refused.
+        // Any 404 counts, since this one may be plain text. If the object exists after all, the
+        // write that takes the lock is refused.
         Err(error) if error.cause.status() == Some(404) => Ok(None),
         Err(error) => Err(refused(bucket, error)),
     }

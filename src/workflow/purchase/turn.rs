@@ -31,8 +31,9 @@ use crate::domain::purchase::verdict::Conflict;
 use crate::domain::values::problems::Problems;
 use crate::workflow::{Backoff, Event, Job, PendingChange};
 
-/// Buys every part of the buyer's plan or, as far as they can be cancelled, none. The search and
-/// the consent to the `agreed` parts come before this, since they may take hours.
+/// Takes the lock and buys every missing part of the buyer's plan. If one part is lost, it cancels
+/// those that this run has bought, as far as they can be cancelled. The search and the consent to
+/// the `agreed` parts come before the lock, since they may take hours.
 pub async fn buy(job: Job<'_>, buyer: &mut Buyer<'_>, agreed: &[Part]) -> Receipt {
     // 1. Take the lock.
     let store = buyer.store;
@@ -65,7 +66,8 @@ pub async fn buy(job: Job<'_>, buyer: &mut Buyer<'_>, agreed: &[Part]) -> Receip
                     Inserted::Unknown(doubt) => return Err(turn.leave_open(part, doubt)),
                 }
 
-                // 5. Look again. A user's cancel takes no lock, nor does a run with another ledger.
+                // 5. Look again, since a user's cancel, or a run with another ledger, can change
+                // the booking in spite of the lock.
                 if turn.is_whole() { turn.look_last().await } else { turn.look().await? }
             }
             Ok(())
@@ -116,7 +118,8 @@ impl Turn<'_, '_> {
         self.look_within(self.job.restarted()).await
     }
 
-    /// Nothing more is sent on the strength of this look, so its failure is only a warning.
+    /// Looks once nothing is left to send, for at most [`LONGEST_LAG`]. A failure is only a
+    /// warning, and leaves the holdings as they were.
     async fn look_last(&mut self) {
         if self.look_within(self.job.restarted().within(LONGEST_LAG)).await.is_err() {
             self.job.report(Event::NotReadAgain(&self.buyer.plan.order.name));
@@ -130,14 +133,17 @@ impl Turn<'_, '_> {
         Ok(())
     }
 
+    /// True if no part of the plan is left to send.
     fn is_whole(&self) -> bool {
         self.buyer.compare(self.job.now()).missing().is_empty()
     }
 
-    /// Gives the first part as a request, if all can still be bought on the terms that were shown.
+    /// Checks that the missing parts can still be bought on the terms that were shown, and gives
+    /// the first of them as a request to send.
     fn check_terms(&self, missing: &[Part]) -> Result<Checked, Setback> {
         let (Buyer { plan, holdings, .. }, now) = (&*self.buyer, self.job.now());
         check_staleness(missing, now)?;
+        // Until a part is bought, the booking to be followed must still end where this one starts.
         if let Some(name) = plan.follows.as_ref().filter(|_| missing.len() == plan.parts.len()) {
             let before = Booking::typed(name, holdings.requests()).live(now).pop();
             let end = before.filter(|it| !holdings.is_undone(it)).and_then(|it| it.window);
@@ -150,7 +156,8 @@ impl Turn<'_, '_> {
         missing[0].check(self.job.catalog, now, &mut problems).ok_or(Setback::Invalid(problems))
     }
 
-    /// Sends the insert, and waits for Google's decision. `entry` learns whether all was answered.
+    /// Sends the insert, through any outage, and waits for Google's decision. If every attempt was
+    /// answered, `entry.unanswered_at` goes back to what an earlier run left there, or to none.
     async fn send(
         &mut self,
         part: &Part,
@@ -236,7 +243,9 @@ impl Turn<'_, '_> {
         if is_as_sent { Ok(()) } else { Err(Setback::PartAmiss) }
     }
 
-    /// Takes back this run's attempt, which Google has refused.
+    /// Takes this run's refused attempt out of the ledger, and gives the setback that ends the
+    /// turn. A refused repeat leaves the part in doubt, since the earlier run's insert may still
+    /// land.
     async fn close(&mut self, part: &Part, entry: &Entry, setback: Setback) -> Setback {
         if let Err(why) = self.lock.record(self.job, |ledger| take_back(ledger, part, entry)).await
         {
@@ -253,12 +262,15 @@ impl Turn<'_, '_> {
         setback
     }
 
+    /// Notes for the receipt that the part is in doubt. It writes nothing to the ledger.
     fn leave_open(&mut self, part: &Part, doubt: Doubt) -> Setback {
         self.deeds.push((part.clone(), Deed::Unknown(doubt)));
         Setback::PartAmiss
     }
 
-    /// Waits until a look shows whose the name is, so that the next verdict can heed that.
+    /// Takes this run's attempt out of the ledger, and waits until a look shows the request that
+    /// has the name, so that the next verdict can heed it. At the timeout the part is left in
+    /// doubt.
     async fn await_name(
         &mut self,
         part: &Part,
@@ -280,7 +292,8 @@ impl Turn<'_, '_> {
         }
     }
 
-    /// A booking that is whole stays, even beside a second one. Which to keep is the user's choice.
+    /// True if the setback is a loss, so that what this run has bought is to be cancelled. A whole
+    /// booking stays even if a second one is in its way, since the user is to choose which to keep.
     fn calls_for_undo(&self, setback: &Setback) -> bool {
         let is_doubled = matches!(setback, Setback::Conflict(Conflict::InTheWay(_)));
         setback.is_loss() && !(is_doubled && self.is_whole())
@@ -298,7 +311,7 @@ impl Turn<'_, '_> {
         bought.filter_map(with_entry).collect()
     }
 
-    /// Cancels a part. Where the outcome is unknown, its entry stays open.
+    /// Cancels a part, and writes down the outcome. If that is unknown, the entry stays open.
     async fn undo(&mut self, part: Part, entry: Entry) {
         let job = self.job.restarted();
         let id = part.id();
@@ -316,16 +329,18 @@ impl Turn<'_, '_> {
         };
         job.report(if state == State::Held { Event::Settled(&id) } else { Event::Undone(&id) });
         self.deeds.push((part, deed));
-        // An entry that stays `cancelling` is closed by the next look.
+        // A failed write is ignored, since a later look closes an entry that stays `cancelling`.
         drop(self.lock.record(job, |ledger| ledger.put(entry.in_state(state, job.now()))).await);
     }
 
+    /// Notes for the receipt that a part was to be undone and stays bought.
     fn keep(&mut self, part: Part, why: &str) {
         self.deeds.push((part, Deed::Kept(why.into())));
     }
 }
 
-/// The part to buy next. A yes was for the parts that were missing when it was given.
+/// Gives the part to buy next. Consent covers only the parts that were missing when it was given,
+/// so this fails with `Overtaken` if any other part is missing.
 fn next_agreed<'p>(missing: &'p [Part], agreed: &[Part]) -> Result<&'p Part, Setback> {
     let is_agreed = |part: &Part| agreed.iter().any(|agreed| agreed.is_same_as(part));
     missing.first().filter(|_| missing.iter().all(is_agreed)).ok_or(Setback::Overtaken)
@@ -341,7 +356,8 @@ fn sending(job: Job, part: &Part, request: &Checked) -> Entry {
     Entry { request_id: part.order.request_id.or(Some(entry.id)), ..entry }
 }
 
-/// An entry that an earlier run opened stays open, and lapses when it would have.
+/// Removes this run's attempt from the ledger. After a repeat it restores the earlier run's entry,
+/// which stays open and lapses when it would have.
 fn take_back(ledger: &mut Ledger, part: &Part, entry: &Entry) {
     match &part.repeats {
         Some(earlier) => ledger.put(earlier.clone()),
@@ -349,7 +365,8 @@ fn take_back(ledger: &mut Ledger, part: &Part, entry: &Entry) {
     }
 }
 
-/// Where the lock cannot be had, its holder may be buying this very booking.
+/// Makes the receipt of a run that could not take the lock. If another run had the lock, that run
+/// may be buying this very booking, so a look checks whether any of the booking is live.
 async fn without_turn(job: Job<'_>, buyer: &Buyer<'_>, setback: Setback) -> Receipt {
     let setback = match setback {
         Setback::Unavailable(Unavailable::LockTaken) => {

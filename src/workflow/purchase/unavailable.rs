@@ -15,9 +15,10 @@ pub enum Unavailable {
         bucket: String,
         cause: api::Error,
     },
-    /// The state folder cannot be used, for this reason, and no bucket stands in for it.
+    /// The state folder cannot be used, for this reason. That stops a run only if it needs a
+    /// lasting ledger and has no bucket.
     Folder(String),
-    /// What is stored at this place is nothing that gcap can read.
+    /// The ledger or claim that is stored at `place` cannot be parsed.
     Damaged {
         place: String,
         why: String,
@@ -29,6 +30,7 @@ pub enum Unavailable {
 }
 
 impl Unavailable {
+    /// True if the trouble is with the ledger or its lock, and not with reading Google's requests.
     pub fn is_of_the_ledger(&self) -> bool {
         !matches!(self, Self::Requests(_) | Self::Zones(_))
     }

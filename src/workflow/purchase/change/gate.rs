@@ -1,7 +1,7 @@
 //! The policies' check before a change.
 //!
-//! [`super::Change`] sends a create, an update or a share only as a [`Passed`], which nothing else
-//! makes. So no command can pass a policy by.
+//! [`super::Change`] sends a create, an update or a share only as a [`Passed`], which only
+//! [`Gate::pass`] makes. No command can therefore bypass a policy.
 
 use crate::api::{Call, Collection};
 use crate::domain::compute::amendment::Amendment;
@@ -24,8 +24,8 @@ pub enum Commitment<'a> {
 
 pub struct Gate {
     pub policies: Policies,
-    /// What else the project is billed for. Only under the lock is it exact, and without it a
-    /// budget is left out.
+    /// What else the project is billed for, which is exact only under the lock. With none, the
+    /// budget is not checked.
     pub held: Option<Vec<Charge>>,
 }
 
@@ -38,6 +38,7 @@ pub struct Passed<'a> {
 /// What a commitment does to a budget, with the request as it will be.
 pub enum Effect {
     None,
+    /// An update that commits to nothing more. The cost may also stay as it is.
     Lowers(Request),
     Adds(Request),
 }
@@ -53,8 +54,12 @@ impl Gate {
         Self { policies: job.policies.clone(), held: None }
     }
 
-    /// A create and an update get one check, of the request that they would leave. A change that
-    /// commits to nothing more gets none, so that a request which breaks a rule can be cut down.
+    /// Checks a commitment against the policies, which for an update may take a read of the
+    /// request.
+    ///
+    /// A create and an update get the same check, of the request that they would leave. A change
+    /// that commits to nothing more is not checked, so that a request which breaks a rule can be
+    /// cut down.
     pub async fn pass<'a>(
         &self,
         job: Job<'_>,
@@ -81,7 +86,8 @@ impl Gate {
     }
 }
 
-/// An update names only what changes, so this takes a read of the request as it stands.
+/// Reads the request as it stands, since an update names only what changes, and works out what the
+/// update does to a budget.
 async fn effect_of(job: Job<'_>, amendment: &Amendment) -> Result<Effect, Unavailable> {
     let resource = job.send(&Call::get(Collection::Requests, &amendment.id)).await;
     let before = resource.map_err(Unavailable::Requests)?.request(job.catalog);
@@ -94,7 +100,7 @@ async fn effect_of(job: Job<'_>, amendment: &Amendment) -> Result<Effect, Unavai
 }
 
 impl<'a> Commitment<'a> {
-    /// What it changes: a request, or for a share its reservation.
+    /// What the commitment changes: a request, or for a share its reservation.
     pub fn id(self) -> &'a Id {
         match self {
             Self::Create(request) => request.id(),

@@ -1,7 +1,23 @@
 //! Makes one change, once, and finds out what became of it.
 //!
-//! Every way out is a success that was seen, a failure that is proved, or [`Failure::Unknown`].
-//! That a read shows no trace of a change proves nothing, since reads may lag.
+//! A **change** is a create, an update, a cancel or a delete of a request, or the sharing of a
+//! reservation. It ends in a success that was seen, a failure that is proved, or
+//! [`Failure::Unknown`]. A read that shows no trace of a change proves nothing, since reads may
+//! lag.
+//!
+//! - A **request ID** is the UUID under which Google acts on a call only once, however many
+//!   **attempts** send it. It does not name a request, as an [`Id`] does.
+//! - A **replay** is a call under a request ID that Google has seen: it gets the old answer.
+//! - A change is **in doubt** once an attempt has had no clear answer.
+//! - A **commitment** is a change that a policy may forbid, and the **gate** is its check.
+//! - A **judge** says what one read of the resource proves about a change.
+//!
+//! | File | Job |
+//! |---|---|
+//! | `mod.rs` | [`Change`], with a method and a judge for each kind of change |
+//! | [`gate`] | Checks a commitment against the policies |
+//! | [`send`] | Sends the call, polls its operation, and reads the result |
+//! | [`outcome`] | The ways in which a change succeeds or fails |
 
 mod gate;
 mod outcome;
@@ -31,8 +47,10 @@ use crate::workflow::{Job, PendingChange};
 
 pub struct Change<'a> {
     job: Job<'a>,
-    /// Bounds the attempts to send, where those must end sooner than the polls.
+    /// The job under which the call is sent. It may stop making attempts sooner than `job`, under
+    /// which the polls run.
     sending: Job<'a>,
+    /// False if the change is to return once Google has accepted it, without polling the operation.
     pub waits: bool,
     /// The request, by which the user knows the change.
     id: Id,
@@ -74,18 +92,20 @@ impl<'a> Change<'a> {
         self.in_doubt.get()
     }
 
-    /// Sends it under an ID that the ledger has for this very change.
+    /// Sets the request ID to the one that the ledger has for this very change, if there is one.
+    /// Unlike an ID that the user gave, it does not make the change a possible replay.
     pub fn under(self, request_id: Option<Uuid>) -> Self {
         self.request_id.update(|own| request_id.unwrap_or(own));
         self
     }
 
-    /// Gives it the whole timeout again, with no attempt to send after `not_after`.
+    /// Gives the change the whole timeout again, with no attempt to send after `not_after`.
     pub fn restart(&mut self, not_after: Time) {
         self.job = self.job.restarted();
         self.sending = self.job.until(not_after);
     }
 
+    /// Sends the create, update or share that has passed the gate, and finds out what became of it.
     pub async fn make(&self, passed: &Passed<'_>) -> Result<Done, Failure> {
         match passed.commitment() {
             Commitment::Create(request) => self.create(request).await,
@@ -94,6 +114,8 @@ impl<'a> Change<'a> {
         }
     }
 
+    /// Sends the insert and, if the change waits, reads the request back and compares it with the
+    /// draft. For a submitted calendar request it also waits for Google's decision.
     async fn create(&self, draft: &Checked) -> Result<Done, Failure> {
         let compare = |resource: &Resource| {
             let request = resource.request(self.job.catalog);
@@ -154,10 +176,12 @@ impl<'a> Change<'a> {
         self.send_and_read_back(Call::update(amendment), &judge).await
     }
 
-    /// Google may take a cancel only from `PROCURING`. So one that fails although it is in time is
-    /// sent once more in that state.
+    /// Sends the cancel, and reads the request back.
+    ///
+    /// Google may take a cancel only from `PROCURING`. If a cancel of a calendar request fails
+    /// although it is in time, this waits for that state and sends it once more.
     pub async fn cancel(&self) -> Result<Done, Failure> {
-        // gcap's deadline errs a little early.
+        // gcap's deadline errs a little early, so a cancel counts as in time for an hour more.
         let lately = self.job.now() - TimeDelta::hours(1);
         let judge =
             |resource: Option<&Resource>| match resource.map(|it| it.request(self.job.catalog)) {
@@ -187,7 +211,8 @@ impl<'a> Change<'a> {
         self.send_and_read_back(Call::cancel(&self.id), &judge).await
     }
 
-    /// After a cancel that failed: true if somebody else has got there first.
+    /// Reads the request after a cancel that failed. True if it has ended all the same, as when
+    /// somebody else has cancelled it first.
     pub async fn finds_it_ended(&self) -> bool {
         let latest = self.read(self.job.restarted().within(LONGEST_LAG)).await.ok().flatten();
         latest.is_some_and(|it| !it.request(self.job.catalog).is_live(self.job.now()))
@@ -210,7 +235,8 @@ impl<'a> Change<'a> {
         }
     }
 
-    /// Success is what the reservation shows, in case the API takes a path that it does not act on.
+    /// Sends the share and, if the change waits, succeeds only once the reservation shows it. The
+    /// API might accept a field path that it does not act on.
     async fn share(&self, change: &ShareChange) -> Result<Done, Failure> {
         let judge = |resource: Option<&Resource>| match resource {
             Some(resource) => resource.reservation(self.job.catalog).reflects(change).into(),

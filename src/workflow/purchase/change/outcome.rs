@@ -6,20 +6,22 @@ use crate::domain::compute::difference::Difference;
 use crate::domain::compute::request::Request;
 
 pub enum Failure {
-    /// Nothing was sent.
+    /// The change was stopped before it was sent.
     Denied(Denial),
+    /// The call itself failed, and no attempt has taken effect.
     Refused(api::Error),
     /// The operation ended with these errors.
     Failed(Vec<Refusal>),
-    /// The name is in use: in the server's words, and by this request if it could be read.
+    /// The name is in use. This holds the server's words, and the request that has the name if that
+    /// could be read.
     Taken(String, Option<Existing>),
     /// The request ID had been used for another change, so the server ignored this one.
     Replayed(Option<Existing>),
-    /// It was created, but not as it was sent.
+    /// The request was created, but not as it was sent.
     NotAsSent(Existing),
-    /// It was created, and then declined, failed or cancelled.
+    /// The request was created, and then declined, failed or cancelled.
     Ended(Box<Request>),
-    /// It may have taken effect, or still may.
+    /// The change may have taken effect, or still may.
     Unknown(String),
 }
 
@@ -60,7 +62,8 @@ impl Failure {
         }
     }
 
-    /// True unless the failure is about the caller, an outage or a request that is not there.
+    /// True if the request's state may be why the change failed. A refusal that is about the
+    /// caller, an outage or a request that is not there gives false.
     pub(super) fn may_be_about_state(&self) -> bool {
         match self {
             Self::Refused(error) => error.is_about_rules(),
@@ -83,14 +86,16 @@ impl From<Denial> for Failure {
     }
 }
 
+/// The request that Google has under the name of a create, and how it differs from what was sent.
 pub struct Existing {
     pub request: Box<Request>,
     pub differences: Vec<Difference>,
 }
 
 pub enum Done {
-    /// Accepted, and not waited for.
+    /// Google has accepted the change, and its operation was not waited for.
     Started(Operation),
-    /// There is no operation if it could not be read, and no resource after a delete.
+    /// The change is made. There is no operation if only the resource showed that, and no resource
+    /// after a delete.
     Finished(Option<Operation>, Option<Resource>),
 }

@@ -1,4 +1,4 @@
-//! The steps that every kind of change takes: send the call, poll its operation, and read the result.
+//! The steps that every kind of change takes: send the call, poll its operation, read the result.
 //!
 //! A reply can be lost, and an operation may be unreadable. The resource itself is then the only
 //! witness, so each kind of change brings a [`Judge`] that says what a read of it proves.
@@ -9,19 +9,21 @@ use crate::domain::compute::sharing::Match;
 use crate::workflow::purchase::LONGEST_LAG;
 use crate::workflow::{Backoff, Event, Job};
 
-/// A refused read is tried this often, since so much depends on it.
+/// Polling gives up after this many reads have failed for a lasting cause. One is not enough, since
+/// the outcome of the change depends on the read.
 const MOST_REFUSALS: u32 = 4;
 
 /// What the resource, or its absence, says of a change.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Evidence {
     Made,
-    /// It agrees as far as it can be compared.
+    /// The resource agrees with the change as far as the two can be compared.
     Consistent,
+    /// The read shows no trace of the change, which may only mean that it lags.
     NotYet,
-    /// It is not as it was sent, and may be this change's work all the same.
+    /// The resource is not as it was sent, and may be this change's work all the same.
     Differs,
-    /// It is such that the change cannot have been made.
+    /// The resource is in a state which proves that the change was not made.
     Impossible,
 }
 
@@ -53,7 +55,9 @@ impl Change<'_> {
         }
     }
 
-    /// Gives the operation, unless it was the resource that showed the change as made.
+    /// Sends the call and, if the change waits, polls its operation. After a failure that leaves
+    /// doubt, it reads the resource for up to [`LONGEST_LAG`] and lets `judge` decide. Gives the
+    /// operation, or none if it was the resource that showed the change as made.
     pub(super) async fn send(
         &self,
         call: Call<Operation>,
@@ -92,7 +96,8 @@ impl Change<'_> {
         }
     }
 
-    /// Polls the operation, and the resource whenever the operation cannot be read.
+    /// Polls the operation until it is done, if the change waits. Whenever the operation cannot be
+    /// read it reads the resource, and gives none if that shows the change as made.
     async fn await_operation(
         &self,
         mut operation: Operation,
@@ -142,6 +147,7 @@ impl Change<'_> {
         self.may_be_replay && operation.target().is_some_and(is_other)
     }
 
+    /// Fails if the user gave the request ID and the resource does not come to show the change.
     /// Under a request ID that it has seen, the server reports the old success and does nothing.
     pub(super) async fn rule_out_replay(&self, judge: Judge<'_>) -> Result<(), Failure> {
         if self.may_be_replay && !self.is_seen(judge).await? {
@@ -150,6 +156,7 @@ impl Change<'_> {
         Ok(())
     }
 
+    /// Polls the resource for up to [`LONGEST_LAG`]. True once it agrees with the change.
     pub(super) async fn is_seen(&self, judge: Judge<'_>) -> Result<bool, Failure> {
         let agrees =
             |it: Option<&Resource>| matches!(judge(it), Evidence::Made | Evidence::Consistent);
@@ -159,6 +166,7 @@ impl Change<'_> {
         }
     }
 
+    /// Polls until the resource can be read. If it never can, the outcome of the change is unknown.
     pub(super) async fn read_back(&self) -> Result<Resource, Failure> {
         let job = if self.may_be_replay { self.job.within(LONGEST_LAG) } else { self.job };
         let why = match self.read_until(job, |resource| resource.is_some()).await {
@@ -169,7 +177,8 @@ impl Change<'_> {
         Err(Failure::Unknown(format!("the change was accepted, but {why}")))
     }
 
-    /// Gives the last read, once it is the one wanted or the job's time is up.
+    /// Polls the resource, and gives the last read once it is the one wanted, the job's time is up
+    /// or [`MOST_REFUSALS`] reads have been refused.
     async fn read_until(
         &self,
         job: Job<'_>,
