@@ -1,4 +1,4 @@
-//! The smallest free call of each kind, to see whether it is allowed.
+//! Tests what the account may do, for `doctor`, by making the smallest free call of each kind.
 
 use std::time::Duration;
 
@@ -15,12 +15,13 @@ use crate::workflow::Job;
 
 type Outcome = Result<(), api::Error>;
 
-/// The calls that booking cannot do without.
+/// The outcomes of the calls that booking cannot do without.
 pub struct Needed {
     pub list: Outcome,
     pub calendar_advice: Outcome,
 }
 
+/// The outcomes of the calls that booking can do without.
 pub struct Optional {
     pub spot_advice: Outcome,
     pub operations: Outcome,
@@ -57,6 +58,7 @@ pub async fn optional(job: Job<'_>, project: &Project) -> Optional {
         job.within(Duration::from_secs(3)).send(&operation),
         job.send(&reservations),
     );
+    // A reply that the hardware is not offered there still shows that the call is allowed.
     let spot = match spot {
         Err(error) if error.unoffered_in().is_none() => Err(error),
         _ => Ok(()),
@@ -69,7 +71,8 @@ pub async fn optional(job: Job<'_>, project: &Project) -> Optional {
     Optional { spot_advice: spot, operations: operation, reservations: reservations.map(drop) }
 }
 
-/// An H100's quota takes every kind of call that any does.
+/// Reads the quota for H100s in one region, since that takes every kind of call that any GPU's
+/// quota does.
 pub async fn quota(
     job: Job<'_>,
     project: &Project,
@@ -80,7 +83,8 @@ pub async fn quota(
     Reading::default().complete(job, quota::Wanted { project, regions, gpus, cloud_quotas }).await
 }
 
-/// No free call tries these, so they are asked about. It gives those that the caller lacks.
+/// Asks Resource Manager, at `root`, which of the permissions the caller lacks. This is for the
+/// permissions that no free call can try.
 pub async fn lacking<'a>(
     job: Job<'_>,
     root: Endpoint,

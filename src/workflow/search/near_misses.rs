@@ -1,5 +1,6 @@
-//! What can be had where a need cannot be met. These are suggestions, and are never booked, so a
-//! slow or failed call only weakens one.
+//! Finds near misses: the offers that come closest to a need that cannot be met.
+//!
+//! Near misses are suggestions and are never booked, so a slow or failed call only weakens one.
 
 use std::cmp::Reverse;
 use std::time::Duration;
@@ -21,8 +22,10 @@ use crate::workflow::Job;
 const TIME: Duration = Duration::from_secs(15);
 const TIME_FOR_WORK: Duration = Duration::from_mins(2);
 
-/// For each alternative, the largest count at this length and the most days at this count. Then
-/// the same of the closest other model.
+/// Surveys for near misses, within a time limit. They come in this order: any [`follow_ons`]; for
+/// each affordable alternative, the largest count at the need's length and the most days at the
+/// need's count; and the closest other model at that count and length. A need for work gets the two
+/// windows of [`of_work`] instead.
 pub async fn find(job: Job<'_>, project: &Project, need: &Need) -> Vec<Offer> {
     if need.work.is_some() {
         return of_work(job.within(TIME_FOR_WORK), project, need).await;
@@ -47,8 +50,9 @@ pub async fn find(job: Job<'_>, project: &Project, need: &Need) -> Vec<Offer> {
     follow_ons.into_iter().chain(each.into_iter().flatten().chain([sibling]).flatten()).collect()
 }
 
-/// The window that does the most work in time, and the one that does all of it soonest. These are
-/// given as the best there is, so each is left out unless every place has answered.
+/// Finds the window that does the most work within the need's dates, and the one that does all the
+/// work soonest if it may be late. Both are shown as the best there is, so each is left out unless
+/// every place has answered.
 async fn of_work(job: Job<'_>, project: &Project, need: &Need) -> Vec<Offer> {
     let mut any_date = Need { prefer: None, accepts_any_waste: true, ..need.clone() };
     (any_date.bounds.start.to, any_date.bounds.end_before) = (None, None);
@@ -58,6 +62,8 @@ async fn of_work(job: Job<'_>, project: &Project, need: &Need) -> Vec<Offer> {
     most.into_iter().chain(first).collect()
 }
 
+/// Finds the window that does the most work within the need's dates and cost cap. Each round asks
+/// only about the counts that could beat the best window so far.
 async fn most_work(job: Job<'_>, project: &Project, need: &Need) -> Option<Offer> {
     let any_amount = Need { work: None, ..need.uncapped() };
     let mut inquiry = Inquiry::start(job, project, &any_amount, Depth::EveryStretch).await;
@@ -79,7 +85,9 @@ async fn most_work(job: Job<'_>, project: &Project, need: &Need) -> Option<Offer
     }
 }
 
-/// For a follow-on that cannot start on time: the first window after it in its zone, and elsewhere.
+/// Finds later windows for a follow-on, which is a need that is to start as an earlier request
+/// ends. Gives the best in the need's own zone and the best elsewhere, or nothing for any other
+/// need.
 pub async fn follow_ons(job: Job<'_>, project: &Project, need: &Need) -> Vec<Offer> {
     if need.follows.is_none() {
         return Vec::new();
@@ -94,7 +102,8 @@ pub async fn follow_ons(job: Job<'_>, project: &Project, need: &Need) -> Vec<Off
     here.offers(&later).into_iter().take(1).chain(elsewhere).collect()
 }
 
-/// Bisects the counts. A zone that lacks one count is not asked about a larger.
+/// Finds the offer with the largest count below the need's, by bisecting the counts. A zone that
+/// lacks one count is not asked about a larger. The need must have just one alternative.
 async fn largest(job: Job<'_>, project: &Project, mut need: Need) -> Option<Offer> {
     let wanted = need.alternatives[0].clone();
     let smaller = job
@@ -122,6 +131,8 @@ async fn largest(job: Job<'_>, project: &Project, mut need: Need) -> Option<Offe
     best
 }
 
+/// Finds the offer with the most whole days at the need's count, up to the need's length. The
+/// earliest wins a tie. The need must have just one alternative.
 async fn longest(job: Job<'_>, project: &Project, need: &Need) -> Option<Offer> {
     let any_length = Need { length: SHORTEST, ..need.clone() };
     let market = survey::to_depth(job, project, &any_length, Depth::EveryStretch).await;

@@ -1,17 +1,21 @@
-//! Holds a search's offers to the policies. `change/gate.rs` does so for a change.
+//! Checks a search's offers against the policies.
+//!
+//! `workflow/purchase/change/gate.rs` checks a change against them before it is sent.
 
 use crate::domain::policy::proposal::Charge;
 use crate::domain::policy::{Breach, Policies};
 use crate::domain::search::offer::{self, Offer};
 use crate::workflow::{Event, Job};
 
-/// What forbids the purchase of these windows as one booking.
+/// Gives the breaches of policy in buying these windows as one booking. `held` has the charges of
+/// the project's other billed requests, which count against a budget.
 pub fn breaches(job: Job, policies: &Policies, held: &[Charge], parts: &[Offer]) -> Vec<Breach> {
     let parts = Vec::from_iter(parts);
     policies.check(&offer::proposal(&parts, &parts, job.catalog), Some(held), job.now())
 }
 
-/// Leaves out the offers that are forbidden, and fails if those are all that there are.
+/// Leaves out the offers that a policy forbids, and reports how many. If there are offers and all
+/// are forbidden, this fails with their breaches instead.
 pub fn screen(
     job: Job,
     policies: &Policies,

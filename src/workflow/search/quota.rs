@@ -1,4 +1,4 @@
-//! Reads quota. No purchase and no search depends on it, so what is slow or fails is passed over.
+//! Reads quota. No purchase or search depends on quota, so a slow or failed call is passed over.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -10,8 +10,9 @@ use crate::domain::search::quota::{QuotaSource, Quotas, cloud_quota_ids};
 use crate::domain::values::names::{Project, Region};
 use crate::workflow::Job;
 
-/// A prompt may wait for the first, and a search runs beside the second.
+/// The time limit of [`read`], for which a prompt may be waiting.
 const TIME_TO_WARN: Duration = Duration::from_secs(2);
+/// The time limit of [`Reading::complete`], which runs beside a search.
 const TIME_TO_RANK: Duration = Duration::from_secs(3);
 
 /// One project's quota, and why some of it is missing.
@@ -21,6 +22,7 @@ pub struct Reading {
     pub failures: BTreeMap<QuotaSource, Unread>,
 }
 
+/// Why one source of quota was not read.
 #[derive(Clone)]
 pub enum Unread {
     Failed(api::Error),
@@ -33,11 +35,12 @@ pub struct Wanted<'a> {
     pub regions: &'a BTreeSet<Region>,
     /// The types of GPU.
     pub gpus: &'a BTreeSet<String>,
-    /// Where Cloud Quotas is, or why it is not to be asked.
+    /// The endpoint of the Cloud Quotas API, or the reason not to call that API.
     pub cloud_quotas: Result<Endpoint, String>,
 }
 
-/// For a warning about reserved VMs.
+/// Reads each project's quota in its region, to warn if reserved VMs could not start there. A place
+/// whose call is slow or fails is left out.
 pub async fn read(job: Job<'_>, places: BTreeSet<(Project, Region)>) -> Quotas {
     let job = job.restarted().within(TIME_TO_WARN).without_retries();
     let read = async |(project, region)| {
@@ -49,7 +52,8 @@ pub async fn read(job: Job<'_>, places: BTreeSet<(Project, Region)>) -> Quotas {
 }
 
 impl Reading {
-    /// The list of regions has their quota, so none of them is asked about again.
+    /// Takes each region's quota from the list of regions, or records why the list failed. In
+    /// either case [`Self::complete`] then asks about no region.
     pub fn of_list(
         project: &Project,
         list: &Result<BTreeMap<Region, Resource>, api::Error>,
@@ -69,7 +73,8 @@ impl Reading {
         reading
     }
 
-    /// Reads what is still missing, all in one round trip.
+    /// Reads the quota that is still missing, all in one round trip and without retries. What
+    /// cannot be read is noted in `failures`.
     pub async fn complete(mut self, job: Job<'_>, wanted: Wanted<'_>) -> Self {
         let job = job.within(TIME_TO_RANK).without_retries();
         let project = wanted.project;

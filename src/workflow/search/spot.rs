@@ -18,22 +18,25 @@ pub struct Answers {
     /// In the order of the questions.
     pub placements: Vec<Placement>,
     pub failures: BTreeMap<Region, api::Error>,
-    /// The places, as they were asked about, that offer none of the hardware.
+    /// The places that offer none of the hardware. A place is a zone if the question named zones,
+    /// and otherwise a region.
     pub unoffered: BTreeSet<String>,
-    /// The account is shut out of these.
+    /// The regions that the account is shut out of.
     pub closed: BTreeSet<Region>,
     /// Why some history is missing, where a call for it failed.
     pub history_error: Option<api::Error>,
 }
 
-/// What one question came to.
+/// The answer to one question, with the history that was wanted.
 struct InRegion {
     placements: Vec<Placement>,
     offered_in: Vec<String>,
     history_error: Option<api::Error>,
 }
 
-/// Each answer's history is asked for as soon as it comes, so a slow region holds up no other.
+/// Sends all the questions at once, and reads the history of each placement that `wants_history`
+/// picks. An answer's history is asked for as soon as the answer comes, so a slow region holds up
+/// no other.
 pub async fn ask_all(
     job: Job<'_>,
     project: &Project,
@@ -65,7 +68,8 @@ pub async fn ask_all(
             }
         }
     }
-    // A region that failed one question may offer what that one was about.
+    // A region that failed a question may yet offer that question's hardware, so none of its places
+    // counts as unoffered.
     let answered = questions.iter().filter(|(region, _)| {
         !answers.failures.contains_key(region) && !answers.closed.contains(region)
     });
@@ -82,7 +86,8 @@ async fn answer(
     wants_history: impl Fn(&Placement) -> bool,
 ) -> Result<InRegion, api::Error> {
     let mut placements = ask(job, project, region, &mut question).await?;
-    // History prices a machine type alone, which is a fraction of the cost with GPUs attached.
+    // A placement with GPUs attached gets no history, since history prices the machine type alone,
+    // which is a fraction of the cost.
     let wanted = placements.iter_mut().filter(|it| it.accelerators.is_empty() && wants_history(it));
     let filled = wanted.flat_map(|placement| &mut placement.shards).map(async |shard| {
         shard.history = history(job, project, shard).await?;
@@ -97,6 +102,7 @@ async fn answer(
     Ok(InRegion { placements, offered_in, history_error })
 }
 
+/// The names of the zones that the question is about, or of the region if it names no zone.
 fn places(region: &Region, question: &Question) -> Vec<String> {
     match &question.zones[..] {
         [] => vec![region.to_string()],
@@ -104,7 +110,9 @@ fn places(region: &Region, question: &Question) -> Vec<String> {
     }
 }
 
-/// No placement means that the hardware is not offered: a shortage would be a low score.
+/// Asks for placements, narrowing `question.zones` each time that the API names zones which lack
+/// the hardware. An empty list means that the hardware is not offered, since a shortage would come
+/// as a placement with a low score.
 async fn ask(
     job: Job<'_>,
     project: &Project,
@@ -132,7 +140,7 @@ async fn ask(
 }
 
 async fn history(job: Job<'_>, project: &Project, shard: &Shard) -> Result<History, api::Error> {
-    /// The scores are in hand, and age while history is retried.
+    /// The limit is short because the placements' scores grow stale while history is retried.
     const TIME_LIMIT: Duration = Duration::from_secs(10);
 
     let (Ok(zone), Ok(machine_type)) = (shard.zone.parse::<Zone>(), shard.machine_type.parse())

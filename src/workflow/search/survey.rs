@@ -1,4 +1,4 @@
-//! Asks a survey's questions, each as soon as it is known.
+//! Sends a survey's questions to advice, each as soon as an earlier answer calls for it.
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
@@ -17,12 +17,13 @@ use crate::workflow::{Event, Job, PollSchedule};
 
 pub type Market = market::Market<api::Error>;
 
-/// The first window in each zone.
+/// Surveys for the best window in each zone: the one that wastes least, and then finishes first.
 pub async fn run(job: Job<'_>, project: &Project, need: &Need) -> Market {
     to_depth(job, project, need, Depth::FirstWindow).await
 }
 
-/// For a survey that leaves no question waiting: a map, or one count of each model.
+/// Runs a survey to its end. A question that waits is never asked, so this suits only a survey that
+/// leaves none waiting, such as a map or one with a single count of each model.
 pub async fn to_depth(job: Job<'_>, project: &Project, need: &Need, depth: Depth) -> Market {
     Inquiry::start(job, project, need, depth).await.finish()
 }
@@ -32,11 +33,13 @@ pub struct Inquiry<'a> {
     job: Job<'a>,
     project: &'a Project,
     survey: Survey<'a, api::Error>,
+    /// Questions wait only at [`Depth::EveryStretch`], for an alternative with several counts.
     waiting: Vec<(Probe, Prospect)>,
     answered: usize,
 }
 
 impl<'a> Inquiry<'a> {
+    /// Sends every question that cannot wait, and returns once all of those are answered.
     pub async fn start(job: Job<'a>, project: &'a Project, need: &'a Need, depth: Depth) -> Self {
         let (survey, probes) = Survey::start(need, depth, job.catalog, job.now());
         let mut inquiry = Self { job, project, survey, waiting: Vec::new(), answered: 0 };
@@ -48,12 +51,14 @@ impl<'a> Inquiry<'a> {
         self.waiting.iter().map(|(_, prospect)| prospect).collect()
     }
 
+    /// The stretches that are known to be free so far.
     pub fn stretches(&mut self) -> Vec<Offer> {
         self.survey.stretches()
     }
 
-    /// `wanted` has some counts for each of the [`Self::prospects`]. This asks one question about
-    /// each prospect that has any, and is false if none has.
+    /// Sends one question about each prospect for which a count is wanted, and returns false if
+    /// there is no such prospect. `wanted` has a list of counts for each of the
+    /// [`Self::prospects`], in the same order.
     pub async fn ask(&mut self, wanted: Vec<Vec<u32>>) -> bool {
         let mut probes = Vec::new();
         for ((probe, prospect), counts) in std::mem::take(&mut self.waiting).into_iter().zip(wanted)
@@ -68,6 +73,7 @@ impl<'a> Inquiry<'a> {
         has_any
     }
 
+    /// True if some region was asked and no place has failed. Questions that wait do not count.
     pub fn has_every_answer(&self) -> bool {
         self.survey.has_every_answer()
     }
@@ -76,7 +82,8 @@ impl<'a> Inquiry<'a> {
         self.survey.finish()
     }
 
-    /// Sends these, and each question that they lead to as soon as it is known, unless it can wait.
+    /// Sends the questions at once, and then each question that an answer leads to, until none is
+    /// in flight. A further question that has a prospect is put in `waiting` instead.
     async fn send(&mut self, mut probes: Vec<Probe>) {
         let job = self.job;
         let mut asking = FuturesUnordered::new();
@@ -100,6 +107,8 @@ impl<'a> Inquiry<'a> {
         }
     }
 
+    /// Enters an answer in the survey, and gives the questions that it leads to. A region that is
+    /// closed to the account is reported, and does not count as a failure.
     fn record(&mut self, probe: Probe, answer: Result<Answer, api::Error>) -> Vec<Probe> {
         match answer {
             Err(error) if error.is_closed_region() => {
@@ -127,7 +136,8 @@ pub fn first_calls(
         .collect()
 }
 
-/// Surveys until there is an offer, or looking again is of no use, or the schedule ends.
+/// Surveys again and again, sleeping in between, and gives the last market. The watch ends when
+/// there is an offer, every place has failed for a lasting reason, or the schedule is over.
 pub async fn watch(job: Job<'_>, project: &Project, need: &Need, schedule: PollSchedule) -> Market {
     let mut market = run(job, project, need).await;
     while market.offers(need).is_empty()
@@ -144,7 +154,8 @@ pub async fn watch(job: Job<'_>, project: &Project, need: &Need, schedule: PollS
     market
 }
 
-/// A window that is too close to its start is not on offer.
+/// Asks advice whether exactly this window is still on offer, and fails if advice could not say. A
+/// window that starts too soon to be booked is not on offer.
 pub async fn is_on_offer(
     job: Job<'_>,
     project: &Project,

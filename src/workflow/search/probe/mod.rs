@@ -1,7 +1,16 @@
-//! Tests gcap's assumptions against the API, with free calls alone.
+//! Tests gcap's assumptions against the API, with free calls alone, for `doctor --probe`.
 //!
-//! This file scouts for small hardware that is on offer, and judges what scouting alone can show.
-//! `trials.rs` then asks about those offers in the ways that a search relies on.
+//! - A *scout* asks advice for one day of small hardware in one region, and keeps the answer.
+//! - The *winner* is the one zone for which an answer gives a window.
+//! - A *runner-up* is another zone that has a window, though the answer does not say when.
+//! - A *sample* is a scout whose answer has a winner.
+//! - A *trial* is the test of one assumption, which holds, is broken, or stays untested.
+//! - To *deny* a zone is to tell advice not to offer it.
+//!
+//! | File | Holds |
+//! |---|---|
+//! | `mod.rs` | The scouting, the trials that need only scouts, and the trial of request states |
+//! | `trials.rs` | The trials that ask about a sample again, in the ways that a search relies on |
 
 mod trials;
 
@@ -24,7 +33,8 @@ use crate::domain::values::problems::{counted, listed};
 use crate::domain::values::time::{Range, Window};
 use crate::workflow::Job;
 
-/// For each class of hardware: enough for every GPU in every region that the catalog lists.
+/// The most scouts for one class of hardware. This is enough for every GPU in every region that the
+/// catalog lists.
 const MOST_SCOUTS: usize = 45;
 
 #[derive(Clone, Copy)]
@@ -50,6 +60,7 @@ struct Sample<'a> {
     window: Window,
 }
 
+/// Sends the scouts, runs every trial, and gives one finding for each assumption.
 pub async fn run(job: Job<'_>, project: &Project) -> Vec<Finding> {
     let prober = Prober { job, project };
     let classes = &job.catalog.classes;
@@ -69,7 +80,7 @@ pub async fn run(job: Job<'_>, project: &Project) -> Vec<Finding> {
         prober.exact_window(&samples),
         join_all(limits),
     );
-    // This comes last, since it takes whatever calls are left.
+    // Scouting elsewhere comes last, since it may use up the calls that the job is allowed.
     let elsewhere = prober.scout_elsewhere(&samples, &scouts).await;
     let failure = scouts.iter().find_map(|scout| scout.answer.as_ref().err());
     let scouts = Vec::from_iter(scouts.into_iter().chain(&elsewhere));
@@ -99,11 +110,12 @@ pub async fn run(job: Job<'_>, project: &Project) -> Vec<Finding> {
     seen.into_iter().map(finding).collect()
 }
 
-/// The error says why there was nothing to judge.
+/// What a trial saw. The error says why there was nothing to judge.
 type Trial = Result<Seen, String>;
 
 impl Prober<'_> {
-    /// Tries one model after another, until some region has a winner and a runner-up.
+    /// Scouts for one model of the class after another, until some region has a winner and a
+    /// runner-up, or [`MOST_SCOUTS`] have been sent.
     async fn scout(self, class: &Class) -> Vec<Scout> {
         let mut scouts: Vec<Scout> = Vec::new();
         for hardware in class.offerings.iter().filter_map(|one| self.smallest(one, class)) {
@@ -117,7 +129,8 @@ impl Prober<'_> {
         scouts
     }
 
-    /// Asks about hardware that is on offer, in the regions where the catalog does not list it.
+    /// Scouts for the first sample's hardware in each region that has not been asked about it, to
+    /// find zones that the catalog does not list.
     async fn scout_elsewhere(self, samples: &[Sample<'_>], asked: &[&Scout]) -> Vec<Scout> {
         let Some(hardware) = samples.first().map(|it| &it.scout.question.hardware) else {
             return Vec::new();
@@ -151,7 +164,8 @@ impl Prober<'_> {
         self.job.send(&Call::calendar_mode(self.project, region, question)).await?.answer()
     }
 
-    /// The least of this model that nobody reports trouble with.
+    /// The model at its smallest count that can be bought and that no user reports trouble with.
+    /// There is none for a model that advice rejects.
     fn smallest(self, offering: &Offering, class: &Class) -> Option<Hardware> {
         let catalog = self.job.catalog;
         let workload = offering.only_for();
@@ -164,6 +178,7 @@ impl Prober<'_> {
         sizes.find(|it| rules::can_buy(it, catalog) && rules::reported(it, catalog).is_none())
     }
 
+    /// Tests that the catalog lists every zone in which a scout found its hardware on offer.
     fn zones(self, scouts: &[&Scout]) -> Trial {
         let mut offering = BTreeSet::new();
         let mut lacking = BTreeSet::new();
@@ -186,9 +201,10 @@ impl Prober<'_> {
         }
     }
 
+    /// Lists the project's requests, and tests that gcap knows the state of each.
     async fn states(self) -> Trial {
         let list = Call::list(Collection::Requests, self.project, None);
-        // A thousand are sample enough, and a longer list would use up the calls.
+        // A thousand requests are enough to judge by, and a longer list would use up the calls.
         let mut listing = self.job.list(list, 1000).await.map_err(|error| error.to_string())?;
         let requests = listing.drain().flatten().map(|it| it.request(self.job.catalog));
         let states =
@@ -199,6 +215,7 @@ impl Prober<'_> {
 
 const NO_OFFER: &str = "nothing was on offer";
 
+/// Tests that gcap knows every zone status in the scouts' answers.
 fn statuses(scouts: &[&Scout]) -> Trial {
     let answers = scouts.iter().filter_map(|scout| scout.answer.as_ref().ok());
     let statuses = answers.flat_map(|answer| answer.others.values());
@@ -206,7 +223,8 @@ fn statuses(scouts: &[&Scout]) -> Trial {
     known_words(words.collect()).ok_or("no answer had one".into())
 }
 
-/// Each word comes with whether gcap knows it.
+/// Judges whether gcap knows all the words, or gives `None` if there are no words. Each is paired
+/// with whether gcap knows it, so an unknown word sorts first.
 fn known_words(words: BTreeSet<(bool, String)>) -> Option<Seen> {
     let unknown = listed(words.iter().filter(|(is_known, _)| !is_known).map(|(_, word)| word));
     Some(match words.first()? {

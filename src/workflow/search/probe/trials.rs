@@ -1,7 +1,7 @@
-//! Asks about an offer again, in each of the ways that a search relies on.
+//! Asks about a sample again, in each of the ways that a search relies on.
 //!
-//! Others book while the probe runs. So a window that goes missing breaks an assumption only if
-//! the scout's own question still finds it.
+//! Other customers book while the probe runs, so a window that goes missing breaks an assumption
+//! only if the scout's own question still gets the same answer.
 
 use chrono::TimeDelta;
 
@@ -16,12 +16,15 @@ use crate::domain::values::names::Zone;
 use crate::domain::values::time::{Range, Time, Window, show_duration, show_roughly};
 
 const HOUR: TimeDelta = TimeDelta::hours(1);
-/// Each costs a call or two, and the first that can tell is enough.
+/// The most samples that a trial tries. Each costs a few calls, and the first that settles the
+/// trial is enough.
 const MOST_SAMPLES: usize = 3;
 
+/// An answer's winner and its window, if there is a winner.
 type Best = Option<(Zone, Window)>;
 
 impl Prober<'_> {
+    /// Tests that advice does not offer a zone that is denied.
     pub(super) async fn deny(self, samples: &[Sample<'_>]) -> Trial {
         let Sample { scout, zone, .. } = *samples.first().ok_or(NO_OFFER)?;
         let mut question = scout.question.clone();
@@ -37,6 +40,7 @@ impl Prober<'_> {
         })
     }
 
+    /// Tests that a runner-up gets a window once the other zones are denied.
     pub(super) async fn runner_up(self, samples: &[Sample<'_>]) -> Trial {
         let mut pairs = samples.iter().filter_map(|sample| Some((*sample, sample.runner_up()?)));
         let (sample, zone) = pairs.next().ok_or("no region had two offers")?;
@@ -47,7 +51,8 @@ impl Prober<'_> {
         }
     }
 
-    /// The answer to a range of lengths is whole if an hour more, at either end, is not on offer.
+    /// Tests that a question with a range of lengths gets a whole stretch. A stretch is whole if an
+    /// hour more, at either end, is not on offer.
     pub(super) async fn whole_stretch(self, samples: &[Sample<'_>]) -> Trial {
         for &sample in samples.iter().take(MOST_SAMPLES) {
             let length = Range { from: Some(SHORTEST), to: Some(LONGEST) };
@@ -67,7 +72,8 @@ impl Prober<'_> {
                     return Ok(Seen::Broken(format!("it gave {got}, and more is free")));
                 }
             }
-            // The shortest length is also what an API would give that heeds only the minimum.
+            // A one-day stretch proves nothing: an API that heeds only the minimum would give one
+            // too.
             if stretch.length() > SHORTEST {
                 return Ok(Seen::Holds(format!("{got} in {winner}")));
             }
@@ -75,6 +81,7 @@ impl Prober<'_> {
         Err(if samples.is_empty() { NO_OFFER } else { "no stretch was over a day" }.into())
     }
 
+    /// Tests that a window is offered again when it is asked for exactly.
     pub(super) async fn exact_window(self, samples: &[Sample<'_>]) -> Trial {
         let sample @ Sample { zone, window, .. } = *samples.first().ok_or(NO_OFFER)?;
         match self.offers(sample, zone, window).await {
@@ -84,7 +91,8 @@ impl Prober<'_> {
         }
     }
 
-    /// Only a zone that is free from the first start on can show where the limit is.
+    /// Tests the catalog's lead time, which is how soon a window can start. Only a zone that is
+    /// free from the first allowed start can confirm that limit.
     pub(super) async fn lead_time(self, samples: &[Sample<'_>]) -> Trial {
         let sample = *samples.iter().min_by_key(|it| it.window.start).ok_or(NO_OFFER)?;
         let hardware = &sample.scout.question.hardware;
@@ -98,7 +106,8 @@ impl Prober<'_> {
         if sample.window.start <= limit + HOUR { Ok(Seen::Holds(soonest)) } else { Err(soonest) }
     }
 
-    /// Only a zone that is free on the last day can show where the limit is.
+    /// Tests the catalog's look-ahead, which is how late a window can start. Only a zone that is
+    /// free on the last day can confirm that limit.
     pub(super) async fn look_ahead(self, samples: &[Sample<'_>]) -> Trial {
         for &sample in samples.iter().take(MOST_SAMPLES) {
             let hardware = &sample.scout.question.hardware;
@@ -122,7 +131,8 @@ impl Prober<'_> {
         Err(if samples.is_empty() { NO_OFFER } else { "nothing was free that late" }.into())
     }
 
-    /// A range outside the limits may be refused, which is a no.
+    /// Asks for a window that starts between the two times, and gives its start. Advice may refuse
+    /// a range outside its limits, and such a refusal counts as no window.
     async fn start_between(
         self,
         sample: Sample<'_>,
@@ -140,6 +150,7 @@ impl Prober<'_> {
         }
     }
 
+    /// Asks whether advice offers exactly this window in this zone.
     async fn offers(
         self,
         sample: Sample<'_>,
@@ -154,6 +165,9 @@ impl Prober<'_> {
         Ok(self.best(sample, &question).await? == Some((zone.clone(), window)))
     }
 
+    /// Asks the scout's question again. If the answer is the same, the assumption is broken, as
+    /// `seen` describes. Otherwise the window may have been sold, and the assumption stays
+    /// untested.
     async fn broken_unless_sold(self, sample: Sample<'_>, seen: String) -> Trial {
         let again = self.ask(&sample.scout.region, &sample.scout.question).await.map_err(failed)?;
         let is_same = again.best == sample.answer.best && again.others == sample.answer.others;
@@ -166,7 +180,7 @@ impl Prober<'_> {
 }
 
 impl Sample<'_> {
-    /// The scout's question, with every other zone that its answer names denied.
+    /// The scout's question, aimed at `zone` by denying every other zone in the scout's answer.
     fn pinned(self, zone: &Zone) -> Question {
         let others = self.answer.others.keys().chain([self.zone]).filter(|other| *other != zone);
         let policy = others.map(|other| (other.clone(), ZonePolicy::Deny)).collect();

@@ -1,4 +1,4 @@
-//! What would make a plan, where there is none.
+//! Finds the changes to a need that would make a plan possible, where there is none.
 
 use chrono::TimeDelta;
 
@@ -7,17 +7,24 @@ use crate::domain::search::need::{MOST_PARTS, Need, Splitting};
 use crate::domain::search::planner::OutOfTime;
 
 pub enum Loosening {
+    /// Allow this many parts.
     MaxParts(u32),
+    /// Allow a part to be as short as a day.
     MinPart,
+    /// Allow any gap between parts.
     MaxGap,
+    /// Allow the parts to be in different zones.
     OneZone,
-    /// This many parts, with no other limit on them.
+    /// Allow this many parts, with no other limit on them.
     Everything(u32),
+    /// Shorten the run to this length.
     Length(TimeDelta),
 }
 
 impl Supply<'_> {
-    /// Each one change that makes a plan, or else all of them together; and the longest run.
+    /// Gives each change to the limits on splitting that makes a plan by itself, or else all the
+    /// changes together if that makes one. Unless the need is for work, the longest run within its
+    /// own limits comes last. This may send more questions to advice.
     pub async fn loosenings(&mut self, need: &Need) -> Result<Vec<Loosening>, OutOfTime> {
         let asked = need.splitting;
         let free = Splitting::default();
@@ -41,6 +48,8 @@ impl Supply<'_> {
         Ok(found)
     }
 
+    /// Finds the lowest `max_parts`, from the need's own upwards, that makes a plan under the other
+    /// `limits`.
     async fn fewest_parts(
         &mut self,
         need: &Need,
@@ -55,7 +64,7 @@ impl Supply<'_> {
         Ok(None)
     }
 
-    /// Bisects the whole days.
+    /// Finds the longest run that can be planned, up to the need's length, by bisecting whole days.
     async fn longest_run(&mut self, need: &Need) -> Result<Option<TimeDelta>, OutOfTime> {
         let mut least = need.splitting.min_part.num_days();
         let mut most = need.length.num_days();

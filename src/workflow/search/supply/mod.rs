@@ -1,4 +1,14 @@
-//! The stretches that a plan can use, which are asked about as far as each question needs.
+//! Finds the best run for a plan, asking advice only the questions that could change the result.
+//!
+//! - A *run* is the time that meets a need, in one window or several. Each window is a *part*.
+//! - The *supply* is the stretches in which a part could lie, as far as they are known.
+//! - A *contest* tracks the counts that could still give the best run, and so picks the questions.
+//! - A *loosening* is a change to a need that would give it a run, where it has none.
+//!
+//! | File | Holds |
+//! |---|---|
+//! | `mod.rs` | [`Supply`], which plans on what is known and asks for more in turn |
+//! | [`looser`] | The search for loosenings |
 
 pub mod looser;
 
@@ -15,13 +25,16 @@ pub struct Supply<'a> {
     job: Job<'a>,
     inquiry: Inquiry<'a>,
     depth: Depth,
+    /// No part may start after this, the last start that advice can see for every alternative.
     last_start: Time,
-    /// Those that are known to be free, and hold nothing that is ruled out.
+    /// The stretches that are known to be free, less any that contains a part in `ruled_out`.
     stretches: Vec<Offer>,
     ruled_out: Vec<Offer>,
 }
 
-/// Every stretch at every count takes many calls, which work in one window can do without.
+/// Gives the need and the depth to survey in order to plan for `need`. Finding every stretch at
+/// every count takes many calls, so work that must fit one window gets only each zone's best
+/// window.
 pub fn to_survey(need: &Need) -> (Need, Depth) {
     if need.work.is_some() && need.splitting.max_parts == 1 {
         return (need.clone(), Depth::FirstWindow);
@@ -30,7 +43,8 @@ pub fn to_survey(need: &Need) -> (Need, Depth) {
 }
 
 impl<'a> Supply<'a> {
-    /// The need and the depth are those of [`to_survey`].
+    /// Starts the survey, and sends the questions that cannot wait. The need and the depth come
+    /// from [`to_survey`].
     pub async fn survey(
         job: Job<'a>,
         project: &'a Project,
@@ -45,9 +59,11 @@ impl<'a> Supply<'a> {
         Self { job, inquiry, depth: *depth, last_start, stretches, ruled_out: Vec::new() }
     }
 
-    /// The parts of the best run, if there is one.
+    /// Asks advice until no answer could improve on the best run, and gives that run's parts, if
+    /// there is a run.
     pub async fn best(&mut self, need: &Need) -> Result<Option<Vec<Offer>>, OutOfTime> {
-        // Such a survey has chosen a window in each zone, and ranked them as `find` shows them.
+        // At this depth the survey has chosen a window in each zone, and ranked the windows as the
+        // `find` command shows them.
         if self.depth == Depth::FirstWindow {
             return Ok(self.stretches.first().map(|window| vec![window.clone()]));
         }
@@ -56,6 +72,7 @@ impl<'a> Supply<'a> {
         self.plan(|planner| planner.best(need))
     }
 
+    /// Asks advice until some run meets the need, or no question is left that could give one.
     pub async fn can_meet(&mut self, need: &Need) -> Result<bool, OutOfTime> {
         let mut contest = Contest::new(need);
         while !self.plan(|planner| planner.can_meet(need))? {
@@ -66,7 +83,7 @@ impl<'a> Supply<'a> {
         Ok(true)
     }
 
-    /// Leaves out each stretch that holds this part.
+    /// Leaves each stretch that contains this part out of every later run.
     pub fn rule_out(&mut self, part: &Offer) {
         self.stretches.retain(|stretch| !stretch.holds(part));
         self.ruled_out.push(part.clone());
@@ -80,7 +97,8 @@ impl<'a> Supply<'a> {
         self.inquiry.finish()
     }
 
-    /// Asks one round of the questions that could decide the contest. False if there was none.
+    /// Sends one round of the questions that could decide the contest, and updates `stretches`.
+    /// Returns false if there was no such question.
     async fn learn(&mut self, contest: &mut Contest<'_>) -> Result<bool, OutOfTime> {
         let prospects = self.inquiry.prospects();
         if prospects.is_empty() {
