@@ -27,6 +27,7 @@ mod timezone;
 mod ui;
 mod workflow;
 mod yaml_file;
+mod yaml_value;
 
 use std::ffi::OsString;
 use std::io::{self, Read, Write};

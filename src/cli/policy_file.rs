@@ -5,7 +5,7 @@
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use serde_yaml::{Mapping, Value};
+use serde::{Deserialize, Deserializer};
 
 use super::flags::lock;
 use crate::api::{Bucket, Endpoint};
@@ -14,21 +14,38 @@ use crate::domain::catalog::Catalog;
 use crate::domain::catalog::scope::Scope;
 use crate::domain::policy::{Breach, Policies, Policy};
 use crate::domain::values::money::Usd;
-use crate::domain::values::names::{MachineType, Name};
-use crate::domain::values::problems::{Problems, listed, nearest};
+use crate::domain::values::names::{MachineType, Name, Project};
+use crate::domain::values::problems::{Problems, nearest};
 use crate::workflow::PolicySource;
 use crate::yaml_file;
+use crate::yaml_value::{List, Text, Version, entries, filled};
 
-const KEYS: [&str; 8] = [
-    "version",
-    "regions",
-    "max_cost",
-    "monthly_budget",
-    "cancellable",
-    "share_with",
-    "lock",
-    "hardware",
-];
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "the line `version: 1`, and rules")]
+struct PolicyFile {
+    #[serde(deserialize_with = "filled")]
+    version: Option<Text<Version>>,
+    #[serde(deserialize_with = "filled")]
+    regions: Option<List<String>>,
+    #[serde(deserialize_with = "filled")]
+    max_cost: Option<Text<Usd>>,
+    #[serde(deserialize_with = "filled")]
+    monthly_budget: Option<Text<Usd>>,
+    #[serde(deserialize_with = "filled")]
+    cancellable: Option<Text<String>>,
+    #[serde(deserialize_with = "filled")]
+    share_with: Option<List<Project>>,
+    #[serde(deserialize_with = "filled")]
+    lock: Option<Text<String>>,
+    #[serde(deserialize_with = "prices")]
+    hardware: Vec<(String, Usd)>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Price {
+    hourly_price: Text<Usd>,
+}
 
 /// Gives the way to read them, now and whenever a purchase is about to be made.
 pub fn source(environment: &Environment) -> Box<PolicySource> {
@@ -69,59 +86,50 @@ fn read_both(system: &Path, named: Option<&str>, catalog: &Catalog) -> Policies 
 }
 
 fn parse(text: &str, file: &str, catalog: &Catalog) -> Result<Policy, String> {
-    let (content, _) = yaml_file::parse::<Value>(text)?;
-    let has_version = content.get("version").is_some();
-    let Some(rules) = content.as_mapping().filter(|_| has_version) else {
+    let (content, _) = yaml_file::parse::<Option<PolicyFile>>(text)?;
+    let Some(rules) = content.filter(|rules| rules.version.is_some()) else {
         return Err("it needs the line `version: 1`".into());
     };
-    let mut policy = Policy { file: file.into(), ..Policy::default() };
-    for (key, value) in rules {
-        let key = key.as_str().unwrap_or("a key that is no text");
-        set(&mut policy, key, value, catalog).map_err(|why| format!("{key}: {why}"))?;
+    let mut policy = Policy {
+        file: file.into(),
+        max_cost: rules.max_cost.map(|Text(cap)| cap),
+        monthly_budget: rules.monthly_budget.map(|Text(budget)| budget),
+        share_with: rules.share_with.map(|List(projects)| projects),
+        ..Policy::default()
+    };
+    if let Some(List(texts)) = rules.regions {
+        policy.regions = Some(regions(&texts).map_err(|why| format!("regions: {why}"))?);
+    }
+    if let Some(Text(word)) = rules.cancellable {
+        policy.cancellable = switch(&word).ok_or("cancellable: write true or false")?;
+    }
+    if let Some(Text(lock)) = rules.lock {
+        if !is_lock(&lock) {
+            return Err(format!("lock: {}", lock::SYNTAX));
+        }
+        policy.lock = Some(lock);
+    }
+    for (name, price) in rules.hardware {
+        let key = price_key(&name, catalog).map_err(|why| format!("hardware.{name}: {why}"))?;
+        if policy.prices.insert(key.into(), price).is_some() {
+            return Err(format!("hardware: {key} is here twice"));
+        }
     }
     Ok(policy)
 }
 
-fn set(policy: &mut Policy, key: &str, value: &Value, catalog: &Catalog) -> Result<(), String> {
-    match key {
-        "version" => {
-            let version = text(value)?;
-            if version.parse() != Ok(1.0) {
-                return Err(format!("this gcap reads version 1, not {version}"));
-            }
-        }
-        "regions" => policy.regions = Some(regions(&list(value)?)?),
-        "max_cost" => policy.max_cost = Some(text(value)?.parse()?),
-        "monthly_budget" => policy.monthly_budget = Some(text(value)?.parse()?),
-        "cancellable" => policy.cancellable = switch(&text(value)?).ok_or("write true or false")?,
-        "share_with" => {
-            let projects = list(value)?.into_iter().map(|project| project.parse());
-            policy.share_with = Some(projects.collect::<Result<_, _>>()?);
-        }
-        "lock" => {
-            let lock = text(value)?;
-            let anywhere = Endpoint::root("https://storage");
-            let is_bucket = anywhere.and_then(|at| Bucket::parse(&lock, at)).is_some();
-            if !is_bucket && !lock::is_local(&lock) {
-                return Err(lock::SYNTAX.into());
-            }
-            policy.lock = Some(lock);
-        }
-        "hardware" => {
-            for (name, entry) in map(value)? {
-                let name = text(name)?.to_lowercase();
-                let priced = price_key(&name, catalog).and_then(|key| Ok((key, price(entry)?)));
-                let (key, price) = priced.map_err(|why| format!("{name}: {why}"))?;
-                let earlier = policy.prices.insert(key.into(), price);
-                earlier.map_or(Ok(()), |_| Err(format!("{key} is here twice")))?;
-            }
-        }
-        _ => {
-            let nearest = nearest(&key.to_lowercase(), KEYS.into_iter());
-            return Err(format!("the keys are {} (nearest: {nearest})", listed(KEYS)));
-        }
-    }
-    Ok(())
+fn prices<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<(String, Usd)>, D::Error> {
+    let mut prices = Vec::new();
+    entries(from, |name, Price { hourly_price: Text(price) }| {
+        prices.push((name.to_lowercase(), price));
+        Ok(())
+    })?;
+    Ok(prices)
+}
+
+fn is_lock(text: &str) -> bool {
+    let anywhere = Endpoint::root("https://storage");
+    lock::is_local(text) || anywhere.and_then(|at| Bucket::parse(text, at)).is_some()
 }
 
 fn regions(texts: &[String]) -> Result<Scope, String> {
@@ -157,36 +165,6 @@ fn price_key<'a>(name: &'a str, catalog: &Catalog) -> Result<&'a str, String> {
         "give a machine type or a TPU version (nearest: {known}); \
          if this is no slip, write types/{name}"
     ))
-}
-
-fn price(entry: &Value) -> Result<Usd, String> {
-    match entry.get("hourly_price").filter(|_| map(entry).is_ok_and(|keys| keys.len() == 1)) {
-        Some(price) => text(price)?.parse(),
-        None => Err("write {hourly_price: USD}, and no other key".into()),
-    }
-}
-
-fn text(value: &Value) -> Result<String, String> {
-    match value {
-        Value::String(text) if !text.trim().is_empty() => Ok(text.trim().into()),
-        Value::Number(number) => Ok(number.to_string()),
-        Value::Bool(is_on) => Ok(is_on.to_string()),
-        Value::Null | Value::String(_) => Err("the value is empty".into()),
-        _ => Err("write one value".into()),
-    }
-}
-
-/// A YAML list, or items between commas as a flag takes them.
-fn list(value: &Value) -> Result<Vec<String>, String> {
-    match value {
-        Value::Sequence(items) => items.iter().map(text).collect(),
-        one => text(one)?.split(',').map(|item| text(&item.into())).collect(),
-    }
-}
-
-fn map(value: &Value) -> Result<&Mapping, String> {
-    let rule = if value.is_null() { "the value is empty" } else { "write an entry for each model" };
-    value.as_mapping().ok_or(rule.into())
 }
 
 #[cfg(test)]
@@ -225,12 +203,15 @@ mod tests {
 
     #[test]
     fn a_slip_breaks_the_file_and_is_named() {
-        for key in &KEYS[1..] {
+        for (key, _) in rules(FIXTURE).unwrap() {
             let why = rules(&format!("version: 1\n{key}:")).unwrap_err();
-            assert_eq!(why, format!("{key}: the value is empty"));
+            assert!(why.starts_with(&format!("{key}: the value is empty at line 2")), "{why}");
         }
         for (line, cause) in [
-            ("max_cots: 5", "nearest: max_cost"),
+            (
+                "max_cots: 5",
+                "unknown field `max_cots`, expected one of `version`, `regions`, `max_cost`",
+            ),
             ("max_cost: -5", "US dollars"),
             ("max_cost: .inf", "US dollars"),
             ("max_cost: 5\nmax_cost: 6", "duplicate"),
@@ -241,14 +222,15 @@ mod tests {
             ("lock: our-locks", "gs://BUCKET"),
             ("hardware: {h200: {hourly_price: 5}}", "a machine type or a TPU"),
             ("hardware: {a3-ultragpu-8: {hourly_price: 5}}", "nearest: a3-ultragpu-8g"),
-            ("hardware: {V6E: {hourly_price: 5, zones: []}}", "no other key"),
+            ("hardware: {V6E: {hourly_price: 5, zones: []}}", "unknown field `zones`"),
+            ("hardware: {V6E: }", "missing field `hourly_price`"),
             ("hardware: {V6E: {hourly_price: 5}, v6e: {hourly_price: 1}}", "twice"),
             ("---\nversion: 1", "more than one document"),
         ] {
             let why = rules(&format!("version: 1\n{line}")).unwrap_err();
             assert!(why.contains(cause), "{line}: {why}");
         }
-        for text in ["", "max_cost: 5", "version: 2"] {
+        for text in ["", "# a comment", "words", "max_cost: 5", "version: 2"] {
             assert!(rules(text).unwrap_err().contains("version"));
         }
     }
@@ -285,7 +267,7 @@ mod tests {
             let mut text = FIXTURE.to_owned();
             text.replace_range(at..=at, &typed);
             if let Ok(rules) = rules(&text) {
-                prop_assert_eq!(rules.len(), KEYS.len() - 1, "{}", text);
+                prop_assert_eq!(rules.len(), 7, "{}", text);
             }
         }
     }

@@ -1,16 +1,14 @@
-//! The values in a scenario. Each is checked while it is read, so that a mistake gets its own line.
+//! The values in a scenario, and the rule that each is read by.
 
-use std::fmt;
-use std::marker::PhantomData;
 use std::ops::Deref;
 use std::str::FromStr;
 
 use chrono::{NaiveDate, NaiveTime, TimeDelta};
-use serde::de::value::MapAccessDeserializer;
-use serde::de::{self, Deserialize, Deserializer, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
 
 use super::wire::Time;
 use crate::clock::parse_spelled;
+use crate::yaml_value::checked;
 
 /// A length of time: seconds, or a number with units.
 #[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
@@ -31,6 +29,7 @@ impl FromStr for Span {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
+        let text = &text.to_lowercase();
         let unit = if text.parse::<f64>().is_ok() { "s" } else { "" };
         let length = parse_spelled(&format!("{text}{unit}"));
         let length = length.and_then(|length| TimeDelta::from_std(length).ok());
@@ -43,6 +42,7 @@ impl FromStr for Moment {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
+        let text = &text.to_lowercase();
         let in_utc = || {
             let mut dates = ["%F", "%Y/%m/%d", "%d %B %Y", "%B %d, %Y"].iter();
             let (date, rest) =
@@ -88,6 +88,7 @@ impl FromStr for Word {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
+        let text = &text.to_lowercase();
         let is_word = text.len() < 64
             && text.starts_with(|c: char| c.is_ascii_lowercase())
             && !text.ends_with('-')
@@ -105,43 +106,11 @@ impl Deref for Word {
     }
 }
 
-struct Scalar<T>(PhantomData<T>);
-
-impl<T: FromStr<Err: fmt::Display>> Visitor<'_> for Scalar<T> {
-    type Value = T;
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("one value")
-    }
-
-    fn visit_str<E: de::Error>(self, text: &str) -> Result<T, E> {
-        text.trim().to_lowercase().parse().map_err(E::custom)
-    }
-
-    fn visit_u64<E: de::Error>(self, number: u64) -> Result<T, E> {
-        self.visit_str(&number.to_string())
-    }
-
-    fn visit_i64<E: de::Error>(self, number: i64) -> Result<T, E> {
-        self.visit_str(&number.to_string())
-    }
-
-    fn visit_f64<E: de::Error>(self, number: f64) -> Result<T, E> {
-        self.visit_str(&number.to_string())
-    }
-}
-
-pub fn scalar<'de, T: FromStr<Err: fmt::Display>, D: Deserializer<'de>>(
-    from: D,
-) -> Result<T, D::Error> {
-    from.deserialize_any(Scalar(PhantomData))
-}
-
 macro_rules! scalars {
     ($($name:ty),+) => {$(
         impl<'de> serde::Deserialize<'de> for $name {
             fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-                super::scalars::scalar(from)
+                crate::yaml_value::text(from)
             }
         }
     )+};
@@ -186,22 +155,10 @@ pub struct Checked<T>(pub T);
 
 impl<'de, T: Entry + Deserialize<'de>> Deserialize<'de> for Checked<T> {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        struct Fields<T>(PhantomData<T>);
-
-        impl<'de, T: Entry + Deserialize<'de>> Visitor<'de> for Fields<T> {
-            type Value = T;
-
-            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-                f.write_str("named fields")
-            }
-
-            fn visit_map<A: MapAccess<'de>>(self, fields: A) -> Result<T, A::Error> {
-                let entry = T::deserialize(MapAccessDeserializer::new(fields))?;
-                entry.mistake().map_or(Ok(entry), |mistake| Err(de::Error::custom(mistake)))
-            }
-        }
-
-        from.deserialize_map(Fields(PhantomData)).map(Self)
+        checked(from, |entry: T| match entry.mistake() {
+            Some(mistake) => Err(mistake.into()),
+            None => Ok(Self(entry)),
+        })
     }
 }
 

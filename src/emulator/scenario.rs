@@ -7,13 +7,14 @@ use serde::Deserialize;
 
 use super::faults::Fault;
 use super::routes::Permission;
-use super::scalars::{Checked, Entry, Moment, Span, Word, scalar, words};
+use super::scalars::{Checked, Entry, Moment, Span, Word, words};
 use super::wire::Time;
+use crate::yaml_value::{Version, text};
 
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Scenario {
-    #[serde(rename = "version")]
+    #[serde(rename = "version", deserialize_with = "text")]
     _version: Version,
     pub(super) start: Option<Moment>,
     /// What offsets count from, where that is not the start.
@@ -49,8 +50,6 @@ pub struct Scenario {
     pub(super) faults: Vec<Checked<Fault>>,
 }
 
-words!(Version { One = "1" });
-
 // Google's pages disagree on where a request's name must be unique.
 words!(NameScope { Project = "project", Zone = "zone" });
 
@@ -83,7 +82,7 @@ words!(State {
 pub struct Stock {
     pub zone: Word,
     pub hardware: Word,
-    #[serde(deserialize_with = "scalar")]
+    #[serde(deserialize_with = "text")]
     pub count: u32,
     pub from: Option<Moment>,
     pub until: Option<Moment>,
@@ -97,7 +96,7 @@ pub struct Pool {
     /// Or the start of one, such as `n2`. Any type, if left out.
     #[serde(default)]
     pub machine_type: Word,
-    #[serde(deserialize_with = "scalar")]
+    #[serde(deserialize_with = "text")]
     pub obtainability: f64,
     pub uptime: Option<Span>,
     pub count: Option<u32>,
@@ -118,7 +117,7 @@ pub struct Existing {
     pub name: Word,
     pub zone: Word,
     pub hardware: Word,
-    #[serde(deserialize_with = "scalar")]
+    #[serde(deserialize_with = "text")]
     pub count: u32,
     pub start: Moment,
     pub duration: Span,
@@ -144,7 +143,7 @@ pub struct Standing {
     pub name: Word,
     pub zone: Word,
     pub hardware: Word,
-    #[serde(deserialize_with = "scalar")]
+    #[serde(deserialize_with = "text")]
     pub count: u32,
     /// Every project sees it, where this is left out.
     pub project: Option<String>,
@@ -172,11 +171,11 @@ words!(Interface { Nvme = "NVME", Scsi = "SCSI" });
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Quota {
-    #[serde(deserialize_with = "scalar")]
+    #[serde(deserialize_with = "text")]
     pub metric: String,
-    #[serde(deserialize_with = "scalar")]
+    #[serde(deserialize_with = "text")]
     pub limit: f64,
-    #[serde(default, deserialize_with = "scalar")]
+    #[serde(default, deserialize_with = "text")]
     pub usage: f64,
     pub project: Option<String>,
     pub region: Option<Word>,
@@ -197,7 +196,7 @@ words!(Health { Healthy = "HEALTHY", Degraded = "DEGRADED" });
 #[serde(deny_unknown_fields)]
 pub struct Usage {
     pub reservation: Word,
-    #[serde(deserialize_with = "scalar")]
+    #[serde(deserialize_with = "text")]
     pub count: u32,
     /// How many VMs can be used, where that is not all.
     pub assured: Option<u32>,
@@ -252,7 +251,7 @@ impl Scenario {
 impl Default for Scenario {
     fn default() -> Self {
         Self {
-            _version: Version::One,
+            _version: Version,
             start: None,
             origin: None,
             approval: Span(TimeDelta::seconds(2)),

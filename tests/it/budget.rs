@@ -179,7 +179,7 @@ fn the_policy_is_read_again_under_the_lock() {
         ("regions: [eu]", "outside eu"),
         ("lock: gs://others", "has changed since this run began"),
         (&format!("{FOR_TWO}\nhardware: {{V6E: {{hourly_price: 2}}}}"), "hardware in"),
-        ("max_cots: 5", "nearest: max_cost"),
+        ("max_cots: 5", "unknown field `max_cots`"),
     ] {
         for line in [BOOK, CREATE] {
             let lab = lab("");

@@ -95,7 +95,7 @@ fn a_mistake_in_a_scenario_gets_its_line_and_cause() {
         ("aproval: 2s", "unknown field `aproval`"),
         ("approval: soon", "not a length of time"),
         ("start: 01/02/2027", "not a time"),
-        ("version: 2", "not one of 1"),
+        ("version: 2", "reads version 1, not 2"),
         ("faults: [{route: insret}]", "not one of calendarMode"),
         ("faults: [{status: 200}]", "from 300 to 599"),
         ("- {zone: us-east5, hardware: V6E, count: 1}", "a zone looks like"),

@@ -192,9 +192,9 @@ fn sharing_is_held_to_the_list() {
 fn a_broken_policy_stops_purchases_and_nothing_else() {
     let (lab, rules) = (Lab::new(&format!("{MARKET}\n{HELD}")), "max_cots: 5");
     for line in [CREATE, BOOK, &saved_plan(&lab, PLAN)] {
-        refused(&lab, rules, line).says("nearest: max_cost");
+        refused(&lab, rules, line).says("unknown field `max_cots`");
     }
-    under(&lab, rules, "doctor").exits(1).says("nearest: max_cost");
+    under(&lab, rules, "doctor").exits(1).says("unknown field `max_cots`");
     let delete = "future-reservations delete late --zone=us-east5-b --quiet";
     for line in [FIND, PLAN, "status", "spend", "cancel late --yes", delete] {
         under(&lab, rules, line).exits(0);

@@ -1,20 +1,20 @@
 //! A catalog of the user's own, laid over the built-in one. `docs/limits.md` describes the format.
 //!
-//! Each entry is applied as it is read, so that a mistake gets its own line.
+//! Each entry is applied while it is read, so that a mistake is reported with its line.
 
 use std::collections::BTreeSet;
-use std::fmt;
-use std::marker::PhantomData;
-use std::str::FromStr;
+use std::num::NonZeroU16;
 
-use serde::Deserialize;
-use serde::de::value::MapAccessDeserializer;
-use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
 
 use super::{AcceleratorSet, Catalog, GpuMachine, Offering, TpuFamilies};
 use crate::domain::values::money::{Quote, Source, Usd};
 use crate::domain::values::names::{MachineType, Name, Zone};
 use crate::domain::values::problems::nearest;
+use crate::yaml_value::{List, Text, Version, entries, filled};
+
+const MOST_MODELS: usize = 256;
+const MOST_ZONES: usize = 256;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -36,38 +36,47 @@ impl Overlay {
     }
 }
 
-struct Version;
+/// The built-in catalog, with every entry applied.
+struct Overlaid(Catalog);
 
-impl FromStr for Version {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        (text.parse() == Ok(1.0))
-            .then_some(Self)
-            .ok_or_else(|| format!("this gcap reads version 1, not {text}"))
+impl<'de> Deserialize<'de> for Overlaid {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        let mut catalog = Catalog::built_in();
+        let mut seen = BTreeSet::new();
+        entries(from, |model, entry: Entry| {
+            if !seen.insert(model.to_lowercase()) {
+                return Err("this model is here twice".into());
+            }
+            if seen.len() > MOST_MODELS || entry.zones().len() > MOST_ZONES {
+                return Err(format!(
+                    "a catalog has at most {MOST_MODELS} models, with {MOST_ZONES} zones each"
+                ));
+            }
+            entry.apply(model, &mut catalog)
+        })?;
+        Ok(Self(catalog))
     }
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Entry {
-    #[serde(default, deserialize_with = "present")]
+    #[serde(default, deserialize_with = "filled")]
     hourly_price: Option<Text<Usd>>,
-    zones: Option<Vec<Text<Zone>>>,
+    zones: Option<List<Zone>>,
     // The rest describe a new model.
     class: Option<String>,
     gpu: Option<String>,
-    gpus_per_vm: Option<Text<std::num::NonZeroU16>>,
+    gpus_per_vm: Option<Text<NonZeroU16>>,
     vm_family: Option<String>,
     host_family: Option<Text<Name>>,
 }
 
-/// A price that is left empty, as by a template, must not pass for one that is left out.
-fn present<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Text<Usd>>, D::Error> {
-    Text::deserialize(from).map(Some)
-}
-
 impl Entry {
+    fn zones(&self) -> &[Zone] {
+        self.zones.as_ref().map_or(&[], |List(zones)| zones)
+    }
+
     fn apply(self, model: &str, catalog: &mut Catalog) -> Result<(), String> {
         let is_it = |offering: &Offering| offering.model.eq_ignore_ascii_case(model);
         let texts = [&self.class, &self.gpu, &self.vm_family];
@@ -90,7 +99,7 @@ impl Entry {
         }
         let offerings = catalog.classes.iter_mut().flat_map(|class| &mut class.offerings);
         for offering in offerings.filter(|offering| is_it(offering)) {
-            for Text(zone) in self.zones.iter().flatten() {
+            for zone in self.zones() {
                 if !offering.zones.contains(zone) {
                     offering.zones.push(zone.clone());
                     offering.own_zones.push(zone.clone());
@@ -138,7 +147,7 @@ impl Entry {
                 .insert(0, GpuMachine { machine_type, gpu, count, attached: None });
             return Ok(());
         }
-        if self.zones.as_ref().is_none_or(Vec::is_empty) {
+        if self.zones().is_empty() {
             return Err(lacks("`zones`"));
         }
         let mut offering = Offering::new(if is_tpu { model.to_uppercase() } else { lower.clone() });
@@ -168,101 +177,5 @@ impl Entry {
             .offerings
             .push(offering);
         Ok(())
-    }
-}
-
-/// The built-in catalog, with every entry applied.
-struct Overlaid(Catalog);
-
-impl<'de> Deserialize<'de> for Overlaid {
-    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        from.deserialize_map(Self(Catalog::built_in()))
-    }
-}
-
-impl<'de> Visitor<'de> for Overlaid {
-    type Value = Self;
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("an entry for each model")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(mut self, mut models: A) -> Result<Self, A::Error> {
-        let mut seen = BTreeSet::new();
-        while let Some(model) = models.next_key::<String>()? {
-            let is_repeat = !seen.insert(model.trim().to_lowercase());
-            let is_too_many = seen.len() > MOST_MODELS;
-            models.next_value_seed(Model {
-                name: model.trim(),
-                is_repeat,
-                is_too_many,
-                catalog: &mut self.0,
-            })?;
-        }
-        Ok(self)
-    }
-}
-
-const MOST_MODELS: usize = 256;
-const MOST_ZONES: usize = 256;
-
-struct Model<'a> {
-    name: &'a str,
-    is_repeat: bool,
-    is_too_many: bool,
-    catalog: &'a mut Catalog,
-}
-
-impl<'de> DeserializeSeed<'de> for Model<'_> {
-    type Value = ();
-
-    fn deserialize<D: Deserializer<'de>>(self, from: D) -> Result<(), D::Error> {
-        from.deserialize_map(self)
-    }
-}
-
-impl<'de> Visitor<'de> for Model<'_> {
-    type Value = ();
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("keys such as hourly_price and zones")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, fields: A) -> Result<(), A::Error> {
-        let entry = Entry::deserialize(MapAccessDeserializer::new(fields))?;
-        let applied = if self.is_repeat {
-            Err("this model is here twice".into())
-        } else if self.is_too_many
-            || entry.zones.as_ref().is_some_and(|zones| zones.len() > MOST_ZONES)
-        {
-            Err(format!("a catalog has at most {MOST_MODELS} models, with {MOST_ZONES} zones each"))
-        } else {
-            entry.apply(self.name, self.catalog)
-        };
-        applied.map_err(de::Error::custom)
-    }
-}
-
-/// A value that is read from its text, whether or not that is quoted.
-struct Text<T>(T);
-
-impl<'de, T: FromStr<Err: fmt::Display>> Deserialize<'de> for Text<T> {
-    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        from.deserialize_str(Text(PhantomData))
-    }
-}
-
-impl<T: FromStr<Err: fmt::Display>> Visitor<'_> for Text<PhantomData<T>> {
-    type Value = Text<T>;
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("one value")
-    }
-
-    fn visit_str<E: de::Error>(self, text: &str) -> Result<Text<T>, E> {
-        if text.trim().is_empty() {
-            return Err(E::custom("the value is empty"));
-        }
-        text.trim().parse().map(Text).map_err(E::custom)
     }
 }
