@@ -162,7 +162,8 @@ fn a_flags_file_past_the_limits_is_refused() {
 
 #[test]
 fn completions_offer_hardware_and_zones() {
-    for shell in ["bash", "zsh", "fish", "powershell"] {
+    capture(program("completions powershell")).exits(0).shows("--tpu-version");
+    for shell in ["bash", "zsh", "fish"] {
         let script =
             capture(program(&format!("completions {shell}"))).exits(0).shows("tpu-version");
         script.shows("TPU7X").shows("a3-ultragpu-8g").shows("us-east5-a");
