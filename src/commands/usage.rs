@@ -63,26 +63,39 @@ pub fn explain(mut error: clap::Error, line: &Prepared, ui: &Ui) -> Result {
             error.insert(kind, ContextValue::String(escape(&typed, &[])));
         }
     }
+    if error.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand {
+        let help = short_help(line, ui).to_string();
+        return Err(Error::usage("a command is needed").details([""]).details(help.lines()));
+    }
+    // clap's first paragraph is the complaint. The rest is its usage line and its own hints.
     let text = error.render().to_string();
-    let text = match error.kind() {
-        ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => {
-            format!("a command is needed\n\n{}", short_help(line, ui))
-        }
-        _ => text.trim_start_matches("error: ").into(),
-    };
-    let (message, rest) = text.split_once('\n').unwrap_or((&text, ""));
-    Err(Error::usage(message).details(rest.lines()))
+    let mut complaint = text.trim_start_matches("error: ").lines().take_while(|it| !it.is_empty());
+    let message = complaint.next().unwrap_or_default();
+    Err(Error::usage(message).details(complaint.map(str::trim)).hint(help_hint(line)))
 }
 
-/// The help with one line for the global flags. clap's own short help would double the long one,
-/// by giving each flag there three lines.
-fn short_help(Prepared { words, .. }: &Prepared, ui: &Ui) -> StyledStr {
+fn help_hint(line: &Prepared) -> String {
+    let command = typed_command(line);
+    let name = command.get_bin_name().unwrap_or("gcap");
+    let listed = if command.has_subcommands() { "commands" } else { "flags" };
+    format!("`{name} -h` lists the {listed}")
+}
+
+/// The deepest command that the line names.
+fn typed_command(Prepared { words, .. }: &Prepared) -> clap::Command {
     let mut command = whole_tree();
     let typed = &words[1..];
     for at in command_places(typed) {
         let Some(below) = command.find_subcommand(&typed[at]) else { break };
         command = below.clone();
     }
+    command
+}
+
+/// The help with one line for the global flags. clap's own short help would double the long one,
+/// by giving each flag there three lines.
+fn short_help(line: &Prepared, ui: &Ui) -> StyledStr {
+    let command = typed_command(line);
     let globals = "Global flags: --project, --format, --demo, --dry-run; --help shows them all.";
     let ending = format!("{globals}\n\n{}", command.get_after_help().cloned().unwrap_or_default());
     let is_global = |flag: &clap::Arg| flag.get_help_heading() == Some(global::HEADING);
@@ -116,22 +129,16 @@ fn misplaced_command(
         Some(elsewhere("future-reservations"))
     } else if Advice::has_subcommand(command) {
         Some(elsewhere("advice"))
-    } else if is_gclouds(command, track) {
+    } else if GCLOUD_GROUPS.contains(&command) || !track.is_empty() {
         // Flags are left out, since a value may be a secret.
         let rest = typed[first..].iter().take_while(|word| !word.starts_with('-')).take(3);
         let line = Vec::from_iter(track.iter().chain(rest).map(String::as_str)).join(" ");
         let hint = "gcap has gcloud's `compute advice` and `compute future-reservations`; \
                     linked as `gcloud`, it hands the rest on";
-        Some(Error::usage(format!("`gcloud {line}` is gcloud's command, not gcap's")).hint(hint))
+        Some(Error::usage(format!("gcap does not have `gcloud {line}`")).hint(hint))
     } else {
         None
     }
-}
-
-fn is_gclouds(command: &str, track: &[String]) -> bool {
-    let is_like = |group| strsim::osa_distance(command, group) <= 2;
-    let is_typo = is_like("advice") || is_like("future-reservations");
-    GCLOUD_GROUPS.contains(&command) || !(track.is_empty() || is_typo)
 }
 
 /// `--json` and its like, as other tools have them.

@@ -90,9 +90,9 @@ mod linked {
 fn under_its_own_name_it_says_whose_command_it_is() {
     let home = Sandbox::new();
     for line in ["compute instances list", "beta compute tpus list", "config get-value project"] {
-        home.run(&format!("{line} --quiet")).exits(2).says(&format!("`gcloud {line}` is gcloud's"));
+        home.run(&format!("{line} --quiet")).exits(2).says(&format!("not have `gcloud {line}`"));
     }
-    home.run("compute future-reservation list").exits(2).says("'future-reservations'");
+    home.run("compute future-reservation list").exits(2).says("`compute future-reservations`");
 }
 
 #[test]
