@@ -1,5 +1,6 @@
 //! Asking in GPUs, and choosing among the offers.
 
+use crate::policy::under;
 use crate::support::lab::Lab;
 
 const ANY: &str = "--gpu=H100,h200,nvidia-b200 --gpu-count=64 --duration=21d";
@@ -25,6 +26,21 @@ fn offers_rank_by_start_or_by_cost_with_unknown_prices_last() {
     lab.run(&format!("book t {ANY} --prefer=cheapest --yes"))
         .exits(0)
         .says("Booked t in us-east4-a");
+}
+
+#[test]
+fn a_model_without_a_price_is_mentioned_only_where_it_is_sold() {
+    let lab = Lab::new(THREE_MODELS);
+    let find = |flags: &str| format!("find --gpu=h100 --gpu-count=8 --duration=2d {flags}");
+    for places in ["--regions=us", "--regions=us-east4", "--zones=us-east4-a,asia-south1-a"] {
+        lab.run(&find(&format!("{places} --max-cost=9000"))).exits(0).never_shows("edge");
+        lab.run(&find(&format!("{places} --max-cost=9"))).exits(2).never_shows("edge");
+        under(&lab, "max_cost: 9000", &find(places)).exits(0).never_shows("edge");
+    }
+    lab.run(&find("--regions=us-east1 --max-cost=9")).exits(2).says("costs about");
+    let capped = find("--regions=asia --max-cost=9000");
+    lab.run(&capped).exits(3).says("the price of a3-edgegpu-8g is unknown");
+    under(&lab, "max_cost: 9000", &find("")).exits(0).says("no price for a3-edgegpu-8g");
 }
 
 #[test]

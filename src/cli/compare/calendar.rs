@@ -45,7 +45,7 @@ pub fn need(
 
     let mut problems = Problems::new(context.settings.skip_validation);
     need.check(Purpose::Ask, catalog, now, &mut problems);
-    need.check_cost(&mut problems);
+    need.check_cost(catalog, &mut problems);
     if let Some(problem) = problems.refusals.first() {
         return Err(problem.rule.spell(&flag));
     }

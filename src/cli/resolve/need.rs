@@ -176,7 +176,7 @@ fn read_search<T>(
         problems.pass(())?;
         need.alternatives.iter().for_each(|one| prices::warn_if_low(one, catalog, problems));
         need.check_work(problems);
-        need.check_cost(problems);
+        need.check_cost(catalog, problems);
         Some(())
     })?;
     work::note_assumptions(need, context);

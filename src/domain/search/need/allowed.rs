@@ -60,6 +60,8 @@ impl Need {
         };
         let models = Vec::from_iter(self.affordable().filter_map(of_model));
         let is_any_model_left = models.len() < self.affordable().count();
+        let sold = self.affordable().filter(|one| self.is_sold_in_scope(one, catalog));
+        let sold_models = Vec::from_iter(sold.filter_map(of_model));
         let regions = Vec::from_iter(self.all_regions(catalog).into_iter().filter_map(of_region));
 
         let each = || policies.readable.iter();
@@ -69,8 +71,8 @@ impl Need {
         };
         let is_whole = regions.is_empty() && models.is_empty();
         if is_whole || (is_any_model_left && !self.all_regions(catalog).is_empty()) {
-            Ok(LeftOut { regions, models })
-        } else if models.is_empty() {
+            Ok(LeftOut { regions, models: sold_models })
+        } else if models.is_empty() || is_any_model_left {
             Err(Forbidden::EveryPlace(regions))
         } else {
             Err(Forbidden::EveryModel(models))

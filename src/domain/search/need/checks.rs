@@ -125,10 +125,15 @@ impl Need {
     }
 
     /// Warns of each alternative that is over the cap, and refuses if all are.
-    pub fn check_cost(&self, problems: &mut Problems) {
+    pub fn check_cost(&self, catalog: &Catalog, problems: &mut Problems) {
         let Some(cap) = self.max_cost else { return };
         let is_hopeless = self.affordable().next().is_none();
-        for over in self.alternatives.iter().filter(|one| !self.can_afford(one)) {
+        let is_sold = |one: &Alternative| self.is_sold_in_scope(one, catalog);
+        // An alternative that is sold only elsewhere would not have been in the answer anyway. A
+        // refusal must name something, though.
+        let names_all = is_hopeless && !self.alternatives.iter().any(is_sold);
+        let named = self.alternatives.iter().filter(|one| names_all || is_sold(one));
+        for over in named.filter(|one| !self.can_afford(one)) {
             let Some(sizing) = self.cheapest_sizing(over) else { continue };
             let hardware = &sizing.alternative.hardware;
             let length = show_duration(sizing.length);

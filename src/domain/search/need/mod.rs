@@ -287,6 +287,13 @@ impl Need {
         regions
     }
 
+    /// True if the catalog lists this alternative in a zone that is asked about.
+    fn is_sold_in_scope(&self, alternative: &Alternative, catalog: &Catalog) -> bool {
+        let regions = self.regions(&alternative.hardware, catalog);
+        let is_asked = |zone: &Zone| self.scope.includes(zone) && regions.contains(&zone.region());
+        catalog.zones(&alternative.hardware).iter().any(is_asked)
+    }
+
     /// The first and last start worth asking about, unless there is none.
     pub fn starts(&self, hardware: &Hardware, catalog: &Catalog, now: Time) -> Option<Window> {
         let Window { start: soonest, end: horizon } = self.reach(hardware, catalog, now);
