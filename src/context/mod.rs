@@ -71,7 +71,7 @@ impl Context {
 
     /// A request in one line.
     pub fn describe(&self, request: &Request) -> String {
-        format!("{}: {}", request.name, request.summary(&self.settings.timezone))
+        format!("{}: {}", request.name, request.summary(&self.settings.timezone, self.now()))
     }
 
     pub fn show_day(&self, time: Time) -> String {

@@ -3,7 +3,7 @@
 use crate::cancel::planned_later;
 use crate::plans::{LOSE_THE_FIRST, PLAN, live, planned};
 use crate::support::lab::{Lab, capture, http};
-use crate::support::{BOOK, TWO_ZONES};
+use crate::support::{BOOK, CREATE, TWO_ZONES};
 
 const DAY: i64 = 86_400;
 const DELETE: &str = "future-reservations delete train --zone=us-east5-a --quiet";
@@ -44,6 +44,18 @@ fn neither_a_cancel_nor_an_end_nor_a_delete_lets_it_be_bought_again() {
         }
     }
     lab().run(&format!("{BOOK} --once --again")).exits(2);
+}
+
+#[test]
+fn a_request_past_its_window_is_expired_in_every_message() {
+    let lab = lab();
+    lab.run(BOOK).exits(0);
+    lab.sleep(18 * DAY);
+    let wait = "future-reservations wait train --for=APPROVED";
+    for line in [BOOK, CREATE, wait, "status", "status train"] {
+        let run = lab.run(line).never_shows("FULFILLED");
+        assert!((run.out + &run.err).contains("EXPIRED"), "{line}: {}", run.err);
+    }
 }
 
 #[test]

@@ -9,8 +9,6 @@ use crate::domain::compute::request::{DELETE_RULE, Request, Stage, UPDATE_RULE, 
 use crate::domain::values::names::Id;
 use crate::domain::values::problems::listed;
 use crate::error::{Error, Exit, Result};
-use crate::suggestion::Invocation;
-use crate::timezone::TimeZone;
 use crate::workflow::purchase::change::{
     Change, Commitment, Denial, Done, Effect, Existing, Failure, Gate,
 };
@@ -92,7 +90,7 @@ pub fn carry_out(
         (work(job, &mut change).await, change.pending())
     })?;
     let invocation = &context.settings.invocation;
-    let shown = match done.map_err(|failure| verb.explain(&pending, &failure, invocation))? {
+    let shown = match done.map_err(|failure| verb.explain(&pending, &failure, context))? {
         Done::Started(operation) => {
             context
                 .ui
@@ -136,11 +134,11 @@ pub fn announce(request: &Request, context: &Context) {
         None if request.calendar && request.window.is_some() => ", and cannot be cancelled".into(),
         None => String::new(),
     };
-    context.ui.note(format!("  It is {}{cancelling}.", request.state));
+    context.ui.note(format!("  It is {}{cancelling}.", request.state_at(context.now())));
 }
 
-fn describe(Existing { request, differences }: &Existing) -> String {
-    let summary = request.summary(&TimeZone::Utc);
+fn describe(Existing { request, differences }: &Existing, context: &Context) -> String {
+    let summary = request.summary(&context.settings.timezone, context.now());
     match differences[..] {
         [] => format!("the existing request matches this one: {summary}"),
         _ => format!("the existing request differs in {}: {summary}", listed(differences)),
@@ -148,8 +146,8 @@ fn describe(Existing { request, differences }: &Existing) -> String {
 }
 
 impl Verb {
-    fn explain(self, change: &PendingChange, failure: &Failure, invocation: &Invocation) -> Error {
-        let error = self.cause(change, failure, invocation);
+    fn explain(self, change: &PendingChange, failure: &Failure, context: &Context) -> Error {
+        let error = self.cause(change, failure, context);
         match error.exit {
             Exit::Unsettled | Exit::Unwanted => error,
             _ => self.unmade(&change.id, error),
@@ -165,23 +163,21 @@ impl Verb {
         }
     }
 
-    pub fn cause(
-        self,
-        change: &PendingChange,
-        failure: &Failure,
-        invocation: &Invocation,
-    ) -> Error {
+    pub fn cause(self, change: &PendingChange, failure: &Failure, context: &Context) -> Error {
         let id = &change.id;
+        let invocation = &context.settings.invocation;
+        let state = |request: &Request| request.state_at(context.now()).to_owned();
+        let describe = |existing| describe(existing, context);
         let command = |verb| invocation.on_request(verb, id);
         let billed = |message| Error::new(Exit::Unwanted, message).about(&id.name, &id.zone, None);
         match failure {
             Failure::Denied(denial) => denial.into(),
             Failure::Unknown(why) => Error::unsettled(change, why, invocation),
             Failure::Ended(request) if request.reported_stage() == Stage::PartlyFailed => {
-                billed(format!("{id} is {}: what was delivered is billed", request.state))
+                billed(format!("{id} is {}: what was delivered is billed", state(request)))
                     .hint(command("describe"))
             }
-            Failure::Ended(request) => Error::failed(format!("{id} is {}", request.state))
+            Failure::Ended(request) => Error::failed(format!("{id} is {}", state(request)))
                 .hint("it keeps its name, so give a new request another"),
             Failure::NotAsSent(existing) => {
                 billed(format!("{id} was created, but not as it was sent"))

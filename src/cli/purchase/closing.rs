@@ -140,7 +140,7 @@ fn cause(setback: &Setback, Order { project, name, .. }: &Order, context: &Conte
     let invocation = &context.settings.invocation;
     let plain = Error::failed(setback.reason().spell(&flag));
     match setback {
-        Setback::Refused(change, failure) => Verb::Create.cause(change, failure, invocation),
+        Setback::Refused(change, failure) => Verb::Create.cause(change, failure, context),
         Setback::Unlocked(why) | Setback::Unavailable(why @ Unavailable::LockLost) => {
             let status = invocation.in_project(&format!("status {name}"), project);
             let error = Error::from(why).context(format!("what becomes of {name} is unknown"));

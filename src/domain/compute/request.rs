@@ -254,12 +254,12 @@ impl Request {
     }
 
     /// `8x a3-ultragpu-8g in us-east4-b, <window>, PROCURING`, as far as it is known.
-    pub fn summary(&self, zone: &TimeZone) -> String {
+    pub fn summary(&self, time_zone: &TimeZone, now: Time) -> String {
         let hardware = self.hardware.as_ref().map(|hardware| format!("{hardware} "));
-        let window = self.window.map(|window| format!("{}, ", window.show_in(zone)));
+        let window = self.window.map(|window| format!("{}, ", window.show_in(time_zone)));
         let hardware = hardware.unwrap_or_default();
         let window = window.unwrap_or_default();
-        format!("{hardware}in {}, {window}{}", self.zone, self.state)
+        format!("{hardware}in {}, {window}{}", self.zone, self.state_at(now))
     }
 }
 
