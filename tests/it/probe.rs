@@ -43,12 +43,17 @@ fn doctor_says_whether_the_account_may_buy_and_cancel() {
 
 #[test]
 fn the_right_to_buy_is_unknown_where_it_cannot_be_asked_about() {
+    const BOTH: [&str; 2] = ["may buy", "may cancel"];
     for fault in ["status: 403", "status: 503", "patch: {permissions: null, hello: 1}"] {
         let lab = Lab::with_faults(&format!("{{route: testIamPermissions, {fault}}}"));
-        assert!(with_status(&doctor(&lab, "").exits(0), "unknown").contains(&"may buy".into()));
+        assert_eq!(with_status(&doctor(&lab, "").exits(0), "unknown"), BOTH);
     }
+    let off = "{route: testIamPermissions, status: 403, reason: accessNotConfigured}";
+    let run = doctor(&Lab::with_faults(off), "").exits(0);
+    let run = run.says("gcloud services enable cloudresourcemanager.googleapis.com --project=lab");
+    assert_eq!(with_status(&run, "unknown"), BOTH);
     let lab = Lab::new("{}");
-    lab.run("doctor").exits(0).says("may buy is unknown");
+    lab.run("doctor").exits(0).says("may buy and may cancel are unknown");
     assert!(lab.calls("testIamPermissions").is_empty());
 }
 

@@ -55,9 +55,14 @@ impl Checklist {
         self.rows.push(Row { check, status: "optional", problem: Some(message), ..Row::default() });
     }
 
-    pub fn unknown(&mut self, check: &'static str, why: String) {
-        self.warnings.push(format!("{check} is unknown: {why}"));
-        self.rows.push(Row { check, status: "unknown", problem: Some(why), ..Row::default() });
+    /// Each check gets a row, and all of them share one warning.
+    pub fn unknown(&mut self, checks: &[&'static str], why: String) {
+        let verb = if checks.len() == 1 { "is" } else { "are" };
+        self.warnings.push(format!("{} {verb} unknown: {why}", checks.join(" and ")));
+        for check in checks {
+            let problem = Some(why.clone());
+            self.rows.push(Row { check, status: "unknown", problem, ..Row::default() });
+        }
     }
 
     /// `need` is the error where a run cannot do without it.

@@ -3,6 +3,7 @@
 use std::str::FromStr;
 
 use super::checklist::Checklist;
+use crate::api::{self, Ground};
 use crate::cli::search::quota_notes;
 use crate::config::Setting;
 use crate::context::{Context, Settings};
@@ -122,7 +123,7 @@ pub async fn quota(list: &mut Checklist, job: Job<'_>, project: &Project, settin
         let error = Error::failed("some of it cannot be read").hint(steps);
         list.miss("quota", "to tell where Spot and flex-start VMs may start", error);
     } else {
-        list.unknown("quota", steps);
+        list.unknown(&["quota"], steps);
     }
 }
 
@@ -135,11 +136,13 @@ pub async fn permissions(
     let ask = async {
         let root = settings.companion_endpoint("api_endpoint_overrides/cloudresourcemanager")?;
         let all = [&TO_BUY[..], &[TO_CANCEL]].concat();
-        access::lacking(job, root, project, &all).await.map_err(|error| error.to_string())
+        access::lacking(job, root, project, &all)
+            .await
+            .map_err(|error| why_unasked(&error, project))
     };
     let lacking = match ask.await {
         Ok(lacking) => lacking,
-        Err(why) => return list.unknown("may buy", why),
+        Err(why) => return list.unknown(&["may buy", "may cancel"], why),
     };
     let error = |lacking: &[&str]| {
         Error::failed(format!("this account lacks {}", listed(lacking)))
@@ -155,6 +158,16 @@ pub async fn permissions(
             list.miss("may cancel", "to release a booking, or undo a plan", error(&[TO_CANCEL]))
         }
     }
+}
+
+fn why_unasked(error: &api::Error, project: &Project) -> String {
+    if error.refusal().is_none_or(|refusal| refusal.ground != Ground::ApiOff) {
+        return error.to_string();
+    }
+    format!(
+        "the Resource Manager API is off; turn it on: \
+         gcloud services enable cloudresourcemanager.googleapis.com --project={project}"
+    )
 }
 
 pub async fn ledger(list: &mut Checklist, job: Job<'_>, store: Result<Store>) {
