@@ -8,19 +8,18 @@ use super::Examples;
 use crate::cli::flags::lock::LockFlag;
 use crate::cli::flags::repeat::Repeat;
 use crate::cli::flags::values::prices;
-use crate::cli::output::row::row;
 use crate::cli::output::{Output, Rows};
 use crate::cli::purchase::change::unprinted;
 use crate::cli::purchase::closing;
 use crate::cli::purchase::consent::Consent;
+use crate::cli::purchase::receipt::{self, AppliedRow};
 use crate::cli::resolve::policy;
 use crate::cli::resolve::start::demo;
-use crate::cli::search::offers::{self, PartRow};
 use crate::config::read_text;
 use crate::context::{Context, flag};
 use crate::domain::purchase::plan::{Part, Plan};
 use crate::domain::purchase::plan_file::{PlanFile, Run};
-use crate::domain::purchase::receipt::{Line, Outcome};
+use crate::domain::purchase::receipt::Outcome;
 use crate::domain::search::prices::Prices;
 use crate::domain::values::money::Usd;
 use crate::error::{Error, Result};
@@ -57,19 +56,10 @@ pub struct Apply {
     lock: LockFlag,
 }
 
-row! {
-    struct Row<'a> {
-        ..part: PartRow<'a>;
-        /// Whether this run bought it and holds it. Null where that is unknown.
-        bought: Option<bool>,
-        outcome: &'static str,
-        differences: Vec<String>,
-    }
-}
-
 impl Apply {
     pub fn run(self, context: &Context) -> Result {
-        let output = Output::of_rows::<Row>(context, &layouts(), &Rows::default(), None)?;
+        let output =
+            Output::of_rows::<AppliedRow>(context, receipt::table(), &Rows::default(), None)?;
         let consent = Consent::new(self.yes, context)?;
         policy::require_readable(context)?;
         let file = read(&self.file)?;
@@ -95,8 +85,11 @@ impl Apply {
             _ => {}
         }
 
-        let rows =
-            plan.parts.iter().zip(&receipt.lines).map(|(part, line)| row(part, line, context));
+        let rows = plan
+            .parts
+            .iter()
+            .zip(&receipt.lines)
+            .map(|(part, line)| AppliedRow::new(part, line, context.now()));
         let is_untried = receipt.lines.iter().all(|line| matches!(line.outcome, Outcome::Skipped));
         let printed = if is_untried { Ok(()) } else { output.rows(rows).map(drop) };
         let closed = closing::words(&receipt, &plan.order, context);
@@ -138,37 +131,8 @@ impl Apply {
     }
 }
 
-fn layouts() -> [String; 2] {
-    let start = offers::START;
-    let cost = offers::COST;
-    let cancel_by = "cancelBy.date('%b %d %H:%M', tz=CHOSEN, undefined=-):label=CANCEL_BY";
-    [
-        format!("name, zone, {start}, {cost}, {cancel_by}, outcome"),
-        format!("name, zone, {cost}, outcome"),
-    ]
-}
-
 fn read(path: &Path) -> Result<PlanFile> {
     let text = read_text(path).map_err(|why| why.to_string());
     let file = text.and_then(|text| PlanFile::parse(&text));
     file.map_err(|why| Error::usage(format!("cannot use the plan {}: {why}", path.display())))
-}
-
-fn row<'a>(part: &'a Part, line: &'a Line, context: &Context) -> Row<'a> {
-    let outcome = match &line.outcome {
-        Outcome::Billed(part) if part.bought => "bought",
-        Outcome::Billed(_) => "held",
-        Outcome::Cancelled => "cancelled",
-        Outcome::Lost => "lost",
-        Outcome::Skipped => "skipped",
-        Outcome::Unknown(..) => "unknown",
-    };
-    let deadline = line.billed().and_then(|part| part.request.cancel_deadline(context.now()));
-    let mut part = PartRow::new(part, context.now());
-    part.name = &line.id.name;
-    part.offer.cancel_by = deadline.map(|deadline| deadline.at);
-    let differences = line.billed().into_iter().flat_map(|part| &part.differences);
-    let differences = differences.map(ToString::to_string).collect();
-    let bought = (outcome != "unknown").then_some(outcome == "bought");
-    Row { part, bought, outcome, differences }
 }

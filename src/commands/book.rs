@@ -1,8 +1,6 @@
 //! `book`
 
 use clap::Args;
-use serde::Serialize;
-use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::Examples;
@@ -11,19 +9,17 @@ use crate::cli::flags::order::OrderFlags;
 use crate::cli::flags::repeat::Repeat;
 use crate::cli::flags::search::{SearchFlags, Waiting};
 use crate::cli::flags::sending::request_id;
-use crate::cli::output::Output;
+use crate::cli::output::{Output, Rows};
 use crate::cli::purchase::change::unprinted;
 use crate::cli::purchase::closing;
 use crate::cli::purchase::consent::Consent;
+use crate::cli::purchase::receipt::{BookedRow, booked_request, table};
 use crate::cli::resolve::need::{self, Dates};
 use crate::cli::resolve::policy;
 use crate::cli::search::offers::misses::nothing_found;
 use crate::context::Context;
-use crate::domain::compute::request::Request;
 use crate::domain::purchase::plan::{Part, Plan};
 use crate::domain::search::need::Need;
-use crate::domain::values::money::Usd;
-use crate::domain::values::time::rfc3339;
 use crate::error::Result;
 use crate::workflow::purchase::Receipt;
 use crate::workflow::purchase::book::Booker;
@@ -58,18 +54,6 @@ pub struct Book {
     search: SearchFlags,
     #[command(flatten)]
     waiting: Waiting,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct ReceiptRow<'a> {
-    bought: bool,
-    estimated_cost_usd: Option<u64>,
-    cancel_by: Option<String>,
-    differences: Vec<String>,
-    /// The names, where the booking is held in several.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    parts: Vec<&'a str>,
 }
 
 impl Book {
@@ -108,36 +92,19 @@ impl Book {
             }
             _ => {}
         }
-        // The request comes first, so that the closing words stay on the screen.
-        let printed = row(&receipt, &need, context).map_or(Ok(()), |row| output.one(row));
+        // The data comes first, so that the closing words stay on the screen.
+        let printed = print(&receipt, &need, &output, context);
         closing::words(&receipt, &order, context)?;
         printed.map_err(|error| unprinted(error, &receipt.lines[0].id, context))
     }
 }
 
-/// The request that is running or comes next, with a receipt for the whole booking.
-fn row(receipt: &Receipt, need: &Need, context: &Context) -> Option<Value> {
+/// Prints a table of what is billed or, where a format was asked for, Google's own request.
+fn print(receipt: &Receipt, need: &Need, output: &Output, context: &Context) -> Result {
     let now = context.now();
-    let parts = Vec::from_iter(receipt.billed().map(|(_, part)| part));
-    let shown = parts.iter().find(|part| part.request.is_live(now))?;
-    let cost = |request: &Request| {
-        let (hardware, window) = request.hardware.as_ref().zip(request.window)?;
-        let price = need.alternative_for(hardware)?.hourly_price.as_ref()?;
-        Some(price.times(hardware.count(), window.length())?.amount)
-    };
-    let total: Option<Usd> = parts.iter().map(|part| cost(&part.request)).sum();
-    let deadlines = parts.iter().map(|part| Some(part.request.cancel_deadline(now)?.at));
-    let mut differences = Vec::from_iter(parts.iter().flat_map(|part| &part.differences));
-    differences.sort();
-    differences.dedup();
-    let names = parts.iter().filter(|_| parts.len() > 1).map(|part| &*part.request.name);
-    let mut request = shown.reply.clone()?;
-    request["receipt"] = json!(ReceiptRow {
-        bought: shown.bought,
-        estimated_cost_usd: total.map(Usd::whole_dollars),
-        cancel_by: deadlines.min().flatten().map(rfc3339),
-        differences: differences.iter().map(ToString::to_string).collect(),
-        parts: names.collect(),
-    });
-    Some(request)
+    if !output.is_default {
+        return booked_request(receipt, need, now).map_or(Ok(()), |request| output.one(request));
+    }
+    let table = Output::of_rows::<BookedRow>(context, table(), &Rows::default(), None)?;
+    table.rows(receipt.lines.iter().filter_map(|line| BookedRow::new(line, need, now))).map(drop)
 }

@@ -39,7 +39,7 @@ pub struct Cancel {
 impl Cancel {
     pub fn run(self, context: &Context) -> Result {
         let output =
-            Output::of_rows::<Row>(context, &["name, zone, outcome"], &Rows::default(), None)?;
+            Output::of_rows::<Row>(context, "name, zone, outcome", &Rows::default(), None)?;
         let consent = Consent::new(self.yes, context)?;
         let (project, zone, name) = Target::new(self.name.clone(), None).booking(context)?;
         let store = self.lock.store(&project, Access::Write, &context.settings)?;

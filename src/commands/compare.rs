@@ -54,7 +54,7 @@ pub struct Compare {
 
 impl Compare {
     pub fn run(self, context: &Context) -> Result {
-        let output = Output::of_rows::<Row>(context, &row::layouts(), &self.rows, None)?;
+        let output = Output::of_rows::<Row>(context, row::table(), &self.rows, None)?;
         let catalog = context.catalog();
         let now = context.now();
         let (project, demand) = self.resolve(now, context)?;

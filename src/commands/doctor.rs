@@ -6,7 +6,7 @@ use super::Examples;
 use crate::cli::doctor::checklist::{Checklist, Row};
 use crate::cli::doctor::checks;
 use crate::cli::flags::lock::LockFlag;
-use crate::cli::output::{Output, Rows};
+use crate::cli::output::{Output, Rows, Table};
 use crate::context::Context;
 use crate::error::Result;
 use crate::workflow::search::probe;
@@ -19,8 +19,7 @@ Examples:
 It makes free calls only, prints no secret, and exits 1 if anything that booking
 needs is wrong. An optional permission that is missing earns a warning.";
 
-const LAYOUTS: [&str; 2] = ["check, status, value, origin:label=FROM", "check, status, value"];
-const PROBE_LAYOUT: &str = "assumed, status, value:label=SEEN";
+const PROBE_COLUMNS: &str = "assumed, status, value:label=SEEN";
 const MOST_CALLS: usize = 120;
 
 #[derive(Args)]
@@ -37,7 +36,8 @@ pub struct Doctor {
 
 impl Doctor {
     pub fn run(self, context: &Context) -> Result {
-        let output = Output::of_rows::<Row>(context, &LAYOUTS, &self.rows, None)?;
+        let table = Table::from("check, status, value").before(1, "origin:label=FROM");
+        let output = Output::of_rows::<Row>(context, table, &self.rows, None)?;
         let settings = &context.settings;
         let mut list = Checklist::default();
         let project = checks::settings(&mut list, context);
@@ -62,7 +62,7 @@ impl Doctor {
         output.rows(rows)?;
         if !findings.is_empty() {
             output.text("\n")?;
-            Output::of_rows::<Row>(context, &[PROBE_LAYOUT], &self.rows, None)?.rows(findings)?;
+            Output::of_rows::<Row>(context, PROBE_COLUMNS, &self.rows, None)?.rows(findings)?;
         }
         list.close(&context.ui)
     }

@@ -48,7 +48,7 @@ impl Find {
             )
         })?;
         let output =
-            Output::of_rows::<OfferRow>(context, &offers::layouts(&need), &self.rows, None)?;
+            Output::of_rows::<OfferRow>(context, offers::table("zone", &need), &self.rows, None)?;
         if context.settings.dry_run {
             return output.dry_run(&survey::first_calls(
                 &project,

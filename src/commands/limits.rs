@@ -25,7 +25,7 @@ pub struct Limits {
 
 impl Limits {
     pub fn run(self, context: &Context) -> Result {
-        let output = Output::of_rows::<Row>(context, &[COLUMNS], &self.rows, None)?;
+        let output = Output::of_rows::<Row>(context, COLUMNS, &self.rows, None)?;
         let catalog = context.catalog();
         if output.is_default && self.rows.are_all_as_given() {
             return output.text(&page(catalog));

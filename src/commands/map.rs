@@ -60,7 +60,7 @@ row! {
 
 impl Map {
     pub fn run(self, context: &Context) -> Result {
-        let output = Output::of_rows::<Row>(context, &[COLUMNS], &self.rows, Some("svg"))?;
+        let output = Output::of_rows::<Row>(context, COLUMNS, &self.rows, Some("svg"))?;
         let catalog = context.catalog();
         let now = context.now();
         let is_svg = has_format(context, "svg");

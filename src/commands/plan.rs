@@ -83,8 +83,8 @@ impl MakePlan {
         let (need, order) =
             need::for_purchase(&self.search, &self.order, base, Dates::Checked, context)?;
         let project = &order.project;
-        let layouts = offers::layouts(&need).map(|columns| format!("name, {columns}"));
-        let output = Output::of_rows::<PartRow>(context, &layouts, &Rows::default(), None)?;
+        let table = offers::table("name, zone", &need);
+        let output = Output::of_rows::<PartRow>(context, table, &Rows::default(), None)?;
         if context.settings.dry_run {
             let (need, depth) = supply::to_survey(&need);
             return output.dry_run(&survey::first_calls(project, &need, depth, catalog, now));

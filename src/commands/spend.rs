@@ -40,7 +40,7 @@ pub struct Spend {
 
 impl Spend {
     pub fn run(self, context: &Context) -> Result {
-        let output = Output::of_rows::<Row>(context, &[COLUMNS], &self.rows, None)?;
+        let output = Output::of_rows::<Row>(context, COLUMNS, &self.rows, None)?;
         let projects = context.check(|problems| {
             self.projects.or_else(problems, |problems| context.project(problems))
         })?;

@@ -58,7 +58,7 @@ pub struct Spot {
 
 impl Spot {
     pub fn run(self, context: &Context) -> Result {
-        let output = Output::of_rows::<Row>(context, &row::layouts(), &self.rows, None)?;
+        let output = Output::of_rows::<Row>(context, row::table(), &self.rows, None)?;
         let questions = self.questions(context)?;
         let catalog = context.catalog();
         let project = &questions.project;

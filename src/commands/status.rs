@@ -58,8 +58,8 @@ impl Status {
             Wanted::Reservation(_) => Some(context.check(|problems| context.project(problems))?),
             Wanted::All | Wanted::Named(_) => None,
         };
-        let layouts = table::layouts(query.projects.len() > 1);
-        let output = Output::of_rows::<Row>(context, &layouts, &self.rows, Some("ics"))?;
+        let table = table::table(query.projects.len() > 1);
+        let output = Output::of_rows::<Row>(context, table, &self.rows, Some("ics"))?;
         if context.settings.dry_run {
             return output.dry_run(&query.first_calls());
         }

@@ -20,9 +20,7 @@ fn one_price_for_several_models_lowers_none() {
     lab.run(&format!("{book} --hourly-price=8")).exits(3).says("lowers no known price");
     lab.run(&format!("{book} --hourly-price=a4-highgpu-8g=8")).exits(2).says("the models here");
     assert!(lab.calls("insert").is_empty());
-    lab.run(&format!("{book} --hourly-price='A3-ultragpu-8g = $8'"))
-        .exits(0)
-        .shows("estimatedCostUsd: 21504");
+    lab.run(&format!("{book} --hourly-price='A3-ultragpu-8g = $8'")).exits(0).shows("$21,504");
 }
 
 #[test]

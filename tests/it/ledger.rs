@@ -51,7 +51,7 @@ fn with_an_open_entry_book_sends_the_same_call_again_if_that_fits_its_flags() {
     let lab = lab(&format!("faults: [{LOST}]"));
     lab.run(&format!("{BOOK} --zones=us-east5-b --description=first")).exits(4);
     lab.run_typing(&format!("{BOOK} --no-yes"), "n\n").exits(4).never_shows("us-east5-a");
-    lab.run(BOOK).exits(0).says("Booked train in us-east5-b").shows("bought: true");
+    lab.run(BOOK).exits(0).says("Booked train in us-east5-b").shows("  bought\n");
     let inserts = lab.calls("insert");
     assert!(inserts.len() == 11 && inserts.iter().all(|insert| *insert == inserts[0]));
 }
@@ -183,7 +183,7 @@ fn a_lost_reply_from_the_bucket_is_not_another_runs_write() {
     for write in 1..=4 {
         let lab =
             lab(&format!("faults: [{{route: objectInsert, attempts: [{write}], drop: after}}]"));
-        lab.run(&format!("{BOOK} {LOCK}")).exits(0).shows("bought: true").never_shows("warning");
+        lab.run(&format!("{BOOK} {LOCK}")).exits(0).shows("  bought\n").never_shows("warning");
         assert!(lab.elapsed() < 10.0);
     }
 }

@@ -25,8 +25,7 @@ fn the_policys_price_is_shown_everywhere_unless_the_user_gives_a_higher_one() {
         run("limits").shows(&format!("{hourly} a chip-hour (from"));
         run("map --tpu-version=V6E").shows(hourly);
         run(&format!("{CREATE} --dry-run")).says(shown);
-        let dollars = shown.replace(['$', ','], "");
-        run(&format!("{BOOK} --cancellable")).says(shown).shows(&format!("CostUsd: {dollars}"));
+        run(&format!("{BOOK} --cancellable")).says(shown).shows(shown);
         run("status train").shows(shown);
         run("spend").shows(shown);
         run("cancel train --yes").says(shown);

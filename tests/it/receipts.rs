@@ -76,7 +76,7 @@ fn after_a_killed_run_the_one_whose_insert_was_accepted_has_bought() {
         "denied: [zoneOperations.get]\nfaults: [{{route: insert, attempts: {lost:?}, drop: before}}]"
     ));
     lab.run(BOOK).exits(4);
-    lab.run(BOOK).exits(0).says("Booked train").shows("bought: true");
+    lab.run(BOOK).exits(0).says("Booked train").shows("  bought\n");
 }
 
 #[test]

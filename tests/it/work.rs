@@ -70,7 +70,7 @@ fn work_that_is_unclear_is_refused() {
 #[test]
 fn work_is_booked_once() {
     let (lab, book) = (Lab::new(TWO_MODELS), format!("book paper {WORK} --yes"));
-    lab.run(&book).exits(0).shows("totalCount: '23'");
+    lab.run(&format!("{book} --format=yaml")).exits(0).shows("totalCount: '23'");
     capture(lab.program_on("runner", &book)).exits(0).says("booked already");
     lab.run(&format!("{book} --gpu-hours=30000")).exits(0).says("booked already");
     lab.run(&format!("{book} --gpu-hours=41000")).exits(1);

@@ -5,6 +5,7 @@ use std::fmt;
 use chrono::{SubsecRound, TimeDelta};
 use serde::Serialize;
 
+use crate::cli::output::Table;
 use crate::cli::output::row::row;
 use crate::cli::search::offers::COST;
 use crate::context::Context;
@@ -47,16 +48,13 @@ pub struct Candidate {
     pub cancel_by: Option<Time>,
 }
 
-pub fn layouts() -> [String; 3] {
-    let place = "way, _cells.place:label=WHERE";
-    let start = "_cells.start:label=START";
-    [
-        format!(
-            "{place}, _cells.hardware:label=HARDWARE, {start}, {COST}, _cells.catch:label=CATCH"
-        ),
-        format!("{place}, {start}, {COST}, _cells.catch:label=CATCH"),
-        format!("{place}, {start}, {COST}, _cells.folded:label=CATCH"),
-    ]
+pub fn table() -> Table {
+    Table::from("way, _cells.place:label=WHERE")
+        .before(1, "_cells.hardware:label=HARDWARE")
+        .always("_cells.start:label=START")
+        .always(COST)
+        .before(2, "_cells.catch:label=CATCH")
+        .since(2, "_cells.folded:label=CATCH")
 }
 
 row! {

@@ -2,7 +2,7 @@
 
 use super::report;
 use super::row::Item;
-use crate::cli::output::{Output, footnote};
+use crate::cli::output::{Output, Table, footnote};
 use crate::context::Context;
 use crate::domain::fleet::capacity::Capacity;
 use crate::domain::fleet::status::ERRS_EARLY;
@@ -11,25 +11,14 @@ use crate::domain::values::problems::counted;
 use crate::domain::values::time::Time;
 use crate::error::Result;
 
-const HARDWARE: &str = "format('{0}x {1}', count, hardware):label=HARDWARE";
-const STATE: &str = "state, _cells.usage:label=USE:optional, next";
-const NOW: &str = "_cells.now:label=NOW";
-const CANCEL_BY: &str = "cancelBy.date('%b %d %H:%M', tz=CHOSEN, undefined=-):label=CANCEL_BY";
-const COST: &str = "estimatedCostUsd.format('${0:,}').yesno(no=-):label=COST:align=right";
-
-/// From the whole table to the least. A terminal gets the first that fits it.
-const LAYOUTS: [&[&str]; 6] = [
-    &[HARDWARE, "zone", STATE, CANCEL_BY, COST],
-    &[HARDWARE, "zone", NOW, CANCEL_BY, COST],
-    &[HARDWARE, "zone", NOW, CANCEL_BY],
-    &[HARDWARE, NOW, CANCEL_BY],
-    &[NOW, CANCEL_BY],
-    &[NOW],
-];
-
-pub fn layouts(has_projects: bool) -> [String; 6] {
-    let lead = if has_projects { "name, project" } else { "name" };
-    LAYOUTS.map(|columns| format!("{lead}, {}", columns.join(", ")))
+pub fn table(has_projects: bool) -> Table {
+    Table::from(if has_projects { "name, project" } else { "name" })
+        .before(4, "format('{0}x {1}', count, hardware):label=HARDWARE")
+        .before(3, "zone")
+        .before(1, "state, _cells.usage:label=USE:optional, next")
+        .since(1, "_cells.now:label=NOW")
+        .before(5, "cancelBy.date('%b %d %H:%M', tz=CHOSEN, undefined=-):label=CANCEL_BY")
+        .before(2, "estimatedCostUsd.format('${0:,}').yesno(no=-):label=COST:align=right")
 }
 
 pub fn print(items: &[Item], output: &Output, context: &Context) -> Result {

@@ -1,14 +1,17 @@
 //! The one path from data to standard output.
 
 pub mod row;
+mod table;
 
 use std::collections::BTreeSet;
 use std::io;
 
 use clap::Args;
 use serde_json::{Value, json};
+use unicode_width::UnicodeWidthStr;
 
 use self::row::Row;
+pub use self::table::Table;
 use super::flags::values::{List, limit};
 use crate::api::Call;
 use crate::context::Context;
@@ -60,8 +63,7 @@ pub struct Output<'a> {
     renderer: Renderer,
     /// No format was asked for.
     pub is_default: bool,
-    /// The default table's forms for narrower terminals, widest first.
-    narrower: Vec<String>,
+    table: Table,
     takes_all_rows: bool,
 }
 
@@ -70,6 +72,11 @@ pub struct Printed {
     pub is_narrowed: bool,
     /// The lines that the screen still has room for.
     pub spare_lines: usize,
+}
+
+struct Fitted {
+    text: String,
+    is_narrowed: bool,
 }
 
 impl<'a> Output<'a> {
@@ -86,11 +93,11 @@ impl<'a> Output<'a> {
         Self::compile(context, default, &[], rows, format.as_deref())
     }
 
-    /// `layouts` are the columns of the default table, from all of them to the fewest. A terminal
-    /// gets the first that fits it. A command that prints `own_format` itself takes it as none.
+    /// For rows of gcap's own, which `table` shows by default. `own_format` is a `--format` that
+    /// the command prints itself, and that counts as no format here.
     pub fn of_rows<R: Row>(
         context: &'a Context,
-        layouts: &[impl AsRef<str>],
+        table: impl Into<Table>,
         rows: &Rows,
         own_format: Option<&str>,
     ) -> Result<Self> {
@@ -101,10 +108,9 @@ impl<'a> Output<'a> {
         }
         let is_own = own_format.is_some_and(|name| has_format(context, name));
         let format = context.settings.config.value("core/format").filter(|_| !is_own);
-        let mut tables = layouts.iter().map(|columns| format!("table({})", columns.as_ref()));
-        let whole = tables.next().unwrap_or_default();
-        let output = Self::compile(context, &whole, &keys, rows, format.as_deref())?;
-        Ok(Self { narrower: tables.collect(), ..output })
+        let table = table.into();
+        let output = Self::compile(context, &table.format(0), &keys, rows, format.as_deref())?;
+        Ok(Self { table, ..output })
     }
 
     fn compile(
@@ -136,7 +142,7 @@ impl<'a> Output<'a> {
             renderer.label_each_cell();
         }
         let takes_all_rows = !rows.are_all_as_given();
-        Ok(Self { context, renderer, is_default, narrower: Vec::new(), takes_all_rows })
+        Ok(Self { context, renderer, is_default, table: Table::default(), takes_all_rows })
     }
 
     /// gcloud prints a table for each page that `--page-size` asks for.
@@ -187,33 +193,32 @@ impl<'a> Output<'a> {
         };
         let all = Vec::from_iter(self.renderer.select(rows));
         let mut shown = if self.takes_all_rows { all.len() } else { all.len().min(room) };
-        let (mut table, mut is_narrowed) = self.fit(&all[..shown], width)?;
-        while table.lines().count() > room && shown > 1 && !self.takes_all_rows {
+        let mut table = self.fit(&all[..shown], width)?;
+        while table.text.lines().count() > room && shown > 1 && !self.takes_all_rows {
             shown -= 1;
-            (table, is_narrowed) = self.fit(&all[..shown], width)?;
+            table = self.fit(&all[..shown], width)?;
         }
-        self.text(&table)?;
-        let mut spare_lines = room.saturating_sub(table.lines().count());
+        self.text(&table.text)?;
+        let mut spare_lines = room.saturating_sub(table.text.lines().count());
         if shown < all.len() {
             let more = all.len() - shown;
             self.context.ui.note(format!("And {more} more; --limit=unlimited shows all."));
             spare_lines = 0;
         }
-        Ok(Printed { is_narrowed, spare_lines })
+        Ok(Printed { is_narrowed: table.is_narrowed, spare_lines })
     }
 
-    /// The widest table that fits, and whether that leaves something out.
-    fn fit(&self, rows: &[Value], width: usize) -> Result<(String, bool)> {
-        let mut table = self.render(rows.iter().cloned()).concat();
-        let mut is_narrowed = false;
-        for layout in &self.narrower {
-            if table.lines().all(|line| line.chars().count() <= width) {
-                break;
-            }
-            table = Self::new(self.context, layout)?.render(rows.iter().cloned()).concat();
-            is_narrowed = true;
+    /// The widest form of the table that fits, or else its narrowest.
+    fn fit(&self, rows: &[Value], width: usize) -> Result<Fitted> {
+        let fits = |text: &str| text.lines().all(|line| line.width() <= width);
+        let mut text = self.render(rows.iter().cloned()).concat();
+        let mut step = 0;
+        while !fits(&text) && step < self.table.last_step() {
+            step += 1;
+            let narrower = Self::new(self.context, &self.table.format(step))?;
+            text = narrower.render(rows.iter().cloned()).concat();
         }
-        Ok((table, is_narrowed))
+        Ok(Fitted { text, is_narrowed: step > 0 })
     }
 
     /// Gives the number of rows printed.

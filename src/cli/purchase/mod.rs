@@ -5,4 +5,5 @@ pub mod change;
 pub mod closing;
 pub mod consent;
 pub mod plan_report;
+pub mod receipt;
 pub mod review;

@@ -8,6 +8,7 @@ pub mod trade_off;
 use chrono::SubsecRound;
 use serde::Serialize;
 
+use crate::cli::output::Table;
 use crate::cli::output::row::row;
 use crate::context::Context;
 use crate::domain::purchase::plan::Part;
@@ -17,29 +18,28 @@ use crate::domain::values::names::{Project, Region, Zone};
 use crate::domain::values::time::{Time, rfc3339};
 use crate::suggestion::Suggestion;
 
+const HARDWARE: &str = "_cells.hardware:label=HARDWARE";
+const BRIEF_HARDWARE: &str = "_cells.brief:label=HARDWARE";
 pub const START: &str = "startTime.date('%b %d %H:%M', tz=CHOSEN):label=START";
+const START_DAY: &str = "startTime.date('%b %d', tz=CHOSEN):label=START";
+const END: &str = "endTime.date('%b %d %H:%M', tz=CHOSEN):label=END";
+const END_DAY: &str = "endTime.date('%b %d', tz=CHOSEN):label=END";
 pub const COST: &str = "estimatedCostUsd.format('${0:,}').yesno(no=unknown):label=COST:align=right";
 const CANCEL_BY: &str = "cancelBy.date('%b %d %H:%M', tz=CHOSEN, undefined=never):label=CANCEL_BY";
 
-/// The columns of the default table, from all of them to the fewest.
-pub fn layouts(need: &Need) -> [String; 4] {
+/// `first` is the table's first column or columns.
+pub fn table(first: &str, need: &Need) -> Table {
     let unit = need.alternatives[0].hardware.unit().to_uppercase();
     let rate = format!(
         "usdPerAcceleratorHour.format('${{0:.2f}}'):label={unit}_HOUR:align=right:optional"
     );
-    let whole = "_cells.hardware:label=HARDWARE";
-    let short = "_cells.brief:label=HARDWARE";
-    // Work is ranked by its end.
-    let clock = if need.work.is_some() { " %H:%M" } else { "" };
-    let end = format!("endTime.date('%b %d{clock}', tz=CHOSEN):label=END");
-    let start = need.work.map_or(START, |_| "startTime.date('%b %d', tz=CHOSEN):label=START");
-    let date = if need.work.is_some() { &end } else { START };
-    [
-        format!("zone, {whole}, {START}, {end}, {COST}, {rate}, {CANCEL_BY}"),
-        format!("zone, {whole}, {START}, {end}, {COST}, {CANCEL_BY}"),
-        format!("zone, {short}, {start}, {end}, {COST}, {CANCEL_BY}"),
-        format!("zone, {short}, {date}, {COST}, {CANCEL_BY}"),
-    ]
+    let table = Table::from(first).before(2, HARDWARE).since(2, BRIEF_HARDWARE);
+    // Work is ranked by its end, and a length by its start. The other date matters less.
+    let table = match need.work {
+        Some(_) => table.before(2, START).during(2..3, START_DAY).always(END),
+        None => table.always(START).before(3, END_DAY),
+    };
+    table.always(COST).before(1, &rate).always(CANCEL_BY)
 }
 
 /// Keeps the user's bounds, not the offer's dates: the soonest start moves on with the clock.

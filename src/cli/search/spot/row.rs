@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::command;
+use crate::cli::output::Table;
 use crate::cli::output::row::row;
 use crate::domain::catalog::Catalog;
 use crate::domain::search::quota::Headroom;
@@ -12,22 +13,13 @@ use crate::domain::search::spot::{Placement, Shard};
 use crate::domain::values::money::Usd;
 use crate::domain::values::names::{Project, Region};
 
-const PLACE: &str = "_cells.place:label=WHERE, _cells.vms:label=VMS";
-const SCORE: &str = "obtainability.format('{0:.2f}'):label=SCORE";
-const UPTIME: &str = "estimatedUptimeSeconds.format('{0}s'):label=UPTIME:align=right";
-const COST: &str = "usdPerHour.format('${0:,.2f}/h'):label=COST:align=right:optional";
-const PREEMPTED: &str = "preemptionRate.format('{0:.2f}'):label=PREEMPTED:optional";
-const QUOTA: &str = "quota:optional";
-
-pub fn layouts() -> [String; 4] {
-    let whole = [PLACE, SCORE, UPTIME, COST, PREEMPTED, QUOTA];
-    [
-        &whole[..],
-        &[PLACE, SCORE, COST, PREEMPTED, QUOTA],
-        &[PLACE, SCORE, COST, QUOTA],
-        &[PLACE, SCORE, QUOTA],
-    ]
-    .map(|it| it.join(", "))
+pub fn table() -> Table {
+    Table::from("_cells.place:label=WHERE, _cells.vms:label=VMS")
+        .always("obtainability.format('{0:.2f}'):label=SCORE")
+        .before(1, "estimatedUptimeSeconds.format('{0}s'):label=UPTIME:align=right")
+        .before(3, "usdPerHour.format('${0:,.2f}/h'):label=COST:align=right:optional")
+        .before(2, "preemptionRate.format('{0:.2f}'):label=PREEMPTED:optional")
+        .always("quota:optional")
 }
 
 row! {
