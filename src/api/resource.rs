@@ -91,7 +91,7 @@ impl Resource {
                 .map(|link| last_segment(link).into()),
             window: self.window(),
             created: self.time("/creationTimestamp"),
-            locks: self.time("/status/lockTime"),
+            lock_time: self.time("/status/lockTime"),
             reservation_name: self
                 .text("/reservationName")
                 .map(Into::into)

@@ -147,7 +147,8 @@ fn regions(texts: &[String]) -> Result<Scope, String> {
     }
 }
 
-/// Requests outside calendar mode may have any type of machine or GPU, so only a near miss is refused.
+/// Requests outside calendar mode may have any type of machine or GPU, so only a near miss is
+/// refused.
 fn price_key<'a>(name: &'a str, catalog: &Catalog) -> Result<&'a str, String> {
     match name.split_once('/') {
         Some(("types", exact)) if !exact.is_empty() => return Ok(exact),

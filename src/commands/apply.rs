@@ -71,7 +71,7 @@ impl Apply {
 
         let again = self.repeat.resolve(&file.again);
         let mut buyer = Buyer::new(&store, plan.clone(), again, context.settings.skip_validation);
-        buyer.has_consent = consent == Consent::Given;
+        buyer.has_consent_ahead = consent == Consent::Given;
         let agree =
             |missing: &[Part], quotas: &_| consent.agree(&file.name, missing, quotas, context);
         let receipt = context.online(async |job| apply::run(job, buyer, agree).await)?;

@@ -73,7 +73,7 @@ impl Book {
         let plan = Plan::for_need(order.clone(), &need);
         let again = self.repeat.resolve(&[]);
         let mut buyer = Buyer::new(&store, plan, again, context.settings.skip_validation);
-        buyer.has_consent = consent == Consent::Given;
+        buyer.has_consent_ahead = consent == Consent::Given;
         let choose =
             |parts: &[Part], quotas: &_| consent.choose(&order.name, parts, &need, quotas, context);
         let receipt = context.online(async |job| {

@@ -48,7 +48,7 @@ impl Cancel {
         let done = context.online(async |job| target.cancel(job, agree).await)?;
 
         let booking = target.booking(&done.sight);
-        if done.releases.is_empty() && booking.requests.is_empty() && booking.strays.is_empty() {
+        if done.cancels.is_empty() && booking.requests.is_empty() && booking.strays.is_empty() {
             match &done.sight.gap {
                 None => return Err(requests::not_found(&project, &name, context)),
                 Some(why @ Unavailable::Requests(_)) if !why.is_transient() => {
@@ -63,7 +63,7 @@ impl Cancel {
         let awaited = target.awaited(&done.sight);
         let awaited = awaited.iter().map(|it| cancellation::row(&it.request, "unknown"));
         let rows = done
-            .releases
+            .cancels
             .iter()
             .map(|it| cancellation::row(&it.status.request, cancellation::outcome(it)));
         let printed = output.rows(rows.chain(awaited)).map(drop);

@@ -9,7 +9,7 @@ use crate::cli::flags::lock::LockFlag;
 use crate::cli::output::{Output, Rows, Table};
 use crate::context::Context;
 use crate::error::Result;
-use crate::workflow::search::probe;
+use crate::workflow::search::assumptions;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -52,7 +52,7 @@ impl Doctor {
                 checks::ledger(&mut list, job, self.lock.for_purchase(project, settings)).await;
                 if self.probe {
                     context.ui.progress("Testing what gcap assumes");
-                    probe::run(job, project).await.into_iter().for_each(|it| list.find(it));
+                    assumptions::run(job, project).await.into_iter().for_each(|it| list.find(it));
                 }
             })?;
         }

@@ -19,7 +19,7 @@ use crate::domain::purchase::plan::{self, Order, Plan};
 use crate::domain::purchase::plan_file::PlanFile;
 use crate::domain::purchase::verdict::Comparison;
 use crate::domain::search::need::{MOST_PARTS, Need, Splitting};
-use crate::domain::values::names::LONGEST;
+use crate::domain::values::names::LONGEST_NAME;
 use crate::domain::values::problems::listed;
 use crate::domain::values::time::{Window, parse_duration, show_duration};
 use crate::error::{Error, Result};
@@ -159,7 +159,7 @@ impl MakePlan {
 
     fn check_name(&self, context: &Context) -> Result {
         context.check(|problems| {
-            if self.max_parts > 1 && self.order.name.trim().len() > LONGEST - "-N".len() {
+            if self.max_parts > 1 && self.order.name.trim().len() > LONGEST_NAME - "-N".len() {
                 let rule = "a name has at most 61 characters here, since each part adds -N";
                 problems.refuse(&*self.order.name, rule);
             }

@@ -67,7 +67,7 @@ impl Share {
                     Field::RemovedProjects,
                     self.remove_projects.as_deref().unwrap_or_default(),
                 );
-                rules::sharing(project.as_ref(), &add, problems);
+                rules::check_sharing(project.as_ref(), &add, problems);
                 for both in remove.iter().filter(|project| add.contains(project)) {
                     problems.refuse(Field::RemovedProjects.with(both), "this is being added too");
                 }
@@ -78,8 +78,9 @@ impl Share {
         for (request_id, request) in requests(&found, &project, context)? {
             let (id, reservation) = reservation_of(&request_id, request, context)?;
             let change = context.check(|problems| {
-                let keys =
-                    remove.iter().filter_map(|project| reservation.key_of(project, problems));
+                let keys = remove
+                    .iter()
+                    .filter_map(|project| reservation.check_removal(project, problems));
                 Some(ShareChange {
                     reservation: id,
                     vertex: either(self.vertex, self.no_vertex),

@@ -83,7 +83,7 @@ impl Progress for Reporter<'_> {
                 self.bought.borrow_mut().push(id.clone());
                 self.track(id, None);
             }
-            Event::Undone(id) => {
+            Event::NoLongerHeld(id) => {
                 self.bought.borrow_mut().retain(|bought| bought != id);
                 self.track(id, None);
             }
@@ -116,7 +116,7 @@ impl Progress for Reporter<'_> {
                  it is left alone",
                 request.name, request.zone
             )),
-            Event::ReservationTaken { name, zone } => ui.warn(format!(
+            Event::ReservationNameInUse { name, zone } => ui.warn(format!(
                 "{zone} has a reservation named {name}, to which a purchase there would be added; \
                  --reservation-name keeps them apart"
             )),

@@ -56,7 +56,7 @@ pub fn need(
         return Err(format!("a window can start only from {first} to {last}"));
     }
     let has_no_place = |one: &Alternative| need.regions(&one.hardware, catalog).is_empty();
-    if need.affordable().all(has_no_place) {
+    if need.feasible().all(has_no_place) {
         return Err("the catalog has no zone for it there; --all-regions asks anyway".into());
     }
     policy::narrow(&mut need, &[], context).map_err(|error| error.message)?;

@@ -80,7 +80,7 @@ fn failure(fleet: &Fleet, case: &Case) -> Option<Error> {
     let is_wanted =
         |zone: &String| zone.parse().ok().is_none_or(|zone| case.demand.need.scope.includes(&zone));
     let matters = |gap: &&Gap| match gap {
-        Gap::Whole(_) => true,
+        Gap::Failed(_) => true,
         Gap::Zones(zones) => zones.iter().any(is_wanted),
     };
     fleet.gaps.iter().chain(&fleet.lesser_gaps).map(|(_, gap)| gap).find(matters).map(gap_error)

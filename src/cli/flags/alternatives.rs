@@ -86,7 +86,9 @@ impl HardwareFlags {
         let mut alternatives = Vec::from_iter(types.into_iter().filter_map(machines));
 
         for (name, chips) in self.tpus(catalog, problems) {
-            let Some(version) = rules::tpu_version(&name, catalog, problems) else { continue };
+            let Some(version) = rules::check_tpu_version(&name, catalog, problems) else {
+                continue;
+            };
             if alternatives.iter().all(|known| known.hardware.model() != version.name) {
                 let tpus = Hardware::Tpu { version, chips: 1, workload: self.workload_type };
                 let tpus = Alternative::new(tpus, catalog);
@@ -118,7 +120,7 @@ impl HardwareFlags {
             if tpus.iter().any(|(_, others)| *others != chips) {
                 problems
                     .refuse(&*subject, format!("this is {} chips, unlike the first", name.chips));
-            } else if rules::tpu_name(&subject, &name, catalog, problems) {
+            } else if rules::check_tpu_name(&subject, &name, catalog, problems) {
                 tpus.push((name.version, chips));
             }
         }
@@ -164,7 +166,7 @@ impl HardwareFlags {
                 like.and_then(|it| self.machines(it, Uncounted::Mistake, catalog, problems)),
             );
             let tpus = Vec::from_iter(tpus.into_iter().map(|one| one.hardware));
-            tpus.iter().for_each(|it| rules::hardware(it, Purpose::Ask, catalog, problems));
+            tpus.iter().for_each(|it| rules::check_hardware(it, Purpose::Ask, catalog, problems));
             return Demand::new(Vec::new(), tpus, need, catalog);
         }
 
@@ -262,7 +264,7 @@ impl HardwareFlags {
             return Some(sized(one, given, uncounted, catalog));
         };
         let Some(each) = catalog.offering(&one.hardware).and_then(|it| it.gpus.as_ref()) else {
-            if !rules::refuse_gpu_name(model, catalog, problems) {
+            if !rules::check_gpu_name(model, catalog, problems) {
                 problems
                     .refuse("--gpu-count", format!("no GPU is known in {model}; give --vm-count"));
             }

@@ -52,7 +52,7 @@ impl Fleets {
         let named = self.machine_types.as_deref().unwrap_or_default();
         let mut types: Vec<MachineType> = problems.parse_all(Field::MachineType, named);
         for machine_type in &types {
-            rules::refuse_gpu_name(machine_type, catalog, problems);
+            rules::check_gpu_name(machine_type, catalog, problems);
         }
         let mut machines = Vec::new();
         for gpu in self.gpu.as_deref().unwrap_or_default() {

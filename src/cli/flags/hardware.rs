@@ -29,7 +29,7 @@ pub struct Tpus {
 
 impl Tpus {
     pub fn hardware(&self, catalog: &Catalog, problems: &mut Problems) -> Option<Hardware> {
-        let version = rules::tpu_version(self.tpu_version.as_deref()?, catalog, problems)?;
+        let version = rules::check_tpu_version(self.tpu_version.as_deref()?, catalog, problems)?;
         Some(Hardware::Tpu { version, chips: self.chip_count?, workload: self.workload_type })
     }
 }

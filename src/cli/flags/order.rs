@@ -37,7 +37,7 @@ impl OrderFlags {
             self.name.parse::<Name>().map_err(|rule| problems.refuse(&*self.name, rule)).ok();
         let shared =
             self.share_with.as_ref().map(|list| problems.parse_all(Field::SharedProjects, list));
-        rules::sharing(project, shared.as_deref().unwrap_or_default(), problems);
+        rules::check_sharing(project, shared.as_deref().unwrap_or_default(), problems);
         let reservation_name = match &self.reservation_name {
             Some(given) => problems.parse(Field::ReservationName, given),
             None => name.as_ref().map(reservation_name),

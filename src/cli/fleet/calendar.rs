@@ -9,7 +9,8 @@ use crate::domain::fleet::status::{ERRS_EARLY, Status};
 use crate::domain::values::time::{Time, Window};
 use crate::ui::escape;
 
-/// The right to cancel usually ends a day after the purchase, so the first of these is past by then.
+/// The right to cancel usually ends a day after the purchase, so the first of these is past by
+/// then.
 const BEFORE_CANCEL: [TimeDelta; 2] = [TimeDelta::days(1), TimeDelta::hours(2)];
 const A_DAY_BEFORE: [TimeDelta; 1] = [TimeDelta::days(1)];
 /// The start of 2020, from which a count of seconds fits a calendar's integers.

@@ -154,7 +154,7 @@ impl Item {
             in_use: usage.map(|usage| usage.in_use),
             idle: usage.map(|usage| usage.idle()),
             unavailable: usage.and_then(|usage| usage.unavailable()),
-            idle_usd_per_hour: capacity.idle_per_hour().map(Usd::to_cents),
+            idle_usd_per_hour: capacity.idle_per_hour().map(Usd::rounded_dollars),
             health: capacity.health(),
             maintenance_at: capacity.maintenance().and_then(|it| it.start).map(rfc3339),
             _cells: Cells { usage: self.usage(), now: self.now() },

@@ -50,11 +50,11 @@ impl<'a> Row<'a> {
         Self {
             project,
             month: first_day.format("%Y-%m").to_string(),
-            spent_usd: month.spent.to_cents(),
-            locked_usd: month.locked.to_cents(),
-            cancellable_usd: month.cancellable.to_cents(),
+            spent_usd: month.spent.rounded_dollars(),
+            locked_usd: month.locked.rounded_dollars(),
+            cancellable_usd: month.cancellable.rounded_dollars(),
             unpriced: &month.unpriced,
-            budget_usd: budget.map(|budget| budget.whole.to_cents()),
+            budget_usd: budget.map(|budget| budget.whole.rounded_dollars()),
             budget_left_usd: budget.and_then(Budget::left).filter(|_| is_complete),
         }
     }

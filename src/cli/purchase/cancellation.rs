@@ -9,7 +9,7 @@ use crate::context::Context;
 use crate::domain::compute::request::Request;
 use crate::domain::fleet::status::Status;
 use crate::error::{Error, Exit, Result};
-use crate::workflow::purchase::cancel::{self, Cancellation, Release, Released};
+use crate::workflow::purchase::cancel::{self, Cancel, CancelOutcome, Cancellation};
 use crate::workflow::purchase::change::Failure;
 
 row! {
@@ -45,11 +45,11 @@ pub fn agree(consent: Consent, found: &[Status], context: &Context) -> bool {
 }
 
 pub fn end_unsent(consent: Consent, done: &Cancellation, output: &Output) -> Result {
-    let is_begun = done.releases.iter().any(|it| !matches!(it.outcome, Released::Unsent));
+    let is_begun = done.cancels.iter().any(|it| !matches!(it.outcome, CancelOutcome::Unsent));
     let nothing = if is_begun { "nothing more was cancelled" } else { "nothing was cancelled" };
     match consent {
         Consent::DryRun => {
-            let due = done.releases.iter().filter(|it| it.status.may_yet_be_cancelled());
+            let due = done.cancels.iter().filter(|it| it.status.may_yet_be_cancelled());
             let calls = due.filter_map(|it| Some(Call::cancel(&it.status.id()?)));
             output.dry_run(&Vec::from_iter(calls))?;
             done.sight
@@ -67,11 +67,11 @@ pub fn row<'a>(request: &'a Request, outcome: &'static str) -> Row<'a> {
     Row { name: &request.name, zone: &request.zone, outcome }
 }
 
-pub fn outcome(release: &Release) -> &'static str {
-    match release.outcome {
-        Released::Cancelled => "cancelled",
-        Released::Failed(_, Failure::Unknown(_)) => "unknown",
-        Released::Failed(..) | Released::Unsent => "held",
+pub fn outcome(cancel: &Cancel) -> &'static str {
+    match cancel.outcome {
+        CancelOutcome::Cancelled => "cancelled",
+        CancelOutcome::Failed(_, Failure::Unknown(_)) => "unknown",
+        CancelOutcome::Failed(..) | CancelOutcome::Unsent => "held",
     }
 }
 
@@ -81,26 +81,26 @@ pub fn close(target: &cancel::Target, done: &Cancellation, context: &Context) ->
     let name = target.name;
     let mut errors = doubts(target, done, context);
 
-    let staying = done.releases.iter().filter(|release| outcome(release) == "held");
+    let staying = done.cancels.iter().filter(|cancel| outcome(cancel) == "held");
     if staying.clone().next().is_some() {
         let mut error = Error::new(Exit::Unwanted, format!("not all of {name} could be cancelled"));
-        for release in staying.clone() {
-            error = match &release.outcome {
-                Released::Failed(change, Failure::Refused(why)) => {
+        for cancel in staying.clone() {
+            error = match &cancel.outcome {
+                CancelOutcome::Failed(change, Failure::Refused(why)) => {
                     error.causes([(&change.id, why)])
                 }
-                Released::Failed(change, why) => {
+                CancelOutcome::Failed(change, why) => {
                     error.details([format!("{}: {}", change.id, why.words())])
                 }
-                Released::Unsent | Released::Cancelled => error,
+                CancelOutcome::Unsent | CancelOutcome::Cancelled => error,
             };
         }
-        let held = Vec::from_iter(staying.map(|release| &release.status.request));
+        let held = Vec::from_iter(staying.map(|cancel| &cancel.status.request));
         errors.push(list_held(error, "Still held:", &held, project, context));
     }
 
     let booking = target.booking(&done.sight);
-    let was_live = |part: &Request| done.releases.iter().any(|it| it.status.request.is(part));
+    let was_live = |part: &Request| done.cancels.iter().any(|it| it.status.request.is(part));
     let strays = booking.live_strays(context.now()).into_iter().filter(|it| !it.is_unconfirmed());
     let (parts, neighbours): (Vec<_>, Vec<_>) =
         strays.partition(|it| booking.may_include(it, was_live));
@@ -127,8 +127,8 @@ pub fn close(target: &cancel::Target, done: &Cancellation, context: &Context) ->
 fn doubts(target: &cancel::Target, done: &Cancellation, context: &Context) -> Vec<Error> {
     let project = &target.store.project;
     let invocation = &context.settings.invocation;
-    let unanswered = done.releases.iter().filter_map(|release| match &release.outcome {
-        Released::Failed(change, Failure::Unknown(why)) => {
+    let unanswered = done.cancels.iter().filter_map(|cancel| match &cancel.outcome {
+        CancelOutcome::Failed(change, Failure::Unknown(why)) => {
             Some(Error::unsettled(change, why, invocation))
         }
         _ => None,

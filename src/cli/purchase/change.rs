@@ -56,13 +56,13 @@ pub fn commit(
     let store = match passed.effect {
         _ if !settings.policies.have_budget() => None,
         Effect::None => None,
-        Effect::Lowers(_) => Some(lock.store(&request.project, Access::Write, settings)?),
+        Effect::AddsNothing(_) => Some(lock.store(&request.project, Access::Write, settings)?),
         Effect::Adds(_) => Some(lock.for_purchase(&request.project, settings)?),
     };
     if settings.dry_run {
         if let Some(store) = &store {
             context
-                .online(async |job| direct::rehearse(job, store, &passed).await)?
+                .online(async |job| direct::check_budget(job, store, &passed).await)?
                 .map_err(denied)?;
         }
         return dry_run(sending, output, call);

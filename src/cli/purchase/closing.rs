@@ -48,7 +48,7 @@ pub fn words(receipt: &Receipt, order: &Order, context: &Context) -> Result {
     let mut error = Error { exit, ..headline(receipt, order, context) };
     for Line { id, outcome } in &receipt.lines {
         error = error.details(match outcome {
-            Outcome::Cancelled => Some(format!("{id} was bought, and has been cancelled.")),
+            Outcome::Undone => Some(format!("{id} was bought, and has been cancelled.")),
             Outcome::Billed(part) => part.kept.as_ref().map(|why| format!("{id} stays: {why}")),
             _ => None,
         });
@@ -141,7 +141,7 @@ fn cause(setback: &Setback, Order { project, name, .. }: &Order, context: &Conte
     let plain = Error::failed(setback.reason().spell(&flag));
     match setback {
         Setback::Refused(change, failure) => Verb::Create.cause(change, failure, context),
-        Setback::Unlocked(why) | Setback::Unavailable(why @ Unavailable::LockLost) => {
+        Setback::MayBeChanging(why) | Setback::Unavailable(why @ Unavailable::LockLost) => {
             let status = invocation.in_project(&format!("status {name}"), project);
             let error = Error::from(why).context(format!("what becomes of {name} is unknown"));
             error.hint(format!("see what is held: {status}"))
@@ -236,7 +236,7 @@ fn warn_of_differences(id: &Id, part: &Billed, context: &Context) {
             Difference::ReservationName => {
                 format!("VMs use it as {}", listed(&request.reservation_name))
             }
-            Difference::Place => format!("it is in {}", request.zone),
+            Difference::OutsideScope => format!("it is in {}", request.zone),
             _ => context.describe(request),
         };
         context.ui.warn(format!("{} differs from this run in its {difference}: {fact}", id.name));
@@ -263,7 +263,7 @@ mod tests {
             'b' => billed(true, vec![]),
             'h' => billed(false, vec![Difference::Sharing]),
             'p' => billed(false, vec![Difference::Delivery]),
-            'c' => Outcome::Cancelled,
+            'c' => Outcome::Undone,
             'l' => Outcome::Lost,
             's' => Outcome::Skipped,
             _ => Outcome::Unknown(Doubt { why: String::new(), request_id: None }),

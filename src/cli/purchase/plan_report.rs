@@ -116,9 +116,9 @@ pub fn no_plan(planned: &Planned, need: &Need, context: &Context) -> Error {
 fn in_flags(loosening: &Loosening) -> String {
     match loosening {
         Loosening::MaxParts(parts) => format!("--max-parts={parts}"),
-        Loosening::MinPart => "--min-part=1d".into(),
-        Loosening::MaxGap => "leaving out --max-gap".into(),
-        Loosening::OneZone => "leaving out --one-zone".into(),
+        Loosening::AnyPartLength => "--min-part=1d".into(),
+        Loosening::AnyGap => "leaving out --max-gap".into(),
+        Loosening::AnyZone => "leaving out --one-zone".into(),
         Loosening::Everything(parts) => {
             format!("--max-parts={parts}, without the other limits on parts,")
         }

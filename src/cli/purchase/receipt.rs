@@ -111,7 +111,7 @@ fn outcome(line: &Line) -> &'static str {
     match &line.outcome {
         Outcome::Billed(part) if part.bought => "bought",
         Outcome::Billed(_) => "held",
-        Outcome::Cancelled => "cancelled",
+        Outcome::Undone => "cancelled",
         Outcome::Lost => "lost",
         Outcome::Skipped => "skipped",
         Outcome::Unknown(..) => "unknown",
@@ -121,7 +121,7 @@ fn outcome(line: &Line) -> &'static str {
 fn cost(request: &Request, need: &Need) -> Option<Usd> {
     let hardware = request.hardware.as_ref()?;
     let price = need.alternative_for(hardware)?.hourly_price.as_ref()?;
-    Some(price.times(hardware.count(), request.window?.length())?.amount)
+    Some(price.for_hours(hardware.count(), request.window?.length())?.amount)
 }
 
 fn cancel_by(request: &Request, now: Time) -> Option<Time> {

@@ -87,7 +87,7 @@ impl Predecessor {
         match context.online(async |job| lists::matching(job, list, is_its).await)? {
             Ok(found) => {
                 let mut all = found.resources.iter().map(|it| it.reservation(context.catalog()));
-                Ok(all.find(|reservation| reservation.is_owned_by(&self.project)))
+                Ok(all.find(|reservation| reservation.may_be_owned_by(&self.project)))
             }
             // Buying does not take this permission.
             Err(error) if error.is_forbidden() => {

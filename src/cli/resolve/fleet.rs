@@ -20,7 +20,7 @@ pub fn read_fleet(query: &Query, context: &Context) -> Result<Fleet> {
 /// rows that are missing, unless the user's role does not cover it.
 pub fn check_complete(fleet: &Fleet, query: &Query) -> Result {
     let is_found = query.wanted.name().is_some() && !fleet.capacity.is_empty();
-    let is_forbidden = |gap: &Gap| matches!(gap, Gap::Whole(error) if error.is_forbidden());
+    let is_forbidden = |gap: &Gap| matches!(gap, Gap::Failed(error) if error.is_forbidden());
     let lesser = fleet.lesser_gaps.iter().filter(|(_, gap)| !is_found && !is_forbidden(gap));
     let gaps = lesser.chain(&fleet.gaps);
     let mut errors = BTreeMap::from_iter(gaps.map(|(project, gap)| (project, gap_error(gap))));
@@ -37,7 +37,7 @@ pub fn check_complete(fleet: &Fleet, query: &Query) -> Result {
 
 pub fn gap_error(gap: &Gap) -> Error {
     match gap {
-        Gap::Whole(error) => error.into(),
+        Gap::Failed(error) => error.into(),
         Gap::Zones(zones) => Error::unreachable(zones),
     }
 }
@@ -46,8 +46,8 @@ pub fn gap_error(gap: &Gap) -> Error {
 pub fn lesser_gap(fleet: &Fleet, query: &Query, permission: &str) -> Option<String> {
     let ((project, gap), others) = fleet.lesser_gaps.split_first()?;
     let why = match gap {
-        Gap::Whole(error) if error.is_forbidden() => format!("it takes {permission} ({error})"),
-        Gap::Whole(error) => error.to_string(),
+        Gap::Failed(error) if error.is_forbidden() => format!("it takes {permission} ({error})"),
+        Gap::Failed(error) => error.to_string(),
         Gap::Zones(zones) => format!("{} did not answer", listed(zones)),
     };
     Some(match others.len() {

@@ -183,8 +183,8 @@ fn read_search<T>(
     Ok(own)
 }
 
-/// Fills in the need's hardware, dates and places. `read_own` reads the command's own flags, so that
-/// all mistakes are reported together, and before any call.
+/// Fills in the need's hardware, dates and places. `read_own` reads the command's own flags, so
+/// that all mistakes are reported together, and before any call.
 fn read_market<T>(
     flags: &MarketFlags,
     Setup { purpose, uncounted, dates, predecessor }: Setup,

@@ -83,7 +83,7 @@ impl Create {
         if let Some(hardware) = request.hardware().filter(|_| request.is_calendar()) {
             let price = context.catalog().hourly_price(hardware);
             let length = request.window().length();
-            let cost = price.and_then(|price| price.times(hardware.count(), length));
+            let cost = price.and_then(|price| price.for_hours(hardware.count(), length));
             let cost = cost.map_or("an unknown amount".into(), |cost| cost.to_string());
             let length = show_duration(length);
             context.ui.note(format!("{hardware} for {length} costs {cost}, used or not."));

@@ -32,7 +32,7 @@ impl Hardware {
     }
 
     /// The word for one of this hardware's accelerators. [`Self::count`] counts VMs, not GPUs.
-    pub fn unit(&self) -> &'static str {
+    pub fn accelerator_noun(&self) -> &'static str {
         if matches!(self, Self::Tpu { .. }) { "chip" } else { "GPU" }
     }
 

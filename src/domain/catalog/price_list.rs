@@ -146,7 +146,7 @@ mod tests {
         let catalog = Catalog::built_in();
         let hardware = catalog.machines("a3-ultragpu-8g".parse().unwrap(), 8, None);
         let price = catalog.hourly_price(&hardware).unwrap();
-        let cost = price.times(8, TimeDelta::days(14)).unwrap().amount;
+        let cost = price.for_hours(8, TimeDelta::days(14)).unwrap().amount;
         assert_eq!(Ok(cost), "159559.68".parse());
         assert_eq!(cost.to_string(), "$159,560");
     }

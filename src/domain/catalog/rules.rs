@@ -21,7 +21,12 @@ pub enum Purpose {
 }
 
 /// Checks the model, the count and the workload type.
-pub fn hardware(hardware: &Hardware, purpose: Purpose, catalog: &Catalog, problems: &mut Problems) {
+pub fn check_hardware(
+    hardware: &Hardware,
+    purpose: Purpose,
+    catalog: &Catalog,
+    problems: &mut Problems,
+) {
     let model = hardware.model();
     let count = hardware.count();
     let count_field = match hardware {
@@ -29,7 +34,7 @@ pub fn hardware(hardware: &Hardware, purpose: Purpose, catalog: &Catalog, proble
         Hardware::Vm { .. } => Field::VmCount.with(count),
     };
     let Some(offering) = catalog.offering(hardware) else {
-        if refuse_gpu_name(model, catalog, problems) {
+        if check_gpu_name(model, catalog, problems) {
             return;
         }
         let rule = format!(
@@ -95,7 +100,11 @@ pub fn warn_of_reports(hardware: &Hardware, catalog: &Catalog, problems: &mut Pr
 }
 
 /// Finds the TPU version with this name in either case, or records a refusal.
-pub fn tpu_version(name: &str, catalog: &Catalog, problems: &mut Problems) -> Option<TpuVersion> {
+pub fn check_tpu_version(
+    name: &str,
+    catalog: &Catalog,
+    problems: &mut Problems,
+) -> Option<TpuVersion> {
     let version = catalog.tpu_version(|known| known.name.eq_ignore_ascii_case(name.trim()));
     if version.is_none() {
         let known = listed(catalog.tpu_versions().iter().map(|version| &version.name));
@@ -107,8 +116,13 @@ pub fn tpu_version(name: &str, catalog: &Catalog, problems: &mut Problems) -> Op
 /// Checks the version and size in a name such as `v5p-8`. The nearest sizes are suggested as names
 /// too, which may count cores. Returns false if the version is unknown, or if the size is not
 /// allowed and `problems` holds any refusal.
-pub fn tpu_name(subject: &str, name: &TpuName, catalog: &Catalog, problems: &mut Problems) -> bool {
-    let Some(version) = tpu_version(&name.version, catalog, problems) else { return false };
+pub fn check_tpu_name(
+    subject: &str,
+    name: &TpuName,
+    catalog: &Catalog,
+    problems: &mut Problems,
+) -> bool {
+    let Some(version) = check_tpu_version(&name.version, catalog, problems) else { return false };
     let hardware = Hardware::Tpu { version, chips: name.chips, workload: None };
     let nearest = catalog.class(&hardware).counts.nearest(name.chips);
     if nearest.is_empty() {
@@ -120,7 +134,7 @@ pub fn tpu_name(subject: &str, name: &TpuName, catalog: &Catalog, problems: &mut
 }
 
 /// Records a broken limit and returns true if `machine_type` is really the name of a GPU.
-pub fn refuse_gpu_name(machine_type: &str, catalog: &Catalog, problems: &mut Problems) -> bool {
+pub fn check_gpu_name(machine_type: &str, catalog: &Catalog, problems: &mut Problems) -> bool {
     let Some(gpu) = catalog.gpu_named(machine_type) else { return false };
     let types = listed(catalog.machines_with(gpu).into_iter().map(|(name, _)| name));
     let gpu = gpu.to_lowercase();
@@ -138,7 +152,7 @@ pub fn refuse_gpu_name(machine_type: &str, catalog: &Catalog, problems: &mut Pro
 }
 
 /// Warns if Google is reported to refuse advice on this hardware.
-pub fn advisable(hardware: &Hardware, catalog: &Catalog, problems: &mut Problems) {
+pub fn check_advisable(hardware: &Hardware, catalog: &Catalog, problems: &mut Problems) {
     if catalog.offering(hardware).is_some_and(|offering| offering.advice_rejects) {
         let rule = Rule::naming(
             "advice is reported to reject this; `{}` buys it without",
@@ -151,7 +165,7 @@ pub fn advisable(hardware: &Hardware, catalog: &Catalog, problems: &mut Problems
 /// Whether [`hardware`] would let this be bought.
 pub fn can_buy(wanted: &Hardware, catalog: &Catalog) -> bool {
     let mut problems = Problems::default();
-    hardware(wanted, Purpose::Buy, catalog, &mut problems);
+    check_hardware(wanted, Purpose::Buy, catalog, &mut problems);
     problems.refusals.is_empty()
 }
 
@@ -167,8 +181,8 @@ pub fn offered_in(hardware: &Hardware, place: &str, catalog: &Catalog) -> Option
 }
 
 /// Checks that a window of this length can be booked.
-pub fn length(subject: Subject, length: TimeDelta, problems: &mut Problems) {
-    months(subject.clone(), length, problems);
+pub fn check_length(subject: Subject, length: TimeDelta, problems: &mut Problems) {
+    check_months(subject.clone(), length, problems);
     let nearest = length.clamp(limits::SHORTEST, limits::LONGEST);
     if nearest != length {
         let advice = match length.num_seconds() {
@@ -184,7 +198,7 @@ pub fn length(subject: Subject, length: TimeDelta, problems: &mut Problems) {
 
 /// Warns of a length that seems to have been typed as `2months` or the like. Such a month is a
 /// twelfth of a year, which is not a whole number of days.
-pub fn months(subject: Subject, length: TimeDelta, problems: &mut Problems) {
+pub fn check_months(subject: Subject, length: TimeDelta, problems: &mut Problems) {
     const MONTH: i64 = 2_630_016;
     if let (months @ 1.., 0) = (length.num_seconds() / MONTH, length.num_seconds() % MONTH) {
         let rule = format!("a month is 30.44 days; for whole days write {}d", months * 30);
@@ -193,7 +207,7 @@ pub fn months(subject: Subject, length: TimeDelta, problems: &mut Problems) {
 }
 
 /// Checks that a request is not shared with too many projects, nor with its owner.
-pub fn sharing(owner: Option<&Project>, projects: &[Project], problems: &mut Problems) {
+pub fn check_sharing(owner: Option<&Project>, projects: &[Project], problems: &mut Problems) {
     let most = limits::MOST_SHARED_PROJECTS;
     if projects.len() > most {
         let rule = format!("at most {most} projects, not {}", projects.len());

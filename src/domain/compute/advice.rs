@@ -79,9 +79,9 @@ impl Question {
         now: Time,
         problems: &mut Problems,
     ) {
-        rules::hardware(&self.hardware, Purpose::Ask, catalog, problems);
+        rules::check_hardware(&self.hardware, Purpose::Ask, catalog, problems);
         rules::warn_of_reports(&self.hardware, catalog, problems);
-        rules::advisable(&self.hardware, catalog, problems);
+        rules::check_advisable(&self.hardware, catalog, problems);
         if let Some(region) = region {
             self.check_places(region, catalog, problems);
         }
@@ -89,7 +89,7 @@ impl Question {
         for (key, length) in [("min", self.length.from), ("max", self.length.to)] {
             if let Some(length) = length {
                 let subject = Field::LengthRange.with(format!("{key}={}", show_duration(length)));
-                rules::length(subject, length, problems);
+                rules::check_length(subject, length, problems);
             }
         }
         if runs_backwards(self.length) {

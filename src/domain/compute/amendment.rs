@@ -120,19 +120,19 @@ impl Amendment {
 /// is unknown, the hours of each billed item are compared instead. An unknown window gives false.
 fn costs_no_more(after: &Request, before: &Request, catalog: &Catalog) -> bool {
     let (Some(new), Some(old)) = (after.window, before.window) else { return false };
-    let new_unit = after.unit(catalog);
-    let old_unit = before.unit(catalog);
+    let new_unit = after.billing_unit(catalog);
+    let old_unit = before.billing_unit(catalog);
     let prices = catalog.prices.of_unit(&new_unit).zip(catalog.prices.of_unit(&old_unit));
     let earlier = BTreeMap::from_iter(in_months(old));
     let is_no_more = |(month, share): (_, Window)| {
         let old_length = earlier.get(&month).map_or(TimeDelta::zero(), |share| share.length());
         if let Some((new_price, old_price)) = &prices {
-            let new_cost = new_price.amount.for_hours(after.units(), share.length());
-            let old_cost = old_price.amount.for_hours(before.units(), old_length);
+            let new_cost = new_price.amount.for_hours(after.billed_count(), share.length());
+            let old_cost = old_price.amount.for_hours(before.billed_count(), old_length);
             return new_cost.is_some() && new_cost <= old_cost;
         }
         let seconds = |request: &Request, each: u32, length: TimeDelta| {
-            i128::from(request.units()) * i128::from(each) * i128::from(length.num_seconds())
+            i128::from(request.billed_count()) * i128::from(each) * i128::from(length.num_seconds())
         };
         new_unit.items.iter().all(|(key, each)| {
             let had = old_unit.items.iter().find(|(known, _)| known == key);

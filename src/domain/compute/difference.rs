@@ -18,9 +18,9 @@ pub enum Difference {
     /// The request is not in the zone that the plan names.
     Zone,
     /// The request is outside the places that were searched.
-    Place,
+    OutsideScope,
     /// The window is as long as was wanted, but outside the dates that were searched.
-    Dates,
+    OutsideBounds,
     Sharing,
     /// The shared projects cannot be compared, because a number would have to be matched to an ID.
     SharingUnclear,
@@ -78,7 +78,7 @@ impl Draft {
             (agree(request.deployment, options.deployment), Difference::Deployment),
             (has_targeting, Difference::Targeting),
         ]);
-        differences.extend(options.differences_in_use(request));
+        differences.extend(options.differences_in_access(request));
         differences
     }
 }
@@ -86,7 +86,7 @@ impl Draft {
 impl RequestOptions {
     /// How `request` differs from these options in who may use the capacity, and under what
     /// reservation name.
-    pub fn differences_in_use(&self, request: &Request) -> Vec<Difference> {
+    pub fn differences_in_access(&self, request: &Request) -> Vec<Difference> {
         let projects = self.shared_projects();
         let sharing = match sharing::compare(&request.shared_with, projects) {
             Match::Same => (request.shared != projects.is_empty(), Difference::Sharing),
@@ -126,8 +126,8 @@ impl fmt::Display for Difference {
             Self::Window => "window",
             Self::Mode => "mode",
             Self::Zone => "zone",
-            Self::Place => "place",
-            Self::Dates => "dates",
+            Self::OutsideScope => "place",
+            Self::OutsideBounds => "dates",
             Self::Sharing => "sharing",
             Self::SharingUnclear => "sharing (cannot tell)",
             Self::ReservationName => "reservation name",

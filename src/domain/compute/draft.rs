@@ -194,7 +194,7 @@ impl Draft {
         if length <= TimeDelta::zero() {
             problems.refuse(end, format!("must come after the start, {}", rfc3339(self.start)));
         } else if self.is_calendar() {
-            rules::length(end, length, problems);
+            rules::check_length(end, length, problems);
         }
         if self.is_calendar() {
             self.check_resources(&to, catalog, now, problems);
@@ -218,7 +218,7 @@ impl Draft {
                 Rule::naming(rule, &[Field::MachineType, Field::TpuVersion]),
             );
         };
-        rules::hardware(hardware, Purpose::Buy, catalog, problems);
+        rules::check_hardware(hardware, Purpose::Buy, catalog, problems);
         if !to.recommended {
             rules::warn_of_reports(hardware, catalog, problems);
         }
@@ -277,7 +277,7 @@ impl Draft {
             problems.warn(Field::ReservationName.with(name), rule);
         }
         if let Some(Sharing::Projects(projects)) = &options.sharing {
-            rules::sharing(to.project.as_ref(), projects, problems);
+            rules::check_sharing(to.project.as_ref(), projects, problems);
         }
     }
 }

@@ -32,7 +32,7 @@ pub struct Request {
     pub window: Option<Window>,
     pub created: Option<Time>,
     /// The lock time, after which a request outside calendar mode cannot be cancelled.
-    pub locks: Option<Time>,
+    pub lock_time: Option<Time>,
     pub reservation_name: Option<String>,
     pub created_reservations: Vec<String>,
     /// True if the request is shared at all. `shared_with` may still be empty, since sharing with
@@ -183,7 +183,7 @@ impl Request {
         if self.calendar {
             cancel_deadline(self.window?.start, self.created, Time::MIN_UTC)
         } else {
-            self.locks.map(|at| CancelDeadline { at, errs_early: false })
+            self.lock_time.map(|at| CancelDeadline { at, errs_early: false })
         }
     }
 
@@ -206,12 +206,12 @@ impl Request {
 
     /// The price of one VM or chip for an hour, or `None` if it is unknown or nothing is billed.
     pub fn hourly_price(&self, catalog: &Catalog, now: Time) -> Option<Quote> {
-        catalog.prices.of_unit(&self.unit(catalog)).filter(|_| self.is_billed(now))
+        catalog.prices.of_unit(&self.billing_unit(catalog)).filter(|_| self.is_billed(now))
     }
 
-    /// What each of the request's [`Self::units`] is billed for. The result always has a key under
-    /// which a policy can give a price: a model, or else `templates/NAME` or `requests/NAME`.
-    pub fn unit(&self, catalog: &Catalog) -> Unit {
+    /// What each of the request's [`Self::billed_count`] is billed for. The result always has a key
+    /// under which a policy can give a price: a model, or else `templates/NAME` or `requests/NAME`.
+    pub fn billing_unit(&self, catalog: &Catalog) -> Unit {
         let mode = if self.calendar { Mode::Calendar } else { Mode::Default };
         let whole = |key: String| Unit { items: vec![(key, 1)], mode };
         let template = self.template.as_ref().map(|name| whole(format!("templates/{name}")));
@@ -237,7 +237,7 @@ impl Request {
 
     /// The number of VMs or chips to charge for. A request in which they cannot be counted is
     /// priced as a whole, as one unit.
-    pub fn units(&self) -> u32 {
+    pub fn billed_count(&self) -> u32 {
         self.count().unwrap_or(1)
     }
 
@@ -250,7 +250,8 @@ impl Request {
     /// procuring. Outside calendar mode, Google locks a request some time before it procures the
     /// capacity.
     pub fn is_locked(&self, now: Time) -> bool {
-        self.locks.map_or(self.reported_stage().has_reached(Milestone::Procuring), |at| at <= now)
+        self.lock_time
+            .map_or(self.reported_stage().has_reached(Milestone::Procuring), |at| at <= now)
     }
 
     /// `8x a3-ultragpu-8g in us-east4-b, <window>, PROCURING`, as far as it is known.

@@ -63,7 +63,7 @@ pub struct ShareChange {
     /// Whether Vertex AI is to be allowed to use the reservation. `None` leaves that as it is.
     pub vertex: Option<bool>,
     pub add: Vec<Project>,
-    /// The projects to stop sharing with, each as [`Reservation::key_of`] names it.
+    /// The projects to stop sharing with, each as [`Reservation::check_removal`] names it.
     pub remove: Vec<String>,
     /// True if the reservation was not shared, so that adding a project must set its share type
     /// too.
@@ -151,7 +151,7 @@ impl Reservation {
 
     /// True unless the reservation's link plainly names another project; a number cannot be
     /// compared with an ID. A project's list may include reservations that others share with it.
-    pub fn is_owned_by(&self, project: &Project) -> bool {
+    pub fn may_be_owned_by(&self, project: &Project) -> bool {
         let is_foreign =
             |owner: &str| owner != &**project && is_number(owner) == is_number(project);
         !self.address.project().is_some_and(is_foreign)
@@ -169,7 +169,7 @@ impl Reservation {
     /// The key by which to stop sharing with `project`: its number if Google gives one, or else its
     /// ID. If `project` is not listed, this returns `None` and adds to `problems`: a refusal if the
     /// project might be listed under its other name, and otherwise a warning.
-    pub fn key_of(&self, project: &Project, problems: &mut Problems) -> Option<String> {
+    pub fn check_removal(&self, project: &Project, problems: &mut Problems) -> Option<String> {
         if let Some(shared) = self.shared_with.iter().find(|shared| shared.is(project)) {
             return Some(shared.number().unwrap_or(project).into());
         } else if self.shared_with.iter().any(|shared| shared.might_be(project)) {

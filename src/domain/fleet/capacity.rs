@@ -26,7 +26,7 @@ pub fn share_out(
     mut requests: Vec<Status>,
     reservations: Vec<Reservation>,
 ) -> Vec<Capacity> {
-    let own = reservations.into_iter().filter(|it| it.is_owned_by(project));
+    let own = reservations.into_iter().filter(|it| it.may_be_owned_by(project));
     let mut pools =
         BTreeMap::from_iter(own.map(|rest| {
             ((rest.zone.clone(), rest.name.clone()), Pool { rest, is_claimed: false })

@@ -27,7 +27,7 @@ pub fn find(demand: &Demand, all: &[Capacity], end: Time, catalog: &Catalog) -> 
             let until = capacity.end().into_iter().chain(share.ends).min();
             // A calendar reservation always ends, so one whose end is unknown cannot be relied on.
             let lasts = until.map_or(!share.calendar, |until| until >= end);
-            let Some(lineup) = share_of(demand, share, catalog).filter(|_| lasts) else {
+            let Some(lineup) = lineup_for(demand, share, catalog).filter(|_| lasts) else {
                 continue;
             };
             // Several requests may add to one reservation.
@@ -44,7 +44,7 @@ pub fn find(demand: &Demand, all: &[Capacity], end: Time, catalog: &Catalog) -> 
 
 /// The fewest VMs or chips of this reservation's kind that would meet the demand, however many are
 /// idle. There is no answer if the hardware or the zone is wrong.
-fn share_of(demand: &Demand, reservation: &Reservation, catalog: &Catalog) -> Option<Lineup> {
+fn lineup_for(demand: &Demand, reservation: &Reservation, catalog: &Catalog) -> Option<Lineup> {
     reservation.zone.parse().ok().filter(|zone| demand.need.scope.includes(zone))?;
     let hardware = reservation.hardware.as_ref()?;
     let mut reserved = Lineup::plain(hardware.clone());

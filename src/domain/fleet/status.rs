@@ -45,7 +45,8 @@ pub struct Action {
 impl Status {
     pub fn new(project: Project, request: Request, catalog: &Catalog, now: Time) -> Self {
         let hourly_price = request.hourly_price(catalog, now);
-        let cost = || hourly_price.as_ref()?.times(request.units(), request.window?.length());
+        let cost =
+            || hourly_price.as_ref()?.for_hours(request.billed_count(), request.window?.length());
         Self {
             stage: request.stage(now),
             state: request.state_at(now).into(),
@@ -92,7 +93,7 @@ impl Status {
     }
 
     pub fn cost_of(&self, length: TimeDelta) -> Option<Quote> {
-        self.hourly_price.as_ref()?.times(self.request.units(), length)
+        self.hourly_price.as_ref()?.for_hours(self.request.billed_count(), length)
     }
 
     /// True if a cancel is worth sending. gcap's deadline errs early and Google has the last word,
@@ -101,31 +102,31 @@ impl Status {
         let is_undecided =
             !self.stage.has_reached(Milestone::Approved) && !self.stage.is_dead_end();
         is_undecided
-            || self.cancel(&TimeZone::Utc).is_ok()
+            || self.cancel_ruling(&TimeZone::Utc).is_ok()
             || self.request.cancel_deadline(self.now - TimeDelta::hours(1)).is_some()
     }
 
-    pub fn actions(&self, zone: &TimeZone) -> [Action; 3] {
+    pub fn actions(&self, time_zone: &TimeZone) -> [Action; 3] {
         let action = |verb, ruling: Result<String, String>| {
             let is_possible = ruling.is_ok();
             let (Ok(note) | Err(note)) = ruling;
             Action { verb, is_possible, note }
         };
         [
-            action("cancel", self.cancel(zone)),
-            action("delete", self.delete()),
-            action("update", self.update()),
+            action("cancel", self.cancel_ruling(time_zone)),
+            action("delete", self.delete_ruling()),
+            action("update", self.update_ruling()),
         ]
     }
 
     /// Says until when the request can be cancelled, or why it cannot. Like `delete` and `update`,
     /// this only gives the words for an [`Action`].
-    fn cancel(&self, zone: &TimeZone) -> Result<String, String> {
+    fn cancel_ruling(&self, time_zone: &TimeZone) -> Result<String, String> {
         match self.deadline {
             Some(CancelDeadline { at, errs_early: true }) => {
-                Ok(format!("until {} ({ERRS_EARLY})", zone.show(at)))
+                Ok(format!("until {} ({ERRS_EARLY})", time_zone.show(at)))
             }
-            Some(CancelDeadline { at, .. }) => Ok(format!("until {}", zone.show(at))),
+            Some(CancelDeadline { at, .. }) => Ok(format!("until {}", time_zone.show(at))),
             None if self.is_declined_outside_calendar_mode() => Ok("now".into()),
             None if self.stage.is_dead_end() => Err(format!("it is {}", self.state)),
             None if self.request.calendar => Err(cancel_rule()),
@@ -135,7 +136,7 @@ impl Status {
         }
     }
 
-    fn delete(&self) -> Result<String, String> {
+    fn delete_ruling(&self) -> Result<String, String> {
         if !self.stage.is_live() || self.stage == Stage::Draft {
             Ok("now".into())
         } else if self.request.calendar {
@@ -147,7 +148,7 @@ impl Status {
         }
     }
 
-    fn update(&self) -> Result<String, String> {
+    fn update_ruling(&self) -> Result<String, String> {
         if self.request.calendar {
             Err(UPDATE_RULE.into())
         } else if self.stage == Stage::Draft {

@@ -37,7 +37,7 @@ use super::values::time::{Time, Window, show_duration, show_time};
 pub struct Policies {
     pub readable: Vec<Policy>,
     /// The breaches that forbid every proposal. A file that cannot be read is one, since its rules
-    /// might forbid anything. [`Self::in_place_of`] adds others.
+    /// might forbid anything. [`Self::forbidding_changes_since`] adds others.
     pub broken: Vec<Breach>,
 }
 
@@ -86,7 +86,7 @@ impl Policies {
     /// These freshly read policies, for a run that began under `earlier`. A lock or a contract that
     /// is new since then is added to `broken`, which forbids everything: the run cannot honour a
     /// lock that it did not know of, nor prices other than those that it has shown.
-    pub fn in_place_of(mut self, earlier: &Self) -> Self {
+    pub fn forbidding_changes_since(mut self, earlier: &Self) -> Self {
         let facts = "it has changed since this run began; run it again";
         for policy in &self.readable {
             if policy.lock.is_some() && !earlier.any(|old| old.lock == policy.lock) {

@@ -53,8 +53,8 @@ impl Proposal {
 
 impl Charge {
     pub fn of_request(request: &Request, catalog: &Catalog) -> Self {
-        let unit = request.unit(catalog);
-        let count = request.units();
+        let unit = request.billing_unit(catalog);
+        let count = request.billed_count();
         let item = |(key, each): &(String, u32)| format!("{each}x {key}");
         let others = unit.items[1..].iter().map(|it| format!(" with {}", item(it)));
         Self {

@@ -42,8 +42,8 @@ pub fn parse(text: impl AsRef<[u8]>, booking: &Name) -> Result<Vec<Entry>, Strin
         requests.push(Claimed { name: booking.clone(), zone, renewed_at, undo: None });
     }
     let entry = |Claimed { name, zone, renewed_at, undo }| {
-        let is_undone = undo.as_deref() == Some("begun");
-        let state = if is_undone { State::Cancelling } else { State::Sending };
+        let is_undo_begun = undo.as_deref() == Some("begun");
+        let state = if is_undo_begun { State::Cancelling } else { State::Sending };
         Entry::new(Terms::unknown(&name, &zone), state, renewed_at)
     };
     Ok(requests.into_iter().map(entry).collect())

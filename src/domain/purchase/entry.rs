@@ -202,7 +202,7 @@ impl Entry {
     }
 
     /// True if the request may be live: the entry is open, or is held and its window has not ended.
-    pub fn is_running(&self, now: Time) -> bool {
+    pub fn may_be_live(&self, now: Time) -> bool {
         match self.state {
             State::Sending | State::Cancelling => true,
             State::Held => self.terms.end_time.is_none_or(|end| now < end),
@@ -233,7 +233,7 @@ impl Entry {
     /// What the entry becomes if Google has no such request. There is none for an insert that has
     /// lapsed, which is forgotten.
     pub fn caught_up_with_nothing(&self, now: Time) -> Option<Self> {
-        let is_gone = self.is_running(now) && now - self.written_at >= FLICKER;
+        let is_gone = self.may_be_live(now) && now - self.written_at >= FLICKER;
         match self.state {
             State::Sending => self.is_recent(now).then(|| self.clone()),
             // Before its end, a request can be deleted only once it is cancelled.
@@ -246,7 +246,7 @@ impl Entry {
     /// The request as the ledger knows it, to stand in for one that Google does not show.
     pub fn request(&self, catalog: &Catalog, now: Time) -> Request {
         let state = match self.state {
-            _ if self.is_running(now) => Request::UNCONFIRMED,
+            _ if self.may_be_live(now) => Request::UNCONFIRMED,
             State::Undone | State::Cancelled => "CANCELLED",
             State::Unbilled => "FAILED",
             _ => "FULFILLED",

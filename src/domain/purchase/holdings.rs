@@ -141,7 +141,7 @@ impl Holdings {
     }
 
     /// True from the moment that gcap sets out to undo this request, even before the cancel lands.
-    pub fn is_undone(&self, request: &Request) -> bool {
+    pub fn is_undo_begun(&self, request: &Request) -> bool {
         let entry = self.ledger.entry_for(request);
         entry.is_some_and(|entry| matches!(entry.state, State::Cancelling | State::Undone))
     }
@@ -149,7 +149,7 @@ impl Holdings {
     /// True if the request is live but may yet turn out not to be held: Google is not known to have
     /// decided on it, or gcap is undoing it.
     pub fn is_in_doubt(&self, request: &Request, now: Time) -> bool {
-        request.is_live(now) && (request.is_undecided() || self.is_undone(request))
+        request.is_live(now) && (request.is_undecided() || self.is_undo_begun(request))
     }
 
     pub fn unsettled(&self, request: &Request) -> Unsettled {

@@ -77,7 +77,7 @@ pub fn from_offers(order: &Order, offers: Vec<Offer>, need: &Need, now: Time) ->
     let is_split = offers.len() > 1;
     let part = |(offer, number)| {
         let order = if is_split { order.part(number)? } else { order.clone() };
-        Some(Part::new(order, offer).shown_at(now + need.delay + MARGIN))
+        Some(Part::new(order, offer).promising_cancel_at(now + need.delay + MARGIN))
     };
     offers.into_iter().zip(1..).map(part).collect()
 }
@@ -159,7 +159,7 @@ pub fn numbered(name: &Name, number: usize) -> Option<Name> {
 
 /// NAME-r2, NAME-r3 and so on, for a request whose usual name is in use.
 pub fn spare_name(usual: &Name, round: u32) -> Name {
-    usual.ending_in(&format!("-r{round}"), names::LONGEST)
+    usual.ending_in(&format!("-r{round}"), names::LONGEST_NAME)
 }
 
 /// The reservation name for a request that is given none: the request's own name, shortened if need
@@ -200,7 +200,7 @@ impl Part {
 
     pub fn differences(&self, request: &Request) -> Vec<Difference> {
         let mut differences = self.differences_in_capacity(request);
-        differences.extend(self.order.options.differences_in_use(request));
+        differences.extend(self.order.options.differences_in_access(request));
         if request.reported_stage() == Stage::PartlyFailed {
             differences.push(Difference::Delivery);
         }
@@ -218,7 +218,7 @@ impl Part {
 
     /// The part as a user is shown it at `time`. If a purchase at that time could be cancelled, the
     /// part promises the right to cancel.
-    pub fn shown_at(self, time: Time) -> Self {
+    pub fn promising_cancel_at(self, time: Time) -> Self {
         Self { is_cancellable: self.offer.cancel_by(time).is_some(), ..self }
     }
 

@@ -11,7 +11,7 @@ use super::holdings::Ended;
 use super::plan::{self, Order, Part, Plan};
 use crate::domain::catalog::Catalog;
 use crate::domain::catalog::hardware::Hardware;
-use crate::domain::catalog::rules::tpu_version;
+use crate::domain::catalog::rules::check_tpu_version;
 use crate::domain::compute::draft::{RequestOptions, Sharing};
 use crate::domain::search::need::{Alternative, MOST_PARTS};
 use crate::domain::search::prices::{self, Prices};
@@ -267,7 +267,7 @@ impl PlanFile {
             before = Some(part);
         }
         let cost = |part: &SavedPart| {
-            Some(part.stated_price()?.times(part.count, part.window().length())?.amount)
+            Some(part.stated_price()?.for_hours(part.count, part.window().length())?.amount)
         };
         let total = self.parts.iter().map(cost).sum::<Option<Usd>>().map(Usd::whole_dollars);
         if total != self.estimated_cost_usd {
@@ -305,7 +305,7 @@ impl PlanFile {
             }
         } else {
             Hardware::Tpu {
-                version: tpu_version(&part.hardware, catalog, problems)?,
+                version: check_tpu_version(&part.hardware, catalog, problems)?,
                 chips: part.count,
                 workload: part.workload_type,
             }

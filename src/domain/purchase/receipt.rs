@@ -31,7 +31,7 @@ pub struct Line {
 pub enum Outcome {
     Billed(Box<Billed>),
     /// This run bought the part, and then undid it.
-    Cancelled,
+    Undone,
     /// The part certainly cannot be had.
     Lost,
     /// The part was not sent. A skipped part is no loss, and causes no undo.
@@ -88,7 +88,7 @@ impl<S> Receipt<S> {
             let outcome = match (deed, found) {
                 (Some((sent, Deed::Bought)), _) => Outcome::of_own(sent, shown, None, now),
                 (Some((sent, Deed::Kept(why))), _) => Outcome::of_own(sent, shown, Some(why), now),
-                (Some((_, Deed::Undone)), _) => Outcome::Cancelled,
+                (Some((_, Deed::Undone)), _) => Outcome::Undone,
                 (Some((_, Deed::Unknown(doubt))), _) => Outcome::Unknown(doubt.clone()),
                 (_, Some(request)) if holdings.is_in_doubt(request, now) => {
                     Outcome::Unknown(Doubt {
@@ -128,7 +128,7 @@ impl<S> Receipt<S> {
         self.lines.iter().any(|line| match &line.outcome {
             Outcome::Billed(billed) => billed.bought,
             Outcome::Unknown(doubt) => doubt.request_id.is_some(),
-            Outcome::Cancelled => true,
+            Outcome::Undone => true,
             Outcome::Lost | Outcome::Skipped => false,
         })
     }

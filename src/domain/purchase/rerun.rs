@@ -40,8 +40,8 @@ pub fn parts_meeting(
     purchases.into_iter().find_map(as_parts).unwrap_or_default()
 }
 
-/// Adds [`Difference::Place`] and [`Difference::Dates`] to each billed part that this run did not
-/// buy and that lies outside the places or the dates of this search.
+/// Adds [`Difference::OutsideScope`] and [`Difference::OutsideBounds`] to each billed part that
+/// this run did not buy and that lies outside the places or the dates of this search.
 pub fn add_differences<S>(receipt: &mut Receipt<S>, need: &Need) {
     for line in &mut receipt.lines {
         if let Outcome::Billed(part) = &mut line.outcome {
@@ -54,8 +54,8 @@ pub fn add_differences<S>(receipt: &mut Receipt<S>, need: &Need) {
 fn differences(request: &Request, need: &Need) -> impl Iterator<Item = Difference> + use<> {
     let is_in_place = request.zone.parse().is_ok_and(|zone| need.scope.includes(&zone));
     let is_in_time = request.window.is_none_or(|window| need.bounds.admit(window));
-    let place = (!is_in_place).then_some(Difference::Place);
-    place.into_iter().chain((!is_in_time).then_some(Difference::Dates))
+    let place = (!is_in_place).then_some(Difference::OutsideScope);
+    place.into_iter().chain((!is_in_time).then_some(Difference::OutsideBounds))
 }
 
 fn as_part(request: &Request, need: &Need, plan: &Plan) -> Option<Part> {

@@ -59,14 +59,14 @@ impl<'a> Comparison<'a> {
         let booking = holdings.booking(&plan.order.name);
         // The first parts of a plan may be over and still match. Once the last part is over, the
         // booking has ended, and no part matches.
-        let is_running = plan.parts.last().is_some_and(|last| now < last.offer.window.end);
+        let may_be_live = plan.parts.last().is_some_and(|last| now < last.offer.window.end);
         let find = |(part, number): (&Part, usize)| {
             let is_this_part = |request: &&Request| match Mark::of(request) {
                 Some(mark) => (mark.part, mark.parts) == (number, plan.parts.len()),
                 None => request.name == *part.order.name,
             };
             let all = booking.requests.iter().chain(&booking.strays).copied();
-            all.filter(|request| is_running && request.is_billed(now))
+            all.filter(|request| may_be_live && request.is_billed(now))
                 .filter(|request| part.is_met_by(request))
                 .find(is_this_part)
         };
@@ -117,7 +117,7 @@ impl<'a> Comparison<'a> {
                 repeats.extend(self.repeat_of(part, request));
                 continue;
             }
-            let name = self.free_name(number, &mut taken);
+            let name = self.take_free_name(number, &mut taken);
             let booking = order.name.clone();
             let purchase = purchase.clone();
             let mark = Mark { booking, purchase, part: number, parts: parts.len() };
@@ -138,7 +138,7 @@ impl<'a> Comparison<'a> {
         let mut parts = self.plan.parts.clone();
         for ((part, request), number) in parts.iter_mut().zip(&self.matches).zip(1..) {
             let name = request.and_then(|request| request.name.parse().ok());
-            let name = name.unwrap_or_else(|| self.free_name(number, &mut taken));
+            let name = name.unwrap_or_else(|| self.take_free_name(number, &mut taken));
             // Two bookings must not pour their capacity into one reservation.
             let is_neighbours = self.namesakes().any(|other| other.name == *part.order.name);
             let reservation = &mut part.order.options.reservation_name;
@@ -168,7 +168,7 @@ impl<'a> Comparison<'a> {
 
     /// The first of `requests` that another run's insert may yet make, or its undo take away.
     fn open_among(&self, requests: &[&'a Request]) -> Option<&'a Request> {
-        requests.iter().copied().find(|it| it.is_unconfirmed() || self.holdings.is_undone(it))
+        requests.iter().copied().find(|it| it.is_unconfirmed() || self.holdings.is_undo_begun(it))
     }
 
     /// The request of the first part that is in doubt, and must be waited for. If `may_repeat` is
@@ -211,7 +211,7 @@ impl<'a> Comparison<'a> {
     /// booking's one purchase. Only `--again` then allows another.
     fn is_spent(&self, request: &Request) -> bool {
         match request.stage(self.now) {
-            Stage::Cancelled => !self.holdings.is_undone(request),
+            Stage::Cancelled => !self.holdings.is_undo_begun(request),
             Stage::Expired => request.is_billed(self.now),
             // A declined or failed request was never booked, but it leaves a hole in a purchase of
             // which other parts are held.
@@ -249,7 +249,7 @@ impl<'a> Comparison<'a> {
 
     /// Chooses a name for part `number`, counted from 1, and adds the name to `taken`. The name is
     /// the planned one if that is free, or else the first free one of NAME-r2, NAME-r3 and so on.
-    fn free_name(&self, number: usize, taken: &mut BTreeSet<String>) -> Name {
+    fn take_free_name(&self, number: usize, taken: &mut BTreeSet<String>) -> Name {
         let planned = &self.plan.parts[number - 1].order.name;
         let usual = plan::usual_name(&self.plan.order.name, number, self.plan.parts.len());
         let usual = usual.as_ref().unwrap_or(planned);

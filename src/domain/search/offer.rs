@@ -42,7 +42,7 @@ pub fn proposal(missing: &[&Offer], all: &[&Offer], catalog: &Catalog) -> Propos
 
 impl Offer {
     pub fn cost(&self) -> Option<Quote> {
-        self.hourly_price.as_ref()?.times(self.hardware.count(), self.window.length())
+        self.hourly_price.as_ref()?.for_hours(self.hardware.count(), self.window.length())
     }
 
     /// The last moment to cancel, for a purchase at `now`.
@@ -96,7 +96,7 @@ impl Offer {
 
     /// The price in words: `$5.20 a GPU-hour`.
     pub fn rate(&self) -> Option<String> {
-        let unit = self.hardware.unit();
+        let unit = self.hardware.accelerator_noun();
         Some(format!("${:.2} a {unit}-hour", self.accelerator_hour_price()?.dollars()))
     }
 }

@@ -49,7 +49,7 @@ impl Usd {
     }
 
     /// The amount in dollars, rounded to the nearest cent.
-    pub fn to_cents(self) -> f64 {
+    pub fn rounded_dollars(self) -> f64 {
         (self.dollars() * 100.0).round() / 100.0
     }
 
@@ -78,7 +78,7 @@ impl Usd {
 
 impl Quote {
     /// The cost of `count` items for `length`, where `self` is the hourly price of one.
-    pub fn times(&self, count: u32, length: TimeDelta) -> Option<Self> {
+    pub fn for_hours(&self, count: u32, length: TimeDelta) -> Option<Self> {
         let amount = self.amount.for_hours(count, length)?;
         Some(Self { amount, source: self.source.clone() })
     }

@@ -39,7 +39,7 @@ macro_rules! names {
 names!(Name Project Region Zone MachineType);
 
 /// The most characters that a [`Name`] may have.
-pub const LONGEST: usize = 63;
+pub const LONGEST_NAME: usize = 63;
 
 /// The project, zone and name that identify a zonal resource.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -102,7 +102,7 @@ impl FromStr for Name {
         let text = text.trim();
         let dashed = text.to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
         let nearest = Self(dashed.trim_start_matches(|c: char| !c.is_ascii_lowercase()).into());
-        let nearest = nearest.shortened(LONGEST);
+        let nearest = nearest.shortened(LONGEST_NAME);
         let rule = "a name has 1 to 63 lower-case letters, digits and dashes, \
                     starts with a letter and does not end with a dash";
         match &*nearest {

@@ -62,7 +62,7 @@ pub struct Fleet {
 
 pub enum Gap {
     /// The list failed, and gave no items.
-    Whole(api::Error),
+    Failed(api::Error),
     /// These zones did not answer.
     Zones(BTreeSet<String>),
 }
@@ -80,7 +80,7 @@ impl Fleet {
 
     /// True unless the project's main list failed altogether.
     pub fn has_answer_from(&self, project: &Project) -> bool {
-        !self.gaps.iter().any(|(it, gap)| it == project && matches!(gap, Gap::Whole(_)))
+        !self.gaps.iter().any(|(it, gap)| it == project && matches!(gap, Gap::Failed(_)))
     }
 }
 
@@ -126,7 +126,7 @@ impl Query {
             Wanted::All | Wanted::Named(_) => (requests.gap, reservations.gap),
         };
         let of_project = |gap: Option<Gap>| Vec::from_iter(gap.map(|gap| (project.clone(), gap)));
-        if let Some(Gap::Whole(_)) = gap {
+        if let Some(Gap::Failed(_)) = gap {
             return Fleet { gaps: of_project(gap), ..Fleet::default() };
         }
 
@@ -169,6 +169,6 @@ async fn list<T>(job: Job<'_>, call: Call<api::Page>, read: impl Fn(Resource) ->
     let mut items = Vec::new();
     match lists::each(job, call, |resource| items.push(read(resource))).await {
         Ok(zones) => Items { items, gap: (!zones.is_empty()).then_some(Gap::Zones(zones)) },
-        Err(error) => Items { items: Vec::new(), gap: Some(Gap::Whole(error)) },
+        Err(error) => Items { items: Vec::new(), gap: Some(Gap::Failed(error)) },
     }
 }

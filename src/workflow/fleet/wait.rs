@@ -95,7 +95,7 @@ pub async fn until(
                 Duration::ZERO
             }
         };
-        if !pauses.sleep_at_least(least_pause, job).await
+        if !pauses.sleep_for_about(least_pause, job).await
             && let Some(stop) = last
         {
             return Err(stop);

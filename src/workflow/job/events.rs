@@ -34,7 +34,7 @@ pub enum Event<'a> {
     Settled(&'a Id),
     Bought(&'a Id),
     /// The run bought this request, and has since cancelled it or found that it had ended.
-    Undone(&'a Id),
+    NoLongerHeld(&'a Id),
     AwaitingOperation(&'a str),
     AwaitingState {
         id: &'a Id,
@@ -64,7 +64,7 @@ pub enum Event<'a> {
         booking: &'a Name,
     },
     /// The zone has a reservation of this name already, to which a purchase there would add.
-    ReservationTaken {
+    ReservationNameInUse {
         name: &'a str,
         zone: &'a str,
     },

@@ -91,7 +91,7 @@ impl<'a> Job<'a> {
     }
 
     /// A copy of the job that begins no attempt at a call after this date and time.
-    pub fn until(mut self, not_after: Time) -> Self {
+    pub fn not_after(mut self, not_after: Time) -> Self {
         self.allowance.not_after = not_after;
         self
     }
@@ -126,7 +126,7 @@ impl<'a> Job<'a> {
     /// Reads the policy files again, since a policy may have been tightened while the run waited
     /// for hours. A policy whose lock or prices are new to this run counts as broken.
     pub fn policies_on_disk(self) -> Policies {
-        (self.policy_source)(self.catalog).in_place_of(self.policies)
+        (self.policy_source)(self.catalog).forbidding_changes_since(self.policies)
     }
 
     pub fn report(self, event: Event) {
@@ -184,12 +184,12 @@ impl Backoff {
 
     /// Sleeps for the next pause. Gives false once the job has no time for another poll.
     pub async fn sleep(&mut self, job: Job<'_>) -> bool {
-        self.sleep_at_least(Duration::ZERO, job).await
+        self.sleep_for_about(Duration::ZERO, job).await
     }
 
     /// Sleeps as [`Self::sleep`] does, with the pause raised to `least`. The job's deadline and the
     /// client's longest pause can still cut the sleep short.
-    pub async fn sleep_at_least(&mut self, least: Duration, job: Job<'_>) -> bool {
+    pub async fn sleep_for_about(&mut self, least: Duration, job: Job<'_>) -> bool {
         job.pause(self.0.next().unwrap_or_default().max(least)).await
     }
 }

@@ -166,7 +166,9 @@ impl Booker<'_> {
             // The prompt asks again if the terms change, so the terms at this moment are the ones
             // that were agreed.
             let offer = parts.swap_remove(chosen).offer;
-            let agreed = vec![Part::new(self.buyer.plan.order.clone(), offer).shown_at(job.now())];
+            let agreed = vec![
+                Part::new(self.buyer.plan.order.clone(), offer).promising_cancel_at(job.now()),
+            ];
             self.buyer.plan.parts.clone_from(&agreed);
             let receipt = self.buyer.buy(job, &agreed).await;
             match receipt.setback.as_ref().filter(|setback| setback.is_of_this_window()) {

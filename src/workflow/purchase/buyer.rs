@@ -42,7 +42,7 @@ pub struct Buyer<'a> {
     pub skip_validation: bool,
     /// True if consent was given in advance. The run will not stop at a prompt, so it reads the
     /// quota while it buys, and not before.
-    pub has_consent: bool,
+    pub has_consent_ahead: bool,
     pub(super) focus: Focus,
     /// The ended requests in spite of which the booking may be bought.
     again: OnceCell<Vec<Ended>>,
@@ -74,7 +74,7 @@ impl<'a> Buyer<'a> {
             Again::Now => OnceCell::new(),
         };
         let holdings = Holdings::default();
-        Self { store, plan, holdings, skip_validation, has_consent: false, focus, again }
+        Self { store, plan, holdings, skip_validation, has_consent_ahead: false, focus, again }
     }
 
     /// Reads Google and the ledger into the holdings, has `choose` set the plan's parts from them,
@@ -131,7 +131,7 @@ impl<'a> Buyer<'a> {
         } else {
             // Another run may be half way through this booking, or about to undo it.
             let sight = look::in_turn(job, self.store, &self.focus, |_| {}).await;
-            sight.and_then(Sight::whole).map_err(Setback::Unlocked)?
+            sight.and_then(Sight::whole).map_err(Setback::MayBeChanging)?
         };
         self.plan.parts = choose(&self.plan, &self.holdings);
         self.verdict(job.now())
@@ -188,7 +188,7 @@ impl<'a> Buyer<'a> {
     /// Reports what the user should know before agreeing to these parts, and reads the quotas for
     /// the prompt to warn of. With consent in advance, the quotas are left to [`Self::buy`].
     pub(super) async fn prepare_prompt(&self, job: Job<'_>, parts: &[Part]) -> Quotas {
-        let awaited = if self.has_consent { &[] } else { parts };
+        let awaited = if self.has_consent_ahead { &[] } else { parts };
         let ((), quotas) =
             tokio::join!(self.warn_of_neighbours(job, parts), quotas_for(job, awaited));
         quotas
@@ -197,7 +197,7 @@ impl<'a> Buyer<'a> {
     /// Takes a turn, and buys the `agreed` parts. With consent in advance no prompt has warned of a
     /// lack of quota, so the quotas are read alongside the purchase and any shortage is reported.
     pub(super) async fn buy(&mut self, job: Job<'_>, agreed: &[Part]) -> Receipt {
-        let unwarned = if self.has_consent { agreed } else { &[] };
+        let unwarned = if self.has_consent_ahead { agreed } else { &[] };
         let warning = pin!(async {
             let quotas = quotas_for(job, unwarned).await;
             for shortage in unwarned.iter().flat_map(|part| part.shortages(&quotas, job.catalog)) {
@@ -233,7 +233,7 @@ impl<'a> Buyer<'a> {
         };
         let taken = lists::matching(job.restarted().within(TIME_TO_WARN), list, is_taken).await;
         for one in taken.iter().flat_map(|taken| &taken.resources) {
-            job.report(Event::ReservationTaken { name: one.name(), zone: one.zone() });
+            job.report(Event::ReservationNameInUse { name: one.name(), zone: one.zone() });
         }
     }
 }

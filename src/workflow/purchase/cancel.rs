@@ -34,20 +34,20 @@ pub struct Target<'a> {
 
 pub struct Cancellation {
     /// One for each request that was live.
-    pub releases: Vec<Release>,
+    pub cancels: Vec<Cancel>,
     /// The last look. It may have a gap, or show a request that may yet appear.
     pub sight: Sight,
-    /// There was no consent to cancel the last of `releases`.
+    /// There was no consent to cancel the last of `cancels`.
     pub is_declined: bool,
 }
 
 /// One live request, and what came of cancelling it.
-pub struct Release {
+pub struct Cancel {
     pub status: Status,
-    pub outcome: Released,
+    pub outcome: CancelOutcome,
 }
 
-pub enum Released {
+pub enum CancelOutcome {
     /// No cancel was sent: the request is past cancelling, by gcap's reading of the rules, or there
     /// was no consent.
     Unsent,
@@ -62,17 +62,17 @@ impl Target<'_> {
         let first = if self.store.access == Access::Read { job } else { job.within(GLANCE) };
         let mut sight = look::without_lock(first, self.store, &Focus::on(self.name)).await;
         let mut is_unlisted = matches!(sight.gap, Some(Unavailable::Requests(_)));
-        let mut releases = Vec::new();
+        let mut cancels = Vec::new();
         loop {
-            let found = self.newly_live(job, &sight, &releases);
+            let found = self.newly_live(job, &sight, &cancels);
             let is_declined = !consent(&found);
             if is_declined {
-                let unsent = |status| Release { status, outcome: Released::Unsent };
-                releases.extend(found.into_iter().map(unsent));
-                return Cancellation { releases, sight, is_declined };
+                let unsent = |status| Cancel { status, outcome: CancelOutcome::Unsent };
+                cancels.extend(found.into_iter().map(unsent));
+                return Cancellation { cancels, sight, is_declined };
             }
             // The cancels go out together, so that a zone that hangs costs no other its deadline.
-            releases.extend(join_all(found.into_iter().map(|status| release(job, status))).await);
+            cancels.extend(join_all(found.into_iter().map(|status| cancel(job, status))).await);
             if mem::take(&mut is_unlisted) {
                 // The first look could not read the requests, and Google may merely be slow. A
                 // longer look comes next, so that the cancel need not wait for the lock.
@@ -80,9 +80,9 @@ impl Target<'_> {
                 sight = look::without_lock(patient, self.store, &Focus::on(self.name)).await;
                 continue;
             }
-            sight = self.settle(job.restarted(), &releases).await;
-            if self.newly_live(job, &sight, &releases).is_empty() {
-                return Cancellation { releases, sight, is_declined };
+            sight = self.settle(job.restarted(), &cancels).await;
+            if self.newly_live(job, &sight, &cancels).is_empty() {
+                return Cancellation { cancels, sight, is_declined };
             }
         }
     }
@@ -103,32 +103,31 @@ impl Target<'_> {
         open.map(|request| sight.holdings.unsettled(request)).collect()
     }
 
-    /// The booking's live requests that Google shows and that are not yet among `releases`. A draft
+    /// The booking's live requests that Google shows and that are not yet among `cancels`. A draft
     /// holds nothing, and is left out.
-    fn newly_live(&self, job: Job, sight: &Sight, releases: &[Release]) -> Vec<Status> {
+    fn newly_live(&self, job: Job, sight: &Sight, cancels: &[Cancel]) -> Vec<Status> {
         let project = &self.store.project;
         let now = job.now();
         let mut live = self.booking(sight).live(now);
         live.retain(|request| !request.is_unconfirmed() && request.stage(now) != Stage::Draft);
-        live.retain(|request| releases.iter().all(|it| !it.status.request.is(request)));
+        live.retain(|request| cancels.iter().all(|it| !it.status.request.is(request)));
         let status = |it: &Request| Status::new(project.clone(), it.clone(), job.catalog, now);
         live.into_iter().map(status).collect()
     }
 
     /// Looks until there is more to cancel, or no doubt is left, or waiting is of no more use.
-    async fn settle(&self, job: Job<'_>, releases: &[Release]) -> Sight {
+    async fn settle(&self, job: Job<'_>, cancels: &[Cancel]) -> Sight {
         let for_outages = job.within(LONGEST_LAG);
         let mut pauses = Backoff::default();
         loop {
-            let sight = self.look_in_turn(job, releases).await;
+            let sight = self.look_in_turn(job, cancels).await;
             let is_outage = sight.gap.as_ref().is_some_and(Unavailable::is_transient);
             let is_overtaken = matches!(sight.gap, Some(Unavailable::LockLost));
             let awaited = self.awaited(&sight);
             awaited.first().inspect(|request| job.report(Event::AwaitingRequest(request)));
             let may_clear_up =
                 !awaited.is_empty() || is_overtaken || (is_outage && !for_outages.is_out_of_time());
-            let is_worth_waiting =
-                may_clear_up && self.newly_live(job, &sight, releases).is_empty();
+            let is_worth_waiting = may_clear_up && self.newly_live(job, &sight, cancels).is_empty();
             if !is_worth_waiting || !pauses.sleep(job).await {
                 return sight;
             }
@@ -138,11 +137,12 @@ impl Target<'_> {
     /// Takes the lock, looks, and writes down what was cancelled, so that not even a delete lets
     /// the booking be bought again. If the lock cannot be had, it looks without and gives the
     /// reason as the gap.
-    async fn look_in_turn(&self, job: Job<'_>, releases: &[Release]) -> Sight {
+    async fn look_in_turn(&self, job: Job<'_>, cancels: &[Cancel]) -> Sight {
         let focus = Focus::on(self.name);
         let note = |ledger: &mut Ledger| {
-            for release in releases.iter().filter(|it| matches!(it.outcome, Released::Cancelled)) {
-                ledger.note_cancelled(&release.status.request, job.now());
+            for cancel in cancels.iter().filter(|it| matches!(it.outcome, CancelOutcome::Cancelled))
+            {
+                ledger.note_cancelled(&cancel.status.request, job.now());
             }
         };
         match look::in_turn(job, self.store, &focus, note).await {
@@ -157,19 +157,19 @@ impl Target<'_> {
 
 /// Cancels one request, unless it is past cancelling. One that turns out to have ended already
 /// counts as cancelled.
-async fn release(job: Job<'_>, status: Status) -> Release {
+async fn cancel(job: Job<'_>, status: Status) -> Cancel {
     let Some(id) = status.id().filter(|_| status.may_yet_be_cancelled()) else {
-        return Release { status, outcome: Released::Unsent };
+        return Cancel { status, outcome: CancelOutcome::Unsent };
     };
     let change = Change::new(job.restarted(), id.clone(), None);
     let outcome = match change.cancel().await {
-        Ok(_) => Released::Cancelled,
+        Ok(_) => CancelOutcome::Cancelled,
         Err(unknown @ Failure::Unknown(_)) => {
-            return Release { status, outcome: Released::Failed(change.pending(), unknown) };
+            return Cancel { status, outcome: CancelOutcome::Failed(change.pending(), unknown) };
         }
-        Err(_) if change.finds_it_ended().await => Released::Cancelled,
-        Err(failure) => Released::Failed(change.pending(), failure),
+        Err(_) if change.finds_it_ended().await => CancelOutcome::Cancelled,
+        Err(failure) => CancelOutcome::Failed(change.pending(), failure),
     };
     job.report(Event::Settled(&id));
-    Release { status, outcome }
+    Cancel { status, outcome }
 }

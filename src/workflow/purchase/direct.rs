@@ -20,7 +20,7 @@ use crate::domain::values::time::Time;
 use crate::workflow::{Event, Job};
 
 /// Checks the budget for a dry run, and fails if that would stop the change. It takes no lock.
-pub async fn rehearse(job: Job<'_>, store: &Store, passed: &Passed<'_>) -> Result<(), Denial> {
+pub async fn check_budget(job: Job<'_>, store: &Store, passed: &Passed<'_>) -> Result<(), Denial> {
     if let Effect::Adds(_) = passed.effect {
         let holdings =
             look::without_lock(job, store, &Focus::default()).await.enough(job, store)?;
@@ -40,7 +40,7 @@ pub async fn within_budget(
 ) -> Result<Done, Failure> {
     match (in_turn(job, store, passed, change).await, &passed.effect) {
         // Nothing was sent, and an outage must not keep a request from being cut down.
-        (Err(Failure::Denied(Denial::Unread(why))), Effect::Lowers(_)) => {
+        (Err(Failure::Denied(Denial::Unread(why))), Effect::AddsNothing(_)) => {
             job.report(Event::GoingOnWithout(&why));
             change.restart(Time::MAX_UTC);
             change.make(passed).await
@@ -63,7 +63,7 @@ async fn in_turn(
         let holdings = sight.whole().map_err(Denial::Unread)?;
         // Another run may have changed the request, or the policy, while this one waited.
         let passed = gate(job, &holdings, passed).pass(job, passed.commitment()).await?;
-        let (Effect::Adds(request) | Effect::Lowers(request)) = &passed.effect else {
+        let (Effect::Adds(request) | Effect::AddsNothing(request)) = &passed.effect else {
             return change.make(&passed).await;
         };
 

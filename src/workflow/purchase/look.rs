@@ -62,7 +62,7 @@ impl Focus {
     }
 
     /// Parses a request, and keeps Google's JSON with it only if it may concern the booking.
-    pub fn keep(&self, job: Job, resource: Resource) -> Shown {
+    pub fn shown(&self, job: Job, resource: Resource) -> Shown {
         let request = resource.request(job.catalog);
         let is_near = |name: &Name| booking::may_concern(&request, name);
         let reply = self.booking.as_ref().is_some_and(is_near).then_some(resource.0);
@@ -135,7 +135,7 @@ async fn with_stored_ledger(
 async fn list(job: Job<'_>, store: &Store, focus: &Focus) -> (Vec<Shown>, Option<Unavailable>) {
     let call = Call::list(Collection::Requests, &store.project, None);
     let mut listed = Vec::new();
-    let gap = match lists::each(job, call, |resource| listed.push(focus.keep(job, resource))).await
+    let gap = match lists::each(job, call, |resource| listed.push(focus.shown(job, resource))).await
     {
         Ok(zones) => (!zones.is_empty()).then_some(Unavailable::Zones(zones)),
         Err(error) => Some(Unavailable::Requests(error)),
@@ -162,7 +162,7 @@ async fn complete(
     let listed = Index::new(shown.iter().map(|shown| &shown.request));
     let now = job.now();
     let unsure = ledger.entries.iter().filter(|entry| {
-        entry.is_recent(now) || (entry.is_running(now) && listed.request_for(entry).is_none())
+        entry.is_recent(now) || (entry.may_be_live(now) && listed.request_for(entry).is_none())
     });
     let mut ids = focus.expected.clone();
     ids.extend(unsure.filter_map(|entry| entry.request_at(&store.project)));
@@ -171,7 +171,7 @@ async fn complete(
     let mut unread = BTreeSet::new();
     for (id, read) in ids.iter().zip(reads) {
         match read {
-            Ok(Some(resource)) => focus.keep(job, resource).replace_in(&mut shown),
+            Ok(Some(resource)) => focus.shown(job, resource).replace_in(&mut shown),
             Ok(None) => {}
             Err(error) => {
                 unread.insert(id.zone.to_string());

@@ -34,7 +34,7 @@ pub enum Setback {
     Unavailable(Unavailable),
     /// A request of the booking is live, and no full look could be had under the lock, so another
     /// run may be changing the booking.
-    Unlocked(Unavailable),
+    MayBeChanging(Unavailable),
     Conflict(Conflict),
     /// The booking that this one was to follow does not end where this one starts.
     NothingToFollow(Name),
@@ -59,7 +59,7 @@ impl Setback {
             Self::Overtaken => "another run has changed the booking meanwhile".into(),
             Self::Stale(_) => "the plan is stale".into(),
             Self::Unconfirmed(id, error) => format!("{id} could not be confirmed: {error}"),
-            Self::Unavailable(why) | Self::Unlocked(why) => why.to_string(),
+            Self::Unavailable(why) | Self::MayBeChanging(why) => why.to_string(),
             Self::Conflict(Conflict::InDoubt(doubt)) => {
                 format!("{} is in doubt, as {}", doubt.request.name, doubt.why())
             }
@@ -93,7 +93,7 @@ impl Setback {
     /// True if trying again later might get past this setback.
     pub fn is_outage(&self) -> bool {
         match self {
-            Self::Unavailable(why) | Self::Unlocked(why) => why.is_transient(),
+            Self::Unavailable(why) | Self::MayBeChanging(why) => why.is_transient(),
             Self::Unconfirmed(_, error) | Self::Refused(_, Failure::Refused(error)) => {
                 error.cause.is_transient()
             }
@@ -106,7 +106,7 @@ impl Setback {
         matches!(
             self,
             Self::Conflict(Conflict::InDoubt(_))
-                | Self::Unlocked(_)
+                | Self::MayBeChanging(_)
                 | Self::Unavailable(Unavailable::LockLost)
         )
     }

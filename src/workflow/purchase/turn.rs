@@ -63,7 +63,7 @@ pub async fn buy(job: Job<'_>, buyer: &mut Buyer<'_>, agreed: &[Part]) -> Receip
                         return Err(turn.close(part, &entry, setback).await);
                     }
                     Inserted::NameTaken(doubt) => turn.await_name(part, &entry, doubt).await?,
-                    Inserted::Unknown(doubt) => return Err(turn.leave_open(part, doubt)),
+                    Inserted::Unknown(doubt) => return Err(turn.note_doubt(part, doubt)),
                 }
 
                 // 5. Look again, since a user's cancel, or a run with another ledger, can change
@@ -82,7 +82,7 @@ pub async fn buy(job: Job<'_>, buyer: &mut Buyer<'_>, agreed: &[Part]) -> Receip
                 match lock.announce(job, &cancelling).await {
                     Ok(()) => turn.undo(part, cancelling).await,
                     Err(why @ Unavailable::LockLost) => return Err(why.into()),
-                    Err(_) => turn.keep(part, "the ledger cannot be written"),
+                    Err(_) => turn.note_kept(part, "the ledger cannot be written"),
                 }
             }
             turn.look_last().await;
@@ -146,7 +146,7 @@ impl Turn<'_, '_> {
         // Until a part is bought, the booking to be followed must still end where this one starts.
         if let Some(name) = plan.follows.as_ref().filter(|_| missing.len() == plan.parts.len()) {
             let before = Booking::typed(name, holdings.requests()).live(now).pop();
-            let end = before.filter(|it| !holdings.is_undone(it)).and_then(|it| it.window);
+            let end = before.filter(|it| !holdings.is_undo_begun(it)).and_then(|it| it.window);
             if end.map(|window| window.end) != Some(plan.parts[0].offer.window.start) {
                 return Err(Setback::NothingToFollow(name.clone()));
             }
@@ -187,7 +187,7 @@ impl Turn<'_, '_> {
         let doubt = |why| Doubt { why, request_id: entry.request_id };
         let setback = match outcome {
             Ok(Done::Finished(_, Some(made))) => {
-                return Inserted::Made(self.buyer.focus.keep(job, made).into());
+                return Inserted::Made(self.buyer.focus.shown(job, made).into());
             }
             Ok(_) => unreachable!("a create that waits reads its request"),
             Err(setback) => setback,
@@ -230,7 +230,7 @@ impl Turn<'_, '_> {
             if let Unavailable::LockLost = why {
                 let why =
                     "the run that has the lock now may have repeated it, and may undo that".into();
-                self.leave_open(part, Doubt { why, request_id: entry.request_id });
+                self.note_doubt(part, Doubt { why, request_id: entry.request_id });
             }
             return Err(why.into());
         }
@@ -254,7 +254,7 @@ impl Turn<'_, '_> {
         if let (Some(_), Setback::Refused(_, failure)) = (&part.repeats, &setback) {
             let why =
                 format!("an earlier run sent it, and a repeat was refused: {}", failure.words());
-            return self.leave_open(part, Doubt { why, request_id: entry.request_id });
+            return self.note_doubt(part, Doubt { why, request_id: entry.request_id });
         }
         if setback.is_loss() {
             self.deeds.push((part.clone(), Deed::Lost));
@@ -263,7 +263,7 @@ impl Turn<'_, '_> {
     }
 
     /// Notes for the receipt that the part is in doubt. It writes nothing to the ledger.
-    fn leave_open(&mut self, part: &Part, doubt: Doubt) -> Setback {
+    fn note_doubt(&mut self, part: &Part, doubt: Doubt) -> Setback {
         self.deeds.push((part.clone(), Deed::Unknown(doubt)));
         Setback::PartAmiss
     }
@@ -287,7 +287,7 @@ impl Turn<'_, '_> {
             if holdings.names_in_use(job.now()).contains(name) && !is_undecided {
                 return Ok(());
             } else if !pauses.sleep(job).await {
-                return Err(self.leave_open(part, doubt));
+                return Err(self.note_doubt(part, doubt));
             }
         }
     }
@@ -321,20 +321,24 @@ impl Turn<'_, '_> {
             Ok(_) => (State::Undone, Deed::Undone),
             Err(Failure::Unknown(why)) => {
                 let why = format!("it was bought, and not seen to be cancelled: {why}");
-                self.leave_open(&part, Doubt { why, request_id: change.pending().request_id });
+                self.note_doubt(&part, Doubt { why, request_id: change.pending().request_id });
                 return;
             }
             Err(_) if change.finds_it_ended().await => (State::Cancelled, Deed::Lost),
             Err(failure) => (State::Held, Deed::Kept(failure.words())),
         };
-        job.report(if state == State::Held { Event::Settled(&id) } else { Event::Undone(&id) });
+        job.report(if state == State::Held {
+            Event::Settled(&id)
+        } else {
+            Event::NoLongerHeld(&id)
+        });
         self.deeds.push((part, deed));
         // A failed write is ignored, since a later look closes an entry that stays `cancelling`.
         drop(self.lock.record(job, |ledger| ledger.put(entry.in_state(state, job.now()))).await);
     }
 
     /// Notes for the receipt that a part was to be undone and stays bought.
-    fn keep(&mut self, part: Part, why: &str) {
+    fn note_kept(&mut self, part: Part, why: &str) {
         self.deeds.push((part, Deed::Kept(why.into())));
     }
 }
@@ -373,7 +377,7 @@ async fn without_turn(job: Job<'_>, buyer: &Buyer<'_>, setback: Setback) -> Rece
             let sight = look::without_lock(job.restarted(), buyer.store, &buyer.focus).await;
             match sight.holdings.booking(&buyer.plan.order.name).live(job.now())[..] {
                 [] => Unavailable::LockTaken.into(),
-                _ => Setback::Unlocked(Unavailable::LockTaken),
+                _ => Setback::MayBeChanging(Unavailable::LockTaken),
             }
         }
         other => other,

@@ -19,12 +19,12 @@
 //! | [`quota`] | The reading of a project's quota |
 //! | [`regions`] | The list of the regions that a project can see |
 //! | [`access`] | The calls by which `doctor` learns what the account may do |
-//! | [`probe`] | The tests of `doctor --probe`, unrelated to a survey's `Probe` (one question) |
+//! | [`assumptions`] | The tests of `doctor --probe` |
 
 pub mod access;
+pub mod assumptions;
 pub mod near_misses;
 pub mod policy;
-pub mod probe;
 pub mod quota;
 pub mod regions;
 pub mod spot;

@@ -23,7 +23,7 @@ const TIME: Duration = Duration::from_secs(15);
 const TIME_FOR_WORK: Duration = Duration::from_mins(2);
 
 /// Surveys for near misses, within a time limit. They come in this order: any [`follow_ons`]; for
-/// each affordable alternative, the largest count at the need's length and the most days at the
+/// each feasible alternative, the largest count at the need's length and the most days at the
 /// need's count; and the closest other model at that count and length. A need for work gets the two
 /// windows of [`of_work`] instead.
 pub async fn find(job: Job<'_>, project: &Project, need: &Need) -> Vec<Offer> {
@@ -43,7 +43,7 @@ pub async fn find(job: Job<'_>, project: &Project, need: &Need) -> Vec<Offer> {
         survey::run(job, project, &need).await.offers(&need).into_iter().next()
     };
     let (each, sibling, follow_ons) = tokio::join!(
-        join_all(need.affordable().map(of_one)),
+        join_all(need.feasible().map(of_one)),
         sibling,
         follow_ons(job, project, need)
     );

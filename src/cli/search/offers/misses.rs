@@ -87,7 +87,11 @@ pub fn amount(need: &Need) -> String {
 }
 
 fn hours(hours: f64, need: &Need) -> String {
-    format!("{} {}-hours", thousands(hours as u64), need.alternatives[0].hardware.unit())
+    format!(
+        "{} {}-hours",
+        thousands(hours as u64),
+        need.alternatives[0].hardware.accelerator_noun()
+    )
 }
 
 /// In flags that can be pasted.
@@ -116,7 +120,7 @@ pub fn on_offer(offer: &Offer, need: &Need, context: &Context) -> String {
 /// `64 H100 or 64 H200`
 pub fn wanted(need: &Need) -> String {
     let mut names: Vec<_> = need
-        .affordable()
+        .feasible()
         .map(|one| match (&one.accelerators, one.accelerator_count()) {
             (Some(gpus), _) if one.sizes.len() > 1 && need.is_in_gpus => gpus.name.clone(),
             _ if one.sizes.len() > 1 => one.hardware.model().into(),

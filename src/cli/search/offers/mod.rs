@@ -29,7 +29,7 @@ const CANCEL_BY: &str = "cancelBy.date('%b %d %H:%M', tz=CHOSEN, undefined=never
 
 /// `first` is the table's first column or columns.
 pub fn table(first: &str, need: &Need) -> Table {
-    let unit = need.alternatives[0].hardware.unit().to_uppercase();
+    let unit = need.alternatives[0].hardware.accelerator_noun().to_uppercase();
     let rate = format!(
         "usdPerAcceleratorHour.format('${{0:.2f}}'):label={unit}_HOUR:align=right:optional"
     );

@@ -87,7 +87,7 @@ pub fn other_ways(placement: &Placement, context: &Context) -> Option<String> {
     let offering = catalog.offering(&catalog.machines(machine_type.parse().ok()?, count, None))?;
     offering.gpus.as_ref()?;
     let hourly = |price: Option<Usd>| match price.and_then(|price| price.times(count)) {
-        Some(cost) => format!("${:.2}/h", cost.to_cents()),
+        Some(cost) => format!("${:.2}/h", cost.rounded_dollars()),
         None => "unknown".into(),
     };
     let price = catalog.price_of(offering);

@@ -58,9 +58,9 @@ impl Need {
         let of_region = |region: Region| {
             check(Proposal { regions: vec![region], ..Proposal::default() }).into_iter().next()
         };
-        let models = Vec::from_iter(self.affordable().filter_map(of_model));
-        let is_any_model_left = models.len() < self.affordable().count();
-        let sold = self.affordable().filter(|one| self.is_sold_in_scope(one, catalog));
+        let models = Vec::from_iter(self.feasible().filter_map(of_model));
+        let is_any_model_left = models.len() < self.feasible().count();
+        let sold = self.feasible().filter(|one| self.is_sold_in_scope(one, catalog));
         let sold_models = Vec::from_iter(sold.filter_map(of_model));
         let regions = Vec::from_iter(self.all_regions(catalog).into_iter().filter_map(of_region));
 
@@ -80,6 +80,6 @@ impl Need {
     }
 
     fn all_regions(&self, catalog: &Catalog) -> BTreeSet<Region> {
-        self.affordable().flat_map(|one| self.regions(&one.hardware, catalog)).collect()
+        self.feasible().flat_map(|one| self.regions(&one.hardware, catalog)).collect()
     }
 }

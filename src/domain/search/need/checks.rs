@@ -24,8 +24,8 @@ impl Need {
             );
         }
         for Alternative { hardware, .. } in &self.alternatives {
-            rules::hardware(hardware, purpose, catalog, problems);
-            rules::advisable(hardware, catalog, problems);
+            rules::check_hardware(hardware, purpose, catalog, problems);
+            rules::check_advisable(hardware, catalog, problems);
         }
     }
 
@@ -78,8 +78,8 @@ impl Need {
         let Splitting { max_parts, min_part, .. } = self.splitting;
         let length = Field::Length.with(show_duration(self.length));
         let least = Field::MinPart.with(show_duration(min_part));
-        rules::length(least.clone(), min_part, problems);
-        rules::months(length.clone(), self.length, problems);
+        rules::check_length(least.clone(), min_part, problems);
+        rules::check_months(length.clone(), self.length, problems);
         if self.length > LONGEST * max_parts as i32 {
             let rule = format!(
                 "a window lasts at most {}; `{{}}` chains as many as {{}} allows",
@@ -88,7 +88,7 @@ impl Need {
             problems
                 .limit(length, Rule::naming(rule, &[Field::Command("plan NAME"), Field::MaxParts]));
         } else if self.length < SHORTEST {
-            rules::length(length, self.length, problems);
+            rules::check_length(length, self.length, problems);
         } else if self.length < min_part && self.work.is_none() {
             problems.refuse(least, "this is longer than the whole run");
         }
@@ -127,13 +127,13 @@ impl Need {
     /// Warns of each alternative that is over the cap, and refuses if all are.
     pub fn check_cost(&self, catalog: &Catalog, problems: &mut Problems) {
         let Some(cap) = self.max_cost else { return };
-        let is_hopeless = self.affordable().next().is_none();
+        let is_hopeless = self.feasible().next().is_none();
         let is_sold = |one: &Alternative| self.is_sold_in_scope(one, catalog);
         // An alternative that is sold only elsewhere would not have been in the answer anyway. A
         // refusal must name something, though.
         let names_all = is_hopeless && !self.alternatives.iter().any(is_sold);
         let named = self.alternatives.iter().filter(|one| names_all || is_sold(one));
-        for over in named.filter(|one| !self.can_afford(one)) {
+        for over in named.filter(|one| !self.is_feasible(one)) {
             let Some(sizing) = self.cheapest_sizing(over) else { continue };
             let hardware = &sizing.alternative.hardware;
             let length = show_duration(sizing.length);

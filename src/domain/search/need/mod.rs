@@ -9,7 +9,7 @@
 //! - The *bounds* are the user's limits on the dates, and the *scope* is the places to look in.
 //! - The *reach* is the range of starts that advice covers and a purchase can still meet.
 //! - The *cap* is the lowest of the user's and the policies' limits on cost. An alternative is
-//!   *affordable* if it has a sizing, and one within the cap where there is a cap.
+//!   *feasible* if it has a sizing, and one within the cap where there is a cap.
 //!
 //! | File | Holds |
 //! |---|---|
@@ -167,7 +167,7 @@ impl Need {
 
     /// True if the alternative has a sizing that is worth asking about. An unknown price counts as
     /// over any cap. For work, this is also false if even the largest count takes too long.
-    pub fn can_afford(&self, alternative: &Alternative) -> bool {
+    pub fn is_feasible(&self, alternative: &Alternative) -> bool {
         !self.sizings(alternative).is_empty()
     }
 
@@ -182,8 +182,8 @@ impl Need {
         (cost.map_or(u64::MAX, Usd::whole_dollars), Waste::default())
     }
 
-    pub fn affordable(&self) -> impl Iterator<Item = &Alternative> {
-        self.alternatives.iter().filter(|alternative| self.can_afford(alternative))
+    pub fn feasible(&self) -> impl Iterator<Item = &Alternative> {
+        self.alternatives.iter().filter(|alternative| self.is_feasible(alternative))
     }
 
     pub fn models(&self) -> Vec<String> {
@@ -242,7 +242,7 @@ impl Need {
     pub fn for_any_part(&self) -> Self {
         let Splitting { max_parts, min_part, .. } = self.splitting;
         let mut any = Self {
-            alternatives: self.affordable().cloned().collect(),
+            alternatives: self.feasible().cloned().collect(),
             length: min_part.max(self.length - LONGEST * (max_parts as i32 - 1)),
             work: None,
             ..self.uncapped()
@@ -308,11 +308,11 @@ impl Need {
         self.bounds.start.to.into_iter().chain(by_end).min()
     }
 
-    /// Another model to suggest: the one that the catalog lists nearest to the first affordable
+    /// Another model to suggest: the one that the catalog lists nearest to the first feasible
     /// model in its class, among those that are no alternative yet. It is `None` if that model
     /// cannot be bought at the same count.
     pub fn sibling(&self, catalog: &Catalog) -> Option<Alternative> {
-        let hardware = &self.affordable().next()?.hardware;
+        let hardware = &self.feasible().next()?.hardware;
         let offerings = &catalog.class(hardware).offerings;
         let position = offerings.iter().position(|one| one.model == hardware.model())?;
         let siblings = offerings.iter().enumerate().filter(|(_, offering)| {

@@ -21,7 +21,7 @@ impl Sizing {
     }
 
     pub fn cost(&self) -> Option<Quote> {
-        self.alternative.hourly_price.as_ref()?.times(self.count(), self.length)
+        self.alternative.hourly_price.as_ref()?.for_hours(self.count(), self.length)
     }
 
     /// True if the stretch has this model, and enough of it. The stretch may still be too short.

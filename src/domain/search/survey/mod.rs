@@ -47,7 +47,7 @@ use crate::domain::values::time::{Range, Time, Window};
 const MOST_ZONES: usize = 16;
 /// The most sizes that an alternative may have for the survey to go on to the others after one is
 /// refused. With more sizes, trying each in turn would take too long.
-const MOST_REFUSALS: usize = 10;
+const MOST_SIZES_TO_RETRY: usize = 10;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Depth {
@@ -89,7 +89,7 @@ pub enum BadAnswer {
 }
 
 impl<'a, E: From<BadAnswer>> Survey<'a, E> {
-    /// Begins a survey, and gives its first probes: one for each affordable alternative and region
+    /// Begins a survey, and gives its first probes: one for each feasible alternative and region
     /// that leaves something to ask.
     pub fn start(
         need: &'a Need,
@@ -112,7 +112,7 @@ impl<'a, E: From<BadAnswer>> Survey<'a, E> {
         let mut probes = Vec::new();
         let mut asked = BTreeSet::new();
         for (alternative, wanted) in need.alternatives.iter().enumerate() {
-            let Some(area) = survey.whole_area(alternative).filter(|_| need.can_afford(wanted))
+            let Some(area) = survey.whole_area(alternative).filter(|_| need.is_feasible(wanted))
             else {
                 continue;
             };
@@ -160,7 +160,7 @@ impl<'a, E: From<BadAnswer>> Survey<'a, E> {
     /// the alternative has too many sizes to try, or the probe is for a map's largest count.
     pub fn record_refusal(&mut self, probe: Probe, error: E) -> Vec<Probe> {
         let sizes = &self.need.alternatives[probe.key.alternative].sizes;
-        if sizes.len() > MOST_REFUSALS || matches!(probe.area, Area::Largest(_)) {
+        if sizes.len() > MOST_SIZES_TO_RETRY || matches!(probe.area, Area::Largest(_)) {
             return self.record(probe, Err(error));
         }
         let next = self.open(&probe, [probe.area.after_refusal()]);

@@ -39,7 +39,7 @@ pub struct Passed<'a> {
 pub enum Effect {
     None,
     /// An update that commits to nothing more. The cost may also stay as it is.
-    Lowers(Request),
+    AddsNothing(Request),
     Adds(Request),
 }
 
@@ -95,7 +95,7 @@ async fn effect_of(job: Job<'_>, amendment: &Amendment) -> Result<Effect, Unavai
     Ok(if amendment.adds_to(&before, job.catalog) {
         Effect::Adds(after)
     } else {
-        Effect::Lowers(after)
+        Effect::AddsNothing(after)
     })
 }
 

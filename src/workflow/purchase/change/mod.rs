@@ -102,7 +102,7 @@ impl<'a> Change<'a> {
     /// Gives the change the whole timeout again, with no attempt to send after `not_after`.
     pub fn restart(&mut self, not_after: Time) {
         self.job = self.job.restarted();
-        self.sending = self.job.until(not_after);
+        self.sending = self.job.not_after(not_after);
     }
 
     /// Sends the create, update or share that has passed the gate, and finds out what became of it.

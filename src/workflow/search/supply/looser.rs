@@ -10,11 +10,11 @@ pub enum Loosening {
     /// Allow this many parts.
     MaxParts(u32),
     /// Allow a part to be as short as a day.
-    MinPart,
+    AnyPartLength,
     /// Allow any gap between parts.
-    MaxGap,
+    AnyGap,
     /// Allow the parts to be in different zones.
-    OneZone,
+    AnyZone,
     /// Allow this many parts, with no other limit on them.
     Everything(u32),
     /// Shorten the run to this length.
@@ -31,9 +31,9 @@ impl Supply<'_> {
         let mut found =
             Vec::from_iter(self.fewest_parts(need, asked).await?.map(Loosening::MaxParts));
         for (splitting, change) in [
-            (Splitting { min_part: free.min_part, ..asked }, Loosening::MinPart),
-            (Splitting { max_gap: None, ..asked }, Loosening::MaxGap),
-            (Splitting { one_zone: false, ..asked }, Loosening::OneZone),
+            (Splitting { min_part: free.min_part, ..asked }, Loosening::AnyPartLength),
+            (Splitting { max_gap: None, ..asked }, Loosening::AnyGap),
+            (Splitting { one_zone: false, ..asked }, Loosening::AnyZone),
         ] {
             if splitting != asked && self.can_meet(&Need { splitting, ..need.clone() }).await? {
                 found.push(change);

@@ -38,7 +38,7 @@ use crate::workflow::Job;
 const MOST_SCOUTS: usize = 45;
 
 #[derive(Clone, Copy)]
-struct Prober<'a> {
+struct Tester<'a> {
     job: Job<'a>,
     project: &'a Project,
 }
@@ -62,26 +62,26 @@ struct Sample<'a> {
 
 /// Sends the scouts, runs every trial, and gives one finding for each assumption.
 pub async fn run(job: Job<'_>, project: &Project) -> Vec<Finding> {
-    let prober = Prober { job, project };
+    let tester = Tester { job, project };
     let classes = &job.catalog.classes;
     let (by_class, states) =
-        tokio::join!(join_all(classes.iter().map(|class| prober.scout(class))), prober.states());
+        tokio::join!(join_all(classes.iter().map(|class| tester.scout(class))), tester.states());
     let scouts = Vec::from_iter(by_class.iter().flatten());
     let samples = Vec::from_iter(scouts.iter().filter_map(|scout| scout.sample()));
     let limits = classes.iter().zip(&by_class).map(async |(class, scouts)| {
         let samples = Vec::from_iter(scouts.iter().filter_map(Scout::sample));
-        let (lead, ahead) = tokio::join!(prober.lead_time(&samples), prober.look_ahead(&samples));
+        let (lead, ahead) = tokio::join!(tester.lead_time(&samples), tester.look_ahead(&samples));
         [(Assumption::LeadTime(class.clone()), lead), (Assumption::LookAhead(class.clone()), ahead)]
     });
     let (deny, runner_up, stretch, exact, limits) = tokio::join!(
-        prober.deny(&samples),
-        prober.runner_up(&samples),
-        prober.whole_stretch(&samples),
-        prober.exact_window(&samples),
+        tester.deny(&samples),
+        tester.runner_up(&samples),
+        tester.whole_stretch(&samples),
+        tester.exact_window(&samples),
         join_all(limits),
     );
     // Scouting elsewhere comes last, since it may use up the calls that the job is allowed.
-    let elsewhere = prober.scout_elsewhere(&samples, &scouts).await;
+    let elsewhere = tester.scout_elsewhere(&samples, &scouts).await;
     let failure = scouts.iter().find_map(|scout| scout.answer.as_ref().err());
     let scouts = Vec::from_iter(scouts.into_iter().chain(&elsewhere));
 
@@ -93,7 +93,7 @@ pub async fn run(job: Job<'_>, project: &Project) -> Vec<Finding> {
     ];
     seen.extend(limits.into_iter().flatten());
     seen.extend([
-        (Assumption::Zones, prober.zones(&scouts)),
+        (Assumption::Zones, tester.zones(&scouts)),
         (Assumption::Statuses, statuses(&scouts)),
         (Assumption::States, states),
         (Assumption::CallTime, call_time(&scouts)),
@@ -113,7 +113,7 @@ pub async fn run(job: Job<'_>, project: &Project) -> Vec<Finding> {
 /// What a trial saw. The error says why there was nothing to judge.
 type Trial = Result<Seen, String>;
 
-impl Prober<'_> {
+impl Tester<'_> {
     /// Scouts for one model of the class after another, until some region has a winner and a
     /// runner-up, or [`MOST_SCOUTS`] have been sent.
     async fn scout(self, class: &Class) -> Vec<Scout> {

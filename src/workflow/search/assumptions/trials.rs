@@ -5,7 +5,7 @@
 
 use chrono::TimeDelta;
 
-use super::{NO_OFFER, Prober, Sample, Trial};
+use super::{NO_OFFER, Sample, Tester, Trial};
 use crate::api;
 use crate::domain::catalog::limits::{LONGEST, SHORTEST};
 use crate::domain::compute::advice::Question;
@@ -23,7 +23,7 @@ const MOST_SAMPLES: usize = 3;
 /// An answer's winner and its window, if there is a winner.
 type Best = Option<(Zone, Window)>;
 
-impl Prober<'_> {
+impl Tester<'_> {
     /// Tests that advice does not offer a zone that is denied.
     pub(super) async fn deny(self, samples: &[Sample<'_>]) -> Trial {
         let Sample { scout, zone, .. } = *samples.first().ok_or(NO_OFFER)?;
