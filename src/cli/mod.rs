@@ -1,4 +1,6 @@
 //! What the commands share: reading a command line, and putting results into words.
+//!
+//! `docs/architecture.md` says what each module holds, and the order in which they import.
 
 pub mod argv;
 pub mod compare;

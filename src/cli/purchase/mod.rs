@@ -1,4 +1,5 @@
-//! What the commands that spend on a plan share: the review, the consent and the closing words.
+//! What the commands that spend on a plan share: the review, the consent, the receipt and the
+//! closing words.
 
 pub mod cancellation;
 pub mod change;

@@ -1,5 +1,6 @@
 //! The docs and the help say what the program does. `GCAP_BLESS=1` rewrites the generated pages.
 
+mod imports;
 mod permissions;
 #[cfg(unix)]
 mod scripts;
