@@ -32,8 +32,15 @@ enum Standing {
     Met,
     /// An earlier run's insert for this offer is open. Nothing else may be bought.
     Open(Offer),
-    /// Nothing is held that meets the need, and nothing stops a purchase.
     Free,
+}
+
+/// What a search leaves to do.
+enum Next {
+    /// What is held meets the need.
+    Nothing,
+    /// The policies allow these offers. The best is first.
+    Try(Vec<Offer>),
 }
 
 impl Booker<'_> {
@@ -67,8 +74,8 @@ impl Booker<'_> {
     async fn round(&mut self, job: Job<'_>, is_in_time: bool) -> Receipt {
         let mut lost = Vec::new();
         for _ in 0..MOST_RESTARTS {
-            let offers = match self.offers(job, is_in_time).await {
-                Ok(Some(offers)) => offers,
+            let offers = match self.search(job, is_in_time).await {
+                Ok(Next::Try(offers)) => offers,
                 outcome => return self.buyer.receipt(Vec::new(), outcome.err(), job.now()),
             };
             let receipt = self.try_offers(job, offers, &mut lost).await;
@@ -101,15 +108,10 @@ impl Booker<'_> {
     }
 
     /// Reviews the booking and surveys the market, waiting for a window while the schedule lasts.
-    /// Gives the offers that the policies allow, best first, or none if the need is met.
-    async fn offers(
-        &mut self,
-        job: Job<'_>,
-        is_in_time: bool,
-    ) -> Result<Option<Vec<Offer>>, Setback> {
+    async fn search(&mut self, job: Job<'_>, is_in_time: bool) -> Result<Next, Setback> {
         match self.review(job).await? {
-            Standing::Met => return Ok(None),
-            Standing::Open(offer) => return Ok(Some(vec![offer])),
+            Standing::Met => return Ok(Next::Nothing),
+            Standing::Open(offer) => return Ok(Next::Try(vec![offer])),
             Standing::Free => {}
         }
         if !is_in_time {
@@ -121,8 +123,8 @@ impl Booker<'_> {
         // Another run may have taken the last window, or the rest of the budget.
         if offers.is_empty() || job.policies.have_budget() {
             match self.review(job).await? {
-                Standing::Met => return Ok(None),
-                Standing::Open(offer) => return Ok(Some(vec![offer])),
+                Standing::Met => return Ok(Next::Nothing),
+                Standing::Open(offer) => return Ok(Next::Try(vec![offer])),
                 Standing::Free => {}
             }
         }
@@ -134,7 +136,7 @@ impl Booker<'_> {
         }
         let charges = self.buyer.holdings.charges(|_| false, job.catalog, job.now());
         let allowed = policy::screen(job, &job.policies_on_disk(), &charges, offers);
-        allowed.map(Some).map_err(Setback::OffersForbidden)
+        allowed.map(Next::Try).map_err(Setback::OffersForbidden)
     }
 
     /// Asks for consent and buys one of the offers. An offer that is certainly lost is added to

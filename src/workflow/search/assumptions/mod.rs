@@ -82,7 +82,8 @@ pub async fn run(job: Job<'_>, project: &Project) -> Vec<Finding> {
     );
     // Scouting elsewhere comes last, since it may use up the calls that the job is allowed.
     let elsewhere = tester.scout_elsewhere(&samples, &scouts).await;
-    let failure = scouts.iter().find_map(|scout| scout.answer.as_ref().err());
+    let mut errors = scouts.iter().filter_map(|scout| scout.answer.as_ref().err());
+    let failure = errors.find(|error| !error.is_closed_region());
     let scouts = Vec::from_iter(scouts.into_iter().chain(&elsewhere));
 
     let mut seen = vec![
@@ -99,9 +100,10 @@ pub async fn run(job: Job<'_>, project: &Project) -> Vec<Finding> {
         (Assumption::CallTime, call_time(&scouts)),
     ]);
     // A call that failed must not pass for a lack of offers.
-    let untested = |why: String| match failure {
-        Some(error) if why == NO_OFFER => Seen::Untested(trials::failed(error.clone())),
-        _ => Seen::Untested(why),
+    let untested = |why| match (why, failure) {
+        (Untested::NoOffer, Some(error)) => Seen::Untested(failed(error)),
+        (Untested::NoOffer, None) => Seen::Untested("nothing was on offer".into()),
+        (Untested::Because(why), _) => Seen::Untested(why),
     };
     let finding = |(assumption, seen): (_, Trial)| Finding {
         assumption,
@@ -110,8 +112,29 @@ pub async fn run(job: Job<'_>, project: &Project) -> Vec<Finding> {
     seen.into_iter().map(finding).collect()
 }
 
-/// What a trial saw. The error says why there was nothing to judge.
-type Trial = Result<Seen, String>;
+type Trial = Result<Seen, Untested>;
+
+/// Why a trial had nothing to judge.
+enum Untested {
+    NoOffer,
+    Because(String),
+}
+
+impl From<&str> for Untested {
+    fn from(why: &str) -> Self {
+        Self::Because(why.into())
+    }
+}
+
+impl From<api::Error> for Untested {
+    fn from(error: api::Error) -> Self {
+        Self::Because(failed(&error))
+    }
+}
+
+fn failed(error: &api::Error) -> String {
+    format!("a call failed: {error}")
+}
 
 impl Tester<'_> {
     /// Scouts for one model of the class after another, until some region has a winner and a
@@ -195,7 +218,7 @@ impl Tester<'_> {
         let answered = scouts.iter().filter(|scout| scout.answer.is_ok());
         let regions = counted(BTreeSet::from_iter(answered.map(|it| &it.region)).len(), "region");
         match (offering.len(), lacking.is_empty()) {
-            (0, _) => Err(NO_OFFER.into()),
+            (0, _) => Err(Untested::NoOffer),
             (count, true) => Ok(Seen::Holds(format!("it has the {count} seen in {regions}"))),
             (_, false) => Ok(Seen::Broken(format!("it lacks {}", listed(lacking)))),
         }
@@ -205,15 +228,13 @@ impl Tester<'_> {
     async fn states(self) -> Trial {
         let list = Call::list(Collection::Requests, self.project, None);
         // A thousand requests are enough to judge by, and a longer list would use up the calls.
-        let mut listing = self.job.list(list, 1000).await.map_err(|error| error.to_string())?;
+        let mut listing = self.job.list(list, 1000).await?;
         let requests = listing.drain().flatten().map(|it| it.request(self.job.catalog));
         let states =
             requests.map(|request| (request.reported_stage() != Stage::Unknown, request.state));
         known_words(states.collect()).ok_or("the project has no requests".into())
     }
 }
-
-const NO_OFFER: &str = "nothing was on offer";
 
 /// Tests that gcap knows every zone status in the scouts' answers.
 fn statuses(scouts: &[&Scout]) -> Trial {

@@ -5,7 +5,7 @@
 
 use chrono::TimeDelta;
 
-use super::{NO_OFFER, Sample, Tester, Trial};
+use super::{Sample, Tester, Trial, Untested};
 use crate::api;
 use crate::domain::catalog::limits::{LONGEST, SHORTEST};
 use crate::domain::compute::advice::Question;
@@ -26,10 +26,10 @@ type Best = Option<(Zone, Window)>;
 impl Tester<'_> {
     /// Tests that advice does not offer a zone that is denied.
     pub(super) async fn deny(self, samples: &[Sample<'_>]) -> Trial {
-        let Sample { scout, zone, .. } = *samples.first().ok_or(NO_OFFER)?;
+        let Sample { scout, zone, .. } = *samples.first().ok_or(Untested::NoOffer)?;
         let mut question = scout.question.clone();
         question.policy.insert(zone.clone(), ZonePolicy::Deny);
-        let answer = self.ask(&scout.region, &question).await.map_err(failed)?;
+        let answer = self.ask(&scout.region, &question).await?;
 
         Ok(match answer.best {
             Some((winner, _)) if winner == *zone => {
@@ -44,9 +44,9 @@ impl Tester<'_> {
     pub(super) async fn runner_up(self, samples: &[Sample<'_>]) -> Trial {
         let mut pairs = samples.iter().filter_map(|sample| Some((*sample, sample.runner_up()?)));
         let (sample, zone) = pairs.next().ok_or("no region had two offers")?;
-        match self.best(sample, &sample.pinned(zone)).await.map_err(failed)? {
+        match self.best(sample, &sample.pinned(zone)).await? {
             Some((winner, _)) if winner == *zone => Ok(Seen::Holds(format!("{zone} got dates"))),
-            Some((winner, _)) => Err(format!("{winner} was offered instead")),
+            Some((winner, _)) => Err(Untested::Because(format!("{winner} was offered instead"))),
             None => self.broken_unless_sold(sample, format!("{zone} got no dates")).await,
         }
     }
@@ -58,8 +58,7 @@ impl Tester<'_> {
             let length = Range { from: Some(SHORTEST), to: Some(LONGEST) };
             let zone = sample.zone;
             let question = Question { length, ..sample.pinned(zone) };
-            let Some((winner, stretch)) = self.best(sample, &question).await.map_err(failed)?
-            else {
+            let Some((winner, stretch)) = self.best(sample, &question).await? else {
                 return self.broken_unless_sold(sample, "a range gave nothing".into()).await;
             };
             let longer = Window { end: stretch.end + HOUR, ..stretch };
@@ -68,7 +67,7 @@ impl Tester<'_> {
             for more in [longer, earlier] {
                 let is_askable =
                     more.length() <= LONGEST && Some(more.start) >= question.start.from;
-                if is_askable && self.offers(sample, &winner, more).await.map_err(failed)? {
+                if is_askable && self.offers(sample, &winner, more).await? {
                     return Ok(Seen::Broken(format!("it gave {got}, and more is free")));
                 }
             }
@@ -78,15 +77,15 @@ impl Tester<'_> {
                 return Ok(Seen::Holds(format!("{got} in {winner}")));
             }
         }
-        Err(if samples.is_empty() { NO_OFFER } else { "no stretch was over a day" }.into())
+        Err(if samples.is_empty() { Untested::NoOffer } else { "no stretch was over a day".into() })
     }
 
     /// Tests that a window is offered again when it is asked for exactly.
     pub(super) async fn exact_window(self, samples: &[Sample<'_>]) -> Trial {
-        let sample @ Sample { zone, window, .. } = *samples.first().ok_or(NO_OFFER)?;
+        let sample @ Sample { zone, window, .. } = *samples.first().ok_or(Untested::NoOffer)?;
         match self.offers(sample, zone, window).await {
             Ok(true) => Ok(Seen::Holds(format!("it was, in {zone}"))),
-            Err(error) if !error.is_about_the_question() => Err(failed(error)),
+            Err(error) if !error.is_about_the_question() => Err(error.into()),
             _ => self.broken_unless_sold(sample, format!("it was not, in {zone}")).await,
         }
     }
@@ -94,7 +93,7 @@ impl Tester<'_> {
     /// Tests the catalog's lead time, which is how soon a window can start. Only a zone that is
     /// free from the first allowed start can confirm that limit.
     pub(super) async fn lead_time(self, samples: &[Sample<'_>]) -> Trial {
-        let sample = *samples.iter().min_by_key(|it| it.window.start).ok_or(NO_OFFER)?;
+        let sample = *samples.iter().min_by_key(|it| it.window.start).ok_or(Untested::NoOffer)?;
         let hardware = &sample.scout.question.hardware;
         let now = self.job.now();
         let limit = now + self.job.catalog.class(hardware).lead_time();
@@ -103,7 +102,11 @@ impl Tester<'_> {
             return Ok(Seen::Broken(format!("a start in {} was offered", hours_to(start))));
         }
         let soonest = format!("the soonest start was in {}", hours_to(sample.window.start));
-        if sample.window.start <= limit + HOUR { Ok(Seen::Holds(soonest)) } else { Err(soonest) }
+        if sample.window.start <= limit + HOUR {
+            Ok(Seen::Holds(soonest))
+        } else {
+            Err(Untested::Because(soonest))
+        }
     }
 
     /// Tests the catalog's look-ahead, which is how late a window can start. Only a zone that is
@@ -128,7 +131,11 @@ impl Tester<'_> {
                 return Ok(Seen::Holds(format!("offers stop at {}", show_duration(ahead))));
             }
         }
-        Err(if samples.is_empty() { NO_OFFER } else { "nothing was free that late" }.into())
+        Err(if samples.is_empty() {
+            Untested::NoOffer
+        } else {
+            "nothing was free that late".into()
+        })
     }
 
     /// Asks for a window that starts between the two times, and gives its start. Advice may refuse
@@ -138,7 +145,7 @@ impl Tester<'_> {
         sample: Sample<'_>,
         from: Time,
         to: Time,
-    ) -> Result<Option<Time>, String> {
+    ) -> Result<Option<Time>, Untested> {
         let [from, to] = [from, to].map(|time| chrono::SubsecRound::trunc_subsecs(time, 0));
         let start = Range { from: Some(from), to: Some(to) };
         match self.best(sample, &Question { start, ..sample.scout.question.clone() }).await {
@@ -146,7 +153,7 @@ impl Tester<'_> {
                 Ok(best.map(|(_, window)| window.start).filter(|it| (from..=to).contains(it)))
             }
             Err(error) if error.is_about_the_question() => Ok(None),
-            Err(error) => Err(failed(error)),
+            Err(error) => Err(error.into()),
         }
     }
 
@@ -169,7 +176,7 @@ impl Tester<'_> {
     /// `seen` describes. Otherwise the window may have been sold, and the assumption stays
     /// untested.
     async fn broken_unless_sold(self, sample: Sample<'_>, seen: String) -> Trial {
-        let again = self.ask(&sample.scout.region, &sample.scout.question).await.map_err(failed)?;
+        let again = self.ask(&sample.scout.region, &sample.scout.question).await?;
         let is_same = again.best == sample.answer.best && again.others == sample.answer.others;
         if is_same { Ok(Seen::Broken(seen)) } else { Err("the offer changed meanwhile".into()) }
     }
@@ -186,8 +193,4 @@ impl Sample<'_> {
         let policy = others.map(|other| (other.clone(), ZonePolicy::Deny)).collect();
         Question { policy, ..self.scout.question.clone() }
     }
-}
-
-pub(super) fn failed(error: api::Error) -> String {
-    format!("a call failed: {error}")
 }
