@@ -331,3 +331,21 @@ fn a_cancel_that_is_refused_before_procuring_is_sent_again_in_that_state() {
     stuck.run(CREATE).exits(4);
     stuck.run(cancel).exits(1).says("was not cancelled");
 }
+
+#[test]
+fn a_request_with_other_gpus_or_another_template_does_not_match() {
+    let gpus = "--machine-type=n1-standard-8 --accelerator=count=1,type=nvidia-tesla";
+    for resources in [gpus, "--source-instance-template=base"] {
+        let lab = Lab::new("{}");
+        let create = |ending| {
+            lab.run(&format!(
+                "future-reservations create x --zone=us-east4-b --total-count=2 \
+                 --start-time=2027-03-01 --duration=7d {resources}-{ending} \
+                 --auto-delete-auto-created-reservations"
+            ))
+        };
+        create("t4").exits(0);
+        create("t4").exits(1).says("the existing request matches");
+        create("v100").exits(1).says("the existing request differs in hardware");
+    }
+}

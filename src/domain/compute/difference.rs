@@ -1,5 +1,6 @@
 //! How a request that exists differs from what was asked for.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use chrono::TimeDelta;
@@ -7,7 +8,8 @@ use chrono::TimeDelta;
 use super::draft::{Draft, RequestOptions, Resources};
 use super::request::Request;
 use super::sharing::{self, Match};
-use crate::domain::catalog::hardware::Hardware;
+use crate::domain::catalog::hardware::{Attachments, Hardware};
+use crate::domain::values::names::last_segment;
 use crate::domain::values::time::{Time, Window};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -56,12 +58,17 @@ impl Request {
 
 impl Draft {
     /// How `request` differs from this draft, in settings that the server keeps as they were sent.
-    /// Not all are compared: attachments are left out, for example, and so is a template's name.
+    /// A setting that the reply leaves out counts as the same.
     pub fn differences(&self, request: &Request) -> Vec<Difference> {
         let options = &self.options;
         let has_resources = match &self.resources {
-            Resources::Hardware(wanted, _) => request.has_hardware(wanted),
-            Resources::Template { count, .. } => request.count == Some(*count),
+            Resources::Hardware(wanted, attachments) => {
+                request.has_hardware(wanted) && agree(gpus(&request.attachments), gpus(attachments))
+            }
+            Resources::Template { link, count } => {
+                request.count == Some(*count)
+                    && agree(request.template.as_deref(), Some(last_segment(link)))
+            }
         };
         let has_window = request.has_window(self.window()) || is_as_asked_then(self, request);
         let has_description =
@@ -96,6 +103,12 @@ impl RequestOptions {
         let has_name = agree(request.reservation_name.as_deref(), self.reservation_name.as_deref());
         Difference::failing([sharing, (has_name, Difference::ReservationName)])
     }
+}
+
+/// The type and count of each attached GPU, if there are any. A type may be a name or a URL.
+fn gpus(attachments: &Attachments) -> Option<BTreeSet<(&str, u32)>> {
+    let gpus = attachments.accelerators.iter().map(|gpu| (last_segment(&gpu.kind), gpu.count));
+    Some(BTreeSet::from_iter(gpus)).filter(|gpus| !gpus.is_empty())
 }
 
 /// True if the request has the window that the draft would have asked for when the request was
