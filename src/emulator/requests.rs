@@ -209,7 +209,9 @@ impl Request {
             "status": {"procurementStatus": state},
         });
         merge(&mut shown, &added);
-        if self.allocation.is_none() && state != State::Drafting {
+        // No page says that a request has a lock time before it is approved.
+        let is_undecided = [State::Drafting, State::PendingApproval].contains(&state);
+        if self.allocation.is_none() && !is_undecided {
             shown["status"]["lockTime"] = stamp(self.span.start).into();
         }
         let made = self.made(now);

@@ -106,6 +106,23 @@ fn vms_that_ran_before_are_not_unavailable_but_a_short_calendar_window_is() {
 }
 
 #[test]
+fn a_request_takes_no_share_for_vms_that_ran_before() {
+    let lab = lab("requests: [{name: x, H200, count: 6, start: -1d, duration: 7d, calendar: false,
+      state: fulfilled, delivered_as: [4]}]
+reservations: [{name: x, H200, count: 3}]");
+    lab.run(ROWS).prints("x\trequest\t6\t0\t4\nx\treservation\t3\t0\t3\n");
+}
+
+#[test]
+fn a_request_that_has_no_lock_time_yet_is_not_locked() {
+    let lab =
+        lab("requests: [{name: x, H200, count: 1, start: +35d, duration: 1d, calendar: false,
+      state: pending_approval}]");
+    let spend = "spend --format='value(lockedUsd,cancellableUsd)'";
+    under(&lab, "hardware: {a3-ultragpu-8g: {hourly_price: 10}}", spend).prints("0.0\t240.0\n");
+}
+
+#[test]
 fn what_is_there_is_idle_whatever_the_requests_state_says() {
     lab("requests: [{name: x, H200, count: 6, start: -1h, duration: 7d, state: provisioning}]")
         .run(ROWS)

@@ -61,7 +61,8 @@ impl Pool {
 /// empty until Google begins to fill them, and a request that is not live gets none.
 fn claim(status: &Status, pools: &mut BTreeMap<(String, String), Pool>) -> Vec<Reservation> {
     let request = &status.request;
-    let mut wanted = if status.is_filling() { request.count().unwrap_or(u32::MAX) } else { 0 };
+    let reserved = request.count().map(|count| count.saturating_sub(request.already_matched));
+    let mut wanted = if status.is_filling() { reserved.unwrap_or(u32::MAX) } else { 0 };
     let mut shares = Vec::new();
     for name in request.reservations().filter(|_| status.stage.is_live()) {
         let Some(pool) = pools.get_mut(&(request.zone.clone(), name.clone())) else { continue };

@@ -14,7 +14,7 @@ use crate::domain::values::time::{Time, Window};
 
 #[derive(Default)]
 pub struct Month {
-    /// The cost of the requests that have no deadline to cancel ahead of them.
+    /// The cost of the requests that cannot be cancelled.
     pub locked: Usd,
     /// The part of `locked` that is for time already past.
     pub spent: Usd,
@@ -51,7 +51,7 @@ impl Month {
         let add = |total: &mut Usd, cost| *total = [*total, cost].into_iter().sum();
         match cost_until(share.end) {
             None => self.unpriced.push(status.request.name.clone()),
-            Some(cost) if status.deadline.is_some() => add(&mut self.cancellable, cost),
+            Some(cost) if status.is_cancellable() => add(&mut self.cancellable, cost),
             Some(cost) => {
                 add(&mut self.locked, cost);
                 let spent = cost_until(now.clamp(share.start, share.end));

@@ -96,13 +96,18 @@ impl Status {
         self.hourly_price.as_ref()?.for_hours(self.request.billed_count(), length)
     }
 
+    /// True if the rules allow a cancel, which they may although no deadline is known yet.
+    pub fn is_cancellable(&self) -> bool {
+        self.cancel_ruling(&TimeZone::Utc).is_ok()
+    }
+
     /// True if a cancel is worth sending. gcap's deadline errs early and Google has the last word,
     /// so a cancel is tried at any time before approval, and for an hour past the deadline.
     pub fn may_yet_be_cancelled(&self) -> bool {
         let is_undecided =
             !self.stage.has_reached(Milestone::Approved) && !self.stage.is_dead_end();
         is_undecided
-            || self.cancel_ruling(&TimeZone::Utc).is_ok()
+            || self.is_cancellable()
             || self.request.cancel_deadline(self.now - TimeDelta::hours(1)).is_some()
     }
 
@@ -119,8 +124,7 @@ impl Status {
         ]
     }
 
-    /// Says until when the request can be cancelled, or why it cannot. Like `delete` and `update`,
-    /// this only gives the words for an [`Action`].
+    /// Says until when the request can be cancelled, or why it cannot.
     fn cancel_ruling(&self, time_zone: &TimeZone) -> Result<String, String> {
         match self.deadline {
             Some(CancelDeadline { at, errs_early: true }) => {
