@@ -42,6 +42,12 @@ fn doctor_says_whether_the_account_may_buy_and_cancel() {
 }
 
 #[test]
+fn operations_that_do_not_answer_are_not_taken_to_be_readable() {
+    let run = doctor(&Lab::with_faults("{route: operation, status: 503}"), "").exits(0);
+    assert_eq!(with_status(&run, "unknown"), ["operations"]);
+}
+
+#[test]
 fn the_right_to_buy_is_unknown_where_it_cannot_be_asked_about() {
     const BOTH: [&str; 2] = ["may buy", "may cancel"];
     for fault in ["status: 403", "status: 503", "patch: {permissions: null, hello: 1}"] {

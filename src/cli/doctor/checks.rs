@@ -13,7 +13,7 @@ use crate::domain::values::problems::listed;
 use crate::error::{Error, Result};
 use crate::workflow::Job;
 use crate::workflow::purchase::store::Store;
-use crate::workflow::search::access;
+use crate::workflow::search::access::{self, Outcome};
 use crate::workflow::search::quota::Unread;
 
 const TO_BUY: [&str; 4] = [
@@ -95,20 +95,21 @@ pub async fn calls(list: &mut Checklist, job: Job<'_>, project: &Project) {
             Err(error) => list.fail(check, error.into()),
         }
     }
-    for (check, purpose, outcome) in [
-        ("spot advice", "to compare Spot", optional.spot_advice),
-        (
-            "operations",
-            "but without it a lost window ends in exit 4, and a plan's other parts stay held",
-            optional.operations,
-        ),
-        ("reservations", "to see what is in use", optional.reservations),
-    ] {
-        match outcome {
-            Ok(()) => list.pass(check, "", ""),
-            Err(error) if error.is_forbidden() => list.miss(check, purpose, error.into()),
-            Err(error) => list.fail(check, error.into()),
-        }
+    check_optional(list, "spot advice", "to compare Spot", optional.spot_advice);
+    let loss = "but without it a lost window ends in exit 4, and a plan's other parts stay held";
+    match optional.operations {
+        // No page says how Google answers for an operation that never was.
+        Err(error) if !error.is_forbidden() => list.unknown(&["operations"], error.to_string()),
+        outcome => check_optional(list, "operations", loss, outcome),
+    }
+    check_optional(list, "reservations", "to see what is in use", optional.reservations);
+}
+
+fn check_optional(list: &mut Checklist, check: &'static str, purpose: &str, outcome: Outcome) {
+    match outcome {
+        Ok(()) => list.pass(check, "", ""),
+        Err(error) if error.is_forbidden() => list.miss(check, purpose, error.into()),
+        Err(error) => list.fail(check, error.into()),
     }
 }
 

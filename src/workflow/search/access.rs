@@ -13,7 +13,7 @@ use crate::domain::search::spot;
 use crate::domain::values::names::{Project, Zone};
 use crate::workflow::Job;
 
-type Outcome = Result<(), api::Error>;
+pub type Outcome = Result<(), api::Error>;
 
 /// The outcomes of the calls that booking cannot do without.
 pub struct Needed {
@@ -63,9 +63,9 @@ pub async fn optional(job: Job<'_>, project: &Project) -> Optional {
         Err(error) if error.unoffered_in().is_none() => Err(error),
         _ => Ok(()),
     };
-    // The operation does not exist, so anything but a refusal of the caller will do.
+    // The operation does not exist, so "not found" shows that the call is allowed.
     let operation = match operation {
-        Err(error) if error.is(403) => Err(error),
+        Err(error) if !error.is(404) => Err(error),
         _ => Ok(()),
     };
     Optional { spot_advice: spot, operations: operation, reservations: reservations.map(drop) }
