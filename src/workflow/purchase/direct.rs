@@ -38,23 +38,26 @@ pub async fn within_budget(
     passed: &Passed<'_>,
     change: &mut Change<'_>,
 ) -> Result<Done, Failure> {
-    match (in_turn(job, store, passed, change).await, &passed.effect) {
+    let mut adds_nothing = matches!(passed.effect, Effect::AddsNothing(_));
+    match in_turn(job, store, passed, change, &mut adds_nothing).await {
         // Nothing was sent, and an outage must not keep a request from being cut down.
-        (Err(Failure::Denied(Denial::Unread(why))), Effect::AddsNothing(_)) => {
+        Err(Failure::Denied(Denial::Unread(why))) if adds_nothing => {
             job.report(Event::GoingOnWithout(&why));
             change.restart(Time::MAX_UTC);
             change.make(passed).await
         }
-        (outcome, _) => outcome,
+        outcome => outcome,
     }
 }
 
-/// Under the lock, checks the policies again, writes the change down and makes it.
+/// Under the lock, checks the policies again, writes the change down and makes it. It sets
+/// `adds_nothing` by what that check finds.
 async fn in_turn(
     job: Job<'_>,
     store: &Store,
     passed: &Passed<'_>,
     change: &mut Change<'_>,
+    adds_nothing: &mut bool,
 ) -> Result<Done, Failure> {
     let lock = Lock::take(job.restarted(), store).await.map_err(Denial::Unread)?;
     let turn = async {
@@ -63,6 +66,7 @@ async fn in_turn(
         let holdings = sight.whole().map_err(Denial::Unread)?;
         // Another run may have changed the request, or the policy, while this one waited.
         let passed = gate(job, &holdings, passed).pass(job, passed.commitment()).await?;
+        *adds_nothing = matches!(passed.effect, Effect::AddsNothing(_));
         let (Effect::Adds(request) | Effect::AddsNothing(request)) = &passed.effect else {
             return change.make(&passed).await;
         };

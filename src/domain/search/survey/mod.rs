@@ -201,12 +201,12 @@ impl<'a, E: From<BadAnswer>> Survey<'a, E> {
     }
 
     fn record_answer(&mut self, probe: &Probe, answer: Answer) -> Result<Vec<Probe>, BadAnswer> {
-        self.answered.insert(probe.size_in_region());
         if let Some((zone, window)) = &answer.best
             && !probe.admits(zone, *window)
         {
             return Err(BadAnswer::OutsideQuestion(zone.clone(), *window));
         }
+        self.answered.insert(probe.size_in_region());
         match &probe.key.place {
             Place::Region(_) => Ok(self.record_region(probe, answer)),
             Place::Zone(zone) => self.record_zone(probe, zone, answer),
