@@ -55,13 +55,19 @@ jobs:
         with:
           merge-multiple: true
       - run: sha256sum gcap* > SHA256SUMS
+      # A private repository cannot attest without Enterprise Cloud, so its releases go without.
       - id: attest
+        if: ${{ !github.event.repository.private }}
         uses: actions/attest-build-provenance@977bb373ede98d70efdf65b84cb5f73e068dcc2a # v3.0.0
         with:
           subject-checksums: SHA256SUMS
       - run: |
-          cp "$BUNDLE" attestations.sigstore.json
-          gh release create "$GITHUB_REF_NAME" gcap* SHA256SUMS attestations.sigstore.json --generate-notes
+          files=(gcap* SHA256SUMS)
+          if [ -n "$BUNDLE" ]; then
+            cp "$BUNDLE" attestations.sigstore.json
+            files+=(attestations.sigstore.json)
+          fi
+          gh release create "$GITHUB_REF_NAME" "${files[@]}" --generate-notes
         env:
           BUNDLE: ${{ steps.attest.outputs.bundle-path }}
           GH_TOKEN: ${{ github.token }}
