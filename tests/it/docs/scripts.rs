@@ -39,7 +39,7 @@ reservations: [{name: pool, zone: us-east4-b, hardware: g2-standard-4, count: 8}
     for (count, alert) in [(1, both), (8, "")] {
         let in_use = |name| format!("{{reservation: {name}, count: {count}}}");
         let lab = Lab::new(&format!("{held}\nuse: [{}, {}]", in_use("tune"), in_use("pool")));
-        let run = bash(&mut machine(&lab), &blocks("docs/scripts.md", "bash")[2]);
+        let run = bash(&mut machine(&lab), &blocks("docs/scripts.md", "bash")[4]);
         let run = run.exits(0).prints(alert);
         assert_eq!(run.err, "");
     }
@@ -140,13 +140,58 @@ impl Runs {
 
 #[test]
 fn the_nightly_job_tells_the_channel_once_and_keeps_exit_4() {
-    let runs = Runs::as_buyer(&blocks("docs/scripts.md", "bash")[1], On::Runners);
+    let runs = Runs::as_buyer(&blocks("docs/scripts.md", "bash")[2], On::Runners);
     assert_eq!(runs.exits(), [0, 0, 1, 1, 4, 0]);
     runs.first.shows("Booked train for about $20322");
     runs.in_doubt.shows("may have been bought");
     for silent in [runs.at_once, runs.after_cancel, runs.after_window] {
         silent.prints("");
     }
+}
+
+#[test]
+fn the_channel_is_told_once_each_time_that_capacity_appears() {
+    let lab = Lab::new("{}");
+    let mut home = machine(&lab);
+    home.set("WEBHOOK_URL", "x");
+    let script = &blocks("docs/scripts.md", "bash")[1];
+    let down = format!("{STOCK}\nfaults: [{{route: calendarMode, status: 403}}]");
+    let (works, fails) = ("echo \"$5\"", "false");
+    for (scenario, curl, exit, is_told) in [
+        ("inventory: []", works, 0, false),
+        (STOCK, fails, 1, false),
+        (STOCK, works, 0, true),
+        (STOCK, works, 0, false),
+        (&down, works, 1, false),
+        (STOCK, works, 0, false),
+        ("inventory: []", works, 0, false),
+        (STOCK, works, 0, true),
+    ] {
+        let granted = permissions::to(&["Search"]);
+        lab.load(&serde_yaml::from_str(&format!("{scenario}\ngranted: {granted:?}")).unwrap());
+        lab.advance("1d");
+        let run = bash(&mut home, &format!("curl() {{ {curl}; }}\n{script}")).exits(exit);
+        assert_eq!(run.out.contains("for a week in us-east5-a from 2027-"), is_told, "{}", run.out);
+        assert!(lab.calls("insert").is_empty());
+    }
+}
+
+#[test]
+fn terraform_is_applied_only_while_the_window_is_open() {
+    let recipe = &blocks("docs/scripts.md", "bash")[3];
+    let script = format!("terraform() {{ echo applied; cat train.tf; }}\n{recipe}");
+    let runs = Runs::as_buyer(&script, On::Runners);
+    assert_eq!(runs.exits(), [0, 0, 1, 1, 4, 0]);
+    for run in [runs.first, runs.at_once, runs.after_cancel, runs.after_window] {
+        run.never_shows("applied");
+    }
+
+    let lab = Lab::new(STOCK);
+    let mut home = machine(&lab);
+    bash(&mut home, &script).exits(0).shows("cannot start yet");
+    lab.advance("11d");
+    let run = bash(&mut home, &script).exits(0).shows("applied").never_shows("IMAGE");
+    run.shows("count        = 2").shows(r#"values = ["train"]"#);
 }
 
 #[test]
@@ -209,16 +254,31 @@ fn the_reviewed_purchase_is_made_once_under_the_policy() {
 }
 
 #[test]
-fn the_first_live_booking_costs_21_dollars_and_leaves_nothing() {
-    let granted = permissions::to(&["Search", "See what is held", "Buy", "Cancel", "Delete"]);
+fn the_first_live_booking_shows_its_mark_and_leaves_nothing_live() {
+    let granted = permissions::to(&["Search", "See what is held", "Buy", "Cancel"]);
     let lab = Lab::new(&format!("approval: 0\ngranted: {granted:?}"));
-    let (mut home, script) = (machine(&lab), &blocks("docs/first-run.md", "bash")[0]);
-    bash(&mut home, script).exits(0).says("about $21 for 1d");
-    bash(&mut home, script).exits(1).says("--again");
+    let mut home = machine(&lab);
+    let script = &blocks("docs/first-run.md", "bash")[0];
+    let first = bash(&mut home, script).exits(0).says("about $46 for 1d");
+    first.shows("\n[gcap booking=first-run purchase=");
+    bash(&mut home, script).says("add --again");
     bash(&mut home, &script.replace("gcap book", "gcap book --again")).exits(0);
     lab.advance("40d");
-    bash(&mut home, script).exits(1);
-    assert!(lab.holdings().is_empty() && lab.calls("insert").len() == 2);
+    bash(&mut home, script).says("add --again");
+    assert_eq!(lab.calls("insert").len(), 2);
+    assert!(lab.holdings().iter().all(|request| request.ends_with("CANCELLED")));
+    home.run("status first-run").shows("future-reservations delete first-run");
+}
+
+#[test]
+fn the_first_live_booking_is_cancelled_even_if_its_mark_is_lost() {
+    let lost =
+        ["get", "list"].map(|route| format!("{{route: {route}, patch: {{description: x}}}}"));
+    let lab = Lab::new(&format!("approval: 0\nfaults: [{}]", lost.join(", ")));
+    let script =
+        blocks("docs/first-run.md", "bash")[0].replacen("book.har", "book.har; echo $?", 1);
+    bash(&mut machine(&lab), &script).shows("\n5\n");
+    assert!(matches!(&lab.holdings()[..], [only] if only.ends_with("CANCELLED")));
 }
 
 #[test]
