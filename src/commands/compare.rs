@@ -65,7 +65,7 @@ impl Compare {
         let mut questions = Questions::new(project.clone(), scope, all_regions, context)?;
         // Spot advice also tells flex-start where a machine is offered.
         if may_start_now || flex_start::ruled_out(&demand, catalog).is_none() {
-            questions.add(&demand.fleets, scope, Per::Region, catalog);
+            questions.add(&demand.spot_questions, scope, Per::Region, catalog);
         }
         let query =
             may_start_now.then(|| Query { projects: vec![project.clone()], ..Query::default() });

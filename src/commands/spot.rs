@@ -4,8 +4,8 @@ use clap::Args;
 use futures_util::future::OptionFuture;
 
 use super::Examples;
-use crate::cli::flags::fleets::Fleets;
 use crate::cli::flags::places::Places;
+use crate::cli::flags::spot_vms::SpotVmFlags;
 use crate::cli::flags::values::choice;
 use crate::cli::output::{Output, Rows};
 use crate::cli::search::quota_notes;
@@ -43,7 +43,7 @@ pub struct Spot {
     #[arg(long, conflicts_with = "prefer")]
     no_history: bool,
     #[command(flatten)]
-    fleets: Fleets,
+    vms: SpotVmFlags,
     /// How they may be spread over a region's zones
     #[arg(long, value_name = "SHAPE", value_parser = choice::<Shape>(), default_value = "ANY")]
     target_distribution_shape: Shape,
@@ -121,15 +121,15 @@ impl Spot {
     fn questions(&self, context: &Context) -> Result<Questions> {
         let catalog = context.catalog();
         let flag = (Field::MachineType, "--machine-types");
-        let (project, scope, mut fleets) = context.check_with_flag(flag, |problems| {
-            let fleets = self.fleets.questions(catalog, problems);
+        let (project, scope, mut wanted) = context.check_with_flag(flag, |problems| {
+            let wanted = self.vms.questions(catalog, problems);
             let scope = self.places.scope(catalog, problems);
-            Some((context.project(problems)?, scope, fleets))
+            Some((context.project(problems)?, scope, wanted))
         })?;
-        fleets.iter_mut().for_each(|fleet| fleet.shape = self.target_distribution_shape);
+        wanted.iter_mut().for_each(|question| question.shape = self.target_distribution_shape);
         let mut questions = Questions::new(project, &scope, self.places.all_regions, context)?;
         questions.add(
-            &fleets,
+            &wanted,
             &scope,
             if self.per_zone { Per::Zone } else { Per::Region },
             catalog,

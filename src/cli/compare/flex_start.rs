@@ -65,7 +65,7 @@ pub fn find(
     };
     let best = allowed.into_iter().find(|it| case.can_afford(it.cost)).ok_or(why);
     // Only Spot advice can tell of a place that the catalog lacks.
-    let may_be_elsewhere = best.is_err() && !demand.fleets.is_empty();
+    let may_be_elsewhere = best.is_err() && !demand.spot_questions.is_empty();
     let failure = questions.check_complete(answers).err().filter(|_| may_be_elsewhere);
     Finding { lacks, ..Finding::new(Way::FlexStart, best, failure) }
 }

@@ -14,7 +14,7 @@ use crate::error::Error;
 use crate::workflow::search::spot::Answers;
 
 pub fn find(questions: &Questions, answers: &Answers, case: &Case) -> Finding {
-    if case.demand.fleets.is_empty() {
+    if case.demand.spot_questions.is_empty() {
         return Finding::none(Way::Spot, "Spot advice does not cover TPUs");
     } else if !case.demand.may_start_now(case.now) {
         return Finding::none(Way::Spot, NOT_NOW);

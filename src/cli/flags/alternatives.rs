@@ -4,8 +4,8 @@ use std::ops::RangeInclusive;
 
 use clap::{ArgGroup, Args};
 
-use super::fleets::Fleets;
 use super::gpus;
+use super::spot_vms::SpotVmFlags;
 use super::values::{List, choice, counts};
 use crate::domain::catalog::Catalog;
 use crate::domain::catalog::hardware::Hardware;
@@ -177,11 +177,12 @@ impl HardwareFlags {
         let [gpus, vms] =
             [&self.gpu_count, &self.vm_count].map(|it| it.as_ref().map(|it| *it.start()));
         let vms = vms.or((like.is_some() && gpus.is_none()).then_some(1));
-        let fleets = Fleets::new(types, self.gpu.clone(), vms, gpus).questions(catalog, problems);
+        let spot_questions =
+            SpotVmFlags::new(types, self.gpu.clone(), vms, gpus).questions(catalog, problems);
         let need = Need { is_in_gpus: self.is_in_gpus(), ..need };
         Demand {
             is_total_of_gpus: gpus.is_some(),
-            ..Demand::new(fleets, Vec::new(), need, catalog)
+            ..Demand::new(spot_questions, Vec::new(), need, catalog)
         }
     }
 

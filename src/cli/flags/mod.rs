@@ -3,7 +3,6 @@
 //! The groups have no doc comments, since clap would show those in place of a command's summary.
 
 pub mod alternatives;
-pub mod fleets;
 pub mod global;
 pub mod gpus;
 pub mod hardware;
@@ -15,6 +14,7 @@ pub mod projects;
 pub mod repeat;
 pub mod search;
 pub mod sending;
+pub mod spot_vms;
 pub mod target;
 pub mod values;
 pub mod work;

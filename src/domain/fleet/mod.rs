@@ -10,7 +10,7 @@
 //! - A request is **live** unless it is cancelled, declined, failed or past the end of its window.
 //! - Capacity is **delivered** once VMs can run on it, and **idle** while it is usable but unused.
 //! - The **deadline** is the last moment to cancel a request.
-//! - A cost is **cancellable** while a deadline lies ahead, and **locked** otherwise.
+//! - A cost is **cancellable** while its request can be cancelled, and **locked** otherwise.
 //!
 //! | File | Holds |
 //! |---|---|

@@ -1,5 +1,5 @@
 //! What gcap assumes of Google's API, though no page promises it, and which commands depend on each
-//! assumption. `workflow/search/probe` tests the assumptions.
+//! assumption. `workflow/search/assumptions` tests the assumptions.
 
 use crate::domain::catalog::Class;
 

@@ -14,7 +14,7 @@ pub struct Demand {
     /// Any one of the lineups meets the demand.
     pub lineups: Vec<Lineup>,
     /// What to ask of Spot advice, which does not cover TPUs.
-    pub fleets: Vec<Question>,
+    pub spot_questions: Vec<Question>,
     /// True if the user gave a total of GPUs, which VMs of any size can make up.
     pub is_total_of_gpus: bool,
     /// The length, the bounds and the places. The need's alternatives are the lineups that calendar
@@ -31,30 +31,31 @@ pub struct Lineup {
 }
 
 impl Demand {
-    /// Makes a lineup of each of `tpus` and of each machine type in `fleets`, and replaces the
-    /// alternatives of `need` with the lineups that calendar mode sells.
+    /// Makes a lineup of each of `tpus` and of each machine type in `spot_questions`, and replaces
+    /// the alternatives of `need` with the lineups that calendar mode sells.
     pub fn new(
-        fleets: Vec<Question>,
+        spot_questions: Vec<Question>,
         tpus: Vec<Hardware>,
         mut need: Need,
         catalog: &Catalog,
     ) -> Self {
         let mut lineups = Vec::from_iter(tpus.into_iter().map(Lineup::plain));
-        for fleet in &fleets {
-            let lineup = |hardware| Lineup { hardware, attached: fleet.accelerators.clone() };
-            lineups.extend(fleet.hardware().map(lineup));
+        for question in &spot_questions {
+            let lineup = |hardware| Lineup { hardware, attached: question.accelerators.clone() };
+            lineups.extend(question.hardware().map(lineup));
         }
         let is_sold = |hardware: &&Hardware| catalog.offering(hardware).is_some();
         let sold = lineups.iter().map(|lineup| &lineup.hardware).filter(is_sold);
         need.alternatives = sold.map(|it| Alternative::new(it.clone(), catalog)).collect();
-        Self { lineups, fleets, is_total_of_gpus: false, need }
+        Self { lineups, spot_questions, is_total_of_gpus: false, need }
     }
 
     pub fn may_start_now(&self, now: Time) -> bool {
         self.need.bounds.admit(Window::lasting(now, self.need.length))
     }
 
-    /// True if calendar mode does not sell the hardware, or not for so short a time or so soon.
+    /// True if calendar mode does not sell the hardware, or not for so short a time, or cannot
+    /// start one of the alternatives so soon.
     pub fn is_beyond_calendar(&self, catalog: &Catalog, now: Time) -> bool {
         let Need { alternatives, length, .. } = &self.need;
         let is_too_soon = |one: &Alternative| {

@@ -17,7 +17,7 @@ use crate::domain::values::time::Window;
 pub struct Market<E> {
     cells: BTreeMap<Key, Cell<E>>,
     asked: BTreeSet<Region>,
-    /// The counts that advice refused to be asked about, each after the index of its alternative.
+    /// The counts that advice refused to be asked about, as (alternative's index, count).
     pub refused_sizes: BTreeSet<(usize, u32)>,
 }
 
@@ -63,7 +63,7 @@ impl<E> Market<E> {
     }
 
     /// Adds a stretch to a cell, and then drops all but the one with the lowest `rank`.
-    pub fn keep_first<R: Ord>(&mut self, key: Key, new: Stretch, rank: impl Fn(&Stretch) -> R) {
+    pub fn keep_best<R: Ord>(&mut self, key: Key, new: Stretch, rank: impl Fn(&Stretch) -> R) {
         self.add(key.clone(), new);
         if let Some(Cell::Offered(known) | Cell::Failed(_, known)) = self.cells.get_mut(&key) {
             known.sort_by_key(rank);
@@ -140,7 +140,7 @@ impl<E> Market<E> {
     }
 
     /// True if every cell failed with an error that `is_such` accepts, or if there is no cell.
-    pub fn has_only(&self, is_such: impl Fn(&E) -> bool) -> bool {
+    pub fn all_failed_with(&self, is_such: impl Fn(&E) -> bool) -> bool {
         self.cells.values().all(|cell| matches!(cell, Cell::Failed(error, _) if is_such(error)))
     }
 

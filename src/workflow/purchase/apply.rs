@@ -3,7 +3,7 @@
 use futures_util::future::join_all;
 
 use super::Receipt;
-use super::buyer::{Buyer, MOST_RESTARTS, Review, check_staleness};
+use super::buyer::{Buyer, MOST_TRIES, Review, check_staleness};
 use super::setback::{Setback, through_outages};
 use crate::domain::purchase::plan::{Part, Stale};
 use crate::domain::search::quota::Quotas;
@@ -17,7 +17,7 @@ pub async fn run(
     mut buyer: Buyer<'_>,
     consent: impl Fn(&[Part], &Quotas) -> bool,
 ) -> Receipt {
-    for _ in 0..MOST_RESTARTS {
+    for _ in 0..MOST_TRIES {
         let receipt = match agree(job, &mut buyer, &consent).await {
             Ok(Review::Missing(agreed)) => buyer.buy(job, &agreed).await,
             outcome => return buyer.receipt(Vec::new(), outcome.err(), job.now()),

@@ -5,7 +5,7 @@
 
 use super::Receipt;
 use super::apply::is_overtaken;
-use super::buyer::{Buyer, MOST_RESTARTS, Review};
+use super::buyer::{Buyer, MOST_TRIES, Review};
 use super::setback::Setback;
 use crate::domain::purchase::plan::Part;
 use crate::domain::purchase::rerun;
@@ -73,7 +73,7 @@ impl Booker<'_> {
     /// every alternative could still start within the dates when the run began.
     async fn round(&mut self, job: Job<'_>, is_in_time: bool) -> Receipt {
         let mut lost = Vec::new();
-        for _ in 0..MOST_RESTARTS {
+        for _ in 0..MOST_TRIES {
             let offers = match self.search(job, is_in_time).await {
                 Ok(Next::Try(offers)) => offers,
                 outcome => return self.buyer.receipt(Vec::new(), outcome.err(), job.now()),

@@ -27,9 +27,9 @@ use crate::workflow::job::lists;
 use crate::workflow::search::quota;
 use crate::workflow::{Backoff, Event, Job};
 
-/// The most attempts that a run makes. It starts over when another run has changed the booking
+/// The most attempts in one round. A run starts over when another has changed the booking
 /// meanwhile or, in `book`, when the chosen offer is stale or invalid by the time of the turn.
-pub const MOST_RESTARTS: usize = 8;
+pub const MOST_TRIES: usize = 8;
 /// How long to spend listing reservations, which are read only for a warning.
 const TIME_TO_WARN: Duration = Duration::from_secs(5);
 
@@ -131,7 +131,7 @@ impl<'a> Buyer<'a> {
         } else {
             // Another run may be half way through this booking, or about to undo it.
             let sight = look::in_turn(job, self.store, &self.focus, |_| {}).await;
-            sight.and_then(Sight::whole).map_err(Setback::MayBeChanging)?
+            sight.and_then(Sight::without_gap).map_err(Setback::MayBeChanging)?
         };
         self.plan.parts = choose(&self.plan, &self.holdings);
         self.verdict(job.now())

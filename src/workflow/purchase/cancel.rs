@@ -122,11 +122,11 @@ impl Target<'_> {
         loop {
             let sight = self.look_in_turn(job, cancels).await;
             let is_outage = sight.gap.as_ref().is_some_and(Unavailable::is_transient);
-            let is_overtaken = matches!(sight.gap, Some(Unavailable::LockLost));
+            let is_lock_lost = matches!(sight.gap, Some(Unavailable::LockLost));
             let awaited = self.awaited(&sight);
             awaited.first().inspect(|request| job.report(Event::AwaitingRequest(request)));
             let may_clear_up =
-                !awaited.is_empty() || is_overtaken || (is_outage && !for_outages.is_out_of_time());
+                !awaited.is_empty() || is_lock_lost || (is_outage && !for_outages.is_out_of_time());
             let is_worth_waiting = may_clear_up && self.newly_live(job, &sight, cancels).is_empty();
             if !is_worth_waiting || !pauses.sleep(job).await {
                 return sight;

@@ -30,7 +30,7 @@ pub async fn check_budget(job: Job<'_>, store: &Store, passed: &Passed<'_>) -> R
 }
 
 /// Takes the lock, checks the budget, and makes a change that has `passed` every other rule. A
-/// change that lowers the cost is made even if the lock, the ledger or the requests are
+/// change that adds nothing to the cost is made even if the lock, the ledger or the requests are
 /// unavailable.
 pub async fn within_budget(
     job: Job<'_>,
@@ -43,7 +43,7 @@ pub async fn within_budget(
         // Nothing was sent, and an outage must not keep a request from being cut down.
         Err(Failure::Denied(Denial::Unread(why))) if adds_nothing => {
             job.report(Event::GoingOnWithout(&why));
-            change.restart(Time::MAX_UTC);
+            change.restart_sending_until(Time::MAX_UTC);
             change.make(passed).await
         }
         outcome => outcome,
@@ -63,7 +63,7 @@ async fn in_turn(
     let turn = async {
         let job = job.restarted();
         let sight = look::under_lock(job, &lock, &Focus::default()).await;
-        let holdings = sight.whole().map_err(Denial::Unread)?;
+        let holdings = sight.without_gap().map_err(Denial::Unread)?;
         // Another run may have changed the request, or the policy, while this one waited.
         let passed = gate(job, &holdings, passed).pass(job, passed.commitment()).await?;
         *adds_nothing = matches!(passed.effect, Effect::AddsNothing(_));
@@ -73,7 +73,7 @@ async fn in_turn(
 
         let mut entry = Entry::new(Terms::of(request), State::Sending, job.now());
         lock.announce(job, &entry).await.map_err(Denial::Unread)?;
-        change.restart(entry.written_at + TIME_TO_SEND);
+        change.restart_sending_until(entry.written_at + TIME_TO_SEND);
         let outcome = change.make(&passed).await;
         entry.unanswered_at.take_if(|_| !change.was_in_doubt());
         lock.amend(|ledger| close(job, passed.commitment(), ledger, &entry, &outcome));
@@ -143,7 +143,8 @@ pub async fn before_delete(job: Job<'_>, store: &Store, id: &Id) -> Result<Clear
 }
 
 /// Takes the lock and writes a deleted request down as cancelled, if it was live and outside
-/// calendar mode: such a request is never billed. A failure is only a warning.
+/// calendar mode. Such a request counted as billed, but once deleted it never will be. A failure
+/// is only a warning.
 pub async fn after_delete(job: Job<'_>, store: &Store, request: &Request) {
     let now = job.now();
     if !request.calendar

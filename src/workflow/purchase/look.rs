@@ -39,19 +39,19 @@ pub struct Sight {
 
 impl Sight {
     /// Gives the holdings, or fails if the look has a gap.
-    pub fn whole(self) -> Result<Holdings, Unavailable> {
+    pub fn without_gap(self) -> Result<Holdings, Unavailable> {
         self.gap.map_or(Ok(self.holdings), Err)
     }
 
-    /// Gives the holdings as [`Self::whole`] does, but in a run that only reads, such as a dry run,
-    /// a gap in the ledger is only a warning.
+    /// Gives the holdings as [`Self::without_gap`] does, but in a run that only reads, such as a
+    /// dry run, a gap in the ledger is only a warning.
     pub fn enough(self, job: Job, store: &Store) -> Result<Holdings, Unavailable> {
         match &self.gap {
             Some(why) if store.access == Access::Read && why.is_of_the_ledger() => {
                 job.report(Event::GoingOnWithout(why));
                 Ok(self.holdings)
             }
-            _ => self.whole(),
+            _ => self.without_gap(),
         }
     }
 }

@@ -5,7 +5,7 @@
 //!
 //! - A **run** is one gcap process. It may finish what an earlier run left.
 //! - A **turn** is the time for which a run holds the project's lock. Runs that share a ledger
-//!   never buy at once, so no code here asks who else is buying.
+//!   never buy at once, so code within a turn need not ask who else is buying.
 //! - A **look** reads Google and the ledger together. Its result is a **sight**, whose **gap** is
 //!   what could not be read.
 //! - A **setback** is why a run stops short. An **outage** is one that may pass with time, and a

@@ -42,7 +42,7 @@ pub enum Setback {
     Forbidden(Vec<Breach>),
     /// The policies forbid each window that the search found.
     OffersForbidden(Vec<Breach>),
-    /// Google has certainly not given this part.
+    /// The insert for this part failed. In a receipt, Google has certainly not given the part.
     Refused(Box<PendingChange>, Failure),
     /// A part is in doubt, or not as it was sent. Its line in the receipt says which.
     PartAmiss,

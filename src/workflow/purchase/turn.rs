@@ -60,7 +60,7 @@ pub async fn buy(job: Job<'_>, buyer: &mut Buyer<'_>, agreed: &[Part]) -> Receip
                 match turn.send(part, &mut entry, &request, &gate).await {
                     Inserted::Made(shown) => turn.write_held(part, &entry, *shown).await?,
                     Inserted::Refused(setback) => {
-                        return Err(turn.close(part, &entry, setback).await);
+                        return Err(turn.withdraw(part, &entry, setback).await);
                     }
                     Inserted::NameTaken(doubt) => turn.await_name(part, &entry, doubt).await?,
                     Inserted::Unknown(doubt) => return Err(turn.note_doubt(part, doubt)),
@@ -68,7 +68,7 @@ pub async fn buy(job: Job<'_>, buyer: &mut Buyer<'_>, agreed: &[Part]) -> Receip
 
                 // 5. Look again, since a user's cancel, or a run with another ledger, can change
                 // the booking in spite of the lock.
-                if turn.is_whole() { turn.look_last().await } else { turn.look().await? }
+                if turn.is_all_sent() { turn.look_last().await } else { turn.look().await? }
             }
             Ok(())
         };
@@ -128,13 +128,13 @@ impl Turn<'_, '_> {
 
     async fn look_within(&mut self, job: Job<'_>) -> Result<(), Setback> {
         let look =
-            async || Ok(look::under_lock(job, self.lock, &self.buyer.focus).await.whole()?);
+            async || Ok(look::under_lock(job, self.lock, &self.buyer.focus).await.without_gap()?);
         self.buyer.holdings = through_outages(job, look).await?;
         Ok(())
     }
 
     /// True if no part of the plan is left to send.
-    fn is_whole(&self) -> bool {
+    fn is_all_sent(&self) -> bool {
         self.buyer.compare(self.job.now()).missing().is_empty()
     }
 
@@ -170,8 +170,9 @@ impl Turn<'_, '_> {
         self.buyer.focus.expected.insert(id.clone());
         let given =
             self.buyer.plan.order.request_id.filter(|given| Some(*given) == entry.request_id);
-        let mut change = Change::new(job, id.clone(), given).under(entry.request_id);
-        change.restart(entry.written_at + TIME_TO_SEND);
+        let mut change =
+            Change::new(job, id.clone(), given).with_ledger_request_id(entry.request_id);
+        change.restart_sending_until(entry.written_at + TIME_TO_SEND);
         let create = async || {
             let done = match gate.pass(job, Commitment::Create(request)).await {
                 Ok(passed) => change.make(&passed).await,
@@ -246,7 +247,7 @@ impl Turn<'_, '_> {
     /// Takes this run's refused attempt out of the ledger, and gives the setback that ends the
     /// turn. A refused repeat leaves the part in doubt, since the earlier run's insert may still
     /// land.
-    async fn close(&mut self, part: &Part, entry: &Entry, setback: Setback) -> Setback {
+    async fn withdraw(&mut self, part: &Part, entry: &Entry, setback: Setback) -> Setback {
         if let Err(why) = self.lock.record(self.job, |ledger| take_back(ledger, part, entry)).await
         {
             return why.into();
@@ -296,7 +297,7 @@ impl Turn<'_, '_> {
     /// booking stays even if a second one is in its way, since the user is to choose which to keep.
     fn calls_for_undo(&self, setback: &Setback) -> bool {
         let is_doubled = matches!(setback, Setback::Conflict(Conflict::InTheWay(_)));
-        setback.is_loss() && !(is_doubled && self.is_whole())
+        setback.is_loss() && !(is_doubled && self.is_all_sent())
     }
 
     /// The parts that this run has bought and that are still live, with their entries.
@@ -316,7 +317,7 @@ impl Turn<'_, '_> {
         let job = self.job.restarted();
         let id = part.id();
         let mut change = Change::new(job, id.clone(), None);
-        change.restart(entry.written_at + TIME_TO_SEND);
+        change.restart_sending_until(entry.written_at + TIME_TO_SEND);
         let (state, deed) = match change.cancel().await {
             Ok(_) => (State::Undone, Deed::Undone),
             Err(Failure::Unknown(why)) => {

@@ -141,7 +141,7 @@ pub fn first_calls(
 pub async fn watch(job: Job<'_>, project: &Project, need: &Need, schedule: PollSchedule) -> Market {
     let mut market = run(job, project, need).await;
     while market.offers(need).is_empty()
-        && !market.has_only(|error| !error.cause.is_transient())
+        && !market.all_failed_with(|error| !error.cause.is_transient())
         && schedule.sleep(job, why_empty(&market).into()).await
     {
         let next = run(job.restarted(), project, need).await;

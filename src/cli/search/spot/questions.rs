@@ -1,4 +1,4 @@
-//! The questions that some fleets and some places come to, and the asking of them.
+//! The questions that some VMs and some places come to, and the asking of them.
 
 use std::collections::BTreeSet;
 
@@ -65,14 +65,15 @@ impl Questions {
         Ok(Self { project, regions, gpus: BTreeSet::new(), all: Vec::new(), unlisted, quota })
     }
 
-    /// Asks about each fleet in each place.
-    pub fn add(&mut self, fleets: &[Question], scope: &Scope, per: Per, catalog: &Catalog) {
-        self.gpus.extend(fleets.iter().flat_map(|fleet| fleet.gpu_kinds(catalog)));
+    /// Adds each of the questions in `wanted`, for each place.
+    pub fn add(&mut self, wanted: &[Question], scope: &Scope, per: Per, catalog: &Catalog) {
+        self.gpus.extend(wanted.iter().flat_map(|question| question.gpu_kinds(catalog)));
         for region in &self.regions {
             let named = scope.zones.iter().filter(|zone| zone.region() == *region);
             for zones in zone_groups(named.cloned().collect(), region, per, catalog) {
-                let here = |fleet: &Question| Question { zones: zones.clone(), ..fleet.clone() };
-                self.all.extend(fleets.iter().map(|fleet| (region.clone(), here(fleet))));
+                let here =
+                    |question: &Question| Question { zones: zones.clone(), ..question.clone() };
+                self.all.extend(wanted.iter().map(|question| (region.clone(), here(question))));
             }
         }
     }

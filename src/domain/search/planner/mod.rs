@@ -2,8 +2,8 @@
 //!
 //! A *run* is one count of one model, held for long enough to meet a need. Its *parts* are windows
 //! that follow one another, each within one stretch. Its *finish* is the end of its last part, with
-//! the number of parts. A *rival* is the finish of the best run so far, which another must match or
-//! beat. A *sizing* is a count with the time that it needs, and a *prospect* is what a question
+//! the number of parts. A *rival* is the finish of the best run so far, and another run must end no
+//! later. A *sizing* is a count with the time that it needs, and a *prospect* is what a question
 //! that the survey has not yet asked could show to be free.
 //!
 //! | File | Holds |

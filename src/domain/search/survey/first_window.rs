@@ -20,7 +20,7 @@ pub type Rank = (Waste, Time, u32);
 
 /// One count, with the time that it needs.
 #[derive(Clone, Copy)]
-pub struct Size {
+pub struct SizingKey {
     pub count: u32,
     pub length: TimeDelta,
     pub waste: Waste,
@@ -31,7 +31,7 @@ pub struct FirstWindow {
     /// The first and the last start.
     pub starts: Window,
     /// The smallest count comes first, and it needs the longest time.
-    pub sizes: Vec<Size>,
+    pub sizes: Vec<SizingKey>,
     pub end_by: Time,
     /// True if this area lies within a stretch in which a smaller count is known to be free.
     pub is_inside: bool,
@@ -75,7 +75,7 @@ impl FirstWindow {
 
     /// The window that an answer holds for the count that was asked about, if it is long enough.
     pub fn window_in(&self, stretch: Window) -> Option<Stretch> {
-        let Size { count, length, .. } = self.sizes[self.asked()];
+        let SizingKey { count, length, .. } = self.sizes[self.asked()];
         let window = Window::lasting(stretch.start, length);
         (window.end <= stretch.end.min(self.end_by)).then_some(Stretch { count, window })
     }
@@ -112,7 +112,7 @@ impl FirstWindow {
         self.sizes.partition_point(|size| size.count <= middle) - 1
     }
 
-    fn of_sizes(&self, sizes: &[Size]) -> Self {
+    fn of_sizes(&self, sizes: &[SizingKey]) -> Self {
         Self { sizes: sizes.into(), ..*self }
     }
 }

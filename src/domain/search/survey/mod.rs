@@ -30,7 +30,7 @@ mod stretches;
 use std::collections::{BTreeMap, BTreeSet};
 
 use self::area::Area;
-use self::first_window::{FirstWindow, Rank, Size};
+use self::first_window::{FirstWindow, Rank, SizingKey};
 pub use self::probe::Probe;
 pub use self::prospect::Prospect;
 use self::stretches::Stretches;
@@ -43,7 +43,8 @@ use crate::domain::values::choice::ZonePolicy;
 use crate::domain::values::names::{Region, Zone};
 use crate::domain::values::time::{Range, Time, Window};
 
-/// A ceiling on the zones that a probe denies, which is more than any region has.
+/// A ceiling on the zones that a probe denies, so that asking again must end. No region has as
+/// many.
 const MOST_ZONES: usize = 16;
 /// The most sizes that an alternative may have for the survey to go on to the others after one is
 /// refused. With more sizes, trying each in turn would take too long.
@@ -170,12 +171,13 @@ impl<'a, E: From<BadAnswer>> Survey<'a, E> {
 
     /// Whether the market would be complete, were it finished now.
     pub fn has_every_answer(&self) -> bool {
-        self.market.is_complete() && self.refused.iter().all(|(probe, _)| self.is_of_size(probe))
+        self.market.is_complete()
+            && self.refused.iter().all(|(probe, _)| self.was_refused_for_size(probe))
     }
 
     /// True if the probe was refused for its size: the region answered for other sizes, and never
     /// for this one.
-    fn is_of_size(&self, refused: &Probe) -> bool {
+    fn was_refused_for_size(&self, refused: &Probe) -> bool {
         let (alternative, region, _) = refused.size_in_region();
         let in_region = (alternative, region.clone(), 0)..=(alternative, region, u32::MAX);
         self.answered.range(in_region).next().is_some()
@@ -186,13 +188,13 @@ impl<'a, E: From<BadAnswer>> Survey<'a, E> {
     /// was the cause, and otherwise a failure.
     pub fn finish(mut self) -> Market<E> {
         for (probe, error) in std::mem::take(&mut self.refused) {
-            if self.is_of_size(&probe) {
+            if self.was_refused_for_size(&probe) {
                 self.market.refused_sizes.insert((probe.key.alternative, probe.area.size()));
             } else {
                 self.market.fail(probe.key, error);
             }
         }
-        for (key, stretch) in self.largest.into_values().flat_map(|(_, blocks)| blocks) {
+        for (key, stretch) in self.largest.into_values().flat_map(|(_, stretches)| stretches) {
             self.market.add(key, stretch);
         }
         // A very long stretch comes in pieces, and following it turns up short ones too.
@@ -297,7 +299,7 @@ impl<'a, E: From<BadAnswer>> Survey<'a, E> {
         match &probe.area {
             Area::FirstWindow(area) => {
                 if let Some(found) = area.window_in(window) {
-                    self.market.keep_first(key.clone(), found, |it| rank(self.need, key, it));
+                    self.market.keep_best(key.clone(), found, |it| rank(self.need, key, it));
                 }
                 areas.extend(area.after_yes(window).into_iter().map(Area::FirstWindow));
             }
@@ -310,8 +312,8 @@ impl<'a, E: From<BadAnswer>> Survey<'a, E> {
                 areas.extend(area.after_yes(window).into_iter().map(Area::Stretches));
             }
             Area::Largest(area) => {
-                let (most, blocks) = self.raise_largest(key.alternative, count);
-                blocks.extend((count == *most).then(|| (key.clone(), stretch)));
+                let (most, stretches) = self.raise_largest(key.alternative, count);
+                stretches.extend((count == *most).then(|| (key.clone(), stretch)));
                 areas.push(Area::Largest(area.keeping(|size| size > count)));
             }
         }
@@ -366,7 +368,7 @@ impl<'a, E: From<BadAnswer>> Survey<'a, E> {
             return self.all_stretches(alternative).map(Area::Stretches);
         }
         let wanted = &self.need.alternatives[alternative];
-        let size = |sizing: Sizing| Size {
+        let size = |sizing: Sizing| SizingKey {
             count: sizing.count(),
             length: sizing.length,
             waste: sizing.waste,

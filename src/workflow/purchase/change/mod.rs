@@ -94,13 +94,13 @@ impl<'a> Change<'a> {
 
     /// Sets the request ID to the one that the ledger has for this very change, if there is one.
     /// Unlike an ID that the user gave, it does not make the change a possible replay.
-    pub fn under(self, request_id: Option<Uuid>) -> Self {
+    pub fn with_ledger_request_id(self, request_id: Option<Uuid>) -> Self {
         self.request_id.update(|own| request_id.unwrap_or(own));
         self
     }
 
     /// Gives the change the whole timeout again, with no attempt to send after `not_after`.
-    pub fn restart(&mut self, not_after: Time) {
+    pub fn restart_sending_until(&mut self, not_after: Time) {
         self.job = self.job.restarted();
         self.sending = self.job.not_after(not_after);
     }

@@ -14,7 +14,7 @@ use crate::domain::values::problems::{Field, Problems, Rule, listed};
 #[derive(Args)]
 #[command(group = ArgGroup::new("hardware").required(true).multiple(true))]
 #[command(group = ArgGroup::new("total").required(true))]
-pub struct Fleets {
+pub struct SpotVmFlags {
     /// The machine types, of which any will do; they are asked about five at a time
     #[arg(long, visible_alias = "machine-type", value_name = "TYPE,...", group = "hardware")]
     machine_types: Option<List>,
@@ -34,7 +34,7 @@ pub struct Fleets {
     attachments: SpotAttachmentFlags,
 }
 
-impl Fleets {
+impl SpotVmFlags {
     /// For a command that has flags of its own for these.
     pub fn new(
         machine_types: List,
@@ -107,7 +107,7 @@ impl Fleets {
         } else if let Some((_, each)) = whole.first().filter(|(_, each)| *each > fewest)
             && self.size.or(self.vcpus).is_some()
         {
-            // A count of VMs has always meant those of calendar mode, where it has the GPU.
+            // A count of VMs means the same machines as in `find`, where that sells the GPU.
             machines.truncate(whole.len());
             let rule = format!("these are VMs of {each}; --gpu-count asks about smaller ones too");
             problems.warn(Field::Gpu.with(text), rule);
