@@ -162,7 +162,7 @@ pub fn check_advisable(hardware: &Hardware, catalog: &Catalog, problems: &mut Pr
     }
 }
 
-/// Whether [`hardware`] would let this be bought.
+/// Whether [`check_hardware`] would let this be bought.
 pub fn can_buy(wanted: &Hardware, catalog: &Catalog) -> bool {
     let mut problems = Problems::default();
     check_hardware(wanted, Purpose::Buy, catalog, &mut problems);

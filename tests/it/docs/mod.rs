@@ -103,7 +103,7 @@ fn every_commands_help_has_examples_that_work() {
 fn the_readmes_booking_and_the_sample_catalog_work() {
     let (home, script) = (Sandbox::new(), blocks("README.md", "sh").concat());
     let booking = script.lines().find_map(|line| line.strip_prefix("gcap ")).unwrap();
-    home.run(booking).exits(0).says("Booked train");
+    home.run(&format!("{booking} --yes")).exits(0).says("Booked train");
     home.write("ours.yaml", &blocks("docs/limits.md", "yaml")[0]);
     home.run("limits --catalog=ours.yaml").exits(0).shows("4 R100");
 }

@@ -237,9 +237,10 @@ fn the_reviewed_purchase_is_made_once_under_the_policy() {
     };
     let lab = Lab::new(&format!("{STOCK}\ngranted: {:?}", permissions::in_policy_page("$people")));
     let mut desk = machine(&lab);
-    with_policy(&mut desk);
+    desk.write("policy.yaml", policy);
     let planned = bash(&mut desk, &blocks("docs/policy.md", "bash")[0]).exits(0);
     assert!(!planned.shows("### Plan for train").err.contains("warning"));
+    with_policy(&mut desk);
     desk.run("spend").exits(0);
     desk.run("apply purchase.plan --yes").exits(1);
 
