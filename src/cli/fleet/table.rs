@@ -11,13 +11,15 @@ use crate::domain::values::problems::counted;
 use crate::domain::values::time::Time;
 use crate::error::Result;
 
+pub const CANCEL_BY: &str = "cancelBy.date('%b %d %H:%M', tz=CHOSEN, undefined=-):label=CANCEL_BY";
+
 pub fn table(has_projects: bool) -> Table {
     Table::from(if has_projects { "name, project" } else { "name" })
         .before(4, "format('{0}x {1}', count, hardware):label=HARDWARE")
         .before(3, "zone")
         .before(1, "state, _cells.usage:label=USE:optional, next")
         .since(1, "_cells.now:label=NOW")
-        .before(5, "cancelBy.date('%b %d %H:%M', tz=CHOSEN, undefined=-):label=CANCEL_BY")
+        .before(5, CANCEL_BY)
         .before(2, "estimatedCostUsd.format('${0:,}').yesno(no=-):label=COST:align=right")
 }
 

@@ -3,6 +3,7 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use crate::cli::fleet::table::CANCEL_BY;
 use crate::cli::output::Table;
 use crate::cli::output::row::row;
 use crate::cli::search::offers::{COST, PartRow, START};
@@ -13,8 +14,6 @@ use crate::domain::search::need::Need;
 use crate::domain::values::money::Usd;
 use crate::domain::values::time::{Time, rfc3339};
 use crate::workflow::purchase::Receipt;
-
-const CANCEL_BY: &str = "cancelBy.date('%b %d %H:%M', tz=CHOSEN, undefined=-):label=CANCEL_BY";
 
 pub fn table() -> Table {
     Table::from("name, zone").before(1, START).always(COST).before(2, CANCEL_BY).always("outcome")

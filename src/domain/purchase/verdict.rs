@@ -59,14 +59,14 @@ impl<'a> Comparison<'a> {
         let booking = holdings.booking(&plan.order.name);
         // The first parts of a plan may be over and still match. Once the last part is over, the
         // booking has ended, and no part matches.
-        let may_be_live = plan.parts.last().is_some_and(|last| now < last.offer.window.end);
+        let is_running = plan.parts.last().is_some_and(|last| now < last.offer.window.end);
         let find = |(part, number): (&Part, usize)| {
             let is_this_part = |request: &&Request| match Mark::of(request) {
                 Some(mark) => (mark.part, mark.parts) == (number, plan.parts.len()),
                 None => request.name == *part.order.name,
             };
             let all = booking.requests.iter().chain(&booking.strays).copied();
-            all.filter(|request| may_be_live && request.is_billed(now))
+            all.filter(|request| is_running && request.is_billed(now))
                 .filter(|request| part.is_met_by(request))
                 .find(is_this_part)
         };

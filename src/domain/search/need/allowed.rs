@@ -32,6 +32,12 @@ pub enum Forbidden {
     EveryPlace(Vec<Breach>),
 }
 
+struct ForbiddenModel {
+    breach: Breach,
+    /// False if the model is sold only outside the search, so that leaving it out changes nothing.
+    is_sold: bool,
+}
+
 impl Need {
     /// Sets `self.allowed` from the policies, and says which regions and models they leave out.
     /// This fails if they forbid the sharing, or leave no model or no region to ask about.
@@ -53,15 +59,15 @@ impl Need {
             let window = Window::lasting(now, length);
             let price = alternative.hourly_price.as_ref();
             let charge = Charge::new(&alternative.hardware, price, window, catalog);
-            check(Proposal { charges: vec![charge], ..Proposal::default() }).into_iter().next()
+            let breaches = check(Proposal { charges: vec![charge], ..Proposal::default() });
+            let breach = breaches.into_iter().next()?;
+            Some(ForbiddenModel { breach, is_sold: self.is_sold_in_scope(one, catalog) })
         };
         let of_region = |region: Region| {
             check(Proposal { regions: vec![region], ..Proposal::default() }).into_iter().next()
         };
         let models = Vec::from_iter(self.feasible().filter_map(of_model));
         let is_any_model_left = models.len() < self.feasible().count();
-        let sold = self.feasible().filter(|one| self.is_sold_in_scope(one, catalog));
-        let sold_models = Vec::from_iter(sold.filter_map(of_model));
         let regions = Vec::from_iter(self.all_regions(catalog).into_iter().filter_map(of_region));
 
         let each = || policies.readable.iter();
@@ -71,11 +77,12 @@ impl Need {
         };
         let is_whole = regions.is_empty() && models.is_empty();
         if is_whole || (is_any_model_left && !self.all_regions(catalog).is_empty()) {
-            Ok(LeftOut { regions, models: sold_models })
+            let sold = models.into_iter().filter(|model| model.is_sold);
+            Ok(LeftOut { regions, models: sold.map(|model| model.breach).collect() })
         } else if models.is_empty() || is_any_model_left {
             Err(Forbidden::EveryPlace(regions))
         } else {
-            Err(Forbidden::EveryModel(models))
+            Err(Forbidden::EveryModel(models.into_iter().map(|model| model.breach).collect()))
         }
     }
 
