@@ -31,6 +31,8 @@ pub struct Scenario {
     /// Whether a calendar request can be cancelled before it is `PROCURING`.
     pub(super) early_cancel: bool,
     pub(super) rewrites: bool,
+    /// Nobody has shown that a calendar request's description comes back.
+    pub(super) drops_descriptions: bool,
     pub(super) habits: Vec<Habit>,
     pub(super) page_size: std::num::NonZeroUsize,
     pub(super) honour_request_ids: bool,
@@ -47,6 +49,8 @@ pub struct Scenario {
     pub(super) usage: Vec<Checked<Usage>>,
     pub(super) unreachable: Vec<Word>,
     pub(super) closed_regions: Vec<Word>,
+    /// Where this is given, no other bucket exists.
+    pub(super) buckets: Option<Vec<String>>,
     pub(super) faults: Vec<Checked<Fault>>,
 }
 
@@ -239,6 +243,11 @@ impl Scenario {
         is_among(&self.denied) || self.granted.as_ref().is_some_and(|list| !is_among(list))
     }
 
+    pub(super) fn has_bucket(&self, name: &str) -> bool {
+        let is_it = |bucket: &String| bucket.trim().eq_ignore_ascii_case(name);
+        self.buckets.as_ref().is_none_or(|buckets| buckets.iter().any(is_it))
+    }
+
     pub(super) fn stock(&self) -> impl Iterator<Item = &Stock> {
         self.inventory.iter().flatten().map(|Checked(stock)| stock)
     }
@@ -263,6 +272,7 @@ impl Default for Scenario {
             unique_names: NameScope::Project,
             early_cancel: false,
             rewrites: false,
+            drops_descriptions: false,
             habits: Vec::new(),
             page_size: 500.try_into().expect("not zero"),
             honour_request_ids: true,
@@ -276,6 +286,7 @@ impl Default for Scenario {
             usage: Vec::new(),
             unreachable: Vec::new(),
             closed_regions: Vec::new(),
+            buckets: None,
             faults: Vec::new(),
         }
     }

@@ -1,4 +1,4 @@
-//! The three calls of Cloud Storage that a lock needs. Every bucket exists.
+//! The three calls of Cloud Storage that a lock needs.
 
 use hyper::header::CONTENT_TYPE;
 use std::collections::HashMap;

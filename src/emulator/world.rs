@@ -14,7 +14,7 @@ use super::routes::{Kind, Route};
 use super::scalars::{Checked, Moment, Word};
 use super::scenario::Scenario;
 use super::storage::Storage;
-use super::wire::{Answer, Call, Refusal, Time, region_of};
+use super::wire::{Answer, Call, Refusal, Time, merge, region_of};
 use crate::clock::Clock;
 
 const CALLS_KEPT: usize = 1000;
@@ -140,6 +140,9 @@ impl World {
         if self.scenario.rewrites {
             super::rewrites::apply(&mut shown, &request.span);
         }
+        if self.scenario.drops_descriptions && shown["reservationMode"] == "CALENDAR" {
+            merge(&mut shown, &json!({"description": null}));
+        }
         shown
     }
 
@@ -150,7 +153,8 @@ impl World {
         if granted.is_empty() { json!({}) } else { json!({"permissions": granted}) }
     }
 
-    /// Refuses a call to a zone that is down or closed, or without the permission for it.
+    /// Refuses a call to a zone that is down or closed, to a bucket that does not exist, or without
+    /// the permission for it.
     pub fn admit(&self, route: &Route) -> Answer<()> {
         if self.unreachable().any(|zone| zone == route.place) {
             let message = format!("{} is unreachable", route.place);
@@ -162,6 +166,11 @@ impl World {
             return Err(
                 Refusal::new(403, "forbidden", message).detailed("LOCATION_POLICY_VIOLATED")
             );
+        }
+        let is_of_storage =
+            matches!(route.kind, Kind::ObjectGet | Kind::ObjectInsert | Kind::ObjectDelete);
+        if is_of_storage && !self.scenario.has_bucket(route.place) {
+            return Err(Refusal::new(404, "notFound", "The specified bucket does not exist."));
         }
         let replaces = route.kind == Kind::ObjectInsert && self.storage.has(route);
         let to_replace = Kind::ObjectDelete.permissions().filter(|_| replaces);
