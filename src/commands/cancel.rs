@@ -48,7 +48,7 @@ impl Cancel {
         let done = context.online(async |job| target.cancel(job, agree).await)?;
 
         let booking = target.booking(&done.sight);
-        if done.cancels.is_empty() && booking.requests.is_empty() && booking.strays.is_empty() {
+        if done.cancels.is_empty() && booking.requests.is_empty() {
             match &done.sight.gap {
                 None => return Err(requests::not_found(&project, &name, context)),
                 Some(why @ Unavailable::Requests(_)) if !why.is_transient() => {

@@ -97,8 +97,9 @@ impl MakePlan {
         let parts = plan::from_offers(&order, planned.parts.clone(), &need, now);
         let usual = Plan::for_need(order.clone(), &need)
             .with_parts(parts.expect("the names of the parts have been checked"));
-        let plan = usual.with_parts(Comparison::new(&usual, holdings, now).named_parts());
-        let again = if self.repeat.again { holdings.ended(&order.name, now) } else { Vec::new() };
+        let comparison = Comparison::new(&usual, holdings, now);
+        let plan = usual.with_parts(comparison.named_parts());
+        let again = if self.repeat.again { comparison.ended() } else { Vec::new() };
         plan_report::warn_of_name(&plan, &planned.sight, &again, context);
         let parts = plan.parts;
         if parts.is_empty() {

@@ -111,11 +111,6 @@ impl Progress for Reporter<'_> {
             Event::LockLeft(why) => {
                 ui.warn(format!("the lock was not released, so the next run waits for it: {why}"))
             }
-            Event::Unrelated { request, booking } => ui.warn(format!(
-                "{} in {} is named like a part of {booking}, but is of another model; \
-                 it is left alone",
-                request.name, request.zone
-            )),
             Event::ReservationNameInUse { name, zone } => ui.warn(format!(
                 "{zone} has a reservation named {name}, to which a purchase there would be added; \
                  --reservation-name keeps them apart"

@@ -27,13 +27,6 @@ fn in_parts() -> Lab {
     lab
 }
 
-/// As gcap 0.1 bought the parts of `train`, or as somebody bought two bookings.
-fn with_strays() -> Lab {
-    let strays =
-        ["name: train-1, hardware: V6E, start: +33d", "name: train-2, hardware: V6E, start: +40d"];
-    holding(&strays, "")
-}
-
 /// Lets time pass, or a command run, while a prompt waits.
 struct Meanwhile<F>(F);
 
@@ -106,79 +99,53 @@ fn a_plan_leaves_a_neighbour_its_name_and_its_reservation() {
 }
 
 #[test]
-fn strays_stop_a_purchase_show_in_status_and_are_not_changed_by_guess() {
-    let lab = with_strays();
-    lab.run(&format!("{BOOK}=14d")).exits(1).says("train-2 has no mark");
-    lab.run("status train --format='value(name)'").exits(0).prints("train-1\ntrain-2\n");
-    lab.run("cancel train --yes")
-        .exits(5)
-        .says("gcap future-reservations cancel train-1 --zone=us-east5-a")
-        .says("gcap future-reservations cancel train-2 --zone=us-east5-a");
+fn a_request_that_is_only_named_like_a_part_is_a_booking_of_its_own() {
+    let lab = holding(&["name: train-1, hardware: V6E, start: +40d"], "");
     for line in [
+        "status train",
+        "cancel train --yes",
         "share train --vertex",
         "future-reservations wait train --for=APPROVED",
         "find --after=train --duration=1d",
     ] {
-        lab.run(line).exits(1).says("name one: train-1, train-2");
+        lab.run(line).exits(1).never_shows("train-1");
     }
-    assert!(["insert", "cancel", "share"].iter().all(|route| lab.calls(route).is_empty()));
+    for name in ["train", "train-2", "train"] {
+        lab.run(&format!("{}=7d --cancellable", BOOK.replace("train", name))).exits(0);
+    }
+    lab.run("status train --format='value(name)'").prints("train\n");
+    lab.run("cancel train --yes").exits(0).never_shows("train-");
+    assert_eq!((lab.calls("insert").len(), live(&lab)), (2, 2));
 }
 
 #[test]
-fn strays_count_as_held_for_their_own_plan() {
-    let (lab, apply) = planned("");
-    let part =
-        "name: train-2, zone: us-east1-d, hardware: V6E, count: 64, start: +9d, duration: 7d";
-    lab.load(&serde_yaml::from_str(&format!("{THREE_WEEKS}\nrequests: [{{{part}}}]")).unwrap());
+fn a_plan_knows_its_unmarked_parts_by_name_and_terms() {
+    let beside = |fields: &str| {
+        let (lab, apply) = planned("");
+        let part = format!("name: train-2, zone: us-east1-d, hardware: V6E, count: 64, {fields}");
+        let scenario = format!("{THREE_WEEKS}\nrequests: [{{{part}}}]");
+        lab.load(&serde_yaml::from_str(&scenario).unwrap());
+        (lab, apply)
+    };
+    let (lab, apply) = beside("start: +9d, duration: 7d");
     lab.run(&apply).exits(0).prints("bought;held;bought;");
     lab.run(&apply).exits(0).prints("held;held;held;");
-    lab.run("cancel train --yes").exits(5).says("They are left alone:\n  train-2");
+
+    let (lab, apply) = beside("start: +9d, duration: 6d");
+    lab.run(&apply).exits(1).says("belongs to the booking train-2");
+
+    let (lab, apply) = beside("start: +9d, duration: 7d, state: cancelled");
+    lab.run(&apply).exits(1).says("was booked before").says("add --again");
+    lab.run(&format!("{apply} --again")).exits(0);
 }
 
 #[test]
-fn a_stray_beside_a_whole_booking_is_named_and_no_more() {
-    let lab = with_strays();
-    lab.run("book train --gpu=h200 --gpu-count=64 --duration=7d --cancellable --yes").exits(0);
-    lab.run("status train --format='value(name)'").prints("train\n");
-    for _ in 0..2 {
-        lab.run("cancel train --yes").exits(0).says("warning: train-2 in us-east5-a is named like");
-    }
-    assert_eq!(live(&lab), 2);
-}
-
-#[test]
-fn numbered_names_and_other_models_are_bookings_of_their_own() {
-    let lab = holding(&["name: train-1, hardware: V5P, start: +9d"], "");
-    lab.run(&format!("{BOOK}=7d --tpu-version=V6E,V5P --chip-count=32")).exits(1).says("train-1");
-    lab.run(&format!("{BOOK}=7d")).exits(0).says("warning: train-1 in us-east5-a is named like");
-    for name in ["train-2", "train-3", "train"] {
-        lab.run(&format!("{}=7d", BOOK.replace("train", name))).exits(0);
-    }
-    assert_eq!(lab.calls("insert").len(), 3);
-}
-
-#[test]
-fn a_plan_buys_nothing_beside_a_whole_booking_or_another_split() {
-    for name in ["train", "train-4"] {
-        let held = format!(
-            "{{name: {name}, zone: us-east5-b, hardware: V6E, count: 64, start: +9d, duration: 21d}}"
-        );
-        let (lab, apply) = planned(&format!("requests: [{held}]"));
-        lab.run(PLAN).exits(0).says("warning: train is in use by").says("will buy nothing");
-        lab.run(&apply).exits(1).says(&format!("{name}: 64x V6E"));
-        assert!(lab.calls("insert").is_empty());
-    }
-}
-
-#[test]
-fn apply_knows_every_model_that_its_search_would_have_taken() {
-    let lab = holding(&["name: train-1, hardware: V5P, start: +9d"], "");
-    let file = lab.path("p");
-    for (models, exit) in [("V6E,V5P", 1), ("V6E", 0)] {
-        let plan = format!("plan train --tpu-version={models} --chip-count=32 --duration=7d");
-        lab.run(&format!("{plan} --zones=asia-northeast1-b --out={file}")).exits(0);
-        lab.run(&format!("apply {file} --yes")).exits(exit);
-    }
+fn a_plan_buys_nothing_beside_a_whole_booking() {
+    let held = "name: train, zone: us-east5-b, hardware: V6E, count: 64, start: +9d, duration: 21d";
+    let (lab, apply) = planned(&format!("requests: [{{{held}}}]"));
+    lab.run(PLAN).exits(0).says("warning: train is in use by").says("will buy nothing");
+    lab.run(&apply).exits(1).says("train: 64x V6E");
+    assert!(lab.calls("insert").is_empty());
 }
 
 #[test]

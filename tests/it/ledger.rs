@@ -3,11 +3,11 @@
 use std::fs;
 use std::path::PathBuf;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::plans::{live, planned};
 use crate::support::interleave::Runner;
-use crate::support::lab::{Lab, capture, http};
+use crate::support::lab::{Lab, capture};
 use crate::support::sandbox::{BINARY, Sandbox};
 use crate::support::{BOOK, CREATE, Run, TWO_ZONES};
 
@@ -23,12 +23,6 @@ fn lab(more: &str) -> Lab {
 fn ledger_file(lab: &Lab) -> PathBuf {
     let files = fs::read_dir(lab.path("desk/.local/state/gcap/rehearsals")).unwrap();
     files.map(|file| file.unwrap().path()).find(|it| it.extension().unwrap() == "json").unwrap()
-}
-
-/// What the names of this rehearsal's files and objects begin with.
-fn rehearsal(lab: &Lab) -> String {
-    lab.run(&format!("cancel nothing --yes {LOCK}")).exits(1);
-    ledger_file(lab).file_name().unwrap().to_str().unwrap().replace("_lab.json", "")
 }
 
 #[test]
@@ -189,9 +183,9 @@ fn a_lost_reply_from_the_bucket_is_not_another_runs_write() {
 }
 
 #[test]
-fn a_purchase_takes_seven_calls_to_the_bucket_and_a_rerun_writes_nothing() {
+fn a_purchase_takes_six_calls_to_the_bucket_and_a_rerun_writes_nothing() {
     let lab = lab("approval: 0");
-    for calls in [(3, 4), (5, 4)] {
+    for calls in [(2, 4), (3, 4)] {
         lab.run(&format!("{BOOK} {LOCK}")).exits(0);
         assert_eq!((lab.calls("objectGet").len(), lab.calls("objectInsert").len()), calls);
     }
@@ -296,30 +290,6 @@ fn a_copy_that_cannot_be_opened_is_not_replaced_by_the_buckets() {
     std::os::unix::fs::symlink(&file, &file).unwrap();
     lab.run(&format!("{} {LOCK}", BOOK.replace("train", "other"))).exits(0).says("warning");
     assert!(file.is_symlink());
-}
-
-#[test]
-fn an_open_claim_of_version_1_is_taken_into_the_ledger() {
-    let whole = json!({"version": 1, "zone": "us-east5-b", "renewedAt": "2027-01-01T00:00:00Z", "inserts": ["a"]});
-    let mut split = whole.clone();
-    split["requests"] = json!([{"name": "train-2", "zone": "us-east5-b", "what": "64x V6E", "renewedAt": whole["renewedAt"], "inserts": ["a"]}]);
-    for (claim, is_in_bucket) in [(&whole, false), (&whole, true), (&split, true)] {
-        let lab = lab("");
-        let rehearsal = rehearsal(&lab);
-        if is_in_bucket {
-            let path = format!("/upload/storage/v1/b/locks/o?name=ci/{rehearsal}/lab/train.json");
-            http(&lab.address, "POST", &path, &claim.to_string());
-        } else {
-            let folder = lab.path("desk/.local/state/gcap/claims");
-            fs::create_dir_all(&folder).unwrap();
-            fs::write(format!("{folder}/{rehearsal}_lab_train.json"), claim.to_string()).unwrap();
-        }
-        lab.run(&format!("{BOOK} {LOCK}")).exits(4).says("lapses at 2027-01-01 01:00");
-        let ledger: Value = serde_json::from_slice(&fs::read(ledger_file(&lab)).unwrap()).unwrap();
-        assert_eq!(ledger["entries"][0]["state"], "sending");
-        lab.sleep(3600);
-        lab.run(&format!("{BOOK} {LOCK}")).exits(0);
-    }
 }
 
 #[test]

@@ -13,7 +13,6 @@ use serde_json::{Value, json};
 
 use crate::domain::catalog::Catalog;
 use crate::domain::compute::sharing::is_number;
-use crate::domain::purchase::booking::without_number;
 use crate::domain::values::names::Zone;
 use crate::http::is_loopback;
 
@@ -250,24 +249,21 @@ impl Disguise {
         if is_googles_host(host) { host.into() } else { self.stand_in("host", host) }
     }
 
-    /// A number stays a number, and a part of a booking stays one, so that both read as before.
+    /// A number stays a number, so that it reads as before.
     fn stand_in(&mut self, kind: &'static str, text: &str) -> String {
         if let Some(known) = self.stand_ins.get(text) {
             return known.clone();
         }
-        let stand_in = match without_number(text).filter(|_| kind == "name") {
-            _ if text.is_empty() => return String::new(),
-            Some(booking) => self.stand_in(kind, booking) + &text[booking.len()..],
-            None => {
-                let kind = if is_number(text) { "" } else { kind };
-                let count = self.counts.entry(kind).or_default();
-                *count += 1;
-                if kind.is_empty() {
-                    (100_000_000_000 + *count).to_string()
-                } else {
-                    format!("{kind}{count}")
-                }
-            }
+        if text.is_empty() {
+            return String::new();
+        }
+        let kind = if is_number(text) { "" } else { kind };
+        let count = self.counts.entry(kind).or_default();
+        *count += 1;
+        let stand_in = if kind.is_empty() {
+            (100_000_000_000 + *count).to_string()
+        } else {
+            format!("{kind}{count}")
         };
         self.stand_ins.insert(text.into(), stand_in.clone());
         stand_in

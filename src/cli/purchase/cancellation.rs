@@ -75,7 +75,7 @@ pub fn outcome(cancel: &Cancel) -> &'static str {
     }
 }
 
-/// Doubt comes first, then what stays held, then the strays that may be parts of the booking.
+/// Doubt comes first, and then what stays held.
 pub fn close(target: &cancel::Target, done: &Cancellation, context: &Context) -> Result {
     let project = &target.store.project;
     let name = target.name;
@@ -97,24 +97,6 @@ pub fn close(target: &cancel::Target, done: &Cancellation, context: &Context) ->
         }
         let held = Vec::from_iter(staying.map(|cancel| &cancel.status.request));
         errors.push(list_held(error, "Still held:", &held, project, context));
-    }
-
-    let booking = target.booking(&done.sight);
-    let was_live = |part: &Request| done.cancels.iter().any(|it| it.status.request.is(part));
-    let strays = booking.live_strays(context.now()).into_iter().filter(|it| !it.is_unconfirmed());
-    let (parts, neighbours): (Vec<_>, Vec<_>) =
-        strays.partition(|it| booking.may_include(it, was_live));
-    for id in neighbours.iter().filter_map(|request| request.id(project)) {
-        let command = context.settings.invocation.on_request("cancel", &id);
-        context
-            .ui
-            .warn(format!("{id} is named like a part, and is left alone; to cancel it: {command}"));
-    }
-    if !parts.is_empty() {
-        let message =
-            format!("requests without a mark may be parts of {name}, or bookings of their own");
-        let error = Error::new(Exit::Unwanted, message);
-        errors.push(list_held(error, "They are left alone:", &parts, project, context));
     }
 
     let Some(error) = errors.into_iter().reduce(Error::and) else {

@@ -8,7 +8,6 @@ use crate::domain::compute::request::Request;
 use crate::domain::fleet::status::Status;
 use crate::domain::purchase::booking;
 use crate::domain::purchase::holdings::Unsettled;
-use crate::domain::purchase::mark::Mark;
 use crate::domain::purchase::plan::Order;
 use crate::domain::purchase::receipt::{Billed, Doubt, Line, Outcome};
 use crate::domain::purchase::verdict::Conflict;
@@ -155,23 +154,23 @@ fn cause(setback: &Setback, Order { project, name, .. }: &Order, context: &Conte
         }
         Setback::Conflict(Conflict::InDoubt(doubt)) => in_doubt(doubt, project, context),
         Setback::Conflict(Conflict::InTheWay(others)) => {
-            let owner =
-                |request: &Request| Mark::of(request).map(|it| it.booking).filter(|it| it != name);
-            let whose = |it: &Request| match owner(it) {
-                Some(owner) => {
-                    Some(format!("{} in {} belongs to the booking {owner}.", it.name, it.zone))
-                }
-                None if booking::name_of(it) == **name => None,
-                None => Some(format!(
-                    "{} has no mark, so it may or may not be a part of {name}.",
-                    it.name
-                )),
+            let (own, namesakes): (Vec<_>, Vec<_>) =
+                others.iter().partition(|it| booking::name_of(it) == **name);
+            let whose = |it: &&Request| {
+                format!(
+                    "{} in {} belongs to the booking {}.",
+                    it.name,
+                    it.zone,
+                    booking::name_of(it)
+                )
             };
-            let owners = Vec::from_iter(others.iter().filter_map(whose));
-            let taken = Error::failed(format!("{name} clashes with what is live"));
-            let plain = if owners.is_empty() { plain } else { taken.details(owners) };
-            let own = Vec::from_iter(others.iter().filter(|it| owner(it).is_none()));
-            list_held(plain, "No part of this purchase:", &own, project, context).hint(
+            let clash = Error::failed(format!("{name} clashes with what is live"));
+            let error = if namesakes.is_empty() {
+                plain
+            } else {
+                clash.details(namesakes.iter().map(whose))
+            };
+            list_held(error, "No part of this purchase:", &own, project, context).hint(
                 "gcap never cancels what another run bought; to hold both, choose another name",
             )
         }

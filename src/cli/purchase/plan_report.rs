@@ -81,9 +81,6 @@ pub fn warn_of_name(plan: &Plan, sight: &Sight, again: &[Ended], context: &Conte
     if let Some(why) = &sight.gap {
         context.ui.warn(format!("cannot tell whether {name} is booked: {why}"));
     }
-    comparison
-        .unrelated_strays()
-        .for_each(|it| warn(it, "that is of another model, and is left alone"));
     match comparison.verdict(again) {
         Verdict::Stop(Conflict::InTheWay(others)) => {
             others.iter().for_each(|it| warn(it, "`apply` will buy nothing under this name"));

@@ -31,10 +31,7 @@ pub fn live<'a>(
     if found.may_lack_part(now) {
         return Err(Error::unreachable(&found.unreachable));
     } else if live.is_empty() {
-        let strays = listed(booking.live_strays(now).iter().map(|stray| &stray.name));
-        let hint = format!("without a mark, these may or may not be its parts; name one: {strays}");
-        let error = Error::failed(format!("{project} has no live request named {}", found.name));
-        return Err(error.hints((!strays.is_empty()).then_some(hint)));
+        return Err(Error::failed(format!("{project} has no live request named {}", found.name)));
     }
     for Request { name, .. } in live.iter().copied() {
         let twins = Vec::from_iter(live.iter().filter(|other| other.name == *name));

@@ -119,7 +119,7 @@ fn locate(context: &Context, project: &Project, name: &Name) -> Result<Vec<Id>> 
     let now = context.now();
     if found.may_lack_part(now) {
         return Err(out_of_time(Error::unreachable(&found.unreachable)));
-    } else if booking.live(now).is_empty() && booking.live_strays(now).is_empty() {
+    } else if booking.live(now).is_empty() {
         let ended = booking.requests.last().and_then(|ended| ended.id(project));
         return Ok(vec![ended.ok_or_else(|| requests::not_found(project, name, context))?]);
     }

@@ -60,7 +60,7 @@ pub enum State {
 }
 
 /// As much of a request as a verdict, a budget and `spend` read.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Terms {
     pub name: String,
@@ -112,11 +112,6 @@ impl Terms {
             share_with: request.shared_with.iter().map(ToString::to_string).collect(),
             created_at: request.created,
         }
-    }
-
-    /// The terms of a calendar request of which only the name and zone are known.
-    pub fn unknown(name: &str, zone: &str) -> Self {
-        Self { name: name.into(), zone: zone.into(), calendar: true, ..Self::default() }
     }
 
     fn hardware(&self, catalog: &Catalog) -> Option<Hardware> {

@@ -157,13 +157,6 @@ impl Holdings {
         Unsettled { request: request.clone(), lapses: entry.map(Entry::lapses) }
     }
 
-    /// The booking's requests and strays that have ended by `now`, which are what `--again` covers.
-    pub fn ended(&self, name: &str, now: Time) -> Vec<Ended> {
-        let Booking { requests, strays } = self.booking(name);
-        let all = requests.into_iter().chain(strays);
-        all.filter(|request| !request.is_live(now)).map(Ended::of).collect()
-    }
-
     /// The charges that count against a budget: one for each billed request. Requests for which
     /// `is_proposed` is true are left out, since the proposal counts those itself.
     pub fn charges(

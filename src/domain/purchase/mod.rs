@@ -10,14 +10,12 @@
 //! | [`mark`] | A **mark** ends a request's description, and says whose the request is |
 //! | [`ledger`] | The **ledger** records what gcap has done in a project |
 //! | [`entry`] | An **entry** is the ledger's record of one request |
-//! | [`claim`] | A **claim** is what gcap 0.1 wrote in place of a ledger |
 //! | [`holdings`] | **Holdings** are Google's requests and the ledger together, at one moment |
 //! | [`rerun`] | Whether a booking already meets the search, or **need**, of a `book` |
 //! | [`verdict`] | A **verdict** says whether a plan is held, may be bought, or must stop |
 //! | [`receipt`] | A **receipt** says what is true of each part when the run ends |
 //!
 //! - A **purchase** is the parts of one plan, once bought. `--again` gives a booking another.
-//! - A **stray** is an unmarked request that is named like a part of the booking.
 //! - A **look** reads the holdings. Google **shows** a request when a list or a read returns it.
 //! - A request is **live** until it has **ended**: it is cancelled, declined, failed or over.
 //! - A request is **billed** if its window is paid for, or will be unless it is cancelled.
@@ -28,7 +26,6 @@
 //! - An entry is **open** while its **insert** (the call that buys) or cancel may be on its way.
 
 pub mod booking;
-pub mod claim;
 pub mod entry;
 pub mod holdings;
 pub mod ledger;

@@ -28,8 +28,6 @@ pub struct Plan {
     /// The parts, in the order of their windows. There are none while `book` has yet to choose a
     /// window.
     pub parts: Vec<Part>,
-    /// The models that the search would take. A stray of another model is no part of this booking.
-    pub models: Vec<String>,
     pub max_cost: Option<Usd>,
     /// The booking at whose end this one is to start.
     pub follows: Option<Name>,
@@ -104,14 +102,14 @@ pub fn total(parts: &[Part]) -> Option<Quote> {
 }
 
 impl Plan {
-    pub fn new(order: Order, parts: Vec<Part>, models: Vec<String>) -> Self {
+    pub fn new(order: Order, parts: Vec<Part>) -> Self {
         let purchase = short_hash(&Uuid::new_v4().to_string());
-        Self { order, parts, models, max_cost: None, follows: None, purchase }
+        Self { order, parts, max_cost: None, follows: None, purchase }
     }
 
     /// A plan for this need that has no parts yet.
     pub fn for_need(order: Order, need: &Need) -> Self {
-        let plan = Self::new(order, Vec::new(), need.models());
+        let plan = Self::new(order, Vec::new());
         Self { max_cost: need.max_cost, follows: need.follows.clone(), ..plan }
     }
 
@@ -155,6 +153,13 @@ pub fn usual_name(booking: &Name, number: usize, parts: usize) -> Option<Name> {
 /// NAME-1, NAME-2 and so on. There is none if the name would be too long.
 pub fn numbered(name: &Name, number: usize) -> Option<Name> {
     format!("{name}-{number}").parse().ok()
+}
+
+/// True if gcap could have given a request of the booking this name.
+pub fn may_be_named_after(name: &str, booking: &Name) -> bool {
+    // A long name is cut to leave room for an ending such as `-8-r100`.
+    const ROOM_FOR_ENDING: usize = 12;
+    name.starts_with(&*booking.shortened(names::LONGEST_NAME - ROOM_FOR_ENDING))
 }
 
 /// NAME-r2, NAME-r3 and so on, for a request whose usual name is in use.

@@ -42,8 +42,7 @@ pub struct PlanFile {
     /// The requests that had ended under the name, if the plan was made with `--again`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub again: Vec<Ended>,
-    /// The flags of the command that plans again. They also give the models that were searched for,
-    /// and the booking that this one follows.
+    /// The flags of the command that plans again. They also give the booking that this one follows.
     #[serde(default)]
     pub flags: Vec<String>,
 }
@@ -174,19 +173,6 @@ impl PlanFile {
         Order { project: self.project.clone(), name: self.name.clone(), options, request_id: None }
     }
 
-    /// The models that the search behind the plan would have taken, going by its flags and parts.
-    fn models(&self, catalog: &Catalog) -> Vec<String> {
-        let gpus = self.searched_for("gpu").filter_map(|gpu| catalog.gpu_named(gpu));
-        let machines = gpus.flat_map(|gpu| catalog.machines_with(gpu));
-        let named = self.searched_for("machine-type").chain(self.searched_for("tpu-version"));
-        let named = named.chain(self.parts.iter().map(|part| part.hardware.trim()));
-        let spelled = |model: &str| match model.contains('-') {
-            true => model.to_lowercase(),
-            false => model.to_uppercase(),
-        };
-        machines.map(|(name, _)| name.to_string()).chain(named.map(spelled)).collect()
-    }
-
     /// The values of the saved flag that has this name, split at commas.
     fn searched_for(&self, name: &str) -> impl Iterator<Item = &str> {
         let pairs = self.flags.iter().filter_map(|it| it.trim_start_matches('-').split_once('='));
@@ -231,7 +217,7 @@ impl PlanFile {
         }
         purchases[0].apply_by = Some(self.apply_by);
         let follows = self.searched_for("after").next().and_then(|name| name.parse().ok());
-        Some(Plan { follows, ..Plan::new(self.order(), purchases, self.models(run.catalog)) })
+        Some(Plan { follows, ..Plan::new(self.order(), purchases) })
     }
 
     fn check_parts_together(&self, problems: &mut Problems) {

@@ -4,7 +4,6 @@
 use std::collections::BTreeSet;
 use std::ptr;
 
-use super::booking::{self, Booking};
 use super::entry::State;
 use super::holdings::{Ended, Holdings, Unsettled};
 use super::mark::{Mark, purchase_of};
@@ -24,8 +23,8 @@ pub enum Verdict {
 pub enum Conflict {
     /// This request may yet appear, be declined or be undone. Waiting settles the doubt.
     InDoubt(Box<Unsettled>),
-    /// These requests are live and are no part of the plan, but are the booking's, are its strays,
-    /// or have a name that the plan needs.
+    /// These requests are live and are no part of the plan, but are the booking's or have a name
+    /// that the plan needs.
     InTheWay(Vec<Request>),
     /// This request was cancelled, has run out, or is a part that Google declined.
     Ended(Box<Request>),
@@ -47,7 +46,8 @@ impl Conflict {
 pub struct Comparison<'a> {
     plan: &'a Plan,
     holdings: &'a Holdings,
-    booking: Booking<'a>,
+    /// The booking's requests, and the unmarked ones that have the name and terms of a part.
+    own: Vec<&'a Request>,
     /// For each part of the plan, the billed request that is that part, if there is one. The
     /// request may be in doubt.
     pub matches: Vec<Option<&'a Request>>,
@@ -56,7 +56,8 @@ pub struct Comparison<'a> {
 
 impl<'a> Comparison<'a> {
     pub fn new(plan: &'a Plan, holdings: &'a Holdings, now: Time) -> Self {
-        let booking = holdings.booking(&plan.order.name);
+        let mut own = holdings.booking(&plan.order.name).requests;
+        own.extend(holdings.requests().filter(|request| is_unmarked_part(request, plan)));
         // The first parts of a plan may be over and still match. Once the last part is over, the
         // booking has ended, and no part matches.
         let is_running = plan.parts.last().is_some_and(|last| now < last.offer.window.end);
@@ -65,13 +66,14 @@ impl<'a> Comparison<'a> {
                 Some(mark) => (mark.part, mark.parts) == (number, plan.parts.len()),
                 None => request.name == *part.order.name,
             };
-            let all = booking.requests.iter().chain(&booking.strays).copied();
-            all.filter(|request| is_running && request.is_billed(now))
+            own.iter()
+                .copied()
+                .filter(|request| is_running && request.is_billed(now))
                 .filter(|request| part.is_met_by(request))
                 .find(is_this_part)
         };
         let matches = plan.parts.iter().zip(1..).map(find).collect();
-        Self { plan, holdings, booking, matches, now }
+        Self { plan, holdings, own, matches, now }
     }
 
     /// Decides what a run may do. Of several conflicts, a request in doubt is reported first, then
@@ -91,7 +93,9 @@ impl<'a> Comparison<'a> {
         let missing = self.missing();
         let is_held = missing.is_empty() && !self.plan.parts.is_empty();
         let mut in_the_way = live;
-        in_the_way.extend(self.namesakes().filter(|_| !is_held));
+        if !is_held {
+            in_the_way.extend(self.namesakes());
+        }
         if !in_the_way.is_empty() {
             Verdict::Stop(Conflict::InTheWay(in_the_way.into_iter().cloned().collect()))
         } else if is_held {
@@ -160,10 +164,9 @@ impl<'a> Comparison<'a> {
         self.matched().chain(self.others()).any(|request| request.is_live(self.now))
     }
 
-    /// The live strays that do not stop the purchase, because they are of a model that the plan
-    /// would not take.
-    pub fn unrelated_strays(&self) -> impl Iterator<Item = &'a Request> {
-        self.booking.live_strays(self.now).into_iter().filter(|it| !self.is_of_its_models(it))
+    /// The booking's requests that have ended, which are what `--again` covers.
+    pub fn ended(&self) -> Vec<Ended> {
+        self.own.iter().filter(|it| !it.is_live(self.now)).map(|it| Ended::of(it)).collect()
     }
 
     /// The first of `requests` that another run's insert may yet make, or its undo take away.
@@ -185,12 +188,9 @@ impl<'a> Comparison<'a> {
         self.matches.iter().flatten().copied()
     }
 
-    /// The booking's requests that are no part of the plan. Strays of the plan's models are
-    /// included, unless the plan has parts and every one is matched.
+    /// The booking's requests that are no part of the plan.
     fn others(&self) -> Vec<&'a Request> {
-        let is_whole = !self.matches.is_empty() && self.matches.iter().all(Option::is_some);
-        let strays = self.booking.strays.iter().filter(|it| !is_whole && self.is_of_its_models(it));
-        self.booking.requests.iter().chain(strays).copied().filter(|it| !self.is_part(it)).collect()
+        self.own.iter().copied().filter(|it| !self.is_part(it)).collect()
     }
 
     /// The live requests of other bookings that have this booking's name, or a missing part's.
@@ -198,12 +198,10 @@ impl<'a> Comparison<'a> {
         let Plan { order, parts, .. } = self.plan;
         let missing = parts.iter().zip(&self.matches).filter(|(_, request)| request.is_none());
         let names = BTreeSet::from_iter(missing.map(|(part, _)| &*part.order.name));
-        let others = self.others();
         self.holdings.requests().filter(move |request| {
             (request.name == *order.name || names.contains(&*request.name))
                 && request.is_live(self.now)
-                && booking::name_of(request) != *order.name
-                && !others.iter().any(|other| ptr::eq(*other, *request))
+                && !self.own.iter().any(|own| ptr::eq(*own, *request))
         })
     }
 
@@ -219,15 +217,6 @@ impl<'a> Comparison<'a> {
                 self.matched().any(|part| purchase_of(part) == purchase_of(request))
             }
             _ => false,
-        }
-    }
-
-    /// True if the plan's search would take the request's model. A calendar request of unknown
-    /// hardware counts, since it may be of such a model.
-    fn is_of_its_models(&self, request: &Request) -> bool {
-        match &request.hardware {
-            Some(hardware) => self.plan.models.iter().any(|model| model == hardware.model()),
-            None => request.calendar,
         }
     }
 
@@ -257,4 +246,11 @@ impl<'a> Comparison<'a> {
         let mut names = [planned.clone()].into_iter().chain(spares);
         names.find(|name| taken.insert(name.to_string())).expect("there is no end of names")
     }
+}
+
+/// True if the request has no mark, and would be a booking of its own but for having the name and
+/// the terms of one of the plan's parts.
+fn is_unmarked_part(request: &Request, plan: &Plan) -> bool {
+    let is_it = |part: &Part| request.name == *part.order.name && part.is_met_by(request);
+    plan.parts.iter().any(is_it) && request.name != *plan.order.name && Mark::of(request).is_none()
 }

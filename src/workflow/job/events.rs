@@ -5,7 +5,6 @@ use std::fmt::Display;
 use uuid::Uuid;
 
 use crate::api::{self, Collection};
-use crate::domain::compute::request::Request;
 use crate::domain::policy::Breach;
 use crate::domain::purchase::holdings::Unsettled;
 use crate::domain::search::quota::Shortage;
@@ -58,11 +57,6 @@ pub enum Event<'a> {
     GoingOnWithout(&'a dyn Display),
     /// The lock could not be released, for this reason.
     LockLeft(&'a dyn Display),
-    /// The request is named like a part of the booking, but is of another model.
-    Unrelated {
-        request: &'a Request,
-        booking: &'a Name,
-    },
     /// The zone has a reservation of this name already, to which a purchase there would add.
     ReservationNameInUse {
         name: &'a str,

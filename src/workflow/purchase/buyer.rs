@@ -140,7 +140,7 @@ impl<'a> Buyer<'a> {
     /// Judges the plan against the holdings, and fails on a conflict. It makes no call to Google.
     /// Under [`Again::Now`], the first verdict fixes which ended requests are passed over.
     pub(super) fn verdict(&self, now: Time) -> Result<Review, Setback> {
-        let again = self.again.get_or_init(|| self.holdings.ended(&self.plan.order.name, now));
+        let again = self.again.get_or_init(|| self.compare(now).ended());
         match self.compare(now).verdict(again) {
             Verdict::Held => Ok(Review::Held),
             Verdict::Missing(parts) => Ok(Review::Missing(parts)),
@@ -215,13 +215,8 @@ impl<'a> Buyer<'a> {
         }
     }
 
-    /// Warns of unrelated requests that are named like parts of this booking, and of reservations
-    /// that already have the name which a part would give its own.
+    /// Warns of reservations that already have the name which a part would give its own.
     async fn warn_of_neighbours(&self, job: Job<'_>, parts: &[Part]) {
-        for request in self.compare(job.now()).unrelated_strays() {
-            job.report(Event::Unrelated { request, booking: &self.plan.order.name });
-        }
-
         // Capacity that is bought under the name of a reservation is added to that reservation.
         // Listing reservations takes a permission that buying does not, so a failure is ignored.
         let list = Call::list(Collection::Reservations, &self.store.project, None);

@@ -91,15 +91,13 @@ impl Target<'_> {
         let mut booking = Booking::typed(self.name, sight.holdings.requests());
         let is_here = |it: &&Request| self.zone.is_none_or(|zone| it.zone == **zone);
         booking.requests.retain(is_here);
-        booking.strays.retain(is_here);
         booking
     }
 
-    /// The booking's requests that an open insert may yet make. Among them are gcap 0.1's claims on
-    /// parts.
+    /// The booking's requests that an open insert may yet make.
     pub fn awaited(&self, sight: &Sight) -> Vec<Unsettled> {
-        let Booking { requests, strays } = self.booking(sight);
-        let open = requests.into_iter().chain(strays).filter(|request| request.is_unconfirmed());
+        let open =
+            self.booking(sight).requests.into_iter().filter(|request| request.is_unconfirmed());
         open.map(|request| sight.holdings.unsettled(request)).collect()
     }
 

@@ -14,7 +14,7 @@ use crate::api::{Call, Collection, Resource};
 use crate::domain::compute::request::Request;
 use crate::domain::purchase::holdings::{Holdings, Shown};
 use crate::domain::purchase::ledger::{Index, Ledger};
-use crate::domain::purchase::{booking, claim};
+use crate::domain::purchase::plan;
 use crate::domain::values::names::{Id, Name};
 use crate::workflow::job::lists;
 use crate::workflow::{Event, Job};
@@ -64,18 +64,9 @@ impl Focus {
     /// Parses a request, and keeps Google's JSON with it only if it may concern the booking.
     pub fn shown(&self, job: Job, resource: Resource) -> Shown {
         let request = resource.request(job.catalog);
-        let is_near = |name: &Name| booking::may_concern(&request, name);
+        let is_near = |name: &Name| plan::may_be_named_after(&request.name, name);
         let reply = self.booking.as_ref().is_some_and(is_near).then_some(resource.0);
         Shown { request, reply }
-    }
-
-    /// The names under which gcap 0.1 may have left a claim that bears on this focus. It claimed
-    /// the request NAME-2 under its own name, or under NAME.
-    fn claimed_as(&self) -> Vec<Name> {
-        let parts = self.expected.iter().map(|id| id.name.clone());
-        let whole =
-            self.booking.as_deref().and_then(|it| booking::without_number(it)?.parse().ok());
-        BTreeSet::from_iter(parts.chain(self.booking.clone()).chain(whole)).into_iter().collect()
     }
 }
 
@@ -143,20 +134,16 @@ async fn list(job: Job<'_>, store: &Store, focus: &Focus) -> (Vec<Shown>, Option
     (listed, gap)
 }
 
-/// Makes a sight from the listed requests and the ledger. It adds gcap 0.1's claims and what this
-/// run has bought, and reads by name each request on which the list may lag.
+/// Makes a sight from the listed requests and the ledger. It adds what this run has bought,
+/// and reads by name each request on which the list may lag.
 async fn complete(
     job: Job<'_>,
     store: &Store,
     focus: &Focus,
     mut shown: Vec<Shown>,
-    mut ledger: Ledger,
+    ledger: Ledger,
 ) -> Sight {
     let mut gap = None;
-    match store.claims(job, &focus.claimed_as()).await {
-        Ok(claims) => claim::take_into(&mut ledger, claims, job.now()),
-        Err(why) => gap = Some(why),
-    }
     focus.bought.iter().for_each(|bought| bought.clone().replace_in(&mut shown));
 
     let listed = Index::new(shown.iter().map(|shown| &shown.request));

@@ -3,7 +3,6 @@
 //! A run reads and locks every copy that it knows of. On one machine, a run with a bucket and a run
 //! without one therefore still share the folder's lock and ledger.
 
-use std::cell::OnceCell;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
@@ -16,15 +15,12 @@ use uuid::Uuid;
 use super::LONGEST_LAG;
 use super::unavailable::Unavailable;
 use crate::api::{self, Bucket, Object};
-use crate::domain::purchase::claim;
-use crate::domain::purchase::entry::Entry;
 use crate::domain::purchase::ledger::Ledger;
-use crate::domain::values::names::{Name, Project};
+use crate::domain::values::names::Project;
 use crate::private_folder::PrivateFolder;
 use crate::workflow::{Event, Job};
 
-/// The ledger's name in a bucket. No booking can have this name, so the object cannot be mistaken
-/// for a claim of gcap 0.1, which is named after its booking.
+/// The ledger's name in a bucket.
 const OBJECT: &str = "gcap.ledger";
 /// How long the folder keeps the ledger of a rehearsal, which is a run against an emulator.
 const REHEARSALS_KEPT_FOR: Duration = Duration::from_hours(7 * 24);
@@ -35,8 +31,6 @@ pub struct Store {
     /// The user's state folder, if there is one.
     folder: Option<PathBuf>,
     buckets: Vec<Bucket>,
-    /// The claims that gcap 0.1 left. This gcap writes none, so one reading lasts for the run.
-    claims: OnceCell<Vec<Entry>>,
 }
 
 /// How much a run needs of the ledger.
@@ -77,7 +71,7 @@ impl Store {
         folder: Option<PathBuf>,
         buckets: Vec<Bucket>,
     ) -> Self {
-        Self { project, access, folder, buckets, claims: OnceCell::new() }
+        Self { project, access, folder, buckets }
     }
 
     pub fn folder(&self) -> Option<&Path> {
@@ -194,40 +188,6 @@ impl Store {
             job.send(&bucket.delete(&name, &second.generation)).await
         };
         trial.await.map(drop).map_err(|error| refused(bucket, error))
-    }
-
-    /// What gcap 0.1 has claimed under these names, open or not. After one reading has succeeded,
-    /// later calls give the same claims whatever their `names`.
-    pub(super) async fn claims(
-        &self,
-        job: Job<'_>,
-        names: &[Name],
-    ) -> Result<&[Entry], Unavailable> {
-        if let Some(claims) = self.claims.get() {
-            return Ok(claims);
-        }
-        let claims = try_join_all(names.iter().map(|name| self.claims_on(job, name))).await?;
-        Ok(self.claims.get_or_init(|| claims.concat()))
-    }
-
-    async fn claims_on(&self, job: Job<'_>, name: &Name) -> Result<Vec<Entry>, Unavailable> {
-        let object = self.object(job, name);
-        let mut claims = Vec::new();
-        for bucket in &self.buckets {
-            if let Some(Object { text, .. }) = download(job, bucket, &object).await? {
-                claims.extend(
-                    claim::parse(&text, name).map_err(damaged(format!("{bucket}{object}")))?,
-                );
-            }
-        }
-        let Some(folder) = &self.folder else { return Ok(claims) };
-        let path = folder.join("claims").join(format!("{}_{name}.json", self.stem(job)));
-        let text = self.in_folder(job, &path, read_file(&path))?.flatten();
-        // A crash could leave a claim empty, which meant that there was none.
-        if let Some(text) = text.filter(|text| !text.trim_ascii().is_empty()) {
-            claims.extend(claim::parse(&text, name).map_err(damaged(path.display().to_string()))?);
-        }
-        Ok(claims)
     }
 
     fn depends_on_folder(&self) -> bool {

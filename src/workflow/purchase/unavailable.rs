@@ -18,7 +18,7 @@ pub enum Unavailable {
     /// The state folder cannot be used, for this reason. That stops a run only if it needs a
     /// lasting ledger and has no bucket.
     Folder(String),
-    /// The ledger or claim that is stored at `place` cannot be parsed.
+    /// The ledger that is stored at `place` cannot be parsed.
     Damaged {
         place: String,
         why: String,

@@ -186,10 +186,6 @@ impl Need {
         self.alternatives.iter().filter(|alternative| self.is_feasible(alternative))
     }
 
-    pub fn models(&self) -> Vec<String> {
-        self.alternatives.iter().map(|one| one.hardware.model().into()).collect()
-    }
-
     pub fn alternative_for(&self, hardware: &Hardware) -> Option<&Alternative> {
         let has_it = |one: &&Alternative| {
             one.sizes.contains(&hardware.count())
