@@ -2,6 +2,7 @@
 //!
 //! A slip in a rule would switch it off, so whatever is unknown or empty breaks the whole file.
 
+use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
@@ -90,32 +91,46 @@ fn parse(text: &str, file: &str, catalog: &Catalog) -> Result<Policy, String> {
     let Some(rules) = content.filter(|rules| rules.version.is_some()) else {
         return Err("it needs the line `version: 1`".into());
     };
-    let mut policy = Policy {
+    let PolicyFile {
+        version: _,
+        regions,
+        max_cost,
+        monthly_budget,
+        cancellable,
+        share_with,
+        lock,
+        hardware,
+    } = rules;
+    let regions = regions.map(|List(texts)| scope(&texts).map_err(|why| format!("regions: {why}")));
+    let cancellable = cancellable.map_or(Some(false), |Text(word)| switch(&word));
+    let lock = lock.map(|Text(lock)| lock);
+    if lock.as_deref().is_some_and(|lock| !is_lock(lock)) {
+        return Err(format!("lock: {}", lock::SYNTAX));
+    }
+    Ok(Policy {
         file: file.into(),
-        max_cost: rules.max_cost.map(|Text(cap)| cap),
-        monthly_budget: rules.monthly_budget.map(|Text(budget)| budget),
-        share_with: rules.share_with.map(|List(projects)| projects),
-        ..Policy::default()
-    };
-    if let Some(List(texts)) = rules.regions {
-        policy.regions = Some(regions(&texts).map_err(|why| format!("regions: {why}"))?);
-    }
-    if let Some(Text(word)) = rules.cancellable {
-        policy.cancellable = switch(&word).ok_or("cancellable: write true or false")?;
-    }
-    if let Some(Text(lock)) = rules.lock {
-        if !is_lock(&lock) {
-            return Err(format!("lock: {}", lock::SYNTAX));
-        }
-        policy.lock = Some(lock);
-    }
-    for (name, price) in rules.hardware {
+        regions: regions.transpose()?,
+        max_cost: max_cost.map(|Text(cap)| cap),
+        monthly_budget: monthly_budget.map(|Text(budget)| budget),
+        cancellable: cancellable.ok_or("cancellable: write true or false")?,
+        share_with: share_with.map(|List(projects)| projects),
+        lock,
+        prices: by_key(hardware, catalog)?,
+    })
+}
+
+fn by_key(
+    hardware: Vec<(String, Usd)>,
+    catalog: &Catalog,
+) -> Result<BTreeMap<String, Usd>, String> {
+    let mut prices = BTreeMap::new();
+    for (name, price) in hardware {
         let key = price_key(&name, catalog).map_err(|why| format!("hardware.{name}: {why}"))?;
-        if policy.prices.insert(key.into(), price).is_some() {
+        if prices.insert(key.into(), price).is_some() {
             return Err(format!("hardware: {key} is here twice"));
         }
     }
-    Ok(policy)
+    Ok(prices)
 }
 
 fn prices<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<(String, Usd)>, D::Error> {
@@ -132,7 +147,7 @@ fn is_lock(text: &str) -> bool {
     lock::is_local(text) || anywhere.and_then(|at| Bucket::parse(text, at)).is_some()
 }
 
-fn regions(texts: &[String]) -> Result<Scope, String> {
+fn scope(texts: &[String]) -> Result<Scope, String> {
     let mut problems = Problems::default();
     let scope = Scope::new(texts, &[], &mut problems);
     if let Some(problem) = problems.refusals.first() {
@@ -156,7 +171,7 @@ fn price_key<'a>(name: &'a str, catalog: &Catalog) -> Result<&'a str, String> {
         _ => {}
     }
     let known = nearest(name, catalog.offerings().map(|offering| &*offering.model));
-    let machine_type = name.parse::<MachineType>().ok().filter(|_| name.contains('-'));
+    let machine_type = if name.contains('-') { name.parse::<MachineType>().ok() } else { None };
     let is_other_type = machine_type
         .is_some_and(|it| catalog.gpus_of(&it).is_some() || strsim::osa_distance(name, known) > 2);
     if known.eq_ignore_ascii_case(name) || is_other_type {

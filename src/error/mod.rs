@@ -8,7 +8,7 @@ use serde_json::json;
 
 use crate::api;
 use crate::domain::catalog::Catalog;
-use crate::domain::policy::{Breach, Remedy};
+use crate::domain::policy::{Breach, Key, Remedy};
 use crate::domain::values::problems::{Field, Problems, Spelling, counted, listed};
 use crate::domain::values::time::{Time, rfc3339};
 use crate::suggestion::Invocation;
@@ -127,11 +127,13 @@ impl Error {
             None => {
                 "until the file is mended, gcap buys nothing; it still reads and cancels".into()
             }
-            Some("monthly_budget") => {
+            Some(Key::MonthlyBudget) => {
                 Hint::Run("spend", "shows what is left of each month's budget")
             }
-            Some("cancellable") => "`book` and `plan` choose a start that is late enough".into(),
-            Some(_) => "no flag loosens a policy; ask whoever keeps the file".into(),
+            Some(Key::Cancellable) => "`book` and `plan` choose a start that is late enough".into(),
+            Some(Key::Regions | Key::MaxCost | Key::ShareWith | Key::Lock | Key::Hardware) => {
+                "no flag loosens a policy; ask whoever keeps the file".into()
+            }
         };
         let lines = BTreeSet::from_iter(breaches.iter().map(Breach::to_string));
         let message = match breaches.iter().all(|breach| breach.key.is_none()) {

@@ -10,7 +10,7 @@ use crate::domain::compute::request::Request;
 use crate::domain::fleet::status::Status;
 use crate::error::{Error, Exit, Result};
 use crate::workflow::purchase::cancel::{self, Cancel, CancelOutcome, Cancellation};
-use crate::workflow::purchase::change::Failure;
+use crate::workflow::purchase::change::{Failure, Rejection};
 
 row! {
     pub struct Row<'a> {
@@ -86,7 +86,7 @@ pub fn close(target: &cancel::Target, done: &Cancellation, context: &Context) ->
         let mut error = Error::new(Exit::Unwanted, format!("not all of {name} could be cancelled"));
         for cancel in staying.clone() {
             error = match &cancel.outcome {
-                CancelOutcome::Failed(change, Failure::Refused(why)) => {
+                CancelOutcome::Failed(change, Failure::Rejected(Rejection::Refused(why))) => {
                     error.causes([(&change.id, why)])
                 }
                 CancelOutcome::Failed(change, why) => {

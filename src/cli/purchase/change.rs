@@ -10,7 +10,7 @@ use crate::domain::values::names::Id;
 use crate::domain::values::problems::listed;
 use crate::error::{Error, Exit, Result};
 use crate::workflow::purchase::change::{
-    Change, Commitment, Denial, Done, Effect, Existing, Failure, Gate,
+    Change, Commitment, Denial, Done, Effect, Existing, Failure, Gate, Rejection,
 };
 use crate::workflow::purchase::direct;
 use crate::workflow::purchase::store::Access;
@@ -100,7 +100,7 @@ pub fn carry_out(
         }
         Done::Finished(operation, resource) => {
             context.ui.note(format!("{} {id}.", verb.done()));
-            if let Some(resource) = resource.as_ref().filter(|_| verb == Verb::Create) {
+            if let (Verb::Create, Some(resource)) = (verb, &resource) {
                 announce(&resource.request(context.catalog()), context);
             }
             resource.map(|resource| resource.0).or(operation.map(|operation| operation.0))
@@ -145,6 +145,13 @@ fn describe(Existing { request, differences }: &Existing, context: &Context) -> 
     }
 }
 
+/// For a new request that was declined, failed or was cancelled at once.
+pub fn ended(request: &Request, context: &Context) -> Error {
+    let Request { name, zone, .. } = request;
+    Error::failed(format!("{name} in {zone} is {}", request.state_at(context.now())))
+        .hint("it keeps its name, so give a new request another")
+}
+
 impl Verb {
     fn explain(self, change: &PendingChange, failure: &Failure, context: &Context) -> Error {
         let error = self.cause(change, failure, context);
@@ -163,7 +170,7 @@ impl Verb {
         }
     }
 
-    pub fn cause(self, change: &PendingChange, failure: &Failure, context: &Context) -> Error {
+    fn cause(self, change: &PendingChange, failure: &Failure, context: &Context) -> Error {
         let id = &change.id;
         let invocation = &context.settings.invocation;
         let state = |request: &Request| request.state_at(context.now()).to_owned();
@@ -171,14 +178,13 @@ impl Verb {
         let command = |verb| invocation.on_request(verb, id);
         let billed = |message| Error::new(Exit::Unwanted, message).about(&id.name, &id.zone, None);
         match failure {
-            Failure::Denied(denial) => denial.into(),
+            Failure::Rejected(rejection) => self.rejected(rejection, context),
             Failure::Unknown(why) => Error::unsettled(change, why, invocation),
             Failure::Ended(request) if request.reported_stage() == Stage::PartlyFailed => {
                 billed(format!("{id} is {}: what was delivered is billed", state(request)))
                     .hint(command("describe"))
             }
-            Failure::Ended(request) => Error::failed(format!("{id} is {}", state(request)))
-                .hint("it keeps its name, so give a new request another"),
+            Failure::Ended(request) => ended(request, context),
             Failure::NotAsSent(existing) => {
                 billed(format!("{id} was created, but not as it was sent"))
                     .details([describe(existing)])
@@ -193,32 +199,40 @@ impl Verb {
                     .about(&id.name, &id.zone, None)
             }
             Failure::Replayed(existing) => {
-                Error::failed("Google has seen this request ID, and ignored the call")
-                    .details(existing.as_ref().map(describe))
-                    .hint("give each change a --request-id of its own")
+                self.rejected(&Rejection::Ignored, context).details([describe(existing)])
             }
-            Failure::Failed(errors) => Error::failed("the operation failed")
-                .details(errors.iter().map(|error| &error.message))
-                .hints(self.rule())
-                .hints(self.sharing_rule(failure)),
-            Failure::Refused(error) if error.is(404) && self != Self::Create => {
-                let status = invocation.command("status");
-                Error::from(error).hint(format!("`{status}` shows every request with its zone"))
-            }
-            Failure::Refused(error) => Error::from(error)
-                .hints(self.rule().filter(|_| error.is_about_rules()))
-                .hints(self.sharing_rule(failure)),
         }
     }
 
-    fn sharing_rule(self, failure: &Failure) -> Option<&'static str> {
-        let is_lasting = !matches!(failure, Failure::Refused(error) if error.cause.is_transient() || error.is(401));
+    pub fn rejected(self, rejection: &Rejection, context: &Context) -> Error {
+        match rejection {
+            Rejection::Denied(denial) => denial.into(),
+            Rejection::Ignored => {
+                Error::failed("Google has seen this request ID, and ignored the call")
+                    .hint("give each change a --request-id of its own")
+            }
+            Rejection::Failed(errors) => Error::failed("the operation failed")
+                .details(errors.iter().map(|error| &error.message))
+                .hints(self.rule())
+                .hints(self.sharing_rule(rejection)),
+            Rejection::Refused(error) if error.is(404) && self != Self::Create => {
+                let status = context.settings.invocation.command("status");
+                Error::from(error).hint(format!("`{status}` shows every request with its zone"))
+            }
+            Rejection::Refused(error) => {
+                let rule = if error.is_about_rules() { self.rule() } else { None };
+                Error::from(error).hints(rule).hints(self.sharing_rule(rejection))
+            }
+        }
+    }
+
+    fn sharing_rule(self, rejection: &Rejection) -> Option<&'static str> {
         let is_about_sharing = |ground: &Ground| match ground {
             Ground::Sharing => true,
             Ground::Unknown => self == Self::Share,
             _ => false,
         };
-        (is_lasting && failure.grounds().into_iter().any(is_about_sharing)).then_some(
+        (rejection.is_final() && rejection.grounds().into_iter().any(is_about_sharing)).then_some(
             "sharing is denied until the organization policy \
              constraints/compute.sharedReservationsOwnerProjects lists this project",
         )

@@ -1,6 +1,6 @@
 //! The exit status and the closing words of a purchase, each a function of its receipt.
 
-use super::change::{Verb, announce};
+use super::change::{self, Verb, announce};
 use crate::cli::search::offers::misses;
 use crate::context::{Context, flag};
 use crate::domain::compute::difference::Difference;
@@ -22,18 +22,41 @@ use crate::workflow::purchase::unavailable::Unavailable;
 /// Gives none for success.
 pub fn exit(receipt: &Receipt) -> Option<Exit> {
     let is_doubled = matches!(receipt.setback, Some(Setback::Conflict(_)));
-    Some(match &receipt.setback {
-        _ if receipt.is_in_doubt() => Exit::Unsettled,
-        Some(setback) if setback.leaves_doubt() => Exit::Unsettled,
-        _ if receipt.is_complete() && receipt.is_as_asked() && !is_doubled => return None,
-        _ if receipt.billed().next().is_some() => Exit::Unwanted,
-        Some(Setback::Forbidden(_) | Setback::OffersForbidden(_)) if !receipt.is_touched() => {
-            Exit::Usage
-        }
-        Some(Setback::Stale(_)) => Exit::NoCapacity,
-        Some(Setback::NoWindow { market, .. }) if market.is_complete() => Exit::NoCapacity,
-        _ => Exit::Failed,
-    })
+    if receipt.is_in_doubt() || receipt.setback.as_ref().is_some_and(Setback::leaves_doubt) {
+        Some(Exit::Unsettled)
+    } else if receipt.is_complete() && receipt.is_as_asked() && !is_doubled {
+        None
+    } else if receipt.billed().next().is_some() {
+        Some(Exit::Unwanted)
+    } else {
+        Some(receipt.setback.as_ref().map_or(Exit::Failed, |it| exit_for(it, receipt.is_touched())))
+    }
+}
+
+/// The exit status where nothing is billed or in doubt. Exit 2 says that no change was sent, which
+/// is not so if the booking `is_touched`.
+fn exit_for(setback: &Setback, is_touched: bool) -> Exit {
+    match setback {
+        Setback::Forbidden(_) | Setback::OffersForbidden(_) if !is_touched => Exit::Usage,
+        Setback::Stale(_) => Exit::NoCapacity,
+        Setback::NoWindow { market, .. } if market.is_complete() => Exit::NoCapacity,
+        Setback::TooLate
+        | Setback::NoWindow { .. }
+        | Setback::AllLost
+        | Setback::NoConsent(_)
+        | Setback::Overtaken
+        | Setback::Unconfirmed(..)
+        | Setback::Unavailable(_)
+        | Setback::MayBeChanging(_)
+        | Setback::Conflict(_)
+        | Setback::NothingToFollow(_)
+        | Setback::Invalid(_)
+        | Setback::Forbidden(_)
+        | Setback::OffersForbidden(_)
+        | Setback::Rejected(_)
+        | Setback::TurnedDown(_)
+        | Setback::PartAmiss => Exit::Failed,
+    }
 }
 
 /// Says what is held, or gives the error that does.
@@ -139,7 +162,8 @@ fn cause(setback: &Setback, Order { project, name, .. }: &Order, context: &Conte
     let invocation = &context.settings.invocation;
     let plain = Error::failed(setback.reason().spell(&flag));
     match setback {
-        Setback::Refused(change, failure) => Verb::Create.cause(change, failure, context),
+        Setback::Rejected(rejection) => Verb::Create.rejected(rejection, context),
+        Setback::TurnedDown(request) => change::ended(request, context),
         Setback::MayBeChanging(why) | Setback::Unavailable(why @ Unavailable::LockLost) => {
             let status = invocation.in_project(&format!("status {name}"), project);
             let error = Error::from(why).context(format!("what becomes of {name} is unknown"));
@@ -177,7 +201,14 @@ fn cause(setback: &Setback, Order { project, name, .. }: &Order, context: &Conte
         Setback::Conflict(Conflict::Ended(request)) => plain
             .details([context.describe(request)])
             .hint(format!("to buy {name} once more, add --again")),
-        _ => plain,
+        Setback::TooLate
+        | Setback::NoWindow { .. }
+        | Setback::AllLost
+        | Setback::NoConsent(_)
+        | Setback::Overtaken
+        | Setback::NothingToFollow(_)
+        | Setback::Invalid(_)
+        | Setback::PartAmiss => plain,
     }
 }
 

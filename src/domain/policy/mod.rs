@@ -41,7 +41,9 @@ pub struct Policies {
     pub broken: Vec<Breach>,
 }
 
-#[derive(Clone, Default)]
+/// Whatever goes through the rules takes this apart without `..`, so that a new one cannot be
+/// left out.
+#[derive(Clone)]
 pub struct Policy {
     pub file: String,
     pub regions: Option<Scope>,
@@ -58,11 +60,23 @@ pub struct Policy {
     pub prices: BTreeMap<String, Usd>,
 }
 
+/// The key of a rule in a policy's file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Key {
+    Cancellable,
+    Hardware,
+    Lock,
+    MaxCost,
+    MonthlyBudget,
+    Regions,
+    ShareWith,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Breach {
     pub file: String,
     /// The key of the rule that is breached, or `None` if the file itself is at fault.
-    pub key: Option<&'static str>,
+    pub key: Option<Key>,
     pub facts: String,
     pub remedy: Option<Remedy>,
 }
@@ -90,12 +104,12 @@ impl Policies {
         let facts = "it has changed since this run began; run it again";
         for policy in &self.readable {
             if policy.lock.is_some() && !earlier.any(|old| old.lock == policy.lock) {
-                self.broken.push(policy.breach("lock", facts.into()));
+                self.broken.push(policy.breach(Key::Lock, facts.into()));
             }
             if policy.contract().is_some()
                 && !earlier.any(|old| old.contract() == policy.contract())
             {
-                self.broken.push(policy.breach("hardware", facts.into()));
+                self.broken.push(policy.breach(Key::Hardware, facts.into()));
             }
         }
         self
@@ -130,17 +144,27 @@ impl Policies {
 impl Policy {
     /// The key and value of each rule that this policy sets, as text to show.
     pub fn rules(&self) -> Vec<(&'static str, String)> {
+        let Self {
+            file: _,
+            regions,
+            max_cost,
+            monthly_budget,
+            cancellable,
+            share_with,
+            lock,
+            prices,
+        } = self;
         let price = |(model, price): (&String, &Usd)| format!("{model} at ${:.2}", price.dollars());
         let rules = [
-            ("regions", self.regions.as_ref().map(|scope| listed(scope.as_given()))),
-            ("max_cost", self.max_cost.map(|cap| cap.to_string())),
-            ("monthly_budget", self.monthly_budget.map(|budget| budget.to_string())),
-            ("cancellable", self.cancellable.then(|| "true".into())),
-            ("share_with", self.share_with.as_deref().map(projects_or_none)),
-            ("lock", self.lock.clone()),
-            ("hardware", (!self.prices.is_empty()).then(|| listed(self.prices.iter().map(price)))),
+            (Key::Regions, regions.as_ref().map(|scope| listed(scope.as_given()))),
+            (Key::MaxCost, max_cost.map(|cap| cap.to_string())),
+            (Key::MonthlyBudget, monthly_budget.map(|budget| budget.to_string())),
+            (Key::Cancellable, cancellable.then(|| "true".into())),
+            (Key::ShareWith, share_with.as_deref().map(projects_or_none)),
+            (Key::Lock, lock.clone()),
+            (Key::Hardware, (!prices.is_empty()).then(|| listed(prices.iter().map(price)))),
         ];
-        rules.into_iter().filter_map(|(key, value)| Some((key, value?))).collect()
+        rules.into_iter().filter_map(|(key, value)| Some((key.name(), value?))).collect()
     }
 
     fn contract(&self) -> Option<Contract> {
@@ -151,27 +175,49 @@ impl Policy {
     }
 
     fn check(&self, proposal: &Proposal, held: Option<&[Charge]>, now: Time) -> Vec<Breach> {
-        let breaches = [
-            self.check_regions(&proposal.regions),
-            self.check_cost(&proposal.charges),
-            self.check_start(proposal.start, now),
-            self.check_sharing(&proposal.shared_with),
-        ];
-        let of_budget =
-            held.into_iter().flat_map(|held| self.check_budget(&proposal.charges, held));
-        breaches.into_iter().flatten().chain(of_budget).collect()
+        // The lock and the prices forbid nothing by themselves.
+        let Self {
+            file: _,
+            regions,
+            max_cost,
+            monthly_budget,
+            cancellable,
+            share_with,
+            lock: _,
+            prices: _,
+        } = self;
+        let mut breaches = Vec::new();
+        if let Some(allowed) = regions {
+            breaches.extend(self.check_regions(allowed, &proposal.regions));
+        }
+        if let Some(cap) = max_cost {
+            breaches.extend(self.check_cost(*cap, &proposal.charges));
+        }
+        if let (Some(budget), Some(held)) = (monthly_budget, held) {
+            breaches.extend(self.check_budget(*budget, &proposal.charges, held));
+        }
+        if *cancellable {
+            breaches.extend(self.check_start(proposal.start, now));
+        }
+        if let Some(allowed) = share_with {
+            breaches.extend(self.check_sharing(allowed, &proposal.shared_with));
+        }
+        breaches
     }
 
-    fn check_regions(&self, regions: &[Region]) -> Option<Breach> {
-        let allowed = self.regions.as_ref()?;
+    fn check_regions(&self, allowed: &Scope, regions: &[Region]) -> Option<Breach> {
         let outside = regions.iter().find(|region| !allowed.admits(region))?;
-        Some(self.breach("regions", format!("{outside} is outside {}", listed(allowed.as_given()))))
+        Some(
+            self.breach(
+                Key::Regions,
+                format!("{outside} is outside {}", listed(allowed.as_given())),
+            ),
+        )
     }
 
-    fn check_cost(&self, charges: &[Charge]) -> Option<Breach> {
-        let cap = self.max_cost?;
+    fn check_cost(&self, cap: Usd, charges: &[Charge]) -> Option<Breach> {
         let breach =
-            |facts: &str| self.breach("max_cost", format!("{facts}, and the cap is {cap}"));
+            |facts: &str| self.breach(Key::MaxCost, format!("{facts}, and the cap is {cap}"));
         let Some(windows) = windows(charges) else { return Some(breach(UNDATED)) };
         let costs = charges.iter().zip(&windows).map(|(it, window)| it.cost_of(window.length()));
         match costs.sum::<Result<Usd, _>>() {
@@ -186,10 +232,9 @@ impl Policy {
         }
     }
 
-    fn check_budget(&self, charges: &[Charge], held: &[Charge]) -> Vec<Breach> {
-        let Some(budget) = self.monthly_budget else { return Vec::new() };
+    fn check_budget(&self, budget: Usd, charges: &[Charge], held: &[Charge]) -> Vec<Breach> {
         let breach = |facts: &str| {
-            self.breach("monthly_budget", format!("{facts}, and the budget is {budget}"))
+            self.breach(Key::MonthlyBudget, format!("{facts}, and the budget is {budget}"))
         };
         let Some(windows) = windows(charges) else { return vec![breach(UNDATED)] };
         let check_month = |first_day: NaiveDate| {
@@ -216,23 +261,36 @@ impl Policy {
     /// period in which to cancel.
     fn check_start(&self, start: Option<Time>, now: Time) -> Option<Breach> {
         let soonest = now + CANCEL_GRACE_NOTICE + CANCEL_GRACE;
-        let start = start.filter(|start| self.cancellable && *start < soonest)?;
+        let start = start.filter(|start| *start < soonest)?;
         let [start, soonest] = [start, soonest].map(show_time);
         let facts =
             format!("it starts at {start}, and a day to cancel takes a start after {soonest}");
-        Some(self.breach("cancellable", facts))
+        Some(self.breach(Key::Cancellable, facts))
     }
 
-    fn check_sharing(&self, projects: &[SharedProject]) -> Option<Breach> {
-        let allowed = self.share_with.as_deref()?;
+    fn check_sharing(&self, allowed: &[Project], projects: &[SharedProject]) -> Option<Breach> {
         let others = projects.iter().filter(|shared| !allowed.iter().any(|it| shared.is(it)));
         let others = BTreeSet::from_iter(others.map(ToString::to_string));
         let facts = format!("it allows {}, not {}", projects_or_none(allowed), listed(&others));
-        (!others.is_empty()).then(|| self.breach("share_with", facts))
+        (!others.is_empty()).then(|| self.breach(Key::ShareWith, facts))
     }
 
-    fn breach(&self, key: &'static str, facts: String) -> Breach {
+    fn breach(&self, key: Key, facts: String) -> Breach {
         Breach { file: self.file.clone(), key: Some(key), facts, remedy: None }
+    }
+}
+
+impl Key {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Cancellable => "cancellable",
+            Self::Hardware => "hardware",
+            Self::Lock => "lock",
+            Self::MaxCost => "max_cost",
+            Self::MonthlyBudget => "monthly_budget",
+            Self::Regions => "regions",
+            Self::ShareWith => "share_with",
+        }
     }
 }
 
@@ -279,7 +337,7 @@ fn projects_or_none(projects: &[Project]) -> String {
 impl fmt::Display for Breach {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.key {
-            Some(key) => write!(f, "{key} in {}: {}", self.file, self.facts),
+            Some(key) => write!(f, "{} in {}: {}", key.name(), self.file, self.facts),
             None => write!(f, "cannot use the policy {}: {}", self.file, self.facts),
         }
     }

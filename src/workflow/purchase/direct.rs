@@ -4,7 +4,7 @@
 //! no verdict is asked for. `delete` first writes the request down, since what was billed for it
 //! still counts once Google has forgotten it.
 
-use super::change::{Change, Commitment, Denial, Done, Effect, Failure, Gate, Passed};
+use super::change::{Change, Commitment, Denial, Done, Effect, Failure, Gate, Passed, Rejection};
 use super::lock::Lock;
 use super::look::{self, Focus};
 use super::store::Store;
@@ -41,7 +41,7 @@ pub async fn within_budget(
     let mut adds_nothing = matches!(passed.effect, Effect::AddsNothing(_));
     match in_turn(job, store, passed, change, &mut adds_nothing).await {
         // Nothing was sent, and an outage must not keep a request from being cut down.
-        Err(Failure::Denied(Denial::Unread(why))) if adds_nothing => {
+        Err(Failure::Rejected(Rejection::Denied(Denial::Unread(why)))) if adds_nothing => {
             job.report(Event::GoingOnWithout(&why));
             change.restart_sending_until(Time::MAX_UTC);
             change.make(passed).await

@@ -1,9 +1,13 @@
 //! A setback is why a run stopped before it held all of its plan.
+//!
+//! Every match on one names all its variants, since a new one needs a decision about money.
 
-use super::change::Failure;
+#![warn(clippy::wildcard_enum_match_arm)]
+
+use super::change::Rejection;
 use super::unavailable::Unavailable;
 use crate::api;
-use crate::domain::compute::request::Stage;
+use crate::domain::compute::request::{Request, Stage};
 use crate::domain::policy::Breach;
 use crate::domain::purchase::booking;
 use crate::domain::purchase::plan::{Part, Stale};
@@ -12,7 +16,7 @@ use crate::domain::search::offer::Offer;
 use crate::domain::values::names::{Id, Name};
 use crate::domain::values::problems::{Problems, Rule, listed};
 use crate::workflow::search::survey::{self, Market};
-use crate::workflow::{Backoff, Event, Job, PendingChange};
+use crate::workflow::{Backoff, Event, Job};
 
 pub enum Setback {
     /// No window could start within the dates that were given.
@@ -42,10 +46,22 @@ pub enum Setback {
     Forbidden(Vec<Breach>),
     /// The policies forbid each window that the search found.
     OffersForbidden(Vec<Breach>),
-    /// The insert for this part failed. In a receipt, Google has certainly not given the part.
-    Refused(Box<PendingChange>, Failure),
+    /// The insert for a part has certainly made no request.
+    Rejected(Rejection),
+    /// The insert made this request, which was declined, failed or was cancelled at once.
+    TurnedDown(Box<Request>),
     /// A part is in doubt, or not as it was sent. Its line in the receipt says which.
     PartAmiss,
+}
+
+/// What a setback says of the booking.
+#[derive(PartialEq)]
+enum Bearing {
+    /// A part is certainly not to be had, so the others are of no use.
+    Loss,
+    /// Another run may be changing the booking, or may have.
+    Doubt,
+    Nothing,
 }
 
 impl Setback {
@@ -74,7 +90,11 @@ impl Setback {
                     Stage::Declined | Stage::Failed => {
                         format!("Google turned down a part of {booking}")
                     }
-                    _ => format!("{booking} was booked before, and has ended"),
+                    Stage::Draft
+                    | Stage::Reached(_)
+                    | Stage::PartlyFailed
+                    | Stage::Expired
+                    | Stage::Unknown => format!("{booking} was booked before, and has ended"),
                 }
             }
             Self::NothingToFollow(name) => {
@@ -84,7 +104,8 @@ impl Setback {
                 return problems.refusals.iter().map(|problem| &problem.rule).collect();
             }
             Self::Forbidden(breaches) | Self::OffersForbidden(breaches) => listed(breaches),
-            Self::Refused(_, failure) => failure.words(),
+            Self::Rejected(rejection) => rejection.words(),
+            Self::TurnedDown(request) => format!("the request is {}", request.state),
             Self::PartAmiss => "a part is not as it was asked for".into(),
         };
         text.into()
@@ -94,34 +115,55 @@ impl Setback {
     pub fn is_outage(&self) -> bool {
         match self {
             Self::Unavailable(why) | Self::MayBeChanging(why) => why.is_transient(),
-            Self::Unconfirmed(_, error) | Self::Refused(_, Failure::Refused(error)) => {
-                error.cause.is_transient()
-            }
-            _ => false,
+            Self::Unconfirmed(_, error) => error.cause.is_transient(),
+            Self::Rejected(rejection) => rejection.is_transient(),
+            Self::TooLate
+            | Self::NoWindow { .. }
+            | Self::AllLost
+            | Self::NoConsent(_)
+            | Self::Overtaken
+            | Self::Stale(_)
+            | Self::Conflict(_)
+            | Self::NothingToFollow(_)
+            | Self::Invalid(_)
+            | Self::Forbidden(_)
+            | Self::OffersForbidden(_)
+            | Self::TurnedDown(_)
+            | Self::PartAmiss => false,
         }
     }
 
-    /// True if another run may be changing the booking, or may have.
-    pub fn leaves_doubt(&self) -> bool {
-        matches!(
-            self,
-            Self::Conflict(Conflict::InDoubt(_))
-                | Self::MayBeChanging(_)
-                | Self::Unavailable(Unavailable::LockLost)
-        )
-    }
-
-    /// True if a part is certainly not to be had, so that the others are of no use.
-    pub fn is_loss(&self) -> bool {
+    fn bearing(&self) -> Bearing {
         match self {
-            Self::Refused(_, Failure::Refused(error)) => {
-                error.refusal().is_some() && !error.is(401) && !self.is_outage()
-            }
-            Self::Conflict(conflict) => !matches!(conflict, Conflict::InDoubt(_)),
-            Self::Refused(..) | Self::Stale(_) | Self::Invalid(_) => true,
-            Self::NothingToFollow(_) | Self::Forbidden(_) => true,
-            _ => false,
+            Self::Conflict(Conflict::InDoubt(_))
+            | Self::MayBeChanging(_)
+            | Self::Unavailable(Unavailable::LockLost) => Bearing::Doubt,
+            Self::Rejected(rejection) if !rejection.is_final() => Bearing::Nothing,
+            Self::Rejected(_)
+            | Self::TurnedDown(_)
+            | Self::Conflict(Conflict::InTheWay(_) | Conflict::Ended(_))
+            | Self::Stale(_)
+            | Self::Invalid(_)
+            | Self::NothingToFollow(_)
+            | Self::Forbidden(_) => Bearing::Loss,
+            Self::TooLate
+            | Self::NoWindow { .. }
+            | Self::AllLost
+            | Self::NoConsent(_)
+            | Self::Overtaken
+            | Self::Unconfirmed(..)
+            | Self::Unavailable(_)
+            | Self::OffersForbidden(_)
+            | Self::PartAmiss => Bearing::Nothing,
         }
+    }
+
+    pub fn leaves_doubt(&self) -> bool {
+        self.bearing() == Bearing::Doubt
+    }
+
+    pub fn is_loss(&self) -> bool {
+        self.bearing() == Bearing::Loss
     }
 
     /// True if the setback names this part as one that is not to be had.
@@ -129,23 +171,48 @@ impl Setback {
         match self {
             Self::Stale(parts) => parts.iter().any(|(stale, _)| stale.is_same_as(part)),
             Self::Conflict(conflict) => conflict.rules_out(part),
-            _ => false,
+            Self::TooLate
+            | Self::NoWindow { .. }
+            | Self::AllLost
+            | Self::NoConsent(_)
+            | Self::Overtaken
+            | Self::Unconfirmed(..)
+            | Self::Unavailable(_)
+            | Self::MayBeChanging(_)
+            | Self::NothingToFollow(_)
+            | Self::Invalid(_)
+            | Self::Forbidden(_)
+            | Self::OffersForbidden(_)
+            | Self::Rejected(_)
+            | Self::TurnedDown(_)
+            | Self::PartAmiss => false,
         }
     }
 
     /// True if Google has certainly refused this window, and another may be tried. It is false if
     /// the request was cancelled, or the ground of the refusal holds in every zone.
     pub fn is_of_this_window(&self) -> bool {
-        let Self::Refused(_, failure) = self else { return false };
-        let is_certain = match failure {
-            Failure::Failed(_) => true,
-            Failure::Ended(request) => {
+        match self {
+            Self::Rejected(rejection) => rejection.is_of_this_window(),
+            Self::TurnedDown(request) => {
                 matches!(request.reported_stage(), Stage::Declined | Stage::Failed)
             }
-            Failure::Refused(error) => error.is(400) || error.is(412) || error.is_closed_region(),
-            _ => false,
-        };
-        is_certain && !failure.grounds().iter().any(|ground| ground.holds_in_every_zone())
+            Self::TooLate
+            | Self::NoWindow { .. }
+            | Self::AllLost
+            | Self::NoConsent(_)
+            | Self::Overtaken
+            | Self::Stale(_)
+            | Self::Unconfirmed(..)
+            | Self::Unavailable(_)
+            | Self::MayBeChanging(_)
+            | Self::Conflict(_)
+            | Self::NothingToFollow(_)
+            | Self::Invalid(_)
+            | Self::Forbidden(_)
+            | Self::OffersForbidden(_)
+            | Self::PartAmiss => false,
+        }
     }
 }
 

@@ -29,7 +29,7 @@ use crate::domain::purchase::plan::Part;
 use crate::domain::purchase::receipt::{self, Deed, Doubt};
 use crate::domain::purchase::verdict::Conflict;
 use crate::domain::values::problems::Problems;
-use crate::workflow::{Backoff, Event, Job, PendingChange};
+use crate::workflow::{Backoff, Event, Job};
 
 /// Takes the lock and buys every missing part of the buyer's plan. If one part is lost, it cancels
 /// those that this run has bought, as far as they can be cancelled. The search and the consent to
@@ -144,7 +144,9 @@ impl Turn<'_, '_> {
         let (Buyer { plan, holdings, .. }, now) = (&*self.buyer, self.job.now());
         check_staleness(missing, now)?;
         // Until a part is bought, the booking to be followed must still end where this one starts.
-        if let Some(name) = plan.follows.as_ref().filter(|_| missing.len() == plan.parts.len()) {
+        if let Some(name) = &plan.follows
+            && missing.len() == plan.parts.len()
+        {
             let before = Booking::typed(name, holdings.requests()).live(now).pop();
             let end = before.filter(|it| !holdings.is_undo_begun(it)).and_then(|it| it.window);
             if end.map(|window| window.end) != Some(plan.parts[0].offer.window.start) {
@@ -173,41 +175,46 @@ impl Turn<'_, '_> {
         let mut change =
             Change::new(job, id.clone(), given).with_ledger_request_id(entry.request_id);
         change.restart_sending_until(entry.written_at + TIME_TO_SEND);
-        let create = async || {
-            let done = match gate.pass(job, Commitment::Create(request)).await {
-                Ok(passed) => change.make(&passed).await,
-                Err(denial) => Err(denial.into()),
-            };
-            done.map_err(|failure| Setback::Refused(change.pending().into(), failure))
-        };
-        let outcome = through_outages(job, create).await;
+        let attempt = async || self.attempt(job, &change, request, gate).await;
+        let inserted = through_outages(job, attempt).await.unwrap_or_else(Inserted::Refused);
         if !change.was_in_doubt() {
             entry.unanswered_at = part.repeats.as_ref().and_then(|earlier| earlier.unanswered_at);
         }
+        if let Inserted::Refused(_) | Inserted::NameTaken(_) = inserted {
+            job.report(Event::Settled(id));
+        }
+        inserted
+    }
 
-        let doubt = |why| Doubt { why, request_id: entry.request_id };
-        let setback = match outcome {
+    /// Sends the insert once more. It fails only if that has certainly made no request.
+    async fn attempt(
+        &self,
+        job: Job<'_>,
+        change: &Change<'_>,
+        request: &Checked,
+        gate: &Gate,
+    ) -> Result<Inserted, Setback> {
+        let done = match gate.pass(job, Commitment::Create(request)).await {
+            Ok(passed) => change.make(&passed).await,
+            Err(denial) => Err(denial.into()),
+        };
+        let doubt = |why| Doubt { why, request_id: change.pending().request_id };
+        Ok(match done {
             Ok(Done::Finished(_, Some(made))) => {
-                return Inserted::Made(self.buyer.focus.shown(job, made).into());
+                Inserted::Made(self.buyer.focus.shown(job, made).into())
             }
             Ok(_) => unreachable!("a create that waits reads its request"),
-            Err(setback) => setback,
-        };
-        let Setback::Refused(_, failure) = &setback else { return Inserted::Refused(setback) };
-        if let Some(request) = failure.made().cloned() {
-            let reply = job.get(Collection::Requests, id).await.ok().flatten();
-            let reply = reply.map(|Resource(json)| json);
-            return Inserted::Made(Shown { request, reply }.into());
-        } else if let Failure::Unknown(why) = failure {
-            return Inserted::Unknown(doubt(why.clone()));
-        }
-        job.report(Event::Settled(id));
-        match failure {
-            Failure::Taken(..) | Failure::Replayed(Some(_)) => {
+            Err(Failure::Rejected(rejection)) => return Err(Setback::Rejected(rejection)),
+            Err(Failure::Unknown(why)) => Inserted::Unknown(doubt(why)),
+            Err(ref failure) if let Some(made) = failure.made() => {
+                let reply = job.get(Collection::Requests, request.id()).await.ok().flatten();
+                let reply = reply.map(|Resource(json)| json);
+                Inserted::Made(Shown { request: made.clone(), reply }.into())
+            }
+            Err(failure) => {
                 Inserted::NameTaken(doubt(format!("{}, and no look shows it", failure.words())))
             }
-            _ => Inserted::Refused(setback),
-        }
+        })
     }
 
     /// Writes down a request that this run has made, and fails unless it is held as it was sent.
@@ -237,8 +244,7 @@ impl Turn<'_, '_> {
         }
 
         if !is_billed {
-            let change = PendingChange::of_request(&id, entry.request_id);
-            return Err(Setback::Refused(change.into(), Failure::Ended(request.into())));
+            return Err(Setback::TurnedDown(request.into()));
         }
         let is_as_sent = receipt::differences_from_sent(part, &request).is_empty();
         if is_as_sent { Ok(()) } else { Err(Setback::PartAmiss) }
@@ -252,9 +258,9 @@ impl Turn<'_, '_> {
         {
             return why.into();
         }
-        if let (Some(_), Setback::Refused(_, failure)) = (&part.repeats, &setback) {
+        if let (Some(_), Setback::Rejected(rejection)) = (&part.repeats, &setback) {
             let why =
-                format!("an earlier run sent it, and a repeat was refused: {}", failure.words());
+                format!("an earlier run sent it, and a repeat was refused: {}", rejection.words());
             return self.note_doubt(part, Doubt { why, request_id: entry.request_id });
         }
         if setback.is_loss() {
@@ -348,7 +354,10 @@ impl Turn<'_, '_> {
 /// so this fails with `Overtaken` if any other part is missing.
 fn next_agreed<'p>(missing: &'p [Part], agreed: &[Part]) -> Result<&'p Part, Setback> {
     let is_agreed = |part: &Part| agreed.iter().any(|agreed| agreed.is_same_as(part));
-    missing.first().filter(|_| missing.iter().all(is_agreed)).ok_or(Setback::Overtaken)
+    match missing.first() {
+        Some(next) if missing.iter().all(is_agreed) => Ok(next),
+        _ => Err(Setback::Overtaken),
+    }
 }
 
 /// The entry that announces an insert. A repeat keeps the request ID of the first attempt.

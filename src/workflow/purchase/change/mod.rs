@@ -29,7 +29,7 @@ use chrono::TimeDelta;
 use uuid::Uuid;
 
 pub use self::gate::{Commitment, Denial, Effect, Gate, Passed};
-pub use self::outcome::{Done, Existing, Failure};
+pub use self::outcome::{Done, Existing, Failure, Rejection};
 use self::send::Evidence;
 use super::LONGEST_LAG;
 use crate::api::{Call, Collection, Resource};
@@ -136,9 +136,9 @@ impl<'a> Change<'a> {
         let operation = match self.send(Call::insert(draft), &judge).await {
             Ok(Some(operation)) if !self.waits => return Ok(Done::Started(operation)),
             Ok(operation) => operation,
-            Err(failure) if failure.says_name_is_taken() => {
+            Err(Failure::Rejected(why)) if why.says_name_is_taken() => {
                 let existing = self.read(self.job).await.ok().flatten();
-                return Err(Failure::Taken(failure.words(), existing.as_ref().map(compare)));
+                return Err(Failure::Taken(why.words(), existing.as_ref().map(compare)));
             }
             Err(failure) => return Err(failure),
         };
@@ -147,7 +147,7 @@ impl<'a> Change<'a> {
         if matches!(judge(Some(&resource)), Evidence::Differs | Evidence::Impossible) {
             let existing = compare(&resource);
             return Err(if self.may_be_replay {
-                Failure::Replayed(Some(existing))
+                Failure::Replayed(existing)
             } else {
                 Failure::NotAsSent(existing)
             });

@@ -3,7 +3,7 @@
 //! A reply can be lost, and an operation may be unreadable. The resource itself is then the only
 //! witness, so each kind of change brings a [`Judge`] that says what a read of it proves.
 
-use super::{Change, Done, Failure};
+use super::{Change, Done, Failure, Rejection};
 use crate::api::{self, Attempted, Call, Operation, Resource};
 use crate::domain::compute::sharing::Match;
 use crate::workflow::purchase::LONGEST_LAG;
@@ -67,32 +67,32 @@ impl Change<'_> {
         let Attempted { result, in_doubt } =
             self.sending.send_change(&call.once(self.request_id.get())).await;
         self.in_doubt.update(|earlier| earlier || in_doubt);
-        let failure = match result {
+        let rejection = match result {
             Ok(operation) if self.is_of_another_resource(&operation) => {
-                return Err(Failure::Replayed(None));
+                return Err(Rejection::Ignored.into());
             }
             Ok(operation) => match self.await_operation(operation, judge).await? {
                 Some(failed) if !failed.errors().is_empty() => {
                     self.in_doubt.update(|earlier| earlier || failed.leaves_doubt());
-                    Failure::Failed(failed.errors())
+                    Rejection::Failed(failed.errors())
                 }
                 done => return Ok(done),
             },
-            Err(error) => Failure::Refused(error),
+            Err(error) => Rejection::Refused(error),
         };
         if !self.in_doubt.get() {
-            return Err(failure);
+            return Err(rejection.into());
         }
         let is_settled =
             |it: Option<&Resource>| !matches!(judge(it), Evidence::NotYet | Evidence::Consistent);
         let resource = self.read_until(self.job.within(LONGEST_LAG), is_settled).await;
         match resource.map(|resource| judge(resource.as_ref())) {
             Ok(Evidence::Made) => Ok(None),
-            Ok(Evidence::Impossible) => Err(failure),
+            Ok(Evidence::Impossible) => Err(rejection.into()),
             Ok(Evidence::Differs) => Err(Failure::Unknown(
                 "its reply was lost, and a new request of that name is not as it was sent".into(),
             )),
-            _ => Err(Failure::Unknown(failure.words())),
+            _ => Err(Failure::Unknown(rejection.words())),
         }
     }
 
@@ -151,7 +151,7 @@ impl Change<'_> {
     /// Under a request ID that it has seen, the server reports the old success and does nothing.
     pub(super) async fn rule_out_replay(&self, judge: Judge<'_>) -> Result<(), Failure> {
         if self.may_be_replay && !self.is_seen(judge).await? {
-            return Err(Failure::Replayed(None));
+            return Err(Rejection::Ignored.into());
         }
         Ok(())
     }
