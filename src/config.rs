@@ -131,20 +131,23 @@ impl Config {
 
     pub fn gcloud_folder(&self) -> Option<PathBuf> {
         self.folder("CLOUDSDK_CONFIG", "")
-            .or_else(|| self.folder("APPDATA", "gcloud").filter(|_| cfg!(windows)))
+            .or_else(|| if cfg!(windows) { self.folder("APPDATA", "gcloud") } else { None })
             .or_else(|| self.folder("HOME", ".config/gcloud"))
     }
 
     pub fn cache_folder(&self) -> Option<PathBuf> {
-        self.folder("XDG_CACHE_HOME", "gcap")
-            .or_else(|| self.folder("LOCALAPPDATA", "gcap").filter(|_| cfg!(windows)))
-            .or_else(|| self.folder("HOME", ".cache/gcap"))
+        self.own_folder("XDG_CACHE_HOME", ".cache/gcap")
     }
 
     pub fn state_folder(&self) -> Option<PathBuf> {
-        self.folder("XDG_STATE_HOME", "gcap")
-            .or_else(|| self.folder("LOCALAPPDATA", "gcap").filter(|_| cfg!(windows)))
-            .or_else(|| self.folder("HOME", ".local/state/gcap"))
+        self.own_folder("XDG_STATE_HOME", ".local/state/gcap")
+    }
+
+    /// A relative path is passed over, since it is another folder wherever gcap is started.
+    fn own_folder(&self, variable: &str, below_home: &str) -> Option<PathBuf> {
+        let of_windows = if cfg!(windows) { self.folder("LOCALAPPDATA", "gcap") } else { None };
+        let folders = [self.folder(variable, "gcap"), of_windows, self.folder("HOME", below_home)];
+        folders.into_iter().flatten().find(|folder| folder.is_absolute())
     }
 
     fn folder(&self, variable: &str, below: &str) -> Option<PathBuf> {

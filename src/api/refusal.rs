@@ -43,16 +43,19 @@ pub enum Ground {
     Permission(Option<String>),
     /// A bucket does not let an object be replaced.
     Retention,
+    /// The bucket does not exist, which is a 404 as a missing object is.
+    NoBucket,
     Unknown,
 }
 
-const PHRASES: [(&str, Ground); 15] = [
+const PHRASES: [(&str, Ground); 16] = [
     ("overlapping shared projects", Ground::OverlappingShare),
     ("not available for this project", Ground::Ineligible),
     ("not eligible", Ground::Ineligible),
     ("insufficient authentication scopes", Ground::Scopes),
     ("scope(s) are not", Ground::Scopes),
     ("retention policy", Ground::Retention),
+    ("specified bucket does not exist", Ground::NoBucket),
     ("an organization", Ground::Sharing),
     ("any organization", Ground::Sharing),
     ("same organization", Ground::Sharing),
@@ -86,7 +89,7 @@ impl Refusal {
     pub(super) fn read_plain(status: StatusCode, body: &str) -> Option<Self> {
         let line = body.trim().lines().next().filter(|line| !line.starts_with(['<', '{']))?;
         let refusal = Self::new(status.as_u16(), line.chars().take(500).collect(), [], None);
-        matches!(refusal.status, 401 | 403).then_some(refusal)
+        matches!(refusal.status, 401 | 403 | 404).then_some(refusal)
     }
 
     /// Reads one of the errors of an operation. `message` is how it is shown.

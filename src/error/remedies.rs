@@ -116,6 +116,9 @@ fn remedy(refusal: &Refusal) -> Option<String> {
         Ground::Retention => "the ledger must be replaced, which a retention policy forbids; \
              give --lock a bucket without one"
             .into(),
+        Ground::NoBucket => {
+            "check the name in --lock, GCAP_LOCK or the policy; gcap makes no bucket".into()
+        }
         Ground::RateLimit => {
             "Google's rate limit refills each minute; --timeout allows longer".into()
         }

@@ -5,7 +5,7 @@ use std::fs;
 use gcap::Program;
 
 use crate::support::interleave::Runner;
-use crate::support::lab::{Lab, capture};
+use crate::support::lab::{Lab, capture, http};
 use crate::support::{BOOK, CREATE};
 
 /// Each purchase costs $20,322, in January.
@@ -190,4 +190,21 @@ fn the_policy_is_read_again_under_the_lock() {
             assert!(lab.calls("insert").is_empty());
         }
     }
+}
+
+#[test]
+fn a_request_that_google_stops_showing_counts_until_its_entry_is_an_hour_old() {
+    let lab = lab("list_lag: 9d");
+    for name in ["a", "b"] {
+        capture(named(&lab, name, CREATE)).exits(0);
+    }
+    let at_google = "/compute/beta/projects/lab/zones/us-east5-a/futureReservations/a";
+    http(&lab.address, "POST", &format!("{at_google}/cancel"), "");
+    http(&lab.address, "DELETE", at_google, "");
+    lab.sleep(3500);
+    capture(named(&lab, "c", CREATE)).exits(2).says("to the $40,643 held");
+    let rerun = named(&lab, "a", &format!("{BOOK} --timeout=10"));
+    capture(rerun).exits(4).says("stopped showing it").says("lapses at 2027-01-01 01:00");
+    lab.sleep(100);
+    capture(named(&lab, "c", CREATE)).exits(0);
 }

@@ -15,6 +15,8 @@ const LOCK: &str = "--lock=gs://locks/ci";
 const UNSEEN: &str = "read_lag: 2h\nlist_lag: 2h";
 /// The first run's insert is never answered, and never arrives.
 const LOST: &str = "{route: insert, attempts: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10], drop: before}";
+const WILD: &str = r#"{"version": 1, "entries": [],
+    "holder": {"run": "22222222-2222-4222-8222-222222222222", "renewedAt": "-262143-01-01T00:00:00Z"}}"#;
 
 fn lab(more: &str) -> Lab {
     Lab::new(&format!("{TWO_ZONES}\n{more}"))
@@ -109,7 +111,7 @@ fn nothing_is_bought_without_a_ledger_that_lasts() {
     let run = |line: &str, name: &str, value: &str| capture(lab.program(line).env(name, value));
     run(BOOK, "CI", "true").exits(2).says("--lock=local");
     fs::write(lab.path("file"), "").unwrap();
-    for home in [&*lab.path("file"), ""] {
+    for home in [&*lab.path("file"), "", "~"] {
         run(BOOK, "HOME", home).exits(1).says("cannot keep a ledger").says("--lock=gs://");
         for rehearsal in ["--dry-run", "--demo"] {
             capture(lab.program(&format!("{BOOK} {rehearsal}")).env("HOME", home).env("CI", "1"))
@@ -130,6 +132,28 @@ fn nothing_is_bought_without_a_ledger_that_lasts() {
 }
 
 #[test]
+fn a_state_folder_that_is_not_absolute_is_passed_over() {
+    let lab = lab("list_lag: 1h");
+    capture(lab.program(BOOK).env("XDG_STATE_HOME", "~/.state")).exits(0);
+    lab.run(BOOK).exits(0).says("booked already");
+    assert_eq!(lab.calls("insert").len(), 1);
+}
+
+#[test]
+fn a_bucket_that_does_not_exist_is_no_empty_ledger() {
+    let lab = lab("buckets: [locks]");
+    lab.run(&format!("spend {LOCK}")).exits(0);
+    for line in ["spend", BOOK] {
+        lab.run(&format!("{line} --lock=gs://lokcs"))
+            .exits(1)
+            .says("gs://lokcs/")
+            .says("not exist");
+    }
+    let proxied = Lab::with_faults("{route: objectGet, status: 404, body: html}");
+    proxied.run(&format!("spend {LOCK}")).exits(1).says("not a reply of Google's");
+}
+
+#[test]
 fn rehearsals_hold_nobody_up() {
     let lab = lab(UNSEEN);
     for rehearsal in ["--demo", "--dry-run"] {
@@ -146,6 +170,7 @@ fn rehearsals_hold_nobody_up() {
 #[test]
 fn a_lock_that_cannot_be_had_stops_the_purchase_and_doctor_says_so() {
     for trouble in [
+        "buckets: [others]",
         "denied: [storage.objects.create]",
         "denied: [storage.objects.get]",
         "denied: [storage.objects.delete]",
@@ -265,6 +290,7 @@ fn a_ledger_that_cannot_be_read_is_left_as_it_is_and_stops_no_cancel() {
         (b"", "EOF"),
         (b"{\"\xff\": 1}", "invalid unicode"),
         (br#"{"version": 2}"#, "version 1, not 2"),
+        (WILD.as_bytes(), "holds the time -262143"),
     ] {
         let lab = lab("");
         lab.run(BOOK).exits(0);

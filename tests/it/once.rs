@@ -31,7 +31,10 @@ fn neither_a_cancel_nor_an_end_nor_a_delete_lets_it_be_bought_again() {
         }
         match deleter {
             "gcap" => drop(lab.run(DELETE).exits(0)),
-            "gcloud" => drop(http(&lab.address, "DELETE", at_google, "")),
+            "gcloud" => {
+                http(&lab.address, "DELETE", at_google, "");
+                lab.sleep(3600);
+            }
             _ => {}
         }
         for flags in ["", "--once", "--dry-run", "--chip-count=8", "--wait-for-capacity=1h"] {

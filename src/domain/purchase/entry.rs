@@ -1,6 +1,6 @@
 //! One request in the ledger: its terms, and how far it has come.
 
-use chrono::TimeDelta;
+use chrono::{Datelike, TimeDelta};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
@@ -16,11 +16,9 @@ use crate::domain::values::time::{Time, Window};
 
 /// No attempt at a call begins later than this after the call's entry was written.
 pub const TIME_TO_SEND: TimeDelta = TimeDelta::minutes(30);
-/// An open entry lapses, and stops holding up a purchase, this long after it was written. The hour
-/// is [`TIME_TO_SEND`] and half an hour more for Google to show the outcome.
+/// An entry lapses this long after it was written, and from then on a request that Google does not
+/// show is taken not to exist. The hour is [`TIME_TO_SEND`] and half an hour more for Google to show the outcome.
 pub const TIME_TO_LAPSE: TimeDelta = TimeDelta::hours(1);
-/// For this long after one read has shown a request, another read may still miss the request.
-const FLICKER: TimeDelta = TimeDelta::seconds(30);
 const KEPT_PAST_END: TimeDelta = TimeDelta::days(400);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -84,6 +82,11 @@ pub struct Terms {
     created_at: Option<Time>,
 }
 
+/// True for a time that a ledger may hold. Any length that gcap knows can be added to it.
+pub fn is_sane(time: &Time) -> bool {
+    (1970..9000).contains(&time.year())
+}
+
 impl State {
     pub fn of(request: &Request, now: Time) -> Self {
         match request.reported_stage() {
@@ -106,11 +109,11 @@ impl Terms {
             gpus: request.attachments.accelerators.clone(),
             template: request.template.clone(),
             workload_type: request.hardware.as_ref().and_then(Hardware::workload),
-            start_time: request.window.map(|window| window.start),
-            end_time: request.window.map(|window| window.end),
+            start_time: request.window.map(|window| window.start).filter(is_sane),
+            end_time: request.window.map(|window| window.end).filter(is_sane),
             reservation_name: request.reservation_name.clone(),
             share_with: request.shared_with.iter().map(ToString::to_string).collect(),
-            created_at: request.created,
+            created_at: request.created.filter(is_sane),
         }
     }
 
@@ -179,8 +182,18 @@ impl Entry {
         self.is_for(request) && (!is_known_by_terms || self.terms.agree_with(&Terms::of(request)))
     }
 
+    /// The times that gcap took from its own clock.
+    pub fn stamps(&self) -> impl Iterator<Item = Time> {
+        [self.written_at].into_iter().chain(self.unanswered_at)
+    }
+
+    /// The times of the request.
+    pub fn dates(&self) -> impl Iterator<Item = Time> {
+        [self.terms.start_time, self.terms.end_time, self.terms.created_at].into_iter().flatten()
+    }
+
     pub fn lapses(&self) -> Time {
-        self.written_at.checked_add_signed(TIME_TO_LAPSE).unwrap_or(self.written_at)
+        self.written_at + TIME_TO_LAPSE
     }
 
     /// True until the entry lapses. Until then, Google's lists may not show what the entry records.
@@ -192,7 +205,7 @@ impl Entry {
     /// none if no such call can arrive after `now`.
     pub fn may_land_until(&self, now: Time) -> Option<Time> {
         let open_since = (self.state == State::Sending).then_some(self.written_at);
-        let until = open_since.max(self.unanswered_at)?.checked_add_signed(TIME_TO_LAPSE)?;
+        let until = open_since.max(self.unanswered_at)? + TIME_TO_LAPSE;
         (now < until).then_some(until)
     }
 
@@ -228,13 +241,15 @@ impl Entry {
     /// What the entry becomes if Google has no such request. There is none for an insert that has
     /// lapsed, which is forgotten.
     pub fn caught_up_with_nothing(&self, now: Time) -> Option<Self> {
-        let is_gone = self.may_be_live(now) && now - self.written_at >= FLICKER;
+        if self.is_recent(now) || !self.may_be_live(now) {
+            return Some(self.clone());
+        }
         match self.state {
-            State::Sending => self.is_recent(now).then(|| self.clone()),
+            State::Sending => None,
+            State::Cancelling => Some(self.in_state(State::Undone, now)),
             // Before its end, a request can be deleted only once it is cancelled.
-            State::Held if is_gone => Some(self.in_state(State::Cancelled, now)),
-            State::Cancelling if is_gone => Some(self.in_state(State::Undone, now)),
-            _ => Some(self.clone()),
+            State::Held => Some(self.in_state(State::Cancelled, now)),
+            State::Undone | State::Cancelled | State::Unbilled => Some(self.clone()),
         }
     }
 

@@ -65,7 +65,9 @@ impl Ended {
 
 impl Unsettled {
     pub fn why(&self) -> String {
-        if self.request.is_unconfirmed() {
+        if self.request.is_unconfirmed() && self.request.created.is_some() {
+            "Google has stopped showing it, so it may have been deleted".into()
+        } else if self.request.is_unconfirmed() {
             "another run may have bought it".into()
         } else if self.request.is_undecided() {
             format!("it exists, and was still {} when last read", self.request.state)
@@ -103,13 +105,16 @@ impl Holdings {
     ) -> Self {
         let index = Index::new(shown.iter().map(|shown| &shown.request));
         ledger.catch_up(&index, unread, now);
-        let unshown =
-            ledger.entries.iter().rev().filter(|entry| index.request_for(entry).is_none());
-        let mut remembered = Vec::from_iter(unshown.map(|entry| entry.request(catalog, now)));
-        // A create and an update, or two machines, can each have an entry for one request. The
-        // latest entry counts.
         let mut known = BTreeSet::new();
-        remembered.retain(|request| request.is_unconfirmed() || known.insert(identity(request)));
+        let mut remembered = Vec::new();
+        for entry in ledger.entries.iter().rev().filter(|it| index.request_for(it).is_none()) {
+            // A create and an update, or two machines, can each have an entry for one request. The
+            // latest counts, and so does each call that may still land.
+            let request = entry.request(catalog, now);
+            if entry.state == State::Sending || known.insert(identity(&request)) {
+                remembered.push(request);
+            }
+        }
         Self { shown, remembered, ledger }
     }
 
@@ -153,7 +158,8 @@ impl Holdings {
     }
 
     pub fn unsettled(&self, request: &Request) -> Unsettled {
-        let entry = self.ledger.entry_for(request).filter(|entry| entry.state != State::Held);
+        let may_lapse = |entry: &&Entry| entry.state != State::Held || request.is_unconfirmed();
+        let entry = self.ledger.entry_for(request).filter(may_lapse);
         Unsettled { request: request.clone(), lapses: entry.map(Entry::lapses) }
     }
 

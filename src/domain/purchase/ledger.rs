@@ -4,14 +4,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::entry::{Entry, State, Terms};
+use super::entry::{Entry, State, Terms, is_sane};
 use crate::domain::compute::request::Request;
-use crate::domain::values::time::Time;
+use crate::domain::values::time::{Time, rfc3339};
 
 const VERSION: u64 = 1;
+/// No clock that has written to a ledger is further ahead of this one.
+const MOST_AHEAD: TimeDelta = TimeDelta::days(365);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Ledger {
@@ -28,13 +31,25 @@ pub struct Holder {
 }
 
 impl Ledger {
-    pub fn parse(text: impl AsRef<[u8]>) -> Result<Self, String> {
+    pub fn parse(text: impl AsRef<[u8]>, now: Time) -> Result<Self, String> {
         let json: serde_json::Value =
             serde_json::from_slice(text.as_ref()).map_err(|why| why.to_string())?;
         if json["version"] != VERSION {
             return Err(format!("this gcap reads version {VERSION}, not {}", json["version"]));
         }
-        serde_path_to_error::deserialize(json).map_err(|why| why.to_string())
+        let ledger: Self = serde_path_to_error::deserialize(json).map_err(|why| why.to_string())?;
+        match ledger.wild_time(now) {
+            Some(time) => Err(format!("it holds the time {time:?}, and it is {}", rfc3339(now))),
+            None => Ok(ledger),
+        }
+    }
+
+    /// A time that gcap cannot have written. Such an entry might never lapse.
+    fn wild_time(&self, now: Time) -> Option<Time> {
+        let renewal = self.holder.map(|holder| holder.renewed_at);
+        let mut stamps = self.entries.iter().flat_map(Entry::stamps).chain(renewal);
+        let stamp = stamps.find(|time| !is_sane(time) || *time - now > MOST_AHEAD);
+        stamp.or_else(|| self.entries.iter().flat_map(Entry::dates).find(|time| !is_sane(time)))
     }
 
     pub fn to_json(&self) -> serde_json::Value {
@@ -128,7 +143,6 @@ impl<'a> Index<'a> {
 
 #[cfg(test)]
 mod tests {
-    use chrono::TimeDelta;
     use proptest::prelude::*;
 
     use super::*;
@@ -136,24 +150,28 @@ mod tests {
 
     const FIXTURE: &str = include_str!("../../../tests/fixtures/version-1.ledger");
 
+    fn parse(text: &str) -> Result<Ledger, String> {
+        Ledger::parse(text, "2027-01-01T00:00:00Z".parse().unwrap())
+    }
+
     fn states(ledger: &Ledger) -> Vec<State> {
         ledger.entries.iter().map(|entry| entry.state).collect()
     }
 
     #[test]
     fn version_1_opens_whole() {
-        let ledger = Ledger::parse(FIXTURE).unwrap();
+        let ledger = parse(FIXTURE).unwrap();
         assert_eq!(ledger.to_json(), serde_json::from_str::<serde_json::Value>(FIXTURE).unwrap());
         let request = ledger.entries[1].request(&Catalog::built_in(), Time::UNIX_EPOCH);
         assert_eq!(Terms::of(&request), ledger.entries[1].terms);
         let newer = FIXTURE.replace("\"version\": 1", "\"version\": 2");
-        assert!(Ledger::parse(&newer).unwrap_err().contains("not 2"));
+        assert!(parse(&newer).unwrap_err().contains("not 2"));
     }
 
     #[test]
     fn entries_that_google_does_not_show_close_by_the_clock() {
         use State::*;
-        let ledger = Ledger::parse(FIXTURE).unwrap();
+        let ledger = parse(FIXTURE).unwrap();
         let after = |minutes, unread: &[&str]| {
             let (mut ledger, now) = (ledger.clone(), ledger.entries[0].written_at);
             let unread = unread.iter().map(ToString::to_string).collect();
@@ -161,7 +179,7 @@ mod tests {
             states(&ledger)
         };
         assert_eq!(after(0, &[]), [Sending, Held, Cancelling, Undone, Cancelled, Unbilled]);
-        assert_eq!(after(59, &[]), [Sending, Cancelled, Undone, Undone, Cancelled, Unbilled]);
+        assert_eq!(after(59, &[]), after(0, &[]));
         assert_eq!(after(60, &[]), [Cancelled, Undone, Undone, Cancelled, Unbilled]);
         assert_eq!(after(60, &["us-east5-a"]), after(0, &[]));
         // Each window ends on the 17th day. One that is gone after that was billed.
@@ -171,12 +189,28 @@ mod tests {
 
     #[test]
     fn the_higher_revision_wins_whatever_the_clocks_say() {
-        let old = Ledger::parse(FIXTURE).unwrap();
+        let old = parse(FIXTURE).unwrap();
         let mut new = old.clone();
         new.put(old.entries[1].in_state(State::Cancelled, Time::UNIX_EPOCH));
         for copies in [[old.clone(), new.clone()], [new, old]] {
             let merged = states(&Ledger::merged(copies));
             assert!(merged.len() == 6 && !merged.contains(&State::Held), "{merged:?}");
+        }
+    }
+
+    #[test]
+    fn a_wild_time_is_damage() {
+        for key in ["renewedAt", "writtenAt", "unansweredAt", "startTime", "endTime", "createdAt"] {
+            let with_year = |year| {
+                parse(
+                    &FIXTURE.replace(&format!(r#"{key}": "2027"#), &format!(r#"{key}": "{year}"#)),
+                )
+            };
+            for year in ["+262142", "-262143", "9999", "0001"] {
+                assert!(with_year(year).unwrap_err().contains(year), "{key} in {year}");
+            }
+            let is_googles = key.ends_with("Time") || key == "createdAt";
+            assert_eq!(with_year("2099").is_ok(), is_googles, "{key}");
         }
     }
 
@@ -187,7 +221,7 @@ mod tests {
         fn damage_loses_no_entry_in_silence(at in 0..FIXTURE.len(), typed in "[ -~]?") {
             let mut text = FIXTURE.to_owned();
             text.replace_range(at..=at, &typed);
-            if let Ok(ledger) = Ledger::parse(&text) {
+            if let Ok(ledger) = parse(&text) {
                 prop_assert_eq!(ledger.entries.len(), 6);
             }
         }

@@ -14,7 +14,7 @@ use uuid::Uuid;
 
 use super::LONGEST_LAG;
 use super::unavailable::Unavailable;
-use crate::api::{self, Bucket, Object};
+use crate::api::{self, Bucket, Ground, Object};
 use crate::domain::purchase::ledger::Ledger;
 use crate::domain::values::names::Project;
 use crate::private_folder::PrivateFolder;
@@ -102,10 +102,13 @@ impl Store {
         bucket: &Bucket,
     ) -> Result<Stored, Unavailable> {
         let name = self.object(job, OBJECT);
-        let Some(Object { text, generation }) = download(job, bucket, &name).await? else {
-            return Ok(Stored::default());
-        };
-        let ledger = Ledger::parse(&text).map_err(damaged(format!("{bucket}{name}")))?;
+        let Object { text, generation } =
+            match job.within(LONGEST_LAG).send(&bucket.read(&name)).await {
+                Ok(object) => object,
+                Err(error) if is_no_such_object(&error) => return Ok(Stored::default()),
+                Err(error) => return Err(refused(bucket, error)),
+            };
+        let ledger = Ledger::parse(&text, job.now()).map_err(damaged(format!("{bucket}{name}")))?;
         Ok(Stored { ledger, generation: Some(generation) })
     }
 
@@ -132,7 +135,7 @@ impl Store {
         let Some(folder) = self.ledgers(job) else { return Ok(None) };
         let path = folder.join(self.file(job, "json"));
         let Some(file) = self.in_folder(job, &path, read_file(&path))? else { return Ok(None) };
-        let ledger = file.map_or(Ok(Ledger::default()), Ledger::parse);
+        let ledger = file.map_or(Ok(Ledger::default()), |text| Ledger::parse(text, job.now()));
         ledger.map(Some).map_err(damaged(path.display().to_string()))
     }
 
@@ -250,18 +253,9 @@ impl Store {
     }
 }
 
-async fn download(
-    job: Job<'_>,
-    bucket: &Bucket,
-    name: &str,
-) -> Result<Option<Object>, Unavailable> {
-    match job.within(LONGEST_LAG).send(&bucket.read(name)).await {
-        Ok(object) => Ok(Some(object)),
-        // Any 404 counts, since this one may be plain text. If the object exists after all, the
-        // write that takes the lock is refused.
-        Err(error) if error.cause.status() == Some(404) => Ok(None),
-        Err(error) => Err(refused(bucket, error)),
-    }
+/// True if Cloud Storage has the bucket and lacks the object. A proxy's 404 says neither.
+fn is_no_such_object(error: &api::Error) -> bool {
+    error.refusal().is_some_and(|it| it.status == 404 && it.ground != Ground::NoBucket)
 }
 
 fn read_file(path: &Path) -> io::Result<Option<Vec<u8>>> {
