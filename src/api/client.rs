@@ -73,6 +73,14 @@ impl Client {
         &self.transport.clock
     }
 
+    /// Finds out which rehearsal an emulator is serving, unless a call has been made already.
+    pub async fn greet_emulator(&self) {
+        let Transport { endpoint, emulator_id, .. } = &self.transport;
+        if endpoint.is_loopback() && emulator_id.get().is_none() && self.attempts.get() == 0 {
+            self.transport.greet_emulator().await;
+        }
+    }
+
     /// True if a rate limit has taken some of this allowance's time.
     pub fn has_held_back(&self, allowance: Allowance) -> bool {
         self.rate_limits.get() > allowance.rate_limits

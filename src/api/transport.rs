@@ -61,8 +61,8 @@ impl Transport {
         if let Route::Remote { auth, .. } = &self.route { Some(auth) } else { None }
     }
 
-    /// Sets the clock by the emulator's, before anything is read relative to it.
-    pub async fn read_emulator_clock(&self) {
+    /// Reads the name and the time that an emulator gives in every reply.
+    pub(super) async fn greet_emulator(&self) {
         if let Route::Remote { network, .. } = &self.route
             && let Ok(request) = network.request(Method::GET, &self.endpoint.to_string())
             && let Ok(response) = network.send(request.timeout(Duration::from_secs(2))).await
@@ -104,8 +104,8 @@ impl Transport {
             return Ok(Response { status, headers, body });
         }
         let text = redact(&String::from_utf8_lossy(&body), secret);
-        let plain = || Refusal::read_plain(status, &text).filter(|_| is_download);
-        let cause = match Refusal::read(status, &text).or_else(plain) {
+        let plain = if is_download { Refusal::read_plain(status, &text) } else { None };
+        let cause = match Refusal::read(status, &text).or(plain) {
             Some(mut refusal) => {
                 if let (401 | 403, Some(auth)) = (refusal.status, self.auth()) {
                     refusal.identity = auth.identity().await.ok().map(ToString::to_string);
@@ -184,13 +184,17 @@ impl Transport {
     }
 
     fn follow_emulator(&self, headers: &HeaderMap) {
-        let header =
-            |name| headers.get(name)?.to_str().ok().filter(|_| self.endpoint.is_loopback());
+        if !self.endpoint.is_loopback() {
+            return;
+        }
+        let header = |name| headers.get(name)?.to_str().ok();
         if let Some(id) = header(EMULATOR_ID).and_then(|id| id.parse().ok()) {
             self.emulator_id.set(Some(id));
         }
         let time = header(EMULATOR_TIME).and_then(|time| DateTime::parse_from_rfc3339(time).ok());
-        if let Some(time) = time.filter(|_| self.follows_emulator) {
+        if let Some(time) = time
+            && self.follows_emulator
+        {
             self.clock.set(time.to_utc());
         }
     }

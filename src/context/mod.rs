@@ -161,7 +161,7 @@ impl Context {
     /// With `GCAP_EMULATOR` set, relative times count from the emulator's clock.
     pub fn join_emulator(&self) -> Result {
         if self.settings.follows_emulator()? {
-            self.online(async |job| job.client.transport.read_emulator_clock().await)?;
+            self.online(async |job| job.client.greet_emulator().await)?;
         }
         Ok(())
     }

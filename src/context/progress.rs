@@ -108,6 +108,7 @@ impl Progress for Reporter<'_> {
                 ui.progress(format!("Trying again: {}", why.spell(&flag)))
             }
             Event::GoingOnWithout(why) => ui.warn(why.to_string()),
+            Event::NotWrittenDown(why) => ui.warn(format!("the ledger is not up to date: {why}")),
             Event::LockLeft(why) => {
                 ui.warn(format!("the lock was not released, so the next run waits for it: {why}"))
             }

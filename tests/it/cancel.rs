@@ -135,3 +135,14 @@ fn a_cancel_and_an_undo_wait_until_google_takes_them() {
     lab.run("cancel x --yes").exits(0);
     assert_eq!((live(&lab), lab.calls("cancel").len()), (0, 5));
 }
+
+#[test]
+fn a_bucket_that_hangs_does_not_delay_it() {
+    let lab = Lab::new("approval: 0\nlist_lag: 1h\nfaults: [{route: objectGet, status: 503}]");
+    lab.run("book train --tpu-version=V6E --chip-count=8 --duration=7d --cancellable --yes")
+        .exits(0);
+    let mut cancelling = Runner::start(&lab, "desk", &format!("{CANCEL} {LOCK}"));
+    cancelling.run_until(&lab, "cancel", 1);
+    assert!(lab.calls("objectGet").is_empty());
+    cancelling.finish(&lab).exits(4).prints("cancelled;");
+}

@@ -22,7 +22,7 @@ fn lab(more: &str) -> Lab {
     Lab::new(&format!("{TWO_ZONES}\n{more}"))
 }
 
-fn ledger_file(lab: &Lab) -> PathBuf {
+pub fn ledger_file(lab: &Lab) -> PathBuf {
     let files = fs::read_dir(lab.path("desk/.local/state/gcap/rehearsals")).unwrap();
     files.map(|file| file.unwrap().path()).find(|it| it.extension().unwrap() == "json").unwrap()
 }

@@ -22,6 +22,7 @@ mod follow;
 mod follow_on;
 mod ledger;
 mod map;
+mod memory;
 mod messages;
 mod network;
 mod once;

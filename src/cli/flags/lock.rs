@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use clap::Args;
 
 use crate::api::Bucket;
-use crate::context::Settings;
+use crate::context::{Context, Settings};
 use crate::domain::purchase::plan_file::Backend;
 use crate::domain::values::names::Project;
 use crate::error::{Error, Result};
@@ -47,9 +47,21 @@ impl LockFlag {
         Ok(store)
     }
 
-    /// A rehearsal gets less `access` than it asks for, so that it needs no ledger.
+    /// For a command that must not fail because of the ledger, nor of a mistake in its lock.
+    pub fn store_or_folder(&self, project: &Project, access: Access, context: &Context) -> Store {
+        let buckets = self.buckets(&context.settings).unwrap_or_else(|error| {
+            context.ui.warn(format!("the ledger is kept on this machine alone: {}", error.message));
+            Vec::new()
+        });
+        store(project, access, buckets, &context.settings)
+    }
+
     pub fn store(&self, project: &Project, access: Access, settings: &Settings) -> Result<Store> {
-        // Every run takes its buckets in one order, and each once.
+        Ok(store(project, access, self.buckets(settings)?, settings))
+    }
+
+    /// Every run takes its buckets in one order, and each once.
+    fn buckets(&self, settings: &Settings) -> Result<Vec<Bucket>> {
         let mut buckets = BTreeMap::new();
         for (origin, text) in self.named(settings).filter(|(_, text)| !is_local(text)) {
             let endpoint = settings.other_endpoint("api_endpoint_overrides/storage")?;
@@ -57,13 +69,7 @@ impl LockFlag {
                 Bucket::parse(text, endpoint).ok_or(Error::usage(SYNTAX).context(origin))?;
             buckets.insert(bucket.to_string(), bucket);
         }
-        let access = match settings.backend()? {
-            _ if settings.dry_run || access == Access::Read => Access::Read,
-            Backend::Demo | Backend::Emulator => Access::Write,
-            Backend::Google | Backend::Loopback => access,
-        };
-        let buckets = buckets.into_values().filter(|_| !settings.demo).collect();
-        Ok(Store::new(project.clone(), access, settings.config.state_folder(), buckets))
+        Ok(if settings.demo { Vec::new() } else { buckets.into_values().collect() })
     }
 
     /// Each lock comes with where it was named.
@@ -73,4 +79,15 @@ impl LockFlag {
         let policies = settings.policies.readable.iter();
         own.into_iter().chain(policies.filter_map(|it| Some((&*it.file, it.lock.as_deref()?))))
     }
+}
+
+/// A rehearsal gets less `access` than it asks for, so that it needs no ledger.
+fn store(project: &Project, access: Access, buckets: Vec<Bucket>, settings: &Settings) -> Store {
+    let access = match settings.backend() {
+        _ if settings.dry_run || access == Access::Read => Access::Read,
+        Ok(Backend::Demo | Backend::Emulator) => Access::Write,
+        // A bad endpoint is reported by the first call.
+        Ok(Backend::Google | Backend::Loopback) | Err(_) => access,
+    };
+    Store::new(project.clone(), access, settings.config.state_folder(), buckets)
 }

@@ -53,14 +53,14 @@ pub fn commit(
     let denied = |denial: Denial| verb.unmade(request, Error::from(&denial));
     let pass = async |job: Job<'_>| Gate::without_budget(job).pass(job, commitment).await;
     let passed = context.online(pass)?.map_err(denied)?;
-    let store = match passed.effect {
+    let store_of_budget = match passed.effect {
         _ if !settings.policies.have_budget() => None,
         Effect::None => None,
         Effect::AddsNothing(_) => Some(lock.store(&request.project, Access::Write, settings)?),
         Effect::Adds(_) => Some(lock.for_purchase(&request.project, settings)?),
     };
     if settings.dry_run {
-        if let Some(store) = &store {
+        if let Some(store) = &store_of_budget {
             context
                 .online(async |job| direct::check_budget(job, store, &passed).await)?
                 .map_err(denied)?;
@@ -69,8 +69,12 @@ pub fn commit(
     }
     carry_out(sending, output, context, (verb, request), async |job, change| {
         change.target = (collection, commitment.id().clone());
-        match &store {
+        match &store_of_budget {
             Some(store) => direct::within_budget(job, store, &passed, change).await,
+            None if commitment.bears_on_cost() => {
+                let store = lock.store_or_folder(&request.project, Access::Lasting, context);
+                direct::without_budget(job, &store, &passed, change).await
+            }
             None => change.make(&passed).await,
         }
     })

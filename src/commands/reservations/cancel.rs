@@ -3,6 +3,7 @@
 use clap::Args;
 
 use crate::api::Call;
+use crate::cli::flags::lock::LockFlag;
 use crate::cli::flags::sending::Sending;
 use crate::cli::flags::target::Target;
 use crate::cli::output::Output;
@@ -10,6 +11,8 @@ use crate::cli::purchase::change::{self, Verb};
 use crate::commands::Examples;
 use crate::context::Context;
 use crate::error::Result;
+use crate::workflow::purchase::direct;
+use crate::workflow::purchase::store::Access;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -24,6 +27,8 @@ pub struct Cancel {
     target: Target,
     #[command(flatten)]
     sending: Sending,
+    #[command(flatten)]
+    lock: LockFlag,
 }
 
 impl Cancel {
@@ -33,12 +38,13 @@ impl Cancel {
         if context.settings.dry_run {
             return change::dry_run(&self.sending, &output, Call::cancel(&id));
         }
+        let store = self.lock.store_or_folder(&id.project, Access::Lasting, context);
         change::carry_out(
             &self.sending,
             &output,
             context,
             (Verb::Cancel, &id),
-            async |_, change| change.cancel().await,
+            async |job, change| direct::cancel(job, &store, change).await,
         )
     }
 }

@@ -53,7 +53,7 @@ pub enum State {
     Undone,
     /// Somebody cancelled the request, other than by an undo. The request counts as booked once.
     Cancelled,
-    /// The request was declined, has failed or is a draft.
+    /// The request was declined, has failed or is a draft, or else [was never made](Entry::void).
     Unbilled,
 }
 
@@ -153,6 +153,17 @@ impl Entry {
         Self { state, written_at: now, ..self.clone() }
     }
 
+    /// This entry once its call has certainly failed. It is kept until it lapses, to outrank the
+    /// open entry in any other copy of the ledger.
+    pub fn void(&self, now: Time) -> Self {
+        let terms = Terms { created_at: None, ..self.terms.clone() };
+        Self { terms, unanswered_at: None, ..self.in_state(State::Unbilled, now) }
+    }
+
+    pub fn is_void(&self) -> bool {
+        self.state == State::Unbilled && self.terms.created_at.is_none()
+    }
+
     /// This entry with the terms and the state of the request as Google shows it.
     pub fn shown_as(&self, request: &Request, now: Time) -> Self {
         Self { terms: Terms::of(request), ..self.in_state(State::of(request, now), now) }
@@ -170,6 +181,7 @@ impl Entry {
     pub fn is_for(&self, request: &Request) -> bool {
         let Terms { name, zone, description, created_at, .. } = &self.terms;
         (name, zone) == (&request.name, &request.zone)
+            && !self.is_void()
             && agree(*created_at, request.created)
             && Mark::read(description, name, zone).map(|mark| mark.purchase) == purchase_of(request)
     }
@@ -219,6 +231,9 @@ impl Entry {
     }
 
     pub fn is_past_keeping(&self, now: Time) -> bool {
+        if self.is_void() {
+            return !self.is_recent(now);
+        }
         now - self.terms.end_time.unwrap_or(self.written_at) > KEPT_PAST_END
     }
 
@@ -226,10 +241,12 @@ impl Entry {
     pub fn caught_up_with(&self, request: &Request, now: Time) -> Self {
         let mut shown = self.shown_as(request, now);
         // An undo must not turn into a user's cancel, which would stop the booking from being
-        // bought. Nor may a read that lags behind the undo make the part held again.
+        // bought. Nor may a read that lags behind a cancel make the request held again.
         match (self.state, shown.state) {
             (State::Cancelling | State::Undone, State::Cancelled) => shown.state = State::Undone,
-            (State::Cancelling | State::Undone, State::Held) if self.is_recent(now) => {
+            (State::Cancelling | State::Undone | State::Cancelled, State::Held)
+                if self.is_recent(now) =>
+            {
                 shown.state = self.state;
             }
             _ => {}

@@ -107,7 +107,12 @@ impl Holdings {
         ledger.catch_up(&index, unread, now);
         let mut known = BTreeSet::new();
         let mut remembered = Vec::new();
-        for entry in ledger.entries.iter().rev().filter(|it| index.request_for(it).is_none()) {
+        for entry in ledger
+            .entries
+            .iter()
+            .rev()
+            .filter(|it| index.request_for(it).is_none() && !it.is_void())
+        {
             // A create and an update, or two machines, can each have an entry for one request. The
             // latest counts, and so does each call that may still land.
             let request = entry.request(catalog, now);
@@ -116,6 +121,17 @@ impl Holdings {
             }
         }
         Self { shown, remembered, ledger }
+    }
+
+    /// Gives each request of the booking an entry, whoever bought it, so that the booking is not
+    /// bought again once Google has forgotten it.
+    pub fn note_booking(&mut self, name: &str, now: Time) {
+        for Shown { request, .. } in &self.shown {
+            if booking::name_of(request) == name {
+                self.ledger.note(request, now);
+            }
+        }
+        self.ledger.forget_old(now);
     }
 
     pub fn requests(&self) -> impl Iterator<Item = &Request> + Clone {

@@ -81,8 +81,29 @@ impl Ledger {
         }
     }
 
-    pub fn remove(&mut self, id: Uuid) {
-        self.entries.retain(|entry| entry.id != id);
+    /// Adds each entry of `other` that this ledger lacks, or has at a lower revision. On a tie this
+    /// ledger's counts, since a run has written it after `other` was read.
+    pub fn take_in(&mut self, other: &Self) {
+        let revisions = BTreeMap::from_iter(self.entries.iter().map(|it| (it.id, it.revision)));
+        let is_news = |entry: &&Entry| revisions.get(&entry.id) < Some(&entry.revision);
+        let news =
+            Self { holder: None, entries: other.entries.iter().filter(is_news).cloned().collect() };
+        self.entries = Self::merged([self.clone(), news]).entries;
+    }
+
+    /// True unless this ledger has every entry of `other`, just as it is there.
+    pub fn lacks_any_of(&self, other: &Self) -> bool {
+        let own = BTreeMap::from_iter(self.entries.iter().map(|entry| (entry.id, entry)));
+        other.entries.iter().any(|entry| own.get(&entry.id) != Some(&entry))
+    }
+
+    pub fn forget_old(&mut self, now: Time) {
+        self.entries.retain(|entry| !entry.is_past_keeping(now));
+    }
+
+    /// The entry as this ledger has it, where another run may have brought it up to date.
+    pub fn latest(&self, entry: &Entry) -> Entry {
+        self.entries.iter().find(|other| other.id == entry.id).unwrap_or(entry).clone()
     }
 
     /// Writes down a request as Google shows it, whoever bought it.
@@ -196,6 +217,20 @@ mod tests {
             let merged = states(&Ledger::merged(copies));
             assert!(merged.len() == 6 && !merged.contains(&State::Held), "{merged:?}");
         }
+    }
+
+    #[test]
+    fn a_look_does_not_overwrite_what_was_written_since() {
+        let read = parse(FIXTURE).unwrap();
+        let (mut seen, mut stored) = (read.clone(), read.clone());
+        let later = read.entries[0].lapses();
+        seen.put(read.entries[0].in_state(State::Held, later));
+        seen.put(read.entries[1].in_state(State::Cancelled, later));
+        stored.put(read.entries[0].in_state(State::Cancelling, read.entries[0].written_at));
+        assert!(stored.lacks_any_of(&seen) && !read.lacks_any_of(&Ledger::default()));
+        stored.take_in(&seen);
+        let taken = [0, 1].map(|at| stored.latest(&read.entries[at]).state);
+        assert_eq!(taken, [State::Cancelling, State::Cancelled]);
     }
 
     #[test]

@@ -55,6 +55,8 @@ pub enum Event<'a> {
     AwaitingService(Rule),
     /// Something could not be read or written, for this reason, and the run goes on without it.
     GoingOnWithout(&'a dyn Display),
+    /// What the run did or saw could not be stored in the ledger, for this reason.
+    NotWrittenDown(&'a dyn Display),
     /// The lock could not be released, for this reason.
     LockLeft(&'a dyn Display),
     /// The zone has a reservation of this name already, to which a purchase there would add.

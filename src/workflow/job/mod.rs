@@ -46,6 +46,8 @@ pub struct Job<'a> {
     policy_source: &'a PolicySource,
     progress: &'a dyn Progress,
     timeout: Duration,
+    /// No restart gives the job time past this.
+    last_deadline: Deadline,
     allowance: Allowance,
 }
 
@@ -65,6 +67,7 @@ impl<'a> Job<'a> {
             policy_source,
             progress,
             timeout,
+            last_deadline: Deadline::after(Duration::MAX, client.clock()),
             allowance: Allowance {
                 deadline: Deadline::after(timeout, client.clock()),
                 attempts: usize::MAX,
@@ -78,7 +81,8 @@ impl<'a> Job<'a> {
     /// A copy of the job with the whole timeout ahead of it, so that time spent at a prompt or
     /// between two looks does not count. The copy drops any limit set by [`Self::within`].
     pub fn restarted(mut self) -> Self {
-        self.allowance.deadline = Deadline::after(self.timeout, self.client.clock());
+        self.allowance.deadline =
+            Deadline::after(self.timeout, self.client.clock()).min(self.last_deadline);
         self.allowance.rate_limits = self.client.rate_limits.get();
         self
     }
@@ -88,6 +92,12 @@ impl<'a> Job<'a> {
         let deadline = Deadline::after(length, self.client.clock());
         self.allowance.deadline = self.allowance.deadline.min(deadline);
         self
+    }
+
+    /// A copy of the job with at most `length` left, however often it is restarted.
+    pub fn at_most(mut self, length: Duration) -> Self {
+        self.last_deadline = self.last_deadline.min(Deadline::after(length, self.client.clock()));
+        self.restarted()
     }
 
     /// A copy of the job that begins no attempt at a call after this date and time.

@@ -23,8 +23,10 @@ pub async fn charges(job: Job<'_>, store: Option<&Store>) -> Vec<Charge> {
 
 /// Gives the charges that a sight shows. A gap does not stop a search: it earns a warning if there
 /// is a budget.
-pub fn charges_in(job: Job, Sight { holdings, gap }: &Sight) -> Vec<Charge> {
-    if let Some(why) = gap.as_ref().filter(|_| job.policies.have_budget()) {
+pub fn charges_in(job: Job, Sight { holdings, gap, .. }: &Sight) -> Vec<Charge> {
+    if let Some(why) = gap
+        && job.policies.have_budget()
+    {
         job.report(Event::BudgetUnread(why));
     }
     holdings.charges(|_| false, job.catalog, job.now())
@@ -47,7 +49,7 @@ pub async fn unlisted(
     let known = BTreeSet::from_iter(fleet.requests().map(|status| identity(&status.request)));
     let mut unlisted = Vec::new();
     let mut gaps = Vec::new();
-    for (Store { project, .. }, Sight { holdings, gap }) in stores.iter().zip(sights) {
+    for (Store { project, .. }, Sight { holdings, gap, .. }) in stores.iter().zip(sights) {
         let status =
             |it: &Request| Status::new(project.clone(), it.clone(), job.catalog, job.now());
         unlisted

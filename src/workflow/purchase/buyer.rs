@@ -13,7 +13,7 @@ use super::change::Gate;
 use super::look::{self, Focus, Sight};
 use super::setback::Setback;
 use super::store::{Access, Store};
-use super::{Receipt, turn};
+use super::{Receipt, record, turn};
 use crate::api::{Call, Collection, Resource};
 use crate::domain::policy::proposal::Proposal;
 use crate::domain::purchase::holdings::{Ended, Holdings};
@@ -81,8 +81,8 @@ impl<'a> Buyer<'a> {
     /// and gives what is left to buy.
     ///
     /// It waits while a request is in doubt or a service is down, until the timeout. It takes the
-    /// lock for a moment if the booking has a live request and is not plainly held. It buys
-    /// nothing.
+    /// lock for a moment if the booking has a live request and is not plainly held, or to store
+    /// what it has learnt. It buys nothing.
     pub async fn review(
         &mut self,
         job: Job<'_>,
@@ -124,9 +124,11 @@ impl<'a> Buyer<'a> {
         let is_held = matches!(comparison.verdict(&[]), Verdict::Held);
         let is_begun = comparison.is_begun();
         self.holdings = if is_held {
+            record::sight(job, self.store, &sight).await;
             sight.gap.iter().for_each(|why| job.report(Event::GoingOnWithout(why)));
             sight.holdings
         } else if !is_begun || self.store.access == Access::Read {
+            record::sight(job, self.store, &sight).await;
             sight.enough(job, self.store)?
         } else {
             // Another run may be half way through this booking, or about to undo it.

@@ -4,16 +4,15 @@
 //! see, and only then takes the lock to look again. What it cannot be sure of by then is reported
 //! as a doubt.
 
-use std::mem;
 use std::time::Duration;
 
 use futures_util::future::join_all;
 
-use super::LONGEST_LAG;
 use super::change::{Change, Failure};
 use super::look::{self, Focus, Sight};
 use super::store::{Access, Store};
 use super::unavailable::Unavailable;
+use super::{LONGEST_LAG, record};
 use crate::domain::compute::request::{Request, Stage};
 use crate::domain::fleet::status::Status;
 use crate::domain::purchase::booking::Booking;
@@ -22,7 +21,7 @@ use crate::domain::purchase::ledger::Ledger;
 use crate::domain::values::names::{Name, Zone};
 use crate::workflow::{Backoff, Event, Job, PendingChange};
 
-/// How long the first look may take. Whatever it misses, a later one finds.
+/// How long the first look waits for each answer. Whatever it misses, a later one finds.
 const GLANCE: Duration = Duration::from_secs(5);
 
 /// The booking to cancel. With a `zone`, only its requests in that zone are meant.
@@ -55,35 +54,55 @@ pub enum CancelOutcome {
     Failed(PendingChange, Failure),
 }
 
+/// The looks of a cancel, in their order. What each finds is cancelled before the next begins.
+#[derive(Clone, Copy, PartialEq)]
+enum Look {
+    /// It asks no bucket, so that none can hold it up.
+    First,
+    /// It reads the buckets too, and allows for Google being slow, but waits for no lock.
+    Patient,
+    InTurn,
+}
+
 impl Target<'_> {
     /// Cancels the booking's live requests, and looks again until no more appear. `consent` is
     /// shown each batch of live requests, and says whether they may be cancelled.
     pub async fn cancel(&self, job: Job<'_>, consent: impl Fn(&[Status]) -> bool) -> Cancellation {
-        let first = if self.store.access == Access::Read { job } else { job.within(GLANCE) };
-        let mut sight = look::without_lock(first, self.store, &Focus::on(self.name)).await;
-        let mut is_unlisted = matches!(sight.gap, Some(Unavailable::Requests(_)));
         let mut cancels = Vec::new();
+        let mut stage = if self.store.access == Access::Read { Look::Patient } else { Look::First };
         loop {
+            let sight = self.look(job, stage, &cancels).await;
             let found = self.newly_live(job, &sight, &cancels);
-            let is_declined = !consent(&found);
-            if is_declined {
+            if stage == Look::InTurn && found.is_empty() {
+                return Cancellation { cancels, sight, is_declined: false };
+            } else if !consent(&found) {
                 let unsent = |status| Cancel { status, outcome: CancelOutcome::Unsent };
                 cancels.extend(found.into_iter().map(unsent));
-                return Cancellation { cancels, sight, is_declined };
+                self.record_a_look(job).await;
+                return Cancellation { cancels, sight, is_declined: true };
             }
             // The cancels go out together, so that a zone that hangs costs no other its deadline.
             cancels.extend(join_all(found.into_iter().map(|status| cancel(job, status))).await);
-            if mem::take(&mut is_unlisted) {
-                // The first look could not read the requests, and Google may merely be slow. A
-                // longer look comes next, so that the cancel need not wait for the lock.
-                let patient = job.restarted().within(LONGEST_LAG);
-                sight = look::without_lock(patient, self.store, &Focus::on(self.name)).await;
-                continue;
-            }
-            sight = self.settle(job.restarted(), &cancels).await;
-            if self.newly_live(job, &sight, &cancels).is_empty() {
-                return Cancellation { cancels, sight, is_declined };
-            }
+            let has_seen_all = sight.gap.is_none() && self.store.buckets().is_empty();
+            stage =
+                if stage == Look::First && !has_seen_all { Look::Patient } else { Look::InTurn };
+        }
+    }
+
+    async fn look(&self, job: Job<'_>, stage: Look, cancels: &[Cancel]) -> Sight {
+        let focus = Focus::on(self.name);
+        match stage {
+            Look::First => look::promptly(job, &self.store.folder_only(), &focus, GLANCE).await,
+            Look::Patient => look::promptly(job, self.store, &focus, LONGEST_LAG).await,
+            Look::InTurn => self.settle(job.restarted(), cancels).await,
+        }
+    }
+
+    /// Stores what there is to see, for a run that ends before it has taken the lock.
+    async fn record_a_look(&self, job: Job<'_>) {
+        if self.store.access != Access::Read {
+            let sight = look::promptly(job, self.store, &Focus::on(self.name), GLANCE).await;
+            record::sight(job, self.store, &sight).await;
         }
     }
 
@@ -146,7 +165,8 @@ impl Target<'_> {
         match look::in_turn(job, self.store, &focus, note).await {
             Ok(sight) => sight,
             Err(why) => {
-                let sight = look::without_lock(job.restarted(), self.store, &focus).await;
+                record::in_folder(job, self.store, note).await;
+                let sight = look::promptly(job, self.store, &focus, LONGEST_LAG).await;
                 Sight { gap: Some(why), ..sight }
             }
         }
@@ -156,7 +176,7 @@ impl Target<'_> {
 /// Cancels one request, unless it is past cancelling. One that turns out to have ended already
 /// counts as cancelled.
 async fn cancel(job: Job<'_>, status: Status) -> Cancel {
-    let Some(id) = status.id().filter(|_| status.may_yet_be_cancelled()) else {
+    let (Some(id), true) = (status.id(), status.may_yet_be_cancelled()) else {
         return Cancel { status, outcome: CancelOutcome::Unsent };
     };
     let change = Change::new(job.restarted(), id.clone(), None);

@@ -23,7 +23,6 @@ use crate::workflow::{Backoff, Event, Job};
 const RENEWED_EVERY: Duration = Duration::from_secs(5);
 /// A waiting run takes over a bucket's lock once it has seen no renewal for this long.
 const TAKEN_OVER_AFTER: Duration = Duration::from_secs(20);
-const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 
 pub struct Lock<'a> {
     pub store: &'a Store,
@@ -36,11 +35,39 @@ pub struct Lock<'a> {
     generations: Mutex<Vec<Option<String>>>,
 }
 
+/// What a run wants the lock for.
+#[derive(Clone, Copy)]
+enum Purpose<'e> {
+    Turn,
+    /// One write, which leaves the lock free.
+    Edit(&'e dyn Fn(&mut Ledger)),
+}
+
+/// Waits for the lock as [`Lock::take`] does, and stores the ledger with this edit in one write.
+/// Gives the edited ledger. After a lost reply the edit is made again, which must be harmless.
+pub async fn edit(
+    job: Job<'_>,
+    store: &Store,
+    edit: impl Fn(&mut Ledger),
+) -> Result<Ledger, Unavailable> {
+    Ok(Lock::wait_for(job, store, Purpose::Edit(&edit)).await?.ledger.into_inner())
+}
+
 impl<'a> Lock<'a> {
     /// Waits until no other run holds any copy of the ledger, and locks them all. Fails with
     /// `LockTaken` at the timeout, which starts afresh whenever the lock changes hands.
-    pub async fn take(mut job: Job<'_>, store: &'a Store) -> Result<Self, Unavailable> {
-        let mut pauses = Backoff::up_to(LONGEST_PAUSE);
+    pub async fn take(job: Job<'_>, store: &'a Store) -> Result<Self, Unavailable> {
+        Self::wait_for(job, store, Purpose::Turn).await
+    }
+
+    async fn wait_for(
+        mut job: Job<'_>,
+        store: &'a Store,
+        purpose: Purpose<'_>,
+    ) -> Result<Self, Unavailable> {
+        // A rehearsal has a ledger of its own.
+        job.client.greet_emulator().await;
+        let mut pauses = Backoff::up_to(purpose.longest_pause());
         let clock = job.client.clock();
         let mut last_hands = None;
         let mut last_renewals = None;
@@ -58,7 +85,7 @@ impl<'a> Lock<'a> {
             last_renewals = Some(renewals);
             let is_abandoned = clock.ticks() - still_since >= TAKEN_OVER_AFTER;
             if (is_free || is_abandoned)
-                && let Some(lock) = Self::seize(job, store, copies).await?
+                && let Some(lock) = Self::seize(job, store, copies, purpose).await?
             {
                 return Ok(lock);
             }
@@ -138,12 +165,13 @@ impl<'a> Lock<'a> {
         written.inspect_err(|_| self.amend(|ledger| *ledger = before))
     }
 
-    /// Tries once to take the lock: locks the folder, merges the copies, and stores the result with
-    /// this run as its holder. Gives none if another run has the folder, or wrote a bucket first.
+    /// Tries once to take the lock: locks the folder, merges the copies, and stores the result.
+    /// Gives none if another run has the folder, or wrote a bucket first.
     async fn seize(
         job: Job<'_>,
         store: &'a Store,
         copies: Vec<Stored>,
+        purpose: Purpose<'_>,
     ) -> Result<Option<Self>, Unavailable> {
         let folder = match store.lock_folder(job)? {
             FolderLock::Taken => return Ok(None),
@@ -154,10 +182,19 @@ impl<'a> Lock<'a> {
         let generations = Vec::from_iter(copies.iter().map(|copy| copy.generation.clone()));
         let ledgers = copies.into_iter().map(|copy| copy.ledger).chain(in_folder);
         let run = Uuid::new_v4();
-        let ledger = Ledger::merged(ledgers).into();
-        let lock = Self { store, run, ledger, folder, generations: generations.into() };
-        let Err(why) = lock.write(job, Some(run)).await else { return Ok(Some(lock)) };
-        if store.buckets().len() > 1 {
+        let mut ledger = Ledger::merged(ledgers);
+        ledger.forget_old(job.now());
+        let holder = match purpose {
+            Purpose::Turn => Some(run),
+            Purpose::Edit(edit) => {
+                edit(&mut ledger);
+                None
+            }
+        };
+        let lock =
+            Self { store, run, ledger: ledger.into(), folder, generations: generations.into() };
+        let Err(why) = lock.write(job, holder).await else { return Ok(Some(lock)) };
+        if holder.is_some() && store.buckets().len() > 1 {
             // This run may have won an earlier bucket. It releases that one, or the winner of a
             // later bucket would have to wait for it.
             drop(lock.write(job.within(RENEWED_EVERY), None).await);
@@ -213,6 +250,16 @@ impl<'a> Lock<'a> {
                 return Err(Unavailable::LockLost);
             }
             generation = stored.generation;
+        }
+    }
+}
+
+impl Purpose<'_> {
+    /// An edit may have only seconds in which to find the lock free.
+    fn longest_pause(self) -> Duration {
+        match self {
+            Self::Turn => Duration::from_secs(2),
+            Self::Edit(_) => Duration::from_millis(200),
         }
     }
 }

@@ -4,11 +4,13 @@
 //! ledger takes it to be live and the list lacks it, or if the run expects it.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use futures_util::future::join_all;
 
+use super::MOMENT;
 use super::lock::Lock;
-use super::store::{Access, Store};
+use super::store::{Access, Copies, Store};
 use super::unavailable::Unavailable;
 use crate::api::{Call, Collection, Resource};
 use crate::domain::compute::request::Request;
@@ -35,6 +37,17 @@ pub struct Sight {
     pub holdings: Holdings,
     /// The first thing that could not be read. There may then be more than `holdings` shows.
     pub gap: Option<Unavailable>,
+    pub(super) unstored: Unstored,
+}
+
+/// Where a copy of the ledger lacks something that a look without the lock has learnt.
+#[derive(Clone, Copy)]
+pub(super) enum Unstored {
+    /// Also where a copy could not be read, since that may know better.
+    Nothing,
+    InFolder,
+    /// And perhaps in the folder too.
+    InBucket,
 }
 
 impl Sight {
@@ -74,7 +87,22 @@ impl Focus {
 /// on which to buy.
 pub async fn without_lock(job: Job<'_>, store: &Store, focus: &Focus) -> Sight {
     let (listed, list_gap) = list(job, store, focus).await;
-    let sight = with_stored_ledger(job, store, focus, listed).await;
+    let copies = store.read(job).await;
+    let sight = with_copies(job, store, focus, listed, copies).await;
+    Sight { gap: list_gap.or(sight.gap), ..sight }
+}
+
+/// Looks without the lock, so that no step that hangs takes the time of the next. The list and the
+/// reads by name each have `patience`, and the ledger has a [`MOMENT`].
+pub(super) async fn promptly(
+    job: Job<'_>,
+    store: &Store,
+    focus: &Focus,
+    patience: Duration,
+) -> Sight {
+    let (listed, list_gap) = list(job.at_most(patience), store, focus).await;
+    let copies = store.read(job.at_most(MOMENT)).await;
+    let sight = with_copies(job.at_most(patience), store, focus, listed, copies).await;
     Sight { gap: list_gap.or(sight.gap), ..sight }
 }
 
@@ -109,18 +137,26 @@ pub(super) async fn in_turn(
 /// Looks without the lock, for a command that has listed the project's requests already.
 pub async fn beside_list(job: Job<'_>, store: &Store, listed: Vec<Request>) -> Sight {
     let listed = listed.into_iter().map(|request| Shown { request, reply: None }).collect();
-    with_stored_ledger(job, store, &Focus::default(), listed).await
+    let copies = store.read(job).await;
+    with_copies(job, store, &Focus::default(), listed, copies).await
 }
 
-async fn with_stored_ledger(
+async fn with_copies(
     job: Job<'_>,
     store: &Store,
     focus: &Focus,
     listed: Vec<Shown>,
+    (Copies { in_buckets, in_folder }, read): (Copies, Result<(), Unavailable>),
 ) -> Sight {
-    let (ledger, read) = store.read(job).await;
-    let sight = complete(job, store, focus, listed, ledger).await;
-    Sight { gap: read.err().or(sight.gap), ..sight }
+    let merged = Ledger::merged(in_buckets.iter().chain(&in_folder).cloned());
+    let sight = complete(job, store, focus, listed, merged).await;
+    let is_behind = |copy: &Ledger| copy.lacks_any_of(&sight.holdings.ledger);
+    let unstored = match read {
+        Ok(()) if in_buckets.iter().any(is_behind) => Unstored::InBucket,
+        Ok(()) if in_folder.iter().any(is_behind) => Unstored::InFolder,
+        Ok(()) | Err(_) => Unstored::Nothing,
+    };
+    Sight { gap: read.err().or(sight.gap), unstored, ..sight }
 }
 
 async fn list(job: Job<'_>, store: &Store, focus: &Focus) -> (Vec<Shown>, Option<Unavailable>) {
@@ -149,7 +185,8 @@ async fn complete(
     let listed = Index::new(shown.iter().map(|shown| &shown.request));
     let now = job.now();
     let unsure = ledger.entries.iter().filter(|entry| {
-        entry.is_recent(now) || (entry.may_be_live(now) && listed.request_for(entry).is_none())
+        let is_missing = entry.may_be_live(now) && listed.request_for(entry).is_none();
+        is_missing || (entry.is_recent(now) && !entry.is_void())
     });
     let mut ids = focus.expected.clone();
     ids.extend(unsure.filter_map(|entry| entry.request_at(&store.project)));
@@ -168,5 +205,9 @@ async fn complete(
     }
     // `now` dates from before the reads, which may have taken long and prove nothing of later
     // times.
-    Sight { holdings: Holdings::new(shown, ledger, &unread, job.catalog, now), gap }
+    let mut holdings = Holdings::new(shown, ledger, &unread, job.catalog, now);
+    if let Some(booking) = &focus.booking {
+        holdings.note_booking(booking, now);
+    }
+    Sight { holdings, gap, unstored: Unstored::Nothing }
 }

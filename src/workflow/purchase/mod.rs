@@ -19,9 +19,10 @@
 //! | [`book`], [`apply`] | Choose or confirm the parts, get consent, and take a turn |
 //! | [`planning`] | Finds the parts for `gcap plan`, and buys nothing |
 //! | [`cancel`] | Cancels a booking first, and takes the lock afterwards |
-//! | [`direct`] | gcloud's `create`, `update` and `delete`, as far as they bear on the ledger |
+//! | [`direct`] | gcloud's `create`, `update`, `cancel` and `delete`, as far as they bear on the ledger |
 //! | [`change`] | Sends one change to Google, and finds out what became of it |
 //! | [`look`] | Takes a look, with or without the lock |
+//! | [`record`] | Writes in the ledger outside a turn |
 //! | [`billed`] | What a project is billed for, for commands that buy nothing |
 //! | [`lock`], [`store`] | The lock, and the folder and buckets that hold the ledger |
 //! | [`setback`] | Why a run stops short |
@@ -37,13 +38,18 @@ pub mod direct;
 mod lock;
 pub mod look;
 pub mod planning;
+mod record;
 pub mod setback;
 pub mod store;
 mod turn;
 pub mod unavailable;
 
+use std::time::Duration;
+
 pub type Receipt = crate::domain::purchase::receipt::Receipt<setback::Setback>;
 
 /// How far a read is taken to lag behind a write, where nothing proves that the write was made. It
 /// also bounds calls that must not take the whole timeout, such as the release of the lock.
-const LONGEST_LAG: std::time::Duration = std::time::Duration::from_secs(30);
+const LONGEST_LAG: Duration = Duration::from_secs(30);
+/// How long a command waits for the ledger if it can do without.
+const MOMENT: Duration = Duration::from_secs(3);

@@ -45,6 +45,12 @@ pub enum Access {
     Lasting,
 }
 
+#[derive(Default)]
+pub(super) struct Copies {
+    pub in_buckets: Vec<Ledger>,
+    pub in_folder: Option<Ledger>,
+}
+
 /// One bucket's copy.
 #[derive(Default)]
 pub(super) struct Stored {
@@ -82,14 +88,19 @@ impl Store {
         &self.buckets
     }
 
-    /// Reads all copies without the lock, and merges them. It gives what it could read beside any
-    /// failure.
-    pub(super) async fn read(&self, job: Job<'_>) -> (Ledger, Result<(), Unavailable>) {
-        let mut copies = Vec::new();
+    /// The same store without its buckets.
+    pub(super) fn folder_only(&self) -> Self {
+        Self::new(self.project.clone(), self.access, self.folder.clone(), Vec::new())
+    }
+
+    /// Reads all copies without the lock. It gives what it could read beside any failure.
+    pub(super) async fn read(&self, job: Job<'_>) -> (Copies, Result<(), Unavailable>) {
+        let mut copies = Copies::default();
         let in_buckets = self.read_buckets(job).await;
-        let in_buckets = in_buckets.map(|all| copies.extend(all.into_iter().map(|it| it.ledger)));
-        let in_folder = self.read_folder(job).map(|ledger| copies.extend(ledger));
-        (Ledger::merged(copies), in_buckets.and(in_folder))
+        let in_buckets =
+            in_buckets.map(|all| copies.in_buckets.extend(all.into_iter().map(|it| it.ledger)));
+        let in_folder = self.read_folder(job).map(|ledger| copies.in_folder = ledger);
+        (copies, in_buckets.and(in_folder))
     }
 
     pub(super) async fn read_buckets(&self, job: Job<'_>) -> Result<Vec<Stored>, Unavailable> {

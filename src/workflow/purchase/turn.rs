@@ -29,6 +29,7 @@ use crate::domain::purchase::plan::Part;
 use crate::domain::purchase::receipt::{self, Deed, Doubt};
 use crate::domain::purchase::verdict::Conflict;
 use crate::domain::values::problems::Problems;
+use crate::domain::values::time::Time;
 use crate::workflow::{Backoff, Event, Job};
 
 /// Takes the lock and buys every missing part of the buyer's plan. If one part is lost, it cancels
@@ -254,7 +255,10 @@ impl Turn<'_, '_> {
     /// turn. A refused repeat leaves the part in doubt, since the earlier run's insert may still
     /// land.
     async fn withdraw(&mut self, part: &Part, entry: &Entry, setback: Setback) -> Setback {
-        if let Err(why) = self.lock.record(self.job, |ledger| take_back(ledger, part, entry)).await
+        if let Err(why) = self
+            .lock
+            .record(self.job, |ledger| take_back(ledger, part, entry, self.job.now()))
+            .await
         {
             return why.into();
         }
@@ -284,7 +288,7 @@ impl Turn<'_, '_> {
         entry: &Entry,
         doubt: Doubt,
     ) -> Result<(), Setback> {
-        self.lock.record(self.job, |ledger| take_back(ledger, part, entry)).await?;
+        self.lock.record(self.job, |ledger| take_back(ledger, part, entry, self.job.now())).await?;
         let job = self.job.restarted();
         let mut pauses = Backoff::default();
         loop {
@@ -370,13 +374,10 @@ fn sending(job: Job, part: &Part, request: &Checked) -> Entry {
     Entry { request_id: part.order.request_id.or(Some(entry.id)), ..entry }
 }
 
-/// Removes this run's attempt from the ledger. After a repeat it restores the earlier run's entry,
+/// Makes this run's attempt void. After a repeat it restores the earlier run's entry,
 /// which stays open and lapses when it would have.
-fn take_back(ledger: &mut Ledger, part: &Part, entry: &Entry) {
-    match &part.repeats {
-        Some(earlier) => ledger.put(earlier.clone()),
-        None => ledger.remove(entry.id),
-    }
+fn take_back(ledger: &mut Ledger, part: &Part, entry: &Entry, now: Time) {
+    ledger.put(part.repeats.clone().unwrap_or_else(|| entry.void(now)));
 }
 
 /// Makes the receipt of a run that could not take the lock. If another run had the lock, that run

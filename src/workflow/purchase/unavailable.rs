@@ -23,7 +23,7 @@ pub enum Unavailable {
         place: String,
         why: String,
     },
-    /// Another run had the lock for the whole of the timeout.
+    /// Another run had the lock for as long as this one could wait.
     LockTaken,
     /// Another run has taken the lock over from this one.
     LockLost,
@@ -55,7 +55,7 @@ impl fmt::Display for Unavailable {
             Self::Folder(why) => write!(f, "cannot keep a ledger on this machine: {why}"),
             Self::Damaged { place, why } => write!(f, "{place} cannot be read: {why}"),
             Self::LockTaken => {
-                f.write_str("another run has had the lock for the whole of the timeout")
+                f.write_str("another run has had the lock for as long as this one could wait")
             }
             Self::LockLost => {
                 f.write_str("this run stood still, and another has taken the lock over")

@@ -100,6 +100,15 @@ async fn effect_of(job: Job<'_>, amendment: &Amendment) -> Result<Effect, Unavai
 }
 
 impl<'a> Commitment<'a> {
+    /// True if the commitment may raise or lower what is billed.
+    pub fn bears_on_cost(self) -> bool {
+        match self {
+            Self::Create(_) => true,
+            Self::Update(amendment) => amendment.may_add(),
+            Self::Share(_) => false,
+        }
+    }
+
     /// What the commitment changes: a request, or for a share its reservation.
     pub fn id(self) -> &'a Id {
         match self {

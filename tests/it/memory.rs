@@ -1,0 +1,152 @@
+//! What gcap has done or seen, it remembers, whichever command it was.
+
+use std::fs;
+
+use serde_json::Value;
+
+use crate::ledger::ledger_file;
+use crate::support::interleave::Runner;
+use crate::support::lab::{Lab, capture, http};
+use crate::support::{BOOK, CREATE, TWO_ZONES};
+
+const DAY: i64 = 86_400;
+const LOCK: &str = "--lock=gs://locks";
+const CANCEL: &str = "future-reservations cancel train --zone=us-east5-a";
+const TRAIN: &str = "/compute/beta/projects/lab/zones/us-east5-a/futureReservations/train";
+
+fn lab(more: &str) -> Lab {
+    Lab::new(&format!("{TWO_ZONES}\n{more}"))
+}
+
+/// Cancels `train`, unless it has ended, and deletes it, behind gcap's back.
+fn delete_in_the_console(lab: &Lab) {
+    http(&lab.address, "POST", &format!("{TRAIN}/cancel"), "");
+    assert_eq!(http(&lab.address, "DELETE", TRAIN, "").0, 200);
+}
+
+/// What `spend` says in all, in whole dollars.
+fn owed(lab: &Lab, machine: &str, flags: &str) -> f64 {
+    let spend = lab.program_on(machine, &format!("spend --format=json {flags}"));
+    let rows = capture(spend).exits(0).json();
+    let usd = |row: &Value| ["lockedUsd", "cancellableUsd"].map(|key| row[key].as_f64().unwrap());
+    rows.as_array().unwrap().iter().flat_map(usd).sum::<f64>().round()
+}
+
+#[test]
+fn book_and_cancel_know_what_create_has_bought_while_the_list_lags() {
+    for (creator, flags) in [("desk", ""), ("desk", "--async"), ("runner", LOCK)] {
+        let lab = lab("list_lag: 3h");
+        capture(lab.program_on(creator, &format!("{CREATE} {flags}"))).exits(0);
+        lab.run(&format!("cancel train --dry-run {LOCK}")).exits(0).shows("train/cancel");
+        lab.run(&format!("{BOOK} {LOCK}")).exits(0).says("booked already");
+        lab.run(&format!("cancel train --yes {LOCK}")).exits(0);
+        assert_eq!(lab.holdings(), ["us-east5-a CANCELLED"]);
+    }
+}
+
+#[test]
+fn create_is_written_down_before_it_is_sent_and_does_not_keep_the_lock() {
+    let lab = lab("list_lag: 3h\nread_lag: 10m");
+    let mut creating = Runner::start(&lab, "runner", &format!("{CREATE} {LOCK}"));
+    creating.run_until(&lab, "insert", 1);
+    creating.kill();
+    let other = format!("{} {LOCK} --dry-run", BOOK.replace("train", "other"));
+    lab.run(&other).exits(0);
+    lab.run(&format!("{BOOK} {LOCK} --timeout=10")).exits(4).says("may have bought it");
+    assert!(lab.calls("insert").len() == 1 && lab.elapsed() < 20.0);
+}
+
+#[test]
+fn a_refused_create_holds_nobody_up_who_saw_it_open() {
+    let lab = lab("faults: [{route: insert, attempts: [1], status: 400}]");
+    let mut creating = Runner::start(&lab, "runner", &format!("{CREATE} {LOCK}"));
+    creating.run_until(&lab, "objectInsert", 1);
+    lab.run(&format!("cancel other --yes {LOCK}")).exits(1);
+    creating.finish(&lab).exits(1);
+    assert_eq!(owed(&lab, "desk", LOCK), 0.0);
+    lab.run(&format!("{BOOK} {LOCK} --timeout=10")).exits(0).shows("  bought\n");
+}
+
+#[test]
+fn a_gcloud_script_neither_queues_nor_fails_because_of_the_ledger() {
+    let runs = |lab: &Lab, name: &str, value: &str| {
+        for line in [CREATE, CANCEL] {
+            let began = lab.elapsed();
+            capture(lab.program(line).env(name, value)).exits(0).says("warning: the ledger");
+            assert!(lab.elapsed() - began <= 6.0, "{name}={value}");
+        }
+    };
+    runs(&lab("approval: 0"), "HOME", "");
+    runs(&lab("approval: 0"), "GCAP_LOCK", "locks");
+    for trouble in ["buckets: []", "faults: [{route: objectGet, status: 503}]"] {
+        let lab = lab(&format!("approval: 0\nlist_lag: 3h\n{trouble}"));
+        runs(&lab, "GCAP_LOCK", "gs://locks");
+        lab.run(BOOK).exits(1).says("was cancelled");
+    }
+
+    let lab = lab("approval: 0");
+    lab.run("cancel nothing --yes").exits(1);
+    let guard = fs::File::create(ledger_file(&lab).with_extension("lock")).unwrap();
+    guard.lock().unwrap();
+    runs(&lab, "GCAP_LOCK", "local");
+}
+
+#[test]
+fn a_cancel_under_gclouds_name_is_not_billed_after_a_delete_in_the_console() {
+    for flags in ["", "--async"] {
+        let lab = lab("approval: 0");
+        lab.run(BOOK).exits(0);
+        lab.run(&format!("{CANCEL} {flags}")).exits(0);
+        delete_in_the_console(&lab);
+        lab.sleep(22 * DAY);
+        assert_eq!(owed(&lab, "desk", ""), 0.0);
+        lab.run(BOOK).exits(1).says("was cancelled");
+    }
+}
+
+#[test]
+fn a_cancel_that_comes_too_late_stays_billed() {
+    for (flags, fault) in [("", ""), ("--async", "{route: cancel, outcome: error}")] {
+        let lab = lab(&format!("approval: 0\nfaults: [{fault}]"));
+        lab.run(BOOK).exits(0);
+        lab.sleep(2 * DAY);
+        lab.run(&format!("{CANCEL} {flags}"));
+        lab.sleep(20 * DAY);
+        delete_in_the_console(&lab);
+        assert_eq!(owed(&lab, "desk", ""), 20_321.0);
+    }
+}
+
+#[test]
+fn what_a_rerun_found_booked_is_remembered() {
+    for (rerunner, lock) in [("desk", ""), ("runner", LOCK), ("stranger", "")] {
+        let lab = lab("approval: 1m");
+        let book = format!("{BOOK} {lock}");
+        let mut interrupted = Runner::start(&lab, "desk", &book);
+        interrupted.run_until(&lab, "insert", 1);
+        interrupted.kill();
+        lab.sleep(120);
+        capture(lab.program_on(rerunner, &book)).exits(0).says("booked already");
+        lab.sleep(18 * DAY);
+        delete_in_the_console(&lab);
+        let reader = if lock.is_empty() { rerunner } else { "new" };
+        assert_eq!(owed(&lab, reader, lock), 20_321.0);
+        capture(lab.program_on(reader, &book)).exits(1).says("has ended");
+    }
+}
+
+#[test]
+fn a_run_that_buys_nothing_brings_the_copies_together() {
+    let no_capacity = format!("{} --chip-count=512", BOOK.replace("train", "other"));
+    for (line, exit) in [(BOOK, 0), (&no_capacity, 3), ("cancel train", 2)] {
+        for (bought_with, reader, read_with) in [("", "new", LOCK), (LOCK, "other", "")] {
+            let lab = lab("approval: 0");
+            lab.run(&format!("{BOOK} {bought_with}")).exits(0);
+            let machine = if bought_with.is_empty() { "desk" } else { "other" };
+            capture(lab.program_on(machine, &format!("{line} {LOCK}"))).exits(exit);
+            lab.sleep(18 * DAY);
+            delete_in_the_console(&lab);
+            assert_eq!(owed(&lab, reader, read_with), 20_321.0, "{line}");
+        }
+    }
+}
