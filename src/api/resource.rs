@@ -103,6 +103,7 @@ impl Resource {
             deployment: self.text("/deploymentType").and_then(Choice::read),
             shared_with: self.shared_with(),
             shared: self.is_shared(),
+            booked_price: None,
         }
     }
 

@@ -85,11 +85,11 @@ impl Apply {
             _ => {}
         }
 
-        let rows = plan
-            .parts
-            .iter()
-            .zip(&receipt.lines)
-            .map(|(part, line)| AppliedRow::new(part, line, context.now()));
+        let parts = plan.parts.iter().zip(&receipt.lines);
+        let parts = Vec::from_iter(
+            parts.map(|(part, line)| (receipt::as_booked(part, line, context), line)),
+        );
+        let rows = parts.iter().map(|(part, line)| AppliedRow::new(part, line, context.now()));
         let is_untried = receipt.lines.iter().all(|line| matches!(line.outcome, Outcome::Skipped));
         let printed = if is_untried { Ok(()) } else { output.rows(rows).map(drop) };
         let closed = closing::words(&receipt, &plan.order, context);
@@ -118,7 +118,9 @@ impl Apply {
     /// A new plan is of use where a part is lost.
     fn plan_again(&self, file: &PlanFile, receipt: &Receipt, context: &Context) -> Option<String> {
         let is_in_use = matches!(receipt.setback, Some(Setback::Conflict(_)));
-        receipt.setback.as_ref().filter(|setback| setback.is_loss() && !is_in_use)?;
+        if is_in_use || !receipt.setback.as_ref()?.is_loss() {
+            return None;
+        }
         let command = format!("plan {}", file.name);
         let command = context.settings.invocation.in_project(&command, &file.project);
         let command = command.with_arguments(&file.flags).flag("out", self.file.display());

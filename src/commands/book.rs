@@ -62,8 +62,14 @@ impl Book {
         let consent = Consent::new(self.yes, context)?;
         policy::require_readable(context)?;
         let dates = Dates::Deferred { booking: &self.order.name };
-        let (need, mut order) =
-            need::for_purchase(&self.search, &self.order, Need::default(), dates, context)?;
+        let (need, mut order) = need::for_purchase(
+            &self.search,
+            &self.order,
+            &self.lock,
+            Need::default(),
+            dates,
+            context,
+        )?;
         order.request_id = self.request_id;
         if consent == Consent::Missing && self.waiting.wait_for_capacity.is_some() {
             return Err(Consent::missing());
@@ -81,7 +87,7 @@ impl Book {
             Booker { need: &need, buyer, schedule, consent: &choose }.run(job).await
         })?;
         match &receipt.setback {
-            Some(Setback::TooLate) => need::check_dates(&self.search, &need, context)?,
+            Some(Setback::TooLate) => need::check_dates(&self.search, &self.lock, &need, context)?,
             Some(Setback::NoWindow { market, near }) => {
                 return Err(nothing_found(market, near, &need, context));
             }
@@ -101,10 +107,12 @@ impl Book {
 
 /// Prints a table of what is billed or, where a format was asked for, Google's own request.
 fn print(receipt: &Receipt, need: &Need, output: &Output, context: &Context) -> Result {
-    let now = context.now();
     if !output.is_default {
-        return booked_request(receipt, need, now).map_or(Ok(()), |request| output.one(request));
+        return booked_request(receipt, need, context)
+            .map_or(Ok(()), |request| output.one(request));
     }
     let table = Output::of_rows::<BookedRow>(context, table(), &Rows::default(), None)?;
-    table.rows(receipt.lines.iter().filter_map(|line| BookedRow::new(line, need, now))).map(drop)
+    table
+        .rows(receipt.lines.iter().filter_map(|line| BookedRow::new(line, need, context)))
+        .map(drop)
 }

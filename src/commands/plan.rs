@@ -80,8 +80,14 @@ impl MakePlan {
             ..Need::default()
         };
         self.check_name(context)?;
-        let (need, order) =
-            need::for_purchase(&self.search, &self.order, base, Dates::Checked, context)?;
+        let (need, order) = need::for_purchase(
+            &self.search,
+            &self.order,
+            &self.lock,
+            base,
+            Dates::Checked,
+            context,
+        )?;
         let project = &order.project;
         let table = offers::table("name, zone", &need);
         let output = Output::of_rows::<PartRow>(context, table, &Rows::default(), None)?;
@@ -128,9 +134,9 @@ impl MakePlan {
             output.text(&plan_report::markdown(&order, &table, summary, apply_by, context))?;
         } else {
             output.rows(rows)?;
-            lines.extend(
-                timeline::lines(&offers, context).into_iter().filter(|_| output.is_default),
-            );
+            if output.is_default {
+                lines.extend(timeline::lines(&offers, context));
+            }
             lines.extend(review::lines(&summary));
             lines.push(footnote(offers.iter().map(|offer| &offer.hourly_price), context));
         }

@@ -22,8 +22,8 @@ use crate::domain::values::names::{Id, Name, Project};
 use crate::domain::values::problems::{Field, listed};
 use crate::error::{Error, Result};
 use crate::ui::wrap;
-use crate::workflow::fleet::lookup::Found;
 use crate::workflow::purchase::change::Commitment;
+use crate::workflow::purchase::lookup::Found;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -51,6 +51,8 @@ pub struct Share {
     remove_projects: Option<List>,
     #[command(flatten)]
     sending: Sending,
+    #[command(flatten)]
+    lock: LockFlag,
 }
 
 impl Share {
@@ -74,7 +76,7 @@ impl Share {
                 Some((add, remove))
             })?;
         let mut changes = Vec::new();
-        let (project, found) = requests::look_up(&self.target, context)?;
+        let (project, found) = requests::look_up(&self.target, &self.lock, context)?;
         for (request_id, request) in requests(&found, &project, context)? {
             let (id, reservation) = reservation_of(&request_id, request, context)?;
             let change = context.check(|problems| {
@@ -99,7 +101,7 @@ impl Share {
         }
         for (request_id, change) in &changes {
             let commitment = (Commitment::Share(change), request_id);
-            change::commit(&self.sending, commitment, &LockFlag::default(), &output, context)?;
+            change::commit(&self.sending, commitment, &self.lock, &output, context)?;
         }
         if !add.is_empty() && !context.settings.dry_run {
             let names = changes.iter().map(|(_, change)| &change.reservation.name).collect();

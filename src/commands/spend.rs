@@ -7,15 +7,13 @@ use crate::cli::flags::lock::LockFlag;
 use crate::cli::flags::projects::Projects;
 use crate::cli::fleet::spend::{COLUMNS, Row, summarise};
 use crate::cli::output::{Output, Rows};
-use crate::cli::resolve::fleet::{check_complete, lesser_gap, read_fleet};
+use crate::cli::resolve::fleet::{check_answered, check_complete, lesser_gap};
 use crate::context::Context;
 use crate::domain::fleet::spend::by_month;
-use crate::domain::fleet::status::Status;
-use crate::domain::values::names::Project;
 use crate::domain::values::problems::listed;
 use crate::error::{Error, Result};
-use crate::workflow::fleet::{Fleet, Query};
-use crate::workflow::purchase::billed;
+use crate::workflow::fleet::Query;
+use crate::workflow::purchase::billed::{self, Account};
 use crate::workflow::purchase::store::Access;
 
 const EXAMPLES: &str = "\
@@ -49,11 +47,16 @@ impl Spend {
             return output.dry_run(&query.first_calls());
         }
 
-        let fleet = read_fleet(&query, context)?;
-        let (unlisted, in_ledgers) = self.unlisted(&fleet, &query, context)?;
+        let store = |project| self.lock.store(project, Access::Read, &context.settings);
+        let stores = query.projects.iter().map(store).collect::<Result<Vec<_>>>()?;
+        let Account { fleet, remembered, gaps } =
+            context.online(async |job| billed::account(job, &query, &stores).await)?;
+        check_answered(&fleet, &query)?;
+        let unread = |why| Error::from(why).context("what was deleted may not be counted");
+        let in_ledgers = gaps.iter().map(unread).reduce(Error::and).map_or(Ok(()), Err);
         let complete = check_complete(&fleet, &query).and(in_ledgers);
 
-        let all = fleet.requests().chain(&unlisted);
+        let all = fleet.requests().chain(&remembered);
         let billed = Vec::from_iter(all.filter(|status| status.is_billed()));
         let standing = Vec::from_iter(fleet.capacity.iter().filter(|it| it.status().is_none()));
         let months = by_month(&billed, &standing, context.now());
@@ -70,23 +73,5 @@ impl Spend {
             context.ui.note(format!("Reservations that no request made may be billed too: {why}"));
         }
         complete
-    }
-
-    /// What the ledgers know and the lists lack: requests that were deleted, or are too new to
-    /// show. It comes with the error for a ledger that could not be read.
-    fn unlisted(
-        &self,
-        fleet: &Fleet,
-        query: &Query,
-        context: &Context,
-    ) -> Result<(Vec<Status>, Result)> {
-        let has_answered = |project: &&Project| fleet.has_answer_from(project);
-        let store = |project| self.lock.store(project, Access::Read, &context.settings);
-        let stores =
-            query.projects.iter().filter(has_answered).map(store).collect::<Result<Vec<_>>>()?;
-        let (unlisted, gaps) =
-            context.online(async |job| billed::unlisted(job, fleet, &stores).await)?;
-        let error = |why| Error::from(why).context("what was deleted may not be counted");
-        Ok((unlisted, gaps.iter().map(error).reduce(Error::and).map_or(Ok(()), Err)))
     }
 }

@@ -6,6 +6,7 @@ use clap::Args;
 
 use super::Examples;
 use crate::api::Collection;
+use crate::cli::flags::lock::LockFlag;
 use crate::cli::flags::projects::Projects;
 use crate::cli::flags::target::Target;
 use crate::cli::flags::values::choice;
@@ -13,7 +14,7 @@ use crate::cli::fleet::recipes::User;
 use crate::cli::fleet::row::{Details, Item, Row};
 use crate::cli::fleet::{calendar, notes, report, table};
 use crate::cli::output::{Output, Rows, has_format};
-use crate::cli::resolve::fleet::{check_complete, read_fleet};
+use crate::cli::resolve::fleet::{check_answered, check_complete};
 use crate::context::Context;
 use crate::domain::fleet::capacity::Capacity;
 use crate::domain::values::choice::Consumer;
@@ -21,6 +22,8 @@ use crate::domain::values::names::{Project, Reference, Zone};
 use crate::domain::values::problems::{Field, Problems, listed};
 use crate::error::Result;
 use crate::workflow::fleet::{Query, Wanted};
+use crate::workflow::purchase::billed;
+use crate::workflow::purchase::store::Access;
 use crate::workflow::search::quota;
 
 const EXAMPLES: &str = "\
@@ -47,6 +50,8 @@ pub struct Status {
     #[arg(long = "for", value_name = "TOOL", value_parser = choice::<Consumer>(), requires = "name")]
     consumer: Option<Consumer>,
     #[command(flatten)]
+    lock: LockFlag,
+    #[command(flatten)]
     rows: Rows,
 }
 
@@ -64,7 +69,10 @@ impl Status {
             return output.dry_run(&query.first_calls());
         }
 
-        let fleet = read_fleet(&query, context)?;
+        let store = |project| self.lock.store_or_folder(project, Access::Read, context);
+        let stores = Vec::from_iter(query.projects.iter().map(store));
+        let fleet = context.online(async |job| billed::fleet(job, &query, &stores).await)?;
+        check_answered(&fleet, &query)?;
         let complete = check_complete(&fleet, &query);
         let unread = notes::unread(&fleet, &query);
         let items = match query.wanted.name() {

@@ -116,6 +116,10 @@ impl Progress for Reporter<'_> {
                 "{zone} has a reservation named {name}, to which a purchase there would be added; \
                  --reservation-name keeps them apart"
             )),
+            Event::MarkDropped { request, booking } => ui.warn(format!(
+                "Google dropped the description of {request}, so a run on another machine \
+                 knows it as {booking}'s only with the same --lock"
+            )),
             Event::ShortOfQuota(shortage) => ui.warn(shortage.to_string()),
             Event::NotReadAgain(name) => ui.warn(format!(
                 "a last read failed, so {name} was not checked for a second purchase"

@@ -7,6 +7,7 @@ use serde_json::json;
 
 use crate::plans::{PLAN, THREE_WEEKS, live, planned, planned_in};
 use crate::support::CREATE;
+use crate::support::interleave::Runner;
 use crate::support::lab::{Lab, capture};
 
 const BOOK: &str = "book train --tpu-version=V6E --chip-count=64 --yes --duration";
@@ -159,6 +160,27 @@ fn status_wait_share_and_after_take_the_bookings_name() {
     assert_eq!(lab.calls("share").len(), 2);
     lab.run("find --after=train --duration=3d --format='value(startTime)'")
         .prints("2027-01-25T00:00:00Z\n");
+}
+
+#[test]
+fn wait_fails_if_any_part_has() {
+    let wait = |goal| format!("future-reservations wait train --for={goal}");
+    let (lab, apply) = planned("");
+    lab.run(&apply).exits(0);
+    let mut waiting = Runner::start(&lab, "runner", &wait("FULFILLED"));
+    waiting.run_until(&lab, "get", lab.calls("get").len() + 1);
+    lab.run("cancel train-3 --yes").exits(0);
+    waiting.finish(&lab).exits(1).says("train-3 in europe-west4-a is CANCELLED");
+
+    for outcome in ["declined", "failed"] {
+        let (lab, apply) = planned(&format!(
+            "faults: [{{route: insert, attempts: [3], outcome: {outcome}}}, {{route: cancel, status: 403}}]"
+        ));
+        lab.run(&apply).exits(5);
+        for goal in ["APPROVED", "FULFILLED"] {
+            lab.run(&wait(goal)).exits(1).says(&outcome.to_uppercase());
+        }
+    }
 }
 
 #[test]

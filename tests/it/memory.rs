@@ -5,9 +5,11 @@ use std::fs;
 use serde_json::Value;
 
 use crate::ledger::ledger_file;
+use crate::plans::{live, planned};
+use crate::policy::{PLAN, saved_plan, under};
 use crate::support::interleave::Runner;
 use crate::support::lab::{Lab, capture, http};
-use crate::support::{BOOK, CREATE, TWO_ZONES};
+use crate::support::{BOOK, CREATE, Run, TWO_ZONES};
 
 const DAY: i64 = 86_400;
 const LOCK: &str = "--lock=gs://locks";
@@ -149,4 +151,99 @@ fn a_run_that_buys_nothing_brings_the_copies_together() {
             assert_eq!(owed(&lab, reader, read_with), 20_321.0, "{line}");
         }
     }
+}
+
+#[test]
+fn a_booking_is_known_although_google_drops_its_descriptions() {
+    let lab = lab("approval: 0\ndrops_descriptions: true");
+    lab.run(&format!("{BOOK} {LOCK} --description=night")).exits(0).never_shows("warning");
+    lab.run("cancel train --yes").exits(0);
+    let again = format!("{BOOK} {LOCK} --again");
+    lab.run(&again).exits(0).says("dropped the description of train-r2");
+    let elsewhere = |line: &str| capture(lab.program_on("runner", &format!("{line} {LOCK}")));
+    elsewhere("status train --filter=live=true --format='value(name)'").prints("train-r2\n");
+    elsewhere("future-reservations wait train --for=APPROVED").exits(0).says("train-r2");
+    elsewhere("share train --vertex").exits(0);
+    elsewhere("plan more --after=train --duration=1d").exits(0);
+    elsewhere(&format!("{again} --format='value(name)'")).exits(0).prints("train-r2\n");
+    elsewhere("cancel train --yes").exits(0);
+    assert_eq!((lab.calls("insert").len(), live(&lab)), (2, 0));
+
+    let (lab, apply) = planned("drops_descriptions: true");
+    lab.run(&apply).exits(0).prints("bought;bought;bought;");
+    lab.run(&BOOK.replace("7d --regions=us-east5", "21d")).exits(0).says("booked already");
+    lab.run("cancel train --yes").exits(5).says("Still held:\n  train-1");
+    assert_eq!(live(&lab), 1);
+}
+
+#[test]
+fn an_entry_is_not_taken_for_a_later_request_of_its_name() {
+    let lab = lab("approval: 0\ndrops_descriptions: true");
+    lab.run(&format!("{BOOK} --hourly-price=1")).exits(0);
+    lab.sleep(60);
+    delete_in_the_console(&lab);
+    capture(lab.program_on("stranger", BOOK)).exits(0);
+    lab.sleep(3600);
+    assert_eq!(owed(&lab, "desk", ""), 20_321.0);
+}
+
+#[test]
+fn a_price_that_was_given_stays_with_its_booking() {
+    let price = "hardware: {V6E: {hourly_price: 1.5}}";
+    let buyers: [&dyn Fn(&Lab) -> Run; 5] = [
+        &|lab| lab.run(&format!("{BOOK} --hourly-price=1.5")),
+        &|lab| {
+            lab.run(&format!(
+                "{} --hourly-price=1.5",
+                saved_plan(lab, &format!("{PLAN} --hourly-price=1.5"))
+            ))
+        },
+        &|lab| under(lab, price, BOOK),
+        &|lab| under(lab, price, CREATE),
+        &|lab| {
+            fs::write(lab.path("ours"), format!("version: 1\n{price}")).unwrap();
+            lab.run(&format!("{CREATE} --catalog={}", lab.path("ours")))
+        },
+    ];
+    for buy in buyers {
+        let lab = lab("approval: 0");
+        buy(&lab).exits(0);
+        lab.run("status train").shows("about $16,128 at the booked price");
+        lab.run(BOOK).exits(0).shows("$16,128");
+        lab.run("cancel train --dry-run").says("$16,128");
+        // It counts as the user's own, and so a policy may raise it.
+        under(&lab, "hardware: {V6E: {hourly_price: 1}}", "spend").shows("$16,128");
+        under(&lab, "hardware: {V6E: {hourly_price: 2}}", "spend").shows("$21,504");
+        under(&lab, "monthly_budget: 90000", "spend").shows("$20,321");
+        lab.sleep(18 * DAY);
+        delete_in_the_console(&lab);
+        assert_eq!(owed(&lab, "desk", ""), 16_128.0);
+    }
+}
+
+#[test]
+fn a_booked_price_goes_with_the_machines_that_it_was_for() {
+    let lab = lab("approval: 0");
+    let create = "future-reservations create sale --zone=us-east4-b --machine-type=n2-standard-8 \
+        --total-count=2 --start-time=+9d --duration=1d --planning-status=SUBMITTED \
+        --no-auto-delete-auto-created-reservations";
+    under(&lab, "hardware: {n2-standard-8: {hourly_price: 1}}", create).exits(0);
+    for (change, usd) in [("--total-count=4", 96.0), ("--machine-type=n2-standard-64", 0.0)] {
+        lab.run(&format!("future-reservations update sale --zone=us-east4-b {change}")).exits(0);
+        assert_eq!(owed(&lab, "desk", ""), usd);
+    }
+}
+
+#[test]
+fn commands_that_read_find_a_new_booking_and_do_without_a_bucket() {
+    let lab = lab("approval: 0\nlist_lag: 3h\nread_lag: 1m\nbuckets: []");
+    lab.run(&format!("{CREATE} --async")).exits(0);
+    lab.run("share train --vertex").exits(1).says("Google does not show it");
+    lab.run("future-reservations wait train --for=APPROVED --timeout=10").exits(4);
+    for line in
+        ["future-reservations wait train --for=APPROVED", "status train", "share train --vertex"]
+    {
+        lab.run(&format!("{line} {LOCK}")).exits(0).says("warning: cannot use the lock");
+    }
+    lab.run("status --zone=us-east5-b --format='value(name)'").exits(0).prints("");
 }

@@ -30,12 +30,6 @@ fn an_outage_between_two_parts_undoes_nothing() {
 }
 
 #[test]
-fn a_request_that_comes_back_without_its_mark_is_exit_5() {
-    let lab = lab("faults: [{route: get, patch: {description: null}}]");
-    lab.run(BOOK).exits(5).says("differs in description");
-}
-
-#[test]
 fn a_partial_delivery_was_bought() {
     let partial = "patch: {status: {procurementStatus: FAILED_PARTIALLY_FULFILLED}}";
     let (lab, apply) =

@@ -7,11 +7,12 @@ use crate::cli::fleet::table::CANCEL_BY;
 use crate::cli::output::Table;
 use crate::cli::output::row::row;
 use crate::cli::search::offers::{COST, PartRow, START};
+use crate::context::Context;
 use crate::domain::compute::request::Request;
 use crate::domain::purchase::plan::Part;
 use crate::domain::purchase::receipt::{Line, Outcome};
 use crate::domain::search::need::Need;
-use crate::domain::values::money::Usd;
+use crate::domain::values::money::{Quote, Usd};
 use crate::domain::values::time::{Time, rfc3339};
 use crate::workflow::purchase::Receipt;
 
@@ -59,14 +60,14 @@ row! {
 
 impl<'a> BookedRow<'a> {
     /// Only a line that is billed has a row.
-    pub fn new(line: &'a Line, need: &Need, now: Time) -> Option<Self> {
+    pub fn new(line: &'a Line, need: &Need, context: &Context) -> Option<Self> {
         let request = &line.billed()?.request;
         Some(Self {
             name: &line.id.name,
             zone: &line.id.zone,
             start_time: request.window.map(|window| rfc3339(window.start)),
-            estimated_cost_usd: cost(request, need).map(Usd::whole_dollars),
-            cancel_by: cancel_by(request, now),
+            estimated_cost_usd: cost(request, need, context).map(Usd::whole_dollars),
+            cancel_by: cancel_by(request, context.now()),
             outcome: outcome(line),
         })
     }
@@ -86,22 +87,23 @@ struct Summary<'a> {
 
 /// What `book` gives to `--format`: Google's JSON of the request that is running or comes next,
 /// with a summary of the whole booking under the key `receipt`.
-pub fn booked_request(receipt: &Receipt, need: &Need, now: Time) -> Option<Value> {
+pub fn booked_request(receipt: &Receipt, need: &Need, context: &Context) -> Option<Value> {
+    let now = context.now();
     let parts = Vec::from_iter(receipt.billed().map(|(_, part)| part));
     let shown = parts.iter().find(|part| part.request.is_live(now))?;
-    let total: Option<Usd> = parts.iter().map(|part| cost(&part.request, need)).sum();
+    let total: Option<Usd> = parts.iter().map(|part| cost(&part.request, need, context)).sum();
     let deadlines = parts.iter().map(|part| cancel_by(&part.request, now));
     let mut differences = Vec::from_iter(parts.iter().flat_map(|part| &part.differences));
     differences.sort();
     differences.dedup();
-    let names = parts.iter().filter(|_| parts.len() > 1).map(|part| &*part.request.name);
+    let names = Vec::from_iter(parts.iter().map(|part| &*part.request.name));
     let mut request = shown.reply.clone()?;
     request["receipt"] = json!(Summary {
         bought: shown.bought,
         estimated_cost_usd: total.map(Usd::whole_dollars),
         cancel_by: deadlines.min().flatten().map(rfc3339),
         differences: differences.iter().map(ToString::to_string).collect(),
-        parts: names.collect(),
+        parts: if names.len() > 1 { names } else { Vec::new() },
     });
     Some(request)
 }
@@ -117,9 +119,24 @@ fn outcome(line: &Line) -> &'static str {
     }
 }
 
-fn cost(request: &Request, need: &Need) -> Option<Usd> {
+/// The part at the price that it is held at.
+pub fn as_booked(part: &Part, line: &Line, context: &Context) -> Part {
+    let mut part = part.clone();
+    if let Some(price) = line.billed().and_then(|it| booked_price(&it.request, context)) {
+        part.offer.hourly_price = Some(price);
+    }
+    part
+}
+
+/// A request that was bought at a given price keeps it, whatever this run's is.
+fn booked_price(request: &Request, context: &Context) -> Option<Quote> {
+    request.booked_price.and_then(|_| request.unit_price(context.catalog()))
+}
+
+fn cost(request: &Request, need: &Need, context: &Context) -> Option<Usd> {
     let hardware = request.hardware.as_ref()?;
-    let price = need.alternative_for(hardware)?.hourly_price.as_ref()?;
+    let of_this_run = || need.alternative_for(hardware)?.hourly_price.clone();
+    let price = booked_price(request, context).or_else(of_this_run)?;
     Some(price.for_hours(hardware.count(), request.window?.length())?.amount)
 }
 

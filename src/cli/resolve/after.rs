@@ -2,6 +2,7 @@
 
 use super::requests;
 use crate::api::{Call, Collection, Resource};
+use crate::cli::flags::lock::LockFlag;
 use crate::cli::flags::target::Target;
 use crate::cli::search::offers::misses;
 use crate::context::Context;
@@ -17,8 +18,8 @@ use crate::domain::values::problems::{Field, listed};
 use crate::domain::values::time::{Range, Time, Window};
 use crate::error::{Error, Result};
 use crate::workflow::Job;
-use crate::workflow::fleet::lookup::Found;
 use crate::workflow::job::lists;
+use crate::workflow::purchase::lookup::Found;
 use crate::workflow::search::near_misses;
 
 pub struct Predecessor {
@@ -35,8 +36,13 @@ pub struct Predecessor {
 
 impl Predecessor {
     /// It may have ended since the booking `follower` was bought, which then tells what it was.
-    pub fn look_up(name: &str, follower: Option<&str>, context: &Context) -> Result<Self> {
-        let (project, found) = requests::look_up(&Target::new(name.into(), None), context)?;
+    pub fn look_up(
+        name: &str,
+        follower: Option<&str>,
+        lock: &LockFlag,
+        context: &Context,
+    ) -> Result<Self> {
+        let (project, found) = requests::look_up(&Target::new(name.into(), None), lock, context)?;
         let bought = follower.and_then(|follower| {
             let booking = Booking::new(follower.trim(), &found.all);
             booking.live(context.now()).first().or(booking.requests.last()).copied()

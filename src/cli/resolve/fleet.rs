@@ -1,19 +1,15 @@
-//! Reads what some projects hold, and words the errors for what could not be read.
+//! The errors for what could not be read of a fleet.
 
 use std::collections::BTreeMap;
 
-use crate::context::Context;
 use crate::domain::values::problems::{counted, listed};
 use crate::error::{Error, Result};
 use crate::workflow::fleet::{Fleet, Gap, Query};
 
 /// Fails only if no project answered. [`check_complete`] speaks for the rest.
-pub fn read_fleet(query: &Query, context: &Context) -> Result<Fleet> {
-    let fleet = context.online(async |job| query.run(job).await)?;
-    if !query.projects.iter().any(|project| fleet.has_answer_from(project)) {
-        check_complete(&fleet, query)?;
-    }
-    Ok(fleet)
+pub fn check_answered(fleet: &Fleet, query: &Query) -> Result {
+    let has_answer = query.projects.iter().any(|project| fleet.has_answer_from(project));
+    if has_answer { Ok(()) } else { check_complete(fleet, query) }
 }
 
 /// Fails unless every zone of every project answered. The lesser list counts where it may hold

@@ -5,6 +5,7 @@ use chrono::TimeDelta;
 use super::after::Predecessor;
 use super::{like_vm, policy};
 use crate::cli::flags::alternatives::Uncounted;
+use crate::cli::flags::lock::LockFlag;
 use crate::cli::flags::order::OrderFlags;
 use crate::cli::flags::search::{MarketFlags, SearchFlags};
 use crate::cli::flags::work;
@@ -60,7 +61,7 @@ pub fn for_map(
 /// For a search that buys nothing, as far as the policies allow it.
 pub fn for_search(flags: &SearchFlags, context: &Context) -> Result<(Project, Need)> {
     let mut need = begin(flags, Need::default(), context);
-    let predecessor = predecessor(flags, &need, Dates::Checked, context)?;
+    let predecessor = predecessor(flags, &LockFlag::default(), &need, Dates::Checked, context)?;
     let setup = Setup {
         purpose: Purpose::Ask,
         uncounted: uncounted(&need),
@@ -76,12 +77,13 @@ pub fn for_search(flags: &SearchFlags, context: &Context) -> Result<(Project, Ne
 pub fn for_purchase(
     flags: &SearchFlags,
     order_flags: &OrderFlags,
+    lock: &LockFlag,
     base: Need,
     dates: Dates,
     context: &Context,
 ) -> Result<(Need, Order)> {
     let mut need = begin(flags, base, context);
-    let predecessor = predecessor(flags, &need, dates, context)?;
+    let predecessor = predecessor(flags, lock, &need, dates, context)?;
     let setup = Setup {
         purpose: Purpose::Buy,
         uncounted: uncounted(&need),
@@ -92,7 +94,9 @@ pub fn for_purchase(
         order_flags.resolve(project.as_ref(), problems)
     };
     let mut order = read_search(flags, setup, &mut need, context, read_order)?;
-    if let Some(booking) = predecessor.filter(|_| !order_flags.names_sharing()) {
+    if let Some(booking) = predecessor
+        && !order_flags.names_sharing()
+    {
         booking.pass_on_sharing(&mut order, context)?;
     }
     policy::narrow(&mut need, order.options.shared_projects(), context)?;
@@ -100,8 +104,8 @@ pub fn for_purchase(
 }
 
 /// Says why no window fits, where the dates were deferred.
-pub fn check_dates(flags: &SearchFlags, need: &Need, context: &Context) -> Result {
-    predecessor(flags, need, Dates::Checked, context)?;
+pub fn check_dates(flags: &SearchFlags, lock: &LockFlag, need: &Need, context: &Context) -> Result {
+    predecessor(flags, lock, need, Dates::Checked, context)?;
     context.check(|problems| {
         need.check_dates(context.catalog(), context.now(), problems);
         Some(())
@@ -122,7 +126,9 @@ pub fn as_compare(flags: &SearchFlags, context: &Context) -> Option<Suggestion> 
         now,
         &mut problems,
     );
-    problems.pass(()).filter(|()| demand.is_beyond_calendar(catalog, now))?;
+    if problems.pass(()).is_none() || !demand.is_beyond_calendar(catalog, now) {
+        return None;
+    }
 
     let length = match amount.work(true) {
         Some(work) => {
@@ -232,6 +238,7 @@ fn read_market<T>(
 
 fn predecessor(
     flags: &SearchFlags,
+    lock: &LockFlag,
     need: &Need,
     dates: Dates,
     context: &Context,
@@ -241,7 +248,7 @@ fn predecessor(
         Dates::Deferred { booking } => Some(booking),
         Dates::Checked => None,
     };
-    let mut predecessor = Predecessor::look_up(name, follower, context)?;
+    let mut predecessor = Predecessor::look_up(name, follower, lock, context)?;
     predecessor.hardware = context.check(|problems| {
         let hardware = predecessor.hardware.clone();
         flags.market.hardware.resized(hardware, uncounted(need), context.catalog(), problems)

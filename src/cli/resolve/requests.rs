@@ -2,19 +2,22 @@
 
 use std::fmt::Display;
 
+use crate::cli::flags::lock::LockFlag;
 use crate::cli::flags::target::Target;
 use crate::context::Context;
 use crate::domain::compute::request::Request;
 use crate::domain::values::names::{Id, Name, Project};
 use crate::domain::values::problems::listed;
 use crate::error::{Error, Result};
-use crate::workflow::fleet::lookup::{self, Found};
+use crate::workflow::purchase::lookup::{self, Found};
+use crate::workflow::purchase::store::Access;
 
-/// Lists the requests among which the booking is to be found.
-pub fn look_up(target: &Target, context: &Context) -> Result<(Project, Found)> {
+/// Reads the requests among which the booking is to be found.
+pub fn look_up(target: &Target, lock: &LockFlag, context: &Context) -> Result<(Project, Found)> {
     let (project, zone, name) = target.booking(context)?;
-    let found = context
-        .online(async |job| lookup::booking(job, &project, zone.as_ref(), &name).await)??;
+    let store = lock.store_or_folder(&project, Access::Read, context);
+    let found =
+        context.online(async |job| lookup::booking(job, &store, zone.as_ref(), &name).await)??;
     Ok((project, found))
 }
 
@@ -30,6 +33,8 @@ pub fn live<'a>(
     let live = booking.live(now);
     if found.may_lack_part(now) {
         return Err(Error::unreachable(&found.unreachable));
+    } else if let (Some(awaited), []) = (found.awaited(now), &live[..]) {
+        return Err(Error::failed(not_shown(awaited)).hint("try again later"));
     } else if live.is_empty() {
         return Err(Error::failed(format!("{project} has no live request named {}", found.name)));
     }
@@ -42,6 +47,10 @@ pub fn live<'a>(
         }
     }
     with_ids(live, project)
+}
+
+pub fn not_shown(Request { name, zone, .. }: &Request) -> String {
+    format!("{name} in {zone} is in the ledger, and Google does not show it")
 }
 
 pub fn with_ids<'a>(

@@ -59,16 +59,17 @@ impl PriceList {
         self.of_item(model, Mode::Calendar, given)
     }
 
-    /// The hourly price of all the unit's items together, or `None` if any is unknown. The quote
-    /// names the source of the first item's price.
-    pub fn of_unit(&self, unit: &Unit) -> Option<Quote> {
-        let price = |(key, count): &(String, u32)| {
-            let price = self.of_item(key, unit.mode, None)?;
-            Some(Quote { amount: price.amount.times(*count)?, ..price })
+    /// The hourly price of all the unit's items together, or `None` if any is unknown. `given` is
+    /// the user's price for the whole unit.
+    pub fn of_unit(&self, unit: &Unit, given: Option<Quote>) -> Option<Quote> {
+        let items = unit.items.iter();
+        let Some(given) = given else {
+            let prices =
+                items.map(|(key, count)| self.of_item(key, unit.mode, None)?.times(*count));
+            return sum(prices.collect::<Option<_>>()?);
         };
-        let prices = unit.items.iter().map(price).collect::<Option<Vec<_>>>()?;
-        let amount = prices.iter().map(|price| price.amount).sum();
-        Some(Quote { amount, ..prices.into_iter().next()? })
+        let floors = items.filter_map(|(key, count)| self.floor(key, unit.mode)?.times(*count));
+        higher(Some(given), sum(floors.collect()))
     }
 
     /// The amount of `price` for a cap or a budget to count. Fails if there is no price, or if a
@@ -95,13 +96,17 @@ impl PriceList {
     }
 
     fn of_item(&self, key: &str, mode: Mode, given: Option<Quote>) -> Option<Quote> {
-        let in_calendar_mode =
-            |price: Option<&Quote>| price.filter(|_| mode == Mode::Calendar).cloned();
-        let users = given.or_else(|| in_calendar_mode(self.own.get(&key.to_lowercase())));
-        let least = self.contracts.iter().filter_map(|it| self.least(it, key, mode));
-        // Of equal prices the last is taken, which is a policy's.
-        let highest = users.into_iter().chain(least).max_by_key(|price| price.amount);
-        highest.or_else(|| in_calendar_mode(self.listed(key)))
+        if mode != Mode::Calendar {
+            return higher(given, self.floor(key, mode));
+        }
+        let users = given.or_else(|| self.own.get(&key.to_lowercase()).cloned());
+        higher(users, self.floor(key, mode)).or_else(|| self.listed(key).cloned())
+    }
+
+    /// The highest floor that any policy sets under the price of an item.
+    fn floor(&self, key: &str, mode: Mode) -> Option<Quote> {
+        let floors = self.contracts.iter().filter_map(|it| self.least(it, key, mode));
+        floors.max_by_key(|price| price.amount)
     }
 
     /// The floor that one policy sets under the price of an item.
@@ -109,11 +114,21 @@ impl PriceList {
         let source = || Source::Policy { file: contract.file.clone() };
         match contract.prices.get(&key.to_lowercase()) {
             Some(&amount) => Some(Quote { amount, source: source() }),
-            None => {
-                self.listed(key).filter(|_| mode == Mode::Calendar && contract.limits_cost).cloned()
-            }
+            None if mode == Mode::Calendar && contract.limits_cost => self.listed(key).cloned(),
+            None => None,
         }
     }
+}
+
+/// Of equal prices this gives the floor, which is a policy's.
+fn higher(users: Option<Quote>, floor: Option<Quote>) -> Option<Quote> {
+    users.into_iter().chain(floor).max_by_key(|price| price.amount)
+}
+
+/// The sum names the source of the first price.
+fn sum(prices: Vec<Quote>) -> Option<Quote> {
+    let amount = prices.iter().map(|price| price.amount).sum();
+    Some(Quote { amount, ..prices.into_iter().next()? })
 }
 
 impl Unpriced {
@@ -172,6 +187,8 @@ mod tests {
         ] {
             let prices = PriceList { contracts, ..Catalog::built_in().prices };
             let given = given.map(|given| Quote { amount: usd(given), source: Source::Given });
+            let unit = Unit { items: vec![("V6E".into(), 1)], mode: Mode::Calendar };
+            assert_eq!(prices.of_unit(&unit, given.clone()).unwrap().amount, usd(expected));
             assert_eq!(prices.of_model("V6E", given).unwrap().amount, usd(expected));
         }
     }

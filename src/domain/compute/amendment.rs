@@ -122,7 +122,8 @@ fn costs_no_more(after: &Request, before: &Request, catalog: &Catalog) -> bool {
     let (Some(new), Some(old)) = (after.window, before.window) else { return false };
     let new_unit = after.billing_unit(catalog);
     let old_unit = before.billing_unit(catalog);
-    let prices = catalog.prices.of_unit(&new_unit).zip(catalog.prices.of_unit(&old_unit));
+    let prices =
+        catalog.prices.of_unit(&new_unit, None).zip(catalog.prices.of_unit(&old_unit, None));
     let earlier = BTreeMap::from_iter(in_months(old));
     let is_no_more = |(month, share): (_, Window)| {
         let old_length = earlier.get(&month).map_or(TimeDelta::zero(), |share| share.length());

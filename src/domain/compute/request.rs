@@ -6,7 +6,7 @@ use crate::domain::catalog::hardware::{Attachments, Hardware};
 use crate::domain::catalog::limits::{CANCEL_GRACE, CANCEL_GRACE_NOTICE, CANCEL_NOTICE};
 use crate::domain::catalog::price_list::Unit;
 use crate::domain::values::choice::{Choice, Deployment, Milestone, Mode, Planning};
-use crate::domain::values::money::Quote;
+use crate::domain::values::money::{Quote, Source, Usd};
 use crate::domain::values::names::{Address, Id, Project, last_segment};
 use crate::domain::values::time::{Time, Window, show_duration};
 use crate::timezone::TimeZone;
@@ -44,6 +44,8 @@ pub struct Request {
     pub deployment: Option<Deployment>,
     /// True if only VMs that name the reservation may use it.
     pub is_specific: bool,
+    /// The hourly price that was given for its purchase, which only the ledger knows.
+    pub booked_price: Option<Usd>,
 }
 
 /// How far a request has got, as gcap reads its state.
@@ -190,8 +192,10 @@ impl Request {
     /// The names of the reservations that Google has made for the request or, until there are any,
     /// the name that was asked for.
     pub fn reservations(&self) -> impl Iterator<Item = &String> {
-        let named = self.reservation_name.iter().filter(|_| self.created_reservations.is_empty());
-        self.created_reservations.iter().chain(named)
+        match &self.created_reservations[..] {
+            [] => self.reservation_name.as_slice().iter(),
+            created => created.iter(),
+        }
     }
 
     /// True if the request's window is paid for, or will be unless the request is cancelled. An
@@ -206,7 +210,13 @@ impl Request {
 
     /// The price of one VM or chip for an hour, or `None` if it is unknown or nothing is billed.
     pub fn hourly_price(&self, catalog: &Catalog, now: Time) -> Option<Quote> {
-        catalog.prices.of_unit(&self.billing_unit(catalog)).filter(|_| self.is_billed(now))
+        if self.is_billed(now) { self.unit_price(catalog) } else { None }
+    }
+
+    /// The same price, whether or not it is billed. The booked price counts as the user's own.
+    pub fn unit_price(&self, catalog: &Catalog) -> Option<Quote> {
+        let booked = self.booked_price.map(|amount| Quote { amount, source: Source::Booked });
+        catalog.prices.of_unit(&self.billing_unit(catalog), booked)
     }
 
     /// What each of the request's [`Self::billed_count`] is billed for. The result always has a key
@@ -219,7 +229,7 @@ impl Request {
         // still hold then, so it comes before the hardware's.
         let hardware = match (template, &self.hardware) {
             (Some(unit), None) => return unit,
-            (Some(unit), _) if catalog.prices.of_unit(&unit).is_some() => return unit,
+            (Some(unit), _) if catalog.prices.of_unit(&unit, None).is_some() => return unit,
             (None, None) => return whole(format!("requests/{}", self.name)),
             (_, Some(hardware)) => hardware,
         };

@@ -61,7 +61,7 @@ impl Charge {
             name: request.name.clone(),
             what: format!("{count}x {}{}", unit.items[0].0, String::from_iter(others)),
             count,
-            price: catalog.prices.counted(&unit, catalog.prices.of_unit(&unit).as_ref()),
+            price: catalog.prices.counted(&unit, request.unit_price(catalog).as_ref()),
             window: request.window,
         }
     }

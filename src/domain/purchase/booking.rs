@@ -1,7 +1,8 @@
 //! Decides which requests belong to a booking. Every command uses this one rule.
 //!
 //! A booking's requests are those that carry its mark, and an unmarked request of exactly its name.
-//! The name of a marked request says nothing about its booking.
+//! The name of a marked request says nothing about its booking. Where Google has dropped a mark,
+//! [the ledger has put it back](super::entry::Entry::complete) before this rule sees the request.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -58,6 +59,19 @@ impl<'a> Booking<'a> {
     pub fn is_whole(&self, now: Time) -> bool {
         let is_live = |parts: &[&Request]| parts.iter().any(|part| part.is_live(now));
         self.purchases().iter().any(|parts| has_every_part(parts) && is_live(parts))
+    }
+
+    /// A part that has failed or was cancelled, and was not bought anew, of a purchase that still
+    /// has a live part.
+    pub fn lost_part(&self, now: Time) -> Option<&'a Request> {
+        let is_sound = |it: &Request| it.is_billed(now) && !it.reported_stage().is_dead_end();
+        let number = |it: &Request| Mark::of(it).map(|mark| mark.part);
+        let mut running = self.purchases();
+        running.retain(|parts| parts.iter().any(|part| part.is_live(now)));
+        running.into_iter().find_map(|parts| {
+            let sound = Vec::from_iter(parts.iter().filter(|it| is_sound(it)).map(|it| number(it)));
+            parts.into_iter().find(|it| it.stage(now).is_dead_end() && !sound.contains(&number(it)))
+        })
     }
 }
 

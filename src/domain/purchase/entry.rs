@@ -11,6 +11,7 @@ use crate::domain::compute::difference::agree;
 use crate::domain::compute::request::{Request, Stage};
 use crate::domain::compute::sharing::SharedProject;
 use crate::domain::values::choice::Workload;
+use crate::domain::values::money::Usd;
 use crate::domain::values::names::{Id, Project};
 use crate::domain::values::time::{Time, Window};
 
@@ -63,7 +64,8 @@ pub enum State {
 pub struct Terms {
     pub name: String,
     pub zone: String,
-    /// If the request has a mark, the description ends in it, and so names the booking.
+    /// The description ends in the request's mark, if it has one, and so names the booking. A mark
+    /// stays here even if Google drops it.
     description: String,
     calendar: bool,
     hardware: Option<String>,
@@ -80,6 +82,9 @@ pub struct Terms {
     /// The time of creation tells the request from a later one of its name. The time is known once
     /// Google has shown the request.
     created_at: Option<Time>,
+    /// The price of one VM or chip, if one was given for the purchase.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    hourly_price_usd: Option<Usd>,
 }
 
 /// True for a time that a ledger may hold. Any length that gcap knows can be added to it.
@@ -114,6 +119,7 @@ impl Terms {
             reservation_name: request.reservation_name.clone(),
             share_with: request.shared_with.iter().map(ToString::to_string).collect(),
             created_at: request.created.filter(is_sane),
+            hourly_price_usd: request.booked_price,
         }
     }
 
@@ -128,6 +134,19 @@ impl Terms {
 
     fn gpus_in_all(&self) -> u64 {
         self.gpus.iter().map(|gpu| u64::from(gpu.count)).sum()
+    }
+
+    fn purchase(&self) -> Option<String> {
+        Mark::read(&self.description, &self.name, &self.zone).map(|mark| mark.purchase)
+    }
+
+    /// True if a price for these terms is a price for the request. Outside calendar mode, an update
+    /// may have changed its machines.
+    fn price_holds_for(&self, request: &Request) -> bool {
+        let other = Self::of(request);
+        let is_alike = agree(self.hardware.as_ref(), other.hardware.as_ref())
+            && self.gpus_in_all() == other.gpus_in_all();
+        self.calendar || is_alike
     }
 
     /// True if `other` has the same hardware, count and window, as far as both state them, and at
@@ -166,7 +185,20 @@ impl Entry {
 
     /// This entry with the terms and the state of the request as Google shows it.
     pub fn shown_as(&self, request: &Request, now: Time) -> Self {
-        Self { terms: Terms::of(request), ..self.in_state(State::of(request, now), now) }
+        let mut request = request.clone();
+        self.complete(&mut request);
+        Self { terms: Terms::of(&request), ..self.in_state(State::of(&request, now), now) }
+    }
+
+    /// Gives the entry's request what Google does not say of it: the price that was given for it,
+    /// and its mark if that has not come back.
+    pub fn complete(&self, request: &mut Request) {
+        if self.terms.purchase().is_some() && Mark::of(request).is_none() {
+            request.description.clone_from(&self.terms.description);
+        }
+        if request.booked_price.is_none() && self.terms.price_holds_for(request) {
+            request.booked_price = self.terms.hourly_price_usd;
+        }
     }
 
     /// The name, zone and project of the entry's request. There is none if the name or the zone is
@@ -177,21 +209,28 @@ impl Entry {
         Some(Id { project: project.clone(), zone, name })
     }
 
-    /// True for the entry's own request, and false for an earlier or a later one of its name.
-    pub fn is_for(&self, request: &Request) -> bool {
-        let Terms { name, zone, description, created_at, .. } = &self.terms;
-        (name, zone) == (&request.name, &request.zone)
-            && !self.is_void()
-            && agree(*created_at, request.created)
-            && Mark::read(description, name, zone).map(|mark| mark.purchase) == purchase_of(request)
+    /// True if this request, read from Google, is the entry's own: it has the zone, the name and the
+    /// time of creation, and no other purchase's mark. The call of an open entry has arrived only
+    /// once the request also has the entry's mark or, failing that, its terms.
+    pub fn is_shown_by(&self, request: &Request) -> bool {
+        let Terms { name, zone, created_at, .. } = &self.terms;
+        let is_it =
+            (name, zone) == (&request.name, &request.zone) && agree(*created_at, request.created);
+        if !is_it || self.is_void() {
+            return false;
+        }
+        match self.terms.purchase().zip(purchase_of(request)) {
+            Some((ours, theirs)) => ours == theirs,
+            None => self.state != State::Sending || self.terms.agree_with(&Terms::of(request)),
+        }
     }
 
-    /// True if this request, read from Google, shows the outcome of the entry. For a marked
-    /// request, [`Self::is_for`] decides alone. An open `create` or `update` has no mark, and has
-    /// arrived only once the request also has the entry's terms.
-    pub fn is_shown_by(&self, request: &Request) -> bool {
-        let is_known_by_terms = self.state == State::Sending && Mark::of(request).is_none();
-        self.is_for(request) && (!is_known_by_terms || self.terms.agree_with(&Terms::of(request)))
+    /// True if the entry has caught up with this request of the holdings, or stands in for it.
+    pub fn is_for(&self, request: &Request) -> bool {
+        let Terms { name, zone, created_at, .. } = &self.terms;
+        (name, zone, *created_at) == (&request.name, &request.zone, request.created)
+            && self.terms.purchase() == purchase_of(request)
+            && !self.is_void()
     }
 
     /// The times that gcap took from its own clock.
@@ -294,6 +333,7 @@ impl Entry {
             shared: !terms.share_with.is_empty(),
             shared_with: terms.share_with.into_iter().map(SharedProject::named).collect(),
             description: terms.description,
+            booked_price: terms.hourly_price_usd,
             ..Request::default()
         }
     }

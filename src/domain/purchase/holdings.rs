@@ -51,8 +51,8 @@ pub struct Ended {
 }
 
 /// A key that tells a request from every other, even from an earlier or a later one of its name.
-pub fn identity(request: &Request) -> impl Ord + use<> {
-    (request.name.clone(), request.zone.clone(), request.created, purchase_of(request))
+fn identity(request: &Request) -> impl Ord + use<> {
+    (request.name.clone(), request.zone.clone(), request.created)
 }
 
 impl Ended {
@@ -97,12 +97,13 @@ impl Holdings {
     /// Brings the ledger in step with what Google shows, and joins the two. `unread` are the zones
     /// where a read failed.
     pub fn new(
-        shown: Vec<Shown>,
+        mut shown: Vec<Shown>,
         mut ledger: Ledger,
         unread: &BTreeSet<String>,
         catalog: &Catalog,
         now: Time,
     ) -> Self {
+        ledger.complete(shown.iter_mut().map(|shown| &mut shown.request));
         let index = Index::new(shown.iter().map(|shown| &shown.request));
         ledger.catch_up(&index, unread, now);
         let mut known = BTreeSet::new();
@@ -120,6 +121,7 @@ impl Holdings {
                 remembered.push(request);
             }
         }
+        ledger.complete(remembered.iter_mut().filter(|request| request.created.is_some()));
         Self { shown, remembered, ledger }
     }
 
@@ -136,6 +138,11 @@ impl Holdings {
 
     pub fn requests(&self) -> impl Iterator<Item = &Request> + Clone {
         self.shown.iter().map(|shown| &shown.request).chain(&self.remembered)
+    }
+
+    /// The requests that Google shows, and those that only the ledger knows.
+    pub fn into_requests(self) -> (Vec<Request>, Vec<Request>) {
+        (self.shown.into_iter().map(|shown| shown.request).collect(), self.remembered)
     }
 
     pub fn booking(&self, name: &str) -> Booking<'_> {

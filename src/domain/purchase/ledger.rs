@@ -73,6 +73,21 @@ impl Ledger {
         self.entries.iter().rfind(|entry| entry.is_for(request))
     }
 
+    /// Gives each request what only its entries know of it. The latest entry has the first word.
+    pub fn complete<'a>(&self, requests: impl IntoIterator<Item = &'a mut Request>) {
+        let mut by_name = BTreeMap::<_, Vec<_>>::new();
+        for entry in self.entries.iter().rev() {
+            by_name.entry(&*entry.terms.name).or_default().push(entry);
+        }
+        for request in requests {
+            for entry in by_name.get(&*request.name).into_iter().flatten() {
+                if entry.is_shown_by(request) {
+                    entry.complete(request);
+                }
+            }
+        }
+    }
+
     /// Adds an entry, or replaces the one that has its ID. A change raises the revision.
     pub fn put(&mut self, entry: Entry) {
         match self.entries.iter_mut().find(|old| old.id == entry.id) {

@@ -8,7 +8,6 @@
 use uuid::Uuid;
 
 use super::holdings::{Holdings, Shown};
-use super::mark::Mark;
 use super::plan::{Part, Plan};
 use super::verdict::Comparison;
 use crate::domain::compute::difference::Difference;
@@ -175,12 +174,10 @@ impl Billed {
     }
 }
 
-/// How the request that Google has stored differs from the part that this run sent. A lost mark
-/// counts as a difference in the description.
+/// How the request that Google has stored differs from the part that this run sent.
 pub fn differences_from_sent(sent: &Part, request: &Request) -> Vec<Difference> {
     let mut differences = sent.differences(request);
     // Google may name by number the very projects that were sent by ID.
     differences.retain(|difference| *difference != Difference::SharingUnclear);
-    differences.extend(Mark::of(request).is_none().then_some(Difference::Description));
     differences
 }

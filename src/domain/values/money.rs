@@ -38,6 +38,8 @@ pub enum Source {
     Given,
     /// The plan that is being applied states the price.
     Plan,
+    /// The price was given when the request was bought, and the ledger has kept it.
+    Booked,
 }
 
 impl Usd {
@@ -77,6 +79,15 @@ impl Usd {
 }
 
 impl Quote {
+    /// The amount, unless it is Google's list price.
+    pub fn given(&self) -> Option<Usd> {
+        if let Source::List { .. } = self.source { None } else { Some(self.amount) }
+    }
+
+    pub fn times(self, count: u32) -> Option<Self> {
+        Some(Self { amount: self.amount.times(count)?, ..self })
+    }
+
     /// The cost of `count` items for `length`, where `self` is the hourly price of one.
     pub fn for_hours(&self, count: u32, length: TimeDelta) -> Option<Self> {
         let amount = self.amount.for_hours(count, length)?;
@@ -88,7 +99,7 @@ impl Source {
     pub fn file(&self) -> Option<&str> {
         match self {
             Self::Catalog { file } | Self::Policy { file } => Some(file),
-            Self::List { .. } | Self::Given | Self::Plan => None,
+            Self::List { .. } | Self::Given | Self::Plan | Self::Booked => None,
         }
     }
 }
@@ -111,6 +122,7 @@ impl fmt::Display for Source {
             Self::Catalog { file } | Self::Policy { file } => write!(f, "the prices in {file}"),
             Self::Given => f.write_str("your price"),
             Self::Plan => f.write_str("the plan's price"),
+            Self::Booked => f.write_str("the booked price"),
         }
     }
 }

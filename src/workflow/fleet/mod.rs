@@ -12,10 +12,8 @@
 //! | File | Holds |
 //! |---|---|
 //! | `mod.rs` | [`Query`], which reads a [`Fleet`] |
-//! | [`lookup`] | Finding a booking (all that was bought under one name) in a project |
 //! | [`wait`] | Polling a request until it reaches a milestone, such as its approval |
 
-pub mod lookup;
 pub mod wait;
 
 use std::collections::BTreeSet;
@@ -26,6 +24,7 @@ use super::Job;
 use super::job::lists;
 use crate::api::{self, Call, Collection, Resource};
 use crate::domain::compute::request::Request;
+use crate::domain::compute::reservation::Reservation;
 use crate::domain::fleet::capacity::{self, Capacity};
 use crate::domain::fleet::status::Status;
 use crate::domain::purchase::booking;
@@ -67,10 +66,17 @@ pub enum Gap {
     Zones(BTreeSet<String>),
 }
 
+/// The two lists of one project, before they are joined.
+pub struct Lists {
+    pub project: Project,
+    pub requests: Items<Request>,
+    reservations: Items<Reservation>,
+}
+
 /// As much of a list as could be read.
-struct Items<T> {
-    items: Vec<T>,
-    gap: Option<Gap>,
+pub struct Items<T> {
+    pub items: Vec<T>,
+    pub gap: Option<Gap>,
 }
 
 impl Fleet {
@@ -94,11 +100,19 @@ impl Query {
         Call::list(collection, project, self.zone.as_ref())
     }
 
-    /// Reads both lists of every project at once. A failure becomes a gap, and a project whose main
-    /// list failed gives no rows.
     pub async fn run(&self, job: Job<'_>) -> Fleet {
+        self.join(job, self.list(job).await)
+    }
+
+    /// Reads both lists of every project at once. A failure becomes a gap.
+    pub async fn list(&self, job: Job<'_>) -> Vec<Lists> {
+        join_all(self.projects.iter().map(|project| self.lists_of(job, project))).await
+    }
+
+    /// Joins the lists into rows. A project whose main list failed gives none.
+    pub fn join(&self, job: Job, lists: Vec<Lists>) -> Fleet {
         let mut fleet = Fleet::default();
-        for one in join_all(self.projects.iter().map(|project| self.read(job, project))).await {
+        for one in lists.into_iter().map(|lists| self.rows_of(job, lists)) {
             fleet.capacity.extend(one.capacity);
             fleet.gaps.extend(one.gaps);
             fleet.lesser_gaps.extend(one.lesser_gaps);
@@ -114,13 +128,17 @@ impl Query {
         fleet
     }
 
-    async fn read(&self, job: Job<'_>, project: &Project) -> Fleet {
+    async fn lists_of(&self, job: Job<'_>, project: &Project) -> Lists {
         let (requests, reservations) = tokio::join!(
             list(job, self.call(Collection::Requests, project), |it| it.request(job.catalog)),
             list(job, self.call(Collection::Reservations, project), |it| {
                 it.reservation(job.catalog)
             }),
         );
+        Lists { project: project.clone(), requests, reservations }
+    }
+
+    fn rows_of(&self, job: Job, Lists { project, requests, reservations }: Lists) -> Fleet {
         let (gap, lesser_gap) = match self.wanted {
             Wanted::Reservation(_) => (reservations.gap, requests.gap),
             Wanted::All | Wanted::Named(_) => (requests.gap, reservations.gap),
@@ -134,7 +152,7 @@ impl Query {
         let is_wanted = self.wanted.test(&requests.items, now);
         let status = |request| Status::new(project.clone(), request, job.catalog, now);
         let statuses = requests.items.into_iter().map(status).collect();
-        let mut capacity = capacity::share_out(project, statuses, reservations.items);
+        let mut capacity = capacity::share_out(&project, statuses, reservations.items);
         capacity.retain(is_wanted);
         Fleet { capacity, gaps: of_project(gap), lesser_gaps: of_project(lesser_gap) }
     }

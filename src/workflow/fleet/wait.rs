@@ -2,15 +2,14 @@
 
 use std::time::Duration;
 
-use super::lookup::{self, Found};
 use crate::api::{self, Call, Collection, Resource};
 use crate::domain::compute::request::Request;
 use crate::domain::values::choice::Milestone;
-use crate::domain::values::names::{Id, Name, Project};
+use crate::domain::values::names::Id;
 use crate::workflow::{Backoff, Event, Job};
 
 /// The longest pause between polls while the request may change at any moment.
-const NEAR_PAUSE: Duration = Duration::from_secs(15);
+pub const NEAR_PAUSE: Duration = Duration::from_secs(15);
 /// The longest pause between polls while an approved request waits for its window to start.
 const FAR_PAUSE: Duration = Duration::from_hours(1);
 
@@ -33,22 +32,6 @@ pub enum Stop {
     Unseen(api::Error),
     /// A poll met an error that waiting would not cure.
     Failed(api::Error),
-}
-
-/// Looks a booking up in every zone, and polls through an outage of the API or of a zone that may
-/// hold a part of it. When the job's time is up, the last answer is given, even if incomplete.
-pub async fn locate(job: Job<'_>, project: &Project, name: &Name) -> Result<Found, api::Error> {
-    let mut pauses = Backoff::up_to(NEAR_PAUSE);
-    loop {
-        let found = lookup::booking(job, project, None, name).await;
-        let is_outage = match &found {
-            Ok(found) => found.may_lack_part(job.now()),
-            Err(error) => error.cause.is_transient(),
-        };
-        if !is_outage || !pauses.sleep(job).await {
-            return found;
-        }
-    }
 }
 
 /// Polls until the request has reached `goal` or never can, or the job's time is up. Polling goes
@@ -78,10 +61,12 @@ pub async fn until(
                 // can be half of the time that is left until the start.
                 let awaits_start =
                     stage.has_reached(Milestone::Approved) && goal >= Milestone::Provisioning;
-                let distance =
-                    request.window.filter(|_| awaits_start).map(|window| window.start - now);
-                let far =
-                    distance.and_then(|distance| distance.to_std().ok()).unwrap_or_default() / 2;
+                let far = match request.window {
+                    Some(window) if awaits_start => {
+                        (window.start - now).to_std().unwrap_or_default() / 2
+                    }
+                    _ => Duration::ZERO,
+                };
                 last = Some(Stop::Pending(request.into()));
                 far.min(FAR_PAUSE)
             }

@@ -64,6 +64,11 @@ pub enum Event<'a> {
         name: &'a str,
         zone: &'a str,
     },
+    /// Google has not kept the mark of this request, whose name does not tell its booking.
+    MarkDropped {
+        request: &'a str,
+        booking: &'a Name,
+    },
     ShortOfQuota(&'a Shortage),
     /// The last read after buying failed, so this booking was not checked for a second purchase.
     NotReadAgain(&'a Name),

@@ -1,18 +1,26 @@
 //! What a project is billed for, as a run that buys nothing reads it: without the lock.
 
-use std::collections::BTreeSet;
+use std::mem;
+use std::time::Duration;
 
 use futures_util::future::join_all;
 
 use super::look::{self, Focus, Sight};
 use super::store::Store;
 use super::unavailable::Unavailable;
-use crate::domain::compute::request::Request;
+use super::{LONGEST_LAG, MOMENT};
 use crate::domain::fleet::status::Status;
 use crate::domain::policy::proposal::Charge;
-use crate::domain::purchase::holdings::identity;
-use crate::workflow::fleet::Fleet;
+use crate::workflow::fleet::{Fleet, Gap, Lists, Query};
 use crate::workflow::{Event, Job};
+
+/// A fleet, with what its ledgers add.
+pub struct Account {
+    pub fleet: Fleet,
+    /// The requests that only a ledger knows: they were deleted, or are too new to show.
+    pub remembered: Vec<Status>,
+    pub gaps: Vec<Unavailable>,
+}
 
 /// Takes a look, and gives what counts against a budget. Without a store it reads nothing and gives
 /// no charges.
@@ -32,29 +40,36 @@ pub fn charges_in(job: Job, Sight { holdings, gap, .. }: &Sight) -> Vec<Charge> 
     holdings.charges(|_| false, job.catalog, job.now())
 }
 
-/// Reads the ledger of each store. Gives the requests that the ledgers know and the fleet's lists
-/// lack, and the gaps in what was read.
-pub async fn unlisted(
-    job: Job<'_>,
-    fleet: &Fleet,
-    stores: &[Store],
-) -> (Vec<Status>, Vec<Unavailable>) {
-    let look = async |store: &Store| {
-        let own = fleet.requests().filter(|status| status.project == store.project);
-        look::beside_list(job, store, own.map(|status| status.request.clone()).collect()).await
-    };
-    let sights = join_all(stores.iter().map(look)).await;
+/// Reads the fleet, where each request has the booking and the price that its ledger says. There is
+/// a store for each project of the query. A ledger that cannot be read at once earns a warning.
+pub async fn fleet(job: Job<'_>, query: &Query, stores: &[Store]) -> Fleet {
+    let Account { fleet, gaps, .. } = read(job, query, stores, MOMENT).await;
+    gaps.iter().for_each(|why| job.report(Event::GoingOnWithout(why)));
+    fleet
+}
 
-    // One project may have been named twice, by its ID and by its number.
-    let known = BTreeSet::from_iter(fleet.requests().map(|status| identity(&status.request)));
-    let mut unlisted = Vec::new();
-    let mut gaps = Vec::new();
-    for (Store { project, .. }, Sight { holdings, gap, .. }) in stores.iter().zip(sights) {
-        let status =
-            |it: &Request| Status::new(project.clone(), it.clone(), job.catalog, job.now());
-        unlisted
-            .extend(holdings.requests().filter(|it| !known.contains(&identity(it))).map(status));
-        gaps.extend(gap);
+/// Reads the same for a command that adds up costs, and so cannot do without the ledgers.
+pub async fn account(job: Job<'_>, query: &Query, stores: &[Store]) -> Account {
+    read(job, query, stores, LONGEST_LAG).await
+}
+
+async fn read(job: Job<'_>, query: &Query, stores: &[Store], patience: Duration) -> Account {
+    let mut all = query.list(job).await;
+    let looks = all.iter_mut().zip(stores).map(async |(Lists { requests, .. }, store)| {
+        if let Some(Gap::Failed(_)) = requests.gap {
+            return (Vec::new(), None);
+        }
+        let listed = mem::take(&mut requests.items);
+        let sight = look::beside_list(job, store, query.zone.as_ref(), listed, patience).await;
+        let (shown, remembered) = sight.holdings.into_requests();
+        requests.items = shown;
+        let status = |it| Status::new(store.project.clone(), it, job.catalog, job.now());
+        (remembered.into_iter().map(status).collect(), sight.gap)
+    });
+    let (remembered, gaps): (Vec<Vec<_>>, Vec<_>) = join_all(looks).await.into_iter().unzip();
+    Account {
+        fleet: query.join(job, all),
+        remembered: remembered.into_iter().flatten().collect(),
+        gaps: gaps.into_iter().flatten().collect(),
     }
-    (unlisted, gaps)
 }

@@ -17,6 +17,7 @@ use crate::domain::compute::sharing::Match;
 use crate::domain::purchase::entry::{Entry, State, TIME_TO_SEND, Terms};
 use crate::domain::purchase::holdings::Holdings;
 use crate::domain::purchase::ledger::Ledger;
+use crate::domain::values::money::Quote;
 use crate::domain::values::names::Id;
 use crate::domain::values::time::Time;
 use crate::workflow::{Event, Job};
@@ -116,7 +117,8 @@ fn gate(job: Job, holdings: &Holdings, passed: &Passed) -> Gate {
 
 /// The entry that announces a change, where `request` is as the change would leave it.
 fn sending(job: Job, request: &Request) -> Entry {
-    Entry::new(Terms::of(request), State::Sending, job.now())
+    let booked_price = request.unit_price(job.catalog).as_ref().and_then(Quote::given);
+    Entry::new(Terms::of(&Request { booked_price, ..request.clone() }), State::Sending, job.now())
 }
 
 /// Makes the change that `entry` announces, and notes there whether every attempt was answered.

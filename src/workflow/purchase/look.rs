@@ -8,16 +8,16 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 
-use super::MOMENT;
 use super::lock::Lock;
 use super::store::{Access, Copies, Store};
 use super::unavailable::Unavailable;
+use super::{LONGEST_LAG, MOMENT};
 use crate::api::{Call, Collection, Resource};
 use crate::domain::compute::request::Request;
 use crate::domain::purchase::holdings::{Holdings, Shown};
 use crate::domain::purchase::ledger::{Index, Ledger};
 use crate::domain::purchase::plan;
-use crate::domain::values::names::{Id, Name};
+use crate::domain::values::names::{Id, Name, Zone};
 use crate::workflow::job::lists;
 use crate::workflow::{Event, Job};
 
@@ -134,11 +134,21 @@ pub(super) async fn in_turn(
     Ok(lock.release_after(job, look).await)
 }
 
-/// Looks without the lock, for a command that has listed the project's requests already.
-pub async fn beside_list(job: Job<'_>, store: &Store, listed: Vec<Request>) -> Sight {
+/// Looks without the lock, for a command that has listed the project's requests already, in `zone`
+/// if there is one. The ledger has `patience`.
+pub(super) async fn beside_list(
+    job: Job<'_>,
+    store: &Store,
+    zone: Option<&Zone>,
+    listed: Vec<Request>,
+    patience: Duration,
+) -> Sight {
     let listed = listed.into_iter().map(|request| Shown { request, reply: None }).collect();
-    let copies = store.read(job).await;
-    with_copies(job, store, &Focus::default(), listed, copies).await
+    let (mut copies, read) = store.read(job.at_most(patience)).await;
+    for copy in copies.in_buckets.iter_mut().chain(&mut copies.in_folder) {
+        copy.entries.retain(|entry| zone.is_none_or(|zone| entry.terms.zone == **zone));
+    }
+    with_copies(job.at_most(LONGEST_LAG), store, &Focus::default(), listed, (copies, read)).await
 }
 
 async fn with_copies(

@@ -24,6 +24,7 @@
 //! | [`look`] | Takes a look, with or without the lock |
 //! | [`record`] | Writes in the ledger outside a turn |
 //! | [`billed`] | What a project is billed for, for commands that buy nothing |
+//! | [`lookup`] | Finds one booking, for such commands |
 //! | [`lock`], [`store`] | The lock, and the folder and buckets that hold the ledger |
 //! | [`setback`] | Why a run stops short |
 //! | [`unavailable`] | Why a look has a gap, or the lock or the ledger cannot be used |
@@ -37,6 +38,7 @@ pub mod change;
 pub mod direct;
 mod lock;
 pub mod look;
+pub mod lookup;
 pub mod planning;
 mod record;
 pub mod setback;

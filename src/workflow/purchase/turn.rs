@@ -21,13 +21,15 @@ use super::unavailable::Unavailable;
 use super::{LONGEST_LAG, Receipt, look};
 use crate::api::{Collection, Resource};
 use crate::domain::compute::draft::Checked;
-use crate::domain::purchase::booking::Booking;
+use crate::domain::compute::request::Request;
+use crate::domain::purchase::booking::{self, Booking};
 use crate::domain::purchase::entry::{Entry, State, TIME_TO_SEND, Terms};
 use crate::domain::purchase::holdings::Shown;
 use crate::domain::purchase::ledger::Ledger;
 use crate::domain::purchase::plan::Part;
 use crate::domain::purchase::receipt::{self, Deed, Doubt};
 use crate::domain::purchase::verdict::Conflict;
+use crate::domain::values::money::Quote;
 use crate::domain::values::problems::Problems;
 use crate::domain::values::time::Time;
 use crate::workflow::{Backoff, Event, Job};
@@ -223,9 +225,14 @@ impl Turn<'_, '_> {
         &mut self,
         part: &Part,
         entry: &Entry,
-        shown: Shown,
+        mut shown: Shown,
     ) -> Result<(), Setback> {
         let job = self.job;
+        let booking = &self.buyer.plan.order.name;
+        if booking::name_of(&shown.request) != **booking {
+            job.report(Event::MarkDropped { request: &shown.request.name, booking });
+        }
+        entry.complete(&mut shown.request);
         let request = shown.request.clone();
         self.buyer.focus.bought.push(shown.clone());
         self.buyer.holdings.add(shown);
@@ -364,13 +371,16 @@ fn next_agreed<'p>(missing: &'p [Part], agreed: &[Part]) -> Result<&'p Part, Set
     }
 }
 
-/// The entry that announces an insert. A repeat keeps the request ID of the first attempt.
+/// The entry that announces an insert. A repeat keeps the request ID and the price of the first
+/// attempt.
 fn sending(job: Job, part: &Part, request: &Checked) -> Entry {
     if let Some(open) = &part.repeats {
         let unanswered_at = Some(job.now());
         return Entry { unanswered_at, ..open.in_state(State::Sending, job.now()) };
     }
-    let entry = Entry::new(Terms::of(&request.expected()), State::Sending, job.now());
+    let booked_price = part.offer.hourly_price.as_ref().and_then(Quote::given);
+    let terms = Terms::of(&Request { booked_price, ..request.expected() });
+    let entry = Entry::new(terms, State::Sending, job.now());
     Entry { request_id: part.order.request_id.or(Some(entry.id)), ..entry }
 }
 

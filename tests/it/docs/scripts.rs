@@ -278,7 +278,7 @@ fn the_first_live_booking_is_cancelled_even_if_its_mark_is_lost() {
     let lab = Lab::new(&format!("approval: 0\nfaults: [{}]", lost.join(", ")));
     let script =
         blocks("docs/first-run.md", "bash")[0].replacen("book.har", "book.har; echo $?", 1);
-    bash(&mut machine(&lab), &script).shows("\n5\n");
+    bash(&mut machine(&lab), &script).shows("\n0\n");
     assert!(matches!(&lab.holdings()[..], [only] if only.ends_with("CANCELLED")));
 }
 

@@ -126,10 +126,15 @@ impl<'a> Change<'a> {
         let before_sending = self.job.now() - CLOCK_SKEW;
         let is_older =
             |request: &Request| request.created.is_some_and(|time| time < before_sending);
+        // Google may not keep a description, which matters only to tell an older request from this.
+        let is_as_sent = |Existing { request, differences }: &Existing| match differences[..] {
+            [Difference::Description] => request.description.is_empty() && !is_older(request),
+            _ => differences.is_empty(),
+        };
         let judge = |resource: Option<&Resource>| match resource.map(compare) {
             None => Evidence::NotYet,
             Some(Existing { request, .. }) if request.window.is_none() => Evidence::Consistent,
-            Some(Existing { differences, .. }) if differences.is_empty() => Evidence::Made,
+            Some(existing) if is_as_sent(&existing) => Evidence::Made,
             Some(Existing { request, .. }) if is_older(&request) => Evidence::Impossible,
             Some(_) => Evidence::Differs,
         };
