@@ -13,8 +13,8 @@ use crate::cli::purchase::change::unprinted;
 use crate::cli::purchase::closing;
 use crate::cli::purchase::consent::Consent;
 use crate::cli::purchase::receipt::{self, AppliedRow};
-use crate::cli::resolve::policy;
 use crate::cli::resolve::start::demo;
+use crate::cli::resolve::{ledger, policy};
 use crate::config::read_text;
 use crate::context::{Context, flag};
 use crate::domain::purchase::plan::{Part, Plan};
@@ -64,7 +64,7 @@ impl Apply {
         policy::require_readable(context)?;
         let file = read(&self.file)?;
         let plan = self.check(&file, context)?;
-        let store = self.lock.for_purchase(&file.project, &context.settings)?;
+        let store = ledger::for_purchase(&self.lock, &file.project, context)?;
         if context.settings.demo {
             context.online.answer_with(demo(&context.clock, file.created_at));
         }

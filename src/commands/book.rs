@@ -15,7 +15,7 @@ use crate::cli::purchase::closing;
 use crate::cli::purchase::consent::Consent;
 use crate::cli::purchase::receipt::{BookedRow, booked_request, table};
 use crate::cli::resolve::need::{self, Dates};
-use crate::cli::resolve::policy;
+use crate::cli::resolve::{ledger, policy};
 use crate::cli::search::offers::misses::nothing_found;
 use crate::context::Context;
 use crate::domain::purchase::plan::{Part, Plan};
@@ -33,7 +33,7 @@ Examples:
     --max-cost=25000 --cancellable --yes
 
 The whole window is billed, used or not. It is safe to run again: NAME is bought
-once, also after a cancel or its end. In CI, add --lock.";
+once, also after a cancel or its end. In a script, add --lock.";
 
 #[derive(Args)]
 #[command(examples = EXAMPLES)]
@@ -74,7 +74,7 @@ impl Book {
         if consent == Consent::Missing && self.waiting.wait_for_capacity.is_some() {
             return Err(Consent::missing());
         }
-        let store = self.lock.for_purchase(&order.project, &context.settings)?;
+        let store = ledger::for_purchase(&self.lock, &order.project, context)?;
 
         let plan = Plan::for_need(order.clone(), &need);
         let again = self.repeat.resolve(&[]);

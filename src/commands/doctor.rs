@@ -42,14 +42,17 @@ impl Doctor {
         let mut list = Checklist::default();
         let project = checks::settings(&mut list, context);
         if settings.endpoint().is_ok() && !settings.dry_run {
+            let store = project.as_ref().map(|it| checks::store(&self.lock, it, context));
             context.online(async |job| {
                 let job = job.with_calls(MOST_CALLS);
                 let is_signed_in = checks::sign_in(&mut list, job).await;
-                let Some(project) = project.as_ref().filter(|_| is_signed_in) else { return };
+                let (true, Some(project), Some(store)) = (is_signed_in, &project, store) else {
+                    return;
+                };
                 checks::calls(&mut list, job, project).await;
                 checks::quota(&mut list, job, project, settings).await;
                 checks::permissions(&mut list, job, project, settings).await;
-                checks::ledger(&mut list, job, self.lock.for_purchase(project, settings)).await;
+                checks::ledger(&mut list, job, store).await;
                 if self.probe {
                     context.ui.progress("Testing what gcap assumes");
                     assumptions::run(job, project).await.into_iter().for_each(|it| list.find(it));

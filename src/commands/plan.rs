@@ -12,6 +12,7 @@ use crate::cli::flags::repeat::Repeat;
 use crate::cli::flags::search::SearchFlags;
 use crate::cli::output::{Output, Rows, footnote};
 use crate::cli::purchase::{plan_report, review};
+use crate::cli::resolve::ledger;
 use crate::cli::resolve::need::{self, Dates};
 use crate::cli::search::offers::{self, PartRow, timeline};
 use crate::context::Context;
@@ -96,6 +97,9 @@ impl MakePlan {
             return output.dry_run(&survey::first_calls(project, &need, depth, catalog, now));
         }
 
+        if let Err(error) = ledger::check_project(project) {
+            context.ui.warn(format!("`apply` will refuse this plan: {}", error.message));
+        }
         let store = self.lock.store(project, Access::Read, &context.settings)?;
         let planned =
             context.online(async |job| planning::run(job, &store, &order.name, &need).await)??;

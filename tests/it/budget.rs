@@ -164,12 +164,16 @@ fn an_update_takes_the_lock_and_counts_once() {
 fn under_a_budget_create_needs_a_ledger_that_lasts() {
     let lab = lab("");
     set_policy(&lab, "monthly_budget: 45000");
-    capture(named(&lab, "a", CREATE).env("CI", "true")).exits(2).says("--lock");
+    for ci in ["true", ""] {
+        capture(named(&lab, "a", CREATE).env("CI", ci).env("GCAP_LOCK", ""))
+            .exits(2)
+            .says("--lock");
+    }
     capture(named(&lab, "a", CREATE).env("HOME", "")).exits(1).says("nothing was bought");
     assert!(lab.calls("insert").is_empty());
     capture(named(&lab, "a", &format!("{CREATE} --lock=local")).env("CI", "true")).exits(0);
     set_policy(&lab, "monthly_budget: 45000\nlock: local");
-    capture(named(&lab, "b", CREATE).env("CI", "true")).exits(0);
+    capture(named(&lab, "b", CREATE).env("CI", "true").env("GCAP_LOCK", "")).exits(0);
 }
 
 #[test]

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use crate::plans::{live, planned};
+use crate::policy::{PLAN, saved_plan, under};
 use crate::support::interleave::Runner;
 use crate::support::lab::{Lab, capture};
 use crate::support::sandbox::{BINARY, Sandbox};
@@ -109,15 +110,14 @@ fn no_insert_is_attempted_on_an_entry_that_lapsed_while_the_machine_slept() {
 fn nothing_is_bought_without_a_ledger_that_lasts() {
     let lab = lab("");
     let run = |line: &str, name: &str, value: &str| capture(lab.program(line).env(name, value));
-    run(BOOK, "CI", "true").exits(2).says("--lock=local");
     fs::write(lab.path("file"), "").unwrap();
     for home in [&*lab.path("file"), "", "~"] {
         run(BOOK, "HOME", home).exits(1).says("cannot keep a ledger").says("--lock=gs://");
         for rehearsal in ["--dry-run", "--demo"] {
-            capture(lab.program(&format!("{BOOK} {rehearsal}")).env("HOME", home).env("CI", "1"))
-                .exits(0);
+            run(&format!("{BOOK} {rehearsal}"), "HOME", home).exits(0);
         }
     }
+    run(&format!("{BOOK} --dry-run"), "HOME", "").says("would be refused");
     assert!(lab.calls("insert").is_empty());
 
     let book = |name| format!("{} --chip-count=8", BOOK.replace("train", name));
@@ -126,9 +126,51 @@ fn nothing_is_bought_without_a_ledger_that_lasts() {
     capture(lab.program(&book("c")).env("CI", "1").env("GCAP_LOCK", "gs://locks")).exits(0);
     capture(lab.program(&book("d")).env("CI", "1").env("HOME", "").env("GCAP_EMULATOR", "1"))
         .exits(0);
-    // Without a budget, gcloud's own commands need no ledger.
-    run(&format!("{CREATE} --chip-count=8"), "CI", "true").exits(0);
-    run("cancel a --yes", "CI", "true").exits(0);
+}
+
+#[test]
+fn a_run_names_its_lock_unless_the_folder_is_known_to_last() {
+    let lab = lab("approval: 0");
+    let unnamed = |line: &str, ci: &str| lab.program(line).env("GCAP_LOCK", "").env("CI", ci);
+    let book = |name| format!("{} --chip-count=8", BOOK.replace("train", name));
+    let apply = saved_plan(&lab, PLAN);
+    // gcloud's own commands need no ledger, and what they write is no booking.
+    capture(unnamed(&format!("{CREATE} --chip-count=8"), "true")).exits(0);
+    capture(unnamed("cancel train --yes", "true")).exits(0);
+    for ci in ["", "true", "False", "0"] {
+        for line in [&book("a"), &apply] {
+            capture(unnamed(line, ci)).exits(2).says("no lock is named").says("--lock=local");
+        }
+        let rehearsals = [
+            unnamed(&(book("a") + " --dry-run"), ci),
+            unnamed("doctor", ci).env("GCAP_EMULATOR", "1"),
+        ];
+        for rehearsal in rehearsals {
+            capture(rehearsal).exits(0).says("a real purchase would be refused");
+        }
+    }
+    capture(unnamed("doctor", "")).exits(0).says("there is no terminal");
+    capture(unnamed("doctor", "1")).exits(1).says("CI is set");
+    assert_eq!(lab.calls("insert").len(), 1);
+
+    capture(unnamed(&book("a"), "").terminal(&b""[..])).exits(0);
+    for (name, ci, exit) in [("b", "", 0), ("c", "FALSE", 0), ("d", "0", 0), ("e", "true", 2)] {
+        capture(unnamed(&book(name), ci)).exits(exit).never_shows("warning");
+    }
+}
+
+#[test]
+fn a_projects_number_starts_no_second_ledger() {
+    let lab = lab("approval: 0");
+    let by_number = |line: &str| format!("{line} --project=123456789012");
+    let file = lab.path("p");
+    lab.run(&by_number(&format!("{PLAN} --out={file}"))).exits(0).says("will refuse");
+    for line in [BOOK, &format!("apply {file} --yes"), "doctor"] {
+        lab.run(&by_number(line)).exits(if line == "doctor" { 1 } else { 2 }).says("second ledger");
+    }
+    under(&lab, "monthly_budget: 90000", &by_number(CREATE)).exits(2).says("second ledger");
+    assert!(lab.calls("insert").is_empty());
+    lab.run(&by_number(CREATE)).exits(0);
 }
 
 #[test]
@@ -186,7 +228,6 @@ fn a_lock_that_cannot_be_had_stops_the_purchase_and_doctor_says_so() {
     }
     let doctor = format!("doctor {LOCK}");
     lab("").run(&doctor).exits(0).shows("gs://locks/ci/").shows("state/gcap");
-    capture(lab("").program("doctor").env("CI", "1")).exits(1).says("no lock is named");
     capture(lab("").program("doctor").env("HOME", "")).exits(1).says("no home folder");
     lab("denied: [zoneOperations.get]").run(&doctor).exits(0).says("other parts stay held");
     lab("denied: [reservations.list]").run(&doctor).exits(0).says("reservations (optional");

@@ -105,7 +105,12 @@ fn neither_an_outage_nor_a_missing_lock_keeps_a_request_from_shrinking() {
     under(&lab, "monthly_budget: 1\nlock: gs://ours", &shrink(400)).exits(0).says("gs://ours");
     under(&lab, "monthly_budget: 1", &shrink(300)).exits(0).says("cannot list");
     let in_ci = |line: &str| {
-        capture(lab.program(line).env("GCAP_POLICY", lab.path("policy.yaml")).env("CI", "true"))
+        capture(
+            lab.program(line)
+                .env("GCAP_POLICY", lab.path("policy.yaml"))
+                .env("CI", "true")
+                .env("GCAP_LOCK", ""),
+        )
     };
     in_ci(&shrink(200)).exits(0);
     in_ci(&shrink(201)).exits(2);

@@ -4,6 +4,8 @@ use std::str::FromStr;
 
 use super::checklist::Checklist;
 use crate::api::{self, Ground};
+use crate::cli::flags::lock::LockFlag;
+use crate::cli::resolve::ledger::{self, Fleeting};
 use crate::cli::search::quota_notes;
 use crate::config::Setting;
 use crate::context::{Context, Settings};
@@ -12,7 +14,7 @@ use crate::domain::values::names::{Project, Region, Zone};
 use crate::domain::values::problems::listed;
 use crate::error::{Error, Result};
 use crate::workflow::Job;
-use crate::workflow::purchase::store::Store;
+use crate::workflow::purchase::store::{Access, Store};
 use crate::workflow::search::access::{self, Outcome};
 use crate::workflow::search::quota::Unread;
 
@@ -169,6 +171,18 @@ fn why_unasked(error: &api::Error, project: &Project) -> String {
         "the Resource Manager API is off; turn it on: \
          gcloud services enable cloudresourcemanager.googleapis.com --project={project}"
     )
+}
+
+/// The store that a purchase would use. A person may run `doctor` through a pipe, so a missing
+/// terminal earns only a warning.
+pub fn store(lock: &LockFlag, project: &Project, context: &Context) -> Result<Store> {
+    let store = ledger::lasting(lock, project, context)?;
+    match ledger::fleeting(lock, &store, context)? {
+        Some(why @ Fleeting::InCi) if store.access == Access::Lasting => return Err(why.into()),
+        Some(why) => why.warn(context),
+        None => {}
+    }
+    Ok(store)
 }
 
 pub async fn ledger(list: &mut Checklist, job: Job<'_>, store: Result<Store>) {

@@ -32,19 +32,9 @@ impl LockFlag {
         settings.policies.have_budget().then(store).transpose()
     }
 
-    /// For a run that may buy. A CI runner's folder usually ends with the job, and the next job
-    /// would buy again.
-    pub fn for_purchase(&self, project: &Project, settings: &Settings) -> Result<Store> {
-        let store = self.store(project, Access::Lasting, settings)?;
-        let is_in_ci = settings.config.variable("CI").is_some();
-        if store.access == Access::Lasting && is_in_ci && self.named(settings).next().is_none() {
-            return Err(Error::usage("CI is set and no lock is named, so a rerun could buy again")
-                .hint(
-                    "--lock=gs://BUCKET, or GCAP_LOCK, keeps the ledger where every runner sees it",
-                )
-                .hint("--lock=local says that this machine's state folder lasts"));
-        }
-        Ok(store)
+    /// True if the flag, the variable or a policy names a lock.
+    pub fn is_named(&self, settings: &Settings) -> bool {
+        self.named(settings).next().is_some()
     }
 
     /// For a command that must not fail because of the ledger, nor of a mistake in its lock.

@@ -4,6 +4,7 @@ use crate::api::{Call, Collection, Ground, Operation};
 use crate::cli::flags::lock::LockFlag;
 use crate::cli::flags::sending::Sending;
 use crate::cli::output::Output;
+use crate::cli::resolve::ledger;
 use crate::context::Context;
 use crate::domain::compute::request::{DELETE_RULE, Request, Stage, UPDATE_RULE, cancel_rule};
 use crate::domain::values::names::Id;
@@ -57,7 +58,7 @@ pub fn commit(
         _ if !settings.policies.have_budget() => None,
         Effect::None => None,
         Effect::AddsNothing(_) => Some(lock.store(&request.project, Access::Write, settings)?),
-        Effect::Adds(_) => Some(lock.for_purchase(&request.project, settings)?),
+        Effect::Adds(_) => Some(ledger::for_purchase(lock, &request.project, context)?),
     };
     if settings.dry_run {
         if let Some(store) = &store_of_budget {

@@ -2,6 +2,7 @@
 
 pub mod after;
 pub mod fleet;
+pub mod ledger;
 pub mod like_vm;
 pub mod need;
 pub mod policy;

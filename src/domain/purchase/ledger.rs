@@ -69,6 +69,12 @@ impl Ledger {
         Self { holder: None, entries }
     }
 
+    /// True if `book` or `apply` has sent a request that is in this ledger. Only they write down a
+    /// request ID.
+    pub fn has_booking(&self) -> bool {
+        self.entries.iter().any(|entry| entry.request_id.is_some() && !entry.is_void())
+    }
+
     pub fn entry_for(&self, request: &Request) -> Option<&Entry> {
         self.entries.iter().rfind(|entry| entry.is_for(request))
     }

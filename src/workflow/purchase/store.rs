@@ -88,6 +88,17 @@ impl Store {
         &self.buckets
     }
 
+    /// True if there is no place for any copy of the ledger.
+    pub fn is_nowhere(&self) -> bool {
+        self.folder.is_none() && self.buckets.is_empty()
+    }
+
+    /// True if the folder's copy has a purchase of `book` or `apply`, and so has outlasted a run.
+    pub async fn has_booking_in_folder(&self, job: Job<'_>) -> Result<bool, Unavailable> {
+        job.client.greet_emulator().await;
+        Ok(self.read_folder(job)?.is_some_and(|ledger| ledger.has_booking()))
+    }
+
     /// The same store without its buckets.
     pub(super) fn folder_only(&self) -> Self {
         Self::new(self.project.clone(), self.access, self.folder.clone(), Vec::new())

@@ -17,7 +17,7 @@ fn bash(home: &mut Sandbox, script: &str) -> Run {
 
 fn machine(lab: &Lab) -> Sandbox {
     let mut home = Sandbox::at(&lab.address);
-    home.set("GCAP_EMULATOR", 1);
+    home.set("GCAP_EMULATOR", 1).unset("GCAP_LOCK");
     home
 }
 
@@ -96,6 +96,7 @@ impl Runs {
             let mut home = new_machine();
             home.set("GCAP_TIMEOUT", if trouble.is_empty() { "" } else { "1" });
             let first = bash(&mut home, &script);
+            let first = first.never_shows("would be refused");
             let inserts = lab.calls("insert").len();
             between(&lab, home.unset("GCAP_TIMEOUT"));
             let mut home = if on == On::OneMachine { home } else { new_machine() };

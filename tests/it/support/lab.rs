@@ -56,13 +56,14 @@ pub fn program(line: &str) -> Program {
         .env("CLOUDSDK_API_ENDPOINT_OVERRIDES_STORAGE", "http://127.0.0.1:9")
 }
 
-/// The same, pointed at `address` with a token.
+/// The same, pointed at `address` with a token, on a machine that says that it lasts.
 pub fn program_at(address: &str, line: &str) -> Program {
     program(line)
         .env("CLOUDSDK_API_ENDPOINT_OVERRIDES_COMPUTE", format!("http://{address}"))
         .env("CLOUDSDK_API_ENDPOINT_OVERRIDES_STORAGE", format!("http://{address}/storage/v1/"))
         .env("CLOUDSDK_API_ENDPOINT_OVERRIDES_CLOUDQUOTAS", format!("http://{address}/"))
         .env("CLOUDSDK_AUTH_ACCESS_TOKEN", "made-up-token")
+        .env("GCAP_LOCK", "local")
 }
 
 /// The address in the first line that `gcap emulator` prints.

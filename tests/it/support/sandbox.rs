@@ -59,7 +59,7 @@ impl Sandbox {
         sandbox
     }
 
-    /// Pointed at `address`, with a token.
+    /// Pointed at `address`, with a token, on a machine that says that it lasts.
     pub fn at(address: &str) -> Self {
         let mut sandbox = Self::new();
         sandbox
@@ -68,7 +68,8 @@ impl Sandbox {
                 format!("http://{address}/compute/beta/"),
             )
             .set("CLOUDSDK_API_ENDPOINT_OVERRIDES_STORAGE", format!("http://{address}/storage/v1/"))
-            .set("CLOUDSDK_AUTH_ACCESS_TOKEN", "test-token");
+            .set("CLOUDSDK_AUTH_ACCESS_TOKEN", "test-token")
+            .set("GCAP_LOCK", "local");
         sandbox
     }
 
