@@ -45,6 +45,11 @@ impl Invocation {
         command.flag("zone", zone).flag("project", project)
     }
 
+    /// The command that cancels one request. Unlike gcloud's, it asks first.
+    pub fn cancel(&self, Id { project, zone, name }: &Id) -> Suggestion {
+        self.command(&format!("cancel {name}")).flag("zone", zone).flag("project", project)
+    }
+
     /// For people in another project, so it has none of this run's flags.
     pub fn status_of_shared(&self, owner: &Project, reservation: &Name) -> Suggestion {
         let bare = Self { demo: self.demo, flags: Vec::new() };

@@ -12,7 +12,7 @@ use crate::cli::resolve::requests;
 use crate::context::Context;
 use crate::domain::fleet::status::Status;
 use crate::error::{Error, Exit, Result};
-use crate::workflow::purchase::cancel::{self};
+use crate::workflow::purchase::cancel;
 use crate::workflow::purchase::store::Access;
 use crate::workflow::purchase::unavailable::Unavailable;
 
@@ -27,8 +27,11 @@ stays held, 5 that something does, and 4 that it cannot be sure.";
 #[derive(Args)]
 #[command(examples = EXAMPLES)]
 pub struct Cancel {
-    /// The booking
+    /// The booking, or one of its parts
     name: String,
+    /// Cancel only what is in this zone
+    #[arg(long)]
+    zone: Option<String>,
     /// Cancel without asking. --quiet does not mean this
     #[arg(long, short)]
     yes: bool,
@@ -41,7 +44,8 @@ impl Cancel {
         let output =
             Output::of_rows::<Row>(context, "name, zone, outcome", &Rows::default(), None)?;
         let consent = Consent::new(self.yes, context)?;
-        let (project, zone, name) = Target::new(self.name.clone(), None).booking(context)?;
+        let (project, zone, name) =
+            Target::new(self.name.clone(), self.zone.clone()).booking(context)?;
         let store = self.lock.store(&project, Access::Write, &context.settings)?;
         let target = cancel::Target { store: &store, name: &name, zone: zone.as_ref() };
         let agree = |found: &[Status]| cancellation::agree(consent, found, context);
@@ -50,7 +54,10 @@ impl Cancel {
         let booking = target.booking(&done.sight);
         if done.cancels.is_empty() && booking.requests.is_empty() {
             match &done.sight.gap {
-                None => return Err(requests::not_found(&project, &name, context)),
+                None => {
+                    let place = zone.as_ref().map(|zone| format!("{zone} in ")).unwrap_or_default();
+                    return Err(requests::not_found(format!("{place}{project}"), &name, context));
+                }
                 Some(why @ Unavailable::Requests(_)) if !why.is_transient() => {
                     return Err(Error::from(why).context("nothing was cancelled"));
                 }

@@ -118,7 +118,7 @@ fn misplaced_command(
             error.hint(format!("run `{}`", invocation.command(&format!("{group} {command}"))));
         match command {
             "list" | "describe" => error.hint(Hint::Run("status", "adds costs, use and deadlines")),
-            "delete" => error.hint(Hint::Run("status NAME", "prints the whole command")),
+            "delete" => error.hint(Hint::Run("cancel NAME", "releases a booking, and asks first")),
             "create" => error.hint(Hint::Run("book", "finds a window, and creates the request")),
             _ => error,
         }

@@ -146,3 +146,40 @@ fn a_bucket_that_hangs_does_not_delay_it() {
     assert!(lab.calls("objectGet").is_empty());
     cancelling.finish(&lab).exits(4).prints("cancelled;");
 }
+
+#[test]
+fn google_has_the_last_word() {
+    let book =
+        "book train --tpu-version=V6E --chip-count=64 --duration=7d --start-after=+10d --yes";
+    for (hours, exit, sent, heading) in [
+        (23, 0, 1, "To be released"),
+        (26, 0, 1, "Probably too late"),
+        (28, 5, 1, "Probably too late"),
+        (7 * 24, 5, 0, "Cannot be cancelled"),
+    ] {
+        let lab = Lab::new("approval: 3h");
+        lab.run(&format!("{book} --timeout=1")).exits(4);
+        lab.sleep(hours * 3600);
+        lab.run(CANCEL).exits(exit).says(heading);
+        assert_eq!(lab.calls("cancel").len(), sent, "after {hours}h");
+    }
+}
+
+#[test]
+fn every_hint_names_the_cancel_that_asks_and_none_a_delete() {
+    let (lab, apply) = planned_later("");
+    lab.run(&apply).exits(0);
+    let other = "book train --tpu-version=V6E --chip-count=64 --duration=9d --yes";
+    let said = || {
+        let runs = ["status train", "status train --format=json", other].map(|line| lab.run(line));
+        String::from_iter(runs.map(|run| run.out + &run.err))
+    };
+    for left in [2, 1, 0] {
+        let text = said();
+        assert!(!text.contains("future-reservations"), "{text}");
+        let hint = text.lines().find_map(|line| line.trim().strip_prefix("gcap cancel")).unwrap();
+        lab.run_typing(&format!("cancel {hint}"), "y\n").exits(0).says("[y/N]");
+        assert_eq!(live(&lab), left);
+    }
+    assert!(!said().contains("future-reservations"));
+}

@@ -138,7 +138,7 @@ fn outside_calendar_mode_status_allows_what_google_does() {
         for (action, is_allowed) in status[0]["actions"].as_array().unwrap().iter().zip(allowed) {
             assert_eq!(action["possible"], is_allowed, "{state}: {action}");
             if let Some(command) = action["command"].as_str() {
-                let flags = if action["action"] == "update" { "--description=x" } else { "-q" };
+                let flags = if action["action"] == "update" { "--description=x" } else { "--yes" };
                 Lab::new(&held).run(&format!("{} {flags}", &command["gcap ".len()..])).exits(0);
             }
         }

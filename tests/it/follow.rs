@@ -60,10 +60,10 @@ fn status_of_one_says_what_can_be_done_and_google_agrees() {
 fn a_command_that_the_demo_suggests_stays_in_the_demo() {
     let status = capture(program("--demo status pretrain --format=json")).exits(0).json();
     let cancel = status[0]["actions"][0]["command"].as_str().unwrap();
-    capture(program(cancel.strip_prefix("gcap ").unwrap()))
+    capture(program(&format!("{} --yes", cancel.strip_prefix("gcap ").unwrap())))
         .exits(0)
         .says("simulated")
-        .says("Cancelled pretrain");
+        .says("Nothing stays held under pretrain");
     capture(program(&format!("--demo {CREATE} --async")))
         .exits(0)
         .says("gcap --demo future-reservations describe train");

@@ -28,12 +28,10 @@ impl Target {
     /// As in gcloud, a zone is needed, and `status` knows it.
     pub fn point_to_status(&self, error: Error, context: &Context) -> Error {
         let lacks_zone = !self.has_zone() && context.settings.config.get("compute/zone").is_none();
-        let name = self.reference().name.parse::<Name>().ok().filter(|_| lacks_zone);
+        let name = if lacks_zone { self.reference().name.parse::<Name>().ok() } else { None };
         let status =
             name.map(|name| context.settings.invocation.command(&format!("status {name}")));
-        error.hints(
-            status.map(|status| format!("`{status}` finds the zone, and prints the whole command")),
-        )
+        error.hints(status.map(|status| format!("`{status}` shows the zone")))
     }
 
     /// The name of a booking, and the zone if the command line gives one.

@@ -27,7 +27,9 @@ pub fn write(item: &Item, details: &Details, context: &Context) -> String {
         lines.extend(field("Upkeep", &format!("maintenance {}", when(maintenance, context))));
     }
     lines.extend(sharing(capacity, details, context));
-    if let Some(status) = capacity.status().filter(|_| !details.is_borrowed) {
+    if let Some(status) = capacity.status()
+        && !details.is_borrowed
+    {
         lines.extend(actions(status, details));
         lines.extend(follow_on(item, status, context));
     }
@@ -90,7 +92,7 @@ fn sharing(capacity: &Capacity, details: &Details, context: &Context) -> Vec<Str
     }
     let mut lines = field("Shared", &format!("with {users}"));
     let is_lent = !reservation.shared_with.is_empty() && !details.is_borrowed;
-    if let Some(name) = reservation.name.parse().ok().filter(|_| is_lent) {
+    if is_lent && let Ok(name) = reservation.name.parse() {
         let command = context.settings.invocation.status_of_shared(capacity.project(), &name);
         lines.push(command_line(format!("There: {command}")));
     }
@@ -100,8 +102,8 @@ fn sharing(capacity: &Capacity, details: &Details, context: &Context) -> Vec<Str
 fn actions(status: &Status, details: &Details) -> Vec<String> {
     let mut lines = Vec::new();
     for (action, label) in details.actions.iter().zip(["Cancel", "Delete", "Update"]) {
-        // That it cannot be cancelled is worth knowing. The other refusals leave nothing to do.
-        if action.possible || (action.action == "cancel" && status.stage.is_live()) {
+        // That it cannot be cancelled is worth knowing. The rest is shown only with a command.
+        if action.command.is_some() || (action.action == "cancel" && status.stage.is_live()) {
             let answer = if action.possible { "yes" } else { "no" };
             lines.extend(field(label, &format!("{answer}: {}", action.note)));
             lines.extend(action.command.iter().map(command_line));

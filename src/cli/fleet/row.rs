@@ -7,13 +7,14 @@ use crate::cli::output::row::row;
 use crate::context::Context;
 use crate::domain::compute::request::Stage;
 use crate::domain::fleet::capacity::Capacity;
-use crate::domain::fleet::status::Status;
+use crate::domain::fleet::status::{Action, Status};
 use crate::domain::purchase::{booking, mark};
 use crate::domain::values::choice::{Consumer, Milestone};
 use crate::domain::values::money::Usd;
 use crate::domain::values::names::reservation_path;
 use crate::domain::values::problems::listed;
 use crate::domain::values::time::{Time, rfc3339, show_roughly};
+use crate::suggestion::Suggestion;
 
 pub struct Item {
     pub capacity: Capacity,
@@ -99,18 +100,25 @@ impl Details {
 }
 
 fn actions(status: &Status, context: &Context) -> Vec<ActionRow> {
+    let row = |Action { verb, is_possible, note }| {
+        let command = if is_possible { command(verb, status, context) } else { None };
+        ActionRow { action: verb, possible: is_possible, note, command: command.map(Into::into) }
+    };
+    status.actions(&context.settings.timezone).map(row).into()
+}
+
+/// There is none for a delete, which gains nothing and makes Google forget what was billed.
+fn command(verb: &str, status: &Status, context: &Context) -> Option<Suggestion> {
     let invocation = &context.settings.invocation;
-    let actions = status.actions(&context.settings.timezone).map(|action| {
-        let submits = action.verb == "update" && status.stage == Stage::Draft;
-        let command = status.id().filter(|_| action.is_possible).map(|id| {
-            invocation
-                .on_request(action.verb, &id)
-                .flag_if("planning-status", submits.then_some("SUBMITTED"))
-                .to_string()
-        });
-        ActionRow { action: action.verb, possible: action.is_possible, note: action.note, command }
-    });
-    actions.into()
+    let id = status.id()?;
+    match verb {
+        "cancel" if status.stage.is_live() => Some(invocation.cancel(&id)),
+        "update" => {
+            let submitted = (status.stage == Stage::Draft).then_some("SUBMITTED");
+            Some(invocation.on_request(verb, &id).flag_if("planning-status", submitted))
+        }
+        _ => None,
+    }
 }
 
 impl Item {
@@ -224,7 +232,7 @@ impl Item {
         let is_on_course = self.capacity.status().is_none_or(|status| {
             status.stage.has_reached(Milestone::Approved) || status.stage == Stage::Draft
         });
-        let course = self.usage().or(self.next_event()).filter(|_| is_on_course);
+        let course = if is_on_course { self.usage().or(self.next_event()) } else { None };
         course.unwrap_or_else(|| self.state().into())
     }
 }

@@ -21,12 +21,23 @@ row! {
     }
 }
 
+const TO_BE_RELEASED: &str = "To be released:";
+const PERHAPS_TOO_LATE: &str = "Probably too late to cancel, but Google has the last word:";
+const TOO_LATE: &str = "Cannot be cancelled:";
+
+fn heading_of(status: &Status) -> &'static str {
+    match (status.may_yet_be_cancelled(), status.is_cancellable()) {
+        (true, true) => TO_BE_RELEASED,
+        (true, false) => PERHAPS_TOO_LATE,
+        (false, _) => TOO_LATE,
+    }
+}
+
 /// Shows these requests, and says whether those that can be cancelled may be.
 pub fn agree(consent: Consent, found: &[Status], context: &Context) -> bool {
     context.ui.end_progress();
-    for (heading, is_released) in [("To be released:", true), ("Cannot be cancelled:", false)] {
-        let mut group =
-            found.iter().filter(|it| it.may_yet_be_cancelled() == is_released).peekable();
+    for heading in [TO_BE_RELEASED, PERHAPS_TOO_LATE, TOO_LATE] {
+        let mut group = found.iter().filter(|it| heading_of(it) == heading).peekable();
         if group.peek().is_some() {
             context.ui.say(heading);
         }
@@ -100,7 +111,8 @@ pub fn close(target: &cancel::Target, done: &Cancellation, context: &Context) ->
     }
 
     let Some(error) = errors.into_iter().reduce(Error::and) else {
-        context.ui.note(format!("Nothing stays held under {name}."));
+        let zone = target.zone.map(|zone| format!(" in {zone}")).unwrap_or_default();
+        context.ui.note(format!("Nothing stays held under {name}{zone}."));
         return Ok(());
     };
     Err(error)
@@ -122,6 +134,7 @@ fn doubts(target: &cancel::Target, done: &Cancellation, context: &Context) -> Ve
             .context(format!("more of {} may be held", target.name))
     });
     let again = invocation.in_project(&format!("cancel {}", target.name), project);
+    let again = again.flag_if("zone", target.zone);
     let with_hint =
         |error: Error| error.hint(format!("to look again, and cancel what shows: {again}"));
     unanswered.chain(awaited).chain(unseen).map(with_hint).collect()

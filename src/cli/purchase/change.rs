@@ -180,27 +180,27 @@ impl Verb {
         let invocation = &context.settings.invocation;
         let state = |request: &Request| request.state_at(context.now()).to_owned();
         let describe = |existing| describe(existing, context);
-        let command = |verb| invocation.on_request(verb, id);
+        let to_describe = invocation.on_request("describe", id);
         let billed = |message| Error::new(Exit::Unwanted, message).about(&id.name, &id.zone, None);
         match failure {
             Failure::Rejected(rejection) => self.rejected(rejection, context),
             Failure::Unknown(why) => Error::unsettled(change, why, invocation),
             Failure::Ended(request) if request.reported_stage() == Stage::PartlyFailed => {
                 billed(format!("{id} is {}: what was delivered is billed", state(request)))
-                    .hint(command("describe"))
+                    .hint(to_describe)
             }
             Failure::Ended(request) => ended(request, context),
             Failure::NotAsSent(existing) => {
                 billed(format!("{id} was created, but not as it was sent"))
                     .details([describe(existing)])
-                    .hint(command("cancel"))
+                    .hint(invocation.cancel(id))
             }
             Failure::Taken(words, existing) => {
                 let unread =
                     "the existing request cannot be read, so it is unknown whether it matches";
                 Error::failed(words)
                     .details([existing.as_ref().map_or(unread.into(), describe)])
-                    .hint(command("describe"))
+                    .hint(to_describe)
                     .about(&id.name, &id.zone, None)
             }
             Failure::Replayed(existing) => {

@@ -243,10 +243,10 @@ pub fn list_held(
             Some(deadline) => format!("can be cancelled until {}", context.show_time(deadline.at)),
             None => "cannot be cancelled".into(),
         };
-        let id = status.id().filter(|_| status.deadline.is_some());
+        let id = status.deadline.and(status.id());
         error = error
             .details([context.describe(request), format!("  {cost}; {cancel}")])
-            .hints(id.map(|id| context.settings.invocation.on_request("cancel", &id)))
+            .hints(id.map(|id| context.settings.invocation.cancel(&id)))
             .about(&request.name, &request.zone, None);
     }
     error

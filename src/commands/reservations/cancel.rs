@@ -18,7 +18,8 @@ const EXAMPLES: &str = "\
 Examples:
   gcap future-reservations cancel pretrain --zone=us-central1-b
 
-`gcap status` shows the last moment to cancel.";
+It does not ask, as in gcloud. `gcap cancel` does, and `gcap status` shows the
+last moment to cancel.";
 
 #[derive(Args)]
 #[command(examples = EXAMPLES)]

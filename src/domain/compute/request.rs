@@ -8,7 +8,7 @@ use crate::domain::catalog::price_list::Unit;
 use crate::domain::values::choice::{Choice, Deployment, Milestone, Mode, Planning};
 use crate::domain::values::money::{Quote, Source, Usd};
 use crate::domain::values::names::{Address, Id, Project, last_segment};
-use crate::domain::values::time::{Time, Window, show_duration};
+use crate::domain::values::time::{CLOCK_SKEW, Time, Window, show_duration};
 use crate::timezone::TimeZone;
 
 /// The fields of a future reservation that gcap's rules read. Google's reply may leave out any.
@@ -179,6 +179,19 @@ impl Request {
         self.last_cancel().filter(|deadline| is_open && deadline.at > now)
     }
 
+    /// True if a cancel is worth sending, since Google's rules may still allow it. The day of grace
+    /// runs from approval, which may have come at any time since the request was created.
+    pub fn may_yet_be_cancelled(&self, now: Time) -> bool {
+        let stage = self.stage(now);
+        let start = self.window.map(|window| window.start);
+        let latest = match self.calendar {
+            true => start.map(|start| start - CANCEL_GRACE_NOTICE),
+            false => self.lock_time.or(start),
+        };
+        let is_too_late = latest.is_some_and(|latest| latest + CLOCK_SKEW < now);
+        !stage.is_dead_end() && !(is_too_late && stage.has_reached(Milestone::Approved))
+    }
+
     /// The last moment to cancel by the request's dates alone, even if that moment has passed or
     /// the request has been cancelled.
     pub fn last_cancel(&self) -> Option<CancelDeadline> {
@@ -279,6 +292,27 @@ mod tests {
     use chrono::TimeDelta;
 
     use super::*;
+
+    #[test]
+    fn a_cancel_is_worth_sending_until_four_days_before_the_start() {
+        let at = |hours| Time::UNIX_EPOCH + TimeDelta::hours(hours);
+        for (state, now, is_worth_it) in [
+            ("PROCURING", 26, true),
+            ("PROCURING", 6 * 24, true),
+            ("PROCURING", 6 * 24 + 1, false),
+            ("PENDING_APPROVAL", 9 * 24, true),
+            ("CANCELLED", 1, false),
+        ] {
+            let request = Request {
+                state: state.into(),
+                calendar: true,
+                created: Some(at(0)),
+                window: Some(Window { start: at(10 * 24), end: at(17 * 24) }),
+                ..Request::default()
+            };
+            assert_eq!(request.may_yet_be_cancelled(at(now)), is_worth_it, "{state} at {now}h");
+        }
+    }
 
     #[test]
     fn the_cancel_deadline_follows_both_rules() {

@@ -77,7 +77,9 @@ impl Status {
     /// The last moment to book a window that starts when this calendar request ends. The moment may
     /// have passed.
     pub fn follow_on_by(&self, catalog: &Catalog, policies: &Policies) -> Option<Time> {
-        let hardware = self.request.hardware.as_ref().filter(|_| self.request.calendar)?;
+        let (true, Some(hardware)) = (self.request.calendar, &self.request.hardware) else {
+            return None;
+        };
         let cancellable = policies.readable.iter().any(|policy| policy.cancellable);
         let notice = Need { cancellable, ..Need::default() }.notice(hardware, catalog);
         // The time is rounded down because a search counts its notice from the next whole minute.
@@ -101,14 +103,8 @@ impl Status {
         self.cancel_ruling(&TimeZone::Utc).is_ok()
     }
 
-    /// True if a cancel is worth sending. gcap's deadline errs early and Google has the last word,
-    /// so a cancel is tried at any time before approval, and for an hour past the deadline.
     pub fn may_yet_be_cancelled(&self) -> bool {
-        let is_undecided =
-            !self.stage.has_reached(Milestone::Approved) && !self.stage.is_dead_end();
-        is_undecided
-            || self.is_cancellable()
-            || self.request.cancel_deadline(self.now - TimeDelta::hours(1)).is_some()
+        self.request.may_yet_be_cancelled(self.now)
     }
 
     pub fn actions(&self, time_zone: &TimeZone) -> [Action; 3] {

@@ -107,10 +107,8 @@ impl Target<'_> {
     }
 
     pub fn booking<'s>(&self, sight: &'s Sight) -> Booking<'s> {
-        let mut booking = Booking::typed(self.name, sight.holdings.requests());
         let is_here = |it: &&Request| self.zone.is_none_or(|zone| it.zone == **zone);
-        booking.requests.retain(is_here);
-        booking
+        Booking::typed(self.name, sight.holdings.requests().filter(is_here))
     }
 
     /// The booking's requests that an open insert may yet make.

@@ -269,7 +269,6 @@ fn the_first_live_booking_shows_its_mark_and_leaves_nothing_live() {
     bash(&mut home, script).says("add --again");
     assert_eq!(lab.calls("insert").len(), 2);
     assert!(lab.holdings().iter().all(|request| request.ends_with("CANCELLED")));
-    home.run("status first-run").shows("future-reservations delete first-run");
 }
 
 #[test]

@@ -25,7 +25,6 @@ mod send;
 
 use std::cell::Cell;
 
-use chrono::TimeDelta;
 use uuid::Uuid;
 
 pub use self::gate::{Commitment, Denial, Effect, Gate, Passed};
@@ -186,12 +185,11 @@ impl<'a> Change<'a> {
     /// Google may take a cancel only from `PROCURING`. If a cancel of a calendar request fails
     /// although it is in time, this waits for that state and sends it once more.
     pub async fn cancel(&self) -> Result<Done, Failure> {
-        // gcap's deadline errs a little early, so a cancel counts as in time for an hour more.
-        let lately = self.job.now() - TimeDelta::hours(1);
+        let began = self.job.now();
         let judge =
             |resource: Option<&Resource>| match resource.map(|it| it.request(self.job.catalog)) {
                 Some(request) if request.reported_stage() == Stage::Cancelled => Evidence::Made,
-                Some(request) if request.calendar && request.cancel_deadline(lately).is_none() => {
+                Some(request) if request.calendar && !request.may_yet_be_cancelled(began) => {
                     Evidence::Impossible
                 }
                 _ => Evidence::NotYet,
@@ -202,7 +200,11 @@ impl<'a> Change<'a> {
         };
         let is_in_time = self.read(self.job).await.ok().flatten().is_some_and(|resource| {
             let request = resource.request(self.job.catalog);
-            request.calendar && request.cancel_deadline(lately).is_some()
+            let is_early = !request.reported_stage().has_reached(Milestone::Procuring);
+            let is_within_deadline = request.cancel_deadline(began).is_some();
+            request.calendar
+                && request.may_yet_be_cancelled(began)
+                && (is_early || is_within_deadline)
         });
         if !is_in_time
             || wait::until(self.job, &self.id, Milestone::Procuring, NotFound::MayLag)
