@@ -73,7 +73,7 @@ impl Apply {
         let mut buyer = Buyer::new(&store, plan.clone(), again, context.settings.skip_validation);
         buyer.has_consent_ahead = consent == Consent::Given;
         let agree =
-            |missing: &[Part], quotas: &_| consent.agree(&file.name, missing, quotas, context);
+            |missing: &[Part], briefing: &_| consent.agree(&file.name, missing, briefing, context);
         let receipt = context.online(async |job| apply::run(job, buyer, agree).await)?;
         match &receipt.setback {
             Some(Setback::NoConsent(missing))

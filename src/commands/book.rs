@@ -19,7 +19,10 @@ use crate::cli::resolve::{ledger, policy};
 use crate::cli::search::offers::misses::nothing_found;
 use crate::context::Context;
 use crate::domain::purchase::plan::{Part, Plan};
+use crate::domain::purchase::rerun;
+use crate::domain::purchase::verdict::Conflict;
 use crate::domain::search::need::Need;
+use crate::domain::values::problems::listed;
 use crate::error::Result;
 use crate::workflow::purchase::Receipt;
 use crate::workflow::purchase::book::Booker;
@@ -61,13 +64,12 @@ impl Book {
         let output = Output::new(context, "yaml")?;
         let consent = Consent::new(self.yes, context)?;
         policy::require_readable(context)?;
-        let dates = Dates::Deferred { booking: &self.order.name };
         let (need, mut order) = need::for_purchase(
             &self.search,
             &self.order,
             &self.lock,
             Need::default(),
-            dates,
+            Dates::Deferred,
             context,
         )?;
         order.request_id = self.request_id;
@@ -80,8 +82,9 @@ impl Book {
         let again = self.repeat.resolve(&[]);
         let mut buyer = Buyer::new(&store, plan, again, context.settings.skip_validation);
         buyer.has_consent_ahead = consent == Consent::Given;
-        let choose =
-            |parts: &[Part], quotas: &_| consent.choose(&order.name, parts, &need, quotas, context);
+        let choose = |parts: &[Part], briefing: &_| {
+            consent.choose(&order.name, parts, &need, briefing, context)
+        };
         let receipt = context.online(async |job| {
             let schedule = self.waiting.schedule(job);
             Booker { need: &need, buyer, schedule, consent: &choose }.run(job).await
@@ -100,9 +103,17 @@ impl Book {
         }
         // The data comes first, so that the closing words stay on the screen.
         let printed = print(&receipt, &need, &output, context);
-        closing::words(&receipt, &order, context)?;
+        closing::words(&receipt, &order, context)
+            .map_err(|it| it.details(misfit(&receipt, &need)))?;
         printed.map_err(|error| unprinted(error, &receipt.lines[0].id, context))
     }
+}
+
+/// Says which of the run's places and dates the booking breaks, if that is what is in the way.
+fn misfit(receipt: &Receipt, need: &Need) -> Option<String> {
+    let Some(Setback::Conflict(Conflict::InTheWay(held))) = &receipt.setback else { return None };
+    let broken = rerun::outside(&Vec::from_iter(held), &need.scope, need.fixed);
+    (!broken.is_empty()).then(|| format!("It does not fit this run's {}.", listed(broken)))
 }
 
 /// Prints a table of what is billed or, where a format was asked for, Google's own request.

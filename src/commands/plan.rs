@@ -16,6 +16,7 @@ use crate::cli::resolve::ledger;
 use crate::cli::resolve::need::{self, Dates};
 use crate::cli::search::offers::{self, PartRow, timeline};
 use crate::context::Context;
+use crate::domain::purchase::neighbours::Neighbours;
 use crate::domain::purchase::plan::{self, Order, Plan};
 use crate::domain::purchase::plan_file::PlanFile;
 use crate::domain::purchase::verdict::Comparison;
@@ -112,6 +113,8 @@ impl MakePlan {
         let again = if self.repeat.again { comparison.ended() } else { Vec::new() };
         plan_report::warn_of_name(&plan, &planned.sight, &again, context);
         let parts = plan.parts;
+        let neighbours = Neighbours::of(&order, holdings, &planned.reservations, catalog, now);
+        plan_report::warn_of_reservations(&parts, &neighbours, context);
         if parts.is_empty() {
             if planned.market.is_complete() {
                 output.list([])?;
@@ -131,7 +134,7 @@ impl MakePlan {
 
         let offers = Vec::from_iter(parts.iter().map(|part| &part.offer));
         let rows = parts.iter().map(|part| PartRow::new(part, now));
-        let summary = plan_report::summary(&parts, &planned, &need, now, context);
+        let summary = plan_report::summary(&parts, &planned, &neighbours, &need, now, context);
         let mut lines = Vec::new();
         if output.is_markdown() {
             let table = output.render(rows.map(|row| serde_json::json!(row))).concat();

@@ -112,9 +112,8 @@ impl Progress for Reporter<'_> {
             Event::LockLeft(why) => {
                 ui.warn(format!("the lock was not released, so the next run waits for it: {why}"))
             }
-            Event::ReservationNameInUse { name, zone } => ui.warn(format!(
-                "{zone} has a reservation named {name}, to which a purchase there would be added; \
-                 --reservation-name keeps them apart"
+            Event::ReservationsUnread(error) => ui.warn(format!(
+                "cannot list reservations, so one of the same name would go unnoticed: {error}"
             )),
             Event::MarkDropped { request, booking } => ui.warn(format!(
                 "Google dropped the description of {request}, so a run on another machine \

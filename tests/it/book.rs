@@ -58,7 +58,7 @@ fn the_cap_refuses_dearer_and_unknown_prices() {
 fn a_rerun_buys_nothing() {
     let lab = lab("");
     lab.run(&format!("{BOOK} --yes")).exits(0);
-    lab.run(&format!("{BOOK} --yes --zones=us-west1-c"))
+    lab.run(&format!("{BOOK} --yes --regions=us"))
         .exits(0)
         .says("booked already")
         .shows("us-east4-b");

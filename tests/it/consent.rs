@@ -35,7 +35,7 @@ fn a_cancel_during_approval_ends_the_run() {
 fn an_adopted_request_names_each_difference() {
     for (fields, flags, differences) in [
         ("zone: us-east5-a, share_with: [a, b]", "--share-with=b,a", json!([])),
-        ("zone: us-east1-d", "--start-after=+20d", json!(["place", "dates"])),
+        ("zone: us-east5-b", "--start-after=+20d", json!(["dates"])),
         ("zone: us-east5-a, share_with: [a]", "--share-with=b", json!(["sharing"])),
         (
             "zone: us-east5-a, share_with: ['123']",

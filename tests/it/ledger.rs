@@ -378,8 +378,8 @@ fn without_a_shared_ledger_a_second_purchase_is_exit_5() {
 
 #[test]
 fn a_name_that_is_taken_unseen_is_waited_for_and_then_heeded() {
-    let lab = lab("list_lag: 1m");
-    lab.run(BOOK).exits(0);
+    let lab = lab("list_lag: 1m\nread_lag: 1m");
+    lab.run(&format!("{BOOK} --timeout=1")).exits(4);
     capture(lab.program_on("runner", BOOK)).exits(0).says("booked already");
     assert_eq!((lab.calls("insert").len(), lab.holdings().len()), (2, 1));
 }
@@ -393,8 +393,7 @@ fn real_processes_that_race_buy_once() {
         let machines = [Sandbox::at(&address), Sandbox::at(&address)];
         let start = |number: usize| {
             let machine = &machines[if lock.is_empty() { 0 } else { number % 2 }];
-            let line =
-                format!("{BOOK} {lock} --zones=us-east5-{} --format=json", ["a", "b"][number % 2]);
+            let line = format!("{BOOK} {lock} --start-after=+{}d --format=json", 9 + number);
             machine.command(BINARY, &line).spawn().unwrap()
         };
         let children: Vec<_> = (0..6).map(start).collect();

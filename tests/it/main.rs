@@ -20,6 +20,7 @@ mod find;
 mod fleet;
 mod follow;
 mod follow_on;
+mod held;
 mod ledger;
 mod map;
 mod memory;

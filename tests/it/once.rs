@@ -158,7 +158,8 @@ fn a_rerun_finds_its_booking_before_it_checks_dates() {
     lab.sleep(16 * DAY + 20 * 3600);
     for line in [&books[0], &books[1], follow] {
         lab.run(line).exits(0).says("booked already").never_shows("warning");
-        lab.run(&line.replace("book train", "book new").replace("more", "new")).exits(2);
+        let new = line.replace("book train", "book new").replace("more", "new");
+        lab.run(&new).exits(if line == follow { 1 } else { 2 });
     }
 
     lab.sleep(DAY);

@@ -95,14 +95,6 @@ fn a_refusal_of_overlapping_projects_is_for_one_zone() {
 }
 
 #[test]
-fn a_reservations_name_that_is_taken_earns_a_warning_before_the_prompt() {
-    lab("requests: [{name: pool, zone: us-east5-a, hardware: V6E, count: 4, start: -1d, duration: 3d}]")
-        .run_typing(&format!("{BOOK} --no-yes --reservation-name=pool"), "n\n")
-        .exits(1)
-        .says("warning: us-east5-a has a reservation named pool");
-}
-
-#[test]
 fn a_request_is_counted_once_and_only_if_it_can_be_billed() {
     let request = |name, rest| {
         format!(

@@ -13,7 +13,7 @@ use crate::domain::values::problems::{Field, Problems};
 pub struct OrderFlags {
     /// A name for the booking
     pub name: String,
-    /// The name that VMs will use for the reservation [default: NAME]
+    /// The name that VMs will use for the reservation. One that exists gets the capacity added [default: NAME]
     #[arg(long, value_name = "NAME")]
     pub reservation_name: Option<String>,
     /// Other projects that may use the capacity [default with --after: those of that booking]
@@ -46,6 +46,12 @@ impl OrderFlags {
         let sharing = shared.map(Sharing::Projects);
         let options =
             RequestOptions { reservation_name, description, sharing, ..Default::default() };
-        Some(Order { project: project?.clone(), name: name?, options, request_id: None })
+        Some(Order {
+            project: project?.clone(),
+            name: name?,
+            options,
+            is_reservation_named: self.reservation_name.is_some(),
+            request_id: None,
+        })
     }
 }

@@ -102,6 +102,13 @@ impl MarketFlags {
         self.hardware.demand(like, need, catalog, problems)
     }
 
+    /// The bounds that were given as dates.
+    pub fn fixed_bounds(&self) -> Bounds {
+        let [from, to, end_before] =
+            [self.start_after, self.start_before, self.end_before].map(|when| when?.as_date());
+        Bounds { start: Range { from, to }, end_before }
+    }
+
     pub fn bounds(&self, now: Time) -> Bounds {
         Bounds {
             start: Range { from: self.start_after, to: self.start_before }.at(now),

@@ -23,6 +23,8 @@ struct Date {
     description: String,
     window: Window,
     alarms: &'static [TimeDelta],
+    /// It is there only to take the place of the event in an earlier file.
+    is_withdrawn: bool,
 }
 
 /// An event's ID depends on its kind and the request's path alone, so importing again updates it.
@@ -54,7 +56,14 @@ fn dates(item: &Item) -> Vec<Date> {
         }
         date
     });
-    let follow_on = item.open_follow_on().map(|last| last_follow_on(item, last));
+    let follow_on = match item.followed_by().zip(item.follow_on_by) {
+        Some((next, last)) => Some(Date {
+            summary: format!("{} is followed by {next}", item.capacity.name()),
+            is_withdrawn: true,
+            ..last_follow_on(item, last)
+        }),
+        None => item.open_follow_on().map(|last| last_follow_on(item, last)),
+    };
     [window(item), cancel, follow_on, maintenance(item)].into_iter().flatten().collect()
 }
 
@@ -62,7 +71,8 @@ fn dates(item: &Item) -> Vec<Date> {
 fn former_dates(item: &Item, status: &Status) -> Vec<Date> {
     let cancel = status.request.last_cancel().map(|deadline| last_cancel(item, deadline.at));
     let follow_on = item.follow_on_by.map(|last| last_follow_on(item, last));
-    [window(item), cancel, follow_on].into_iter().flatten().collect()
+    let dates = [window(item), cancel, follow_on].into_iter().flatten();
+    dates.map(|date| Date { is_withdrawn: true, ..date }).collect()
 }
 
 fn window(item: &Item) -> Option<Date> {
@@ -73,6 +83,7 @@ fn window(item: &Item) -> Option<Date> {
         description: format!("{} in {}", item.state(), capacity.project()),
         window: Window { start: capacity.start()?, end: capacity.end()? },
         alarms: &[],
+        is_withdrawn: false,
     })
 }
 
@@ -83,6 +94,7 @@ fn last_cancel(item: &Item, last: Time) -> Date {
         description: item.summary(),
         window: moment(last),
         alarms: &BEFORE_CANCEL,
+        is_withdrawn: false,
     }
 }
 
@@ -93,6 +105,7 @@ fn last_follow_on(item: &Item, last: Time) -> Date {
         description: item.summary(),
         window: moment(last),
         alarms: &A_DAY_BEFORE,
+        is_withdrawn: false,
     }
 }
 
@@ -106,6 +119,7 @@ fn maintenance(item: &Item) -> Option<Date> {
         description: item.summary(),
         window: end.map_or(moment(start), |end| Window { start, end }),
         alarms: &A_DAY_BEFORE,
+        is_withdrawn: false,
     })
 }
 
@@ -120,18 +134,17 @@ fn event(date: Date, item: &Item, now: Time) -> Event {
     let project = capacity.project();
     let uid = escape(&format!("{}.{name}.{zone}.{project}@gcap", date.kind), &[]);
     let summary = escape(&date.summary, &[]);
-    let is_called_off = capacity.status().is_some_and(is_called_off);
     // A calendar keeps the event with the higher number. So a cancel outranks its purchase, and a
     // later request of the same name outranks both.
     let created = capacity.status().and_then(|status| status.request.created);
     let age = created.and_then(|created| u32::try_from(created.timestamp() - EPOCH).ok());
-    let sequence = age.unwrap_or_default().saturating_add(is_called_off.into());
+    let sequence = age.unwrap_or_default().saturating_add(date.is_withdrawn.into());
 
     let mut event = Event::new();
     event.uid(&uid).sequence(sequence).timestamp(now);
     event.summary(&summary).description(&escape(&date.description, &[]));
     event.starts(date.window.start).ends(date.window.end);
-    if is_called_off {
+    if date.is_withdrawn {
         return event.status(EventStatus::Cancelled).done();
     }
     for ahead in date.alarms {

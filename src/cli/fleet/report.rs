@@ -113,9 +113,11 @@ fn actions(status: &Status, details: &Details) -> Vec<String> {
 }
 
 fn follow_on(item: &Item, status: &Status, context: &Context) -> Vec<String> {
-    let Some(last) = item.follow_on_by.filter(|_| status.stage.is_live()) else {
-        return Vec::new();
-    };
+    let (true, Some(last)) = (status.stage.is_live(), item.follow_on_by) else { return Vec::new() };
+    if let Some(next) = item.followed_by() {
+        let note = format!("{next} follows it; VMs stop at the end, and must be made again");
+        return field("Extend", &note);
+    }
     let last = context.show_time(last);
     if item.open_follow_on().is_none() {
         let note = format!("too late: the last moment to book a follow-on passed at {last}");

@@ -60,6 +60,7 @@ row! {
         cancel_by_errs_early: Option<bool>,
         estimated_cost_usd: Option<u64>,
         follow_on_by: Option<String>,
+        followed_by: Option<&'a str>,
         price_source: Option<String>,
         reservation: Option<String>,
         in_use: Option<u32>,
@@ -157,6 +158,7 @@ impl Item {
             cancel_by_errs_early: deadline.map(|deadline| deadline.errs_early),
             estimated_cost_usd: cost.map(|cost| cost.amount.whole_dollars()),
             follow_on_by: self.open_follow_on().map(rfc3339),
+            followed_by: self.followed_by(),
             price_source: cost.map(|cost| cost.source.to_string()),
             reservation: capacity.reservation_names().first().map(path),
             in_use: usage.map(|usage| usage.in_use),
@@ -197,9 +199,14 @@ impl Item {
         Some(text).filter(|text| !text.is_empty())
     }
 
-    /// The last moment to book a follow-on, while there is time.
+    /// The last moment to book a follow-on, while there is time and none is booked.
     pub fn open_follow_on(&self) -> Option<Time> {
-        self.follow_on_by.filter(|last| *last >= self.now && self.capacity.is_live())
+        let is_open = self.capacity.is_live() && self.followed_by().is_none();
+        self.follow_on_by.filter(|last| is_open && *last >= self.now)
+    }
+
+    pub fn followed_by(&self) -> Option<&str> {
+        self.capacity.status().filter(|it| it.stage.is_live())?.followed_by.as_deref()
     }
 
     /// `starts in 9d`

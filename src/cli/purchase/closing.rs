@@ -1,6 +1,7 @@
 //! The exit status and the closing words of a purchase, each a function of its receipt.
 
 use super::change::{self, Verb, announce};
+use crate::cli::resolve::after;
 use crate::cli::search::offers::misses;
 use crate::context::{Context, flag};
 use crate::domain::compute::difference::Difference;
@@ -50,6 +51,7 @@ fn exit_for(setback: &Setback, is_touched: bool) -> Exit {
         | Setback::MayBeChanging(_)
         | Setback::Conflict(_)
         | Setback::NothingToFollow(_)
+        | Setback::ReservationInUse(_)
         | Setback::Invalid(_)
         | Setback::Forbidden(_)
         | Setback::OffersForbidden(_)
@@ -129,10 +131,14 @@ fn headline(receipt: &Receipt, order: &Order, context: &Context) -> Error {
         },
         Some(setback) if setback.leaves_doubt() => {
             let idle = (!receipt.is_touched()).then_some("This run bought nothing.");
-            cause(setback, order, context).details(idle).hint("it is safe to run this again")
+            cause(setback, receipt, order, context)
+                .details(idle)
+                .hint("it is safe to run this again")
         }
         Some(Setback::NoConsent(_)) => Error::failed(consequence(receipt, order)),
-        Some(setback) => cause(setback, order, context).context(consequence(receipt, order)),
+        Some(setback) => {
+            cause(setback, receipt, order, context).context(consequence(receipt, order))
+        }
     };
     doubts.fold(
         error,
@@ -158,7 +164,8 @@ fn consequence(receipt: &Receipt, Order { name, .. }: &Order) -> String {
 }
 
 /// Why the run stopped, and what to do about that.
-fn cause(setback: &Setback, Order { project, name, .. }: &Order, context: &Context) -> Error {
+fn cause(setback: &Setback, receipt: &Receipt, order: &Order, context: &Context) -> Error {
+    let Order { project, name, .. } = order;
     let invocation = &context.settings.invocation;
     let plain = Error::failed(setback.reason().spell(&flag));
     match setback {
@@ -178,25 +185,15 @@ fn cause(setback: &Setback, Order { project, name, .. }: &Order, context: &Conte
         }
         Setback::Conflict(Conflict::InDoubt(doubt)) => in_doubt(doubt, project, context),
         Setback::Conflict(Conflict::InTheWay(others)) => {
-            let (own, namesakes): (Vec<_>, Vec<_>) =
-                others.iter().partition(|it| booking::name_of(it) == **name);
-            let whose = |it: &&Request| {
-                format!(
-                    "{} in {} belongs to the booking {}.",
-                    it.name,
-                    it.zone,
-                    booking::name_of(it)
-                )
-            };
-            let clash = Error::failed(format!("{name} clashes with what is live"));
-            let error = if namesakes.is_empty() {
-                plain
-            } else {
-                clash.details(namesakes.iter().map(whose))
-            };
-            list_held(error, "No part of this purchase:", &own, project, context).hint(
-                "gcap never cancels what another run bought; to hold both, choose another name",
-            )
+            in_the_way(plain, others, receipt, order, context)
+        }
+        Setback::Conflict(Conflict::Followed(name, next)) => after::followed(name, next, context),
+        Setback::ReservationInUse(part) => {
+            let taken = listed(&part.order.options.reservation_name);
+            plain.hint(format!(
+                "give `book` or `plan` another --reservation-name, \
+                 or --reservation-name={taken} to add to that one"
+            ))
         }
         Setback::Conflict(Conflict::Ended(request)) => plain
             .details([context.describe(request)])
@@ -210,6 +207,38 @@ fn cause(setback: &Setback, Order { project, name, .. }: &Order, context: &Conte
         | Setback::Invalid(_)
         | Setback::PartAmiss => plain,
     }
+}
+
+/// Says whose the requests in the way are, and how to get past them.
+fn in_the_way(
+    plain: Error,
+    others: &[Request],
+    receipt: &Receipt,
+    Order { project, name, .. }: &Order,
+    context: &Context,
+) -> Error {
+    let (own, namesakes): (Vec<_>, Vec<_>) =
+        others.iter().partition(|it| booking::name_of(it) == **name);
+    let whose = |it: &&Request| {
+        format!("{} in {} belongs to the booking {}.", it.name, it.zone, booking::name_of(it))
+    };
+    let clash = Error::failed(format!("{name} clashes with what is live"));
+    let error =
+        if namesakes.is_empty() { plain } else { clash.details(namesakes.iter().map(whose)) };
+    let mut error = list_held(error, "No part of this purchase:", &own, project, context);
+
+    let can_be_moved = namesakes.is_empty()
+        && receipt.billed().next().is_none()
+        && own.iter().all(|request| request.may_yet_be_cancelled(context.now()));
+    if can_be_moved {
+        // One command cancels the whole booking, in place of one for each request.
+        let cancel = context.settings.invocation.in_project(&format!("cancel {name}"), project);
+        error.hints = vec![
+            format!("to move it, run `{cancel}`; if Google allows that, run this with --again")
+                .into(),
+        ];
+    }
+    error.hint("gcap never cancels what another run bought; to hold both, choose another name")
 }
 
 /// For a request that another run may have bought or cancelled.
@@ -266,7 +295,6 @@ fn warn_of_differences(id: &Id, part: &Billed, context: &Context) {
             Difference::ReservationName => {
                 format!("VMs use it as {}", listed(&request.reservation_name))
             }
-            Difference::OutsideScope => format!("it is in {}", request.zone),
             _ => context.describe(request),
         };
         context.ui.warn(format!("{} differs from this run in its {difference}: {fact}", id.name));

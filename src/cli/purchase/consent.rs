@@ -4,13 +4,14 @@ use super::review;
 use crate::api::Call;
 use crate::cli::output::Output;
 use crate::context::Context;
+use crate::domain::purchase::neighbours::Neighbours;
 use crate::domain::purchase::plan::Part;
 use crate::domain::search::need::Need;
-use crate::domain::search::quota::Quotas;
 use crate::domain::values::names::Name;
 use crate::domain::values::time::Time;
 use crate::error::{Error, Result};
 use crate::ui::is_yes;
+use crate::workflow::purchase::buyer::Briefing;
 
 const MOST_CHOICES: usize = 5;
 
@@ -43,7 +44,7 @@ impl Consent {
         name: &Name,
         parts: &[Part],
         need: &Need,
-        quotas: &Quotas,
+        briefing: &Briefing,
         context: &Context,
     ) -> Option<usize> {
         let places = shortlist(parts, context.now());
@@ -51,14 +52,20 @@ impl Consent {
         if self == Self::ToBeAsked && choices.len() > 1 {
             list(&choices, context);
         }
-        self.ask(name, &choices, Some(need), quotas, context).map(|chosen| places[chosen])
+        self.ask(name, &choices, Some(need), briefing, context).map(|chosen| places[chosen])
     }
 
     /// Whether all these parts of a booking may be bought.
-    pub fn agree(self, name: &Name, parts: &[Part], quotas: &Quotas, context: &Context) -> bool {
+    pub fn agree(
+        self,
+        name: &Name,
+        parts: &[Part],
+        briefing: &Briefing,
+        context: &Context,
+    ) -> bool {
         let mut parts = parts.to_vec();
         parts.sort_by_key(|part| part.offer.window.start);
-        self.ask(name, &[&parts], None, quotas, context).is_some()
+        self.ask(name, &[&parts], None, briefing, context).is_some()
     }
 
     fn ask(
@@ -66,7 +73,7 @@ impl Consent {
         name: &Name,
         choices: &[&[Part]],
         need: Option<&Need>,
-        quotas: &Quotas,
+        briefing: &Briefing,
         context: &Context,
     ) -> Option<usize> {
         let question = match choices {
@@ -77,9 +84,10 @@ impl Consent {
         let mut chosen = 0;
         loop {
             let shown = context.now();
-            show(name, choices[chosen], need, context);
-            let shortages =
-                choices[chosen].iter().flat_map(|it| it.shortages(quotas, context.catalog()));
+            show(name, choices[chosen], need, &briefing.neighbours, context);
+            let shortages = choices[chosen]
+                .iter()
+                .flat_map(|it| it.shortages(&briefing.quotas, context.catalog()));
             shortages.for_each(|shortage| context.ui.warn(shortage.to_string()));
             if self != Self::ToBeAsked {
                 return (self == Self::Given).then_some(0);
@@ -167,7 +175,13 @@ fn list(choices: &[&[Part]], context: &Context) {
 }
 
 /// With the warnings of each request's own checks.
-fn show(name: &Name, parts: &[Part], need: Option<&Need>, context: &Context) {
+fn show(
+    name: &Name,
+    parts: &[Part],
+    need: Option<&Need>,
+    neighbours: &Neighbours,
+    context: &Context,
+) {
     let now = context.now();
     context.ui.end_progress();
     for part in parts {
@@ -177,6 +191,7 @@ fn show(name: &Name, parts: &[Part], need: Option<&Need>, context: &Context) {
     let mut fields = review::windows(parts, context);
     fields.extend(review::terms(parts, |part| part.offer.cancel_by(now), context));
     fields.extend(need.and_then(|need| review::waste(parts, need)));
+    fields.extend(review::held(parts, neighbours, context));
     if let [Part { order, .. }] = parts
         && order.name != *name
     {

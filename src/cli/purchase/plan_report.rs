@@ -6,10 +6,11 @@ use crate::cli::search::offers::misses;
 use crate::context::Context;
 use crate::domain::compute::request::Request;
 use crate::domain::purchase::holdings::Ended;
+use crate::domain::purchase::neighbours::Neighbours;
 use crate::domain::purchase::plan::{Order, Part, Plan};
 use crate::domain::purchase::verdict::{Comparison, Conflict, Verdict};
 use crate::domain::search::need::Need;
-use crate::domain::values::problems::counted;
+use crate::domain::values::problems::{counted, listed};
 use crate::domain::values::time::{Time, show_duration};
 use crate::error::{Error, Exit};
 use crate::render::markdown;
@@ -20,6 +21,7 @@ use crate::workflow::search::supply::looser::Loosening;
 pub fn summary(
     parts: &[Part],
     planned: &Planned,
+    neighbours: &Neighbours,
     need: &Need,
     now: Time,
     context: &Context,
@@ -27,6 +29,7 @@ pub fn summary(
     let mut fields = review::terms(parts, |part| part.cancel_by(now), context);
     fields.insert(1, ("Ends", context.show_time(parts[parts.len() - 1].offer.window.end)));
     fields.extend(review::waste(parts, need));
+    fields.extend(review::held(parts, neighbours, context));
     fields.extend((parts.len() > 1).then(|| review::gaps(parts)));
     match &planned.single {
         Some(one) => {
@@ -92,9 +95,23 @@ pub fn warn_of_name(plan: &Plan, sight: &Sight, again: &[Ended], context: &Conte
             "{name} was booked before, so `apply` will buy nothing unless you plan with --again ({})",
             context.describe(&request)
         )),
+        Verdict::Stop(Conflict::Followed(followed, next)) => context.ui.warn(format!(
+            "`apply` will buy nothing, as {followed} is followed by {}", context.describe(&next)
+        )),
         Verdict::Held | Verdict::Missing(_) => {
             comparison.matches.iter().flatten().for_each(|it| warn(it, "`apply` buys only what is missing"));
         }
+    }
+}
+
+pub fn warn_of_reservations(parts: &[Part], neighbours: &Neighbours, context: &Context) {
+    for Part { order, offer, .. } in parts.iter().filter(|part| neighbours.would_absorb(part)) {
+        context.ui.warn(format!(
+            "{} has a reservation named {}, so `apply` will buy nothing unless you plan with \
+             --reservation-name",
+            offer.zone,
+            listed(&order.options.reservation_name)
+        ));
     }
 }
 

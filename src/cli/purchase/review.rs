@@ -4,6 +4,8 @@ use chrono::TimeDelta;
 
 use crate::cli::search::offers::idle;
 use crate::context::Context;
+use crate::domain::fleet::capacity::Capacity;
+use crate::domain::purchase::neighbours::Neighbours;
 use crate::domain::purchase::plan::{self, Part};
 use crate::domain::search::need::Need;
 use crate::domain::values::money::Quote;
@@ -75,6 +77,26 @@ pub fn terms(
         fields.extend(splitting(locked.len()));
     }
     fields
+}
+
+/// What else the project holds of the model on the same days, which may be all that is needed.
+pub fn held(parts: &[Part], neighbours: &Neighbours, context: &Context) -> Option<Field> {
+    const MOST_NAMED: usize = 3;
+    let all = neighbours.during(parts);
+    let mut words = Vec::from_iter(all.iter().take(MOST_NAMED).map(|it| briefly(it, context)));
+    words.extend((all.len() > MOST_NAMED).then(|| format!("{} more", all.len() - MOST_NAMED)));
+    (!words.is_empty()).then(|| ("Held", format!("on these days already: {}", words.join("; "))))
+}
+
+/// `vision (64x V6E in us-east5-a, Jan 10 to Jan 17)`
+fn briefly(capacity: &Capacity, context: &Context) -> String {
+    let count = capacity.count().map(|count| format!("{count}x ")).unwrap_or_default();
+    let model = capacity.model().unwrap_or_default();
+    let dates = match capacity.start().zip(capacity.end()) {
+        Some((start, end)) => format!(", {} to {}", context.show_day(start), context.show_day(end)),
+        None => String::new(),
+    };
+    format!("{} ({count}{model} in {}{dates})", capacity.name(), capacity.zone())
 }
 
 /// There is none where the windows fit the work.

@@ -9,13 +9,14 @@ use crate::context::Context;
 use crate::domain::compute::draft::Sharing;
 use crate::domain::compute::request::{Request, Stage};
 use crate::domain::compute::reservation::Reservation;
-use crate::domain::purchase::booking::Booking;
+use crate::domain::purchase::booking::{self, Booking};
+use crate::domain::purchase::follow_on::FollowOns;
 use crate::domain::purchase::mark::Mark;
 use crate::domain::purchase::plan::Order;
 use crate::domain::search::need::{Alternative, Need};
 use crate::domain::values::names::{Name, Project, Zone};
 use crate::domain::values::problems::{Field, listed};
-use crate::domain::values::time::{Range, Time, Window};
+use crate::domain::values::time::{Range, Time, Window, rfc3339};
 use crate::error::{Error, Result};
 use crate::workflow::Job;
 use crate::workflow::job::lists;
@@ -32,6 +33,8 @@ pub struct Predecessor {
     /// The request whose sharing the follow-on gets: the last part's or, on a rerun, its own.
     sharer: Request,
     is_rerun: bool,
+    /// The request that starts at its end.
+    follow_on: Option<Request>,
 }
 
 impl Predecessor {
@@ -60,7 +63,19 @@ impl Predecessor {
         };
         let hardware = Alternative::new(hardware.clone(), context.catalog());
         let sharer = rerun.unwrap_or(request).clone();
-        Ok(Self { project, name, zone, hardware, end, sharer, is_rerun: rerun.is_some() })
+        let is_rerun = rerun.is_some();
+        let follow_on = FollowOns::among(&found.all, context.now()).of(request).cloned();
+        Ok(Self { project, name, zone, hardware, end, sharer, is_rerun, follow_on })
+    }
+
+    /// Fails if the window has a follow-on, other than the booking `own`.
+    pub fn check_unfollowed(&self, own: Option<&str>, context: &Context) -> Result {
+        match &self.follow_on {
+            Some(next) if !self.is_rerun && own.map(str::trim) != Some(&booking::name_of(next)) => {
+                Err(followed(&self.name, next, context))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Shares the follow-on with the projects that may use this booking.
@@ -144,6 +159,7 @@ impl Predecessor {
         need.alternatives = vec![self.hardware.clone()];
         need.scope.zones = [self.zone.clone()].into();
         need.bounds.start = Range { from: Some(self.end), to: Some(self.end) };
+        need.fixed.start = need.bounds.start;
         need.follows = Some(self.name.clone());
     }
 
@@ -154,6 +170,20 @@ impl Predecessor {
     fn ends(&self, context: &Context) -> String {
         format!("{} ends at {}", self.name, context.show_time(self.end))
     }
+}
+
+/// For a second `--after` on the booking `name`, which `next` follows.
+pub fn followed(name: &Name, next: &Request, context: &Context) -> Error {
+    let follower = booking::name_of(next);
+    let start = next.window.map(|window| rfc3339(window.start)).unwrap_or_default();
+    Error::failed(format!("{name} is followed by {follower} already"))
+        .details([context.describe(next)])
+        .hint(format!("to go on from the end of that, give --after={follower}"))
+        .hint(format!(
+            "to hold more beside it, give the hardware and --zones={} --start-after={start}",
+            next.zone
+        ))
+        .about(&next.name, &next.zone, None)
 }
 
 fn last_part<'a>(found: &'a Found, project: &Project, context: &Context) -> Result<&'a Request> {

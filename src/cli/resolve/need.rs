@@ -24,13 +24,11 @@ use crate::workflow::search::regions;
 
 /// When a search's dates are checked.
 #[derive(Clone, Copy)]
-pub enum Dates<'a> {
+pub enum Dates {
     Checked,
-    /// A rerun must find this booking even once it is too late to buy it. So the dates wait for
+    /// A rerun must find its booking even once it is too late to buy it. So the dates wait for
     /// [`check_dates`].
-    Deferred {
-        booking: &'a str,
-    },
+    Deferred,
 }
 
 /// How one command reads the flags that every search has.
@@ -38,7 +36,7 @@ pub enum Dates<'a> {
 struct Setup<'a> {
     purpose: Purpose,
     uncounted: Uncounted,
-    dates: Dates<'a>,
+    dates: Dates,
     predecessor: Option<&'a Predecessor>,
 }
 
@@ -61,7 +59,8 @@ pub fn for_map(
 /// For a search that buys nothing, as far as the policies allow it.
 pub fn for_search(flags: &SearchFlags, context: &Context) -> Result<(Project, Need)> {
     let mut need = begin(flags, Need::default(), context);
-    let predecessor = predecessor(flags, &LockFlag::default(), &need, Dates::Checked, context)?;
+    let predecessor =
+        predecessor(flags, None, &LockFlag::default(), &need, Dates::Checked, context)?;
     let setup = Setup {
         purpose: Purpose::Ask,
         uncounted: uncounted(&need),
@@ -83,7 +82,7 @@ pub fn for_purchase(
     context: &Context,
 ) -> Result<(Need, Order)> {
     let mut need = begin(flags, base, context);
-    let predecessor = predecessor(flags, lock, &need, dates, context)?;
+    let predecessor = predecessor(flags, Some(&order_flags.name), lock, &need, dates, context)?;
     let setup = Setup {
         purpose: Purpose::Buy,
         uncounted: uncounted(&need),
@@ -105,7 +104,7 @@ pub fn for_purchase(
 
 /// Says why no window fits, where the dates were deferred.
 pub fn check_dates(flags: &SearchFlags, lock: &LockFlag, need: &Need, context: &Context) -> Result {
-    predecessor(flags, lock, need, Dates::Checked, context)?;
+    predecessor(flags, None, lock, need, Dates::Checked, context)?;
     context.check(|problems| {
         need.check_dates(context.catalog(), context.now(), problems);
         Some(())
@@ -210,6 +209,7 @@ fn read_market<T>(
         let project = context.project(problems);
         need.is_in_gpus = flags.hardware.is_in_gpus();
         need.bounds = flags.bounds(now);
+        need.fixed = flags.fixed_bounds();
         need.scope = flags.places.scope(catalog, problems);
         match predecessor {
             Some(booking) => booking.pin(need),
@@ -236,8 +236,10 @@ fn read_market<T>(
     })
 }
 
+/// `own` is the name of the booking that is to follow, if the command has one.
 fn predecessor(
     flags: &SearchFlags,
+    own: Option<&str>,
     lock: &LockFlag,
     need: &Need,
     dates: Dates,
@@ -245,10 +247,11 @@ fn predecessor(
 ) -> Result<Option<Predecessor>> {
     let Some(name) = &flags.after else { return Ok(None) };
     let follower = match dates {
-        Dates::Deferred { booking } => Some(booking),
+        Dates::Deferred => own,
         Dates::Checked => None,
     };
     let mut predecessor = Predecessor::look_up(name, follower, lock, context)?;
+    predecessor.check_unfollowed(own, context)?;
     predecessor.hardware = context.check(|problems| {
         let hardware = predecessor.hardware.clone();
         flags.market.hardware.resized(hardware, uncounted(need), context.catalog(), problems)

@@ -31,6 +31,8 @@ pub struct Status {
     pub cost: Option<Quote>,
     /// The price of one VM or chip, if the request is billed and its price is known.
     pub hourly_price: Option<Quote>,
+    /// The booking that starts at its end, where the project's other requests have been read.
+    pub followed_by: Option<String>,
     now: Time,
 }
 
@@ -53,6 +55,7 @@ impl Status {
             deadline: request.cancel_deadline(now),
             cost: cost(),
             hourly_price,
+            followed_by: None,
             project,
             request,
             now,

@@ -25,6 +25,8 @@ pub struct Mark {
     pub part: usize,
     /// How many parts the purchase has.
     pub parts: usize,
+    /// The booking or request that `--after` named. Only a follow-on's first part has one.
+    pub follows: Option<Name>,
 }
 
 impl Mark {
@@ -51,13 +53,15 @@ impl Mark {
             purchase: field("purchase=")?.into(),
             part: part.parse().ok()?,
             parts: parts.parse().ok()?,
+            follows: field("after=").and_then(|name| name.parse().ok()),
         };
         (mark.spell(name, zone) == text).then_some(mark)
     }
 
     fn spell(&self, name: &str, zone: &str) -> String {
-        let Self { booking, purchase, part, parts } = self;
-        let fields = format!("booking={booking} purchase={purchase} part={part}/{parts}");
+        let Self { booking, purchase, part, parts, follows } = self;
+        let after = follows.as_ref().map(|name| format!(" after={name}")).unwrap_or_default();
+        let fields = format!("booking={booking} purchase={purchase} part={part}/{parts}{after}");
         let check = short_hash(&format!("{fields} {zone}/{name}"));
         format!("{OPENING}{fields} check={check}]")
     }
@@ -70,7 +74,7 @@ pub fn purchase_of(request: &Request) -> Option<String> {
 
 /// A request's description as its buyer wrote it.
 pub fn without_mark(request: &Request) -> &str {
-    let start = request.description.rfind(OPENING).filter(|_| Mark::of(request).is_some());
+    let start = Mark::of(request).and_then(|_| request.description.rfind(OPENING));
     start.map_or(&request.description, |start| request.description[..start].trim_end())
 }
 
@@ -89,7 +93,8 @@ mod tests {
     const STORED: &str = "night run [gcap booking=train purchase=1a2b3c4d part=2/3 check=d2f7236a]";
 
     fn mark(booking: &str) -> Mark {
-        Mark { booking: booking.parse().unwrap(), purchase: "1a2b3c4d".into(), part: 2, parts: 3 }
+        let booking = booking.parse().unwrap();
+        Mark { booking, purchase: "1a2b3c4d".into(), part: 2, parts: 3, follows: None }
     }
 
     #[test]
@@ -99,6 +104,19 @@ mod tests {
         assert_eq!(Mark::read(STORED, "other", "us-east5-a"), None);
         assert_eq!(Mark::read(STORED, "train-2", "us-east5-b"), None);
         assert_eq!(Mark::read(&STORED.replace("train", "other"), "other-2", "us-east5-a"), None);
+    }
+
+    #[test]
+    fn the_check_covers_what_a_follow_on_follows() {
+        let follow_on = Mark { follows: "train".parse().ok(), ..mark("more") };
+        let text = follow_on.after(None, "more", "us-east5-a");
+        assert_eq!(Mark::read(&text, "more", "us-east5-a"), Some(follow_on));
+        for other in [" after=other", " after=", ""] {
+            assert_eq!(
+                Mark::read(&text.replace(" after=train", other), "more", "us-east5-a"),
+                None
+            );
+        }
     }
 
     proptest! {

@@ -11,6 +11,8 @@
 //! | [`ledger`] | The **ledger** records what gcap has done in a project |
 //! | [`entry`] | An **entry** is the ledger's record of one request |
 //! | [`holdings`] | **Holdings** are Google's requests and the ledger together, at one moment |
+//! | [`neighbours`] | What else the project holds on the same days, or under the same reservation |
+//! | [`follow_on`] | A **follow-on** starts where a window ends |
 //! | [`rerun`] | Whether a booking already meets the search, or **need**, of a `book` |
 //! | [`verdict`] | A **verdict** says whether a plan is held, may be bought, or must stop |
 //! | [`receipt`] | A **receipt** says what is true of each part when the run ends |
@@ -27,9 +29,11 @@
 
 pub mod booking;
 pub mod entry;
+pub mod follow_on;
 pub mod holdings;
 pub mod ledger;
 pub mod mark;
+pub mod neighbours;
 pub mod plan;
 pub mod plan_file;
 pub mod receipt;

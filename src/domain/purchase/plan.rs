@@ -64,6 +64,8 @@ pub struct Order {
     pub project: Project,
     pub name: Name,
     pub options: RequestOptions,
+    /// True if the user gave the reservation's name, and so may mean one that exists.
+    pub is_reservation_named: bool,
     /// The ID to send the insert under, if the user gave one. Otherwise gcap makes a new one.
     pub request_id: Option<Uuid>,
 }
@@ -230,7 +232,7 @@ impl Part {
     /// The last moment to cancel, for a purchase at `now`, if the part promises the right to
     /// cancel.
     pub fn cancel_by(&self, now: Time) -> Option<Time> {
-        self.offer.cancel_by(now).filter(|_| self.is_cancellable)
+        if self.is_cancellable { self.offer.cancel_by(now) } else { None }
     }
 
     pub fn staleness(&self, now: Time) -> Option<Stale> {

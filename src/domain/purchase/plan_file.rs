@@ -42,7 +42,8 @@ pub struct PlanFile {
     /// The requests that had ended under the name, if the plan was made with `--again`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub again: Vec<Ended>,
-    /// The flags of the command that plans again. They also give the booking that this one follows.
+    /// The flags of the command that plans again. They also give the booking that this one follows,
+    /// and say whether the reservation's name was asked for.
     #[serde(default)]
     pub flags: Vec<String>,
 }
@@ -170,7 +171,13 @@ impl PlanFile {
             sharing: is_shared.then(|| Sharing::Projects(self.share_with.clone())),
             ..RequestOptions::default()
         };
-        Order { project: self.project.clone(), name: self.name.clone(), options, request_id: None }
+        Order {
+            project: self.project.clone(),
+            name: self.name.clone(),
+            options,
+            is_reservation_named: self.searched_for("reservation-name").next().is_some(),
+            request_id: None,
+        }
     }
 
     /// The values of the saved flag that has this name, split at commas.

@@ -6,13 +6,14 @@ use super::mark::Mark;
 use super::plan::{Part, Plan};
 use super::receipt::{Outcome, Receipt};
 use crate::domain::catalog::Catalog;
+use crate::domain::catalog::scope::Scope;
 use crate::domain::compute::difference::Difference;
 use crate::domain::compute::request::Request;
-use crate::domain::search::need::{MARGIN, Need};
-use crate::domain::values::time::Time;
+use crate::domain::search::need::{Bounds, MARGIN, Need};
+use crate::domain::values::time::{Time, Window};
 
-/// The parts of a live purchase that has the hardware and the length of the need. The list is empty
-/// if the booking has no such purchase.
+/// The parts of a live purchase that has the hardware and the length of the need, and is within its
+/// places and its fixed dates. The list is empty if the booking has no such purchase.
 ///
 /// A purchase with an unconfirmed request counts only if it has one part and that part fits every
 /// flag, since the run would send the insert again. Otherwise the run waits for the request.
@@ -25,37 +26,48 @@ pub fn parts_meeting(
 ) -> Vec<Part> {
     let as_parts = |mut requests: Vec<&Request>| {
         requests.retain(|request| request.is_billed(now));
-        let is_live = requests.iter().any(|request| request.is_live(now));
-        if !is_live || !has_every_part(&requests) || !need.is_met_by(&requests) {
+        let is_met = requests.iter().any(|request| request.is_live(now))
+            && has_every_part(&requests)
+            && need.is_met_by(&requests)
+            && outside(&requests, &need.scope, need.fixed).is_empty();
+        if !is_met {
             return None;
         }
         let parts = requests.iter().map(|request| as_part(request, need, plan));
         let parts = parts.collect::<Option<Vec<_>>>()?;
         let is_open = requests.iter().any(|request| request.is_unconfirmed());
-        let may_repeat =
-            matches!(&parts[..], [only] if fits(only, requests[0], need, catalog, now));
+        let may_repeat = matches!(&parts[..], [only] if fits(only, need, catalog, now));
         (!is_open || may_repeat).then_some(parts)
     };
     let purchases = holdings.booking(&plan.order.name).purchases();
     purchases.into_iter().find_map(as_parts).unwrap_or_default()
 }
 
-/// Adds [`Difference::OutsideScope`] and [`Difference::OutsideBounds`] to each billed part that
-/// this run did not buy and that lies outside the places or the dates of this search.
+/// Says whether a run of these parts, which are in the order of their windows, lies outside these
+/// places or dates.
+pub fn outside(parts: &[&Request], scope: &Scope, bounds: Bounds) -> Vec<Difference> {
+    let is_in_place = |part: &&Request| part.zone.parse().is_ok_and(|zone| scope.includes(&zone));
+    let windows = parts.iter().filter_map(|part| part.window);
+    let whole = windows.reduce(|whole, next| Window { end: next.end, ..whole });
+    Difference::failing([
+        (parts.iter().all(is_in_place), Difference::OutsideScope),
+        (whole.is_none_or(|whole| bounds.admit(whole)), Difference::OutsideBounds),
+    ])
+}
+
+/// Adds [`Difference::OutsideBounds`] to each billed part that this run did not buy, if the booking
+/// lies outside a bound that moves with the clock.
 pub fn add_differences<S>(receipt: &mut Receipt<S>, need: &Need) {
+    let held = Vec::from_iter(receipt.billed().map(|(_, part)| &part.request));
+    let differences = outside(&held, &need.scope, need.bounds);
     for line in &mut receipt.lines {
-        if let Outcome::Billed(part) = &mut line.outcome {
-            part.differences.extend(differences(&part.request, need).filter(|_| !part.bought));
+        if let Outcome::Billed(part) = &mut line.outcome
+            && !part.bought
+        {
+            part.differences.extend(&differences);
             part.differences.sort();
         }
     }
-}
-
-fn differences(request: &Request, need: &Need) -> impl Iterator<Item = Difference> + use<> {
-    let is_in_place = request.zone.parse().is_ok_and(|zone| need.scope.includes(&zone));
-    let is_in_time = request.window.is_none_or(|window| need.bounds.admit(window));
-    let place = (!is_in_place).then_some(Difference::OutsideScope);
-    place.into_iter().chain((!is_in_time).then_some(Difference::OutsideBounds))
 }
 
 fn as_part(request: &Request, need: &Need, plan: &Plan) -> Option<Part> {
@@ -68,13 +80,12 @@ fn as_part(request: &Request, need: &Need, plan: &Plan) -> Option<Part> {
     Some(Part::new(order, alternative.offer(request.zone.parse().ok()?, request.window?)))
 }
 
-/// True if this search could have offered the part at `now`: its place, dates, notice and cost all
-/// fit.
-fn fits(part: &Part, request: &Request, need: &Need, catalog: &Catalog, now: Time) -> bool {
+/// True if this search could have offered the part at `now`: its dates, notice and cost all fit.
+fn fits(part: &Part, need: &Need, catalog: &Catalog, now: Time) -> bool {
     let offer = &part.offer;
     let soonest = now + need.notice(&offer.hardware, catalog) - MARGIN;
     let is_affordable = |cap| offer.cost().is_some_and(|cost| cost.amount <= cap);
-    differences(request, need).next().is_none()
+    need.bounds.admit(offer.window)
         && offer.window.start >= soonest
         && need.max_cost.is_none_or(is_affordable)
 }

@@ -4,7 +4,9 @@
 use std::collections::BTreeSet;
 use std::ptr;
 
+use super::booking::Booking;
 use super::entry::State;
+use super::follow_on::FollowOns;
 use super::holdings::{Ended, Holdings, Unsettled};
 use super::mark::{Mark, purchase_of};
 use super::plan::{self, Part, Plan};
@@ -28,6 +30,8 @@ pub enum Conflict {
     InTheWay(Vec<Request>),
     /// This request was cancelled, has run out, or is a part that Google declined.
     Ended(Box<Request>),
+    /// The booking that the plan is to follow has this follow-on already.
+    Followed(Name, Box<Request>),
 }
 
 impl Conflict {
@@ -35,7 +39,7 @@ impl Conflict {
     /// ended, or a request in the way has the part's name.
     pub fn rules_out(&self, part: &Part) -> bool {
         match self {
-            Self::InDoubt(_) => false,
+            Self::InDoubt(_) | Self::Followed(..) => false,
             Self::InTheWay(others) => others.iter().any(|other| other.name == *part.order.name),
             Self::Ended(request) => part.is_met_by(request),
         }
@@ -77,8 +81,8 @@ impl<'a> Comparison<'a> {
     }
 
     /// Decides what a run may do. Of several conflicts, a request in doubt is reported first, then
-    /// live requests in the way, and then a request that has ended. `again` lists the ended
-    /// requests in spite of which the booking may be bought.
+    /// live requests in the way, a request that has ended, and another follow-on. `again` lists the
+    /// ended requests in spite of which the booking may be bought.
     pub fn verdict(&self, again: &[Ended]) -> Verdict {
         let others = self.others();
         let live = Vec::from_iter(others.iter().copied().filter(|it| it.is_live(self.now)));
@@ -103,15 +107,27 @@ impl<'a> Comparison<'a> {
         } else if let Some(&request) = ended {
             Verdict::Stop(Conflict::Ended(request.clone().into()))
         } else {
-            Verdict::Missing(missing)
+            self.other_follow_on().map_or(Verdict::Missing(missing), Verdict::Stop)
         }
+    }
+
+    /// The conflict with a request that follows the window which this plan is to follow. A plan
+    /// that is begun came first.
+    fn other_follow_on(&self) -> Option<Conflict> {
+        let (Some(name), None) = (&self.plan.follows, self.matched().next()) else { return None };
+        let last = Booking::typed(name, self.holdings.requests()).live(self.now).pop()?;
+        let next = FollowOns::among(self.holdings.requests(), self.now).of(last)?;
+        Some(match self.holdings.is_in_doubt(next, self.now) {
+            true => Conflict::InDoubt(self.holdings.unsettled(next).into()),
+            false => Conflict::Followed(name.clone(), next.clone().into()),
+        })
     }
 
     /// The parts to send, each with its name and mark: those that no request matches, and those
     /// whose open insert this run can repeat. Repeats come first, since nothing else may be bought
     /// until an open insert is settled.
     pub fn missing(&self) -> Vec<Part> {
-        let Plan { order, parts, purchase, .. } = self.plan;
+        let Plan { order, parts, purchase, follows, .. } = self.plan;
         let purchase = self.matched().find_map(purchase_of).unwrap_or_else(|| purchase.clone());
         let mut taken = self.holdings.names_in_use(self.now);
         let mut repeats = Vec::new();
@@ -124,7 +140,8 @@ impl<'a> Comparison<'a> {
             let name = self.take_free_name(number, &mut taken);
             let booking = order.name.clone();
             let purchase = purchase.clone();
-            let mark = Mark { booking, purchase, part: number, parts: parts.len() };
+            let follows = if number == 1 { follows.clone() } else { None };
+            let mark = Mark { booking, purchase, part: number, parts: parts.len(), follows };
             let mut part = part.clone();
             let text = order.options.description.as_deref();
             part.order.options.description = Some(mark.after(text, &name, &part.offer.zone));

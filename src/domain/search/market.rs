@@ -103,6 +103,15 @@ impl<E> Market<E> {
         self.cells.iter()
     }
 
+    /// The zones that the answers have named, but for those that lack the hardware.
+    pub fn zones(&self) -> impl Iterator<Item = &Zone> {
+        self.cells.iter().filter_map(|(key, cell)| match (&key.place, cell) {
+            (_, Cell::Unavailable(status)) if status.is_not_offered() => None,
+            (Place::Zone(zone), _) => Some(zone),
+            (Place::Region(_), _) => None,
+        })
+    }
+
     pub fn asked(&self) -> &BTreeSet<Region> {
         &self.asked
     }

@@ -88,6 +88,14 @@ pub enum When {
 }
 
 impl When {
+    /// The instant, unless it moves with the clock.
+    pub fn as_date(self) -> Option<Time> {
+        match self {
+            Self::At(time) => Some(time),
+            Self::FromNow(_) => None,
+        }
+    }
+
     pub fn at(self, now: Time) -> Time {
         match self {
             Self::At(time) => time,

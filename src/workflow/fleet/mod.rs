@@ -28,6 +28,7 @@ use crate::domain::compute::reservation::Reservation;
 use crate::domain::fleet::capacity::{self, Capacity};
 use crate::domain::fleet::status::Status;
 use crate::domain::purchase::booking;
+use crate::domain::purchase::follow_on::FollowOns;
 use crate::domain::values::names::{Name, Project, Zone};
 use crate::domain::values::time::Time;
 
@@ -150,9 +151,15 @@ impl Query {
 
         let now = job.now();
         let is_wanted = self.wanted.test(&requests.items, now);
-        let status = |request| Status::new(project.clone(), request, job.catalog, now);
-        let statuses = requests.items.into_iter().map(status).collect();
-        let mut capacity = capacity::share_out(&project, statuses, reservations.items);
+        let follow_ons = FollowOns::among(&requests.items, now);
+        let followers = requests.items.iter().map(|it| follow_ons.of(it).map(booking::name_of));
+        let followers = Vec::from_iter(followers);
+        let statuses = requests.items.into_iter().zip(followers).map(|(request, follower)| {
+            let mut status = Status::new(project.clone(), request, job.catalog, now);
+            status.followed_by = follower;
+            status
+        });
+        let mut capacity = capacity::share_out(&project, statuses.collect(), reservations.items);
         capacity.retain(is_wanted);
         Fleet { capacity, gaps: of_project(gap), lesser_gaps: of_project(lesser_gap) }
     }

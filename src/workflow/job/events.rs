@@ -59,11 +59,8 @@ pub enum Event<'a> {
     NotWrittenDown(&'a dyn Display),
     /// The lock could not be released, for this reason.
     LockLeft(&'a dyn Display),
-    /// The zone has a reservation of this name already, to which a purchase there would add.
-    ReservationNameInUse {
-        name: &'a str,
-        zone: &'a str,
-    },
+    /// The reservations could not be listed, so a purchase is not checked against them.
+    ReservationsUnread(&'a api::Error),
     /// Google has not kept the mark of this request, whose name does not tell its booking.
     MarkDropped {
         request: &'a str,

@@ -3,10 +3,9 @@
 use futures_util::future::join_all;
 
 use super::Receipt;
-use super::buyer::{Buyer, MOST_TRIES, Review, check_staleness};
+use super::buyer::{Briefing, Buyer, MOST_TRIES, Review, check_staleness};
 use super::setback::{Setback, through_outages};
 use crate::domain::purchase::plan::{Part, Stale};
-use crate::domain::search::quota::Quotas;
 use crate::workflow::Job;
 use crate::workflow::search::survey;
 
@@ -15,8 +14,13 @@ use crate::workflow::search::survey;
 pub async fn run(
     job: Job<'_>,
     mut buyer: Buyer<'_>,
-    consent: impl Fn(&[Part], &Quotas) -> bool,
+    consent: impl Fn(&[Part], &Briefing) -> bool,
 ) -> Receipt {
+    for Part { offer, .. } in &buyer.plan.parts {
+        buyer
+            .searched
+            .extend(job.catalog.zones(&offer.hardware).iter().chain([&offer.zone]).cloned());
+    }
     for _ in 0..MOST_TRIES {
         let receipt = match agree(job, &mut buyer, &consent).await {
             Ok(Review::Missing(agreed)) => buyer.buy(job, &agreed).await,
@@ -41,12 +45,15 @@ pub(super) fn is_overtaken(receipt: &Receipt) -> bool {
 async fn agree(
     job: Job<'_>,
     buyer: &mut Buyer<'_>,
-    consent: impl Fn(&[Part], &Quotas) -> bool,
+    consent: impl Fn(&[Part], &Briefing) -> bool,
 ) -> Result<Review, Setback> {
     let Review::Missing(mut missing) = review(job, buyer).await? else { return Ok(Review::Held) };
-    let gone = gone_among(job.restarted(), &missing).await?;
-    if !gone.is_empty() {
-        // Another run of this very plan may have bought the parts that are gone.
+    let (gone, quotas) =
+        tokio::join!(gone_among(job.restarted(), &missing), buyer.prepare_prompt(job, &missing));
+    let gone = gone?;
+    if !gone.is_empty() || buyer.check_reservations(job, &missing).is_err() {
+        // Another run of this very plan may have bought those parts.
+        buyer.read_own_name(job).await;
         let Review::Missing(still_missing) = review(job, buyer).await? else {
             return Ok(Review::Held);
         };
@@ -58,9 +65,9 @@ async fn agree(
         if !stale.is_empty() {
             return Err(Setback::Stale(stale));
         }
+        buyer.check_reservations(job, &missing)?;
     }
-    let quotas = buyer.prepare_prompt(job, &missing).await;
-    if consent(&missing, &quotas) {
+    if consent(&missing, &Briefing { neighbours: buyer.neighbours(job), quotas }) {
         Ok(Review::Missing(missing))
     } else {
         Err(Setback::NoConsent(missing))

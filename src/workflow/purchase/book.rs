@@ -5,14 +5,13 @@
 
 use super::Receipt;
 use super::apply::is_overtaken;
-use super::buyer::{Buyer, MOST_TRIES, Review};
+use super::buyer::{Briefing, Buyer, MOST_TRIES, Review};
 use super::setback::Setback;
 use crate::domain::purchase::plan::Part;
 use crate::domain::purchase::rerun;
 use crate::domain::purchase::verdict::{Comparison, Conflict};
 use crate::domain::search::need::{Alternative, Need};
 use crate::domain::search::offer::Offer;
-use crate::domain::search::quota::Quotas;
 use crate::domain::values::problems::Problems;
 use crate::workflow::search::{near_misses, policy, survey};
 use crate::workflow::{Event, Job, PollSchedule};
@@ -23,7 +22,7 @@ pub struct Booker<'a> {
     pub schedule: PollSchedule,
     /// The prompt, which is shown the parts that could be bought, best first. It gives the index of
     /// the one to buy, or none to decline.
-    pub consent: &'a dyn Fn(&[Part], &Quotas) -> Option<usize>,
+    pub consent: &'a dyn Fn(&[Part], &Briefing) -> Option<usize>,
 }
 
 /// How a booking stands before a search.
@@ -52,7 +51,8 @@ impl Booker<'_> {
             |one: &Alternative| self.need.starts(&one.hardware, job.catalog, began).is_some();
         let is_in_time = self.need.alternatives.iter().all(has_start);
         let mut receipt = self.round(job, is_in_time).await;
-        while let Some(setback) = receipt.setback.as_ref().filter(|_| !receipt.is_touched())
+        while let Some(setback) = &receipt.setback
+            && !receipt.is_touched()
             && (setback.is_outage()
                 || matches!(setback, Setback::AllLost | Setback::Conflict(Conflict::InDoubt(_))))
             && self.schedule.sleep(job, setback.reason()).await
@@ -81,11 +81,13 @@ impl Booker<'_> {
             let receipt = self.try_offers(job, offers, &mut lost).await;
             // An offer can grow stale at the prompt.
             let is_stale = matches!(receipt.setback, Some(Setback::Stale(_) | Setback::Invalid(_)));
-            if let Some(Setback::AllLost) = receipt.setback {
-                // A run with another ledger may have taken the last window for this very booking.
+            if let Some(Setback::AllLost | Setback::ReservationInUse(_)) = receipt.setback {
+                // Another run may have taken the last window, or made the reservation, for this
+                // very booking.
+                self.buyer.read_own_name(job).await;
                 let setback = match self.review(job).await {
                     Ok(Standing::Met) => None,
-                    Ok(Standing::Open(_) | Standing::Free) => Some(Setback::AllLost),
+                    Ok(Standing::Open(_) | Standing::Free) => receipt.setback,
                     Err(setback) => Some(setback),
                 };
                 return self.buyer.receipt(Vec::new(), setback, job.now());
@@ -120,7 +122,13 @@ impl Booker<'_> {
         let project = &self.buyer.store.project;
         let market = survey::watch(job.restarted(), project, self.need, self.schedule).await;
         let offers = market.offers(self.need);
+        let known =
+            self.need.feasible().flat_map(|one| self.need.zones(&one.hardware, job.catalog));
+        self.buyer.searched = known.chain(market.zones().cloned()).collect();
         // Another run may have taken the last window, or the rest of the budget.
+        if offers.is_empty() {
+            self.buyer.read_own_name(job).await;
+        }
         if offers.is_empty() || job.policies.have_budget() {
             match self.review(job).await? {
                 Standing::Met => return Ok(Next::Nothing),
@@ -160,7 +168,12 @@ impl Booker<'_> {
                 return self.buyer.receipt(Vec::new(), Some(Setback::AllLost), job.now());
             }
             let quotas = self.buyer.prepare_prompt(job, &parts).await;
-            let Some(chosen) = (self.consent)(&parts, &quotas) else {
+            if let Err(setback) = self.buyer.check_reservations(job, &parts[..1]) {
+                return self.buyer.receipt(Vec::new(), Some(setback), job.now());
+            }
+            let neighbours = self.buyer.neighbours(job);
+            parts.retain(|part| !neighbours.would_absorb(part));
+            let Some(chosen) = (self.consent)(&parts, &Briefing { neighbours, quotas }) else {
                 parts.truncate(1);
                 return self.buyer.receipt(Vec::new(), Some(Setback::NoConsent(parts)), job.now());
             };

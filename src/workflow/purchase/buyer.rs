@@ -4,8 +4,8 @@
 //! is asked for consent. A review is not final: [`super::turn`] looks again, under the lock.
 
 use std::cell::OnceCell;
+use std::collections::BTreeSet;
 use std::pin::pin;
-use std::time::Duration;
 
 use futures_util::future::{Either, select};
 
@@ -13,25 +13,24 @@ use super::change::Gate;
 use super::look::{self, Focus, Sight};
 use super::setback::Setback;
 use super::store::{Access, Store};
-use super::{Receipt, record, turn};
-use crate::api::{Call, Collection, Resource};
+use super::{Receipt, record, surroundings, turn};
+use crate::domain::compute::reservation::Reservation;
 use crate::domain::policy::proposal::Proposal;
 use crate::domain::purchase::holdings::{Ended, Holdings};
+use crate::domain::purchase::neighbours::Neighbours;
 use crate::domain::purchase::plan::{Part, Plan};
 use crate::domain::purchase::receipt::Deed;
 use crate::domain::purchase::verdict::{Comparison, Conflict, Verdict};
 use crate::domain::search::offer;
 use crate::domain::search::quota::Quotas;
+use crate::domain::values::names::Zone;
 use crate::domain::values::time::Time;
-use crate::workflow::job::lists;
 use crate::workflow::search::quota;
 use crate::workflow::{Backoff, Event, Job};
 
 /// The most attempts in one round. A run starts over when another has changed the booking
 /// meanwhile or, in `book`, when the chosen offer is stale or invalid by the time of the turn.
 pub const MOST_TRIES: usize = 8;
-/// How long to spend listing reservations, which are read only for a warning.
-const TIME_TO_WARN: Duration = Duration::from_secs(5);
 
 /// One run of `book` or `apply`, with what it knows so far.
 pub struct Buyer<'a> {
@@ -44,8 +43,18 @@ pub struct Buyer<'a> {
     /// quota while it buys, and not before.
     pub has_consent_ahead: bool,
     pub(super) focus: Focus,
+    /// The zones in which a run with another ledger may have bought this booking.
+    pub(super) searched: BTreeSet<Zone>,
+    /// The project's reservations, as they were read for the last prompt.
+    reservations: Vec<Reservation>,
     /// The ended requests in spite of which the booking may be bought.
     again: OnceCell<Vec<Ended>>,
+}
+
+/// What the user should know before agreeing to a purchase.
+pub struct Briefing {
+    pub neighbours: Neighbours,
+    pub quotas: Quotas,
 }
 
 /// What is left to buy, where nothing stops the run.
@@ -73,8 +82,17 @@ impl<'a> Buyer<'a> {
             Again::Despite(ended) => ended.into(),
             Again::Now => OnceCell::new(),
         };
-        let holdings = Holdings::default();
-        Self { store, plan, holdings, skip_validation, has_consent_ahead: false, focus, again }
+        Self {
+            store,
+            plan,
+            holdings: Holdings::default(),
+            skip_validation,
+            has_consent_ahead: false,
+            focus,
+            searched: BTreeSet::new(),
+            reservations: Vec::new(),
+            again,
+        }
     }
 
     /// Reads Google and the ledger into the holdings, has `choose` set the plan's parts from them,
@@ -187,13 +205,37 @@ impl<'a> Buyer<'a> {
         Receipt::new(&self.plan, &self.holdings, &deeds, setback, now)
     }
 
-    /// Reports what the user should know before agreeing to these parts, and reads the quotas for
-    /// the prompt to warn of. With consent in advance, the quotas are left to [`Self::buy`].
-    pub(super) async fn prepare_prompt(&self, job: Job<'_>, parts: &[Part]) -> Quotas {
+    /// Reads the reservations, and gives the quotas for the prompt to warn of. With consent in
+    /// advance, the quotas are left to [`Self::buy`].
+    pub(super) async fn prepare_prompt(&mut self, job: Job<'_>, parts: &[Part]) -> Quotas {
         let awaited = if self.has_consent_ahead { &[] } else { parts };
-        let ((), quotas) =
-            tokio::join!(self.warn_of_neighbours(job, parts), quotas_for(job, awaited));
+        let reservations = surroundings::reservations(job, &self.store.project);
+        let (reservations, quotas) = tokio::join!(reservations, quotas_for(job, awaited));
+        self.reservations = reservations;
         quotas
+    }
+
+    pub(super) fn neighbours(&self, job: Job) -> Neighbours {
+        Neighbours::of(&self.plan.order, &self.holdings, &self.reservations, job.catalog, job.now())
+    }
+
+    /// Fails if one of the parts would be added to a reservation unasked.
+    pub(super) fn check_reservations(&self, job: Job, parts: &[Part]) -> Result<(), Setback> {
+        let neighbours = self.neighbours(job);
+        match parts.iter().find(|part| neighbours.would_absorb(part)) {
+            Some(part) => Err(Setback::ReservationInUse(part.clone().into())),
+            None => Ok(()),
+        }
+    }
+
+    /// Reads the booking's name, and that of its next request, in each zone that was searched. The
+    /// list may lag behind a purchase by a run with another ledger. Later looks read what is found.
+    pub(super) async fn read_own_name(&mut self, job: Job<'_>) {
+        let next = self.compare(job.now()).missing().into_iter().next();
+        let mut names = BTreeSet::from([self.plan.order.name.clone()]);
+        names.extend(next.map(|part| part.order.name));
+        let found = surroundings::named(job, &self.store.project, &names, &self.searched).await;
+        self.focus.expected.extend(found);
     }
 
     /// Takes a turn, and buys the `agreed` parts. With consent in advance no prompt has warned of a
@@ -214,23 +256,6 @@ impl<'a> Buyer<'a> {
                 warning.await;
                 receipt
             }
-        }
-    }
-
-    /// Warns of reservations that already have the name which a part would give its own.
-    async fn warn_of_neighbours(&self, job: Job<'_>, parts: &[Part]) {
-        // Capacity that is bought under the name of a reservation is added to that reservation.
-        // Listing reservations takes a permission that buying does not, so a failure is ignored.
-        let list = Call::list(Collection::Reservations, &self.store.project, None);
-        let is_taken = |reservation: &Resource| {
-            parts.iter().filter(|it| it.repeats.is_none()).any(|Part { order, offer, .. }| {
-                order.options.reservation_name.as_deref() == Some(reservation.name())
-                    && *offer.zone == *reservation.zone()
-            })
-        };
-        let taken = lists::matching(job.restarted().within(TIME_TO_WARN), list, is_taken).await;
-        for one in taken.iter().flat_map(|taken| &taken.resources) {
-            job.report(Event::ReservationNameInUse { name: one.name(), zone: one.zone() });
         }
     }
 }

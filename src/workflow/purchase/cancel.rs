@@ -4,15 +4,13 @@
 //! see, and only then takes the lock to look again. What it cannot be sure of by then is reported
 //! as a doubt.
 
-use std::time::Duration;
-
 use futures_util::future::join_all;
 
 use super::change::{Change, Failure};
 use super::look::{self, Focus, Sight};
 use super::store::{Access, Store};
 use super::unavailable::Unavailable;
-use super::{LONGEST_LAG, record};
+use super::{GLANCE, LONGEST_LAG, record};
 use crate::domain::compute::request::{Request, Stage};
 use crate::domain::fleet::status::Status;
 use crate::domain::purchase::booking::Booking;
@@ -20,9 +18,6 @@ use crate::domain::purchase::holdings::Unsettled;
 use crate::domain::purchase::ledger::Ledger;
 use crate::domain::values::names::{Name, Zone};
 use crate::workflow::{Backoff, Event, Job, PendingChange};
-
-/// How long the first look waits for each answer. Whatever it misses, a later one finds.
-const GLANCE: Duration = Duration::from_secs(5);
 
 /// The booking to cancel. With a `zone`, only its requests in that zone are meant.
 pub struct Target<'a> {

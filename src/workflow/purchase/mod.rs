@@ -22,6 +22,7 @@
 //! | [`direct`] | gcloud's `create`, `update`, `cancel` and `delete`, as far as they bear on the ledger |
 //! | [`change`] | Sends one change to Google, and finds out what became of it |
 //! | [`look`] | Takes a look, with or without the lock |
+//! | [`surroundings`] | Reads the reservations, and the booking's name in other zones |
 //! | [`record`] | Writes in the ledger outside a turn |
 //! | [`billed`] | What a project is billed for, for commands that buy nothing |
 //! | [`lookup`] | Finds one booking, for such commands |
@@ -43,6 +44,7 @@ pub mod planning;
 mod record;
 pub mod setback;
 pub mod store;
+mod surroundings;
 mod turn;
 pub mod unavailable;
 
@@ -53,5 +55,7 @@ pub type Receipt = crate::domain::purchase::receipt::Receipt<setback::Setback>;
 /// How far a read is taken to lag behind a write, where nothing proves that the write was made. It
 /// also bounds calls that must not take the whole timeout, such as the release of the lock.
 const LONGEST_LAG: Duration = Duration::from_secs(30);
+/// How long to wait for an answer of Google's that a run can do without.
+const GLANCE: Duration = Duration::from_secs(5);
 /// How long a command waits for the ledger if it can do without.
 const MOMENT: Duration = Duration::from_secs(3);

@@ -7,11 +7,12 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 
-use super::billed;
 use super::look::{self, Focus, Sight};
 use super::store::Store;
+use super::{billed, surroundings};
 use crate::api;
 use crate::domain::catalog::limits::LONGEST;
+use crate::domain::compute::reservation::Reservation;
 use crate::domain::policy::Breach;
 use crate::domain::policy::proposal::Charge;
 use crate::domain::search::need::{MOST_PARTS, Need, Splitting};
@@ -36,6 +37,7 @@ pub struct Planned {
     pub near: Vec<Offer>,
     /// What the project holds already.
     pub sight: Sight,
+    pub reservations: Vec<Reservation>,
 }
 
 /// Why planning failed. A market with nothing to offer is no failure, and gives empty `parts`.
@@ -56,9 +58,10 @@ pub async fn run(job: Job<'_>, store: &Store, name: &Name, need: &Need) -> Resul
     let focus = Focus::on(name);
     let looking = if job.policies.have_budget() { job } else { job.within(TIME_TO_LOOK) };
     let asked = to_survey(need);
-    let (mut supply, sight) = tokio::join!(
+    let (mut supply, sight, reservations) = tokio::join!(
         Supply::survey(job, project, &asked),
-        look::without_lock(looking, store, &focus)
+        look::without_lock(looking, store, &focus),
+        surroundings::reservations(job, project),
     );
     let charges = billed::charges_in(job, &sight);
     let parts = confirmed_best(job, project, &mut supply, need, &charges).await?;
@@ -80,7 +83,7 @@ pub async fn run(job: Job<'_>, store: &Store, name: &Name, need: &Need) -> Resul
             near = near_misses::find(job, project, &whole).await;
         }
     }
-    Ok(Planned { market: supply.finish(), parts, single, loosenings, near, sight })
+    Ok(Planned { market: supply.finish(), parts, single, loosenings, near, sight, reservations })
 }
 
 /// Gives the best run that the policies allow and advice confirms, or no parts if there is none. A

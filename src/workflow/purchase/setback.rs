@@ -42,6 +42,8 @@ pub enum Setback {
     Conflict(Conflict),
     /// The booking that this one was to follow does not end where this one starts.
     NothingToFollow(Name),
+    /// This part would be added to a reservation that exists, and nobody has asked for that.
+    ReservationInUse(Box<Part>),
     Invalid(Problems),
     Forbidden(Vec<Breach>),
     /// The policies forbid each window that the search found.
@@ -97,6 +99,14 @@ impl Setback {
                     | Stage::Unknown => format!("{booking} was booked before, and has ended"),
                 }
             }
+            Self::Conflict(Conflict::Followed(name, next)) => {
+                format!("{name} is followed by {} already", booking::name_of(next))
+            }
+            Self::ReservationInUse(part) => format!(
+                "{} has a reservation named {}, to which the purchase would be added",
+                part.offer.zone,
+                listed(&part.order.options.reservation_name)
+            ),
             Self::NothingToFollow(name) => {
                 format!("{name} was cancelled or changed meanwhile, so there is nothing to follow")
             }
@@ -125,6 +135,7 @@ impl Setback {
             | Self::Stale(_)
             | Self::Conflict(_)
             | Self::NothingToFollow(_)
+            | Self::ReservationInUse(_)
             | Self::Invalid(_)
             | Self::Forbidden(_)
             | Self::OffersForbidden(_)
@@ -141,10 +152,11 @@ impl Setback {
             Self::Rejected(rejection) if !rejection.is_final() => Bearing::Nothing,
             Self::Rejected(_)
             | Self::TurnedDown(_)
-            | Self::Conflict(Conflict::InTheWay(_) | Conflict::Ended(_))
+            | Self::Conflict(Conflict::InTheWay(_) | Conflict::Ended(_) | Conflict::Followed(..))
             | Self::Stale(_)
             | Self::Invalid(_)
             | Self::NothingToFollow(_)
+            | Self::ReservationInUse(_)
             | Self::Forbidden(_) => Bearing::Loss,
             Self::TooLate
             | Self::NoWindow { .. }
@@ -171,6 +183,7 @@ impl Setback {
         match self {
             Self::Stale(parts) => parts.iter().any(|(stale, _)| stale.is_same_as(part)),
             Self::Conflict(conflict) => conflict.rules_out(part),
+            Self::ReservationInUse(absorbed) => absorbed.is_same_as(part),
             Self::TooLate
             | Self::NoWindow { .. }
             | Self::AllLost
@@ -208,6 +221,7 @@ impl Setback {
             | Self::MayBeChanging(_)
             | Self::Conflict(_)
             | Self::NothingToFollow(_)
+            | Self::ReservationInUse(_)
             | Self::Invalid(_)
             | Self::Forbidden(_)
             | Self::OffersForbidden(_)

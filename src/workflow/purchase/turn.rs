@@ -50,6 +50,7 @@ pub async fn buy(job: Job<'_>, buyer: &mut Buyer<'_>, agreed: &[Part]) -> Receip
     let steps = async {
         let buy_missing = async {
             // 2. Look, and go on while the verdict is that parts are missing.
+            turn.buyer.read_own_name(job).await;
             turn.look().await?;
             while let Review::Missing(missing) = turn.buyer.verdict(job.now())? {
                 // 3. Check the consent, the policies and the terms that were shown.
@@ -146,6 +147,7 @@ impl Turn<'_, '_> {
     fn check_terms(&self, missing: &[Part]) -> Result<Checked, Setback> {
         let (Buyer { plan, holdings, .. }, now) = (&*self.buyer, self.job.now());
         check_staleness(missing, now)?;
+        self.buyer.check_reservations(self.job, missing)?;
         // Until a part is bought, the booking to be followed must still end where this one starts.
         if let Some(name) = &plan.follows
             && missing.len() == plan.parts.len()

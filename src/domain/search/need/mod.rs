@@ -58,6 +58,8 @@ pub struct Need {
     pub length: TimeDelta,
     pub work: Option<Work>,
     pub bounds: Bounds,
+    /// Those of the bounds that do not move with the clock, and so bind a rerun too.
+    pub fixed: Bounds,
     pub scope: Scope,
     pub max_cost: Option<Usd>,
     pub allowed: Allowed,
@@ -207,7 +209,7 @@ impl Need {
         };
         let window = |part: &&Request| {
             let is_alike = part.calendar && part.hardware.as_ref()?.is_same_as(hardware);
-            part.window.filter(|_| is_alike)
+            if is_alike { part.window } else { None }
         };
         let Some(windows) = parts.iter().map(window).collect::<Option<Vec<_>>>() else {
             return false;
@@ -243,7 +245,9 @@ impl Need {
             work: None,
             ..self.uncapped()
         };
-        any.bounds.start.to = self.bounds.start.to.filter(|_| max_parts == 1);
+        if max_parts > 1 {
+            any.bounds.start.to = None;
+        }
         any
     }
 
@@ -283,11 +287,16 @@ impl Need {
         regions
     }
 
+    /// The zones that are asked about, of those in which the catalog lists this hardware.
+    pub fn zones(&self, hardware: &Hardware, catalog: &Catalog) -> Vec<Zone> {
+        let regions = self.regions(hardware, catalog);
+        let is_asked = |zone: &&Zone| self.scope.includes(zone) && regions.contains(&zone.region());
+        catalog.zones(hardware).iter().filter(is_asked).cloned().collect()
+    }
+
     /// True if the catalog lists this alternative in a zone that is asked about.
     fn is_sold_in_scope(&self, alternative: &Alternative, catalog: &Catalog) -> bool {
-        let regions = self.regions(&alternative.hardware, catalog);
-        let is_asked = |zone: &Zone| self.scope.includes(zone) && regions.contains(&zone.region());
-        catalog.zones(&alternative.hardware).iter().any(is_asked)
+        !self.zones(&alternative.hardware, catalog).is_empty()
     }
 
     /// The first and last start worth asking about, unless there is none.
