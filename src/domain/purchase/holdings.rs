@@ -198,3 +198,65 @@ impl Holdings {
         billed.map(|it| Charge::of_request(it, catalog)).collect()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::cases::{NOW, Written, holdings};
+    use super::State::*;
+    use super::*;
+    use crate::domain::values::problems::listed;
+
+    /// Each request as `BOOKING STATE PRICE`, and then the state of each entry.
+    fn words(holdings: &Holdings) -> String {
+        let request = |it: &Request| {
+            let price = it.booked_price.map(|price| format!(" {price}")).unwrap_or_default();
+            format!("{} {}{price}", booking::name_of(it), it.state)
+        };
+        let states = holdings.ledger.entries.iter().map(|entry| format!("{:?}", entry.state));
+        format!("{}; {}", listed(holdings.requests().map(request)), listed(states))
+    }
+
+    #[test]
+    fn google_and_the_ledger_together() {
+        let cases: &[(&[&str], &[Written], &str)] = &[
+            (&["x"], &[], "x APPROVED; "),
+            // What Google does not show.
+            (&[], &[(Sending, 59, "x 1/1")], "train UNCONFIRMED; Sending"),
+            (&[], &[(Sending, 60, "x 1/1")], "; "),
+            (&[], &[(Held, 59, "x")], "x UNCONFIRMED; Held"),
+            (&[], &[(Held, 60, "x")], "x CANCELLED; Cancelled"),
+            (&[], &[(Held, 60, "x -9..-2 $2")], "x FULFILLED $2; Held"),
+            (&[], &[(Held, 60, "x -409..-402")], "; "),
+            (&[], &[(Cancelling, 60, "x")], "x CANCELLED; Undone"),
+            (&[], &[(Held, 9, "x 1/1 $2"), (Held, 5, "x")], "train UNCONFIRMED $2; Held, Held"),
+            // What it shows.
+            (&["x 1/1"], &[(Sending, 5, "x 1/1 $2")], "train APPROVED $2; Held"),
+            (&["x"], &[(Sending, 5, "x 1/1")], "train APPROVED; Held"),
+            (&["x DECLINED"], &[(Held, 5, "x")], "x DECLINED; Unbilled"),
+            (&["x CANCELLED"], &[(Cancelling, 5, "x")], "x CANCELLED; Undone"),
+            (&["x"], &[(Cancelled, 59, "x")], "x APPROVED; Cancelled"),
+            (&["x"], &[(Cancelled, 60, "x")], "x APPROVED; Held"),
+            // Another request of the same name.
+            (&["x"], &[(Held, 60, "x older 1/1 $2")], "x APPROVED, train CANCELLED $2; Cancelled"),
+            (&["x b"], &[(Held, 5, "x 1/1")], "x APPROVED, train UNCONFIRMED; Held"),
+            (&["x 11..18"], &[(Sending, 5, "x 1/1")], "x APPROVED, train UNCONFIRMED; Sending"),
+            (
+                &["x train:q:1/1"],
+                &[(Sending, 5, "x 1/1")],
+                "train APPROVED, train UNCONFIRMED; Sending",
+            ),
+        ];
+        for (shown, written, expected) in cases {
+            assert_eq!(words(&holdings(shown, written)), *expected, "{shown:?} {written:?}");
+        }
+    }
+
+    #[test]
+    fn only_the_bookings_own_requests_are_noted_and_each_once() {
+        let mut holdings = holdings(&["train", "x 1/1 CANCELLED", "y", "z 1/1 -409..-402"], &[]);
+        for _ in 0..2 {
+            holdings.note_booking("train", NOW);
+            assert!(words(&holdings).ends_with("; Held, Cancelled"));
+        }
+    }
+}

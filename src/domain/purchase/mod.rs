@@ -28,6 +28,8 @@
 //! - An entry is **open** while its **insert** (the call that buys) or cancel may be on its way.
 
 pub mod booking;
+#[cfg(test)]
+mod cases;
 pub mod entry;
 pub mod follow_on;
 pub mod holdings;

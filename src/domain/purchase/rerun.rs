@@ -89,3 +89,63 @@ fn fits(part: &Part, need: &Need, catalog: &Catalog, now: Time) -> bool {
         && offer.window.start >= soonest
         && need.max_cost.is_none_or(is_affordable)
 }
+
+#[cfg(test)]
+mod tests {
+    use chrono::TimeDelta;
+
+    use super::super::cases::{NOW, Written, chips, day, holdings, plan};
+    use super::super::entry::State::{Held, Sending};
+    use super::*;
+    use crate::domain::values::time::Range;
+
+    fn parts(need: &Need, shown: &[&str], written: &[Written]) -> usize {
+        parts_meeting(need, &plan(&[]), &holdings(shown, written), &Catalog::built_in(), NOW).len()
+    }
+
+    fn week() -> Need {
+        Need { alternatives: vec![chips()], length: TimeDelta::days(7), ..Need::default() }
+    }
+
+    #[test]
+    fn a_whole_live_purchase_of_the_hardware_and_length_meets_a_need() {
+        let cases: &[(&[&str], &[Written], usize)] = &[
+            (&["train"], &[], 1),
+            (&["train-r2 b 40..47 1/1"], &[], 1),
+            (&["train-r2"], &[(Held, 90, "train-r2 1/1")], 1),
+            (&["train-1 -5..-2 1/2", "train-2 9..13 2/2"], &[], 2),
+            (&["train-2 9..13 2/2"], &[(Held, 90, "train-1 -5..-2 1/2")], 2),
+            (&[], &[(Sending, 5, "train 1/1")], 1),
+            (&["train-1"], &[], 0),
+            (&["train 10..18"], &[], 0),
+            (&["train -9..-2"], &[], 0),
+            (&["train CANCELLED"], &[], 0),
+            (&["train-1 1/2"], &[], 0),
+            (&["train-1 1..4 1/2", "train-2 9..13 train:q:2/2"], &[], 0),
+            (&["train-1 1..4 1/2"], &[(Sending, 5, "train-2 9..13 2/2")], 0),
+        ];
+        for (shown, written, expected) in cases {
+            assert_eq!(parts(&week(), shown, written), *expected, "{shown:?} {written:?}");
+        }
+    }
+
+    #[test]
+    fn places_and_fixed_dates_bind_what_is_held_and_every_flag_binds_a_repeat() {
+        let from = |number| Bounds {
+            start: Range { from: Some(day(number)), to: None },
+            end_before: None,
+        };
+        let in_b = Scope { zones: ["us-east5-b".parse().unwrap()].into(), ..Scope::default() };
+        for (flags, need, is_held, is_repeated) in [
+            ("a date that fits", Need { bounds: from(10), fixed: from(10), ..week() }, true, true),
+            ("a later date", Need { bounds: from(11), fixed: from(11), ..week() }, false, false),
+            ("a later time from now", Need { bounds: from(11), ..week() }, true, false),
+            ("another zone", Need { scope: in_b, ..week() }, false, false),
+            ("a lower cap", Need { max_cost: "100".parse().ok(), ..week() }, true, false),
+        ] {
+            let held = parts(&need, &["train 1/1"], &[]);
+            let repeated = parts(&need, &[], &[(Sending, 5, "train 1/1")]);
+            assert_eq!((held == 1, repeated == 1), (is_held, is_repeated), "{flags}");
+        }
+    }
+}

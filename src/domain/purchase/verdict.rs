@@ -271,3 +271,114 @@ fn is_unmarked_part(request: &Request, plan: &Plan) -> bool {
     let is_it = |part: &Part| request.name == *part.order.name && part.is_met_by(request);
     plan.parts.iter().any(is_it) && request.name != *plan.order.name && Mark::of(request).is_none()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::cases::{NOW, Written, holdings, plan};
+    use super::State::*;
+    use super::*;
+    use crate::domain::values::problems::listed;
+
+    /// What Google shows, what the ledger has, and the verdict.
+    type Case<'a> = (&'a [&'a str], &'a [Written<'a>], &'a str);
+
+    #[track_caller]
+    fn check(plan: &Plan, is_again: bool, cases: &[Case]) {
+        for (shown, written, expected) in cases {
+            let holdings = holdings(shown, written);
+            let comparison = Comparison::new(plan, &holdings, NOW);
+            let again = if is_again { comparison.ended() } else { Vec::new() };
+            assert_eq!(words(comparison.verdict(&again)), *expected, "{shown:?} {written:?}");
+        }
+    }
+
+    fn words(verdict: Verdict) -> String {
+        let action = |part: &Part| {
+            format!("{} {}", if part.repeats.is_some() { "repeat" } else { "buy" }, part.order.name)
+        };
+        match verdict {
+            Verdict::Held => "held".into(),
+            Verdict::Missing(parts) => listed(parts.iter().map(action)),
+            Verdict::Stop(Conflict::InDoubt(doubt)) => format!("wait for {}", doubt.request.name),
+            Verdict::Stop(Conflict::InTheWay(others)) => {
+                format!("{} in the way", listed(others.iter().map(|it| &it.name)))
+            }
+            Verdict::Stop(Conflict::Ended(request)) => format!("{} has ended", request.name),
+            Verdict::Stop(Conflict::Followed(_, next)) => format!("{} follows", next.name),
+        }
+    }
+
+    #[test]
+    fn a_plan_of_one_part() {
+        let cases: &[Case] = &[
+            (&[], &[], "buy train"),
+            (&["train-1", "train-r2 other:1/1"], &[], "buy train"),
+            (&["train 1/1"], &[], "held"),
+            (&["train"], &[], "held"),
+            (&["train-r2 1/1", "train 1/1 CANCELLED"], &[], "held"),
+            (&["train-r2"], &[(Held, 90, "train-r2 1/1")], "held"),
+            (&["train b 1/1"], &[], "train in the way"),
+            (&["train 1/1", "train b"], &[], "train in the way"),
+            (&["train other:1/1"], &[], "train in the way"),
+            (&["train 1/1 PENDING_APPROVAL"], &[], "wait for train"),
+            (&["train 1/1 DECLINED"], &[], "buy train-r2"),
+            (&["train 1/1 CANCELLED"], &[], "train has ended"),
+            (&["train 1/1 -9..-2"], &[], "train has ended"),
+            (&["train 1/1 CANCELLED"], &[(Undone, 5, "train 1/1")], "buy train-r2"),
+            (&["train 1/1"], &[(Cancelling, 5, "train 1/1")], "wait for train"),
+            (&[], &[(Sending, 5, "train 1/1")], "repeat train"),
+            (&[], &[(Sending, 5, "train")], "wait for train"),
+            (&[], &[(Sending, 5, "train b 1/1")], "wait for train"),
+            (&["train b"], &[(Sending, 5, "train 1/1")], "wait for train"),
+            (&[], &[(Sending, 60, "train b 1/1")], "buy train"),
+            (&[], &[(Held, 59, "train 1/1")], "wait for train"),
+            (&[], &[(Held, 60, "train 1/1")], "train has ended"),
+        ];
+        check(&plan(&["train"]), false, cases);
+    }
+
+    #[test]
+    fn again_passes_over_only_what_has_ended() {
+        let cases: &[Case] = &[
+            (&["train 1/1 CANCELLED"], &[], "buy train-r2"),
+            (&[], &[(Cancelled, 5, "train 1/1")], "buy train"),
+            (&["train CANCELLED", "train-r2 b 1/1"], &[], "train-r2 in the way"),
+            (&["train CANCELLED", "train-r2"], &[(Held, 5, "train-r2 1/1")], "held"),
+        ];
+        check(&plan(&["train"]), true, cases);
+    }
+
+    #[test]
+    fn a_plan_of_two_parts() {
+        let cases: &[Case] = &[
+            (&[], &[], "buy train-1, buy train-2"),
+            (&["train-1 1/2"], &[], "buy train-2"),
+            (&["train-1"], &[], "buy train-2"),
+            (&["train-1", "train-2 17..24 2/2"], &[], "held"),
+            (&["train-1 b"], &[], "train-1 in the way"),
+            (&["train-1 other:1/1"], &[], "train-1 in the way"),
+            (&["train-1 1/3"], &[], "train-1 in the way"),
+            (&["train-1 CANCELLED"], &[], "train-1 has ended"),
+            (&["train-1 b CANCELLED"], &[], "buy train-1-r2, buy train-2"),
+            (&["train-1 1/2", "train-2 17..24 2/2 DECLINED"], &[], "train-2 has ended"),
+            (&[], &[(Sending, 5, "train-2 17..24 2/2")], "repeat train-2, buy train-1"),
+        ];
+        check(&plan(&["train-1", "train-2 17..24"]), false, cases);
+    }
+
+    #[test]
+    fn a_follow_on() {
+        let first = "first 3..10";
+        let cases: &[Case] = &[
+            (&[first], &[], "buy train"),
+            (&[first, "more"], &[], "more follows"),
+            (&[first, "more more:1/1 after=first"], &[], "more follows"),
+            (&[first, "more more:1/1 after=twin"], &[], "buy train"),
+            (&[first, "more-2 more:2/2"], &[], "buy train"),
+            (&[first, "more b", "later 11..17", "gone CANCELLED"], &[], "buy train"),
+            (&[first], &[(Sending, 5, "more more:1/1 after=first")], "wait for more"),
+            (&[first, "more", "train 1/1"], &[], "held"),
+        ];
+        check(&Plan { follows: "first".parse().ok(), ..plan(&["train"]) }, false, cases);
+    }
+}
