@@ -7,7 +7,7 @@ use std::time::Duration;
 use chrono::DateTime;
 use futures_util::future::LocalBoxFuture;
 use reqwest::header::{AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, RETRY_AFTER};
-use reqwest::{Method, Url};
+use reqwest::{Method, StatusCode, Url};
 use uuid::Uuid;
 
 use super::{Cause, Endpoint, Ground, Recording, Refusal};
@@ -114,6 +114,10 @@ impl Transport {
                     }
                 }
                 Cause::Google(refusal.into())
+            }
+            // Only its words tell a missing object from a missing bucket.
+            None if is_download && status == StatusCode::NOT_FOUND => {
+                Cause::Garbled("its 404 does not say what is missing".into())
             }
             None => Cause::Foreign(status),
         };

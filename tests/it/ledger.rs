@@ -192,7 +192,7 @@ fn a_bucket_that_does_not_exist_is_no_empty_ledger() {
             .says("not exist");
     }
     let proxied = Lab::with_faults("{route: objectGet, status: 404, body: html}");
-    proxied.run(&format!("spend {LOCK}")).exits(1).says("not a reply of Google's");
+    proxied.run(&format!("spend {LOCK}")).exits(1).says("does not say what is missing");
 }
 
 #[test]

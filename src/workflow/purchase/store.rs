@@ -275,7 +275,7 @@ impl Store {
     }
 }
 
-/// True if Cloud Storage has the bucket and lacks the object. A proxy's 404 says neither.
+/// True if Cloud Storage has the bucket and lacks the object.
 fn is_no_such_object(error: &api::Error) -> bool {
     error.refusal().is_some_and(|it| it.status == 404 && it.ground != Ground::NoBucket)
 }
