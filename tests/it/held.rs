@@ -2,6 +2,7 @@
 
 use crate::plans::{THREE_WEEKS, live, planned};
 use crate::policy::{PLAN, saved_plan};
+use crate::support::interleave::Runner;
 use crate::support::lab::{Lab, capture};
 use crate::support::{BOOK, CREATE, Run, TWO_ZONES};
 
@@ -166,4 +167,17 @@ fn a_purchase_is_not_added_to_a_reservation_unasked() {
     Lab::new(&format!("{TWO_ZONES}\n{elsewhere}")).run(BOOK).exits(0).never_shows("warning");
     let down = Lab::new(&format!("{THREE_WEEKS}\nfaults: [{{route: reservations, status: 503}}]"));
     down.run(BOOK).exits(0).says("warning: cannot list reservations");
+}
+
+#[test]
+fn the_reservation_of_a_rival_run_is_no_neighbours() {
+    let lab = Lab::new(&format!("{PLENTY}\nlist_lag: 1h\nread_lag: 1m"));
+    let line = format!("{BOOK} --lock=gs://locks");
+    let mut second = Runner::start(&lab, "second", &line);
+    second.run_until(&lab, "calendarMode", 1);
+    let mut first = Runner::start(&lab, "first", &line);
+    first.run_until(&lab, "insert", 1);
+    first.kill();
+    second.finish(&lab).exits(0).never_shows("has a reservation");
+    assert_eq!(live(&lab), 1);
 }

@@ -177,6 +177,16 @@ fn a_booking_is_known_although_google_drops_its_descriptions() {
 }
 
 #[test]
+fn an_unmarked_request_is_not_called_booked_while_the_ledger_is_unread() {
+    for (drops, exit) in [(false, 0), (true, 4)] {
+        let lab = lab(&format!("approval: 0\nbuckets: []\ndrops_descriptions: {drops}"));
+        lab.run(BOOK).exits(0);
+        let elsewhere = lab.program_on("runner", &format!("{BOOK} {LOCK}"));
+        capture(elsewhere).exits(exit).says("cannot use the lock");
+    }
+}
+
+#[test]
 fn an_entry_is_not_taken_for_a_later_request_of_its_name() {
     let lab = lab("approval: 0\ndrops_descriptions: true");
     lab.run(&format!("{BOOK} --hourly-price=1")).exits(0);

@@ -90,7 +90,7 @@ struct Cells {
 impl Details {
     pub fn new(capacity: &Capacity, user: &User, context: &Context) -> Self {
         let is_borrowed = user.project != capacity.project();
-        let own_request = capacity.status().filter(|_| !is_borrowed);
+        let own_request = if is_borrowed { None } else { capacity.status() };
         Self {
             is_borrowed,
             actions: own_request.map(|status| actions(status, context)).unwrap_or_default(),

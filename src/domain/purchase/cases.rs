@@ -8,7 +8,7 @@
 //! | `b` | In us-east5-b |
 //! | `17..24` | Its days |
 //! | `CANCELLED` | Its state |
-//! | `2/3`, `more:1/1`, `train:q:1/1` | Its mark: of `train` and the purchase `p`, unless they are given |
+//! | `2/3`, `more:1/1`, `train:q:1/1` | Its mark, by default of `train` and purchase `p` |
 //! | `after=train` | What its mark says that it follows |
 //! | `older` | Created a day before the others |
 //! | `$2` | Its booked price |

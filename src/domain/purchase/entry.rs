@@ -18,7 +18,8 @@ use crate::domain::values::time::{Time, Window};
 /// No attempt at a call begins later than this after the call's entry was written.
 pub const TIME_TO_SEND: TimeDelta = TimeDelta::minutes(30);
 /// An entry lapses this long after it was written, and from then on a request that Google does not
-/// show is taken not to exist. The hour is [`TIME_TO_SEND`] and half an hour more for Google to show the outcome.
+/// show is taken not to exist. The hour is [`TIME_TO_SEND`] and half an hour more for Google to
+/// show the outcome.
 pub const TIME_TO_LAPSE: TimeDelta = TimeDelta::hours(1);
 const KEPT_PAST_END: TimeDelta = TimeDelta::days(400);
 

@@ -176,6 +176,11 @@ impl<'a> Comparison<'a> {
         self.matched().any(|part| ptr::eq(part, request))
     }
 
+    /// True if each request that is taken for a part says whose it is.
+    pub fn is_marked(&self) -> bool {
+        self.matched().all(|request| purchase_of(request).is_some())
+    }
+
     /// True if any request of the booking is live, or may be.
     pub fn is_begun(&self) -> bool {
         self.matched().chain(self.others()).any(|request| request.is_live(self.now))

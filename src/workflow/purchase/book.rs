@@ -85,10 +85,11 @@ impl Booker<'_> {
                 // Another run may have taken the last window, or made the reservation, for this
                 // very booking.
                 self.buyer.read_own_name(job).await;
-                let setback = match self.review(job).await {
-                    Ok(Standing::Met) => None,
-                    Ok(Standing::Open(_) | Standing::Free) => receipt.setback,
-                    Err(setback) => Some(setback),
+                let setback = match (self.review(job).await, receipt.setback) {
+                    (Ok(Standing::Met), _) => None,
+                    (Ok(Standing::Open(_)), Some(Setback::ReservationInUse(_))) => continue,
+                    (Ok(Standing::Open(_) | Standing::Free), setback) => setback,
+                    (Err(setback), _) => Some(setback),
                 };
                 return self.buyer.receipt(Vec::new(), setback, job.now());
             } else if !is_stale && !is_overtaken(&receipt) {

@@ -138,8 +138,10 @@ impl<'a> Buyer<'a> {
         let sight = look::without_lock(job, self.store, &self.focus).await;
         let plan = self.plan.with_parts(choose(&self.plan, &sight.holdings));
         let comparison = Comparison::new(&plan, &sight.holdings, job.now());
-        // No run undoes a plan whose parts are all held, so that verdict needs no lock.
-        let is_held = matches!(comparison.verdict(&[]), Verdict::Held);
+        // No run undoes a plan whose parts are all held, so that verdict needs no lock. But what
+        // could not be read may give an unmarked request to another booking.
+        let is_held = matches!(comparison.verdict(&[]), Verdict::Held)
+            && (sight.gap.is_none() || comparison.is_marked());
         let is_begun = comparison.is_begun();
         self.holdings = if is_held {
             record::sight(job, self.store, &sight).await;

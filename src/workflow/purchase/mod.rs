@@ -19,7 +19,7 @@
 //! | [`book`], [`apply`] | Choose or confirm the parts, get consent, and take a turn |
 //! | [`planning`] | Finds the parts for `gcap plan`, and buys nothing |
 //! | [`cancel`] | Cancels a booking first, and takes the lock afterwards |
-//! | [`direct`] | gcloud's `create`, `update`, `cancel` and `delete`, as far as they bear on the ledger |
+//! | [`direct`] | Writes down gcloud's own `create`, `update`, `cancel` and `delete` |
 //! | [`change`] | Sends one change to Google, and finds out what became of it |
 //! | [`look`] | Takes a look, with or without the lock |
 //! | [`surroundings`] | Reads the reservations, and the booking's name in other zones |

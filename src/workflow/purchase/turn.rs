@@ -324,8 +324,8 @@ impl Turn<'_, '_> {
         let ledger = self.lock.ledger();
         let with_entry = |(part, _): &(Part, Deed)| {
             let request = &self.buyer.holdings.shown_at(&part.id())?.request;
-            let entry = ledger.entry_for(request).filter(|_| request.is_live(self.job.now()))?;
-            Some((part.clone(), entry.clone()))
+            let entry = ledger.entry_for(request)?;
+            request.is_live(self.job.now()).then(|| (part.clone(), entry.clone()))
         };
         let bought = self.deeds.iter().filter(|(_, deed)| matches!(deed, Deed::Bought));
         bought.filter_map(with_entry).collect()
