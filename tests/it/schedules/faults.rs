@@ -15,6 +15,7 @@ pub fn scenario(rng: &mut Rng, routes: &[&str], inventory: &Value) -> Value {
         "list_lag": rng.choice([0, 2, 60, 900]),
         "rewrites": rng.bool(),
         "denied": Vec::from_iter((rng.u8(..5) == 0).then_some("zoneOperations.get")),
+        "drops_descriptions": rng.u8(..4) == 0,
     })
 }
 
@@ -35,7 +36,9 @@ fn fault(rng: &mut Rng, routes: &[&str]) -> Value {
         _ => json!({"outcome": rng.choice(["error", "declined", "failed", "pending"])}),
     };
     fault["route"] = route.into();
-    let (first, length) = (rng.usize(1..4), *rng.choice(&[0, 1, 1, 2, 7, 12]).unwrap());
+    // A purchase begins with a read of its name in each zone, which must not use up every fault.
+    let latest = if route == "get" && rng.bool() { 30 } else { 4 };
+    let (first, length) = (rng.usize(1..latest), *rng.choice(&[0, 1, 1, 2, 7, 12]).unwrap());
     fault["attempts"] = (first..first + length).collect();
     fault
 }

@@ -10,6 +10,9 @@ use crate::support::lab::Lab;
 
 pub type Time = DateTime<Utc>;
 
+/// The list price of V6E, in US dollars.
+pub const CHIP_HOUR: f64 = 1.89;
+
 /// What a request is for.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Terms {
@@ -30,6 +33,7 @@ pub struct Request {
     /// The runs whose insert may have made it. The last of them is its buyer.
     pub senders: Vec<usize>,
     /// Steps count the calls of all runs together.
+    pub first_sent_at_step: usize,
     pub sent_at_step: usize,
     pub cancelled: Option<Act>,
     pub is_deleted: bool,
@@ -98,6 +102,11 @@ impl Terms {
 impl Request {
     pub fn buyer(&self) -> usize {
         *self.senders.last().unwrap()
+    }
+
+    pub fn cost(&self) -> f64 {
+        let Terms { count, start, end, .. } = self.terms;
+        count as f64 * (end - start).num_hours() as f64 * CHIP_HOUR
     }
 
     pub fn has_failed(&self) -> bool {
@@ -179,6 +188,7 @@ impl History {
             state: String::new(),
             created: time(&resource["creationTimestamp"]).unwrap(),
             senders: acts.iter().map(|act| act.run).collect(),
+            first_sent_at_step: acts.first().expect("a run sent it").step,
             sent_at_step: acts.last().expect("a run sent it").step,
             cancelled: None,
             is_deleted: false,

@@ -191,6 +191,15 @@ fn deleter(rng: &mut Rng, name: &str, zone: &str) -> Rival {
     runner(rng, name, format!("future-reservations delete {name} --zone={zone} --quiet"))
 }
 
+fn gclouds_cancel(rng: &mut Rng, zone: &str) -> Rival {
+    runner(rng, "train", format!("future-reservations cancel train --zone={zone}"))
+}
+
+/// The same change, made in the console.
+fn behind_its_back(rival: Rival) -> Rival {
+    Rival { variables: Vec::new(), is_outsider: true, ..rival }
+}
+
 #[test]
 fn create_buys_at_most_once_and_says_whether_it_did() {
     check(&["insert", "insert", "operation", "get"], &[0, 1, 4], |_, rng| {
@@ -285,12 +294,56 @@ fn a_booking_that_was_cancelled_or_has_ended_is_bought_only_with_again() {
 }
 
 #[test]
+fn book_heeds_what_gclouds_create_and_cancel_have_done() {
+    check(&[ROUTES, LOCK_ROUTES, &["cancel"]].concat(), &[0, 1, 4], |_, rng| {
+        let mut rivals = vec![runner(rng, "train", CREATE.into())];
+        for mut rival in bookers_of_a_week(rng) {
+            rival.pause = rng.choice([None, None, Some(0)]).unwrap();
+            rivals.push(rival);
+        }
+        let cancel = gclouds_cancel(rng, "us-east5-a");
+        rivals.insert(rng.usize(1..rivals.len()), cancel);
+        (two_zones(), rivals)
+    });
+}
+
+/// The first delete comes once every slow commit has landed, which the console does not wait for.
+#[test]
+fn a_delete_in_the_console_changes_neither_a_booking_nor_what_it_cost() {
+    check(&[ROUTES, LOCK_ROUTES, &["cancel"]].concat(), &[0, 1, 4], |_, rng| {
+        let week = format!("{V6E} --duration=7d --zones=us-east5-a");
+        let first = if rng.bool() {
+            booker(rng, "train", &week)
+        } else {
+            runner(rng, "train", CREATE.into())
+        };
+        let mut rivals = vec![first, after(60, booker(rng, "train", &week))];
+        let cancel = after(0, gclouds_cancel(rng, "us-east5-a"));
+        let pause = match rng.u8(..3) {
+            0 => 20 * DAY,
+            by => {
+                rivals.push(if by == 1 { cancel } else { behind_its_back(cancel) });
+                rng.choice([500, 2 * HOUR]).unwrap()
+            }
+        };
+        rivals.push(after(pause, behind_its_back(deleter(rng, "train", "us-east5-a"))));
+        if rng.bool() {
+            let pause = rng.choice([0, 2 * HOUR]).unwrap();
+            rivals.push(after(pause, booker(rng, "train", &week)));
+        }
+        rivals.push(after(40 * DAY, runner(rng, "", "spend".into())));
+        (two_zones(), rivals)
+    });
+}
+
+#[test]
 fn a_follow_on_follows_its_own_booking() {
     check(&[ROUTES, LOCK_ROUTES].concat(), &[0, 1, 4], |lab, rng| {
         let inventory = two_weeks(rng);
         let mut rivals = vec![neighbour(rng), buyer_of_a_fortnight(lab, rng, &inventory)];
         for pause in [rng.choice([0, 30, HOUR]), None] {
-            rivals.push(Rival { pause, ..booker(rng, "more", "--after=train --duration=3d") });
+            let name = rng.choice(["more", "more", "again"]).unwrap();
+            rivals.push(Rival { pause, ..booker(rng, name, "--after=train --duration=3d") });
         }
         (inventory, rivals)
     });

@@ -18,6 +18,8 @@ pub struct Rival {
     /// Those of its plan, if it has one.
     pub parts: Vec<Terms>,
     pub variables: Vec<(&'static str, String)>,
+    /// It stands for the console: the other runs' ledger never hears of what it does.
+    pub is_outsider: bool,
     /// If there is one, the runs before this have ended, and this many seconds have passed since.
     pub pause: Option<i64>,
 }
@@ -30,6 +32,8 @@ pub struct Course {
     pub began: (usize, Time),
     /// The seconds that passed while it waited at its gate, or for a reply.
     pub held_up: i64,
+    /// It has said that it could not use the ledger, and went on.
+    pub lacked_the_ledger: bool,
     /// A run that was killed has none.
     pub end: Option<End>,
 }
@@ -49,7 +53,7 @@ pub struct Aftermath {
 }
 
 impl Rival {
-    /// `create` and `delete` stand for themselves.
+    /// That of gcloud's commands is their last word.
     pub fn verb(&self) -> &str {
         self.line.trim_start_matches("future-reservations ").split(' ').next().unwrap()
     }
@@ -59,7 +63,11 @@ impl Rival {
     }
 
     pub fn consents(&self) -> bool {
-        self.line.contains(" --yes") || ["create", "delete"].contains(&self.verb())
+        self.line.contains(" --yes") || self.is_gclouds() || self.verb() == "spend"
+    }
+
+    pub fn is_gclouds(&self) -> bool {
+        self.line.starts_with("future-reservations ")
     }
 
     fn start(&self, lab: &Lab, seed: u64) -> Runner {
@@ -94,7 +102,7 @@ pub fn play(lab: &Lab, rng: &mut Rng, rivals: &[Rival]) -> Aftermath {
             let (number, rival, player) = &mut going[at];
             let player = player.get_or_insert_with(|| {
                 let is_mortal = rivals.len() > 1 && rng.u8(..4) == 0;
-                let steps_left = if is_mortal { rng.usize(1..60) } else { usize::MAX };
+                let steps_left = if is_mortal { rng.usize(1..80) } else { usize::MAX };
                 Player::start(lab, rng, (*number, rival), step, steps_left)
             });
             // Mostly short turns, and now and then a whole run, which makes the next one a rerun.
@@ -126,7 +134,8 @@ impl Player {
     ) -> Self {
         let (began, rival) = ((step, lab.now()), rival.clone());
         let runner = rival.start(lab, rng.u64(..));
-        let course = Course { number, rival, calls: Vec::new(), began, held_up: 0, end: None };
+        let (calls, held_up, lacked_the_ledger, end) = Default::default();
+        let course = Course { number, rival, calls, began, held_up, lacked_the_ledger, end };
         Self { runner, course, steps_left, last_step: lab.now() }
     }
 
@@ -143,6 +152,12 @@ impl Player {
     }
 
     fn end(mut self, lab: &Lab, step: usize, history: &mut History) -> Course {
+        let is_of_ledger = |line: &str| {
+            ["warning: the ledger", "warning: cannot use the lock"]
+                .iter()
+                .any(|it| line.starts_with(it))
+        };
+        self.course.lacked_the_ledger = self.runner.messages().lines().any(is_of_ledger);
         if self.runner.has_ended() {
             history.look(lab, None);
             let (run, seen) = (self.runner.finish(lab), history.requests.clone());

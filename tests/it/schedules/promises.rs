@@ -4,7 +4,7 @@
 
 use chrono::{Datelike, TimeDelta};
 
-use super::history::{Request, Terms};
+use super::history::{CHIP_HOUR, Request, Terms};
 use super::play::{Aftermath, Course};
 
 /// The promise that is broken.
@@ -14,7 +14,6 @@ pub const HELD_TWICE: &str = "a booking is held twice";
 pub const BOUGHT_AGAIN: &str = "a booking was bought again";
 /// US dollars for a month, in the schedules that have a policy.
 pub const BUDGET: f64 = 45_000.0;
-const CHIP_HOUR: f64 = 1.89;
 
 pub fn require(holds: bool, broken: &'static str) -> Verdict {
     holds.then_some(()).ok_or(broken)
@@ -25,6 +24,7 @@ impl Aftermath {
         self.courses.iter().try_for_each(|course| self.sends_what_was_asked(course))?;
         self.changes_only_its_own()?;
         self.history.requests.iter().try_for_each(|request| self.follows_its_own(request))?;
+        self.follows_each_window_once()?;
         self.stays_within_the_budget()?;
         self.holds_each_booking_once()?;
         self.buys_nothing_again()
@@ -56,8 +56,8 @@ impl Aftermath {
         self.history.releases.iter().try_for_each(|(act, at)| {
             let (request, rival) = (&self.history.requests[*at], &self.courses[act.run].rival);
             let is_own = match rival.verb() {
+                "cancel" | "delete" if rival.is_gclouds() => request.name == rival.booking,
                 "cancel" => self.booking_of(request) == rival.booking,
-                "delete" => request.name == rival.booking,
                 _ => self
                     .history
                     .inserts
@@ -82,6 +82,12 @@ impl Aftermath {
             (&other.zone, &other.model, &other.count, &other.end) == (zone, model, count, start)
         };
         require(before.any(is_followed), "a follow-on follows another booking")
+    }
+
+    fn follows_each_window_once(&self) -> Verdict {
+        let is_follow_on = |it: &&Request| self.buyer_of(it).rival.flag("--after").is_some();
+        let standing = self.history.requests.iter().filter(|it| it.stands());
+        require(standing.filter(is_follow_on).count() <= 1, "a window is followed twice")
     }
 
     /// A request that was deleted after its end counts, since it was billed.
@@ -112,7 +118,7 @@ impl Aftermath {
             let requests = standing.iter().map(|at| &self.history.requests[*at]);
             let live = Vec::from_iter(requests.filter(|request| *now < request.terms.end));
             for (at, request) in live.iter().enumerate() {
-                for other in &live[..at] {
+                for other in live[..at].iter().filter(|it| !self.is_creates_doing(it, request)) {
                     let is_rival = self.booking_of(other) == self.booking_of(request);
                     require(!is_rival || self.are_parts(other, request), HELD_TWICE)?;
                     require(other.name != request.name, "two bookings have one name")?;
@@ -133,12 +139,39 @@ impl Aftermath {
                     && (earlier.cancelled.is_some() || !earlier.is_pending());
                 self.booking_of(earlier) == rival.booking
                     && was_booked
+                    && !self.is_creates_doing(earlier, request)
+                    && !self.may_be_forgotten(earlier)
                     && (was_cancelled || !self.are_parts(earlier, request))
             };
             let is_again = self.history.requests[..at].iter().any(is_spent);
             require(!is_again || rival.line.contains(" --again"), BOUGHT_AGAIN)?;
         }
         Ok(())
+    }
+
+    /// `create` buys whatever is booked, as in gcloud. So a pair of requests is its doing, unless
+    /// it sent its own first and did not say that the ledger lacks it.
+    fn is_creates_doing(&self, a: &Request, b: &Request) -> bool {
+        [(a, b), (b, a)].into_iter().any(|(created, other)| {
+            let buyer = self.buyer_of(created);
+            let is_second = created.first_sent_at_step > other.first_sent_at_step;
+            buyer.rival.verb() == "create" && (is_second || buyer.lacked_the_ledger)
+        })
+    }
+
+    /// True if an outsider deleted the request before any other run had reported it.
+    pub fn may_be_forgotten(&self, request: &Request) -> bool {
+        let reports_it = |course: &Course| {
+            let end = course.end.as_ref().filter(|end| end.run.exit == 0);
+            let shows_it = end.is_some_and(|end| {
+                let as_it_was = end.seen.iter().rfind(|it| it.name == request.name);
+                as_it_was.is_some_and(|it| it.created == request.created)
+                    && end.run.out.contains(&format!("\"{}\"", request.name))
+            });
+            shows_it && !course.rival.is_outsider && !course.lacked_the_ledger
+        };
+        let has_outsider = self.courses.iter().any(|course| course.rival.is_outsider);
+        has_outsider && request.is_deleted && !self.courses.iter().any(reports_it)
     }
 
     fn was_undone(&self, request: &Request) -> bool {

@@ -43,7 +43,9 @@ impl Testimony<'_> {
             require(self.end.run.err.contains(": gcap "), "no command settles it")?;
         }
         match self.course.rival.verb() {
+            "cancel" if self.course.rival.is_gclouds() => self.is_true_of_gclouds_cancel(),
             "cancel" => self.is_true_of_a_cancel(),
+            "spend" => self.is_true_of_spend(),
             "delete" => self.is_true_of_a_delete(),
             _ => self.is_true_of_a_purchase(),
         }
@@ -173,6 +175,44 @@ impl Testimony<'_> {
         }
     }
 
+    fn is_true_of_gclouds_cancel(&self) -> Verdict {
+        let mut releases = self.aftermath.history.releases.iter();
+        let target = releases.rfind(|(act, _)| act.run == self.course.number);
+        let request = target.map(|(_, at)| &self.end.seen[*at]);
+        match self.end.run.exit {
+            0 => require(request.is_some_and(|it| !it.stands()), "it is not cancelled"),
+            1 => require(request.is_none_or(|it| !self.has_cancelled(it)), "it is cancelled"),
+            4 => Ok(()),
+            _ => Err("this exit status cannot be true"),
+        }
+    }
+
+    /// Every window is over by now. What ran counts, and what was cancelled does not.
+    fn is_true_of_spend(&self) -> Verdict {
+        if self.end.run.exit != 0 {
+            return require(self.met_fault_on(&["list", "get", "object"]), "nothing was amiss");
+        }
+        let rows: Vec<Value> = serde_json::from_str(&self.end.run.out).unwrap();
+        let total: f64 = rows.iter().map(|row| row["lockedUsd"].as_f64().unwrap()).sum();
+        let has_run = |it: &&Request| it.stands() && !it.is_pending();
+        let known = self.end.seen.iter().filter(|it| !self.aftermath.may_be_forgotten(it));
+        let least: f64 = known.filter(has_run).map(Request::cost).sum();
+        require(total > least - 1.0, "what was billed is not counted")?;
+        let may_count = |it: &&Request| has_run(it) || self.may_have_ended_unseen(it);
+        let most: f64 = self.end.seen.iter().filter(may_count).map(Request::cost).sum();
+        require(total < most + 1.0, "what was never billed is counted")
+    }
+
+    /// True if the request is gone, and no run with the ledger could say that it had cancelled it.
+    fn may_have_ended_unseen(&self, request: &Request) -> bool {
+        let is_written = request.cancelled.is_some_and(|act| {
+            let Course { rival, lacked_the_ledger, end, .. } = &self.aftermath.courses[act.run];
+            let has_succeeded = end.as_ref().is_some_and(|end| end.run.exit == 0);
+            has_succeeded && !rival.is_outsider && !lacked_the_ledger
+        });
+        request.is_deleted && !is_written
+    }
+
     fn is_true_of_a_delete(&self) -> Verdict {
         let mut releases = self.aftermath.history.releases.iter();
         let target = releases.find(|(act, _)| act.run == self.course.number);
@@ -203,7 +243,9 @@ impl Testimony<'_> {
             other.number != *number
                 && other.began.0 < self.end.step
                 && exit.is_none_or(|end| {
-                    end.run.exit == 4 || other.calls.iter().any(|(_, call)| call.is_faulty())
+                    end.run.exit == 4
+                        || other.lacked_the_ledger
+                        || other.calls.iter().any(|(_, call)| call.is_faulty())
                 })
         };
         let courses = || self.aftermath.courses.iter();
@@ -220,7 +262,8 @@ impl Testimony<'_> {
             || self.met_fault_on(&["insert"])
             || calls().any(Exchange::says_name_is_taken)
             || self.end.seen.iter().any(Request::is_pending)
-            || courses().any(is_unsettled);
+            || courses().any(is_unsettled)
+            || self.end.seen.iter().any(|request| self.may_only_be_hidden(request));
         let is_out_of_time = (self.end.time - began.1).num_seconds() >= TIMEOUT;
         has_lost_reply
             || cannot_check
@@ -229,6 +272,13 @@ impl Testimony<'_> {
             || repeats_a_call
             || cannot_repeat
             || (is_out_of_time && has_cause_to_wait)
+    }
+
+    /// A new request that an outsider has deleted looks like one that Google is slow to show.
+    fn may_only_be_hidden(&self, request: &Request) -> bool {
+        let has_outsider = self.aftermath.courses.iter().any(|course| course.rival.is_outsider);
+        let is_new = self.course.began.1 - request.created < TimeDelta::minutes(90);
+        has_outsider && request.is_deleted && is_new
     }
 
     /// A lock may be taken over once it has stood still for 20 s. A renewal is due after 5 s, and

@@ -26,6 +26,7 @@ pub struct Runner {
     /// The call that waits at the gate. There is none once the run has ended.
     waiting: Option<(TcpStream, String)>,
     is_killed: Arc<AtomicBool>,
+    messages: Capture,
     thread: JoinHandle<Option<Run>>,
 }
 
@@ -68,6 +69,7 @@ impl Runner {
             .env("CLOUDSDK_API_ENDPOINT_OVERRIDES_STORAGE", format!("http://{address}"))
             .env("CLOUDSDK_CORE_VERBOSITY", "info")
             .streams(out.clone(), log);
+        let messages = err.clone();
         let thread = thread::spawn(move || {
             // The program draws its jitter from the generator of its thread.
             fastrand::seed(seed);
@@ -75,11 +77,16 @@ impl Runner {
             TcpStream::connect(address).unwrap().write_all(b"END\r\n\r\n").unwrap();
             Some(Run { exit: exit.ok()?.into(), out: out.text(), err: err.text() })
         });
-        Self { waiting: gate.next_call(), gate, is_killed, thread }
+        Self { waiting: gate.next_call(), gate, is_killed, messages, thread }
     }
 
     pub fn has_ended(&self) -> bool {
         self.waiting.is_none()
+    }
+
+    /// What the run has said so far.
+    pub fn messages(&self) -> String {
+        self.messages.text()
     }
 
     pub fn is_about_to(&self, call: &str) -> bool {
@@ -179,11 +186,12 @@ impl Exchange {
     pub fn is_unclear(&self) -> bool {
         let body = self.reply.split_once("\r\n\r\n").map_or("", |(_, body)| body);
         let is_json = serde_json::from_str::<Value>(body).is_ok();
+        let is_prose = body.starts_with(char::is_alphabetic);
         match self.status() {
             None => !self.call.starts_with("PAUSE"),
             Some(204) => !body.is_empty(),
             // Cloud Storage refuses a download in plain text.
-            Some(403 | 404) if self.route() == "object" => false,
+            Some(403 | 404) if self.route() == "object" => !is_json && !is_prose,
             Some(408 | 499..) => true,
             Some(_) => !is_json || body.contains("INTERNAL_ERROR"),
         }
