@@ -189,7 +189,8 @@ impl Request {
             false => self.lock_time.or(start),
         };
         let is_too_late = latest.is_some_and(|latest| latest + CLOCK_SKEW < now);
-        !stage.is_dead_end() && !(is_too_late && stage.has_reached(Milestone::Approved))
+        let is_locked = is_too_late && stage.has_reached(Milestone::Approved);
+        !stage.is_dead_end() && !is_locked
     }
 
     /// The last moment to cancel by the request's dates alone, even if that moment has passed or
