@@ -16,6 +16,8 @@ pub struct Invocation {
     pub demo: bool,
     /// Those of the project, the configuration, the identity and the catalog that were given.
     pub flags: Vec<(&'static str, String)>,
+    /// The `--lock` that was given, which only some commands take.
+    pub lock: Option<String>,
 }
 
 /// A command that can be pasted into a shell.
@@ -47,22 +49,24 @@ impl Invocation {
 
     /// The command that cancels one request. Unlike gcloud's, it asks first.
     pub fn cancel(&self, Id { project, zone, name }: &Id) -> Suggestion {
-        self.command(&format!("cancel {name}")).flag("zone", zone).flag("project", project)
+        self.on_ledger(&format!("cancel {name}")).flag("zone", zone).flag("project", project)
     }
 
     /// For people in another project, so it has none of this run's flags.
     pub fn status_of_shared(&self, owner: &Project, reservation: &Name) -> Suggestion {
-        let bare = Self { demo: self.demo, flags: Vec::new() };
+        let bare = Self { demo: self.demo, ..Self::default() };
         bare.command(&format!("status {}", shared_path(owner, reservation)))
     }
 
     /// For a command that may spend. It names the project, wherever that came from.
     pub fn in_project(&self, command: &str, project: &Project) -> Suggestion {
-        if self.demo {
-            self.command(command)
-        } else {
-            self.command(command).flag("project", project)
-        }
+        let command = self.on_ledger(command);
+        if self.demo { command } else { command.flag("project", project) }
+    }
+
+    /// For a command that takes `--lock`, and without it would go round this run's ledger.
+    pub fn on_ledger(&self, command: &str) -> Suggestion {
+        self.command(command).flag_if("lock", self.lock.as_ref())
     }
 }
 

@@ -26,6 +26,7 @@ use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::cli::argv;
 use crate::cli::flags::global::Globals;
+use crate::cli::flags::lock;
 use crate::cli::resolve::start::{self, Needs};
 use crate::config::Environment;
 use crate::context::{Context, Host};
@@ -111,7 +112,8 @@ pub fn run(arguments: Vec<OsString>, environment: Environment, host: Host) -> Re
     let tree = if host.ui.prints_to_terminal() { tree } else { tree.term_width(HELP_WIDTH) };
     let parsed = tree.try_get_matches_from(&line.words).and_then(|mut matches| {
         let name = matches.subcommand_name().unwrap_or_default().to_owned();
-        let globals = Globals::from_arg_matches_mut(&mut matches)?;
+        let lock = lock::given(&matches);
+        let globals = Globals { lock, ..Globals::from_arg_matches_mut(&mut matches)? };
         Ok((name, Cli::from_arg_matches_mut(&mut matches)?.command, globals))
     });
     let (name, command, globals) = match parsed {

@@ -160,7 +160,7 @@ impl MakePlan {
                     .block(),
             ),
             None => {
-                let apply = context.settings.invocation.command("apply FILE");
+                let apply = context.settings.invocation.on_ledger("apply FILE");
                 lines.push(format!("  save it with --out=FILE, and run `{apply}`"));
             }
         }

@@ -47,7 +47,7 @@ pub fn explain(mut error: clap::Error, line: &Prepared, ui: &Ui) -> Result {
     }
     let project = value_of(&line.words, "--project").map(|it| ("project", it.into()));
     let demo = line.words.iter().any(|word| word == "--demo");
-    let invocation = Invocation { demo, flags: Vec::from_iter(project) };
+    let invocation = Invocation { demo, flags: Vec::from_iter(project), lock: None };
     let pointed = match (error.kind(), error.get(ContextKind::InvalidArg)) {
         (ErrorKind::InvalidSubcommand, _) => misplaced_command(line, &invocation),
         (ErrorKind::UnknownArgument, Some(ContextValue::String(flag))) => format_flag(flag),

@@ -257,3 +257,16 @@ fn commands_that_read_find_a_new_booking_and_do_without_a_bucket() {
     }
     lab.run("status --zone=us-east5-b --format='value(name)'").exits(0).prints("");
 }
+
+#[test]
+fn a_suggested_change_keeps_the_lock_that_was_given() {
+    let lab = lab("approval: 0");
+    let run = |line: &str| lab.run(&format!("{line} {LOCK}"));
+    run(PLAN).exits(0).says(&format!("gcap apply FILE {LOCK}"));
+    run(&format!("{PLAN} --out={}", lab.path("plan"))).exits(0).says(LOCK);
+    run(BOOK).exits(0);
+    let cancel = format!("gcap cancel train {LOCK}");
+    run(&format!("{BOOK} --start-after=2027-02-01")).exits(1).says(&cancel);
+    run("status train").exits(0).shows(&cancel).shows(&format!("gcap book NAME {LOCK}"));
+    lab.run("status train").exits(0).never_shows("--lock");
+}

@@ -89,6 +89,10 @@ pub struct Globals {
     /// A token from Google support, for tracing calls
     #[arg(long, global = true, value_name = "TOKEN", hide = true)]
     pub trace_token: Option<String>,
+
+    /// The command's own `--lock`, for suggested commands to keep.
+    #[arg(skip)]
+    pub lock: Option<String>,
 }
 
 /// Whether `word` is a global flag whose value is the next word.
@@ -115,7 +119,7 @@ impl Globals {
             ("catalog", &catalog_file),
         ];
         let given = flags.into_iter().filter_map(|(flag, value)| Some((flag, value.clone()?)));
-        Invocation { demo: self.demo, flags: given.collect() }
+        Invocation { demo: self.demo, flags: given.collect(), lock: self.lock.clone() }
     }
 
     pub fn set_properties(&self, config: &mut Config) {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use clap::Args;
+use clap::{ArgMatches, Args};
 
 use crate::api::Bucket;
 use crate::context::{Context, Settings};
@@ -23,6 +23,14 @@ pub struct LockFlag {
 /// True for the word that says that this machine's folder will do.
 pub fn is_local(lock: &str) -> bool {
     lock.trim().eq_ignore_ascii_case("local")
+}
+
+/// The flag's value, whichever command it was given to.
+pub fn given(matches: &ArgMatches) -> Option<String> {
+    match matches.subcommand() {
+        Some((_, inner)) => given(inner),
+        None => matches.try_get_one("lock").ok()?.cloned(),
+    }
 }
 
 impl LockFlag {

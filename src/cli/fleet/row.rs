@@ -116,7 +116,8 @@ fn command(verb: &str, status: &Status, context: &Context) -> Option<Suggestion>
         "cancel" if status.stage.is_live() => Some(invocation.cancel(&id)),
         "update" => {
             let submitted = (status.stage == Stage::Draft).then_some("SUBMITTED");
-            Some(invocation.on_request(verb, &id).flag_if("planning-status", submitted))
+            let update = invocation.on_request(verb, &id).flag_if("lock", invocation.lock.as_ref());
+            Some(update.flag_if("planning-status", submitted))
         }
         _ => None,
     }

@@ -39,7 +39,7 @@ pub fn nothing_found(market: &Market, near: &[Offer], need: &Need, context: &Con
         return error.details(reasons(market, need));
     }
     let asked = counted(market.asked().len(), "region");
-    let plan = context.settings.invocation.command("plan NAME").search(need).flag("max-parts", 4);
+    let plan = context.settings.invocation.on_ledger("plan NAME").search(need).flag("max-parts", 4);
     let is_brief = need.alternatives.len() > 1 && !context.settings.is_verbose;
     Error::new(Exit::NoCapacity, format!("no window {} in {asked}", amount(need)))
         .details(if is_brief {
