@@ -265,7 +265,7 @@ fn a_lock_is_taken_over_once_it_has_stood_still_and_its_holder_then_does_nothing
     stalled.run_until(&lab, "insert", 3);
     lab.run(&apply).exits(0).prints("bought;held;held;");
     assert!((20.0..30.0).contains(&lab.elapsed()));
-    stalled.finish(&lab).exits(4).says("taken the lock over");
+    stalled.finish(&lab).exits(4).says("taken the lock over").prints("held;bought;bought;");
     assert!(lab.calls("cancel").is_empty() && live(&lab) == 3);
 }
 

@@ -96,6 +96,9 @@ pub async fn buy(job: Job<'_>, buyer: &mut Buyer<'_>, agreed: &[Part]) -> Receip
 
     // 7. Release the lock, and make the receipt from the last look.
     let outcome = lock.release_after(job, steps).await;
+    if let Err(Setback::Unavailable(Unavailable::LockLost)) = outcome {
+        turn.look_from_outside().await;
+    }
     turn.buyer.receipt(turn.deeds, outcome.err(), job.now())
 }
 
@@ -127,6 +130,16 @@ impl Turn<'_, '_> {
     async fn look_last(&mut self) {
         if self.look_within(self.job.restarted().within(LONGEST_LAG)).await.is_err() {
             self.job.report(Event::NotReadAgain(&self.buyer.plan.order.name));
+        }
+    }
+
+    /// Looks without the lock, since a run that has lost it has a ledger that is out of date. A
+    /// failure leaves the holdings as they were.
+    async fn look_from_outside(&mut self) {
+        let Buyer { store, focus, holdings, .. } = &mut *self.buyer;
+        if let Ok(latest) = look::promptly(self.job, store, focus, LONGEST_LAG).await.without_gap()
+        {
+            *holdings = latest;
         }
     }
 
