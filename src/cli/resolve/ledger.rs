@@ -2,6 +2,7 @@
 
 use crate::cli::flags::lock::LockFlag;
 use crate::context::Context;
+use crate::domain::compute::sharing::is_number;
 use crate::domain::values::names::Project;
 use crate::error::{Error, Result};
 use crate::workflow::purchase::store::{Access, Store};
@@ -43,7 +44,7 @@ pub fn lasting(lock: &LockFlag, project: &Project, context: &Context) -> Result<
 
 /// A ledger is kept under the project's name, so its number would have a second one.
 pub fn check_project(project: &Project) -> Result {
-    if !project.is_number() {
+    if !is_number(project) {
         return Ok(());
     }
     let message = format!("{project} is a project's number, which would start a second ledger");

@@ -113,13 +113,6 @@ impl FromStr for Name {
     }
 }
 
-impl Project {
-    /// An ID begins with a letter, or has a domain in front.
-    pub fn is_number(&self) -> bool {
-        self.bytes().all(|byte| byte.is_ascii_digit())
-    }
-}
-
 impl FromStr for Project {
     type Err = String;
 
