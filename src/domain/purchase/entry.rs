@@ -11,7 +11,7 @@ use crate::domain::compute::difference::agree;
 use crate::domain::compute::request::{Request, Stage};
 use crate::domain::compute::sharing::SharedProject;
 use crate::domain::values::choice::Workload;
-use crate::domain::values::money::Usd;
+use crate::domain::values::money::{Quote, Usd};
 use crate::domain::values::names::{Id, Project};
 use crate::domain::values::time::{Time, Window};
 
@@ -144,10 +144,12 @@ impl Terms {
     /// True if a price for these terms is a price for the request. Outside calendar mode, an update
     /// may have changed its machines.
     fn price_holds_for(&self, request: &Request) -> bool {
+        if self.calendar {
+            return true;
+        }
         let other = Self::of(request);
-        let is_alike = agree(self.hardware.as_ref(), other.hardware.as_ref())
-            && self.gpus_in_all() == other.gpus_in_all();
-        self.calendar || is_alike
+        agree(self.hardware.as_ref(), other.hardware.as_ref())
+            && self.gpus_in_all() == other.gpus_in_all()
     }
 
     /// True if `other` has the same hardware, count and window, as far as both state them, and at
@@ -167,6 +169,13 @@ impl Entry {
         let id = Uuid::new_v4();
         let unanswered_at = (state == State::Sending).then_some(now);
         Self { id, revision: 0, state, written_at: now, unanswered_at, request_id: None, terms }
+    }
+
+    /// The entry that announces a call, where `request` is as the call would leave it. It keeps the
+    /// hourly `price` of the purchase, unless that is the list price.
+    pub fn sending(request: Request, price: Option<&Quote>, now: Time) -> Self {
+        let booked_price = price.and_then(Quote::given);
+        Self::new(Terms::of(&Request { booked_price, ..request }), State::Sending, now)
     }
 
     pub fn in_state(&self, state: State, now: Time) -> Self {

@@ -3,7 +3,7 @@
 use futures_util::future::join_all;
 
 use super::Receipt;
-use super::buyer::{Briefing, Buyer, MOST_TRIES, Review, check_staleness};
+use super::buyer::{Briefing, Buyer, MOST_TRIES, Review, check_reservations, check_staleness};
 use super::setback::{Setback, through_outages};
 use crate::domain::purchase::plan::{Part, Stale};
 use crate::workflow::Job;
@@ -51,7 +51,8 @@ async fn agree(
     let (gone, quotas) =
         tokio::join!(gone_among(job.restarted(), &missing), buyer.prepare_prompt(job, &missing));
     let gone = gone?;
-    if !gone.is_empty() || buyer.check_reservations(job, &missing).is_err() {
+    let mut neighbours = buyer.neighbours(job);
+    if !gone.is_empty() || check_reservations(&missing, &neighbours).is_err() {
         // Another run of this very plan may have bought those parts.
         buyer.read_own_name(job).await;
         let Review::Missing(still_missing) = review(job, buyer).await? else {
@@ -65,9 +66,10 @@ async fn agree(
         if !stale.is_empty() {
             return Err(Setback::Stale(stale));
         }
-        buyer.check_reservations(job, &missing)?;
+        neighbours = buyer.neighbours(job);
+        check_reservations(&missing, &neighbours)?;
     }
-    if consent(&missing, &Briefing { neighbours: buyer.neighbours(job), quotas }) {
+    if consent(&missing, &Briefing { neighbours, quotas }) {
         Ok(Review::Missing(missing))
     } else {
         Err(Setback::NoConsent(missing))

@@ -5,7 +5,7 @@
 
 use super::Receipt;
 use super::apply::is_overtaken;
-use super::buyer::{Briefing, Buyer, MOST_TRIES, Review};
+use super::buyer::{Briefing, Buyer, MOST_TRIES, Review, check_reservations};
 use super::setback::Setback;
 use crate::domain::purchase::plan::Part;
 use crate::domain::purchase::rerun;
@@ -169,10 +169,10 @@ impl Booker<'_> {
                 return self.buyer.receipt(Vec::new(), Some(Setback::AllLost), job.now());
             }
             let quotas = self.buyer.prepare_prompt(job, &parts).await;
-            if let Err(setback) = self.buyer.check_reservations(job, &parts[..1]) {
+            let neighbours = self.buyer.neighbours(job);
+            if let Err(setback) = check_reservations(&parts[..1], &neighbours) {
                 return self.buyer.receipt(Vec::new(), Some(setback), job.now());
             }
-            let neighbours = self.buyer.neighbours(job);
             parts.retain(|part| !neighbours.would_absorb(part));
             let Some(chosen) = (self.consent)(&parts, &Briefing { neighbours, quotas }) else {
                 parts.truncate(1);

@@ -221,15 +221,6 @@ impl<'a> Buyer<'a> {
         Neighbours::of(&self.plan.order, &self.holdings, &self.reservations, job.catalog, job.now())
     }
 
-    /// Fails if one of the parts would be added to a reservation unasked.
-    pub(super) fn check_reservations(&self, job: Job, parts: &[Part]) -> Result<(), Setback> {
-        let neighbours = self.neighbours(job);
-        match parts.iter().find(|part| neighbours.would_absorb(part)) {
-            Some(part) => Err(Setback::ReservationInUse(part.clone().into())),
-            None => Ok(()),
-        }
-    }
-
     /// Reads the booking's name, and that of its next request, in each zone that was searched. The
     /// list may lag behind a purchase by a run with another ledger. Later looks read what is found.
     pub(super) async fn read_own_name(&mut self, job: Job<'_>) {
@@ -272,4 +263,12 @@ pub(super) fn check_staleness(parts: &[Part], now: Time) -> Result<(), Setback> 
     let stale = |part: &Part| Some((part.clone(), part.staleness(now)?));
     let stale = Vec::from_iter(parts.iter().filter_map(stale));
     if stale.is_empty() { Ok(()) } else { Err(Setback::Stale(stale)) }
+}
+
+/// Fails if one of the parts would be added to a reservation unasked.
+pub(super) fn check_reservations(parts: &[Part], neighbours: &Neighbours) -> Result<(), Setback> {
+    match parts.iter().find(|part| neighbours.would_absorb(part)) {
+        Some(part) => Err(Setback::ReservationInUse(part.clone().into())),
+        None => Ok(()),
+    }
 }

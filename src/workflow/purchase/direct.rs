@@ -14,10 +14,9 @@ use super::{MOMENT, record};
 use crate::api::{Collection, Resource};
 use crate::domain::compute::request::Request;
 use crate::domain::compute::sharing::Match;
-use crate::domain::purchase::entry::{Entry, State, TIME_TO_SEND, Terms};
+use crate::domain::purchase::entry::{Entry, TIME_TO_SEND};
 use crate::domain::purchase::holdings::Holdings;
 use crate::domain::purchase::ledger::Ledger;
-use crate::domain::values::money::Quote;
 use crate::domain::values::names::Id;
 use crate::domain::values::time::Time;
 use crate::workflow::{Event, Job};
@@ -117,8 +116,7 @@ fn gate(job: Job, holdings: &Holdings, passed: &Passed) -> Gate {
 
 /// The entry that announces a change, where `request` is as the change would leave it.
 fn sending(job: Job, request: &Request) -> Entry {
-    let booked_price = request.unit_price(job.catalog).as_ref().and_then(Quote::given);
-    Entry::new(Terms::of(&Request { booked_price, ..request.clone() }), State::Sending, job.now())
+    Entry::sending(request.clone(), request.unit_price(job.catalog).as_ref(), job.now())
 }
 
 /// Makes the change that `entry` announces, and notes there whether every attempt was answered.

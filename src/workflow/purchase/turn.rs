@@ -13,7 +13,7 @@
 //! 4. **A cancel that undoes a part is written down before it is sent**, and from then on the part
 //!    does not count as held.
 
-use super::buyer::{Buyer, Review, check_staleness};
+use super::buyer::{Buyer, Review, check_reservations, check_staleness};
 use super::change::{Change, Commitment, Done, Failure, Gate};
 use super::lock::Lock;
 use super::setback::{Setback, through_outages};
@@ -21,15 +21,13 @@ use super::unavailable::Unavailable;
 use super::{LONGEST_LAG, Receipt, look};
 use crate::api::{Collection, Resource};
 use crate::domain::compute::draft::Checked;
-use crate::domain::compute::request::Request;
 use crate::domain::purchase::booking::{self, Booking};
-use crate::domain::purchase::entry::{Entry, State, TIME_TO_SEND, Terms};
+use crate::domain::purchase::entry::{Entry, State, TIME_TO_SEND};
 use crate::domain::purchase::holdings::Shown;
 use crate::domain::purchase::ledger::Ledger;
 use crate::domain::purchase::plan::Part;
 use crate::domain::purchase::receipt::{self, Deed, Doubt};
 use crate::domain::purchase::verdict::Conflict;
-use crate::domain::values::money::Quote;
 use crate::domain::values::problems::Problems;
 use crate::domain::values::time::Time;
 use crate::workflow::{Backoff, Event, Job};
@@ -160,7 +158,7 @@ impl Turn<'_, '_> {
     fn check_terms(&self, missing: &[Part]) -> Result<Checked, Setback> {
         let (Buyer { plan, holdings, .. }, now) = (&*self.buyer, self.job.now());
         check_staleness(missing, now)?;
-        self.buyer.check_reservations(self.job, missing)?;
+        check_reservations(missing, &self.buyer.neighbours(self.job))?;
         // Until a part is bought, the booking to be followed must still end where this one starts.
         if let Some(name) = &plan.follows
             && missing.len() == plan.parts.len()
@@ -393,9 +391,7 @@ fn sending(job: Job, part: &Part, request: &Checked) -> Entry {
         let unanswered_at = Some(job.now());
         return Entry { unanswered_at, ..open.in_state(State::Sending, job.now()) };
     }
-    let booked_price = part.offer.hourly_price.as_ref().and_then(Quote::given);
-    let terms = Terms::of(&Request { booked_price, ..request.expected() });
-    let entry = Entry::new(terms, State::Sending, job.now());
+    let entry = Entry::sending(request.expected(), part.offer.hourly_price.as_ref(), job.now());
     Entry { request_id: part.order.request_id.or(Some(entry.id)), ..entry }
 }
 
