@@ -27,17 +27,17 @@ pub struct Suggestion {
     flags: Vec<(String, Option<String>)>,
 }
 
-/// Commands to run in turn, and what is to be said beside them as a shell's comments.
+/// Commands to run in turn, and what is to be said beside them as a shell's comments. Where there
+/// are no commands, the notes say why.
 pub struct Script {
     pub commands: Vec<Suggestion>,
-    pub notes: Vec<&'static str>,
+    pub notes: Vec<String>,
 }
 
 impl Invocation {
     pub fn command(&self, command: &str) -> Suggestion {
         let program = if self.demo { "gcap --demo" } else { "gcap" };
-        let command =
-            Suggestion { command: Some(format!("{program} {command}")), flags: Vec::new() };
+        let command = Suggestion::of(&format!("{program} {command}"));
         self.flags.iter().fold(command, |command, (name, value)| command.flag(name, value))
     }
 
@@ -76,8 +76,13 @@ impl Suggestion {
         Self { command: None, flags: Vec::new() }
     }
 
+    /// `command` is the program, and the words that need no quotes.
+    pub fn of(command: &str) -> Self {
+        Self { command: Some(command.into()), flags: Vec::new() }
+    }
+
     pub fn gcloud(command: &str) -> Self {
-        Self { command: Some(format!("gcloud {command}")), flags: Vec::new() }
+        Self::of(&format!("gcloud {command}"))
     }
 
     /// The flags as a program takes them, without quotes.
@@ -258,15 +263,13 @@ impl Script {
         self.commands.iter().enumerate().flat_map(lines).collect()
     }
 
+    /// The commands alone, in one line.
+    pub fn line(&self) -> Option<String> {
+        self.commands.iter().map(ToString::to_string).reduce(|all, next| all + " && " + &next)
+    }
+
     pub fn note_lines(&self) -> impl Iterator<Item = String> {
         self.notes.iter().flat_map(|note| note.lines()).map(Into::into)
-    }
-}
-
-/// The commands alone, in one line.
-impl Display for Script {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&Vec::from_iter(self.commands.iter().map(ToString::to_string)).join(" && "))
     }
 }
 
@@ -279,7 +282,7 @@ fn name(one: &Alternative, need: &Need) -> String {
 }
 
 /// The words of a command in lines of 80 columns, with a backslash at the end of each but the last.
-pub fn continued(words: impl Iterator<Item = String>, indent: &str) -> Vec<String> {
+fn continued(words: impl Iterator<Item = String>, indent: &str) -> Vec<String> {
     let mut lines: Vec<String> = Vec::new();
     for word in words {
         match lines.last_mut() {

@@ -21,6 +21,7 @@ use self::server::Server;
 
 const GCAP: &str = env!("CARGO_BIN_EXE_gcap");
 const CATALOG: &str = include_str!("../../src/domain/catalog/catalog.json");
+const SERIES: &str = include_str!("../../src/domain/catalog/machines/series.json");
 const ADVICE: &str = "beta compute advice calendar-mode --machine-type=a3-highgpu-8g --vm-count=8 \
     --duration-range=min=7d,max=7d --start-time-range=from=+P5D,to=+P30D --region=us-east5";
 const LIST: &str = "beta compute future-reservations list --format=json";
@@ -213,16 +214,21 @@ fn all_regions() -> BTreeSet<String> {
     let region =
         regex_lite::Regex::new(r"(us|europe|asia|australia|\w+america|me|africa)-[a-z]+\d+")
             .unwrap();
-    region.find_iter(CATALOG).map(|found| found.as_str().into()).collect()
+    region
+        .find_iter(CATALOG)
+        .chain(region.find_iter(SERIES))
+        .map(|found| found.as_str().into())
+        .collect()
 }
 
 /// L4s are in every region. The larger GPUs are, in VMs of every size, where the catalog sells them.
 fn spot_pools() -> Vec<Value> {
     let pool = |zone: &str, family: &str| json!({"zone": zone, "machine_type": family, "obtainability": 0.8});
     let mut pools = Vec::from_iter(all_regions().iter().map(|it| pool(&format!("{it}-b"), "g2")));
-    let catalog: Value = serde_json::from_str(CATALOG).unwrap();
-    let classes = catalog["classes"].as_array().unwrap();
-    for offering in classes.iter().flat_map(|class| class["offerings"].as_array().unwrap()) {
+    let data: Value = serde_json::from_str(SERIES).unwrap();
+    let series = data["series"].as_array().unwrap();
+    for offering in series.iter().filter_map(|it| it["calendar"]["offerings"].as_array()).flatten()
+    {
         let Some(family) = offering["model"].as_str().unwrap().strip_suffix("-8g") else {
             continue;
         };

@@ -2,21 +2,12 @@
 
 use chrono::TimeDelta;
 
+use super::caveats;
 use crate::domain::catalog::hardware::LocalSsd;
-use crate::domain::catalog::machines::{Machines, Slices, has_roce};
+use crate::domain::catalog::machines::{Machines, Slices};
 use crate::domain::values::names::{Project, Zone};
 use crate::domain::values::time::show_duration;
 use crate::suggestion::{Script, Suggestion};
-
-pub const GPU_NETWORK: &str = "\
-# To work as one cluster, these VMs need two gVNIC networks and a RoCE network
-# of eight subnets, which this does not set up. Without them there is no RDMA:
-# https://docs.cloud.google.com/compute/docs/gpus/create-gpu-vm-a3u-a4";
-
-pub const NO_ADDRESS: &str = "\
-# The quota has too few external addresses, so these VMs get none. To reach the
-# internet they need Cloud NAT, and to log in you need a firewall rule for
-# 35.235.240.0/20 and `gcloud compute ssh --tunnel-through-iap`.";
 
 /// One batch of VMs, and all that a command must say about them.
 pub struct Launch<'a> {
@@ -121,23 +112,23 @@ impl Launch<'_> {
             .flag_if("min-cpu-platform", min_cpu_platform.as_ref())
             .flag_if("resource-policies", policies);
         let command = self.boot(command).switch_if("no-address", !self.has_addresses);
-        let terminates =
-            !matches!(self.terms, Terms::Reserved { .. }) || self.machines.terminates();
-        self.terms.add_to(command).flag_if(maintenance, terminates.then_some("TERMINATE"))
+        let command = self.terms.add_to(command);
+        let is_reserved = matches!(self.terms, Terms::Reserved { .. });
+        if is_reserved && self.machines.series.must_migrate {
+            command
+        } else {
+            command.flag(maintenance, "TERMINATE")
+        }
     }
 
     fn boot(&self, command: Suggestion) -> Suggestion {
-        let image = self.machines.image.as_ref();
-        let (project, family) = match image {
-            Some(image) => (&*image.project, &*image.family),
-            None => self.machines.own_image(),
-        };
-        let script = image.and_then(|image| image.startup_script.as_ref());
+        let (project, family) = self.machines.image_names();
+        let script = self.machines.image.and_then(|image| image.startup_script.as_ref());
         command
             .flag_if("boot-disk-type", self.machines.disk_to_name())
             .flag("image-family", family)
             .flag("image-project", project)
-            .flag_if("boot-disk-size", image.map(|image| format!("{}GB", image.disk_gb)))
+            .flag("boot-disk-size", format!("{}GB", self.machines.boot_disk_gb))
             .flag_if("metadata", script.map(|script| format!("startup-script={script}")))
     }
 
@@ -166,12 +157,21 @@ impl Terms {
     }
 }
 
-/// The commands that start these VMs, with what the user should know of them.
+/// The commands that start these VMs, with what the user should know of them. If gcap has no recipe
+/// for some of the VMs, the script has no commands, and says why.
 pub fn script(commands: Vec<Suggestion>, vms: &[Machines], has_addresses: bool) -> Script {
-    let is_cluster = vms.len() > 1 || vms.iter().any(|batch| batch.count > 1);
-    let needs_network = is_cluster && vms.iter().any(|batch| has_roce(&batch.machine_type));
-    let notes = [(!has_addresses).then_some(NO_ADDRESS), needs_network.then_some(GPU_NETWORK)];
-    Script { commands, notes: notes.into_iter().flatten().collect() }
+    let refusals = caveats::once_each(vms.iter().filter_map(caveats::no_recipe));
+    if !refusals.is_empty() {
+        return Script { commands: Vec::new(), notes: refusals };
+    }
+    let mut notes = Vec::from_iter(vms.iter().filter_map(caveats::unknown_series));
+    if !has_addresses {
+        notes.push(caveats::NO_ADDRESS.into());
+    }
+    if vms.len() > 1 || vms.iter().any(|batch| batch.count > 1) {
+        notes.extend(vms.iter().filter_map(|batch| caveats::network(batch, |it| &it.page)));
+    }
+    Script { commands, notes: caveats::once_each(notes) }
 }
 
 fn local_ssd(disk: &LocalSsd) -> String {

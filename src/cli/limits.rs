@@ -1,7 +1,8 @@
 //! The catalog as rows, and as a page to read.
 
 use super::output::row::row;
-use crate::domain::catalog::{Catalog, Class, Counts, Image, Offering, limits};
+use crate::domain::catalog::machines::series::Image;
+use crate::domain::catalog::{Catalog, Class, Counts, Offering, limits};
 use crate::domain::compute::request::{DELETE_RULE, UPDATE_RULE, cancel_rule};
 use crate::domain::values::choice::Workload;
 use crate::domain::values::names::Zone;
@@ -80,13 +81,13 @@ pub fn page(catalog: &Catalog) -> String {
         "\nSpot advice: at most {most} machine types a call, zones of one region, no TPUs\n"
     );
     page += &wrapped("  GPUs: ", &listed(catalog.spot_gpu_names()));
-    page += "\nImages in the commands of `spot` and `compare`\n";
-    page + &String::from_iter(catalog.images.iter().map(image))
+    page += "\nImages that fit\n";
+    page + &String::from_iter(Image::all().iter().map(image))
 }
 
-fn image(Image { name, family, disk_gb, startup_script, source, .. }: &Image) -> String {
+fn image(Image { name, family, startup_script, source, .. }: &Image) -> String {
     let script = startup_script.as_ref().map_or("", |_| ", and a driver at first boot");
-    format!("  {name}: {family} on {disk_gb} GB{script}\n      {source}\n")
+    format!("  {name}: {family}{script}\n      {source}\n")
 }
 
 fn entry(offering: &Offering, class: &Class, catalog: &Catalog) -> String {

@@ -3,6 +3,7 @@
 //! `docs/architecture.md` says what each module holds, and the order in which they import.
 
 pub mod argv;
+pub mod caveats;
 pub mod compare;
 pub mod doctor;
 pub mod flags;

@@ -25,7 +25,7 @@ fn each_metric_is_weighed_against_what_the_vms_take() {
         ("IN_USE_ADDRESSES, limit: -1", None),
         ("IN_USE_ADDRESSES, limit: 8, region: us-west1", None),
         ("INSTANCES, limit: 24, usage: 20", Some(4)),
-        ("HDB_TOTAL_GB, limit: 500, usage: 100", Some(10)),
+        ("HDB_TOTAL_GB, limit: 500, usage: 100", Some(4)),
         ("SSD_TOTAL_GB, limit: 0", None),
         ("CPUS, limit: 0", None),
     ] {

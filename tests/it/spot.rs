@@ -199,13 +199,12 @@ fn a_command_boots_an_image_that_fits_its_machine() {
     );
     for (machine, family) in [
         ("g2-standard-8", "ubuntu-accelerator-2404-amd64-with-nvidia-580"),
-        ("g4-standard-24", "ubuntu-accelerator-2404-amd64-with-nvidia-580"),
+        ("g4-standard-48", "ubuntu-accelerator-2404-amd64-with-nvidia-580"),
         (
             "n1-highmem-4 --accelerator=type=nvidia-tesla-t4",
             "ubuntu-accelerator-2404-amd64-with-nvidia-580",
         ),
         ("n1-highmem-4 --accelerator=type=nvidia-tesla-p4", "ubuntu-2404-lts-amd64"),
-        ("a4x-highgpu-4g", "ubuntu-accelerator-2404-arm64-with-nvidia-580"),
         ("c4a-standard-16", "debian-12-arm64"),
         ("n4a-highcpu-2", "debian-12-arm64"),
         ("t2a-standard-1", "debian-12-arm64"),

@@ -73,7 +73,10 @@ pub fn find(
 /// The VMs, which must all start together.
 fn batch(lineup: &Lineup, catalog: &Catalog) -> Result<Machines, &'static str> {
     match <[_; 1]>::try_from(lineup.machines(catalog)) {
-        Ok([vms]) if !vms.has_flex_start() => Err("Google does not sell this hardware that way"),
+        Ok([vms]) if !vms.series.has_flex_start => {
+            Err("Google does not sell this hardware that way")
+        }
+        Ok([vms]) if vms.ragged().is_some() => Err("a host has more chips than this"),
         Ok([vms]) if vms.count <= MOST_VMS_IN_A_GROUP => Ok(vms),
         _ => Err("this is more than one group of VMs can hold"),
     }

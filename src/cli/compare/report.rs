@@ -117,6 +117,9 @@ fn prices(rows: &[Candidate], context: &Context) -> String {
 
 /// A command that needs more than the screen's `room` would push the table off it.
 fn command(first: &Candidate, room: Option<usize>) -> Vec<String> {
+    if first.script.commands.is_empty() {
+        return Vec::new();
+    }
     let lines = [vec![lead_for(first)], first.script.block()].concat();
     if room.is_some_and(|room| lines.len() + first.script.note_lines().count() >= room) {
         return vec![

@@ -35,8 +35,7 @@ fn candidate(idle: &Idle, case: &Case) -> Option<Candidate> {
     let zone: Zone = reservation.zone.parse().ok()?;
     let id =
         Id { project: project.clone(), zone: zone.clone(), name: reservation.name.parse().ok()? };
-    let batches = reservation.machines(lineup.hardware.count(), catalog);
-    let vms = Vec::from_iter(batches.into_iter().map(|batch| batch.with_image(catalog)));
+    let vms = reservation.machines(lineup.hardware.count(), catalog);
     let quota = quotas.for_reserved(project, &zone.region(), &vms);
 
     let script =

@@ -73,7 +73,7 @@ row! {
         obtainability: Option<f64>,
         estimated_uptime_seconds: Option<i64>,
         cancel_by: Option<String>,
-        command: String,
+        command: Option<String>,
         #[serde(rename = "_cells")]
         _cells: Cells,
     }
@@ -141,7 +141,7 @@ impl Candidate {
             obtainability: self.obtainability,
             estimated_uptime_seconds: self.uptime.map(|uptime| uptime.num_seconds()),
             cancel_by: self.cancel_by.map(rfc3339),
-            command: self.script.to_string(),
+            command: self.script.line(),
             _cells: self.cells(context),
         }
     }

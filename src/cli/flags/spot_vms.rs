@@ -6,6 +6,7 @@ use super::gpus;
 use super::hardware::SpotAttachmentFlags;
 use super::values::{List, count};
 use crate::domain::catalog::hardware::Accelerator;
+use crate::domain::catalog::machines::series::Series;
 use crate::domain::catalog::{Catalog, GpuMachine, limits, rules};
 use crate::domain::search::spot::{self, Question};
 use crate::domain::values::names::MachineType;
@@ -62,7 +63,7 @@ impl SpotVmFlags {
         }
         let (attached, built_in): (Vec<_>, Vec<_>) =
             machines.into_iter().partition(|machine| machine.attached.is_some());
-        let is_host = |name: &mut MachineType| name.starts_with("n1-") && !attached.is_empty();
+        let is_host = |name: &mut MachineType| attached.iter().any(|gpus| can_host(name, gpus));
         let hosts = Vec::from_iter(types.extract_if(.., is_host));
         types.retain(|named| built_in.iter().all(|machine| machine.machine_type != *named));
 
@@ -78,7 +79,7 @@ impl SpotVmFlags {
             }
         }
         for machine in attached {
-            let gpus = machine.attached.map(|kind| Accelerator { kind, count: machine.count });
+            let gpus = machine.attachment();
             let types = if hosts.is_empty() { vec![machine.machine_type] } else { hosts.clone() };
             questions.extend(self.question(types, gpus, catalog, problems));
         }
@@ -160,4 +161,10 @@ impl SpotVmFlags {
         }
         Some(count)
     }
+}
+
+/// True if the GPUs of `machine` can be attached to this type too.
+fn can_host(machine_type: &MachineType, machine: &GpuMachine) -> bool {
+    let series = Series::of(machine_type, machine.attachment().as_slice());
+    series.and_then(|series| series.gpu.as_ref()).is_some_and(|gpu| gpu.is_attached)
 }

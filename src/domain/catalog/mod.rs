@@ -1,8 +1,9 @@
 //! What gcap knows of Google's hardware without asking: its counts, zones, prices and limits.
 //!
 //! Most of it concerns calendar mode, Google's way to book hardware for a fixed window of time.
-//! The facts are in `catalog.json`, so a new zone or chip is a change of data. The file is JSON
-//! because every command reads it, and JSON parses in a fraction of the time that YAML takes.
+//! The facts about each series are in `machines/series.json`, and the limits and regions that they
+//! share are in `catalog.json`. So a new zone or chip is a change of data. The files are JSON
+//! because every command reads them, and JSON parses in a fraction of the time that YAML takes.
 //!
 //! | Word | Meaning |
 //! |---|---|
@@ -19,7 +20,7 @@
 //! | `mod.rs` | The [`Catalog`], and the ways to look things up in it |
 //! | [`hardware`] | The types that describe what can be reserved |
 //! | [`limits`] | Google's limits that do not depend on the model |
-//! | [`machines`] | The VMs that fill a reservation, and the names of TPU slices |
+//! | [`machines`] | Each series, the VMs that fill a reservation, and the names of TPU slices |
 //! | [`overlay`] | The user's own catalog file, which is laid over the built-in one |
 //! | [`price_list`] | Which price counts: Google's, the user's or a policy's |
 //! | [`rules`] | The checks of the user's input against the catalog and the limits |
@@ -39,7 +40,8 @@ use std::fmt;
 use chrono::TimeDelta;
 use serde::Deserialize;
 
-use self::hardware::{Hardware, TpuVersion};
+use self::hardware::{Accelerator, Hardware, TpuVersion};
+use self::machines::series::{Gpu, Series};
 use self::price_list::PriceList;
 use super::values::choice::Workload;
 use super::values::money::{Quote, Source, Usd};
@@ -50,13 +52,10 @@ use super::values::names::{MachineType, Region, Zone};
 pub struct Catalog {
     /// The month in which the catalog was last compared with Google's documentation.
     pub as_of: String,
-    /// GPUs that gcap knows only by name, so as to notice one that is given as a machine type.
-    other_gpus: Vec<String>,
-    /// GPU machines that can be had as Spot but not in calendar mode. Of several with the same
-    /// GPUs, the smallest is first.
-    pub spot_machines: Vec<GpuMachine>,
-    /// Boot images. A VM gets the first that fits it.
-    pub images: Vec<Image>,
+    /// The machines with GPUs that can be had as Spot. Of several with the same GPUs, the smallest
+    /// is first.
+    #[serde(skip)]
+    spot_machines: Vec<GpuMachine>,
     /// Regions that have no offering. They are listed to tell a real region from a mistyped one.
     other_regions: Vec<Region>,
     /// The last letters of the zones of each region whose zones are not a, b and c.
@@ -81,6 +80,7 @@ pub struct Class {
     lead_time_hours: u16,
     /// How far ahead advice looks.
     look_ahead_days: u16,
+    #[serde(skip)]
     pub offerings: Vec<Offering>,
 }
 
@@ -99,8 +99,10 @@ pub enum Counts {
 pub struct Offering {
     /// A TPU version or a machine type.
     pub model: String,
+    #[serde(skip)]
     pub tpu: Option<TpuFamilies>,
     /// The GPUs in one VM.
+    #[serde(skip)]
     pub gpus: Option<AcceleratorSet>,
     pub workload: WorkloadRule,
     /// The counts of chips that cannot be had for `BATCH`.
@@ -120,8 +122,7 @@ pub struct Offering {
     pub own_zones: Vec<Zone>,
 }
 
-#[derive(Clone, PartialEq, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, PartialEq)]
 pub struct GpuMachine {
     pub machine_type: MachineType,
     pub gpu: String,
@@ -130,28 +131,8 @@ pub struct GpuMachine {
     pub attached: Option<String>,
 }
 
-/// A public image, and the VMs that it is for.
-#[derive(Clone, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Image {
-    /// A description of the VMs that the image is for, such as `GPUs on Arm`.
-    pub name: String,
-    /// The prefixes of the machine types that the image fits. An empty list fits any VM.
-    pub series: Vec<String>,
-    /// The prefixes of the accelerator types that the image fits. An empty list fits any VM, and
-    /// an empty prefix fits any VM that has a GPU.
-    pub gpus: Vec<String>,
-    pub project: String,
-    pub family: String,
-    pub disk_gb: u32,
-    /// A script that installs a driver, where no public image has one that works.
-    pub startup_script: Option<String>,
-    /// The URL of the page that backs this choice of image.
-    pub source: String,
-}
-
 /// The API's names for a TPU version, which [`TpuVersion`] describes.
-#[derive(Clone, Deserialize)]
+#[derive(Clone)]
 pub struct TpuFamilies {
     pub vm_family: String,
     pub host_family: String,
@@ -183,12 +164,41 @@ impl Catalog {
     pub fn built_in() -> Self {
         let text = include_str!("catalog.json");
         let mut catalog: Self = serde_json::from_str(text).expect("the catalog is well formed");
+        Series::all().iter().for_each(|series| catalog.add(series));
         let listed = |offering: &Offering| {
             let price = Quote { amount: offering.hourly_price?, source: catalog.list_prices() };
             Some((offering.model.to_lowercase(), price))
         };
         catalog.prices.list = catalog.offerings().filter_map(listed).collect();
         catalog
+    }
+
+    /// Files a series under the ways in which it is sold.
+    fn add(&mut self, series: &Series) {
+        if let Some(gpu) = &series.gpu {
+            self.spot_machines.extend(series.sizes.iter().map(|(machine_type, count)| {
+                GpuMachine {
+                    machine_type: machine_type.clone(),
+                    gpu: gpu.name.clone(),
+                    count: *count,
+                    attached: gpu.is_attached.then(|| gpu.kind.clone()),
+                }
+            }));
+        }
+        let Some(calendar) = &series.calendar else { return };
+        let class = self.classes.iter_mut().find(|class| class.name == calendar.class);
+        let class = class.expect("a listed class");
+        for offering in &calendar.offerings {
+            let size = series.sizes.iter().find(|(it, _)| **it == *offering.model);
+            let gpus = series.gpu.as_ref().zip(size);
+            let gpus = gpus
+                .map(|(gpu, (_, count))| AcceleratorSet { name: gpu.name.clone(), count: *count });
+            let tpu = series.tpu.as_ref().map(|tpu| TpuFamilies {
+                vm_family: tpu.vm_family.clone(),
+                host_family: series.types[0].clone(),
+            });
+            class.offerings.push(Offering { gpus, tpu, ..offering.clone() });
+        }
     }
 
     pub fn offerings(&self) -> impl Iterator<Item = &Offering> {
@@ -242,8 +252,7 @@ impl Catalog {
         workload: Option<Workload>,
     ) -> Hardware {
         let version = self.tpu_version(|version| machine_type.starts_with(&version.host_family));
-        let chips_each = machine_type.rsplit('-').find_map(|p| p.strip_suffix('t')?.parse().ok());
-        match version.zip(chips_each) {
+        match version.zip(machine_type.chips()) {
             Some((version, each)) => {
                 Hardware::Tpu { version, chips: count.saturating_mul(each), workload }
             }
@@ -273,7 +282,7 @@ impl Catalog {
     pub fn gpu_named(&self, text: &str) -> Option<&str> {
         let text = text.trim().to_uppercase().replace([' ', '_'], "-") + "-";
         let text = text.trim_start_matches("NVIDIA-").trim_start_matches("TESLA-");
-        let names = self.spot_gpu_names().into_iter().chain(self.other_gpus.iter().map(|it| &**it));
+        let names = self.spot_gpu_names().into_iter().chain(Gpu::all().map(|gpu| &*gpu.name));
         let begins = |name: &&str| text.starts_with(&format!("{}-", name.replace(' ', "-")));
         names.filter(begins).max_by_key(|name| name.len())
     }
@@ -335,6 +344,13 @@ impl Catalog {
     /// The source to name for a list price.
     pub fn list_prices(&self) -> Source {
         Source::List { as_of: self.as_of.clone() }
+    }
+}
+
+impl GpuMachine {
+    /// The GPUs that must be asked for, if they do not come with the machine type.
+    pub fn attachment(&self) -> Option<Accelerator> {
+        self.attached.clone().map(|kind| Accelerator { kind, count: self.count })
     }
 }
 

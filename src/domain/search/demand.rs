@@ -109,7 +109,6 @@ impl Lineup {
 
     pub fn machines(&self, catalog: &Catalog) -> Vec<Machines> {
         let attachments = Attachments { accelerators: self.attached.clone(), ..Default::default() };
-        let batches = Machines::with(&self.hardware, &attachments, catalog);
-        batches.into_iter().map(|batch| batch.with_image(catalog)).collect()
+        Machines::with(&self.hardware, &attachments, catalog)
     }
 }

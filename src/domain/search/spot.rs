@@ -9,6 +9,7 @@ use serde_json::{Map, Value};
 use super::quota::{Headroom, Quotas};
 use crate::domain::catalog::hardware::{Accelerator, Attachments, Hardware, LocalSsd};
 use crate::domain::catalog::machines::Machines;
+use crate::domain::catalog::machines::series::Series;
 use crate::domain::catalog::{Catalog, limits};
 use crate::domain::values::choice::{Interface, Provisioning, Shape, SpotPrefer};
 use crate::domain::values::money::Usd;
@@ -93,9 +94,7 @@ impl Question {
         }
         match (self.model, self.max_run) {
             (Provisioning::Spot, _) => {
-                for tpu in
-                    types.iter().filter(|name| name.starts_with("ct") || name.starts_with("tpu"))
-                {
+                for tpu in types.iter().filter(|name| is_tpu_host(name)) {
                     let rule = Rule::naming(
                         "Spot advice does not cover TPUs; `{}` does",
                         &[Field::Command("find")],
@@ -124,6 +123,12 @@ impl Question {
             problems.limit(Field::Zones.with(listed(&self.zones).replace(' ', "")), rule);
         }
     }
+}
+
+/// Goes by the series, or else by a name that counts chips.
+fn is_tpu_host(machine_type: &MachineType) -> bool {
+    let series = Series::of(machine_type, &[]);
+    series.map_or(machine_type.chips().is_some(), |series| series.tpu.is_some())
 }
 
 /// The vCPUs of a machine type: the first number in a name such as `n2-standard-4` or
@@ -242,9 +247,7 @@ impl Placement {
             let zone: Zone = zone.parse().ok()?;
             let vms = Hardware::Vm { machine_type: machine_type.parse().ok()?, count: *count };
             let each = Machines::with(&vms, &attachments, catalog);
-            batches.extend(
-                each.into_iter().map(|machines| (zone.clone(), machines.with_image(catalog))),
-            );
+            batches.extend(each.into_iter().map(|machines| (zone.clone(), machines)));
         }
         let started: u64 = batches.iter().map(|(_, machines)| u64::from(machines.count)).sum();
         (started > 0 && started == u64::from(self.count())).then_some(batches)

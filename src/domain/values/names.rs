@@ -164,6 +164,13 @@ impl Zone {
     }
 }
 
+impl MachineType {
+    /// The TPU chips that a name such as `ct6e-standard-4t` counts.
+    pub fn chips(&self) -> Option<u32> {
+        self.rsplit('-').find_map(|word| word.strip_suffix('t')?.parse().ok())
+    }
+}
+
 impl FromStr for MachineType {
     type Err = String;
 

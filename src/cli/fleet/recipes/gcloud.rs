@@ -1,22 +1,20 @@
 //! The recipes that are gcloud commands: VMs, a group that waits for the window, and node pools.
 
-use super::{Recipe, comment};
+use std::num::NonZeroUsize;
+
+use super::Recipe;
+use crate::cli::caveats::comment;
 use crate::cli::launch::{Launch, Terms};
 use crate::domain::values::choice::Interface;
-use crate::suggestion::{Suggestion, quoted};
+use crate::suggestion::Suggestion;
 
-/// The machine types whose VMs a group can queue for a reservation.
-const QUEUED: [&str; 5] = ["a4-", "a3-ultragpu-", "a3-megagpu-", "a3-highgpu-", "h4d-"];
 /// These leave room for an ending, in the name of a VM and of a node pool.
 pub(super) const LONGEST_BASE: usize = 50;
 const LONGEST_POOL: usize = 37;
 
 impl Recipe<'_> {
     pub(super) fn vms(&self) -> Vec<String> {
-        match self.lacks_vms() {
-            Some(why) => vec![why],
-            None => self.start().iter().map(Suggestion::lines).collect(),
-        }
+        self.start().iter().map(Suggestion::lines).collect()
     }
 
     pub(super) fn start(&self) -> Vec<Suggestion> {
@@ -33,12 +31,7 @@ impl Recipe<'_> {
 
     /// A resize request waits for the reservation, so nobody has to be there at its start.
     pub(super) fn mig(&self) -> Vec<String> {
-        if !self.machines.is_of(&QUEUED) {
-            let machine_type = &self.machines.machine_type;
-            let why =
-                format!("A group cannot queue {machine_type} for a reservation; see --for=vm.");
-            return vec![comment(&why)];
-        } else if !self.is_bound() {
+        if !self.is_bound() {
             let why = "A group queues VMs only for a specific, DENSE reservation; see --for=vm.";
             return vec![comment(why)];
         }
@@ -47,54 +40,61 @@ impl Recipe<'_> {
         [when].into_iter().chain(commands.iter().map(Suggestion::lines)).collect()
     }
 
+    /// A slice of several hosts is a node pool of its own.
     pub(super) fn gke(&self) -> Vec<String> {
-        let machines = self.machines;
-        let slices = self.machines.linked();
-        let mut steps = Vec::new();
-        let mut flags = vec![
-            "--cluster=CLUSTER".into(),
-            "--location=CLUSTER_LOCATION".into(),
-            format!("--node-locations={}", self.id.zone),
-            format!("--machine-type={}", machines.machine_type),
-            format!("--num-nodes={}", slices.map_or(machines.count, |it| it.hosts_each)),
-        ];
-        flags.extend(machines.gpus.iter().map(|gpu| {
-            format!("--accelerator=type={},count={},gpu-driver-version=latest", gpu.kind, gpu.count)
-        }));
-        for (interface, flag) in [
-            (Interface::Nvme, "--local-nvme-ssd-block=count"),
-            (Interface::Scsi, "--local-ssd-count"),
-        ] {
-            let count = machines.local_ssds.iter().filter(|it| it.interface() == interface).count();
-            flags.extend((count > 0).then(|| format!("{flag}={count}")));
-        }
-        let platform = machines.min_cpu_platform.as_deref();
-        flags.extend(platform.map(|name| format!("--min-cpu-platform={}", quoted(name))));
-        flags.extend(
-            machines.placement_policies.iter().map(|it| format!("--placement-policy={it}")),
-        );
-        match slices {
-            Some(slices) if slices.tpu.takes_policy => {
-                let name = self.base(LONGEST_BASE);
-                steps.push(self.launch().workload_policy(&name, slices).lines());
-                flags.push(format!("--placement-policy={name}"));
-            }
-            Some(slices) => flags.push(format!("--tpu-topology={}", slices.topology)),
-            None => {}
-        }
-        flags.extend((!self.has_addresses).then(|| "--enable-private-nodes".into()));
-        if let Some(name) = self.target() {
-            flags.extend([
-                "--reservation-affinity=specific".into(),
-                format!("--reservation={name}"),
-            ]);
-        }
-        let pool = |number| {
-            let name = format!("{}-{number}", self.base(LONGEST_POOL));
-            self.command(&format!("gcloud container node-pools create {name}"), flags.clone())
+        let name = self.base(LONGEST_POOL);
+        let Some(slices) = self.machines.linked() else {
+            return vec![self.node_pool(&format!("{name}-1"), self.machines.count, None)];
         };
-        steps.extend((1..=slices.map_or(1, |slices| slices.count)).map(pool));
+        let mut steps = Vec::new();
+        let policy = self.base(LONGEST_BASE);
+        let topology = if self.machines.series.tpu.as_ref().is_some_and(|tpu| tpu.takes_policy) {
+            steps.push(self.launch().workload_policy(&policy, slices).lines());
+            ("placement-policy", &*policy)
+        } else {
+            ("tpu-topology", &*slices.topology)
+        };
+        for number in 1..=slices.count {
+            steps.push(self.node_pool(
+                &format!("{name}-{number}"),
+                slices.hosts_each,
+                Some(topology),
+            ));
+        }
         steps
+    }
+
+    /// `topology` is the flag and value that shape a slice.
+    fn node_pool(&self, name: &str, nodes: u32, topology: Option<(&str, &str)>) -> String {
+        let machines = self.machines;
+        let mut pool = Suggestion::gcloud(&format!("container node-pools create {name}"))
+            .flag("cluster", "CLUSTER")
+            .flag("location", "CLUSTER_LOCATION")
+            .flag("node-locations", &self.id.zone)
+            .flag("machine-type", &machines.machine_type)
+            .flag("num-nodes", nodes);
+        for gpus in &machines.gpus {
+            let value =
+                format!("type={},count={},gpu-driver-version=latest", gpus.kind, gpus.count);
+            pool = pool.repeated("accelerator", value);
+        }
+        let [nvme, scsi] = [Interface::Nvme, Interface::Scsi].map(|interface| {
+            let count = machines.local_ssds.iter().filter(|it| it.interface() == interface).count();
+            NonZeroUsize::new(count)
+        });
+        pool = pool
+            .flag_if("local-nvme-ssd-block", nvme.map(|count| format!("count={count}")))
+            .flag_if("local-ssd-count", scsi)
+            .flag_if("min-cpu-platform", machines.min_cpu_platform.as_ref());
+        let policies = machines.placement_policies.iter().map(|name| ("placement-policy", &**name));
+        for (flag, value) in policies.chain(topology) {
+            pool = pool.repeated(flag, value);
+        }
+        pool.switch_if("enable-private-nodes", !self.has_addresses)
+            .flag_if("reservation-affinity", self.target().map(|_| "specific"))
+            .flag_if("reservation", self.target())
+            .flag("project", self.project)
+            .lines()
     }
 
     fn launch(&self) -> Launch<'_> {

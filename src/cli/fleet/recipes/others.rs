@@ -1,20 +1,18 @@
 //! The recipes for Vertex AI, Slurm, xpk and SkyPilot.
 
-use super::{Recipe, comment};
+use super::Recipe;
+use crate::cli::caveats::comment;
 use crate::domain::catalog::hardware::LocalSsd;
-use crate::domain::catalog::machines::{Machines, Slices};
+use crate::domain::catalog::machines::Machines;
 use crate::domain::values::choice::Interface;
 use crate::domain::values::names::{Id, reservation_path, shared_path};
+use crate::suggestion::Suggestion;
 
 impl Recipe<'_> {
     pub(super) fn vertex(&self) -> String {
         let Id { project: owner, zone, name } = self.id;
         let Machines { machine_type, count, gpus, slices, .. } = self.machines;
-        if self.machines.is_of(&["a3-edgegpu-", "ct5p-"]) {
-            let why =
-                format!("Vertex AI does not list {machine_type} for training; see --for=gke.");
-            return comment(&why);
-        } else if let Some(mismatch) = self.mismatch("Vertex AI") {
+        if let Some(mismatch) = self.mismatch("Vertex AI") {
             return mismatch;
         }
         let (caveat, accelerators) = match (gpus.first(), slices) {
@@ -31,10 +29,7 @@ impl Recipe<'_> {
                 format!("  tpuTopology: {}", slices.topology),
             ),
             (None, None) => {
-                return comment(
-                    "Vertex AI uses reservations of GPUs and TPUs, and gcap knows of none in \
-                     these VMs.",
-                );
+                return comment(&format!("gcap cannot tell how many GPUs {machine_type} has."));
             }
         };
         let mut lines = vec![
@@ -85,9 +80,10 @@ impl Recipe<'_> {
             settings
                 .push(format!("# Slurm takes the placement policy {policy} from the reservation."));
         }
-        settings
-            .extend((!self.machines.terminates()).then(|| "on_host_maintenance: MIGRATE".into()));
-        settings.extend(machines.boot_disk().map(|disk| format!("disk_type: {}", disk.kind)));
+        if machines.series.must_migrate {
+            settings.push("on_host_maintenance: MIGRATE".into());
+        }
+        settings.extend(machines.disk_type().map(|kind| format!("disk_type: {kind}")));
         settings.extend((!machines.local_ssds.is_empty()).then(|| "additional_disks:".into()));
         for (number, disk) in machines.local_ssds.iter().enumerate() {
             let size = disk.size_gb.unwrap_or(LocalSsd::USUAL_GB);
@@ -103,43 +99,35 @@ impl Recipe<'_> {
     }
 
     pub(super) fn xpk(&self) -> String {
-        let size = match (&self.machines.slices, self.machines.xpk_device()) {
-            (Some(Slices { tpu, chips_each, .. }), _) if *chips_each < tpu.least_for_xpk => {
-                let least = tpu.least_for_xpk;
+        let Machines { series, count, slices, .. } = self.machines;
+        let xpk = series.xpk.as_ref().expect("a series that xpk takes has a name there");
+        if let Some(mismatch) = self.mismatch("xpk") {
+            return mismatch;
+        }
+        let create = Suggestion::of("xpk cluster create").flag("cluster", "CLUSTER");
+        let create = match series.tpu.as_ref().zip(slices.as_ref()) {
+            Some((_, slices)) if slices.chips_each < xpk.least_chips => {
+                let least = xpk.least_chips;
                 return comment(&format!(
                     "xpk's smallest slice of these has {least} chips; see --for=gke."
                 ));
             }
-            (Some(Slices { tpu, count, chips_each, .. }), _) => {
-                let kind = tpu
-                    .xpk
-                    .as_ref()
-                    .map_or("TPU_TYPE".into(), |name| format!("{name}-{}", chips_each * tpu.cores));
-                [format!("--tpu-type={kind}"), format!("--num-slices={count}")]
-            }
-            (None, Some(kind)) => {
-                [format!("--device-type={kind}"), format!("--num-nodes={}", self.machines.count)]
-            }
-            (None, None) => {
-                return comment(&format!(
-                    "gcap knows of no xpk device type for {}; see --for=gke.",
-                    self.machines.machine_type
-                ));
-            }
+            Some((tpu, slices)) => create
+                .flag("tpu-type", format!("{}-{}", xpk.name, slices.chips_each * tpu.cores))
+                .flag("num-slices", slices.count),
+            None => create.flag("device-type", &xpk.name).flag("num-nodes", count),
         };
-        let source = self.target().map_or("--on-demand".into(), |it| format!("--reservation={it}"));
-        let flags = size.into_iter().chain([format!("--zone={}", self.id.zone), source]);
-        self.mismatch("xpk")
-            .unwrap_or_else(|| self.command("xpk cluster create --cluster=CLUSTER", flags))
+        create
+            .flag("zone", &self.id.zone)
+            .flag_if("reservation", self.target())
+            .switch_if("on-demand", !self.is_specific())
+            .flag("project", self.project)
+            .lines()
     }
 
     pub(super) fn skypilot(&self) -> String {
-        let Machines { count, slices, .. } = self.machines;
-        if slices.is_some() {
-            return comment(
-                "SkyPilot matches a reservation by machine type, so it cannot use one of TPUs.",
-            );
-        } else if let Some(mismatch) = self.mismatch("SkyPilot") {
+        let count = self.machines.count;
+        if let Some(mismatch) = self.mismatch("SkyPilot") {
             return mismatch;
         }
         let launch =

@@ -15,9 +15,6 @@ struct Block {
 
 impl Recipe<'_> {
     pub(super) fn terraform(&self) -> Vec<String> {
-        if let Some(why) = self.lacks_vms() {
-            return vec![why];
-        }
         let resources = match self.machines.linked() {
             Some(slices) => self.groups(slices),
             None => vec![self.instances()],
@@ -67,7 +64,7 @@ impl Recipe<'_> {
             .with(
                 Block::new("disk")
                     .text("source_image", self.image_path())
-                    .text_if("disk_type", self.machines.boot_disk().map(|disk| &disk.kind)),
+                    .text_if("disk_type", self.machines.disk_type()),
             );
         let workload = Block::new("workload_policy")
             .text("type", "HIGH_THROUGHPUT")
@@ -113,7 +110,7 @@ impl Recipe<'_> {
         let scheduling = Block::new("scheduling")
             .text(
                 "on_host_maintenance",
-                if self.machines.terminates() { "TERMINATE" } else { "MIGRATE" },
+                if self.machines.series.must_migrate { "MIGRATE" } else { "TERMINATE" },
             )
             .text_if("provisioning_model", self.is_bound().then_some("RESERVATION_BOUND"))
             .text_if("instance_termination_action", self.is_bound().then_some("DELETE"));
@@ -127,7 +124,7 @@ impl Recipe<'_> {
     }
 
     fn image_path(&self) -> String {
-        let (project, family) = self.machines.own_image();
+        let (project, family) = self.machines.image_names();
         format!("projects/{project}/global/images/family/{family}")
     }
 }

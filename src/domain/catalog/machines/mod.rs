@@ -4,7 +4,6 @@
 //! | Word | Meaning |
 //! |---|---|
 //! | Batch | VMs that are alike and can be started together. [`Machines`] is one batch |
-//! | Series | The beginning of a machine type, such as `a3-` |
 //! | Host | A VM that holds TPU chips |
 //! | Slice | TPU chips that are linked to work as one, on one host or several |
 //! | Topology | The shape of a slice, which is flat (`2x4`) or cubic (`2x2x2`) |
@@ -13,25 +12,23 @@
 //! | File | Holds |
 //! |---|---|
 //! | `mod.rs` | [`Machines`], and how hardware is divided into batches |
-//! | `tools.json` | The facts about each kind of hardware: GPU types, quotas, topologies, disks |
+//! | [`series`], `series.json` | All that gcap knows of each series, in one row |
 //! | `tpu_name.rs` | [`TpuName`], the name of a slice, such as `v6e-8` |
 
+pub mod series;
 mod tpu_name;
 
-use std::collections::BTreeMap;
-use std::sync::LazyLock;
-
-use serde::Deserialize;
-
+use self::series::{Image, Series};
 pub use self::tpu_name::TpuName;
+use super::Catalog;
 use super::hardware::{Accelerator, Attachments, Hardware, LocalSsd, TpuVersion};
-use super::{Catalog, Image};
-use crate::domain::values::names::{MachineType, last_segment};
+use crate::domain::values::names::MachineType;
 
 const CHIPS_PER_HOST: u32 = 4;
-/// The size assumed for a boot disk whose image, which sets the size, is unknown. Google's
-/// documentation on GPUs asks for at least this much.
-const LEAST_BOOT_DISK_GB: u32 = 40;
+/// The boot disk of a VM with GPUs or TPUs, as in Google's blueprints for TPUs. Left alone it is
+/// the image's size, which the first container fills up.
+const ACCELERATED_BOOT_DISK_GB: u32 = 100;
+const OTHER_BOOT_DISK_GB: u32 = 40;
 /// The most VMs in a batch, which is the most that one `bulk create` takes.
 const MOST_VMS: u32 = 5000;
 /// The most slices in a batch. A reply from Google may claim any count, so this and
@@ -39,12 +36,9 @@ const MOST_VMS: u32 = 5000;
 const MOST_SLICES: u32 = 16;
 const MOST_BATCHES: usize = 12;
 
-static TOOLS: LazyLock<Tools> =
-    LazyLock::new(|| serde_json::from_str(include_str!("tools.json")).expect("valid JSON"));
-
 /// A batch of VMs that are alike, and can be started together.
-#[derive(Default)]
 pub struct Machines {
+    pub series: &'static Series,
     pub machine_type: String,
     pub count: u32,
     pub gpus: Vec<Accelerator>,
@@ -55,95 +49,36 @@ pub struct Machines {
     pub min_cpu_platform: Option<String>,
     pub placement_policies: Vec<String>,
     pub slices: Option<Slices>,
-    /// The image that [`Self::with_image`] chose. Without one, the VMs boot [`Self::own_image`].
-    pub image: Option<Image>,
+    /// Without an image, the choice is left to the user.
+    pub image: Option<&'static Image>,
+    pub boot_disk_gb: u32,
 }
 
 /// The TPU slices of one batch, which are all of one size.
 pub struct Slices {
-    pub tpu: Tpu,
     pub count: u32,
     pub chips_each: u32,
     pub hosts_each: u32,
+    pub chips_per_host: u32,
     pub topology: String,
-}
-
-/// The contents of `tools.json`.
-#[derive(Deserialize)]
-struct Tools {
-    /// The accelerator type of each series.
-    gpus: BTreeMap<String, String>,
-    /// The quota of each accelerator type.
-    gpu_quotas: BTreeMap<String, GpuQuota>,
-    /// xpk's device type for each machine type.
-    xpk_devices: BTreeMap<String, String>,
-    tpus: BTreeMap<String, Tpu>,
-    /// The topology of a flat slice, by its number of chips.
-    flat_topologies: BTreeMap<u32, String>,
-    cubic_topologies: BTreeMap<u32, String>,
-    /// A machine type gets the first boot disk that lists its series.
-    boot_disks: Vec<BootDisk>,
-}
-
-/// What the tools need to know of one TPU version.
-#[derive(Clone, Default, Deserialize)]
-#[serde(default)]
-pub struct Tpu {
-    /// The family of the image that the hosts boot.
-    pub image: Option<String>,
-    /// xpk's name for this version. A TPU type in xpk is this name and a count of cores.
-    pub xpk: Option<String>,
-    /// The number of cores that a chip counts as in a slice's name.
-    pub cores: u32,
-    /// The number of chips in the smallest slice that xpk takes.
-    pub least_for_xpk: u32,
-    is_cubic: bool,
-    /// True if GKE takes this version's topology through a workload policy.
-    pub takes_policy: bool,
-    /// True if Compute Engine's documentation does not offer this version as plain VMs.
-    pub lacks_vms: bool,
-}
-
-#[derive(Deserialize)]
-pub struct GpuQuota {
-    /// The GPU's name in the quota metrics.
-    pub name: String,
-    pub standard: StandardQuota,
-}
-
-/// Where Google keeps a GPU's standard quota, which is the one for VMs that are not preemptible.
-#[derive(PartialEq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum StandardQuota {
-    /// Compute Engine lists both the standard and the preemptible quota for each region.
-    Listed,
-    /// The Cloud Quotas API has the standard quota, under the GPU's family.
-    Family,
-    /// The GPU has only a preemptible quota.
-    None,
-}
-
-#[derive(Deserialize)]
-pub struct BootDisk {
-    /// The series that boot from this kind of disk.
-    series: Vec<String>,
-    pub kind: String,
-    /// The quota metric that the disk counts against.
-    pub quota: String,
-    /// True if Compute Engine chooses this kind of disk when a command names none.
-    #[serde(default)]
-    is_default: bool,
 }
 
 impl Machines {
     /// Divides the hardware into batches, putting chips into the largest slices that they fill.
     /// Hardware that does not fit in [`MOST_BATCHES`] batches is left out.
     pub fn filling(hardware: &Hardware, catalog: &Catalog) -> Vec<Self> {
+        Self::with(hardware, &Attachments::default(), catalog)
+    }
+
+    /// Divides the hardware as [`Self::filling`] does, and gives each VM these attachments.
+    pub fn with(hardware: &Hardware, attachments: &Attachments, catalog: &Catalog) -> Vec<Self> {
         let mut batches = Vec::new();
         let mut left = hardware.count();
         while left > 0 && batches.len() < MOST_BATCHES {
             let batch = match hardware {
-                Hardware::Vm { machine_type, .. } => Self::vms(machine_type, left, catalog),
+                Hardware::Vm { machine_type, .. } => {
+                    Self::vms(machine_type, left, attachments, catalog)
+                }
                 Hardware::Tpu { version, .. } => Self::hosts(version, left),
             };
             left -= batch.units();
@@ -152,56 +87,62 @@ impl Machines {
         batches
     }
 
-    /// Divides the hardware as [`Self::filling`] does, and gives each VM these attachments.
-    pub fn with(hardware: &Hardware, attachments: &Attachments, catalog: &Catalog) -> Vec<Self> {
-        let mut batches = Self::filling(hardware, catalog);
-        for batch in &mut batches {
-            if !attachments.accelerators.is_empty() {
-                batch.gpus.clone_from(&attachments.accelerators);
-            }
-            if !batch.has_own_local_ssds() {
-                batch.local_ssds.clone_from(&attachments.local_ssds);
-            }
-            batch.min_cpu_platform.clone_from(&attachments.min_cpu_platform);
+    fn new(series: &'static Series, machine_type: String, count: u32, boot_disk_gb: u32) -> Self {
+        Self {
+            series,
+            machine_type,
+            count,
+            gpus: Vec::new(),
+            are_gpus_attached: false,
+            local_ssds: Vec::new(),
+            min_cpu_platform: None,
+            placement_policies: Vec::new(),
+            slices: None,
+            image: series.image(),
+            boot_disk_gb,
         }
-        batches
     }
 
-    fn vms(machine_type: &MachineType, most: u32, catalog: &Catalog) -> Self {
-        let kind = gpu_of_series(machine_type).unwrap_or("GPU_TYPE");
-        let own = catalog.gpus_of(machine_type).map(|gpus| gpus.count);
+    fn vms(machine_type: &MachineType, most: u32, given: &Attachments, catalog: &Catalog) -> Self {
+        let row = Series::of(machine_type, &given.accelerators);
+        let kind = row.and_then(|row| row.gpu.as_ref()).map_or("GPU_TYPE", |gpu| &gpu.kind);
+        let own = catalog.gpus_of(machine_type);
+        let own =
+            Vec::from_iter(own.map(|own| Accelerator { kind: kind.into(), count: own.count }));
+        let gpus = if given.accelerators.is_empty() { &own } else { &given.accelerators };
+        let series = row.unwrap_or(Series::unknown(!gpus.is_empty()));
+
+        let is_accelerated = !gpus.is_empty() || series.gpu.is_some() || series.tpu.is_some();
+        let disk_gb = if is_accelerated { ACCELERATED_BOOT_DISK_GB } else { OTHER_BOOT_DISK_GB };
+        let has_own_ssds = series.has_local_ssds || machine_type.contains("lssd");
         Self {
-            machine_type: machine_type.to_string(),
-            count: most.min(MOST_VMS),
-            gpus: Vec::from_iter(own.map(|count| Accelerator { kind: kind.into(), count })),
-            are_gpus_attached: own.is_none(),
-            ..Self::default()
+            gpus: gpus.clone(),
+            are_gpus_attached: *gpus != own,
+            local_ssds: if has_own_ssds { Vec::new() } else { given.local_ssds.clone() },
+            min_cpu_platform: given.min_cpu_platform.clone(),
+            ..Self::new(series, machine_type.to_string(), most.min(MOST_VMS), disk_gb)
         }
     }
 
     /// One batch of TPU hosts, in the largest slices that `most_chips` can fill.
     fn hosts(version: &TpuVersion, most_chips: u32) -> Self {
-        let known = TOOLS.tpus.get(&version.name);
-        let topologies = known.map(|tpu| match tpu.is_cubic {
-            true => &TOOLS.cubic_topologies,
-            false => &TOOLS.flat_topologies,
-        });
+        let series = Series::of_tpus(&version.name);
+        let topologies = series.tpu.as_ref().map(|tpu| tpu.topologies());
         let largest = topologies.and_then(|all| all.range(..=most_chips).next_back());
         let chips_each = largest.map_or(most_chips, |(chips, _)| *chips);
-        let per_host = if chips_each == 1 && version.name != "V5P" { 1 } else { CHIPS_PER_HOST };
+        let has_small_hosts = topologies.is_none_or(|all| all.contains_key(&1));
+        let chips_per_host = if chips_each == 1 && has_small_hosts { 1 } else { CHIPS_PER_HOST };
         let slices = Slices {
-            tpu: known.cloned().unwrap_or_default(),
             count: (most_chips / chips_each).min(MOST_SLICES),
             chips_each,
-            hosts_each: chips_each.div_ceil(per_host),
+            hosts_each: chips_each.div_ceil(chips_per_host),
+            chips_per_host,
             topology: largest.map_or("TOPOLOGY", |(_, topology)| topology).into(),
         };
-        Self {
-            machine_type: format!("{}-{per_host}t", version.host_family),
-            count: slices.count * slices.hosts_each,
-            slices: Some(slices),
-            ..Self::default()
-        }
+        let machine_type = format!("{}-{chips_per_host}t", version.host_family);
+        let count = slices.count * slices.hosts_each;
+        let hosts = Self::new(series, machine_type, count, ACCELERATED_BOOT_DISK_GB);
+        Self { slices: Some(slices), ..hosts }
     }
 
     /// The number of VMs, or of chips for TPUs, that this batch takes from a reservation.
@@ -226,91 +167,32 @@ impl Machines {
         self.slices.as_ref().filter(|slices| slices.hosts_each > 1)
     }
 
-    pub fn boot_disk(&self) -> Option<&'static BootDisk> {
-        TOOLS.boot_disks.iter().find(|disk| self.is_of(&disk.series))
+    /// The slices, if their hosts would hold more chips than were asked for.
+    pub fn ragged(&self) -> Option<&Slices> {
+        self.slices.as_ref().filter(|slices| slices.chips_each % slices.chips_per_host != 0)
     }
 
-    pub fn boot_disk_gb(&self) -> u32 {
-        self.image.as_ref().map_or(LEAST_BOOT_DISK_GB, |image| image.disk_gb)
+    /// The type of boot disk, where the series has one.
+    pub fn disk_type(&self) -> Option<&'static str> {
+        self.series.boot_disk.as_ref().map(|disk| &*disk.kind)
     }
 
-    /// The type of boot disk, where a command must name one.
+    /// The type of boot disk, where Google would choose another if a command named none.
     pub fn disk_to_name(&self) -> Option<&'static str> {
-        self.boot_disk().filter(|disk| !disk.is_default).map(|disk| &*disk.kind)
+        self.series.boot_disk.as_ref().filter(|disk| !disk.is_default).map(|disk| &*disk.kind)
     }
 
     /// The accelerator type of the GPUs. The series gives the type even where the catalog lacks
     /// the number of GPUs.
     pub fn gpu_kind(&self) -> Option<&str> {
-        self.gpus.first().map(|gpus| &*gpus.kind).or(gpu_of_series(&self.machine_type))
+        let of_series = self.series.gpu.as_ref().map(|gpu| &*gpu.kind);
+        self.gpus.first().map(|gpus| &*gpus.kind).or(of_series)
     }
 
-    /// Sets `image` to the public image on which these VMs work as they are. TPU hosts get none,
-    /// because [`Self::own_image`] names theirs.
-    pub fn with_image(self, catalog: &Catalog) -> Self {
-        let has_gpu = |start: &String| {
-            self.gpu_kind().is_some_and(|kind| last_segment(kind).starts_with(start))
-        };
-        let fits = |image: &&Image| {
-            (image.series.is_empty() || self.is_of(&image.series))
-                && (image.gpus.is_empty() || image.gpus.iter().any(has_gpu))
-        };
-        let image = catalog.images.iter().find(fits).filter(|_| self.slices.is_none()).cloned();
-        Self { image, ..self }
+    /// The project and family of the image to boot, or else capitals for the user to replace.
+    pub fn image_names(&self) -> (&'static str, &'static str) {
+        self.image.map_or(("IMAGE_PROJECT", "IMAGE_FAMILY"), |it| (&it.project, &it.family))
     }
-
-    /// The project and family of the image to boot when `image` is unset. For a known TPU this is
-    /// Google's image. Otherwise a placeholder in capitals leaves the choice to the user.
-    pub fn own_image(&self) -> (&str, &str) {
-        match &self.slices {
-            Some(Slices { tpu, .. }) => {
-                ("ubuntu-os-accelerator-images", tpu.image.as_deref().unwrap_or("IMAGE_FAMILY"))
-            }
-            None => ("IMAGE_PROJECT", "IMAGE_FAMILY"),
-        }
-    }
-
-    /// True if these VMs, when reserved, are to stop for maintenance instead of migrating. E2 VMs
-    /// refuse that setting, and VMs with accelerators need it.
-    pub fn terminates(&self) -> bool {
-        !self.is_of(&["e2-"])
-    }
-
-    /// True if Google's documentation offers flex-start for these VMs. It does for GPUs other than
-    /// A4X's, for H4D, and for TPUs that are plain VMs.
-    pub fn has_flex_start(&self) -> bool {
-        match &self.slices {
-            Some(slices) => !slices.tpu.lacks_vms,
-            None => self.is_of(&["h4d-"]) || (self.gpu_kind().is_some() && !self.is_of(&["a4x-"])),
-        }
-    }
-
-    pub fn xpk_device(&self) -> Option<&str> {
-        TOOLS.xpk_devices.get(&self.machine_type).map(String::as_str)
-    }
-
-    pub fn is_of(&self, series: &[impl AsRef<str>]) -> bool {
-        series.iter().any(|start| self.machine_type.starts_with(start.as_ref()))
-    }
-
-    fn has_own_local_ssds(&self) -> bool {
-        self.is_of(&["a2-ultragpu-", "a3-", "a4-", "a4x-", "z3-"])
-            || self.machine_type.contains("lssd")
-    }
-}
-
-fn gpu_of_series(machine_type: &str) -> Option<&'static str> {
-    let known = TOOLS.gpus.iter().find(|(series, _)| machine_type.starts_with(*series));
-    known.map(|(_, kind)| kind.as_str())
-}
-
-pub fn gpu_quota(kind: &str) -> Option<&'static GpuQuota> {
-    TOOLS.gpu_quotas.get(last_segment(kind))
-}
-
-/// Whether several VMs of this type need a network of their own for RDMA.
-pub fn has_roce(machine_type: &str) -> bool {
-    ["a3-ultragpu-", "a4-"].iter().any(|series| machine_type.starts_with(series))
 }
 
 #[cfg(test)]

@@ -1,10 +1,11 @@
 //! The names that people give to a slice of TPUs, such as `v6e-8`. The number in a name counts
 //! cores, and some generations have two cores to a chip.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::str::FromStr;
 
-use super::TOOLS;
+use super::series::Series;
 use crate::domain::values::problems::listed;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -20,11 +21,14 @@ impl FromStr for TpuName {
     fn from_str(text: &str) -> Result<Self, String> {
         let text = text.trim().to_lowercase();
         let (generation, number) = text.split_once(['-', '_', ' ']).unwrap_or((&text, ""));
-        let known = TOOLS.tpus.iter().find(|(version, tpu)| {
-            version.eq_ignore_ascii_case(generation) || tpu.xpk.as_deref() == Some(generation)
+        let tpus = Series::all().iter().filter_map(|series| Some((series, series.tpu.as_ref()?)));
+        let known = tpus.clone().find(|(series, _)| {
+            series.name.eq_ignore_ascii_case(generation)
+                || series.xpk.as_ref().is_some_and(|xpk| xpk.name == generation)
         });
-        let Some((version, tpu)) = known else {
-            let generations = listed(TOOLS.tpus.keys().map(|version| version.to_lowercase()));
+        let Some((Series { name: version, .. }, tpu)) = known else {
+            let names = BTreeSet::from_iter(tpus.map(|(series, _)| series.name.to_lowercase()));
+            let generations = listed(names);
             return Err(format!("write a name such as v6e-8; the generations are {generations}"));
         };
         match number.trim().parse::<u32>() {
@@ -41,7 +45,7 @@ impl FromStr for TpuName {
 
 impl fmt::Display for TpuName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let cores = TOOLS.tpus.get(&self.version).map_or(1, |tpu| tpu.cores);
+        let cores = Series::of_tpus(&self.version).tpu.as_ref().map_or(1, |tpu| tpu.cores);
         write!(f, "{}-{}", self.version.to_lowercase(), u64::from(self.chips) * u64::from(cores))
     }
 }

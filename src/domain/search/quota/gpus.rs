@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::{Headroom, Quota, QuotaSource, Quotas, Shortage};
-use crate::domain::catalog::machines::{GpuQuota, Machines, StandardQuota, gpu_quota};
+use crate::domain::catalog::machines::Machines;
+use crate::domain::catalog::machines::series::{Gpu, GpuQuota, StandardQuota};
 use crate::domain::values::names::{Project, Region};
 
 const ALL_REGIONS: &str = "GPUS_ALL_REGIONS";
@@ -106,6 +107,10 @@ impl Quotas {
         let metric = family.map_or(metric.into(), |family| format!("{metric} for {family}"));
         Some(Quota { metric, limit, usage: None })
     }
+}
+
+fn gpu_quota(kind: &str) -> Option<&'static GpuQuota> {
+    Gpu::of_kind(kind)?.quota.as_ref()
 }
 
 fn preemptible(gpu: &GpuQuota) -> String {

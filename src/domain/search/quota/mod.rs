@@ -77,19 +77,16 @@ pub struct Shortage {
 }
 
 impl Quotas {
-    /// The quotas that keep these VMs from all starting, apart from those for GPUs. Every VM is
-    /// taken to have the boot disk of the first batch.
+    /// The quotas that keep these VMs from all starting, apart from those for GPUs.
     pub fn shortages(&self, project: &Project, region: &Region, vms: &[Machines]) -> Vec<Shortage> {
-        let taken_by_one = |metric: &str| match metric {
-            ADDRESSES | "INSTANCES" => Some(1),
-            _ => {
-                let first = vms.first()?;
-                (first.boot_disk()?.quota == metric).then(|| first.boot_disk_gb())
-            }
-        };
-        let count = vms.iter().fold(0, |sum: u32, batch| sum.saturating_add(batch.count));
         let shortage = |quota: &Quota| {
-            Shortage::of(project, region, quota.clone(), count, taken_by_one(&quota.metric)?)
+            let (mut count, mut most_each) = (0_u32, None);
+            for batch in vms {
+                let Some(each) = taken_by_one(batch, &quota.metric) else { continue };
+                count = count.saturating_add(batch.count);
+                most_each = most_each.max(Some(each));
+            }
+            Shortage::of(project, region, quota.clone(), count, most_each?)
         };
         self.listed(project, region).iter().flat_map(|it| &it.quotas).filter_map(shortage).collect()
     }
@@ -180,6 +177,14 @@ impl fmt::Display for Shortage {
             usage.unwrap_or_default(),
             console_page(project)
         )
+    }
+}
+
+/// How much of this metric one VM of the batch takes, if any.
+fn taken_by_one(batch: &Machines, metric: &str) -> Option<u32> {
+    match metric {
+        ADDRESSES | "INSTANCES" => Some(1),
+        _ => (batch.series.boot_disk.as_ref()?.quota() == metric).then_some(batch.boot_disk_gb),
     }
 }
 

@@ -1,0 +1,84 @@
+//! One batch of VMs on one reservation, and what every tool's recipe asks about it.
+
+use super::tool::Tool;
+use crate::cli::caveats::{self, comment};
+use crate::domain::catalog::machines::Machines;
+use crate::domain::compute::reservation::Reservation;
+use crate::domain::values::choice::Consumer;
+use crate::domain::values::names::{Id, Project, shared_path};
+use crate::domain::values::problems::counted;
+
+pub(super) struct Recipe<'a> {
+    /// The project in which the VMs are to start.
+    pub project: &'a Project,
+    pub id: &'a Id,
+    pub reservation: &'a Reservation,
+    pub machines: &'a Machines,
+    /// The VMs or chips that are taken by others: those in use, or by earlier batches.
+    pub taken: u32,
+    pub has_addresses: bool,
+}
+
+impl Recipe<'_> {
+    /// The recipe for this tool, or else a comment that says why there is none.
+    pub fn steps(&self, consumer: Consumer) -> Vec<String> {
+        let Machines { series, machine_type, .. } = self.machines;
+        let tool = Tool::of(consumer);
+        if let Some(why) = caveats::no_recipe(self.machines) {
+            vec![why]
+        } else if series.tools.contains(&consumer) {
+            (tool.write)(self)
+        } else {
+            let other = series.tools[0];
+            let name = tool.name;
+            vec![comment(&format!(
+                "gcap knows of no way to run {machine_type} with {name}; see --for={other}."
+            ))]
+        }
+    }
+
+    /// Otherwise any matching VM uses it, and users report that one which names it is refused.
+    pub fn is_specific(&self) -> bool {
+        self.reservation.calendar || self.reservation.is_specific
+    }
+
+    /// Whether its VMs take the provisioning model `RESERVATION_BOUND`.
+    pub fn is_bound(&self) -> bool {
+        self.reservation.calendar || (self.reservation.is_dense && self.is_specific())
+    }
+
+    /// The reservation as a VM names it, if a VM may.
+    pub fn target(&self) -> Option<String> {
+        let Id { project: owner, name, .. } = self.id;
+        let is_local = !self.reservation.is_shared && owner == self.project;
+        self.is_specific()
+            .then(|| if is_local { name.to_string() } else { shared_path(owner, name) })
+    }
+
+    /// What the names of the things that are made begin with. It leaves room for their endings, and
+    /// differs from that of any batch that was started before.
+    pub fn base(&self, longest: usize) -> String {
+        match self.taken {
+            0 => self.id.name.shortened(longest).to_string(),
+            taken => self.id.name.ending_in(&format!("-from-{taken}"), longest).to_string(),
+        }
+    }
+
+    /// For a tool that can be told only the machine type and its GPUs: says why that is not enough,
+    /// if it is not.
+    pub fn mismatch(&self, tool: &str) -> Option<String> {
+        let Machines { local_ssds, min_cpu_platform, placement_policies, .. } = self.machines;
+        let disks = (!local_ssds.is_empty()).then(|| counted(local_ssds.len(), "local SSD"));
+        let platform = min_cpu_platform.iter().map(|name| format!("the CPU platform {name}"));
+        let policies = placement_policies.iter().map(|name| format!("the placement policy {name}"));
+        let asked = Vec::from_iter(disks.into_iter().chain(platform).chain(policies)).join(" and ");
+        (!asked.is_empty()).then(|| {
+            comment(&format!(
+                "To match {}, each {} must also have {asked}. gcap knows of no way to tell {tool} \
+                 that; see --for=vm.",
+                self.id.name,
+                self.machines.type_and_gpus()
+            ))
+        })
+    }
+}

@@ -1,0 +1,110 @@
+//! What gcap must know of each tool. A new one does not compile until it has given every answer.
+
+use super::Recipe;
+use crate::domain::catalog::machines::series::Network;
+use crate::domain::values::choice::Consumer;
+
+pub(super) struct Tool {
+    /// The steps for one batch of VMs.
+    pub write: fn(&Recipe) -> Vec<String>,
+    /// How a message names it.
+    pub name: &'static str,
+    /// True if it is told the whole pool, and would remove the VMs that a lower count leaves out.
+    /// Otherwise it starts what is free.
+    pub declares_pool: bool,
+    /// True if its VMs count against the project's quota in Compute Engine.
+    pub takes_quota: bool,
+    pub addresses: Addresses,
+    /// True if its recipe names a plain image. Otherwise the tool boots one of its own.
+    pub takes_image: bool,
+    /// The page on how to give its VMs a cluster's network, unless it makes that network itself.
+    pub network_page: Option<fn(&Network) -> &str>,
+}
+
+/// Whether a tool's VMs get external addresses.
+#[derive(PartialEq)]
+pub(super) enum Addresses {
+    /// The recipe leaves them out if the quota has too few.
+    IfAvailable,
+    Always,
+    Never,
+}
+
+impl Tool {
+    pub fn of(consumer: Consumer) -> Self {
+        match consumer {
+            Consumer::Vm => Self {
+                write: |recipe| recipe.vms(),
+                name: "gcloud",
+                declares_pool: false,
+                takes_quota: true,
+                addresses: Addresses::IfAvailable,
+                takes_image: true,
+                network_page: Some(|network| &network.page),
+            },
+            Consumer::Mig => Self {
+                write: |recipe| recipe.mig(),
+                name: "a queue",
+                declares_pool: false,
+                takes_quota: true,
+                addresses: Addresses::IfAvailable,
+                takes_image: true,
+                network_page: Some(|network| &network.page),
+            },
+            Consumer::Gke => Self {
+                write: |recipe| recipe.gke(),
+                name: "GKE",
+                declares_pool: false,
+                takes_quota: true,
+                addresses: Addresses::IfAvailable,
+                takes_image: false,
+                network_page: Some(|network| &network.gke_page),
+            },
+            Consumer::Vertex => Self {
+                write: |recipe| vec![recipe.vertex()],
+                name: "Vertex AI",
+                declares_pool: false,
+                takes_quota: false,
+                addresses: Addresses::Never,
+                takes_image: false,
+                network_page: None,
+            },
+            Consumer::Slurm => Self {
+                write: |recipe| vec![recipe.slurm()],
+                name: "Slurm",
+                declares_pool: true,
+                takes_quota: true,
+                addresses: Addresses::Never,
+                takes_image: false,
+                network_page: Some(|network| &network.page),
+            },
+            Consumer::Xpk => Self {
+                write: |recipe| vec![recipe.xpk()],
+                name: "xpk",
+                declares_pool: true,
+                takes_quota: true,
+                addresses: Addresses::Always,
+                takes_image: false,
+                network_page: None,
+            },
+            Consumer::SkyPilot => Self {
+                write: |recipe| vec![recipe.skypilot()],
+                name: "SkyPilot",
+                declares_pool: false,
+                takes_quota: true,
+                addresses: Addresses::Always,
+                takes_image: false,
+                network_page: Some(|network| &network.page),
+            },
+            Consumer::Terraform => Self {
+                write: |recipe| recipe.terraform(),
+                name: "Terraform",
+                declares_pool: true,
+                takes_quota: true,
+                addresses: Addresses::IfAvailable,
+                takes_image: true,
+                network_page: Some(|network| &network.page),
+            },
+        }
+    }
+}
