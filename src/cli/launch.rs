@@ -9,6 +9,10 @@ use crate::domain::values::names::{Project, Zone};
 use crate::domain::values::time::show_duration;
 use crate::suggestion::{Script, Suggestion};
 
+/// What gcloud adds to its usual scopes, which only read from Cloud Storage. A running VM's scopes
+/// cannot change, and `cloud-platform` would give it all that its account may do, often as Editor.
+pub const STORAGE_SCOPE: &str = "storage-rw";
+
 /// One batch of VMs, and all that a command must say about them.
 pub struct Launch<'a> {
     pub project: &'a Project,
@@ -111,7 +115,10 @@ impl Launch<'_> {
         let command = command
             .flag_if("min-cpu-platform", min_cpu_platform.as_ref())
             .flag_if("resource-policies", policies);
-        let command = self.boot(command).switch_if("no-address", !self.has_addresses);
+        let command = self
+            .boot(command)
+            .flag("scopes", format!("default,{STORAGE_SCOPE}"))
+            .switch_if("no-address", !self.has_addresses);
         let command = self.terms.add_to(command);
         let is_reserved = matches!(self.terms, Terms::Reserved { .. });
         if is_reserved && self.machines.series.must_migrate {

@@ -222,11 +222,12 @@ fn the_table_fits_a_screen_with_its_first_command() {
     ] {
         let run =
             Lab::new(scenario).run_typing(&format!("compare --duration=2d {flags}"), "").exits(0);
-        // The note on quota that is unknown comes before the table, and may leave the screen.
-        let after =
-            run.err.lines().skip_while(|it| it.starts_with("Quota") || it.starts_with("  "));
+        // Notes that come before the table may leave the screen.
+        let is_early = |line: &&str| ["Quota", "  ", "#"].iter().any(|it| line.starts_with(it));
+        let after = run.err.lines().skip_while(is_early);
         let lines = Vec::from_iter(run.out.lines().chain(after));
         assert!(lines.len() < 24 && lines.iter().all(|line| line.len() <= 80), "{lines:#?}");
+        assert_eq!(run.err.contains("# To work as one cluster"), flags.starts_with("--gpu=h"));
         run.shows("CATCH").says(command);
     }
 }

@@ -83,7 +83,7 @@ fn a_command_starts_what_is_free_and_a_pool_is_declared_whole() {
         ("mig", "--resize-by=", 20),
         ("gke", "--num-nodes=", 20),
         ("vertex", "may have ", 20),
-        ("skypilot", "launch ", 20),
+        ("skypilot", "--num-nodes=", 20),
         ("slurm", "node_count_static: ", 32),
         ("xpk", "--num-nodes=", 32),
         ("terraform", "count        = ", 32),
@@ -160,7 +160,7 @@ fn attached_gpus_reach_the_tools_that_take_nothing_more() {
     let lab = standing("hardware: n1-standard-8, count: 2, gpus: {nvidia-tesla-t4: 2}");
     let run = recipe(&lab, "x", "vertex").shows("NVIDIA_TESLA_T4\n  acceleratorCount: 2");
     run.shows("gcloud compute reservations update x").never_shows("gcap share");
-    recipe(&lab, "x", "skypilot").shows("2x nvidia-tesla-t4").shows("specific_reservations");
+    recipe(&lab, "x", "skypilot").shows("--gpus=T4:2").shows("specific_reservations");
 }
 
 #[test]

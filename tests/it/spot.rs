@@ -194,7 +194,7 @@ fn a_command_boots_an_image_that_fits_its_machine() {
          --local-ssd=interface=NVME --local-ssd=interface=NVME --image-family=ubuntu-2404-lts-amd64 \
          --image-project=ubuntu-os-cloud --boot-disk-size=100GB \
          --metadata='startup-script=apt update; apt install -y nvidia-driver-580' \
-         --provisioning-model=SPOT --instance-termination-action=DELETE \
+         --scopes=default,storage-rw --provisioning-model=SPOT --instance-termination-action=DELETE \
          --on-host-maintenance=TERMINATE --project=lab\n",
     );
     for (machine, family) in [

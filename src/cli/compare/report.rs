@@ -15,6 +15,10 @@ use crate::suggestion::Script;
 use crate::ui::wrap;
 use crate::workflow::search::quota::Reading;
 
+/// Stands in for a command that would push the table off the screen.
+const TOO_LONG: &str =
+    "The first's command is long; --limit=1 --format='value(command)' prints it.";
+
 /// What one way came to.
 pub struct Finding {
     pub way: Way,
@@ -75,9 +79,9 @@ pub fn print(findings: [Finding; 4], reading: &Reading, output: &Output, case: &
     warnings.iter().for_each(|line| context.ui.warn(line));
     quota_notes::unknown(&quotas, reading, project).iter().for_each(|line| context.ui.note(line));
 
-    output.rows(rows.iter().map(|row| row.row(context)))?;
     let first = output.choose(&rows, |row| row.row(context)).first().copied();
     if output.is_markdown() {
+        output.rows(rows.iter().map(|row| row.row(context)))?;
         let items = [reasons, warnings, vec![shortages.join(" ")]].concat();
         return output.text(&for_a_chat(&items, &rows, first, context));
     }
@@ -86,17 +90,27 @@ pub fn print(findings: [Finding; 4], reading: &Reading, output: &Output, case: &
     if rows.iter().any(|row| row.zone.as_ref().is_some_and(Zone::is_for_ai)) {
         notes.push(AI_ZONE.into());
     }
+    // The table's heading and the shell's prompt take a line each.
+    let height = context.ui.height().map(|height| height.max(24));
+    let fits = |lines: usize| height.is_none_or(|height| rows.len() + lines + 2 <= height);
     if let Some(first) = first {
         if output.is_default {
             notes.extend(wrap("", &prices(&rows, context)));
-            let used = 1 + rows.len() + notes.len();
-            notes.extend(command(
-                first,
-                context.ui.height().map(|height| height.max(24) - used.min(24)),
-            ));
+            let command = command(first);
+            if fits(notes.len() + command.len()) {
+                notes.extend(command);
+            } else {
+                notes.push(TOO_LONG.into());
+            }
         }
-        notes.extend(first.script.note_lines());
+        let caveats = Vec::from_iter(first.script.note_lines());
+        if fits(notes.len() + caveats.len()) {
+            notes.extend(caveats);
+        } else {
+            caveats.iter().for_each(|line| context.ui.note(line));
+        }
     }
+    output.rows(rows.iter().map(|row| row.row(context)))?;
     notes.iter().for_each(|line| context.ui.note(line));
     Ok(())
 }
@@ -115,18 +129,11 @@ fn prices(rows: &[Candidate], context: &Context) -> String {
     line
 }
 
-/// A command that needs more than the screen's `room` would push the table off it.
-fn command(first: &Candidate, room: Option<usize>) -> Vec<String> {
+fn command(first: &Candidate) -> Vec<String> {
     if first.script.commands.is_empty() {
         return Vec::new();
     }
-    let lines = [vec![lead_for(first)], first.script.block()].concat();
-    if room.is_some_and(|room| lines.len() + first.script.note_lines().count() >= room) {
-        return vec![
-            "The first's command is long; --limit=1 --format='value(command)' prints it.".into(),
-        ];
-    }
-    lines
+    [vec![lead_for(first)], first.script.block()].concat()
 }
 
 fn lead_for(first: &Candidate) -> String {
@@ -147,7 +154,13 @@ fn for_a_chat(
     let items = String::from_iter(items.iter().filter(|text| !text.is_empty()).map(item));
     let demo = if context.settings.demo { " The capacity is simulated." } else { "" };
     let prices = format!("{}{demo}\n", markdown::escape(&prices(rows, context)));
-    let command = first.map(|first| format!("{}\n\n{}", lead_for(first), fenced(&first.script)));
+    let command = first.map(|first| {
+        if first.script.commands.is_empty() {
+            fenced(&first.script)
+        } else {
+            format!("{}\n\n{}", lead_for(first), fenced(&first.script))
+        }
+    });
     let parts = [items, prices, command.unwrap_or_default()];
     String::from_iter(parts.iter().filter(|part| !part.is_empty()).map(|part| format!("\n{part}")))
 }

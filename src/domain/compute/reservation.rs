@@ -145,6 +145,12 @@ impl Reservation {
         batches
     }
 
+    /// True if a VM must name the reservation to use it. Otherwise any matching VM uses it, and
+    /// users report that one which names it is refused.
+    pub fn must_be_named(&self) -> bool {
+        self.calendar || self.is_specific
+    }
+
     pub fn is_ready(&self) -> bool {
         !["CREATING", "DELETING", "INVALID"].contains(&&*self.state)
     }

@@ -4,7 +4,8 @@ use std::num::NonZeroUsize;
 
 use super::Recipe;
 use crate::cli::caveats::comment;
-use crate::cli::launch::{Launch, Terms};
+use crate::cli::launch::{Launch, STORAGE_SCOPE, Terms};
+use crate::domain::catalog::machines::Machines;
 use crate::domain::values::choice::Interface;
 use crate::suggestion::Suggestion;
 
@@ -90,7 +91,8 @@ impl Recipe<'_> {
         for (flag, value) in policies.chain(topology) {
             pool = pool.repeated(flag, value);
         }
-        pool.switch_if("enable-private-nodes", !self.has_addresses)
+        with_disk_and_scopes(pool, machines)
+            .switch_if("enable-private-nodes", !self.has_addresses)
             .flag_if("reservation-affinity", self.target().map(|_| "specific"))
             .flag_if("reservation", self.target())
             .flag("project", self.project)
@@ -106,4 +108,11 @@ impl Recipe<'_> {
             has_addresses: self.has_addresses,
         }
     }
+}
+
+/// Adds the flags that give the nodes of a pool their boot disk, and let them write to buckets.
+pub(super) fn with_disk_and_scopes(pool: Suggestion, machines: &Machines) -> Suggestion {
+    pool.flag_if("disk-type", machines.disk_to_name())
+        .flag("disk-size", machines.boot_disk_gb)
+        .flag("scopes", format!("gke-default,{STORAGE_SCOPE}"))
 }

@@ -2,10 +2,13 @@
 //! capitals mark what the user fills in.
 
 mod gcloud;
-mod others;
 mod recipe;
+mod skypilot;
+mod slurm;
 mod terraform;
 mod tool;
+mod vertex;
+mod xpk;
 
 use self::recipe::Recipe;
 use self::tool::{Addresses, Tool};
@@ -40,6 +43,7 @@ struct Writer<'a> {
     tool: Tool,
     catalog: &'a Catalog,
     has_addresses: bool,
+    has_begun: bool,
     /// The batches that have been given a recipe so far.
     served: Vec<Machines>,
 }
@@ -54,6 +58,7 @@ pub fn write(capacity: &Capacity, user: &User, context: &Context) -> Option<Inst
         tool: Tool::of(user.tool),
         catalog: context.catalog(),
         has_addresses: true,
+        has_begun: capacity.is_delivered(),
         served: Vec::new(),
     };
     let mut shortages = writer.shortages(&reservations, &zone);
@@ -97,8 +102,9 @@ pub fn start(
     let mut taken = reservation.usage?.in_use;
     let mut commands = Vec::new();
     for machines in vms {
+        let project = &id.project;
         let recipe =
-            Recipe { project: &id.project, id, reservation, machines, taken, has_addresses };
+            Recipe { project, id, reservation, machines, taken, has_addresses, has_begun: true };
         commands.extend(recipe.start());
         taken += machines.units();
     }
@@ -110,6 +116,7 @@ impl Writer<'_> {
     fn batches(&self, reservation: &Reservation, count: u32) -> Vec<Machines> {
         let mut batches = reservation.machines(count, self.catalog);
         for batch in &mut batches {
+            batch.boot_disk_gb = batch.boot_disk_gb.max(self.tool.least_disk_gb);
             // Most teams boot an image of their own, except on TPUs, which need Google's.
             if batch.slices.is_none() {
                 batch.image = None;
@@ -153,11 +160,12 @@ impl Writer<'_> {
             })];
         }
 
-        let (project, has_addresses) = (self.user.project, self.has_addresses);
+        let Self { user: User { project, .. }, has_addresses, has_begun, .. } = *self;
         let mut steps = Vec::new();
         for batch in batches {
             let machines = &batch;
-            let recipe = Recipe { project, id, reservation, machines, taken, has_addresses };
+            let recipe =
+                Recipe { project, id, reservation, machines, taken, has_addresses, has_begun };
             let own = recipe.steps(self.user.tool);
             taken += batch.units();
             if can_work(&own) {
@@ -187,6 +195,10 @@ impl Writer<'_> {
         }
         if !self.has_addresses && self.tool.addresses == Addresses::IfAvailable {
             notes.push(caveats::NO_ADDRESS.into());
+        }
+        // A VM that names its reservation is refused before the window. One that does not starts.
+        if !self.has_begun && !reservations.iter().all(Reservation::must_be_named) {
+            notes.push(comment("Wait for the window. Until then, these VMs are billed on demand."));
         }
         // The VMs that run already are part of the cluster.
         let usages = reservations.iter().filter_map(|reservation| reservation.usage);

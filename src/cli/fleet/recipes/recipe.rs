@@ -8,6 +8,14 @@ use crate::domain::values::choice::Consumer;
 use crate::domain::values::names::{Id, Project, shared_path};
 use crate::domain::values::problems::counted;
 
+/// The scopes for a tool that has no word for the usual ones. They let a VM write its checkpoints,
+/// logs and metrics.
+pub(super) const SCOPES: [&str; 3] = [
+    "https://www.googleapis.com/auth/devstorage.read_write",
+    "https://www.googleapis.com/auth/logging.write",
+    "https://www.googleapis.com/auth/monitoring.write",
+];
+
 pub(super) struct Recipe<'a> {
     /// The project in which the VMs are to start.
     pub project: &'a Project,
@@ -17,6 +25,8 @@ pub(super) struct Recipe<'a> {
     /// The VMs or chips that are taken by others: those in use, or by earlier batches.
     pub taken: u32,
     pub has_addresses: bool,
+    /// True if the reservation has its VMs or chips now.
+    pub has_begun: bool,
 }
 
 impl Recipe<'_> {
@@ -37,22 +47,21 @@ impl Recipe<'_> {
         }
     }
 
-    /// Otherwise any matching VM uses it, and users report that one which names it is refused.
-    pub fn is_specific(&self) -> bool {
-        self.reservation.calendar || self.reservation.is_specific
-    }
-
     /// Whether its VMs take the provisioning model `RESERVATION_BOUND`.
     pub fn is_bound(&self) -> bool {
-        self.reservation.calendar || (self.reservation.is_dense && self.is_specific())
+        self.reservation.calendar || (self.reservation.is_dense && self.reservation.must_be_named())
     }
 
     /// The reservation as a VM names it, if a VM may.
     pub fn target(&self) -> Option<String> {
         let Id { project: owner, name, .. } = self.id;
-        let is_local = !self.reservation.is_shared && owner == self.project;
-        self.is_specific()
-            .then(|| if is_local { name.to_string() } else { shared_path(owner, name) })
+        if !self.reservation.must_be_named() {
+            None
+        } else if self.reservation.is_shared || owner != self.project {
+            Some(shared_path(owner, name))
+        } else {
+            Some(name.to_string())
+        }
     }
 
     /// What the names of the things that are made begin with. It leaves room for their endings, and

@@ -1,9 +1,10 @@
 //! The recipe for Terraform and OpenTofu, laid out as `terraform fmt` would.
 
-use std::fmt::{self, Display};
+use std::fmt::{self, Debug, Display};
 
 use super::Recipe;
 use super::gcloud::LONGEST_BASE;
+use super::recipe::SCOPES;
 use crate::domain::catalog::machines::Slices;
 
 /// A block of HCL. Every value that goes into one has been found plain, and needs no escapes.
@@ -29,7 +30,8 @@ impl Recipe<'_> {
         let policies = Vec::from_iter(machines.placement_policies.iter().map(path));
         let disk = Block::new("initialize_params")
             .text("image", self.image_path())
-            .text_if("type", machines.disk_to_name());
+            .text_if("type", machines.disk_to_name())
+            .raw("size", machines.boot_disk_gb);
         let mut vms = self
             .numbered("google_compute_instance", machines.count)
             .text("machine_type", &machines.machine_type)
@@ -43,9 +45,10 @@ impl Recipe<'_> {
         }
         for disk in &machines.local_ssds {
             let block = Block::new("scratch_disk").text("interface", disk.interface());
-            vms = vms.with(
-                disk.unusual_size_gb().into_iter().fold(block, |it, size| it.raw("size", size)),
-            );
+            vms = vms.with(match disk.unusual_size_gb() {
+                Some(size) => block.raw("size", size),
+                None => block,
+            });
         }
         // Otherwise the next apply replaces VMs whose machine type brings local SSDs, or whose image
         // is not named after its family.
@@ -64,7 +67,8 @@ impl Recipe<'_> {
             .with(
                 Block::new("disk")
                     .text("source_image", self.image_path())
-                    .text_if("disk_type", self.machines.disk_type()),
+                    .text_if("disk_type", self.machines.disk_type())
+                    .raw("disk_size_gb", self.machines.boot_disk_gb),
             );
         let workload = Block::new("workload_policy")
             .text("type", "HIGH_THROUGHPUT")
@@ -106,21 +110,26 @@ impl Recipe<'_> {
     /// Adds the blocks that a VM and a template have alike.
     fn with_placement(&self, vm: Block) -> Block {
         let mut network = Block::new("network_interface").text("network", "default");
-        network.blocks.extend(self.has_addresses.then(|| Block::new("access_config")));
-        let scheduling = Block::new("scheduling")
-            .text(
-                "on_host_maintenance",
-                if self.machines.series.must_migrate { "MIGRATE" } else { "TERMINATE" },
-            )
-            .text_if("provisioning_model", self.is_bound().then_some("RESERVATION_BOUND"))
-            .text_if("instance_termination_action", self.is_bound().then_some("DELETE"));
-        let affinity = |name| {
-            let target = Block::new("specific_reservation")
-                .text("key", "compute.googleapis.com/reservation-name")
-                .list("values", &[name]);
-            Block::new("reservation_affinity").text("type", "SPECIFIC_RESERVATION").with(target)
-        };
-        self.target().map(affinity).into_iter().fold(vm.with(network).with(scheduling), Block::with)
+        if self.has_addresses {
+            network = network.with(Block::new("access_config"));
+        }
+        // Without this block a VM has no account. Without an `email` it has the default one.
+        let account = Block::new("service_account").list("scopes", &SCOPES);
+        let maintenance = if self.machines.series.must_migrate { "MIGRATE" } else { "TERMINATE" };
+        let mut scheduling = Block::new("scheduling").text("on_host_maintenance", maintenance);
+        if self.is_bound() {
+            scheduling = scheduling
+                .text("provisioning_model", "RESERVATION_BOUND")
+                .text("instance_termination_action", "DELETE");
+        }
+        let vm = vm.with(network).with(account).with(scheduling);
+        let Some(name) = self.target() else { return vm };
+        let target = Block::new("specific_reservation")
+            .text("key", "compute.googleapis.com/reservation-name")
+            .list("values", &[name]);
+        vm.with(
+            Block::new("reservation_affinity").text("type", "SPECIFIC_RESERVATION").with(target),
+        )
     }
 
     fn image_path(&self) -> String {
@@ -144,12 +153,22 @@ impl Block {
     }
 
     fn text_if(self, name: &'static str, value: Option<impl Display>) -> Self {
-        value.into_iter().fold(self, |block, value| block.text(name, value))
+        match value {
+            Some(value) => self.text(name, value),
+            None => self,
+        }
     }
 
-    /// An empty list is left out.
-    fn list(self, name: &'static str, values: &[String]) -> Self {
-        if values.is_empty() { self } else { self.raw(name, format!("{values:?}")) }
+    /// An empty list is left out, and one of several items has a line for each.
+    fn list(self, name: &'static str, values: &[impl Debug]) -> Self {
+        match values {
+            [] => self,
+            [_] => self.raw(name, format!("{values:?}")),
+            _ => {
+                let items = values.iter().map(|value| format!("  {value:?},\n"));
+                self.raw(name, format!("[\n{}]", String::from_iter(items)))
+            }
+        }
     }
 
     fn with(mut self, block: Self) -> Self {
@@ -166,7 +185,7 @@ impl Display for Block {
         writeln!(f, "{} {{", self.header)?;
         let width = self.attributes.iter().map(|(name, _)| name.len()).max().unwrap_or_default();
         for (name, value) in &self.attributes {
-            writeln!(f, "  {name:width$} = {value}")?;
+            writeln!(f, "  {name:width$} = {}", value.replace('\n', "\n  "))?;
         }
         for block in &self.blocks {
             block.to_string().lines().try_for_each(|line| writeln!(f, "  {line}"))?;

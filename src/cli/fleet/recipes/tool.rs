@@ -17,6 +17,8 @@ pub(super) struct Tool {
     pub addresses: Addresses,
     /// True if its recipe names a plain image. Otherwise the tool boots one of its own.
     pub takes_image: bool,
+    /// The smallest boot disk that its own images are known to fit on.
+    pub least_disk_gb: u32,
     /// The page on how to give its VMs a cluster's network, unless it makes that network itself.
     pub network_page: Option<fn(&Network) -> &str>,
 }
@@ -40,6 +42,7 @@ impl Tool {
                 takes_quota: true,
                 addresses: Addresses::IfAvailable,
                 takes_image: true,
+                least_disk_gb: 0,
                 network_page: Some(|network| &network.page),
             },
             Consumer::Mig => Self {
@@ -49,6 +52,7 @@ impl Tool {
                 takes_quota: true,
                 addresses: Addresses::IfAvailable,
                 takes_image: true,
+                least_disk_gb: 0,
                 network_page: Some(|network| &network.page),
             },
             Consumer::Gke => Self {
@@ -58,6 +62,7 @@ impl Tool {
                 takes_quota: true,
                 addresses: Addresses::IfAvailable,
                 takes_image: false,
+                least_disk_gb: 0,
                 network_page: Some(|network| &network.gke_page),
             },
             Consumer::Vertex => Self {
@@ -67,6 +72,7 @@ impl Tool {
                 takes_quota: false,
                 addresses: Addresses::Never,
                 takes_image: false,
+                least_disk_gb: 0,
                 network_page: None,
             },
             Consumer::Slurm => Self {
@@ -76,6 +82,7 @@ impl Tool {
                 takes_quota: true,
                 addresses: Addresses::Never,
                 takes_image: false,
+                least_disk_gb: 50,
                 network_page: Some(|network| &network.page),
             },
             Consumer::Xpk => Self {
@@ -85,6 +92,7 @@ impl Tool {
                 takes_quota: true,
                 addresses: Addresses::Always,
                 takes_image: false,
+                least_disk_gb: 0,
                 network_page: None,
             },
             Consumer::SkyPilot => Self {
@@ -94,6 +102,7 @@ impl Tool {
                 takes_quota: true,
                 addresses: Addresses::Always,
                 takes_image: false,
+                least_disk_gb: 50,
                 network_page: Some(|network| &network.page),
             },
             Consumer::Terraform => Self {
@@ -103,6 +112,7 @@ impl Tool {
                 takes_quota: true,
                 addresses: Addresses::IfAvailable,
                 takes_image: true,
+                least_disk_gb: 0,
                 network_page: Some(|network| &network.page),
             },
         }

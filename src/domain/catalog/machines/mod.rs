@@ -24,7 +24,8 @@ use super::Catalog;
 use super::hardware::{Accelerator, Attachments, Hardware, LocalSsd, TpuVersion};
 use crate::domain::values::names::MachineType;
 
-const CHIPS_PER_HOST: u32 = 4;
+/// The chips in each host of a slice that has more than one chip.
+pub const CHIPS_PER_HOST: u32 = 4;
 /// The boot disk of a VM with GPUs or TPUs, as in Google's blueprints for TPUs. Left alone it is
 /// the image's size, which the first container fills up.
 const ACCELERATED_BOOT_DISK_GB: u32 = 100;
