@@ -30,7 +30,10 @@ pub enum Terms {
         /// Whether the VMs take the provisioning model `RESERVATION_BOUND`.
         is_bound: bool,
     },
-    Spot,
+    Spot {
+        /// Without this, the VMs run until they are preempted.
+        run: Option<TimeDelta>,
+    },
     FlexStart {
         run: TimeDelta,
     },
@@ -156,7 +159,9 @@ impl Terms {
                     .flag_if("reservation", target.as_ref());
                 if *is_bound { provisioned(command, "RESERVATION_BOUND") } else { command }
             }
-            Self::Spot => provisioned(command, "SPOT"),
+            Self::Spot { run } => {
+                provisioned(command, "SPOT").flag_if("max-run-duration", run.map(show_duration))
+            }
             Self::FlexStart { run } => provisioned(command, "FLEX_START")
                 .flag("max-run-duration", show_duration(*run))
                 .flag("reservation-affinity", "none"),

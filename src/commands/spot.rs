@@ -102,7 +102,7 @@ impl Spot {
         notes.extend(quota_notes::short(&quotas, project, context));
         if let Some(best) = output.choose(&good, row).first() {
             notes.extend(report::other_ways(best, context));
-            if let Some(script) = command::start(best, project, catalog) {
+            if let Some(script) = command::start(best, None, project, catalog) {
                 if output.is_default && context.ui.is_watched() && !script.commands.is_empty() {
                     notes.push(command::lead(Some(best.obtainability), best.quota.as_ref()).into());
                     notes.extend(script.block());

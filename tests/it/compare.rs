@@ -145,6 +145,19 @@ fn one_flex_start_vm_waits_by_itself_and_several_in_a_group() {
 }
 
 #[test]
+fn spot_vms_end_when_the_quoted_cost_does() {
+    let lab = Lab::new("spot: [{zone: us-east1-b, obtainability: 0.9}]");
+    for (asked, sent) in [("6h", "6h"), ("90m", "1h30m"), ("10s", "30s"), ("200d", "120d")] {
+        let run = lab.run(&format!(
+            "compare --gpu=l4 --gpu-count=1 --duration={asked} --filter=way=spot --format='value(command)'"
+        ));
+        assert_eq!(run.err.contains("the most that Google allows"), asked == "200d");
+        run.shows(&format!("=DELETE --max-run-duration={sent} "));
+    }
+    lab.run("spot --gpu=l4 --gpu-count=1 --format=json").exits(0).never_shows("max-run");
+}
+
+#[test]
 fn a_way_that_failed_is_a_warning_and_never_exit_3() {
     let nothing = "compare --gpu=h200 --gpu-count=16 --duration=10d --format=json";
     lab("").run(nothing).exits(3).prints("[]\n").says("calendar: there is no window");

@@ -51,7 +51,7 @@ fn cost(placement: &Placement, case: &Case) -> Option<Usd> {
 
 /// VMs of several types go by the first, as all have the same number of GPUs.
 fn candidate(placement: &Placement, case: &Case) -> Option<Candidate> {
-    let Case { project, quotas, now, context, .. } = *case;
+    let Case { demand, project, quotas, now, context } = *case;
     let first = placement.shards.first()?;
     let catalog = context.catalog();
     let hardware =
@@ -61,7 +61,7 @@ fn candidate(placement: &Placement, case: &Case) -> Option<Candidate> {
     let quota = quota.unwrap_or_else(|| {
         quotas.for_unreserved(project, &placement.region, &lineup.machines(catalog))
     });
-    let script = command::start(placement, project, catalog)?;
+    let script = command::start(placement, Some(demand.need.length), project, catalog)?;
     let stop = placement.uptime.map(|uptime| format!(" in {}", show_duration(uptime)));
     let odds = (placement.obtainability * 100.0).round() / 100.0;
     let catch = format!("odds {odds:?}; may stop{}", stop.unwrap_or_default());

@@ -1,21 +1,40 @@
 //! The gcloud commands that start exactly the VMs of a placement.
 
+use chrono::TimeDelta;
+
+use crate::cli::caveats::comment;
 use crate::cli::launch::{self, Launch, Terms};
 use crate::domain::catalog::Catalog;
+use crate::domain::catalog::limits::{LONGEST_TIMED_RUN, SHORTEST_TIMED_RUN};
 use crate::domain::search::quota::Headroom;
 use crate::domain::search::spot::{LEAST_MEDIUM_ODDS, Placement};
 use crate::domain::values::names::Project;
+use crate::domain::values::time::show_duration;
 use crate::suggestion::Script;
 
-/// A command for each zone and machine type, and for each 5,000 VMs.
-pub fn start(placement: &Placement, project: &Project, catalog: &Catalog) -> Option<Script> {
+/// A command for each zone and machine type, and for each 5,000 VMs. Google deletes the VMs after
+/// `length`, or as near to that as it allows.
+pub fn start(
+    placement: &Placement,
+    length: Option<TimeDelta>,
+    project: &Project,
+    catalog: &Catalog,
+) -> Option<Script> {
     let pattern = format!("spot-{}", "#".repeat(placement.count().to_string().len() + 2));
     let has_addresses = placement.quota.as_ref().is_none_or(Headroom::has_addresses);
+    let run = length.map(|length| length.clamp(SHORTEST_TIMED_RUN, LONGEST_TIMED_RUN));
     let (zones, vms): (Vec<_>, Vec<_>) = placement.batches(catalog)?.into_iter().unzip();
     let commands = zones.iter().zip(&vms).map(|(zone, machines)| {
-        Launch { project, zone, machines, terms: Terms::Spot, has_addresses }.bulk(&pattern)
+        Launch { project, zone, machines, terms: Terms::Spot { run }, has_addresses }.bulk(&pattern)
     });
-    Some(launch::script(commands.collect(), &vms, has_addresses))
+    let mut script = launch::script(commands.collect(), &vms, has_addresses);
+    if run < length {
+        let longest = show_duration(LONGEST_TIMED_RUN);
+        script
+            .notes
+            .push(comment(&format!("These VMs end after {longest}, the most that Google allows.")));
+    }
+    Some(script)
 }
 
 /// The line above that command, which says what may keep it from working.

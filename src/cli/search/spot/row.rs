@@ -76,7 +76,7 @@ impl<'a> Row<'a> {
             shards: placement.shards.iter().map(shard_row).collect(),
             shortfall: placement.shortfall(),
             quota: placement.quota.as_ref().map(Headroom::word),
-            command: command::start(placement, project, catalog).and_then(|it| it.line()),
+            command: command::start(placement, None, project, catalog).and_then(|it| it.line()),
             _cells: Cells { place: placement.place().into(), vms: vms(placement) },
         }
     }
