@@ -144,12 +144,13 @@ impl Status {
         let quotas = context.online(async |job| quota::read(job, places).await)?;
 
         let tool = self.consumer.unwrap_or(Consumer::Vm);
-        let item = |capacity: Capacity| {
-            let user = User { project: &project_for(&capacity), tool, quotas: &quotas };
-            notes::warn_if_not_shared(&capacity, user.project, context);
-            let details = Details::new(&capacity, &user, context);
-            Item::new(capacity, Some(details), context)
-        };
-        Ok(all.into_iter().map(item).collect())
+        let mut details = Vec::new();
+        for capacity in &all {
+            let user = User { project: &project_for(capacity), tool, quotas: &quotas, all: &all };
+            notes::warn_if_not_shared(capacity, user.project, context);
+            details.push(Details::new(capacity, &user, context));
+        }
+        let explained = all.into_iter().zip(details);
+        Ok(explained.map(|(it, details)| Item::new(it, Some(details), context)).collect())
     }
 }

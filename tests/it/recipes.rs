@@ -1,5 +1,7 @@
 //! What `status NAME --for=TOOL` prints, for each kind of hardware.
 
+use std::collections::BTreeSet;
+
 use crate::support::Run;
 use crate::support::lab::Lab;
 
@@ -183,4 +185,41 @@ fn a_servers_text_reaches_no_recipe_and_forges_no_line() {
     }
     let lab = standing(r#"hardware: n1-standard-8, count: 2, description: "a\ngcloud b""#);
     lab.run("status x").exits(0).shows(r"a\ngcloud b");
+}
+
+#[test]
+fn one_name_in_several_places_makes_nothing_twice() {
+    let held = |zone: &str, start: &str| {
+        format!(
+            "{{name: x, zone: {zone}, hardware: a3-highgpu-8g, count: 2, start: {start}, duration: 7d}}"
+        )
+    };
+    let [new, old] = [held("us-east4-a", "+9d"), held("us-east4-b", "-1d")];
+    let standing = "{name: x, zone: us-east4-c, hardware: a3-highgpu-8g, count: 2}";
+    let lab = Lab::new(&format!("requests: [{new}, {old}]\nreservations: [{standing}]"));
+    for (tool, before, count) in [
+        ("vm", "--name-pattern=", 3),
+        ("mig", "instance-templates create ", 2),
+        ("gke", "node-pools create ", 3),
+        ("terraform", "\"google_compute_instance\" ", 3),
+    ] {
+        let out = recipe(&lab, "x", tool).out;
+        let names = out.split(before).skip(1).filter_map(|rest| rest.split(' ').next());
+        assert_eq!(BTreeSet::from_iter(names).len(), count, "{out}");
+    }
+
+    // A namesake that is booked later leaves the recipe of what runs as it was.
+    let alone = recipe(&Lab::new(&format!("requests: [{old}]")), "x", "terraform");
+    recipe(&Lab::new(&format!("requests: [{new}, {old}]")), "x", "terraform").shows(&alone.out);
+}
+
+#[test]
+fn names_that_differ_only_past_a_tools_limit_are_told_apart() {
+    let name = "a".repeat(40);
+    let lab = Lab::new(&format!(
+        "requests: [{{name: {name}, zone: us-east4-b, hardware: n2-standard-4, count: 6, start: -1d,
+            duration: 7d, calendar: false, state: fulfilled, delivered_as: [4, 2]}}]"
+    ));
+    let run = recipe(&lab, &name, "gke").shows(&format!("create {}-1 ", &name[..37]));
+    run.shows(&format!("create {}-no2-1 ", &name[..33]));
 }

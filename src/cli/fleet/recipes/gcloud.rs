@@ -20,7 +20,7 @@ impl Recipe<'_> {
 
     pub(super) fn start(&self) -> Vec<Suggestion> {
         let launch = self.launch();
-        let name = self.id.name.shortened(LONGEST_BASE);
+        let name = self.distinct_name("", LONGEST_BASE);
         match self.machines.linked() {
             Some(slices) => launch.slices(&self.base(LONGEST_BASE), slices),
             None if self.machines.count == 1 && self.taken == 0 => {

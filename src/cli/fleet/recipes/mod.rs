@@ -29,6 +29,8 @@ pub struct User<'a> {
     pub project: &'a Project,
     pub tool: Consumer,
     pub quotas: &'a Quotas,
+    /// All the capacity that the user gets instructions for.
+    pub all: &'a [Capacity],
 }
 
 pub struct Instructions {
@@ -44,6 +46,8 @@ struct Writer<'a> {
     catalog: &'a Catalog,
     has_addresses: bool,
     has_begun: bool,
+    /// The names of the reservations that come before the next one.
+    earlier: Vec<Name>,
     /// The batches that have been given a recipe so far.
     served: Vec<Machines>,
 }
@@ -59,6 +63,7 @@ pub fn write(capacity: &Capacity, user: &User, context: &Context) -> Option<Inst
         catalog: context.catalog(),
         has_addresses: true,
         has_begun: capacity.is_delivered(),
+        earlier: earlier_names(capacity, user.all),
         served: Vec::new(),
     };
     let mut shortages = writer.shortages(&reservations, &zone);
@@ -76,6 +81,7 @@ pub fn write(capacity: &Capacity, user: &User, context: &Context) -> Option<Inst
             steps.push(format!("# First, once: {}", allow_vertex(&id, capacity, context)));
         }
         steps.extend(own);
+        writer.earlier.push(id.name);
     }
     if can_work(&steps) {
         if capacity.is_delivered() && capacity.usage().is_none() {
@@ -102,9 +108,16 @@ pub fn start(
     let mut taken = reservation.usage?.in_use;
     let mut commands = Vec::new();
     for machines in vms {
-        let project = &id.project;
-        let recipe =
-            Recipe { project, id, reservation, machines, taken, has_addresses, has_begun: true };
+        let recipe = Recipe {
+            project: &id.project,
+            id,
+            reservation,
+            earlier: &[],
+            machines,
+            taken,
+            has_addresses,
+            has_begun: true,
+        };
         commands.extend(recipe.start());
         taken += machines.units();
     }
@@ -160,12 +173,18 @@ impl Writer<'_> {
             })];
         }
 
-        let Self { user: User { project, .. }, has_addresses, has_begun, .. } = *self;
         let mut steps = Vec::new();
         for batch in batches {
-            let machines = &batch;
-            let recipe =
-                Recipe { project, id, reservation, machines, taken, has_addresses, has_begun };
+            let recipe = Recipe {
+                project: self.user.project,
+                id,
+                reservation,
+                earlier: &self.earlier,
+                machines: &batch,
+                taken,
+                has_addresses: self.has_addresses,
+                has_begun: self.has_begun,
+            };
             let own = recipe.steps(self.user.tool);
             taken += batch.units();
             if can_work(&own) {
@@ -208,6 +227,15 @@ impl Writer<'_> {
         }
         caveats::once_each(notes)
     }
+}
+
+/// The names of the reservations that began before this capacity did. Those keep their names in a
+/// recipe, so that a namesake which is booked later renames nothing that runs.
+fn earlier_names(capacity: &Capacity, all: &[Capacity]) -> Vec<Name> {
+    let mut by_age = Vec::from_iter(all);
+    by_age.sort_by_key(|it| (it.start(), it.zone(), it.project()));
+    let earlier = by_age.into_iter().take_while(|other| !std::ptr::eq(*other, capacity));
+    earlier.flat_map(Capacity::reservation_names).filter_map(|name| name.parse().ok()).collect()
 }
 
 /// `share` changes a reservation that is a request's only one.

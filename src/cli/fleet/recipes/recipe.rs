@@ -5,7 +5,7 @@ use crate::cli::caveats::{self, comment};
 use crate::domain::catalog::machines::Machines;
 use crate::domain::compute::reservation::Reservation;
 use crate::domain::values::choice::Consumer;
-use crate::domain::values::names::{Id, Project, shared_path};
+use crate::domain::values::names::{Id, Name, Project, shared_path};
 use crate::domain::values::problems::counted;
 
 /// The scopes for a tool that has no word for the usual ones. They let a VM write its checkpoints,
@@ -21,6 +21,8 @@ pub(super) struct Recipe<'a> {
     pub project: &'a Project,
     pub id: &'a Id,
     pub reservation: &'a Reservation,
+    /// The names of the reservations whose recipes are printed with this one, and count as older.
+    pub earlier: &'a [Name],
     pub machines: &'a Machines,
     /// The VMs or chips that are taken by others: those in use, or by earlier batches.
     pub taken: u32,
@@ -64,13 +66,24 @@ impl Recipe<'_> {
         }
     }
 
-    /// What the names of the things that are made begin with. It leaves room for their endings, and
+    /// What the names of the things that are made begin with, in at most `longest` characters. It
     /// differs from that of any batch that was started before.
     pub fn base(&self, longest: usize) -> String {
         match self.taken {
-            0 => self.id.name.shortened(longest).to_string(),
-            taken => self.id.name.ending_in(&format!("-from-{taken}"), longest).to_string(),
+            0 => self.distinct_name("", longest),
+            taken => self.distinct_name(&format!("-from-{taken}"), longest),
         }
+    }
+
+    /// The reservation's name with this ending. It gets a number too if an earlier reservation
+    /// would give the same, since a template, a node pool or a resource of Terraform has no zone.
+    pub fn distinct_name(&self, ending: &str, longest: usize) -> String {
+        let plain = self.id.name.ending_in(ending, longest);
+        if self.earlier.iter().all(|other| other.ending_in(ending, longest) != plain) {
+            return plain.to_string();
+        }
+        let number = self.earlier.len() + 1;
+        self.id.name.ending_in(&format!("-no{number}{ending}"), longest).to_string()
     }
 
     /// For a tool that can be told only the machine type and its GPUs: says why that is not enough,
