@@ -22,6 +22,7 @@ mod http;
 mod interrupt;
 mod private_folder;
 mod render;
+mod shell;
 mod suggestion;
 mod timezone;
 mod ui;

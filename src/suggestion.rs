@@ -9,6 +9,7 @@ use crate::domain::values::choice::Prefer;
 use crate::domain::values::money::{Source, Usd};
 use crate::domain::values::names::{Id, Name, Project, shared_path};
 use crate::domain::values::time::{rfc3339, show_duration};
+use crate::shell::Shell;
 
 /// What a suggested command keeps of this one, so that it acts in the same place.
 #[derive(Clone, Default)]
@@ -240,12 +241,12 @@ impl Suggestion {
 
     /// Indented, and broken to fit 80 columns.
     pub fn block(&self) -> Vec<String> {
-        continued(self.words(), "  ")
+        Shell::HERE.lines(self.words(), "  ")
     }
 
     /// The same without the indent, as one text.
     pub fn lines(&self) -> String {
-        continued(self.words(), "").join("\n")
+        Shell::HERE.lines(self.words(), "").join("\n")
     }
 }
 
@@ -258,7 +259,7 @@ impl Script {
     pub fn block(&self) -> Vec<String> {
         let lines = |(at, command): (usize, &Suggestion)| {
             let and = (at + 1 < self.commands.len()).then(|| "&&".into());
-            continued(command.words().chain(and), "  ")
+            Shell::HERE.lines(command.words().chain(and), "  ")
         };
         self.commands.iter().enumerate().flat_map(lines).collect()
     }
@@ -281,22 +282,6 @@ fn name(one: &Alternative, need: &Need) -> String {
     }
 }
 
-/// The words of a command in lines of 80 columns, with a backslash at the end of each but the last.
-fn continued(words: impl Iterator<Item = String>, indent: &str) -> Vec<String> {
-    let mut lines: Vec<String> = Vec::new();
-    for word in words {
-        match lines.last_mut() {
-            Some(line) if line.len() + word.len() < 78 => line.extend([" ", &word]),
-            Some(line) => {
-                *line += " \\";
-                lines.push(format!("{indent}  {word}"));
-            }
-            None => lines.push(format!("{indent}{word}")),
-        }
-    }
-    lines
-}
-
 impl Display for Suggestion {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.words().collect::<Vec<_>>().join(" "))
@@ -315,12 +300,7 @@ pub fn operand(path: &Path) -> String {
     quoted(&if text.starts_with('-') { format!("./{text}") } else { text.into() })
 }
 
-/// As one word of a POSIX shell.
+/// As one word of the user's shell.
 pub fn quoted(text: &str) -> String {
-    // shlex would quote commas and equals signs too, which need none inside a flag.
-    let is_plain = text.chars().all(|c| c.is_ascii_alphanumeric() || "-_.,:/@+=".contains(c));
-    if is_plain {
-        return text.into();
-    }
-    shlex::try_quote(text).map_or_else(|_| "''".into(), Into::into)
+    Shell::HERE.quote(text)
 }

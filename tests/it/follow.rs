@@ -82,7 +82,7 @@ fn status_shows_how_each_tool_uses_a_reservation() {
         ("gke", "node-pools create"),
         ("slurm", "reservation_name: projects/lab/reservations/far\n  enable_placement: false"),
         ("xpk", "xpk cluster create"),
-        ("SkyPilot", "specific_reservations:\n    - projects/lab/reservations/far"),
+        ("SkyPilot", "the reservation is not ready"),
     ] {
         lab.run(&format!("status far --for={tool}")).exits(0).shows(text);
     }

@@ -133,7 +133,7 @@ fn before_it_has_a_reservation_a_request_says_what_a_vm_must_match() {
          --auto-delete-auto-created-reservations",
     )
     .exits(0);
-    let run = recipe(&lab, "x", "vm").shows("--accelerator=type=nvidia-tesla-t4,count=1");
+    let run = recipe(&lab, "x", "vm").shows("--accelerator='type=nvidia-tesla-t4,count=1'");
     run.shows("--local-ssd=interface=SCSI").shows("--min-cpu-platform='Intel Haswell'");
     recipe(&lab, "x", "gke").shows("--local-ssd-count=1");
     recipe(&lab, "x", "slurm").never_shows("settings");

@@ -190,11 +190,11 @@ fn a_command_boots_an_image_that_fits_its_machine() {
         |flags: &str| lab.run(&format!("spot {flags} --format='value(command)'")).exits(0);
     command("--gpu=v100 --gpu-count=1 --local-ssd-count=2").prints(
         "gcloud compute instances bulk create --name-pattern='spot-###' --count=1 --zone=us-east1-b \
-         --machine-type=n1-standard-8 --accelerator=type=nvidia-tesla-v100,count=1 \
+         --machine-type=n1-standard-8 --accelerator='type=nvidia-tesla-v100,count=1' \
          --local-ssd=interface=NVME --local-ssd=interface=NVME --image-family=ubuntu-2404-lts-amd64 \
          --image-project=ubuntu-os-cloud --boot-disk-size=100GB \
          --metadata='startup-script=apt update; apt install -y nvidia-driver-580' \
-         --scopes=default,storage-rw --provisioning-model=SPOT --instance-termination-action=DELETE \
+         --scopes='default,storage-rw' --provisioning-model=SPOT --instance-termination-action=DELETE \
          --on-host-maintenance=TERMINATE --project=lab\n",
     );
     for (machine, family) in [
