@@ -42,6 +42,7 @@ mod recording;
 mod refusals;
 mod reports;
 mod schedules;
+mod series;
 #[cfg(unix)]
 mod setup_action;
 mod slips;

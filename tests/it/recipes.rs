@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use crate::series::TOOLS;
 use crate::support::Run;
 use crate::support::lab::Lab;
 
 const HELD: &str = "requests: [
-    {name: gpus, zone: us-east4-b, hardware: a3-ultragpu-8g, count: 12, start: +9d, duration: 7d},
+    {name: gpus, zone: us-east4-b, hardware: a3-ultragpu-8g, count: 12, start: -1d, duration: 7d},
     {name: one, zone: us-east4-a, hardware: a3-highgpu-8g, count: 1, start: +9d, duration: 7d, share_with: [team]},
     {name: host, zone: us-east5-a, hardware: V6E, count: 4, start: +9d, duration: 7d},
     {name: slices, zone: us-east5-a, hardware: V6E, count: 512, start: +9d, duration: 7d},
@@ -14,7 +15,6 @@ const HELD: &str = "requests: [
     {name: dense, zone: us-central1-a, hardware: h4d-standard-192, count: 2, start: +70d, duration: 7d, calendar: false}]
 reservations: [{name: infer, zone: us-east1-c, hardware: n1-standard-8, count: 4, gpus: {nvidia-tesla-t4: 2},
     local_ssds: [NVME, NVME], min_cpu_platform: Intel Skylake, placement_policy: close}]";
-const TOOLS: [&str; 8] = ["vm", "mig", "gke", "vertex", "slurm", "xpk", "skypilot", "terraform"];
 
 #[test]
 fn each_tool_gets_a_recipe_or_is_said_not_to_work() {
@@ -137,6 +137,7 @@ fn before_it_has_a_reservation_a_request_says_what_a_vm_must_match() {
     run.shows("--local-ssd=interface=SCSI").shows("--min-cpu-platform='Intel Haswell'");
     recipe(&lab, "x", "gke").shows("--local-ssd-count=1");
     recipe(&lab, "x", "slurm").never_shows("settings");
+    recipe(&lab, "x", "terraform").shows("Until then, these VMs are billed on demand");
 }
 
 fn standing(fields: &str) -> Lab {
@@ -222,4 +223,23 @@ fn names_that_differ_only_past_a_tools_limit_are_told_apart() {
     ));
     let run = recipe(&lab, &name, "gke").shows(&format!("create {}-1 ", &name[..37]));
     run.shows(&format!("create {}-no2-1 ", &name[..33]));
+}
+
+#[test]
+fn skypilot_gets_no_recipe_where_it_would_start_vms_on_demand() {
+    let lab = Lab::new(
+        "requests: [{name: x, zone: us-east4-b, hardware: a3-highgpu-8g, count: 2, start: +5d,
+            duration: 7d, project: lab, share_with: [team]}]",
+    );
+    let early = recipe(&lab, "x", "skypilot").shows("on demand, as the reservation is not ready");
+    early.never_shows("specific_reservations").never_shows("sky launch");
+    lab.advance("6d");
+    recipe(&lab, "x", "skypilot")
+        .shows("specific_reservations:\n    - projects/lab/reservations/x\n");
+    let shared = recipe(&lab, "projects/lab/reservations/x --project=team", "skypilot");
+    shared.shows("its own project").never_shows("specific_reservations").never_shows("sky launch");
+    let by_number = standing("hardware: a3-highgpu-8g, count: 2");
+    recipe(&by_number, "x --project=123456", "skypilot")
+        .shows("Give the ID")
+        .never_shows("sky launch");
 }
