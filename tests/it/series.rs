@@ -168,11 +168,10 @@ fn every_tool_gives_every_series_a_disk_and_scopes_or_says_that_it_cannot() {
 fn the_quota_check_counts_the_disk_that_the_command_asks_for() {
     let lab = Lab::new("{}");
     for sample in samples() {
-        let metric = match sample.row["boot_disk"]["kind"].as_str() {
-            Some("hyperdisk-balanced") => "HDB_TOTAL_GB",
-            Some("pd-standard") => "DISKS_TOTAL_GB",
-            Some(_) => "SSD_TOTAL_GB",
-            None => continue,
+        let metric = match sample.row["boot_disk"]["kind"].as_str().unwrap() {
+            "hyperdisk-balanced" => "HDB_TOTAL_GB",
+            "pd-standard" => "DISKS_TOTAL_GB",
+            _ => "SSD_TOTAL_GB",
         };
         let Some(tool) = sample.row["tools"][0].as_str() else { continue };
         let two_vms = if sample.is_tpu() { 8 } else { 2 };

@@ -22,7 +22,7 @@ impl Recipe<'_> {
         }
         if self.reservation.must_be_named() {
             let path = shared_path(&self.id.project, &self.id.name);
-            lines.push(comment("In ~/.sky/config.yaml"));
+            lines.push(comment("Add this to any others in ~/.sky/config.yaml"));
             lines.push(format!("gcp:\n  specific_reservations:\n    - {path}"));
         } else {
             lines.push(comment("No setting is needed."));

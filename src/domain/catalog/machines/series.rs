@@ -54,7 +54,7 @@ pub struct Series {
     pub sizes: Vec<(MachineType, u32)>,
     pub tpu: Option<Tpu>,
 
-    /// Without one, the type is left to Google, and no quota is counted for the disk.
+    /// An unknown series has none, so the type is left to Google, and no quota is counted for it.
     pub boot_disk: Option<BootDisk>,
     /// The name of one of the `images`.
     image: Option<String>,
@@ -314,7 +314,8 @@ mod tests {
             assert_eq!(series.image().is_none(), series.unmet.is_some(), "{name}");
             assert_eq!(series.tools.contains(&Consumer::Xpk), series.xpk.is_some(), "{name}");
             assert!(series.network().is_none_or(|it| it.gke_page.contains("kubernetes-engine")));
-            assert!(series.boot_disk.iter().all(|disk| disk.quota().ends_with("_TOTAL_GB")));
+            // Slurm's own choice of disk boots few series.
+            assert!(series.boot_disk.as_ref().is_some_and(|it| it.quota().ends_with("_TOTAL_GB")));
             if let Some(gpu) = &series.gpu {
                 let first = Gpu::of_kind(&gpu.kind).unwrap();
                 assert_eq!((&first.name, &first.quota), (&gpu.name, &gpu.quota), "{name}");
