@@ -27,6 +27,14 @@ impl Shell {
         }
     }
 
+    /// A text whose commands were broken by hand, with each on one line if this shell needs that.
+    pub fn examples(self, text: &str) -> String {
+        match self {
+            Self::Posix => text.into(),
+            Self::Windows => Vec::from_iter(text.split("\\\n").map(str::trim_start)).concat(),
+        }
+    }
+
     /// The words of a command in lines of 80 columns, where the shell can join such lines.
     pub fn lines(self, words: impl Iterator<Item = String>, indent: &str) -> Vec<String> {
         let mut lines: Vec<String> = Vec::new();
@@ -67,6 +75,7 @@ mod tests {
             [Shell::Posix, Shell::Windows].map(|shell| shell.lines(words.iter().cloned(), ""));
         assert_eq!(posix, [format!("gcloud {} \\", words[1]), format!("  {}", words[2])]);
         assert_eq!(windows, [words.join(" ")]);
+        assert_eq!(Shell::Windows.examples(&posix.join("\n")), windows[0]);
     }
 
     proptest! {

@@ -31,6 +31,7 @@ use crate::cli::resolve::start::{self, Needs};
 use crate::config::Environment;
 use crate::context::{Context, Host};
 use crate::error::{Error, Result};
+use crate::shell::Shell;
 
 const HELP_WIDTH: usize = 100;
 
@@ -194,7 +195,7 @@ trait Examples {
 impl Examples for clap::Command {
     /// Ends a command with the global flags, and its help with `text`. Every command calls this.
     fn examples(self, text: &'static str) -> Self {
-        let command = Globals::augment_args(self).after_help(text);
+        let command = Globals::augment_args(self).after_help(Shell::HERE.examples(text));
         if !command.has_subcommands() {
             return command;
         }

@@ -238,6 +238,8 @@ fn skypilot_gets_no_recipe_where_it_would_start_vms_on_demand() {
         .shows("specific_reservations:\n    - projects/lab/reservations/x\n");
     let shared = recipe(&lab, "projects/lab/reservations/x --project=team", "skypilot");
     shared.shows("its own project").never_shows("specific_reservations").never_shows("sky launch");
+    let open = standing("hardware: a3-highgpu-8g, count: 2, specific: false");
+    recipe(&open, "x", "skypilot").shows("No setting is needed").shows("four further networks");
     let by_number = standing("hardware: a3-highgpu-8g, count: 2");
     recipe(&by_number, "x --project=123456", "skypilot")
         .shows("Give the ID")

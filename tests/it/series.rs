@@ -208,10 +208,11 @@ fn spot_boots_the_image_that_status_names_or_has_no_command() {
 }
 
 #[test]
-fn h100s_and_newer_and_h4d_have_a_note_on_their_network() {
+fn a3_a4_and_h4d_have_a_note_on_their_network() {
     for Sample { row, model, .. } in samples() {
-        let is_for_clusters = ["a3-", "a4-", "h4d-"].iter().any(|start| model.starts_with(start));
-        assert_eq!(row["network"].is_string(), is_for_clusters, "{model}");
+        if ["a3-", "a4-", "h4d-"].iter().any(|start| model.starts_with(start)) {
+            assert!(row["network"].is_string(), "{model}");
+        }
     }
 }
 

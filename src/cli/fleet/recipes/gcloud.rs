@@ -2,7 +2,7 @@
 
 use std::num::NonZeroUsize;
 
-use super::Recipe;
+use super::recipe::{Recipe, Steps};
 use crate::cli::caveats::comment;
 use crate::cli::launch::{Launch, STORAGE_SCOPE, Terms};
 use crate::domain::catalog::machines::Machines;
@@ -31,14 +31,14 @@ impl Recipe<'_> {
     }
 
     /// A resize request waits for the reservation, so nobody has to be there at its start.
-    pub(super) fn mig(&self) -> Vec<String> {
+    pub(super) fn mig(&self) -> Steps {
         if !self.is_bound() {
             let why = "A group queues VMs only for a specific, DENSE reservation; see --for=vm.";
-            return vec![comment(why)];
+            return Err(comment(why));
         }
         let when = comment("Run these at any time after approval. The VMs start with the window.");
         let commands = self.launch().queued(&self.base(LONGEST_BASE));
-        [when].into_iter().chain(commands.iter().map(Suggestion::lines)).collect()
+        Ok([when].into_iter().chain(commands.iter().map(Suggestion::lines)).collect())
     }
 
     /// A slice of several hosts is a node pool of its own.

@@ -76,20 +76,22 @@ pub fn write(capacity: &Capacity, user: &User, context: &Context) -> Option<Inst
         }
         let name = reservation.name.parse().ok()?;
         let id = Id { project: capacity.project().clone(), zone: zone.clone(), name };
+        let served_before = writer.served.len();
         let own = writer.steps(&id, reservation);
-        if user.tool == Consumer::Vertex && can_work(&own) && !reservation.allows_vertex {
+        let is_served = writer.served.len() > served_before;
+        if user.tool == Consumer::Vertex && is_served && !reservation.allows_vertex {
             steps.push(format!("# First, once: {}", allow_vertex(&id, capacity, context)));
         }
         steps.extend(own);
         writer.earlier.push(id.name);
     }
-    if can_work(&steps) {
+    if writer.served.is_empty() {
+        shortages.clear();
+    } else {
         if capacity.is_delivered() && capacity.usage().is_none() {
             steps.insert(0, comment("What is in use cannot be read, so this counts on none."));
         }
         steps.extend(writer.closing_notes(&reservations));
-    } else {
-        shortages.clear();
     }
     (!steps.is_empty()).then(|| Instructions { text: steps.join("\n"), shortages })
 }
@@ -173,7 +175,7 @@ impl Writer<'_> {
             })];
         }
 
-        let mut steps = Vec::new();
+        let (mut steps, mut is_served) = (Vec::new(), false);
         for batch in batches {
             let recipe = Recipe {
                 project: self.user.project,
@@ -187,21 +189,24 @@ impl Writer<'_> {
             };
             let own = recipe.steps(self.user.tool);
             taken += batch.units();
-            if can_work(&own) {
-                self.served.push(batch);
+            match own {
+                Ok(own) => {
+                    steps.extend(own);
+                    self.served.push(batch);
+                    is_served = true;
+                }
+                Err(why) if steps.contains(&why) => {}
+                Err(why) => steps.push(why),
             }
-            steps.extend(own);
         }
-        // A tool that cannot serve says so for each batch.
-        steps.dedup_by(|a, b| a == b && a.starts_with('#'));
-        if can_work(&steps) && self.tool.declares_pool && usage.in_use > 0 {
+        if is_served && self.tool.declares_pool && usage.in_use > 0 {
             let in_use = usage.in_use;
             let note = format!(
                 "This declares all {all}, with {in_use} in use now. Take off any that another pool uses."
             );
             steps.insert(0, comment(&note));
         }
-        if can_work(&steps) && taken < all {
+        if is_served && taken < all {
             steps.push(comment(&format!("This leaves out {} more.", all - taken)));
         }
         steps
@@ -258,8 +263,4 @@ fn is_plain(Reservation { attachments, placement_policies, .. }: &Reservation) -
     let is_words = |text: &String| text.chars().all(|c| c.is_ascii_alphanumeric() || c == ' ');
     attachments.accelerators.iter().map(|gpu| &gpu.kind).chain(placement_policies).all(is_name)
         && attachments.min_cpu_platform.iter().all(is_words)
-}
-
-fn can_work(steps: &[String]) -> bool {
-    steps.iter().flat_map(|step| step.lines()).any(|line| !line.starts_with('#'))
 }

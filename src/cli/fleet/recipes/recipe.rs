@@ -16,6 +16,9 @@ pub(super) const SCOPES: [&str; 3] = [
     "https://www.googleapis.com/auth/monitoring.write",
 ];
 
+/// The commands or settings for one batch, or else a comment that says why there are none.
+pub(super) type Steps = Result<Vec<String>, String>;
+
 pub(super) struct Recipe<'a> {
     /// The project in which the VMs are to start.
     pub project: &'a Project,
@@ -32,21 +35,18 @@ pub(super) struct Recipe<'a> {
 }
 
 impl Recipe<'_> {
-    /// The recipe for this tool, or else a comment that says why there is none.
-    pub fn steps(&self, consumer: Consumer) -> Vec<String> {
+    pub fn steps(&self, consumer: Consumer) -> Steps {
         let Machines { series, machine_type, .. } = self.machines;
-        let tool = Tool::of(consumer);
+        let Tool { write, name, .. } = Tool::of(consumer);
         if let Some(why) = caveats::no_recipe(self.machines) {
-            vec![why]
-        } else if series.tools.contains(&consumer) {
-            (tool.write)(self)
-        } else {
+            return Err(why);
+        } else if !series.tools.contains(&consumer) {
             let other = series.tools[0];
-            let name = tool.name;
-            vec![comment(&format!(
+            return Err(comment(&format!(
                 "gcap knows of no way to run {machine_type} with {name}; see --for={other}."
-            ))]
+            )));
         }
+        write(self)
     }
 
     /// Whether its VMs take the provisioning model `RESERVATION_BOUND`.
@@ -86,21 +86,24 @@ impl Recipe<'_> {
         self.id.name.ending_in(&format!("-no{number}{ending}"), longest).to_string()
     }
 
-    /// For a tool that can be told only the machine type and its GPUs: says why that is not enough,
-    /// if it is not.
-    pub fn mismatch(&self, tool: &str) -> Option<String> {
+    /// For a tool that can be told only the machine type and its GPUs: fails if that is not enough.
+    pub fn check_nothing_more(&self, tool: &str) -> Result<(), String> {
         let Machines { local_ssds, min_cpu_platform, placement_policies, .. } = self.machines;
-        let disks = (!local_ssds.is_empty()).then(|| counted(local_ssds.len(), "local SSD"));
-        let platform = min_cpu_platform.iter().map(|name| format!("the CPU platform {name}"));
-        let policies = placement_policies.iter().map(|name| format!("the placement policy {name}"));
-        let asked = Vec::from_iter(disks.into_iter().chain(platform).chain(policies)).join(" and ");
-        (!asked.is_empty()).then(|| {
-            comment(&format!(
-                "To match {}, each {} must also have {asked}. gcap knows of no way to tell {tool} \
-                 that; see --for=vm.",
-                self.id.name,
-                self.machines.type_and_gpus()
-            ))
-        })
+        let mut asked = Vec::new();
+        if !local_ssds.is_empty() {
+            asked.push(counted(local_ssds.len(), "local SSD"));
+        }
+        asked.extend(min_cpu_platform.iter().map(|name| format!("the CPU platform {name}")));
+        asked.extend(placement_policies.iter().map(|name| format!("the placement policy {name}")));
+        if asked.is_empty() {
+            return Ok(());
+        }
+        Err(comment(&format!(
+            "To match {}, each {} must also have {}. gcap knows of no way to tell {tool} that; see \
+             --for=vm.",
+            self.id.name,
+            self.machines.type_and_gpus(),
+            asked.join(" and ")
+        )))
     }
 }

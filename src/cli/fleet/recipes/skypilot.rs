@@ -1,18 +1,17 @@
 //! The recipe for SkyPilot. It starts VMs on demand wherever it finds nothing free, and does not
 //! say so. So there is no recipe unless it will find the reservation.
 
-use super::Recipe;
+use super::recipe::{Recipe, Steps};
 use crate::cli::caveats::comment;
 use crate::domain::compute::sharing::is_number;
 use crate::domain::values::names::{Id, shared_path};
 use crate::suggestion::Suggestion;
 
 impl Recipe<'_> {
-    pub(super) fn skypilot(&self) -> String {
-        if let Some(why) = self.mismatch("SkyPilot") {
-            return why;
-        } else if let Some(why) = self.hidden_from_skypilot() {
-            return comment(&format!("SkyPilot would start these VMs on demand, {why}."));
+    pub(super) fn skypilot(&self) -> Steps {
+        self.check_nothing_more("SkyPilot")?;
+        if let Some(why) = self.hidden_from_skypilot() {
+            return Err(comment(&format!("SkyPilot would start these VMs on demand, {why}.")));
         }
         let mut lines = Vec::new();
         if self.reservation.is_dense || self.reservation.calendar {
@@ -33,7 +32,7 @@ impl Recipe<'_> {
              reservation is billed on demand."
         )));
         lines.push(format!("# {}", self.sky_launch()));
-        lines.join("\n")
+        Ok(lines)
     }
 
     /// Why SkyPilot would find nothing free in the reservation, and what to do about it.

@@ -1,7 +1,6 @@
 //! The recipe for Slurm: the settings of a nodeset in a blueprint of the Cluster Toolkit.
 
-use super::Recipe;
-use super::recipe::SCOPES;
+use super::recipe::{Recipe, SCOPES, Steps};
 use crate::cli::caveats::comment;
 use crate::domain::catalog::hardware::LocalSsd;
 use crate::domain::catalog::machines::{CHIPS_PER_HOST, Machines};
@@ -10,14 +9,14 @@ use crate::domain::values::choice::Interface;
 const IMAGE_PROJECT: &str = "advanced-compute-images";
 
 impl Recipe<'_> {
-    pub(super) fn slurm(&self) -> String {
+    pub(super) fn slurm(&self) -> Steps {
         let machines = self.machines;
         if machines.local_ssds.iter().any(|disk| disk.interface() == Interface::Scsi) {
-            return comment(
+            return Err(comment(
                 "Cluster Toolkit attaches local SSDs by NVMe, and these take SCSI; see --for=vm.",
-            );
+            ));
         } else if machines.slices.as_ref().is_some_and(|it| it.chips_per_host != CHIPS_PER_HOST) {
-            return comment("Cluster Toolkit takes only hosts of four chips; see --for=gke.");
+            return Err(comment("Cluster Toolkit takes only hosts of four chips; see --for=gke."));
         }
         let mut settings = vec![
             format!("zone: {}", self.id.zone),
@@ -40,11 +39,11 @@ impl Recipe<'_> {
         settings.extend(disks(machines));
         settings.push("service_account_scopes:".into());
         settings.extend(SCOPES.map(|scope| format!("- {scope}")));
-        format!(
-            "# In the nodeset of a Cluster Toolkit blueprint\nsettings:\n  {}\n{}",
-            settings.join("\n  "),
-            image(machines)
-        )
+        Ok(vec![
+            comment("In the nodeset of a Cluster Toolkit blueprint"),
+            format!("settings:\n  {}", settings.join("\n  ")),
+            image(machines),
+        ])
     }
 }
 

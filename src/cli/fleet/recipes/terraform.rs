@@ -2,9 +2,8 @@
 
 use std::fmt::{self, Debug, Display};
 
-use super::Recipe;
 use super::gcloud::LONGEST_BASE;
-use super::recipe::SCOPES;
+use super::recipe::{Recipe, SCOPES};
 use crate::domain::catalog::machines::Slices;
 
 /// A block of HCL. Every value that goes into one has been found plain, and needs no escapes.

@@ -1,12 +1,11 @@
 //! What gcap must know of each tool. A new one does not compile until it has given every answer.
 
-use super::Recipe;
+use super::recipe::{Recipe, Steps};
 use crate::domain::catalog::machines::series::Network;
 use crate::domain::values::choice::Consumer;
 
 pub(super) struct Tool {
-    /// The steps for one batch of VMs.
-    pub write: fn(&Recipe) -> Vec<String>,
+    pub write: fn(&Recipe) -> Steps,
     /// How a message names it.
     pub name: &'static str,
     /// True if it is told the whole pool, and would remove the VMs that a lower count leaves out.
@@ -36,7 +35,7 @@ impl Tool {
     pub fn of(consumer: Consumer) -> Self {
         match consumer {
             Consumer::Vm => Self {
-                write: |recipe| recipe.vms(),
+                write: |recipe| Ok(recipe.vms()),
                 name: "gcloud",
                 declares_pool: false,
                 takes_quota: true,
@@ -56,7 +55,7 @@ impl Tool {
                 network_page: Some(|network| &network.page),
             },
             Consumer::Gke => Self {
-                write: |recipe| recipe.gke(),
+                write: |recipe| Ok(recipe.gke()),
                 name: "GKE",
                 declares_pool: false,
                 takes_quota: true,
@@ -66,7 +65,7 @@ impl Tool {
                 network_page: Some(|network| &network.gke_page),
             },
             Consumer::Vertex => Self {
-                write: |recipe| vec![recipe.vertex()],
+                write: |recipe| recipe.vertex(),
                 name: "Vertex AI",
                 declares_pool: false,
                 takes_quota: false,
@@ -76,7 +75,7 @@ impl Tool {
                 network_page: None,
             },
             Consumer::Slurm => Self {
-                write: |recipe| vec![recipe.slurm()],
+                write: |recipe| recipe.slurm(),
                 name: "Slurm",
                 declares_pool: true,
                 takes_quota: true,
@@ -86,7 +85,7 @@ impl Tool {
                 network_page: Some(|network| &network.page),
             },
             Consumer::Xpk => Self {
-                write: |recipe| vec![recipe.xpk()],
+                write: |recipe| recipe.xpk(),
                 name: "xpk",
                 declares_pool: true,
                 takes_quota: true,
@@ -96,7 +95,7 @@ impl Tool {
                 network_page: None,
             },
             Consumer::SkyPilot => Self {
-                write: |recipe| vec![recipe.skypilot()],
+                write: |recipe| recipe.skypilot(),
                 name: "SkyPilot",
                 declares_pool: false,
                 takes_quota: true,
@@ -106,7 +105,7 @@ impl Tool {
                 network_page: Some(|network| &network.page),
             },
             Consumer::Terraform => Self {
-                write: |recipe| recipe.terraform(),
+                write: |recipe| Ok(recipe.terraform()),
                 name: "Terraform",
                 declares_pool: true,
                 takes_quota: true,

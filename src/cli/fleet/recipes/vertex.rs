@@ -1,17 +1,16 @@
 //! The recipe for a custom job of Vertex AI, whose VMs have Google's own account and scopes.
 
-use super::Recipe;
+use super::recipe::{Recipe, Steps};
 use crate::cli::caveats::comment;
 use crate::domain::catalog::machines::Machines;
 use crate::domain::values::names::{Id, reservation_path};
 
 impl Recipe<'_> {
-    pub(super) fn vertex(&self) -> String {
+    pub(super) fn vertex(&self) -> Steps {
         let Id { project: owner, zone, name } = self.id;
         let Machines { machine_type, count, gpus, slices, boot_disk_gb, .. } = self.machines;
-        if let Some(mismatch) = self.mismatch("Vertex AI") {
-            return mismatch;
-        }
+        self.check_nothing_more("Vertex AI")?;
+
         let (caveat, accelerators) = match (gpus.first(), slices) {
             (Some(gpu), _) => (
                 format!("; its worker pools may have {count} replicas in all"),
@@ -26,7 +25,9 @@ impl Recipe<'_> {
                 format!("  tpuTopology: {}", slices.topology),
             ),
             (None, None) => {
-                return comment(&format!("gcap cannot tell how many GPUs {machine_type} has."));
+                return Err(comment(&format!(
+                    "gcap cannot tell how many GPUs {machine_type} has."
+                )));
             }
         };
         let mut lines = vec![
@@ -47,6 +48,6 @@ impl Recipe<'_> {
             lines.push("    reservationAffinityType: ANY_RESERVATION".into());
         }
         lines.push(format!("diskSpec:\n  bootDiskSizeGb: {boot_disk_gb}"));
-        lines.join("\n")
+        Ok(lines)
     }
 }
