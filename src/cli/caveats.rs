@@ -22,6 +22,11 @@ fn with_link(text: &str, page: &str) -> String {
     format!("{}\n# {page}", comment(text))
 }
 
+/// Google's page on the slices of these TPUs.
+pub fn tpu_page(vms: &Machines) -> &'static str {
+    vms.series.tpu.as_ref().map_or(TPUS, |tpu| &tpu.page)
+}
+
 /// Says why no tool gets a recipe for these VMs, if so.
 pub fn no_recipe(vms: &Machines) -> Option<String> {
     if let Some(slices) = vms.ragged() {
@@ -30,7 +35,7 @@ pub fn no_recipe(vms: &Machines) -> Option<String> {
             slices.chips_per_host,
             counted(slices.chips_each as usize, "chip")
         );
-        return Some(with_link(&why, vms.series.tpu.as_ref().map_or(TPUS, |tpu| &tpu.page)));
+        return Some(with_link(&why, tpu_page(vms)));
     }
     let unmet = vms.series.unmet.as_ref()?;
     let why = format!("{} needs {}, so gcap has no recipe:", vms.machine_type, unmet.needs);

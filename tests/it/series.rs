@@ -265,7 +265,9 @@ fn no_recipe_starts_more_chips_than_are_free() {
             assert_eq!(notes.contains(page), started < chips, "{notes}");
         }
         let ask = format!("compare --tpu-version={} --chip-count=1 --duration=6h", sample.model);
-        lab.run(&format!("{ask} --workload-type=SERVING --format=json")).never_shows("-4t");
+        let run = lab.run(&format!("{ask} --workload-type=SERVING --format=json"));
+        let page = sample.row["tpu"]["page"].as_str().unwrap();
+        assert_eq!(run.never_shows("-4t").err.contains(page), !has_small_hosts);
     }
 }
 

@@ -3,6 +3,7 @@
 use super::report::Finding;
 use super::row::{Candidate, Way};
 use super::{Case, too_dear};
+use crate::cli::caveats;
 use crate::cli::launch::{self, Launch, Terms};
 use crate::cli::search::spot::questions::Questions;
 use crate::domain::catalog::Catalog;
@@ -28,7 +29,7 @@ pub fn ruled_out(demand: &Demand, catalog: &Catalog) -> Option<String> {
         return Some(format!("its VMs run for {shortest} to {longest}"));
     }
     let reasons = demand.lineups.iter().map(|lineup| batch(lineup, catalog).err());
-    reasons.collect::<Option<Vec<_>>>()?.first().map(ToString::to_string)
+    reasons.collect::<Option<Vec<_>>>()?.into_iter().next()
 }
 
 /// In an `outage` no call has been answered, and the catalog alone must not pass for an answer.
@@ -71,15 +72,18 @@ pub fn find(
 }
 
 /// The VMs, which must all start together.
-fn batch(lineup: &Lineup, catalog: &Catalog) -> Result<Machines, &'static str> {
-    match <[_; 1]>::try_from(lineup.machines(catalog)) {
-        Ok([vms]) if !vms.series.has_flex_start => {
-            Err("Google does not sell this hardware that way")
-        }
-        Ok([vms]) if vms.ragged().is_some() => Err("a host has more chips than this"),
-        Ok([vms]) if vms.count <= MOST_VMS_IN_A_GROUP => Ok(vms),
-        _ => Err("this is more than one group of VMs can hold"),
+fn batch(lineup: &Lineup, catalog: &Catalog) -> Result<Machines, String> {
+    let vms = match <[_; 1]>::try_from(lineup.machines(catalog)) {
+        Ok([vms]) if vms.count <= MOST_VMS_IN_A_GROUP => vms,
+        _ => return Err("this is more than one group of VMs can hold".into()),
+    };
+    if !vms.series.has_flex_start {
+        return Err("Google does not sell this hardware that way".into());
+    } else if let Some(slices) = vms.ragged() {
+        let page = caveats::tpu_page(&vms);
+        return Err(format!("the smallest host has {} chips; see {page}", slices.chips_per_host));
     }
+    Ok(vms)
 }
 
 fn candidate(zone: Zone, lineup: &Lineup, case: &Case) -> Option<Candidate> {
