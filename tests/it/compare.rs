@@ -139,6 +139,8 @@ fn one_flex_start_vm_waits_by_itself_and_several_in_a_group() {
         .shows("--resize-by=3");
     flex("--tpu=v6e-16").shows("--accelerator-topology=4x4").shows("--size=4");
     flex("--tpu=v5e-16 --workload-type=BATCH").prints("").says("does not sell this hardware");
+    flex("--machine-type=n2-standard-4 --vm-count=1001").says("flex-start: Google does not sell");
+    flex("--machine-type=g2-standard-4 --vm-count=1001").says("more than one group");
     flex("--machine-type=n2-standard-4 --vm-count=1")
         .prints("")
         .says("does not sell this hardware");

@@ -73,17 +73,18 @@ pub fn find(
 
 /// The VMs, which must all start together.
 fn batch(lineup: &Lineup, catalog: &Catalog) -> Result<Machines, String> {
-    let vms = match <[_; 1]>::try_from(lineup.machines(catalog)) {
-        Ok([vms]) if vms.count <= MOST_VMS_IN_A_GROUP => vms,
-        _ => return Err("this is more than one group of VMs can hold".into()),
-    };
+    const TOO_MANY: &str = "this is more than one group of VMs can hold";
+    let [vms] = <[_; 1]>::try_from(lineup.machines(catalog)).map_err(|_| TOO_MANY)?;
     if !vms.series.has_flex_start {
-        return Err("Google does not sell this hardware that way".into());
+        Err("Google does not sell this hardware that way".into())
+    } else if vms.count > MOST_VMS_IN_A_GROUP {
+        Err(TOO_MANY.into())
     } else if let Some(slices) = vms.ragged() {
         let page = caveats::tpu_page(&vms);
-        return Err(format!("the smallest host has {} chips; see {page}", slices.chips_per_host));
+        Err(format!("the smallest host has {} chips; see {page}", slices.chips_per_host))
+    } else {
+        Ok(vms)
     }
-    Ok(vms)
 }
 
 fn candidate(zone: Zone, lineup: &Lineup, case: &Case) -> Option<Candidate> {
