@@ -9,10 +9,41 @@ use crate::ui::wrap;
 const MACHINE_TYPES: &str = "https://docs.cloud.google.com/compute/docs/machine-resource";
 const TPUS: &str = "https://docs.cloud.google.com/tpu/docs";
 
-pub const NO_ADDRESS: &str = "\
+const NO_ADDRESS: &str = "\
 # The quota has too few external addresses, so these VMs get none. To reach the
 # internet they need Cloud NAT, and to log in you need a firewall rule for
 # 35.235.240.0/20 and `gcloud compute ssh --tunnel-through-iap`.";
+
+/// What decides the caveats of a recipe, beside its VMs.
+pub struct Circumstances {
+    /// True if the recipe names a plain image, or has capitals for one.
+    pub takes_image: bool,
+    /// True if the recipe leaves out external addresses, for want of quota.
+    pub drops_addresses: bool,
+    /// True if the VMs would start now, and outside a reservation that is yet to begin.
+    pub is_early: bool,
+    /// The page to link, if the VMs are to work as one and the tool does not make their network.
+    pub network_page: Option<fn(&Network) -> &str>,
+}
+
+/// All that is said beside a recipe for these VMs.
+pub fn beside(vms: &[Machines], circumstances: Circumstances) -> Vec<String> {
+    let Circumstances { takes_image, drops_addresses, is_early, network_page } = circumstances;
+    let mut notes = Vec::from_iter(vms.iter().filter_map(unknown_series));
+    if takes_image {
+        notes.extend(vms.iter().filter_map(fitting_image));
+    }
+    if drops_addresses {
+        notes.push(NO_ADDRESS.into());
+    }
+    if is_early {
+        notes.push(comment("Wait for the window. Until then, these VMs are billed on demand."));
+    }
+    if let Some(page) = network_page {
+        notes.extend(vms.iter().filter_map(|batch| network(batch, page)));
+    }
+    once_each(notes)
+}
 
 pub fn comment(text: &str) -> String {
     Vec::from_iter(wrap("  ", text).iter().map(|line| format!("#{}", &line[1..]))).join("\n")
@@ -43,12 +74,12 @@ pub fn no_recipe(vms: &Machines) -> Option<String> {
 }
 
 /// Says what several of these VMs need in order to work as one, and links the page that `page` picks.
-pub fn network(vms: &Machines, page: fn(&Network) -> &str) -> Option<String> {
+fn network(vms: &Machines, page: fn(&Network) -> &str) -> Option<String> {
     vms.series.network().map(|network| with_link(&network.note, page(network)))
 }
 
 /// Names the image that fits, if the recipe has capitals in its place.
-pub fn fitting_image(vms: &Machines) -> Option<String> {
+fn fitting_image(vms: &Machines) -> Option<String> {
     if vms.image.is_some() {
         return None;
     }
@@ -63,7 +94,7 @@ pub fn fitting_image(vms: &Machines) -> Option<String> {
 }
 
 /// Says that the recipe rests on assumptions, if the series has no row.
-pub fn unknown_series(vms: &Machines) -> Option<String> {
+fn unknown_series(vms: &Machines) -> Option<String> {
     if vms.series.is_known() {
         return None;
     }

@@ -2,7 +2,7 @@
 
 use chrono::TimeDelta;
 
-use super::caveats;
+use super::caveats::{self, Circumstances};
 use crate::domain::catalog::hardware::LocalSsd;
 use crate::domain::catalog::machines::{Machines, Slices};
 use crate::domain::values::names::{Project, Zone};
@@ -176,14 +176,14 @@ pub fn script(commands: Vec<Suggestion>, vms: &[Machines], has_addresses: bool) 
     if !refusals.is_empty() {
         return Script { commands: Vec::new(), notes: refusals };
     }
-    let mut notes = Vec::from_iter(vms.iter().filter_map(caveats::unknown_series));
-    if !has_addresses {
-        notes.push(caveats::NO_ADDRESS.into());
-    }
-    if vms.len() > 1 || vms.iter().any(|batch| batch.count > 1) {
-        notes.extend(vms.iter().filter_map(|batch| caveats::network(batch, |it| &it.page)));
-    }
-    Script { commands, notes: caveats::once_each(notes) }
+    let is_cluster = vms.len() > 1 || vms.iter().any(|batch| batch.count > 1);
+    let circumstances = Circumstances {
+        takes_image: true,
+        drops_addresses: !has_addresses,
+        is_early: false,
+        network_page: if is_cluster { Some(|network| &network.page) } else { None },
+    };
+    Script { commands, notes: caveats::beside(vms, circumstances) }
 }
 
 fn local_ssd(disk: &LocalSsd) -> String {

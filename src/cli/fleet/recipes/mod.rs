@@ -12,7 +12,7 @@ mod xpk;
 
 use self::recipe::Recipe;
 use self::tool::{Addresses, Tool};
-use crate::cli::caveats::{self, comment};
+use crate::cli::caveats::{self, Circumstances, comment};
 use crate::cli::launch;
 use crate::context::Context;
 use crate::domain::catalog::Catalog;
@@ -213,24 +213,17 @@ impl Writer<'_> {
     }
 
     fn closing_notes(&self, reservations: &[Reservation]) -> Vec<String> {
-        let mut notes = Vec::from_iter(self.served.iter().filter_map(caveats::unknown_series));
-        if self.tool.takes_image {
-            notes.extend(self.served.iter().filter_map(caveats::fitting_image));
-        }
-        if !self.has_addresses && self.tool.addresses == Addresses::IfAvailable {
-            notes.push(caveats::NO_ADDRESS.into());
-        }
-        // A VM that names its reservation is refused before the window. One that does not starts.
-        if !self.has_begun && !reservations.iter().all(Reservation::must_be_named) {
-            notes.push(comment("Wait for the window. Until then, these VMs are billed on demand."));
-        }
         // The VMs that run already are part of the cluster.
         let usages = reservations.iter().filter_map(|reservation| reservation.usage);
         let is_cluster = usages.map(|usage| u64::from(usage.usable())).sum::<u64>() > 1;
-        if is_cluster && let Some(page) = self.tool.network_page {
-            notes.extend(self.served.iter().filter_map(|batch| caveats::network(batch, page)));
-        }
-        caveats::once_each(notes)
+        let circumstances = Circumstances {
+            takes_image: self.tool.takes_image,
+            drops_addresses: !self.has_addresses && self.tool.addresses == Addresses::IfAvailable,
+            // A VM that names its reservation is refused before the window. One that does not starts.
+            is_early: !self.has_begun && !reservations.iter().all(Reservation::must_be_named),
+            network_page: if is_cluster { self.tool.network_page } else { None },
+        };
+        caveats::beside(&self.served, circumstances)
     }
 }
 
