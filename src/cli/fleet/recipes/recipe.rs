@@ -37,7 +37,7 @@ pub(super) struct Recipe<'a> {
 impl Recipe<'_> {
     pub fn steps(&self, consumer: Consumer) -> Steps {
         let Machines { series, machine_type, .. } = self.machines;
-        let Tool { write, name, .. } = Tool::of(consumer);
+        let Tool { write, name, takes_extras, .. } = Tool::of(consumer);
         if let Some(why) = caveats::no_recipe(self.machines) {
             return Err(why);
         } else if !series.tools.contains(&consumer) {
@@ -45,6 +45,8 @@ impl Recipe<'_> {
             return Err(comment(&format!(
                 "gcap knows of no way to run {machine_type} with {name}; see --for={other}."
             )));
+        } else if !takes_extras {
+            self.check_nothing_more(name)?;
         }
         write(self)
     }
@@ -87,7 +89,7 @@ impl Recipe<'_> {
     }
 
     /// For a tool that can be told only the machine type and its GPUs: fails if that is not enough.
-    pub fn check_nothing_more(&self, tool: &str) -> Result<(), String> {
+    fn check_nothing_more(&self, tool: &str) -> Result<(), String> {
         let Machines { local_ssds, min_cpu_platform, placement_policies, .. } = self.machines;
         let mut asked = Vec::new();
         if !local_ssds.is_empty() {

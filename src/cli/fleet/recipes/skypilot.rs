@@ -9,7 +9,6 @@ use crate::suggestion::Suggestion;
 
 impl Recipe<'_> {
     pub(super) fn skypilot(&self) -> Steps {
-        self.check_nothing_more("SkyPilot")?;
         if let Some(why) = self.hidden_from_skypilot() {
             return Err(comment(&format!("SkyPilot would start these VMs on demand, {why}.")));
         }

@@ -8,6 +8,8 @@ pub(super) struct Tool {
     pub write: fn(&Recipe) -> Steps,
     /// How a message names it.
     pub name: &'static str,
+    /// True if it can be told of local SSDs, a CPU platform and a placement policy.
+    pub takes_extras: bool,
     /// True if it is told the whole pool, and would remove the VMs that a lower count leaves out.
     /// Otherwise it starts what is free.
     pub declares_pool: bool,
@@ -37,6 +39,7 @@ impl Tool {
             Consumer::Vm => Self {
                 write: |recipe| Ok(recipe.vms()),
                 name: "gcloud",
+                takes_extras: true,
                 declares_pool: false,
                 takes_quota: true,
                 addresses: Addresses::IfAvailable,
@@ -47,6 +50,7 @@ impl Tool {
             Consumer::Mig => Self {
                 write: |recipe| recipe.mig(),
                 name: "a queue",
+                takes_extras: true,
                 declares_pool: false,
                 takes_quota: true,
                 addresses: Addresses::IfAvailable,
@@ -57,6 +61,7 @@ impl Tool {
             Consumer::Gke => Self {
                 write: |recipe| Ok(recipe.gke()),
                 name: "GKE",
+                takes_extras: true,
                 declares_pool: false,
                 takes_quota: true,
                 addresses: Addresses::IfAvailable,
@@ -67,6 +72,7 @@ impl Tool {
             Consumer::Vertex => Self {
                 write: |recipe| recipe.vertex(),
                 name: "Vertex AI",
+                takes_extras: false,
                 declares_pool: false,
                 takes_quota: false,
                 addresses: Addresses::Never,
@@ -77,6 +83,7 @@ impl Tool {
             Consumer::Slurm => Self {
                 write: |recipe| recipe.slurm(),
                 name: "Slurm",
+                takes_extras: true,
                 declares_pool: true,
                 takes_quota: true,
                 addresses: Addresses::Never,
@@ -87,6 +94,7 @@ impl Tool {
             Consumer::Xpk => Self {
                 write: |recipe| recipe.xpk(),
                 name: "xpk",
+                takes_extras: false,
                 declares_pool: true,
                 takes_quota: true,
                 addresses: Addresses::Always,
@@ -97,6 +105,7 @@ impl Tool {
             Consumer::SkyPilot => Self {
                 write: |recipe| recipe.skypilot(),
                 name: "SkyPilot",
+                takes_extras: false,
                 declares_pool: false,
                 takes_quota: true,
                 addresses: Addresses::Always,
@@ -107,6 +116,7 @@ impl Tool {
             Consumer::Terraform => Self {
                 write: |recipe| Ok(recipe.terraform()),
                 name: "Terraform",
+                takes_extras: true,
                 declares_pool: true,
                 takes_quota: true,
                 addresses: Addresses::IfAvailable,

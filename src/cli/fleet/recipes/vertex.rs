@@ -9,8 +9,6 @@ impl Recipe<'_> {
     pub(super) fn vertex(&self) -> Steps {
         let Id { project: owner, zone, name } = self.id;
         let Machines { machine_type, count, gpus, slices, boot_disk_gb, .. } = self.machines;
-        self.check_nothing_more("Vertex AI")?;
-
         let (caveat, accelerators) = match (gpus.first(), slices) {
             (Some(gpu), _) => (
                 format!("; its worker pools may have {count} replicas in all"),

@@ -10,8 +10,6 @@ impl Recipe<'_> {
     pub(super) fn xpk(&self) -> Steps {
         let Machines { series, count, slices, .. } = self.machines;
         let xpk = series.xpk.as_ref().expect("a series that xpk takes has a name there");
-        self.check_nothing_more("xpk")?;
-
         let create = Suggestion::of("xpk cluster create").flag("cluster", "CLUSTER");
         let create = match series.tpu.as_ref().zip(slices.as_ref()) {
             Some((_, slices)) if slices.chips_each < xpk.least_chips => {
