@@ -33,7 +33,8 @@ fn limit(entry: &Value) -> Option<Limit> {
         Value::String(digits) => digits.parse::<i64>().ok()? as f64,
         number => number.as_f64()?,
     };
-    Some(Limit { regions, gpu_family: text(&entry["dimensions"]["gpu_family"]), value })
+    let family = ["gpu_family", "tpu_family"].iter().find_map(|it| text(&entry["dimensions"][it]));
+    Some(Limit { regions, family, value })
 }
 
 impl Call<QuotaInfo> {

@@ -66,6 +66,7 @@ impl Compare {
         // Spot advice also tells flex-start where a machine is offered.
         if may_start_now || flex_start::ruled_out(&demand, catalog).is_none() {
             questions.add(&demand.spot_questions, scope, Per::Region, catalog);
+            questions.vms = demand.lineups.iter().flat_map(|it| it.machines(catalog)).collect();
         }
         let query =
             may_start_now.then(|| Query { projects: vec![project.clone()], ..Query::default() });

@@ -13,6 +13,7 @@ use crate::cli::search::spot::questions::{Per, Questions};
 use crate::cli::search::spot::row::{self, Row};
 use crate::cli::search::spot::{AI_ZONE, command, report};
 use crate::context::Context;
+use crate::domain::catalog::machines::Machines;
 use crate::domain::search::spot::{Placement, Shard, rank};
 use crate::domain::values::choice::{Shape, SpotPrefer};
 use crate::domain::values::problems::Field;
@@ -69,7 +70,7 @@ impl Spot {
         let least = self.min_obtainability.unwrap_or_default();
         let is_good = |placement: &Placement| placement.obtainability >= least;
         let wants_history = |placement: &Placement| !self.no_history && is_good(placement);
-        let has_gpus = !questions.gpus.is_empty();
+        let has_gpus = questions.vms.iter().any(Machines::has_gpus);
         let (reading, mut answers) = context.online(async |job| {
             let reading = OptionFuture::from(has_gpus.then(|| questions.read_quota(job, context)));
             tokio::join!(reading, questions.ask(job, wants_history))

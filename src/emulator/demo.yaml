@@ -146,6 +146,11 @@ quotas:
   - {metric: PREEMPTIBLE_NVIDIA_RTX_PRO_6000_GPUS, limit: 64}
   - {metric: PREEMPTIBLE_NVIDIA_H200_GPUS, limit: 64}
   - {metric: PREEMPTIBLE_NVIDIA_B200_GPUS, limit: 64}
+  - {metric: PREEMPTIBLE_TPU_V6E, limit: 1024}
+  - {metric: PREEMPTIBLE_TPU_V5P, limit: 1024}
+  - {metric: PREEMPTIBLE_TPU7X, limit: 64}
+  - {metric: PREEMPTIBLE_CPUS, limit: 0}
+  - {metric: CPUS, limit: 2400}
   - {region: europe-west3, metric: PREEMPTIBLE_NVIDIA_L4_GPUS, limit: 4, usage: 3}
   - {region: us-central1, metric: IN_USE_ADDRESSES, limit: 8, usage: 1}
   - {project: team-vision, region: europe-west1, metric: IN_USE_ADDRESSES, limit: 4, usage: 2}

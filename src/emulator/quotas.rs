@@ -9,19 +9,19 @@ use super::scenario::Quota;
 use super::wire::{Answer, Refusal};
 use super::world::World;
 
-const OF_PROJECT: &str = "GPUS_ALL_REGIONS";
-/// Compute Engine lists no quota for these GPUs.
-const IN_CLOUD_QUOTAS: [&str; 4] = ["H100", "H200", "B200", "RTX"];
+const OF_PROJECT: [&str; 2] = ["GPUS_ALL_REGIONS", "CPUS_ALL_REGIONS"];
+/// Compute Engine lists no quota for these GPUs, nor for TPUs.
+const IN_CLOUD_QUOTAS: [&str; 7] = ["H100", "H200", "B200", "RTX", "TPU", "CT5", "CT6"];
 
 impl World {
     pub fn show_project(&self, project: &str) -> Value {
-        let quotas = self.quotas_in(project).filter(|(metric, _)| metric == OF_PROJECT);
+        let quotas = self.quotas_in(project).filter(|(metric, _)| OF_PROJECT.contains(&&**metric));
         with_quotas(json!({"kind": "compute#project", "name": project}), quotas)
     }
 
     pub fn add_quotas(&self, region: Value, project: &str, name: &str) -> Value {
         let is_here = |(metric, quota): &(String, &Quota)| {
-            metric != OF_PROJECT
+            !OF_PROJECT.contains(&&**metric)
                 && !IN_CLOUD_QUOTAS.iter().any(|gpu| metric.contains(gpu))
                 && quota.region.as_deref().is_none_or(|it| it == name)
         };
@@ -36,7 +36,6 @@ impl World {
         }
         let asked = route.name.trim_end_matches("-per-project-region").replace('-', "_");
         let entry = |(metric, quota): (String, &Quota)| {
-            let is_family = asked == "GPUS_PER_GPU_FAMILY" && !metric.ends_with("_GPUS");
             let mut entry = json!({"details": {}, "applicableLocations": self.regions()});
             if let Some(region) = quota.region.as_deref() {
                 entry["dimensions"]["region"] = region.into();
@@ -45,10 +44,11 @@ impl World {
             if quota.limit != 0.0 {
                 entry["details"]["value"] = quota.limit.to_string().into();
             }
-            if is_family {
-                entry["dimensions"]["gpu_family"] = metric.clone().into();
-            }
-            (metric == asked || (is_family && metric.starts_with("NVIDIA_"))).then_some(entry)
+            let Some(dimension) = family_dimension(&asked, &metric) else {
+                return (metric == asked).then_some(entry);
+            };
+            entry["dimensions"][dimension] = metric.into();
+            Some(entry)
         };
         let mut entries = Vec::from_iter(self.quotas_in(route.project).filter_map(entry));
         entries.reverse();
@@ -69,6 +69,17 @@ impl World {
     fn quotas_in(&self, project: &str) -> impl Iterator<Item = (String, &Quota)> {
         let applies = move |it: &&Quota| it.project.as_deref().is_none_or(|it| it == project);
         self.scenario.quotas.iter().filter(applies).map(|it| (it.metric.to_uppercase(), it))
+    }
+}
+
+/// The dimension under which the quota that is `asked` for has this family, if it is one of its.
+fn family_dimension(asked: &str, name: &str) -> Option<&'static str> {
+    match asked {
+        "GPUS_PER_GPU_FAMILY" if name.starts_with("NVIDIA_") && !name.ends_with("_GPUS") => {
+            Some("gpu_family")
+        }
+        "TPUS_PER_TPU_FAMILY" if name.starts_with("CT") || name == "TPU7X" => Some("tpu_family"),
+        _ => None,
     }
 }
 

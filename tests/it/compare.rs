@@ -124,6 +124,30 @@ fn flex_start_goes_where_there_is_quota() {
 }
 
 #[test]
+fn tpus_queue_where_their_chips_have_quota() {
+    for (tpu, quotas, row) in [
+        ("v6e-8", "PREEMPTIBLE_TPU_V6E 8", "us-east5 enough"),
+        ("v6e-8", "PREEMPTIBLE_TPU_V6E 7; CT6E 8", ""),
+        ("v6e-8", "CT6E 8; GPUS_ALL_REGIONS 0", "us-east5 enough"),
+        ("v6e-8", "CT5P 8", ""),
+        ("v5p-8", "PREEMPTIBLE_TPU_V5P 4", "us-east5 enough"),
+        ("v5p-8", "CT5P 4", "us-east5 enough"),
+        ("v5p-8", "TPU_V5P 4", "us-east5 enough"),
+    ] {
+        let entry = |text: &str| {
+            let (metric, limit) = text.trim().split_once(' ').unwrap();
+            format!("{{metric: {metric}, limit: {limit}, region: us-east5}}")
+        };
+        let entries = Vec::from_iter(quotas.split(';').map(entry)).join(",");
+        let run = lab(&format!("cloud_quotas: true\nquotas: [{entries}]")).run(&format!(
+            "compare --tpu={tpu} --duration=4h --format=\"value[separator=' '](region,quota)\""
+        ));
+        assert_eq!(run.out.trim(), row, "{quotas}");
+        assert_eq!(run.err.contains("PREEMPTIBLE_TPU_V6E is"), row.is_empty(), "{}", run.err);
+    }
+}
+
+#[test]
 fn one_flex_start_vm_waits_by_itself_and_several_in_a_group() {
     let flex = |flags: &str| {
         lab("").run(&format!(

@@ -150,7 +150,7 @@ impl Disguise {
     fn of_limits(&mut self, key: &str, value: &Value) -> Value {
         match key {
             "details" | "dimensions" => self.value(Treatment::Limits, value),
-            "applicableLocations" | "region" | "gpu_family" | "value" => {
+            "applicableLocations" | "region" | "gpu_family" | "tpu_family" | "value" => {
                 self.value(Treatment::Plain, value)
             }
             _ => HIDDEN.into(),

@@ -117,7 +117,12 @@ fn candidate(offer: &Offer, need: &Need, case: &Case) -> Candidate {
     // A window of H4D takes CPU quota, and one of GPUs or TPUs takes none.
     let quota = match offer.accelerators {
         Some(_) => quotas.for_reserved(project, &region, &vms),
-        None => quotas.for_unreserved(project, &region, &vms),
+        None => quotas.for_unreserved(
+            project,
+            &region,
+            &vms,
+            crate::domain::search::quota::Tier::Standard,
+        ),
     };
     let script = Script::of(book_command(offer, need, project, context));
     let cancel_by = offer.cancel_by(now);

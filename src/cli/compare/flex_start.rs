@@ -92,7 +92,12 @@ fn candidate(zone: Zone, lineup: &Lineup, case: &Case) -> Option<Candidate> {
     let run = demand.need.length;
     let catalog = context.catalog();
     let vms = [batch(lineup, catalog).ok()?];
-    let quota = quotas.for_unreserved(project, &zone.region(), &vms);
+    let quota = quotas.for_unreserved(
+        project,
+        &zone.region(),
+        &vms,
+        crate::domain::search::quota::Tier::Preemptible,
+    );
 
     let ([machines], has_addresses) = (&vms, quota.has_addresses());
     let launch =

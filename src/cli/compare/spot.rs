@@ -59,7 +59,12 @@ fn candidate(placement: &Placement, case: &Case) -> Option<Candidate> {
     let lineup = Lineup { hardware, attached: placement.accelerators.clone() };
     let quota = placement.quota.clone();
     let quota = quota.unwrap_or_else(|| {
-        quotas.for_unreserved(project, &placement.region, &lineup.machines(catalog))
+        quotas.for_unreserved(
+            project,
+            &placement.region,
+            &lineup.machines(catalog),
+            crate::domain::search::quota::Tier::Preemptible,
+        )
     });
     let script = command::start(placement, Some(demand.need.length), project, catalog)?;
     let stop = placement.uptime.map(|uptime| format!(" in {}", show_duration(uptime)));

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use chrono::TimeDelta;
 use serde_json::{Map, Value};
 
-use super::quota::{Headroom, Quotas};
+use super::quota::{Headroom, Quotas, Tier};
 use crate::domain::catalog::hardware::{Accelerator, Attachments, Hardware, LocalSsd};
 use crate::domain::catalog::machines::Machines;
 use crate::domain::catalog::machines::series::Series;
@@ -70,11 +70,11 @@ impl Question {
         types.map(|name| Hardware::Vm { machine_type: name.clone(), count: self.size })
     }
 
-    /// The types of GPU that the VMs may have, built in or attached.
-    pub fn gpu_kinds(&self, catalog: &Catalog) -> Vec<String> {
-        let vms = self.hardware().flat_map(|hardware| Machines::filling(&hardware, catalog));
-        let own = vms.filter_map(|batch| batch.gpu_kind().map(Into::into));
-        own.chain(self.accelerators.iter().map(|gpus| gpus.kind.clone())).collect()
+    /// The VMs for each machine type, as if all were of that type.
+    pub fn machines(&self, catalog: &Catalog) -> Vec<Machines> {
+        let attachments =
+            Attachments { accelerators: self.accelerators.clone(), ..Attachments::default() };
+        self.hardware().flat_map(|it| Machines::with(&it, &attachments, catalog)).collect()
     }
 
     pub fn check(&self, problems: &mut Problems) {
@@ -133,7 +133,7 @@ fn is_tpu_host(machine_type: &MachineType) -> bool {
 
 /// The vCPUs of a machine type: the first number in a name such as `n2-standard-4` or
 /// `n2-custom-6-8192`.
-pub fn vcpus(machine_type: &MachineType) -> Option<u32> {
+pub fn vcpus(machine_type: &str) -> Option<u32> {
     machine_type.split('-').find_map(|part| part.parse().ok()).filter(|count| *count > 0)
 }
 
@@ -220,8 +220,10 @@ impl Placement {
     /// Sets `quota`, if the VMs have GPUs.
     fn weigh(&mut self, quotas: &Quotas, project: &Project, catalog: &Catalog) {
         let vms = Vec::from_iter(self.batches(catalog).into_iter().flatten().map(|(_, it)| it));
-        let has_gpus = vms.iter().any(|batch| batch.gpu_kind().is_some());
-        self.quota = has_gpus.then(|| quotas.for_unreserved(project, &self.region, &vms));
+        if vms.iter().any(Machines::has_gpus) {
+            self.quota =
+                Some(quotas.for_unreserved(project, &self.region, &vms, Tier::Preemptible));
+        }
     }
 
     /// How many of the VMs that were asked for are not placed.

@@ -7,6 +7,7 @@ use super::survey;
 use crate::api::{self, Call, Collection, Endpoint};
 use crate::domain::catalog::hardware::Hardware;
 use crate::domain::catalog::limits;
+use crate::domain::catalog::machines::Machines;
 use crate::domain::catalog::scope::Scope;
 use crate::domain::search::need::{Alternative, Need};
 use crate::domain::search::spot;
@@ -79,8 +80,9 @@ pub async fn quota(
     cloud_quotas: Result<Endpoint, String>,
 ) -> Reading {
     let regions = &[zone().region()].into();
-    let gpus = &["nvidia-h100-80gb".into()].into();
-    Reading::default().complete(job, quota::Wanted { project, regions, gpus, cloud_quotas }).await
+    let machine_type = "a3-highgpu-8g".parse().expect("a valid machine type");
+    let vms = &Machines::filling(&job.catalog.machines(machine_type, 1, None), job.catalog);
+    Reading::default().complete(job, quota::Wanted { project, regions, vms, cloud_quotas }).await
 }
 
 /// Asks Resource Manager, at `root`, which of the permissions the caller lacks. This is for the

@@ -6,7 +6,8 @@ use std::time::Duration;
 use futures_util::future::{OptionFuture, join_all};
 
 use crate::api::{self, Call, Endpoint, Resource};
-use crate::domain::search::quota::{QuotaSource, Quotas, cloud_quota_ids};
+use crate::domain::catalog::machines::Machines;
+use crate::domain::search::quota::{QuotaSource, Quotas, cloud_quota_ids, takes_project_quota};
 use crate::domain::values::names::{Project, Region};
 use crate::workflow::Job;
 
@@ -33,8 +34,8 @@ pub enum Unread {
 pub struct Wanted<'a> {
     pub project: &'a Project,
     pub regions: &'a BTreeSet<Region>,
-    /// The types of GPU.
-    pub gpus: &'a BTreeSet<String>,
+    /// The VMs that may be started outside a reservation.
+    pub vms: &'a [Machines],
     /// The endpoint of the Cloud Quotas API, or the reason not to call that API.
     pub cloud_quotas: Result<Endpoint, String>,
 }
@@ -79,14 +80,13 @@ impl Reading {
         let job = job.within(TIME_TO_RANK).without_retries();
         let project = wanted.project;
         let was_listed = !self.quotas.regions.is_empty() || !self.failures.is_empty();
-        let regions = wanted
-            .regions
+        let unlisted = if was_listed { &BTreeSet::new() } else { wanted.regions };
+        let regions = unlisted
             .iter()
-            .filter(|_| !was_listed)
             .map(async |region| (region, job.send(&Call::region(project, region)).await));
-        let of_project = (!wanted.gpus.is_empty())
+        let of_project = takes_project_quota(wanted.vms)
             .then_some(async { job.send(&Call::project_quotas(project)).await });
-        let ids = BTreeSet::from_iter(wanted.gpus.iter().flat_map(|kind| cloud_quota_ids(kind)));
+        let ids = cloud_quota_ids(wanted.vms);
         let limits = wanted.cloud_quotas.iter().flat_map(|root| {
             ids.iter().map(async |id| {
                 (id.clone(), job.send(&Call::quota_info(root.clone(), project, id)).await)

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use crate::api::{self, Advice, Call};
 use crate::context::Context;
 use crate::domain::catalog::Catalog;
+use crate::domain::catalog::machines::Machines;
 use crate::domain::catalog::scope::{Scope, selects};
 use crate::domain::search::spot::{Placement, Question};
 use crate::domain::values::names::{Project, Region, Zone};
@@ -19,8 +20,8 @@ use crate::workflow::search::spot::{self, Answers};
 pub struct Questions {
     pub project: Project,
     pub regions: BTreeSet<Region>,
-    /// The types of GPU that are asked about.
-    pub gpus: BTreeSet<String>,
+    /// The VMs whose quota is to be read.
+    pub vms: Vec<Machines>,
     all: Vec<(Region, Question)>,
     /// Why the catalog's regions are asked in place of the project's.
     unlisted: Option<api::Error>,
@@ -62,12 +63,12 @@ impl Questions {
         }
         let regions = Scope { visible: Some(visible), ..scope.clone() }.regions([]);
         check_prefixes(scope, &regions, context)?;
-        Ok(Self { project, regions, gpus: BTreeSet::new(), all: Vec::new(), unlisted, quota })
+        Ok(Self { project, regions, vms: Vec::new(), all: Vec::new(), unlisted, quota })
     }
 
     /// Adds each of the questions in `wanted`, for each place.
     pub fn add(&mut self, wanted: &[Question], scope: &Scope, per: Per, catalog: &Catalog) {
-        self.gpus.extend(wanted.iter().flat_map(|question| question.gpu_kinds(catalog)));
+        self.vms.extend(wanted.iter().flat_map(|question| question.machines(catalog)));
         for region in &self.regions {
             let named = scope.zones.iter().filter(|zone| zone.region() == *region);
             for zones in zone_groups(named.cloned().collect(), region, per, catalog) {
@@ -93,7 +94,7 @@ impl Questions {
         let wanted = quota::Wanted {
             project: &self.project,
             regions: &self.regions,
-            gpus: &self.gpus,
+            vms: &self.vms,
             cloud_quotas: context.settings.cloud_quotas(),
         };
         self.quota.clone().complete(job, wanted).await

@@ -183,11 +183,9 @@ impl Machines {
         self.series.boot_disk.as_ref().filter(|disk| !disk.is_default).map(|disk| &*disk.kind)
     }
 
-    /// The accelerator type of the GPUs. The series gives the type even where the catalog lacks
-    /// the number of GPUs.
-    pub fn gpu_kind(&self) -> Option<&str> {
-        let of_series = self.series.gpu.as_ref().map(|gpu| &*gpu.kind);
-        self.gpus.first().map(|gpus| &*gpus.kind).or(of_series)
+    /// The series tells this even where the catalog lacks the number of GPUs.
+    pub fn has_gpus(&self) -> bool {
+        !self.gpus.is_empty() || self.series.gpu.is_some()
     }
 
     /// The project and family of the image to boot, or else capitals for the user to replace.

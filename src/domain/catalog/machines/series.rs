@@ -64,6 +64,9 @@ pub struct Series {
     /// True if Google refuses to stop these VMs for maintenance, unless they are preemptible.
     #[serde(default)]
     pub must_migrate: bool,
+    /// True if the VMs count against the general quota for CPUs, beside that for their GPUs.
+    #[serde(default)]
+    pub takes_cpu_quota: bool,
     /// The name of one of the `networks`.
     network: Option<String>,
 
@@ -124,6 +127,20 @@ pub struct Tpu {
     pub takes_policy: bool,
     /// Google's page on this version's slices.
     pub page: String,
+    pub quota: Option<TpuQuota>,
+}
+
+/// A TPU version's names in Cloud Quotas, as users report them.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TpuQuota {
+    /// Its name in the metrics.
+    pub name: String,
+    /// The family under which its standard quota is kept.
+    pub family: String,
+    /// True if some find the standard quota under `name` instead.
+    #[serde(default)]
+    pub has_own_standard: bool,
 }
 
 #[derive(Deserialize)]

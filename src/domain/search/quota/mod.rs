@@ -2,21 +2,24 @@
 //!
 //! A *metric* is Google's name for one quota, such as `IN_USE_ADDRESSES`. Compute Engine *lists*
 //! most quotas, with their usage, for a region or a project. *Cloud Quotas* is another API, which
-//! has the limits for newer GPUs but no usage. A *shortage* is a quota with too little room for
+//! has the limits for newer GPUs and TPUs but no usage. A *shortage* is a quota with too little room for
 //! some VMs. Their *headroom* is all their shortages, and the sources that could not be read. VMs
 //! are weighed in *batches* ([`Machines`]), each of one machine type.
 //!
 //! | File | Holds |
 //! |---|---|
 //! | `mod.rs` | The types, and the quota that every VM takes: an instance, an address and a disk |
-//! | `gpus.rs` | The quota for GPUs, which only VMs outside a reservation take |
+//! | `metrics.rs` | The metrics that count each kind of GPU, chip and CPU |
+//! | `unreserved.rs` | The quota for those, which only VMs outside a reservation take |
 
-mod gpus;
+mod metrics;
+mod unreserved;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-pub use self::gpus::{Limit, cloud_quota_ids};
+pub use self::metrics::{cloud_quota_ids, takes_project_quota};
+pub use self::unreserved::{Limit, Tier};
 use crate::domain::catalog::machines::Machines;
 use crate::domain::values::names::{Project, Region};
 
@@ -42,7 +45,7 @@ pub struct Listed {
 #[derive(Clone, Default)]
 pub struct Quotas {
     pub regions: BTreeMap<(Project, Region), Listed>,
-    /// `of_project` and `limits` are both of the one project in which GPUs are to start.
+    /// `of_project` and `limits` are both of the one project in which VMs are to start.
     pub of_project: Option<Listed>,
     /// The entries of each quota in Cloud Quotas, by the ID that it has there.
     pub limits: BTreeMap<String, Vec<Limit>>,
@@ -71,13 +74,13 @@ pub struct Shortage {
     project: Project,
     pub region: Region,
     pub quota: Quota,
-    /// `count` VMs or GPUs are to start, and every one of them takes `each` of the quota.
+    /// `count` VMs, GPUs, chips or CPUs are to start, and every one of them takes `each` of the quota.
     count: u32,
     each: u32,
 }
 
 impl Quotas {
-    /// The quotas that keep these VMs from all starting, apart from those for GPUs.
+    /// The quotas that keep these VMs from all starting, apart from those for what they hold.
     pub fn shortages(&self, project: &Project, region: &Region, vms: &[Machines]) -> Vec<Shortage> {
         let shortage = |quota: &Quota| {
             let (mut count, mut most_each) = (0_u32, None);
@@ -155,7 +158,7 @@ impl Shortage {
         format!("{metric} is {used}{limit}, and this takes {taken}")
     }
 
-    /// How many VMs or GPUs fit into what is left.
+    /// How many of them fit into what is left.
     fn room(&self) -> u32 {
         let left = self.quota.limit - self.quota.usage.unwrap_or_default();
         (left / f64::from(self.each)) as u32
