@@ -96,6 +96,14 @@ fn too_few_addresses_are_short_and_the_command_does_without() {
 }
 
 #[test]
+fn too_few_addresses_do_not_lower_a_row() {
+    let quotas = "{metric: PREEMPTIBLE_NVIDIA_L4_GPUS, limit: 8},
+                  {metric: IN_USE_ADDRESSES, limit: 2, region: us-central1}";
+    lab(quotas, "").run(L4S).prints("us-central1\tshort\neurope-west4\tenough\n");
+    lab(quotas, "").run_typing("spot --gpu=l4 --gpu-count=4", "").says("To start the first:");
+}
+
+#[test]
 fn what_cannot_be_read_is_unknown_with_one_note_and_no_second_attempt() {
     let enough = "{metric: PREEMPTIBLE_NVIDIA_H100_GPUS, limit: 16}";
     for (trouble, remedy) in [

@@ -56,7 +56,7 @@ pub fn find(
         let is_in_ai_zone = it.zone.as_ref().is_some_and(Zone::is_for_ai);
         (is_in_ai_zone, it.quota.is_unknown(), it.cost.unwrap_or(Usd::MAX))
     });
-    let (short, allowed): (Vec<_>, Vec<_>) = all.into_iter().partition(|it| it.quota.is_short());
+    let (short, allowed): (Vec<_>, Vec<_>) = all.into_iter().partition(|it| it.quota.bars_start());
 
     let lacks = short.into_iter().next().filter(|_| allowed.is_empty()).map(|first| first.quota);
     let why = match lacks {

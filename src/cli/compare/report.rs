@@ -62,7 +62,7 @@ pub fn print(findings: [Finding; 4], reading: &Reading, output: &Output, case: &
     let unasked =
         Error::failed("not every way could be asked, so there may be capacity").causes(failures);
     // Reserved VMs are billed anyway, so they stay first.
-    rows.sort_by_key(|row| row.quota.is_short() && row.way != Way::Reserved);
+    rows.sort_by_key(|row| row.quota.bars_start() && row.way != Way::Reserved);
     let quotas = Vec::from_iter(rows.iter().map(|row| &row.quota).chain(&lacking));
     let shortages = quota_notes::short(&quotas, project, context);
     if rows.is_empty() && unasked.details.is_empty() {

@@ -147,7 +147,7 @@ impl Candidate {
     }
 
     fn cells(&self, context: &Context) -> Cells {
-        let catch = if self.quota.is_short() { "quota is short" } else { &self.catch };
+        let catch = if self.quota.bars_start() { "quota is short" } else { &self.catch };
         let middle = catch
             .match_indices(' ')
             .map(|(at, _)| at)

@@ -214,7 +214,7 @@ impl Placement {
     /// A sort key for what ranks a placement low whatever its odds: too little quota, and then too
     /// few VMs.
     pub fn flaws(&self) -> impl Ord + use<> {
-        (self.quota.as_ref().is_some_and(Headroom::is_short), self.shortfall() > 0)
+        (self.quota.as_ref().is_some_and(Headroom::bars_start), self.shortfall() > 0)
     }
 
     /// Sets `quota`, if the VMs have GPUs.

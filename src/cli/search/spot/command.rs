@@ -40,7 +40,7 @@ pub fn start(
 /// The line above that command, which says what may keep it from working.
 pub fn lead(obtainability: Option<f64>, quota: Option<&Headroom>) -> &'static str {
     let has_low_odds = obtainability.is_some_and(|odds| odds < LEAST_MEDIUM_ODDS);
-    match (quota.is_some_and(Headroom::is_short), has_low_odds) {
+    match (quota.is_some_and(Headroom::bars_start), has_low_odds) {
         (false, false) => "To start the first:",
         (false, true) => "To try the first, though its odds are low:",
         (true, false) => "To try the first, though its quota is short:",

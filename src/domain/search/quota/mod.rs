@@ -115,12 +115,15 @@ impl Listed {
 }
 
 impl Headroom {
-    pub fn is_short(&self) -> bool {
-        !self.shortages.is_empty()
+    /// True if Google would refuse the VMs. A lack of addresses does not count, since the command
+    /// then asks for none.
+    pub fn bars_start(&self) -> bool {
+        !self.shortages.iter().all(Shortage::is_of_addresses)
     }
 
+    /// True if what could not be read may yet bar the start.
     pub fn is_unknown(&self) -> bool {
-        !self.is_short() && !self.unread.is_empty()
+        !self.bars_start() && !self.unread.is_empty()
     }
 
     /// True unless the quota for external addresses is known to be short.
@@ -129,7 +132,7 @@ impl Headroom {
     }
 
     pub fn word(&self) -> &'static str {
-        if self.is_short() {
+        if !self.shortages.is_empty() {
             "short"
         } else if self.is_unknown() {
             "unknown"
