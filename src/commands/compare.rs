@@ -13,7 +13,7 @@ use crate::cli::flags::lock::LockFlag;
 use crate::cli::flags::search::MarketFlags;
 use crate::cli::output::{Output, Rows};
 use crate::cli::resolve::like_vm;
-use crate::cli::search::spot::questions::{Per, Questions};
+use crate::cli::search::spot::regions;
 use crate::context::Context;
 use crate::domain::search::demand::Demand;
 use crate::domain::search::need::Need;
@@ -26,6 +26,7 @@ use crate::domain::values::problems::Field;
 use crate::domain::values::time::{Time, parse_duration};
 use crate::error::Result;
 use crate::workflow::fleet::Query;
+use crate::workflow::search::spot_questions::Per;
 use crate::workflow::search::survey;
 
 const EXAMPLES: &str = "\
@@ -62,7 +63,7 @@ impl Compare {
         let all_regions = self.market.places.all_regions;
         let may_start_now = demand.may_start_now(now);
 
-        let mut questions = Questions::new(project.clone(), scope, all_regions, context)?;
+        let mut questions = regions::resolve(project.clone(), scope, all_regions, context)?;
         // Spot advice also tells flex-start where a machine is offered.
         if may_start_now || flex_start::ruled_out(&demand, catalog).is_none() {
             questions.add(&demand.spot_questions, scope, Per::Region, catalog);
@@ -70,7 +71,12 @@ impl Compare {
         }
         let query =
             may_start_now.then(|| Query { projects: vec![project.clone()], ..Query::default() });
-        let visible = all_regions.then(|| questions.listed_regions()).transpose()?;
+        if let Some(error) = &questions.unlisted
+            && all_regions
+        {
+            return Err(error.into());
+        }
+        let visible = all_regions.then(|| Vec::from_iter(questions.regions.iter().cloned()));
         let need = calendar::need(&demand, visible, now, context);
         if context.settings.dry_run {
             let lists = query.iter().flat_map(Query::first_calls).map(Call::unread);
@@ -83,7 +89,7 @@ impl Compare {
         let store = LockFlag::for_budget(&project, &context.settings)?;
         let (reading, fleet, windows, mut answers) = context.online(async |job| {
             tokio::join!(
-                questions.read_quota(job, context),
+                questions.read_quota(job, context.settings.cloud_quotas()),
                 OptionFuture::from(query.as_ref().map(|query| query.run(job))),
                 calendar::ask(job, &project, need, store.as_ref()),
                 questions.ask(job, |_| may_start_now),

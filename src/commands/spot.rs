@@ -8,16 +8,17 @@ use crate::cli::flags::places::Places;
 use crate::cli::flags::spot_vms::SpotVmFlags;
 use crate::cli::flags::values::choice;
 use crate::cli::output::{Output, Rows};
+use crate::cli::resolve::policy;
 use crate::cli::search::quota_notes;
-use crate::cli::search::spot::questions::{Per, Questions};
 use crate::cli::search::spot::row::{self, Row};
-use crate::cli::search::spot::{AI_ZONE, command, report};
+use crate::cli::search::spot::{AI_ZONE, command, regions, report};
 use crate::context::Context;
 use crate::domain::catalog::machines::Machines;
 use crate::domain::search::spot::{Placement, Shard, rank};
 use crate::domain::values::choice::{Shape, SpotPrefer};
 use crate::domain::values::problems::Field;
 use crate::error::Result;
+use crate::workflow::search::spot_questions::{Per, Questions};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -72,14 +73,17 @@ impl Spot {
         let wants_history = |placement: &Placement| !self.no_history && is_good(placement);
         let has_gpus = questions.vms.iter().any(Machines::has_gpus);
         let (reading, mut answers) = context.online(async |job| {
-            let reading = OptionFuture::from(has_gpus.then(|| questions.read_quota(job, context)));
-            tokio::join!(reading, questions.ask(job, wants_history))
+            let reading = questions.read_quota(job, context.settings.cloud_quotas());
+            tokio::join!(
+                OptionFuture::from(has_gpus.then_some(reading)),
+                questions.ask(job, wants_history)
+            )
         })?;
         let reading = reading.unwrap_or_default();
         let placements = std::mem::take(&mut answers.placements);
         let (mut good, poor): (Vec<_>, Vec<_>) = placements.into_iter().partition(is_good);
         if good.is_empty() {
-            questions.check_complete(&answers)?;
+            regions::check_complete(&questions, &answers)?;
             output.list([])?;
             return Err(report::nothing_found(&poor, least, &answers, context));
         }
@@ -112,7 +116,7 @@ impl Spot {
             }
         }
         // These may be long, and come first so that they do not push the best rows off the screen.
-        questions.warnings(&answers).iter().for_each(|line| context.ui.warn(line));
+        regions::warnings(&questions, &answers).iter().for_each(|line| context.ui.warn(line));
         let rows = report::spread(&good, output.room_for_rows(notes.len()));
         output.best_rows(rows.into_iter().map(row), notes.len())?;
         notes.iter().for_each(|line| context.ui.note(line));
@@ -128,13 +132,10 @@ impl Spot {
             Some((context.project(problems)?, scope, wanted))
         })?;
         wanted.iter_mut().for_each(|question| question.shape = self.target_distribution_shape);
-        let mut questions = Questions::new(project, &scope, self.places.all_regions, context)?;
-        questions.add(
-            &wanted,
-            &scope,
-            if self.per_zone { Per::Zone } else { Per::Region },
-            catalog,
-        );
+        let mut questions = regions::resolve(project, &scope, self.places.all_regions, context)?;
+        policy::narrow_regions(&mut questions.regions, context)?;
+        let per = if self.per_zone { Per::Zone } else { Per::Region };
+        questions.add(&wanted, &scope, per, catalog);
         Ok(questions)
     }
 }

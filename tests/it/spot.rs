@@ -1,6 +1,6 @@
 //! `spot`: odds, price and preemption.
 
-use crate::support::lab::Lab;
+use crate::support::lab::{Lab, capture};
 
 const SPOT: &str = "spot --machine-types=a-1,b-1,c-1,d-1,e-1,f-1,a-1 --size=10 --regions=us-east1,us-west1,us-west4";
 const POOLS: &str = "spot: [
@@ -235,4 +235,22 @@ fn low_odds_are_named_above_the_command() {
         .run_typing("spot --machine-types=n2-standard-4 --size=1", "")
         .says("though its odds are low:\n  gcloud compute")
         .never_shows("To start the first");
+}
+
+#[test]
+fn a_policys_regions_bind_spot() {
+    let lab = Lab::new(
+        "spot: [{zone: us-east1-b, obtainability: 0.9}, {zone: europe-west4-a, obtainability: 0.5}]",
+    );
+    let policy = lab.path("policy.yaml");
+    std::fs::write(&policy, "version: 1\nregions: [eu]").unwrap();
+    let spot = |flags: &str| {
+        let line = format!("spot --gpu=l4 --gpu-count=1 {flags} --format='value(region)'");
+        capture(lab.program(&line).env("GCAP_POLICY", &policy))
+    };
+    spot("").exits(0).prints("europe-west4\n").says("The policy leaves out ");
+    for places in ["--regions=us", "--zones=us-east1-b"] {
+        spot(places).exits(2).says("the policy forbids every place");
+    }
+    assert!(lab.calls("capacity").iter().all(|call| call.to_string().contains("/europe-")));
 }

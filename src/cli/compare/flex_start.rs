@@ -5,7 +5,7 @@ use super::row::{Candidate, Way};
 use super::{Case, too_dear};
 use crate::cli::caveats;
 use crate::cli::launch::{self, Launch, Terms};
-use crate::cli::search::spot::questions::Questions;
+use crate::cli::search::spot::regions;
 use crate::domain::catalog::Catalog;
 use crate::domain::catalog::limits::{
     LONGEST_FLEX_START_RUN, MOST_VMS_IN_A_GROUP, SHORTEST_FLEX_START_RUN,
@@ -17,6 +17,7 @@ use crate::domain::values::names::Zone;
 use crate::domain::values::time::show_duration;
 use crate::error::Error;
 use crate::workflow::search::spot::Answers;
+use crate::workflow::search::spot_questions::Questions;
 
 /// The longest that one VM may wait. A group's request waits until it is cancelled.
 const LONGEST_WAIT: &str = "2h";
@@ -67,7 +68,7 @@ pub fn find(
     let best = allowed.into_iter().find(|it| case.can_afford(it.cost)).ok_or(why);
     // Only Spot advice can tell of a place that the catalog lacks.
     let may_be_elsewhere = best.is_err() && !demand.spot_questions.is_empty();
-    let failure = questions.check_complete(answers).err().filter(|_| may_be_elsewhere);
+    let failure = regions::check_complete(questions, answers).err().filter(|_| may_be_elsewhere);
     Finding { lacks, ..Finding::new(Way::FlexStart, best, failure) }
 }
 

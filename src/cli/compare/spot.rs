@@ -4,7 +4,7 @@ use super::report::Finding;
 use super::row::{Candidate, Way};
 use super::{Case, NOT_NOW, too_dear};
 use crate::cli::search::spot::command;
-use crate::cli::search::spot::questions::Questions;
+use crate::cli::search::spot::regions;
 use crate::domain::catalog::hardware::Hardware;
 use crate::domain::search::demand::Lineup;
 use crate::domain::search::spot::Placement;
@@ -12,6 +12,7 @@ use crate::domain::values::money::Usd;
 use crate::domain::values::time::show_duration;
 use crate::error::Error;
 use crate::workflow::search::spot::Answers;
+use crate::workflow::search::spot_questions::Questions;
 
 pub fn find(questions: &Questions, answers: &Answers, case: &Case) -> Finding {
     if case.demand.spot_questions.is_empty() {
@@ -42,7 +43,7 @@ pub fn find(questions: &Questions, answers: &Answers, case: &Case) -> Finding {
     let lacks_price = best.as_ref().map_or(!whole.is_empty(), |best| best.cost.is_none());
     let of_history = answers.history_error.as_ref().filter(|_| lacks_price);
     let of_history = of_history.map(|error| Error::from(error).context("its price is unknown"));
-    Finding::new(Way::Spot, best, questions.check_complete(answers).err().or(of_history))
+    Finding::new(Way::Spot, best, regions::check_complete(questions, answers).err().or(of_history))
 }
 
 fn cost(placement: &Placement, case: &Case) -> Option<Usd> {

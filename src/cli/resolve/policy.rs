@@ -1,11 +1,15 @@
 //! What the policies say before a search begins: where it may look, and for what.
 
+use std::collections::BTreeSet;
+
 use crate::context::Context;
-use crate::domain::policy::Policy;
+use crate::domain::policy::{Breach, Policies, Policy};
 use crate::domain::search::need::{Forbidden, LeftOut, Need};
-use crate::domain::values::names::Project;
+use crate::domain::values::names::{Project, Region};
 use crate::domain::values::problems::counted;
 use crate::error::{Error, Result};
+
+const EVERY_PLACE: &str = "every place that could be asked";
 
 /// A purchase needs the lock and the prices that a policy names, long before its rules.
 pub fn require_readable(context: &Context) -> Result {
@@ -25,23 +29,49 @@ pub fn asks_for_cancellable(context: &Context) -> bool {
 }
 
 /// Leaves out the regions and models that are forbidden, and fails if that leaves nothing to ask.
-/// A search is a read, so a broken policy earns only a warning here.
 pub fn narrow(need: &mut Need, shared_with: &[Project], context: &Context) -> Result {
-    let policies = &context.settings.policies;
-    policies.broken.iter().for_each(|why| context.ui.warn(format!("{why}; nothing can be bought")));
-    let narrowed =
-        need.narrow(&policies.for_search(), shared_with, context.catalog(), context.now());
+    let narrowed = need.narrow(&for_search(context), shared_with, context.catalog(), context.now());
     let LeftOut { regions, models } = narrowed.map_err(|forbidden| match forbidden {
         Forbidden::Sharing(why) => Error::forbidden("this sharing", &why),
         Forbidden::EveryModel(why) => Error::forbidden("this search", &why),
-        Forbidden::EveryPlace(why) => Error::forbidden("every place that could be asked", &why),
+        Forbidden::EveryPlace(why) => Error::forbidden(EVERY_PLACE, &why),
     })?;
-    if let Some(first) = regions.first() {
-        let count = counted(regions.len(), "region");
-        context.ui.note(format!("The policy leaves out {count} (regions in {}).", first.file));
-    }
+    note_regions(&regions, context);
     for breach in models {
         context.ui.note(format!("The policy leaves out a model ({breach})."));
     }
     Ok(())
+}
+
+/// Leaves out those of these regions that are forbidden, and fails if that leaves none.
+pub fn narrow_regions(regions: &mut BTreeSet<Region>, context: &Context) -> Result {
+    let policies = for_search(context);
+    let mut breaches = Vec::new();
+    regions.retain(|region| match policies.check_region(region) {
+        Some(breach) => {
+            breaches.push(breach);
+            false
+        }
+        None => true,
+    });
+    if regions.is_empty() {
+        return Err(Error::forbidden(EVERY_PLACE, &breaches));
+    }
+    note_regions(&breaches, context);
+    Ok(())
+}
+
+/// A search is a read, so a broken policy earns only a warning here.
+fn for_search(context: &Context) -> Policies {
+    let policies = &context.settings.policies;
+    policies.broken.iter().for_each(|why| context.ui.warn(format!("{why}; nothing can be bought")));
+    policies.for_search()
+}
+
+/// There is a breach for each region that is left out.
+fn note_regions(breaches: &[Breach], context: &Context) {
+    if let Some(first) = breaches.first() {
+        let count = counted(breaches.len(), "region");
+        context.ui.note(format!("The policy leaves out {count} (regions in {}).", first.file));
+    }
 }

@@ -139,6 +139,12 @@ impl Policies {
         let all = BTreeSet::from_iter(breaches.chain(self.broken.iter().cloned()));
         all.into_iter().collect()
     }
+
+    /// The first rule that forbids this region, if any does.
+    pub fn check_region(&self, region: &Region) -> Option<Breach> {
+        let regions = std::slice::from_ref(region);
+        self.readable.iter().find_map(|it| it.check_regions(it.regions.as_ref()?, regions))
+    }
 }
 
 impl Policy {

@@ -15,7 +15,8 @@
 //! | [`supply`] | A survey for a plan, which asks only what could change the plan |
 //! | [`near_misses`] | The offers to suggest when a need cannot be met |
 //! | [`policy`] | The check of offers against the policies |
-//! | [`spot`] | The questions about Spot capacity and its history |
+//! | [`spot_questions`] | What to ask about Spot capacity in each region |
+//! | [`spot`] | The sending of those questions, and of the calls for history |
 //! | [`quota`] | The reading of a project's quota |
 //! | [`regions`] | The list of the regions that a project can see |
 //! | [`access`] | The calls by which `doctor` learns what the account may do |
@@ -28,5 +29,6 @@ pub mod policy;
 pub mod quota;
 pub mod regions;
 pub mod spot;
+pub mod spot_questions;
 pub mod supply;
 pub mod survey;

@@ -1,7 +1,7 @@
-//! Asks about Spot capacity, and prints the answers.
+//! The rows, notes and commands for Spot's answers.
 
 pub mod command;
-pub mod questions;
+pub mod regions;
 pub mod report;
 pub mod row;
 

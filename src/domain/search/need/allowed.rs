@@ -38,6 +38,19 @@ struct ForbiddenModel {
     is_sold: bool,
 }
 
+impl Allowed {
+    pub fn by(Policies { readable, .. }: &Policies) -> Self {
+        Self {
+            regions: readable.iter().filter_map(|policy| policy.regions.clone()).collect(),
+            max_cost: readable.iter().filter_map(|policy| policy.max_cost).min(),
+        }
+    }
+
+    pub fn admits(&self, region: &Region) -> bool {
+        self.regions.iter().all(|scope| scope.admits(region))
+    }
+}
+
 impl Need {
     /// Sets `self.allowed` from the policies, and says which regions and models they leave out.
     /// This fails if they forbid the sharing, or leave no model or no region to ask about.
@@ -63,18 +76,12 @@ impl Need {
             let breach = breaches.into_iter().next()?;
             Some(ForbiddenModel { breach, is_sold: self.is_sold_in_scope(one, catalog) })
         };
-        let of_region = |region: Region| {
-            check(Proposal { regions: vec![region], ..Proposal::default() }).into_iter().next()
-        };
         let models = Vec::from_iter(self.feasible().filter_map(of_model));
         let is_any_model_left = models.len() < self.feasible().count();
-        let regions = Vec::from_iter(self.all_regions(catalog).into_iter().filter_map(of_region));
+        let regions = self.all_regions(catalog);
+        let regions = Vec::from_iter(regions.iter().filter_map(|it| policies.check_region(it)));
 
-        let each = || policies.readable.iter();
-        self.allowed = Allowed {
-            regions: each().filter_map(|policy| policy.regions.clone()).collect(),
-            max_cost: each().filter_map(|policy| policy.max_cost).min(),
-        };
+        self.allowed = Allowed::by(policies);
         let is_whole = regions.is_empty() && models.is_empty();
         if is_whole || (is_any_model_left && !self.all_regions(catalog).is_empty()) {
             let sold = models.into_iter().filter(|model| model.is_sold);

@@ -283,7 +283,7 @@ impl Need {
     /// The regions to ask about this hardware: those that the scope selects and the policies allow.
     pub fn regions(&self, hardware: &Hardware, catalog: &Catalog) -> BTreeSet<Region> {
         let mut regions = self.scope.regions(&catalog.zones(hardware));
-        regions.retain(|region| self.allowed.regions.iter().all(|scope| scope.admits(region)));
+        regions.retain(|region| self.allowed.admits(region));
         regions
     }
 
