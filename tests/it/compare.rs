@@ -124,6 +124,24 @@ fn flex_start_goes_where_there_is_quota() {
 }
 
 #[test]
+fn flex_start_passes_over_the_zones_that_google_restricts() {
+    let lab = Lab::new("spot: [{zone: europe-west1-b, obtainability: 1}]");
+    for (hardware, places, zone) in [
+        ("a3-highgpu-8g", "--regions=europe-west1", "europe-west1-c"),
+        ("a3-highgpu-2g", "--regions=europe-west1", ""),
+        ("a3-megagpu-8g", "--regions=europe-west1,australia", ""),
+        ("a3-megagpu-8g", "--zones=us-central1-b,us-central1-c", "us-central1-c"),
+        ("a3-ultragpu-8g", "--regions=europe-west1", "europe-west1-b"),
+    ] {
+        let run = lab.run(&format!(
+            "compare --machine-type={hardware} --vm-count=1 --duration=6h {places} \
+             --filter=way=flex-start --format='value(zone)'"
+        ));
+        assert_eq!(run.out.trim(), zone, "{hardware}");
+    }
+}
+
+#[test]
 fn tpus_queue_where_their_chips_have_quota() {
     for (tpu, quotas, row) in [
         ("v6e-8", "PREEMPTIBLE_TPU_V6E 8", "us-east5 enough"),

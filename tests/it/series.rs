@@ -229,7 +229,7 @@ fn flex_start_and_timed_spot_keep_the_same_rules() {
         let run = lab.run(&format!("compare {hardware} --duration=6h --format=json"));
         let rows = run.json();
         let has = |way: &str| rows.as_array().unwrap().iter().any(|it| it["way"] == way);
-        assert_eq!(has("flex-start"), row["has_flex_start"] == true, "{model}: {}", run.err);
+        assert_eq!(has("flex-start"), row["flex_start"].is_object(), "{model}: {}", run.err);
         assert_eq!(has("spot"), !sample.is_tpu(), "{model}: {}", run.err);
         for way in rows.as_array().unwrap() {
             let Some(command) = way["command"].as_str() else {

@@ -76,7 +76,7 @@ pub fn find(
 fn batch(lineup: &Lineup, catalog: &Catalog) -> Result<Machines, String> {
     const TOO_MANY: &str = "this is more than one group of VMs can hold";
     let [vms] = <[_; 1]>::try_from(lineup.machines(catalog)).map_err(|_| TOO_MANY)?;
-    if !vms.series.has_flex_start {
+    if vms.series.flex_start.is_none() {
         Err("Google does not sell this hardware that way".into())
     } else if vms.count > MOST_VMS_IN_A_GROUP {
         Err(TOO_MANY.into())
@@ -93,6 +93,10 @@ fn candidate(zone: Zone, lineup: &Lineup, case: &Case) -> Option<Candidate> {
     let run = demand.need.length;
     let catalog = context.catalog();
     let vms = [batch(lineup, catalog).ok()?];
+    let sale = vms[0].series.flex_start.as_ref()?;
+    if sale.restricted_zones.contains(&zone) {
+        return None;
+    }
     let quota = quotas.for_unreserved(
         project,
         &zone.region(),
@@ -114,7 +118,7 @@ fn candidate(zone: Zone, lineup: &Lineup, case: &Case) -> Option<Candidate> {
     };
     let script = launch::script(commands, &vms, has_addresses);
 
-    let price = catalog.offering(&lineup.hardware).and_then(|offering| offering.flex_start_price);
+    let price = sale.hourly_prices.get(lineup.hardware.model()).copied();
     let catch = "waits in a queue".into();
     Some(Candidate {
         cost: price.and_then(|price| price.for_hours(lineup.hardware.count(), run)),

@@ -114,8 +114,6 @@ pub struct Offering {
     /// The list price of one chip or VM (for a VM, in us-central1). [`Catalog::built_in`] copies
     /// it into the [`PriceList`], where prices are looked up.
     hourly_price: Option<Usd>,
-    /// The list price of one chip or VM for an hour of flex-start.
-    pub flex_start_price: Option<Usd>,
     pub zones: Vec<Zone>,
     /// Those of `zones` that the user's own catalog added.
     #[serde(skip)]

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::row::{self};
 use crate::api;
 use crate::context::Context;
+use crate::domain::catalog::machines::series::Series;
 use crate::domain::search::spot::Placement;
 use crate::domain::values::choice::SpotPrefer;
 use crate::domain::values::money::Usd;
@@ -92,7 +93,8 @@ pub fn other_ways(placement: &Placement, context: &Context) -> Option<String> {
     };
     let price = catalog.price_of(offering);
     let calendar = hourly(price.as_ref().map(|price| price.amount));
-    let flex_start = hourly(offering.flex_start_price);
+    let sale = Series::of(machine_type, &[]).and_then(|series| series.flex_start.as_ref());
+    let flex_start = hourly(sale.and_then(|sale| sale.hourly_prices.get(machine_type)).copied());
     let own = price.filter(|price| price.source.file().is_some());
     let own = own.map(|price| format!(" (at {})", price.source)).unwrap_or_default();
     Some(format!(

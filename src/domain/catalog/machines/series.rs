@@ -12,7 +12,8 @@ use serde::Deserialize;
 use crate::domain::catalog::Offering;
 use crate::domain::catalog::hardware::Accelerator;
 use crate::domain::values::choice::Consumer;
-use crate::domain::values::names::{MachineType, last_segment};
+use crate::domain::values::money::Usd;
+use crate::domain::values::names::{MachineType, Zone, last_segment};
 
 static DATA: LazyLock<Data> = LazyLock::new(|| {
     serde_json::from_str(include_str!("series.json")).expect("the series are well formed")
@@ -76,8 +77,8 @@ pub struct Series {
     /// Why gcap has no recipe in any tool, if it has none.
     pub unmet: Option<Unmet>,
 
-    #[serde(default)]
-    pub has_flex_start: bool,
+    /// Each is absent where Google does not sell the series that way.
+    pub flex_start: Option<Sale>,
     pub calendar: Option<Calendar>,
 }
 
@@ -198,6 +199,18 @@ pub struct Unmet {
     /// What the VMs need, such as `a vGPU driver`.
     pub needs: String,
     pub page: String,
+}
+
+/// How a series is sold outside a reservation, at a list price.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Sale {
+    /// The price of one VM or chip, for each model whose price is known.
+    pub hourly_prices: BTreeMap<String, Usd>,
+    /// The zones for which Google says to ask its account team.
+    pub restricted_zones: Vec<Zone>,
+    /// True if a project must first be put on Google's list.
+    pub is_allow_listed: bool,
 }
 
 /// How calendar mode sells a series.
