@@ -30,6 +30,7 @@ pub struct Suggestion {
 
 /// Commands to run in turn, and what is to be said beside them as a shell's comments. Where there
 /// are no commands, the notes say why.
+#[derive(Default)]
 pub struct Script {
     pub commands: Vec<Suggestion>,
     pub notes: Vec<String>,
@@ -262,6 +263,15 @@ impl Script {
             Shell::HERE.lines(command.words().chain(and), "  ")
         };
         self.commands.iter().enumerate().flat_map(lines).collect()
+    }
+
+    /// The same under a line that leads to them, or nothing if there are no commands.
+    pub fn under(&self, lead: &str) -> Vec<String> {
+        if self.commands.is_empty() {
+            Vec::new()
+        } else {
+            [vec![lead.into()], self.block()].concat()
+        }
     }
 
     /// The commands alone, in one line.

@@ -2,41 +2,38 @@
 
 use chrono::TimeDelta;
 use clap::Args;
-use futures_util::future::OptionFuture;
 
 use super::Examples;
-use crate::api::Call;
-use crate::cli::compare::calendar::{self, Windows};
+use crate::cli::compare::report::Report;
 use crate::cli::compare::row::{self, Row};
-use crate::cli::compare::{Case, flex_start, report, reserved, spot};
 use crate::cli::flags::lock::LockFlag;
 use crate::cli::flags::search::MarketFlags;
+use crate::cli::flags::values::choice;
 use crate::cli::output::{Output, Rows};
-use crate::cli::resolve::like_vm;
+use crate::cli::resolve::{like_vm, policy};
 use crate::cli::search::spot::regions;
 use crate::context::Context;
+use crate::domain::compare::{Case, calendar, compare};
 use crate::domain::search::demand::Demand;
-use crate::domain::search::need::Need;
-use crate::domain::search::spot::rank;
-use crate::domain::search::survey::Depth;
-use crate::domain::values::choice::SpotPrefer;
+use crate::domain::search::need::{Allowed, Need};
+use crate::domain::values::choice::{Prefer, WayPrefer};
 use crate::domain::values::money::Usd;
 use crate::domain::values::names::Project;
-use crate::domain::values::problems::Field;
+use crate::domain::values::problems::{Field, Problems};
 use crate::domain::values::time::{Time, parse_duration};
 use crate::error::Result;
-use crate::workflow::fleet::Query;
-use crate::workflow::search::spot_questions::Per;
-use crate::workflow::search::survey;
+use crate::workflow::compare::Search;
 
 const EXAMPLES: &str = "\
 Examples:
   gcap compare --gpu=h100 --gpu-count=16 --duration=2d
-  gcap compare --gpu=l4 --gpu-count=4 --duration=6h --regions=eu
+  gcap compare --gpu=l4 --gpu-count=4 --duration=6h --prefer=cheapest
+  gcap compare --gpu=h200 --gpu-count=64 --duration=7d --end-before=+30d
   gcap compare --tpu=v6e-8 --duration=3d --format=markdown
 
 It buys nothing. Each way gets its best row, or a line that says why it has
-none. Exit 3 means that every way answered, and none can serve.";
+none, and the first row is the one to take. Exit 3 means that every way
+answered, and none can serve.";
 
 #[derive(Args)]
 #[command(examples = EXAMPLES)]
@@ -46,79 +43,70 @@ pub struct Compare {
     /// How long the VMs are to run, such as 6h or 14d
     #[arg(long, help_heading = "How much", value_parser = parse_duration)]
     duration: TimeDelta,
+    /// What comes first: the way that best suits the run, or the cheapest
+    #[arg(long, help_heading = "Choosing", value_name = "BY", value_parser = choice::<WayPrefer>(), default_value = "best")]
+    prefer: WayPrefer,
     /// Leave out what has a higher estimated cost, or an unknown one
-    #[arg(long, help_heading = "How much", value_name = "USD")]
+    #[arg(long, help_heading = "Choosing", value_name = "USD")]
     max_cost: Option<Usd>,
+    /// Start a calendar window late enough to leave a day in which to cancel
+    #[arg(long, help_heading = "Choosing")]
+    cancellable: bool,
     #[command(flatten)]
     rows: Rows,
 }
 
 impl Compare {
     pub fn run(self, context: &Context) -> Result {
-        let output = Output::of_rows::<Row>(context, row::table(), &self.rows, None)?;
+        let output = &Output::of_rows::<Row>(context, row::table(), &self.rows, None)?;
+        let settings = &context.settings;
         let catalog = context.catalog();
         let now = context.now();
-        let (project, demand) = self.resolve(now, context)?;
-        let scope = &demand.need.scope;
+        let (project, mut demand) = self.resolve(now, context)?;
         let all_regions = self.market.places.all_regions;
-        let may_start_now = demand.may_start_now(now);
-
-        let mut questions = regions::resolve(project.clone(), scope, all_regions, context)?;
-        // Spot advice also tells flex-start where a machine is offered.
-        if may_start_now || flex_start::ruled_out(&demand, catalog).is_none() {
-            questions.add(&demand.spot_questions, scope, Per::Region, catalog);
-            questions.vms = demand.lineups.iter().flat_map(|it| it.machines(catalog)).collect();
+        let mut spot = regions::resolve(project.clone(), &demand.need.scope, all_regions, context)?;
+        if all_regions {
+            demand.need.scope.visible = Some(spot.listed_regions()?);
         }
-        let query =
-            may_start_now.then(|| Query { projects: vec![project.clone()], ..Query::default() });
-        if let Some(error) = &questions.unlisted
-            && all_regions
-        {
-            return Err(error.into());
-        }
-        let visible = all_regions.then(|| Vec::from_iter(questions.regions.iter().cloned()));
-        let need = calendar::need(&demand, visible, now, context);
-        if context.settings.dry_run {
-            let lists = query.iter().flat_map(Query::first_calls).map(Call::unread);
-            let first =
-                |need| survey::first_calls(&project, need, Depth::FirstWindow, catalog, now);
-            let advice = questions.calls().chain(need.iter().flat_map(first));
-            return output.dry_run(&Vec::from_iter(lists.chain(advice.map(Call::unread))));
-        }
+        // What is reserved may serve even so.
+        let forbidden = policy::narrow_regions(&mut spot.regions, context).err();
 
-        let store = LockFlag::for_budget(&project, &context.settings)?;
-        let (reading, fleet, windows, mut answers) = context.online(async |job| {
-            tokio::join!(
-                questions.read_quota(job, context.settings.cloud_quotas()),
-                OptionFuture::from(query.as_ref().map(|query| query.run(job))),
-                calendar::ask(job, &project, need, store.as_ref()),
-                questions.ask(job, |_| may_start_now),
-            )
-        })?;
-        let has_answer = !reading.quotas.regions.is_empty()
-            || !answers.placements.is_empty()
-            || fleet.as_ref().is_some_and(|fleet| fleet.has_answer_from(&project))
-            || windows.as_ref().is_ok_and(Windows::has_answer);
-        let outage = reading.error_of_regions().filter(|_| !has_answer).map(Into::into);
+        let calendar =
+            calendar::check(&demand, catalog, now, Problems::new(settings.skip_validation));
+        let search = Search::new(&demand, spot, calendar, catalog, now);
+        if settings.dry_run {
+            return output.dry_run(&search.first_calls(catalog, now));
+        }
+        let store = LockFlag::for_budget(&project, settings)?;
+        let (evidence, replies) = context
+            .online(async |job| search.run(job, store.as_ref(), settings.cloud_quotas()).await)?;
 
-        let quotas = &reading.quotas;
-        let case = Case { demand: &demand, project: &project, quotas, now, context };
-        rank(&mut answers.placements, SpotPrefer::Odds, quotas, &project, catalog);
-        let findings = [
-            reserved::find(fleet, &case),
-            spot::find(&questions, &answers, &case),
-            flex_start::find(&questions, &answers, outage, &case),
-            calendar::find(windows, &case),
-        ];
-        report::print(findings, &reading, &output, &case)
+        let quotas = &replies.reading.quotas;
+        let case = Case { demand: &demand, project: &project, quotas, catalog, now };
+        let comparison = compare(evidence, case);
+        Report { comparison, replies: &replies, forbidden, case, output, context }.print()
     }
 
     fn resolve(&self, now: Time, context: &Context) -> Result<(Project, Demand)> {
+        let catalog = context.catalog();
         let like = like_vm::machine_type(&self.market.hardware, context)?;
-        let need = Need { length: self.duration, max_cost: self.max_cost, ..Need::default() };
-        context.check_with_flag((Field::SpotSize, "--vm-count"), |problems| {
-            let demand = self.market.demand(like, need, context.catalog(), now, problems);
-            Some((context.project(problems)?, demand))
-        })
+        let need = Need {
+            length: self.duration,
+            prefer: (self.prefer == WayPrefer::Cheapest).then_some(Prefer::Cheapest),
+            max_cost: self.max_cost,
+            cancellable: self.cancellable,
+            allowed: Allowed::by(&context.settings.policies),
+            ..Need::default()
+        };
+        let (project, mut demand) =
+            context.check_with_flag((Field::SpotSize, "--vm-count"), |problems| {
+                let demand = self.market.demand(like, need, catalog, now, problems);
+                demand.check(now, problems);
+                Some((context.project(problems)?, demand))
+            })?;
+        if !demand.is_beyond_calendar(catalog, now) {
+            demand.need.cancellable |= policy::asks_for_cancellable(context);
+        }
+        Ok((project, demand))
     }
 }

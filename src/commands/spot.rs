@@ -108,9 +108,9 @@ impl Spot {
         if let Some(best) = output.choose(&good, row).first() {
             notes.extend(report::other_ways(best, context));
             if let Some(script) = command::start(best, None, project, catalog) {
-                if output.is_default && context.ui.is_watched() && !script.commands.is_empty() {
-                    notes.push(command::lead(Some(best.obtainability), best.quota.as_ref()).into());
-                    notes.extend(script.block());
+                if output.is_default && context.ui.is_watched() {
+                    let lead = command::lead(Some(best.obtainability), best.quota.as_ref());
+                    notes.extend(script.under(lead));
                 }
                 notes.extend(script.note_lines());
             }

@@ -1,5 +1,6 @@
 //! Jobs of several calls. They report events, and never print.
 
+pub mod compare;
 pub mod fleet;
 pub mod job;
 pub mod purchase;

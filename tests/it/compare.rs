@@ -1,6 +1,6 @@
 //! `compare`: the best row of each way, and an exit status that no failure can pass for.
 
-use crate::support::lab::{Lab, capture, program};
+use crate::support::lab::{Capture, Lab, capture, program};
 
 const MARKET: &str = "
 inventory: [{zone: europe-west4-b, hardware: a3-highgpu-8g, count: 2, from: +6d},
@@ -24,12 +24,12 @@ fn every_way_gets_its_best_row_and_nothing_is_bought() {
         "way,zone,hardware,count,startTime,estimatedCostUsd,obtainability,estimatedUptimeSeconds";
     lab.run(&format!("{ASK} --format='csv[no-heading]({keys})'")).exits(0).prints(
         "reserved,us-east4-a,a3-highgpu-8g,2,2027-01-01T00:00:00Z,0,,\n\
-         spot,us-central1-a,a3-highgpu-8g,2,2027-01-01T00:00:00Z,1920,0.9,600\n\
          flex-start,us-central1-a,a3-highgpu-8g,2,,3679,,\n\
-         calendar,europe-west4-b,a3-highgpu-8g,2,2027-01-07T00:00:00Z,3994,,\n",
+         calendar,europe-west4-b,a3-highgpu-8g,2,2027-01-07T00:00:00Z,3994,,\n\
+         spot,us-central1-a,a3-highgpu-8g,2,2027-01-01T00:00:00Z,1920,0.9,600\n",
     );
     let commands = lab.run(&format!("{ASK} --format='value(command)'")).out;
-    let words = ["--count=2 --zone=us-east4-a", "=SPOT", "--resize-by=2", "gcap book NAME"];
+    let words = ["--count=2 --zone=us-east4-a", "--resize-by=2", "gcap book NAME", "=SPOT"];
     assert!(commands.lines().zip(words).all(|(line, word)| line.contains(word)), "{commands}");
     assert!(commands.contains("--reservation=tune") && !commands.contains("IMAGE_"));
     assert!(lab.calls("insert").is_empty());
@@ -41,25 +41,22 @@ fn a_way_that_cannot_serve_gets_a_line() {
     for (flags, ways, line) in [
         (
             "--duration=6d",
-            "spot;flex-start;calendar;",
+            "flex-start;calendar;spot;",
             "reserved: tune has enough idle, but ends Jan 06",
         ),
-        ("--duration=8d", "spot;calendar;", "flex-start: its VMs run for 10m to 7d"),
-        ("--duration=5m", "reserved;spot;", "calendar: a window lasts from 1d to 90d"),
-        ("--gpu-count=32", "spot;flex-start;", "reserved: tune has 3 idle, and this takes 4"),
-        ("--gpu-count=32", "spot;flex-start;", "calendar: there is no window of 2d in "),
+        ("--duration=8d", "calendar;spot;", "flex-start: its VMs run for 10m to 7d"),
+        ("--duration=10m", "reserved;spot;flex-start;", "calendar: a window lasts from 1d to 90d"),
+        ("--gpu-count=32", "flex-start;spot;", "reserved: tune has 3 idle, and this takes 4"),
+        ("--gpu-count=32", "flex-start;spot;", "calendar: there is no window of 2d in "),
         ("--gpu-count=4", "reserved;", "calendar: it sells the H100 only in VMs of 8"),
-        (
-            "--start-before=+1d",
-            "reserved;spot;flex-start;",
-            "calendar: a window can start only from",
-        ),
-        ("--end-before=+3d", "reserved;spot;flex-start;", "calendar: a window can start only from"),
-        ("--start-after=+1d", "flex-start;calendar;", "spot: it would start now"),
-        ("--end-before=+1d", "flex-start;", "reserved: it would start now"),
+        ("--start-before=+1d", "reserved;spot;flex-start;", "calendar: a window can start only"),
+        ("--end-before=+2d", "reserved;spot;flex-start;", "calendar: a window can start only"),
+        ("--start-after=+4d", "calendar;", "spot: it would start now"),
+        ("--start-after=+4d", "calendar;", "flex-start: it would queue now"),
         ("--regions=europe", "flex-start;calendar;", "spot: it is not offered in these places"),
-        ("--zones=us-east5-a", "spot;flex-start;", "reserved: the project has no such hardware"),
+        ("--zones=us-east5-a", "flex-start;spot;", "reserved: the project has no such hardware"),
         ("--max-cost=2000", "reserved;spot;", "flex-start: it costs about $3,679"),
+        ("--max-cost=2000", "reserved;spot;", "calendar: it costs about $3,994"),
     ] {
         lab.run(&format!("{ASK} {flags} {WAYS}")).exits(0).prints(ways).says(line);
     }
@@ -191,7 +188,7 @@ fn one_flex_start_vm_waits_by_itself_and_several_in_a_group() {
 #[test]
 fn spot_vms_end_when_the_quoted_cost_does() {
     let lab = Lab::new("spot: [{zone: us-east1-b, obtainability: 0.9}]");
-    for (asked, sent) in [("6h", "6h"), ("90m", "1h30m"), ("10s", "30s"), ("200d", "120d")] {
+    for (asked, sent) in [("6h", "6h"), ("90m", "1h30m"), ("200d", "120d")] {
         let run = lab.run(&format!(
             "compare --gpu=l4 --gpu-count=1 --duration={asked} --filter=way=spot --format='value(command)'"
         ));
@@ -250,6 +247,12 @@ fn a_slip_is_refused_before_any_call() {
         ("--gpu=h100", "say how many"),
         ("--gpu=p100 --gpu-count=1", "the catalog has"),
         ("--gpu=h200 --gpu-count=12", "nearest: 8, 16"),
+        ("--gpu=l4 --gpu-count=4 --duration=1m", "for months write days, as in 30d"),
+        ("--gpu=l4 --gpu-count=4 --duration=14", "for days write 14d"),
+        ("--gpu=l4 --gpu-count=4 --duration=9m59s", "a run lasts at least 10m"),
+        ("--gpu=l4 --gpu-count=4 --end-before=+47h", "a run of 2d does not fit"),
+        ("--gpu=l4 --gpu-count=4 --start-after=+9d --end-before=+10d", "its earliest end is"),
+        ("--gpu=l4 --gpu-count=4 --start-before=2020-01-01", "this has passed"),
         ("--gpu=l4 --vm-count=0", "--vm-count=0"),
         ("--gpu=l4 --gpu-count=4-8", "give one count"),
         ("--gpu=l4 --gpu-count=4 --duration=0", "give a length"),
@@ -262,30 +265,50 @@ fn a_slip_is_refused_before_any_call() {
     calls.shows("/futureReservations").shows("/advice/capacity").shows("/advice/calendarMode");
 }
 
+/// All that the run shows at a terminal of 80 by 24. Its table must stay in sight of the prompt.
+fn screen(lab: &Lab, line: &str) -> String {
+    let screen = Capture::default();
+    let exit = lab.program(line).terminal(&b""[..]).streams(screen.clone(), screen.clone()).run();
+    let text = screen.text();
+    assert_eq!(exit, 0, "{text}");
+    let in_sight = Vec::from_iter(text.lines().rev().take(23));
+    assert!(in_sight.iter().any(|line| line.starts_with("WAY ")), "{text}");
+    assert!(in_sight.iter().all(|line| line.len() <= 80), "{text}");
+    text
+}
+
 #[test]
-fn the_table_fits_a_screen_with_its_first_command() {
-    let far = "spot: [{zone: northamerica-northeast2-c, obtainability: 0.35, uptime: 10m}]";
-    for (scenario, flags, command) in [
-        ("{}", "--gpu=h200 --gpu-count=16", "To start the first:\n  gcloud"),
-        ("{}", "--gpu=h200 --gpu-count=16 --start-after=+1d", "resize-requests create"),
-        (
-            "{}",
-            "--gpu=b200 --gpu-count=16 --start-after=+1d --duration=9d",
-            "To book the first:\n  gcap book",
-        ),
-        ("{}", "--tpu=v6e-8", "--target-size-policy-mode"),
-        ("{}", "--tpu=v6e-1024", "--format='value(command)' prints it"),
-        (far, "--gpu=h100 --gpu-count=512", "though its odds are low:\n  gcloud"),
+fn the_demo_has_a_first_row_for_each_kind_of_run() {
+    for (flags, first, command) in [
+        ("--duration=6h", "spot", "=SPOT"),
+        ("--duration=5d", "flex-start", "resize-requests create"),
+        ("--duration=35d", "calendar", "To book the first:\n  gcap book"),
+        ("--duration=5d --end-before=+14d", "calendar", "To book the first:\n  gcap book"),
     ] {
-        let run =
-            Lab::new(scenario).run_typing(&format!("compare --duration=2d {flags}"), "").exits(0);
-        // Notes that come before the table may leave the screen.
-        let is_early = |line: &&str| ["Quota", "  ", "#"].iter().any(|it| line.starts_with(it));
-        let after = run.err.lines().skip_while(is_early);
-        let lines = Vec::from_iter(run.out.lines().chain(after));
-        assert!(lines.len() < 24 && lines.iter().all(|line| line.len() <= 80), "{lines:#?}");
-        assert_eq!(run.err.contains("# To work as one cluster"), flags.starts_with("--gpu=h"));
-        run.shows("CATCH").says(command);
+        let text = screen(&Lab::new("{}"), &format!("compare --gpu=h100 --gpu-count=16 {flags}"));
+        assert!(text.contains(&format!("  CATCH\n{first} ")) && text.contains(command), "{text}");
+        assert!(text.contains("HARDWARE") && text.contains(" is first: "), "{text}");
+    }
+}
+
+#[test]
+fn what_would_push_the_table_off_the_screen_goes_above_it() {
+    let far = "spot: [{zone: northamerica-northeast2-c, obtainability: 0.35, uptime: 10m, prices: {a3: 9}}]";
+    let short = "quotas: [{metric: INSTANCES, limit: 1, region: us-central1},
+                          {metric: IN_USE_ADDRESSES, limit: 1}]";
+    for (scenario, flags, shown) in [
+        ("{}", "--gpu=h200 --gpu-count=16", "To start the first:\n  gcloud"),
+        ("{}", "--gpu=h200 --gpu-count=32", "resize-requests create"),
+        ("{}", "--tpu=v6e-8", "--target-size-policy-mode"),
+        ("{}", "--tpu=v6e-8", "spot: Spot advice does not cover TPUs"),
+        ("{}", "--tpu=v6e-1024", "--format='value(command)' prints it"),
+        (far, "--gpu=h100 --gpu-count=512 --prefer=cheapest", "though its odds are low:\n  gcloud"),
+        (short, "--gpu=h100 --gpu-count=16", "Quota is short"),
+        (short, "--gpu=h100 --gpu-count=16 --regions=us-east4", "--no-address"),
+    ] {
+        let text = screen(&Lab::new(scenario), &format!("compare --duration=2d {flags}"));
+        assert!(text.contains(shown), "{text}");
+        assert_eq!(text.contains("# To work as one cluster"), flags.starts_with("--gpu=h"));
     }
 }
 
@@ -294,23 +317,11 @@ fn markdown_has_all_that_a_chat_needs() {
     lab("denied: [advice.calendarMode]")
         .run(&format!("{ASK} --format=markdown"))
         .exits(0)
-        .shows("| spot | us-central1-a | 2x8 H100 | now | $1,920 | odds 0.9; may stop in 10m |\n")
+        .shows("| spot | us-central1-a | 2x8 H100 | now | $1,920 | odds 0.9; uptime 10m |\n")
         .shows("\n- reserved: the project has no such hardware")
         .shows("\n- could not ask calendar: ")
-        .shows("```sh\ngcloud compute instances bulk create");
-}
-
-#[test]
-fn the_policy_narrows_the_calendar_row() {
-    let lab = lab("");
-    let policy = lab.path("policy.yaml");
-    for rule in ["regions: [us]", "max_cost: 100", "monthly_budget: 100"] {
-        std::fs::write(&policy, format!("version: 1\n{rule}")).unwrap();
-        capture(lab.program(&format!("{ASK} {WAYS}")).env("GCAP_POLICY", &policy))
-            .exits(0)
-            .prints("spot;flex-start;")
-            .says("calendar: ");
-    }
+        .shows("\nFlex-start is first: ")
+        .shows("```sh\ngcloud compute instance-templates create");
 }
 
 #[test]
@@ -319,6 +330,7 @@ fn find_points_to_a_compare_that_works() {
     for (flags, kept) in [
         ("--gpu=l4 --gpu-count=4 --duration=3d --regions=us", "--duration=3d --regions=us"),
         ("--gpu=l4 --gpu-count=4 --gpu-hours=100", "--duration=1d1h"),
+        ("--gpu=l4 --gpu-count=4 --duration=3d --prefer=cheapest", "--prefer=cheapest"),
         ("--gpu=h100 --gpu-count=16 --duration=6h --max-cost=900", "--max-cost=900"),
         ("--machine-type=g2-standard-4 --vm-count=2 --duration=2d", "--vm-count=2"),
         ("--tpu=v6e-8 --duration=2d --start-before=+1h", "--start-before=2027-01-01T01:00:00Z"),
@@ -331,6 +343,8 @@ fn find_points_to_a_compare_that_works() {
     }
     for flags in [
         "--gpu=zebra --gpu-count=4 --duration=3d",
+        "--gpu=l4 --gpu-count=4 --duration=1m",
+        "--gpu=l4 --gpu-count=4 --gpu-hours=400 --end-before=+2d",
         "--gpu=h100 --gpu-count=16 --duration=100d",
         "--gpu=h100 --gpu-count=16 --duration=3d --start-after=+90d",
         "--gpu=h100 --gpu-count=16 --duration=3h --zones=nowhere",

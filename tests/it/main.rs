@@ -10,6 +10,7 @@ mod catalog;
 mod choosing;
 mod command_line;
 mod compare;
+mod compare_choice;
 mod conformance;
 mod consent;
 mod credentials;

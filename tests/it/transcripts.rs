@@ -147,7 +147,7 @@ status(None): [
         "spot --machine-types=g2-standard-8 --size=100 --regions=us --min-obtainability=0.95",
     ]
     compare(None): [
-        "compare --gpu=h200 --gpu-count=16 --duration=2d --start-after=+1d <",
+        "compare --gpu=h200 --gpu-count=32 --duration=2d <",
         "compare --gpu=t4 --gpu-count=4 --duration=6h --limit=1 --format=yaml",
         "compare --tpu=v6e-8 --duration=3d --format=markdown",
         "compare --gpu=h100 --gpu-count=12 --duration=8d --max-cost=100",

@@ -1,168 +1,159 @@
-//! The ways side by side: their rows, why the others have none, and the exit status.
+//! The ways side by side: their rows, what is said around them, and the exit status.
 
-use super::Case;
-use super::row::{Candidate, Way};
-use crate::cli::output::{Output, footnote};
+use super::row::Row;
+use super::{command, failures, words};
+use crate::cli::output::Output;
 use crate::cli::search::quota_notes;
 use crate::cli::search::spot::AI_ZONE;
-use crate::cli::search::spot::command::lead;
 use crate::context::Context;
-use crate::domain::search::quota::Headroom;
+use crate::domain::compare::{Candidate, Case, Comparison, Lack, Way};
 use crate::domain::values::names::Zone;
 use crate::error::{Error, Exit, Result};
 use crate::render::markdown;
 use crate::suggestion::Script;
 use crate::ui::wrap;
-use crate::workflow::search::quota::Reading;
+use crate::workflow::compare::Replies;
 
 /// Stands in for a command that would push the table off the screen.
 const TOO_LONG: &str =
     "The first's command is long; --limit=1 --format='value(command)' prints it.";
 
-/// What one way came to.
-pub struct Finding {
-    pub way: Way,
-    /// Or why the way cannot serve. That is so only if there is no failure.
-    pub best: std::result::Result<Candidate, String>,
-    /// Why it could not be asked, or not in every place.
-    pub failure: Option<Error>,
-    /// The quota that keeps it from serving.
-    pub lacks: Option<Headroom>,
+pub struct Report<'a> {
+    pub comparison: Comparison,
+    pub replies: &'a Replies,
+    /// The policy's refusal, if it has left no place in which to pay for anything.
+    pub forbidden: Option<Error>,
+    pub case: Case<'a>,
+    pub output: &'a Output<'a>,
+    pub context: &'a Context,
 }
 
-impl Finding {
-    pub fn new(
-        way: Way,
-        best: std::result::Result<Candidate, String>,
-        failure: Option<Error>,
-    ) -> Self {
-        Self { way, best, failure, lacks: None }
-    }
+impl Report<'_> {
+    pub fn print(self) -> Result {
+        let Self { replies, case, output, context, .. } = self;
+        let failures = failures::of(&self.comparison, replies, case);
+        let mut remarks = self.reasons(&failures);
+        remarks.extend(self.candidates().filter_map(words::small_print));
+        let unasked = Error::failed("not every way could be asked, so there may be capacity")
+            .causes(failures);
+        let quotas = Vec::from_iter(self.candidates().map(|it| &it.quota));
+        let shortages = quota_notes::short(&quotas, case.project, context);
 
-    pub fn none(way: Way, why: impl Into<String>) -> Self {
-        Self::new(way, Err(why.into()), None)
-    }
-}
-
-pub fn print(findings: [Finding; 4], reading: &Reading, output: &Output, case: &Case) -> Result {
-    let Case { project, context, .. } = *case;
-    let mut rows = Vec::new();
-    let mut reasons = Vec::new();
-    let mut failures = Vec::new();
-    let mut lacking = Vec::new();
-    for Finding { way, best, failure, lacks } in findings {
-        lacking.extend(lacks);
-        match best {
-            Ok(candidate) => rows.push(candidate),
-            Err(why) if failure.is_none() => reasons.push(format!("{way}: {why}")),
-            Err(_) => {}
+        if self.comparison.rows.is_empty() {
+            if let Some(forbidden) = self.forbidden {
+                return Err(forbidden);
+            } else if !unasked.details.is_empty() {
+                return Err(unasked.details(remarks).details(shortages));
+            }
+            output.list([])?;
+            let error = Error::new(Exit::NoCapacity, "no way can serve this");
+            return Err(error.details(remarks).details(shortages));
         }
-        failures.extend(failure.map(|error| (way, in_one_line(error))));
-    }
-    let unasked =
-        Error::failed("not every way could be asked, so there may be capacity").causes(failures);
-    // Reserved VMs are billed anyway, so they stay first.
-    rows.sort_by_key(|row| row.quota.bars_start() && row.way != Way::Reserved);
-    let quotas = Vec::from_iter(rows.iter().map(|row| &row.quota).chain(&lacking));
-    let shortages = quota_notes::short(&quotas, project, context);
-    if rows.is_empty() && unasked.details.is_empty() {
-        output.list([])?;
-        return Err(Error::new(Exit::NoCapacity, "no way can serve this")
-            .details(reasons)
-            .details(shortages));
-    } else if rows.is_empty() {
-        return Err(unasked.details(reasons).details(shortages));
+
+        // These come first, so that they do not push the table off the screen.
+        let warnings =
+            Vec::from_iter(unasked.details.iter().map(|it| format!("could not ask {it}")));
+        warnings.iter().for_each(|line| context.ui.warn(line));
+        self.say(&quota_notes::unknown(&quotas, &replies.reading, case.project));
+        if output.is_markdown() {
+            self.print_for_a_chat(&[remarks, warnings, vec![shortages.join(" ")]].concat())
+        } else {
+            self.print_table(&remarks, shortages)
+        }
     }
 
-    // These come first, so that they do not push the table off the screen.
-    let warnings = Vec::from_iter(unasked.details.iter().map(|it| format!("could not ask {it}")));
-    warnings.iter().for_each(|line| context.ui.warn(line));
-    quota_notes::unknown(&quotas, reading, project).iter().for_each(|line| context.ui.note(line));
+    /// Why each way has no row. That is not known of a way that could not be asked everywhere.
+    fn reasons(&self, failures: &[(Way, Error)]) -> Vec<String> {
+        if let Some(forbidden) = &self.forbidden {
+            return vec![format!("the other ways: {}", forbidden.message)];
+        }
+        let lacks = self.comparison.lacks.iter();
+        let certain = lacks.filter(|(way, _)| failures.iter().all(|(failed, _)| failed != way));
+        certain.map(|(way, lack)| words::why_none(*way, lack, self.case, self.context)).collect()
+    }
 
-    let first = output.choose(&rows, |row| row.row(context)).first().copied();
-    if output.is_markdown() {
-        output.rows(rows.iter().map(|row| row.row(context)))?;
-        let items = [reasons, warnings, vec![shortages.join(" ")]].concat();
-        return output.text(&for_a_chat(&items, &rows, first, context));
+    /// The rows, and what would be one if it had the quota.
+    fn candidates(&self) -> impl Iterator<Item = &Candidate> {
+        let barred = self.comparison.lacks.iter().filter_map(|(_, lack)| match lack {
+            Lack::NoQuota(candidate) => Some(&**candidate),
+            _ => None,
+        });
+        self.comparison.rows.iter().chain(barred)
     }
-    let mut notes =
-        Vec::from_iter(reasons.iter().flat_map(|reason| wrap("", reason)).chain(shortages));
-    if rows.iter().any(|row| row.zone.as_ref().is_some_and(Zone::is_for_ai)) {
-        notes.push(AI_ZONE.into());
+
+    fn rows(&self) -> impl Iterator<Item = Row<'_>> {
+        self.comparison.rows.iter().map(|row| Row::new(row, self.case, self.context))
     }
-    // The table's heading and the shell's prompt take a line each.
-    let height = context.ui.height().map(|height| height.max(24));
-    let fits = |lines: usize| height.is_none_or(|height| rows.len() + lines + 2 <= height);
-    if let Some(first) = first {
-        if output.is_default {
-            notes.extend(wrap("", &prices(&rows, context)));
-            let command = command(first);
-            if fits(notes.len() + command.len()) {
-                notes.extend(command);
-            } else {
-                notes.push(TOO_LONG.into());
+
+    /// The first row that is shown, with its script.
+    fn first(&self) -> Option<(&Candidate, Script)> {
+        let Self { case, context, .. } = *self;
+        let shown = self.output.choose(&self.comparison.rows, |row| Row::new(row, case, context));
+        shown.first().map(|first| (*first, command::script(first, case, context)))
+    }
+
+    /// There is nothing to say if the user has put another row in the place of `first`.
+    fn why(&self, first: &Candidate) -> Option<String> {
+        let Comparison { rows, ground, .. } = &self.comparison;
+        if first.way() == rows[0].way() { Some(words::why_first(rows, (*ground)?)) } else { None }
+    }
+
+    fn print_table(&self, remarks: &[String], mut shortages: Vec<String>) -> Result {
+        let Self { output, context, .. } = *self;
+        let rows = &self.comparison.rows;
+        let mut remarks = Vec::from_iter(remarks.iter().flat_map(|remark| wrap("", remark)));
+        if rows.iter().any(|row| row.zone.as_ref().is_some_and(Zone::is_for_ai)) {
+            remarks.push(AI_ZONE.into());
+        }
+        let mut room = output.lines_below(self.rows())?.unwrap_or(usize::MAX);
+        let (mut prices, mut advice, mut caveats) = (Vec::new(), Vec::new(), Vec::new());
+        if let Some((first, script)) = self.first() {
+            if output.is_default {
+                prices = wrap("", &words::prices(rows, context));
+                advice.extend(self.why(first));
+                let command = script.under(command::lead(first));
+                let fits = advice.len() + command.len() <= room;
+                advice.extend(if fits { command } else { vec![TOO_LONG.into()] });
+            }
+            caveats.extend(script.note_lines());
+        }
+
+        // What does not fit under the table goes above it. The earlier of these matter more.
+        room = room.saturating_sub(advice.len());
+        for lines in [&mut prices, &mut remarks, &mut shortages, &mut caveats] {
+            match room.checked_sub(lines.len()) {
+                Some(left) => room = left,
+                None => self.say(&std::mem::take(lines)),
             }
         }
-        let caveats = Vec::from_iter(first.script.note_lines());
-        if fits(notes.len() + caveats.len()) {
-            notes.extend(caveats);
-        } else {
-            caveats.iter().for_each(|line| context.ui.note(line));
+        output.rows(self.rows())?;
+        self.say(&[remarks, shortages, prices, advice, caveats].concat());
+        Ok(())
+    }
+
+    /// A reader there sees no standard error, so the table is followed by all that matters.
+    fn print_for_a_chat(&self, items: &[String]) -> Result {
+        let items = items.iter().filter(|text| !text.is_empty());
+        let mut parts =
+            vec![String::from_iter(items.map(|text| format!("- {}\n", markdown::escape(text))))];
+        let prices = words::prices(&self.comparison.rows, self.context);
+        let demo = if self.context.settings.demo { " The capacity is simulated." } else { "" };
+        parts.push(format!("{}{demo}\n", markdown::escape(&prices)));
+        if let Some((first, script)) = self.first() {
+            parts.extend(self.why(first).map(|why| markdown::escape(&why) + "\n"));
+            if !script.commands.is_empty() {
+                parts.push(format!("{}\n", command::lead(first)));
+            }
+            parts.push(fenced(&script));
         }
+        self.output.rows(self.rows())?;
+        let parts = parts.iter().filter(|part| !part.is_empty());
+        self.output.text(&String::from_iter(parts.map(|part| format!("\n{part}"))))
     }
-    output.rows(rows.iter().map(|row| row.row(context)))?;
-    notes.iter().for_each(|line| context.ui.note(line));
-    Ok(())
-}
 
-fn in_one_line(error: Error) -> Error {
-    let causes = Vec::from_iter(error.details.iter().map(|line| line.trim()));
-    let message = [&[&*error.message][..], &causes].concat().join("; ");
-    Error { message, ..error }
-}
-
-fn prices(rows: &[Candidate], context: &Context) -> String {
-    let line = footnote(rows.iter().map(|row| &row.price), context);
-    if rows.iter().any(|row| row.way == Way::Spot && row.cost.is_some()) {
-        return format!("{} and Spot's latest.", line.trim_end_matches('.'));
+    fn say(&self, lines: &[String]) {
+        lines.iter().for_each(|line| self.context.ui.note(line));
     }
-    line
-}
-
-fn command(first: &Candidate) -> Vec<String> {
-    if first.script.commands.is_empty() {
-        return Vec::new();
-    }
-    [vec![lead_for(first)], first.script.block()].concat()
-}
-
-fn lead_for(first: &Candidate) -> String {
-    match first.way {
-        Way::Calendar => "To book the first:".into(),
-        _ => lead(first.obtainability, Some(&first.quota)).into(),
-    }
-}
-
-/// What follows the table, for a reader who sees no standard error.
-fn for_a_chat(
-    items: &[String],
-    rows: &[Candidate],
-    first: Option<&Candidate>,
-    context: &Context,
-) -> String {
-    let item = |text: &String| format!("- {}\n", markdown::escape(text));
-    let items = String::from_iter(items.iter().filter(|text| !text.is_empty()).map(item));
-    let demo = if context.settings.demo { " The capacity is simulated." } else { "" };
-    let prices = format!("{}{demo}\n", markdown::escape(&prices(rows, context)));
-    let command = first.map(|first| {
-        if first.script.commands.is_empty() {
-            fenced(&first.script)
-        } else {
-            format!("{}\n\n{}", lead_for(first), fenced(&first.script))
-        }
-    });
-    let parts = [items, prices, command.unwrap_or_default()];
-    String::from_iter(parts.iter().filter(|part| !part.is_empty()).map(|part| format!("\n{part}")))
 }
 
 fn fenced(script: &Script) -> String {

@@ -1,52 +1,19 @@
-//! The best that one way has, and how `--format`, `--filter` and the default table see it.
+//! A way's row as `--format`, `--filter` and the default table see it.
 
-use std::fmt;
-
-use chrono::{SubsecRound, TimeDelta};
+use chrono::SubsecRound;
 use serde::Serialize;
 
+use super::command;
 use crate::cli::output::Table;
 use crate::cli::output::row::row;
 use crate::cli::search::offers::COST;
 use crate::context::Context;
 use crate::domain::catalog::hardware::Hardware;
-use crate::domain::catalog::{AcceleratorSet, Catalog};
-use crate::domain::search::demand::Lineup;
-use crate::domain::search::quota::Headroom;
-use crate::domain::values::money::{Quote, Usd};
-use crate::domain::values::names::{Region, Zone};
-use crate::domain::values::time::{Time, rfc3339};
-use crate::suggestion::Script;
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Way {
-    Reserved,
-    Spot,
-    FlexStart,
-    Calendar,
-}
-
-pub struct Candidate {
-    pub way: Way,
-    pub region: Region,
-    /// Spot VMs may be spread over several.
-    pub zone: Option<Zone>,
-    pub hardware: Hardware,
-    /// Those of one VM.
-    pub gpus: Option<AcceleratorSet>,
-    pub quota: Headroom,
-    pub script: Script,
-    pub catch: String,
-    pub start: Option<Time>,
-    pub cost: Option<Usd>,
-    /// The price behind that cost, where it is not Google's answer.
-    pub price: Option<Quote>,
-    /// Each of the rest belongs to one way.
-    pub reservation: Option<String>,
-    pub obtainability: Option<f64>,
-    pub uptime: Option<TimeDelta>,
-    pub cancel_by: Option<Time>,
-}
+use crate::domain::compare::{Candidate, Case, Supply};
+use crate::domain::search::spot::{BEST_UPTIME, Placement};
+use crate::domain::values::money::Usd;
+use crate::domain::values::names::{Id, Region, Zone, reservation_path};
+use crate::domain::values::time::{rfc3339, show_duration};
 
 pub fn table() -> Table {
     Table::from("way, _cells.place:label=WHERE")
@@ -64,12 +31,12 @@ row! {
         region: &'a Region,
         hardware: &'a str,
         count: u32,
-        accelerator: Option<&'a str>,
+        accelerator: Option<String>,
         accelerator_count: Option<u32>,
         start_time: Option<String>,
         estimated_cost_usd: Option<u64>,
         quota: &'static str,
-        reservation: Option<&'a str>,
+        reservation: Option<String>,
         obtainability: Option<f64>,
         estimated_uptime_seconds: Option<i64>,
         cancel_by: Option<String>,
@@ -89,94 +56,102 @@ struct Cells {
     folded: String,
 }
 
-impl Candidate {
-    /// With no start and no cost.
-    pub fn new(
-        way: Way,
-        zone: Zone,
-        lineup: &Lineup,
-        quota: Headroom,
-        script: Script,
-        catch: String,
-        catalog: &Catalog,
-    ) -> Self {
-        Self {
-            way,
-            region: zone.region(),
-            zone: Some(zone),
-            hardware: lineup.hardware.clone(),
-            gpus: lineup.gpus(catalog),
-            quota,
-            script,
-            catch,
-            start: None,
-            cost: None,
-            price: None,
-            reservation: None,
-            obtainability: None,
-            uptime: None,
-            cancel_by: None,
-        }
-    }
-
-    pub fn row(&self, context: &Context) -> Row<'_> {
-        let model = self.hardware.model();
-        let count = self.hardware.count();
-        let (accelerator, each) = match (&self.hardware, &self.gpus) {
-            (Hardware::Tpu { .. }, _) => (Some(model), Some(1)),
-            (Hardware::Vm { .. }, gpus) => gpus.as_ref().map(|it| (&*it.name, it.count)).unzip(),
+impl<'a> Row<'a> {
+    pub fn new(row: &'a Candidate, case: Case, context: &Context) -> Self {
+        let hardware = &row.lineup.hardware;
+        let accelerators = match hardware {
+            Hardware::Tpu { .. } => case.catalog.accelerators(hardware),
+            Hardware::Vm { .. } => row.lineup.gpus(case.catalog),
         };
-        Row {
-            way: self.way.to_string(),
-            zone: self.zone.as_ref(),
-            region: &self.region,
-            hardware: model,
-            count,
-            accelerator,
-            accelerator_count: each.and_then(|each| each.checked_mul(count)),
-            start_time: self.start.map(|start| rfc3339(start.trunc_subsecs(0))),
-            estimated_cost_usd: self.cost.map(Usd::whole_dollars),
-            quota: self.quota.word(),
-            reservation: self.reservation.as_deref(),
-            obtainability: self.obtainability,
-            estimated_uptime_seconds: self.uptime.map(|uptime| uptime.num_seconds()),
-            cancel_by: self.cancel_by.map(rfc3339),
-            command: self.script.line(),
-            _cells: self.cells(context),
+        let (mut reservation, mut cancel_by) = (None, None);
+        match &row.supply {
+            Supply::Reserved(idle) => {
+                let Id { project, zone, name } = &idle.id;
+                reservation = Some(reservation_path(project, zone, name));
+            }
+            Supply::Calendar(offer) => cancel_by = offer.cancel_by(case.now).map(rfc3339),
+            Supply::Spot(_) | Supply::FlexStart(..) => {}
         }
-    }
-
-    fn cells(&self, context: &Context) -> Cells {
-        let catch = if self.quota.bars_start() { "quota is short" } else { &self.catch };
-        let middle = catch
-            .match_indices(' ')
-            .map(|(at, _)| at)
-            .min_by_key(|at| at.abs_diff(catch.len() / 2));
-        Cells {
-            place: self.zone.as_deref().unwrap_or(&self.region).into(),
-            hardware: match &self.gpus {
-                Some(gpus) => format!("{}x{} {}", self.hardware.count(), gpus.count, gpus.name),
-                None => self.hardware.to_string(),
-            },
-            start: match (self.way, self.start) {
-                (_, None) => "unknown".into(),
-                (Way::Calendar, Some(start)) => context.show_day(start),
-                (_, Some(_)) => "now".into(),
-            },
-            catch: catch.into(),
-            folded: middle
-                .map_or(catch.into(), |at| format!("{}\n{}", &catch[..at], &catch[at + 1..])),
+        Self {
+            way: row.way().to_string(),
+            zone: row.zone.as_ref(),
+            region: &row.region,
+            hardware: hardware.model(),
+            count: hardware.count(),
+            accelerator_count: accelerators
+                .as_ref()
+                .and_then(|it| it.count.checked_mul(hardware.count())),
+            accelerator: accelerators.map(|it| it.name),
+            start_time: row.start.map(|start| rfc3339(start.trunc_subsecs(0))),
+            estimated_cost_usd: row.cost.map(Usd::whole_dollars),
+            quota: row.quota.word(),
+            reservation,
+            obtainability: row.placement().map(|it| it.obtainability),
+            estimated_uptime_seconds: row.placement().and_then(|it| Some(it.uptime?.num_seconds())),
+            cancel_by,
+            command: command::script(row, case, context).line(),
+            _cells: Cells::new(row, case, context),
         }
     }
 }
 
-impl fmt::Display for Way {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Reserved => "reserved",
-            Self::Spot => "spot",
-            Self::FlexStart => "flex-start",
-            Self::Calendar => "calendar",
-        })
+impl Cells {
+    fn new(row: &Candidate, case: Case, context: &Context) -> Self {
+        let hardware = &row.lineup.hardware;
+        let catch = catch(row, case, context);
+        Self {
+            place: row.zone.as_deref().unwrap_or(&row.region).into(),
+            hardware: match row.lineup.gpus(case.catalog) {
+                Some(gpus) => format!("{}x{} {}", hardware.count(), gpus.count, gpus.name),
+                None => hardware.to_string(),
+            },
+            start: match row.start {
+                None => "unknown".into(),
+                Some(start) if start <= case.now => "now".into(),
+                Some(start) => context.show_day(start),
+            },
+            folded: folded(&catch),
+            catch,
+        }
+    }
+}
+
+fn catch(row: &Candidate, case: Case, context: &Context) -> String {
+    let lacks_quota = row.quota.bars_start();
+    match &row.supply {
+        // A window is billed whether or not its VMs can start, so quota does not hide its terms.
+        Supply::Calendar(offer) => {
+            let can_cancel = offer.cancel_by(case.now).is_some();
+            let terms = if can_cancel { "billed even if unused" } else { "cannot be cancelled" };
+            format!("{terms}{}", if lacks_quota { "; short of quota" } else { "" })
+        }
+        _ if lacks_quota => "quota is short".into(),
+        Supply::Reserved(idle) => match idle.until {
+            Some(end) => format!("idle now; ends {}", context.show_day(end)),
+            None => "idle now, and paid for".into(),
+        },
+        Supply::Spot(placement) => risk(placement),
+        Supply::FlexStart(_, sale) if sale.is_allow_listed => {
+            "allow-listed; waits in a queue".into()
+        }
+        Supply::FlexStart(..) => "waits in a queue".into(),
+    }
+}
+
+/// Google has no better grade than an hour, so only a shorter uptime is a warning.
+fn risk(placement: &Placement) -> String {
+    let odds = (placement.obtainability * 100.0).round() / 100.0;
+    match placement.uptime.filter(|uptime| *uptime < BEST_UPTIME) {
+        Some(uptime) => format!("odds {odds:?}; uptime {}", show_duration(uptime)),
+        None => format!("odds {odds:?}; preemptible"),
+    }
+}
+
+/// In two lines, broken at the space that is nearest to the middle.
+fn folded(text: &str) -> String {
+    let spaces = text.match_indices(' ').map(|(at, _)| at);
+    match spaces.min_by_key(|at| at.abs_diff(text.len() / 2)) {
+        Some(at) => format!("{}\n{}", &text[..at], &text[at + 1..]),
+        None => text.into(),
     }
 }

@@ -15,8 +15,8 @@ use crate::domain::search::prices::Prices;
 use crate::domain::values::choice::Prefer;
 use crate::domain::values::money::Usd;
 use crate::domain::values::names::MachineType;
-use crate::domain::values::problems::{Field, Problems, Subject};
-use crate::domain::values::time::{Range, Time, When, show_duration};
+use crate::domain::values::problems::Problems;
+use crate::domain::values::time::{Range, Time, When};
 use crate::workflow::{Job, PollSchedule};
 
 // What every search has, a map included.
@@ -85,20 +85,6 @@ impl MarketFlags {
     ) -> Demand {
         need.bounds = self.bounds(now);
         need.scope = self.places.scope(catalog, problems);
-        if let Range { from: Some(from), to: Some(to) } = need.bounds.start
-            && from > to
-        {
-            let subject = Subject::from_iter([Field::StartAfter, Field::StartBefore]);
-            problems.refuse(subject, "the earliest start is after the latest");
-        }
-        match need.length.num_seconds() {
-            ..=0 => problems.refuse(Field::Length, "give a length such as 6h or 2d"),
-            seconds @ ..600 if seconds % 60 != 0 => {
-                let rule = format!("a bare number is seconds, so for days write {seconds}d");
-                problems.warn(Field::Length.with(show_duration(need.length)), rule);
-            }
-            _ => {}
-        }
         self.hardware.demand(like, need, catalog, problems)
     }
 

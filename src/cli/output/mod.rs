@@ -180,6 +180,18 @@ impl<'a> Output<'a> {
         Some(self.room(to_come)? - heading).filter(|_| self.is_default && !self.takes_all_rows)
     }
 
+    /// The lines that a screen has between the default table of these rows and the shell's prompt.
+    /// A screen of under 24 lines counts as having 24.
+    pub fn lines_below(&self, rows: impl Iterator<Item = impl Row>) -> Result<Option<usize>> {
+        let ui = &self.context.ui;
+        let (Some(width), Some(height), true) = (ui.width(), ui.height(), self.is_default) else {
+            return Ok(None);
+        };
+        let shown = Vec::from_iter(self.renderer.select(rows.map(|row| json!(row))));
+        let table = self.fit(&shown, width)?.text;
+        Ok(Some(height.max(24).saturating_sub(table.lines().count() + 1)))
+    }
+
     fn room(&self, to_come: usize) -> Option<usize> {
         // The demo's notice, the note on what was left out and the shell's prompt take a line each.
         self.context.ui.height().map(|height| height.saturating_sub(to_come + 3).max(6))

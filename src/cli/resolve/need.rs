@@ -14,7 +14,6 @@ use crate::domain::catalog::rules::Purpose;
 use crate::domain::purchase::plan::Order;
 use crate::domain::search::need::Need;
 use crate::domain::search::prices::{self, Prices};
-use crate::domain::values::money::Usd;
 use crate::domain::values::names::Project;
 use crate::domain::values::problems::Problems;
 use crate::domain::values::time::show_duration;
@@ -113,12 +112,18 @@ pub fn check_dates(flags: &SearchFlags, lock: &LockFlag, need: &Need, context: &
 
 /// The `compare` command for these flags, if it would work and they are beyond calendar mode.
 pub fn as_compare(flags: &SearchFlags, context: &Context) -> Option<Suggestion> {
-    let SearchFlags { market, amount, max_cost, after: None, .. } = flags else { return None };
+    let SearchFlags { market, amount, after: None, .. } = flags else { return None };
     let catalog = context.catalog();
     let now = context.now();
     let mut problems = Problems::default();
-    let need = Need { length: amount.length(), max_cost: *max_cost, ..Need::default() };
-    let demand = market.demand(
+    let need = Need {
+        length: amount.length(),
+        prefer: Some(flags.prefer),
+        max_cost: flags.max_cost,
+        cancellable: flags.cancellable,
+        ..Need::default()
+    };
+    let mut demand = market.demand(
         like_vm::machine_type(&market.hardware, context).ok()?,
         need,
         catalog,
@@ -129,21 +134,21 @@ pub fn as_compare(flags: &SearchFlags, context: &Context) -> Option<Suggestion> 
         return None;
     }
 
-    let length = match amount.work(true) {
-        Some(work) => {
-            let lineup = demand.lineups.first()?;
-            let count = lineup.gpu_count(catalog).unwrap_or(lineup.hardware.count());
-            TimeDelta::try_hours((work.hours / f64::from(count)).ceil() as i64)?
-        }
-        None => demand.need.length,
-    };
+    if let Some(work) = amount.work(true) {
+        let lineup = demand.lineups.first()?;
+        let count = lineup.gpu_count(catalog).unwrap_or(lineup.hardware.count());
+        demand.need.length = TimeDelta::try_hours((work.hours / f64::from(count)).ceil() as i64)?;
+    }
+    demand.check(now, &mut problems);
+    problems.pass(())?;
+
     let command = market.hardware.as_given(context.settings.invocation.command("compare"));
     Some(
         command
-            .flag("duration", show_duration(length))
+            .flag("duration", show_duration(demand.need.length))
             .places_and_dates(&demand.need)
             .switch_if("all-regions", market.places.all_regions)
-            .flag_if("max-cost", max_cost.map(Usd::dollars)),
+            .choosing(&demand.need),
     )
 }
 

@@ -20,8 +20,7 @@ pub const CANCEL_GRACE_NOTICE: TimeDelta = TimeDelta::days(4);
 
 /// The most machine types in one call for Spot advice.
 pub const MOST_SPOT_MACHINE_TYPES: usize = 5;
-/// The limits on `--max-run-duration`, after which Google ends a VM.
-pub const SHORTEST_TIMED_RUN: TimeDelta = TimeDelta::seconds(30);
+/// The limit on `--max-run-duration`, after which Google ends a VM.
 pub const LONGEST_TIMED_RUN: TimeDelta = TimeDelta::days(120);
 pub const SHORTEST_FLEX_START_RUN: TimeDelta = TimeDelta::minutes(10);
 pub const LONGEST_FLEX_START_RUN: TimeDelta = TimeDelta::days(7);

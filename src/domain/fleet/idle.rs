@@ -5,12 +5,16 @@ use std::collections::BTreeMap;
 
 use super::capacity::Capacity;
 use crate::domain::catalog::Catalog;
+use crate::domain::catalog::machines::Machines;
 use crate::domain::compute::reservation::Reservation;
 use crate::domain::search::demand::{Demand, Lineup};
-use crate::domain::values::time::Time;
+use crate::domain::values::names::{Id, Project};
+use crate::domain::values::time::{Time, Window};
 
 /// A reservation with idle VMs or chips of the right kind, which may be too few.
 pub struct Idle {
+    pub id: Id,
+    pub from: Time,
     pub reservation: Reservation,
     /// The VMs or chips that the demand would take of the reservation.
     pub lineup: Lineup,
@@ -20,7 +24,14 @@ pub struct Idle {
 
 /// The reservations that suit `demand`, have idle VMs or chips, and last until `end`. The one in
 /// which the demand would take the fewest GPUs comes first, and then the one that ends soonest.
-pub fn find(demand: &Demand, all: &[Capacity], end: Time, catalog: &Catalog) -> Vec<Idle> {
+pub fn find(
+    demand: &Demand,
+    all: &[Capacity],
+    project: &Project,
+    run: Window,
+    catalog: &Catalog,
+) -> Vec<Idle> {
+    let Window { start: from, end } = run;
     let mut pools = BTreeMap::<_, Idle>::new();
     for capacity in all.iter().filter(|it| it.is_live() && it.is_delivered()) {
         for share in capacity.reservations().iter().filter(|it| it.is_ready()) {
@@ -30,11 +41,13 @@ pub fn find(demand: &Demand, all: &[Capacity], end: Time, catalog: &Catalog) -> 
             let Some(lineup) = lineup_for(demand, share, catalog).filter(|_| lasts) else {
                 continue;
             };
+            let (Ok(zone), Ok(name)) = (share.zone.parse(), share.name.parse()) else { continue };
+            let id = Id { project: project.clone(), zone, name };
             // Several requests may add to one reservation.
             pools
                 .entry((&share.zone, &share.name))
                 .and_modify(|pool| pool.add(share, until))
-                .or_insert_with(|| Idle { reservation: share.clone(), lineup, until });
+                .or_insert_with(|| Idle { id, from, reservation: share.clone(), lineup, until });
         }
     }
     let mut pools = Vec::from_iter(pools.into_values().filter(|pool| pool.count() > 0));
@@ -76,6 +89,11 @@ impl Idle {
     /// The number of idle VMs or chips.
     pub fn count(&self) -> u32 {
         self.reservation.usage.map_or(0, |usage| usage.idle())
+    }
+
+    /// The VMs that the demand would start on the reservation.
+    pub fn machines(&self, catalog: &Catalog) -> Vec<Machines> {
+        self.reservation.machines(self.lineup.hardware.count(), catalog)
     }
 
     pub fn is_enough(&self) -> bool {

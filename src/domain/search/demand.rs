@@ -1,14 +1,15 @@
-//! A demand: some hardware for some time, whether by calendar mode, Spot, Flex-start or an idle
-//! reservation. `compare` weighs these ways against each other.
+//! A demand: some hardware for some time, by any way of getting it. `domain/compare` weighs the
+//! ways against each other.
 
-use super::need::{Alternative, Need};
+use super::need::{Alternative, Bounds, Need};
 use super::spot::{Placement, Question};
 use crate::domain::catalog::hardware::{Accelerator, Attachments, Hardware};
-use crate::domain::catalog::limits::SHORTEST;
+use crate::domain::catalog::limits::{SHORTEST, SHORTEST_FLEX_START_RUN};
 use crate::domain::catalog::machines::Machines;
 use crate::domain::catalog::{AcceleratorSet, Catalog};
 use crate::domain::values::names::Zone;
-use crate::domain::values::time::{Time, Window};
+use crate::domain::values::problems::{Field, Problems, Subject};
+use crate::domain::values::time::{Range, Time, Window, show_duration, show_time};
 
 pub struct Demand {
     /// Any one of the lineups meets the demand.
@@ -50,6 +51,41 @@ impl Demand {
         Self { lineups, spot_questions, is_total_of_gpus: false, need }
     }
 
+    /// Refuses a run that is too short to be meant, and dates within which no way could run it.
+    pub fn check(&self, now: Time, problems: &mut Problems) {
+        let Need { length, bounds: Bounds { start: Range { from, to }, end_before }, .. } =
+            self.need;
+        if length < SHORTEST_FLEX_START_RUN {
+            let advice = match length.num_seconds() {
+                ..=0 => "give a length such as 6h or 2d".into(),
+                seconds if seconds % 60 == 0 => format!(
+                    "m is minutes and a bare number is seconds, so for months write days, as in {}d",
+                    length.num_minutes() * 30
+                ),
+                seconds => format!("a bare number is seconds, so for days write {seconds}d"),
+            };
+            let shortest = show_duration(SHORTEST_FLEX_START_RUN);
+            let rule = format!("a run lasts at least {shortest}; {advice}");
+            problems.refuse(Field::Length.with(show_duration(length)), rule);
+        }
+        let earliest = self.earliest_start(now);
+        if to.is_some_and(|to| to < now) {
+            problems.refuse(Field::StartBefore, "this has passed");
+        } else if from.zip(to).is_some_and(|(from, to)| from > to) {
+            let subject = Subject::from_iter([Field::StartAfter, Field::StartBefore]);
+            problems.refuse(subject, "the earliest start is after the latest");
+        }
+        if end_before.is_some_and(|end| end < earliest + length) {
+            let (length, end) = (show_duration(length), show_time(earliest + length));
+            let rule = format!("a run of {length} does not fit; its earliest end is {end}");
+            problems.refuse(Field::EndBefore, rule);
+        }
+    }
+
+    pub fn earliest_start(&self, now: Time) -> Time {
+        self.need.bounds.start.from.map_or(now, |from| from.max(now))
+    }
+
     pub fn may_start_now(&self, now: Time) -> bool {
         self.need.bounds.admit(Window::lasting(now, self.need.length))
     }
@@ -65,8 +101,8 @@ impl Demand {
         alternatives.is_empty() || *length < SHORTEST || alternatives.iter().any(is_too_soon)
     }
 
-    /// Each zone within the need's scope that offers a lineup: first the zones that Spot advice
-    /// chose in `placements`, and then those that the catalog lists. A pair may come twice.
+    /// Each zone that offers a lineup: first the zones that Spot advice chose in `placements`, and
+    /// then those that the catalog lists. A pair may come twice.
     pub fn places(&self, placements: &[Placement], catalog: &Catalog) -> Vec<(Zone, &Lineup)> {
         let mut places = Vec::new();
         for placement in placements {
@@ -81,7 +117,6 @@ impl Demand {
         for lineup in &self.lineups {
             places.extend(catalog.zones(&lineup.hardware).into_iter().map(|zone| (zone, lineup)));
         }
-        places.retain(|(zone, _)| self.need.scope.includes(zone));
         places
     }
 }

@@ -173,6 +173,9 @@ pub struct History {
 
 /// The least obtainability that Google calls medium. Anything below is low.
 pub const LEAST_MEDIUM_ODDS: f64 = 0.4;
+pub const LEAST_HIGH_ODDS: f64 = 0.7;
+/// The longest uptime that advice gives, however long the VMs may run.
+pub const BEST_UPTIME: TimeDelta = TimeDelta::hours(1);
 pub const HISTORY_SPAN: TimeDelta = TimeDelta::days(30);
 
 impl Shard {
@@ -283,7 +286,7 @@ impl Placement {
     /// Google's bands: 0.7 and up, 0.4 to 0.6, and below.
     pub fn obtainability_level(&self) -> &'static str {
         match self.obtainability {
-            0.7.. => "high",
+            LEAST_HIGH_ODDS.. => "high",
             LEAST_MEDIUM_ODDS.. => "medium",
             _ => "low",
         }

@@ -75,6 +75,7 @@ choices! {
         None = "none"
     }
     MessageFormat { Text = "text", Json = "json" }
+    WayPrefer { Best = "best", Cheapest = "cheapest" }
     SpotPrefer { Odds = "odds", Cheapest = "cheapest" }
     // A consumer is a tool or service that can start VMs on a reservation.
     Consumer {

@@ -67,6 +67,11 @@ impl Questions {
         }
     }
 
+    /// The regions, unless the project's could not be listed.
+    pub fn listed_regions(&self) -> Result<Vec<Region>, api::Error> {
+        self.unlisted.clone().map_or(Ok(self.regions.iter().cloned().collect()), Err)
+    }
+
     pub fn calls(&self) -> impl Iterator<Item = Call<Advice>> {
         self.all.iter().map(|(region, asked)| Call::capacity(&self.project, region, asked))
     }

@@ -5,7 +5,7 @@ use chrono::TimeDelta;
 use crate::cli::caveats::comment;
 use crate::cli::launch::{self, Launch, Terms};
 use crate::domain::catalog::Catalog;
-use crate::domain::catalog::limits::{LONGEST_TIMED_RUN, SHORTEST_TIMED_RUN};
+use crate::domain::catalog::limits::LONGEST_TIMED_RUN;
 use crate::domain::search::quota::Headroom;
 use crate::domain::search::spot::{LEAST_MEDIUM_ODDS, Placement};
 use crate::domain::values::names::Project;
@@ -22,7 +22,7 @@ pub fn start(
 ) -> Option<Script> {
     let pattern = format!("spot-{}", "#".repeat(placement.count().to_string().len() + 2));
     let has_addresses = placement.quota.as_ref().is_none_or(Headroom::has_addresses);
-    let run = length.map(|length| length.clamp(SHORTEST_TIMED_RUN, LONGEST_TIMED_RUN));
+    let run = length.map(|length| length.min(LONGEST_TIMED_RUN));
     let (zones, vms): (Vec<_>, Vec<_>) = placement.batches(catalog)?.into_iter().unzip();
     let commands = zones.iter().zip(&vms).map(|(zone, machines)| {
         Launch { project, zone, machines, terms: Terms::Spot { run }, has_addresses }.bulk(&pattern)

@@ -59,7 +59,7 @@ impl Need {
     }
 
     /// The sizing that is billed for the fewest VM-hours or chip-hours, even if it is over the cap.
-    pub(super) fn cheapest_sizing(&self, alternative: &Alternative) -> Option<Sizing> {
+    pub fn cheapest_sizing(&self, alternative: &Alternative) -> Option<Sizing> {
         let sizings = self.sizings_at_any_cost(alternative).into_iter();
         sizings.min_by_key(|sizing| sizing.length * sizing.count() as i32)
     }

@@ -1,0 +1,64 @@
+//! What to run in order to take a row.
+
+use crate::cli::fleet::recipes;
+use crate::cli::launch::{self, Launch, Terms};
+use crate::cli::search::offers::book_command;
+use crate::cli::search::spot;
+use crate::context::Context;
+use crate::domain::catalog::machines::Machines;
+use crate::domain::compare::{Candidate, Case, Supply};
+use crate::domain::fleet::idle::Idle;
+use crate::domain::values::names::shared_path;
+use crate::suggestion::Script;
+
+/// The longest that one VM may wait. A group's request waits until it is cancelled.
+const LONGEST_WAIT: &str = "2h";
+
+pub fn script(row: &Candidate, case: Case, context: &Context) -> Script {
+    let Case { demand, project, catalog, .. } = case;
+    let script = match &row.supply {
+        Supply::Reserved(idle) => Some(reserved(row, idle, case, context)),
+        Supply::Spot(placement) => {
+            spot::command::start(placement, Some(demand.need.length), project, catalog)
+        }
+        Supply::FlexStart(vms, _) => flex_start(row, vms, case),
+        Supply::Calendar(offer) => {
+            Some(Script::of(book_command(offer, &demand.need, project, context)))
+        }
+    };
+    script.unwrap_or_default()
+}
+
+/// The line above the first row's command.
+pub fn lead(first: &Candidate) -> &'static str {
+    match &first.supply {
+        Supply::Calendar(_) => "To book the first:",
+        _ => spot::command::lead(first.placement().map(|it| it.obtainability), Some(&first.quota)),
+    }
+}
+
+fn reserved(row: &Candidate, idle: &Idle, case: Case, context: &Context) -> Script {
+    let Idle { id, reservation, .. } = idle;
+    let vms = idle.machines(case.catalog);
+    recipes::start(id, reservation, &vms, row.quota.has_addresses()).unwrap_or_else(|| {
+        let status = format!("status {}", shared_path(&id.project, &id.name));
+        Script::of(context.settings.invocation.in_project(&status, case.project))
+    })
+}
+
+fn flex_start(row: &Candidate, machines: &Machines, case: Case) -> Option<Script> {
+    let Case { demand, project, now, .. } = case;
+    let has_addresses = row.quota.has_addresses();
+    let terms = Terms::FlexStart { run: demand.need.length };
+    let launch = Launch { project, zone: row.zone.as_ref()?, machines, terms, has_addresses };
+    // A template outlives its VMs, so the next run needs another name.
+    let name = now.format("flex-%m%d-%H%M").to_string();
+    let commands = match machines.linked() {
+        Some(slices) => launch.slices(&name, slices),
+        None if machines.count == 1 => {
+            vec![launch.one(&name).flag("request-valid-for-duration", LONGEST_WAIT)]
+        }
+        None => launch.queued(&name),
+    };
+    Some(launch::script(commands, std::slice::from_ref(machines), has_addresses))
+}

@@ -1,0 +1,139 @@
+//! The sentences under the table: why a way has no row, why the first is first, and the small print.
+
+use std::collections::BTreeSet;
+
+use crate::cli::caveats;
+use crate::cli::output::footnote;
+use crate::cli::search::offers::misses;
+use crate::context::{Context, flag};
+use crate::domain::catalog::limits::{LONGEST_FLEX_START_RUN, SHORTEST_FLEX_START_RUN};
+use crate::domain::compare::{Candidate, Case, Ground, Lack, Occasion, Supply, Way};
+use crate::domain::values::money::Quote;
+use crate::domain::values::problems::{counted, listed};
+use crate::domain::values::time::{Window, show_duration};
+
+/// One line of at most 80 columns.
+pub fn why_first(rows: &[Candidate], ground: Ground) -> String {
+    let first = rows[0].way();
+    let name = first.to_string();
+    let name = name[..1].to_uppercase() + &name[1..];
+    let why = match ground {
+        Ground::OnlyWay => return format!("{name} is the only way that can serve this."),
+        Ground::PaidFor => "it is paid for".into(),
+        Ground::NoQuotaFor(way) => format!("{way} lacks quota"),
+        Ground::Cheapest if rows.iter().all(|row| row.cost.is_some()) => "it costs least".into(),
+        Ground::Cheapest => "the lowest known cost".into(),
+        Ground::Suits(occasion) => merit(first, occasion).into(),
+    };
+    match rows.get(1) {
+        Some(next) => format!("{name} is first: {why}. For another: --filter=way={}", next.way()),
+        None => format!("{name} is first: {why}."),
+    }
+}
+
+fn merit(way: Way, occasion: Occasion) -> &'static str {
+    match (occasion, way) {
+        (Occasion::Deadline, Way::Calendar) => "it fixes the dates",
+        (Occasion::Deadline, _) => "it can start now",
+        (Occasion::ShortAtHighOdds, _) => "a short run at high odds",
+        (Occasion::Other, Way::FlexStart) => "cheap and undisturbed",
+        (Occasion::Other, Way::Calendar) => "sure and undisturbed",
+        (Occasion::Other, _) => "it runs undisturbed",
+    }
+}
+
+pub fn why_none(way: Way, lack: &Lack, case: Case, context: &Context) -> String {
+    let need = &case.demand.need;
+    let cap = if need.cap() == need.max_cost { "--max-cost" } else { "the policy's max_cost" };
+    let why = match lack {
+        Lack::NotSold => "Google does not sell this hardware that way".into(),
+        Lack::NotNow if way == Way::FlexStart => {
+            "it would queue now, which the dates rule out".into()
+        }
+        Lack::NotNow => "it would start now, which the dates rule out".into(),
+        Lack::NotOffered if way == Way::Spot => "it is not offered in these places".into(),
+        Lack::NotOffered => "it is not known to be offered in these places".into(),
+        Lack::TooLate(best) => {
+            let start = context.show_briefly(best.start.unwrap_or(case.now));
+            format!("it has room only from {start}, which is too late for the dates")
+        }
+        Lack::OverCap(Some(cost)) => format!("it costs about {cost}, which is over {cap}"),
+        Lack::OverCap(None) => format!("its cost is unknown, so {cap} leaves it out"),
+
+        Lack::NoneIdle => "the project has no such hardware idle in these places".into(),
+        Lack::TooFewIdle(idle) => {
+            let wanted = idle.lineup.hardware.count();
+            format!("{} has {} idle, and this takes {wanted}", idle.id.name, idle.count())
+        }
+        Lack::EndsTooSoon(idle) => {
+            let end = idle.until.map(|end| context.show_briefly(end)).unwrap_or_default();
+            format!("{} has enough idle, but ends {end}", idle.id.name)
+        }
+
+        Lack::NoAdviceOnTpus => "Spot advice does not cover TPUs".into(),
+        Lack::InPart(it) => {
+            format!("Google would place only {} of {} VMs, in {}", it.count(), it.size, it.place())
+        }
+        Lack::NoCommand => "gcap has no command for these VMs".into(),
+
+        Lack::RunTooLong => {
+            let [least, most] =
+                [SHORTEST_FLEX_START_RUN, LONGEST_FLEX_START_RUN].map(show_duration);
+            format!("its VMs run for {least} to {most}")
+        }
+        Lack::TooManyForAGroup => "this is more than one group of VMs can hold".into(),
+        Lack::PartOfAHost(vms) => {
+            let chips = vms.ragged().map_or(0, |slices| slices.chips_per_host);
+            format!("the smallest host has {chips} chips; see {}", caveats::tpu_page(vms))
+        }
+        Lack::Restricted(zones) => {
+            let zones = listed(BTreeSet::from_iter(zones));
+            format!("Google restricts it in {zones}; ask your account team")
+        }
+        Lack::NoQuota(_) => "quota is short, so its VMs would only stay pending".into(),
+
+        Lack::OnlyInVmsOf(gpus) => {
+            format!("it sells the {} only in VMs of {}", gpus.name, gpus.count)
+        }
+        Lack::Refused(rule) => rule.spell(&flag),
+        Lack::OutOfReach(Window { start, end }) => {
+            let [first, last] = [start, end].map(|time| context.show_briefly(*time));
+            format!("a window can start only from {first} to {last}")
+        }
+        Lack::NotInCatalog => {
+            "the catalog has no zone for it there; --all-regions asks anyway".into()
+        }
+        Lack::NoWindow(regions) => {
+            let length = show_duration(need.length);
+            format!("there is no window of {length} in {}", counted(*regions, "region"))
+        }
+        Lack::Forbidden(breaches) => misses::forbidden(breaches).message,
+    };
+    format!("{way}: {why}")
+}
+
+/// What the table has no room to say of a candidate.
+pub fn small_print(candidate: &Candidate) -> Option<String> {
+    let model = candidate.lineup.hardware.model();
+    if candidate.sale()?.is_allow_listed {
+        Some(format!("flex-start: {model} is allow-listed, so first ask your Google account team"))
+    } else {
+        None
+    }
+}
+
+/// What the times and the costs rest on.
+pub fn prices(rows: &[Candidate], context: &Context) -> String {
+    let quotes = Vec::from_iter(rows.iter().map(|row| match &row.supply {
+        Supply::Calendar(offer) => offer.hourly_price.clone(),
+        Supply::FlexStart(..) => {
+            row.cost.map(|amount| Quote { amount, source: context.catalog().list_prices() })
+        }
+        Supply::Reserved(_) | Supply::Spot(_) => None,
+    }));
+    let line = footnote(quotes.iter(), context);
+    if rows.iter().any(|row| row.way() == Way::Spot && row.cost.is_some()) {
+        return format!("{} and Spot's latest.", line.trim_end_matches('.'));
+    }
+    line
+}
