@@ -1,8 +1,12 @@
 //! What is said beside a recipe, or in its place. Each is a comment to a shell, YAML and HCL alike.
 
+use chrono::TimeDelta;
+
+use crate::domain::catalog::limits::LONGEST_TIMED_RUN;
 use crate::domain::catalog::machines::Machines;
 use crate::domain::catalog::machines::series::{Image, Network};
 use crate::domain::values::problems::counted;
+use crate::domain::values::time::show_duration;
 use crate::suggestion::quoted;
 use crate::ui::wrap;
 
@@ -51,6 +55,22 @@ pub fn comment(text: &str) -> String {
 
 fn with_link(text: &str, page: &str) -> String {
     format!("{}\n# {page}", comment(text))
+}
+
+/// Says that the VMs end before the run does, if Google allows no time limit of that length.
+pub fn cut_short(run: TimeDelta) -> Option<String> {
+    let longest = show_duration(LONGEST_TIMED_RUN);
+    let text = format!("These VMs end after {longest}, the most that Google allows.");
+    (run > LONGEST_TIMED_RUN).then(|| comment(&text))
+}
+
+/// Says what is left, and billed, when on-demand VMs have been stopped.
+pub fn after_stop(vms: &[Machines]) -> String {
+    let ssds =
+        if vms.iter().any(Machines::has_local_ssds) { " Local SSDs are erased." } else { "" };
+    comment(&format!(
+        "At the end the VMs stop. Their boot disks are billed until you delete them.{ssds}"
+    ))
 }
 
 /// Google's page on the slices of these TPUs.

@@ -1,9 +1,10 @@
-//! The gcloud commands that start VMs: on a reservation, as Spot or by flex-start.
+//! The gcloud commands that start VMs: on a reservation, as Spot, by flex-start or on demand.
 
 use chrono::TimeDelta;
 
 use super::caveats::{self, Circumstances};
 use crate::domain::catalog::hardware::LocalSsd;
+use crate::domain::catalog::limits::LONGEST_TIMED_RUN;
 use crate::domain::catalog::machines::{Machines, Slices};
 use crate::domain::values::names::{Project, Zone};
 use crate::domain::values::time::show_duration;
@@ -37,6 +38,9 @@ pub enum Terms {
     FlexStart {
         run: TimeDelta,
     },
+    OnDemand {
+        run: TimeDelta,
+    },
 }
 
 impl Launch<'_> {
@@ -47,10 +51,22 @@ impl Launch<'_> {
 
     /// Google numbers the VMs on from the highest that `pattern` has.
     pub fn bulk(&self, pattern: &str) -> Suggestion {
-        let create = Suggestion::gcloud("compute instances bulk create")
+        self.finish_bulk(self.begin_bulk(pattern).flag("zone", self.zone))
+    }
+
+    /// The same, in whichever one zone of the region has room for them all.
+    pub fn bulk_in_region(&self, pattern: &str) -> Suggestion {
+        let create = self.begin_bulk(pattern).flag("region", self.zone.region());
+        self.finish_bulk(create.flag("target-distribution-shape", "ANY_SINGLE_ZONE"))
+    }
+
+    fn begin_bulk(&self, pattern: &str) -> Suggestion {
+        Suggestion::gcloud("compute instances bulk create")
             .flag("name-pattern", pattern)
             .flag("count", self.machines.count)
-            .flag("zone", self.zone);
+    }
+
+    fn finish_bulk(&self, create: Suggestion) -> Suggestion {
         self.in_project(self.describe(create, "on-host-maintenance"))
     }
 
@@ -122,7 +138,7 @@ impl Launch<'_> {
             .boot(command)
             .flag("scopes", format!("default,{STORAGE_SCOPE}"))
             .switch_if("no-address", !self.has_addresses);
-        let command = self.terms.add_to(command);
+        let command = self.terms.add_to(command, self.machines);
         let is_reserved = matches!(self.terms, Terms::Reserved { .. });
         if is_reserved && self.machines.series.must_migrate {
             command
@@ -148,25 +164,44 @@ impl Launch<'_> {
 }
 
 impl Terms {
-    fn add_to(&self, command: Suggestion) -> Suggestion {
-        let provisioned = |command: Suggestion, model| {
-            command.flag("provisioning-model", model).flag("instance-termination-action", "DELETE")
-        };
+    fn add_to(&self, command: Suggestion, machines: &Machines) -> Suggestion {
         match self {
             Self::Reserved { target, is_bound } => {
                 let command = command
                     .flag_if("reservation-affinity", target.as_ref().map(|_| "specific"))
                     .flag_if("reservation", target.as_ref());
-                if *is_bound { provisioned(command, "RESERVATION_BOUND") } else { command }
+                if *is_bound { deleted_at_end(command, "RESERVATION_BOUND") } else { command }
             }
             Self::Spot { run } => {
-                provisioned(command, "SPOT").flag_if("max-run-duration", run.map(show_duration))
+                deleted_at_end(command, "SPOT").flag_if("max-run-duration", run.map(time_limit))
             }
-            Self::FlexStart { run } => provisioned(command, "FLEX_START")
-                .flag("max-run-duration", show_duration(*run))
+            Self::FlexStart { run } => deleted_at_end(command, "FLEX_START")
+                .flag("max-run-duration", time_limit(*run))
                 .flag("reservation-affinity", "none"),
+            // Google wants leave to erase local SSDs, and refuses that flag where there are none.
+            Self::OnDemand { run } => command
+                .flag("instance-termination-action", "STOP")
+                .flag("max-run-duration", time_limit(*run))
+                .flag_if(
+                    "discard-local-ssds-at-termination-timestamp",
+                    machines.has_local_ssds().then_some(true),
+                ),
         }
     }
+}
+
+fn deleted_at_end(command: Suggestion, model: &str) -> Suggestion {
+    command.flag("provisioning-model", model).flag("instance-termination-action", "DELETE")
+}
+
+/// [`caveats::cut_short`] says so where this is less than the run.
+fn time_limit(run: TimeDelta) -> String {
+    show_duration(run.min(LONGEST_TIMED_RUN))
+}
+
+/// The `--name-pattern` for this many VMs, with digits to spare for later ones.
+pub fn name_pattern(start: &str, count: u32) -> String {
+    format!("{start}-{}", "#".repeat(count.to_string().len() + 2))
 }
 
 /// The commands that start these VMs, with what the user should know of them. If gcap has no recipe

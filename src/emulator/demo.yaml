@@ -146,6 +146,14 @@ quotas:
   - {metric: PREEMPTIBLE_NVIDIA_RTX_PRO_6000_GPUS, limit: 64}
   - {metric: PREEMPTIBLE_NVIDIA_H200_GPUS, limit: 64}
   - {metric: PREEMPTIBLE_NVIDIA_B200_GPUS, limit: 64}
+  - {metric: NVIDIA_T4_GPUS, limit: 64}
+  - {metric: NVIDIA_P4_GPUS, limit: 64}
+  - {metric: NVIDIA_V100_GPUS, limit: 64}
+  - {metric: NVIDIA_A100_GPUS, limit: 64}
+  - {metric: NVIDIA_A100_80GB_GPUS, limit: 64}
+  - {metric: NVIDIA_L4_GPUS, limit: 64}
+  - {metric: NVIDIA_H100, limit: 64}
+  - {metric: NVIDIA_RTX_PRO_6000, limit: 64}
   - {metric: PREEMPTIBLE_TPU_V6E, limit: 1024}
   - {metric: PREEMPTIBLE_TPU_V5P, limit: 1024}
   - {metric: PREEMPTIBLE_TPU7X, limit: 64}

@@ -26,10 +26,12 @@ fn every_way_gets_its_best_row_and_nothing_is_bought() {
         "reserved,us-east4-a,a3-highgpu-8g,2,2027-01-01T00:00:00Z,0,,\n\
          flex-start,us-central1-a,a3-highgpu-8g,2,,3679,,\n\
          calendar,europe-west4-b,a3-highgpu-8g,2,2027-01-07T00:00:00Z,3994,,\n\
+         on-demand,,a3-highgpu-8g,2,2027-01-01T00:00:00Z,8496,,\n\
          spot,us-central1-a,a3-highgpu-8g,2,2027-01-01T00:00:00Z,1920,0.9,600\n",
     );
     let commands = lab.run(&format!("{ASK} --format='value(command)'")).out;
-    let words = ["--count=2 --zone=us-east4-a", "--resize-by=2", "gcap book NAME", "=SPOT"];
+    let words =
+        ["--count=2 --zone=us-east4-a", "--resize-by=2", "gcap book NAME", "=STOP", "=SPOT"];
     assert!(commands.lines().zip(words).all(|(line, word)| line.contains(word)), "{commands}");
     assert!(commands.contains("--reservation=tune") && !commands.contains("IMAGE_"));
     assert!(lab.calls("insert").is_empty());
@@ -41,33 +43,64 @@ fn a_way_that_cannot_serve_gets_a_line() {
     for (flags, ways, line) in [
         (
             "--duration=6d",
-            "flex-start;calendar;spot;",
+            "flex-start;calendar;on-demand;spot;",
             "reserved: tune has enough idle, but ends Jan 06",
         ),
-        ("--duration=8d", "calendar;spot;", "flex-start: its VMs run for 10m to 7d"),
-        ("--duration=10m", "reserved;spot;flex-start;", "calendar: a window lasts from 1d to 90d"),
-        ("--gpu-count=32", "flex-start;spot;", "reserved: tune has 3 idle, and this takes 4"),
-        ("--gpu-count=32", "flex-start;spot;", "calendar: there is no window of 2d in "),
+        ("--duration=8d", "calendar;on-demand;spot;", "flex-start: its VMs run for 10m to 7d"),
+        (
+            "--duration=10m",
+            "reserved;spot;flex-start;on-demand;",
+            "calendar: a window lasts from 1d to 90d",
+        ),
+        (
+            "--gpu-count=32",
+            "flex-start;on-demand;spot;",
+            "reserved: tune has 3 idle, and this takes 4",
+        ),
+        ("--gpu-count=32", "flex-start;on-demand;spot;", "calendar: there is no window of 2d in "),
         ("--gpu-count=4", "reserved;", "calendar: it sells the H100 only in VMs of 8"),
-        ("--start-before=+1d", "reserved;spot;flex-start;", "calendar: a window can start only"),
-        ("--end-before=+2d", "reserved;spot;flex-start;", "calendar: a window can start only"),
+        (
+            "--start-before=+1d",
+            "reserved;on-demand;spot;flex-start;",
+            "calendar: a window can start only",
+        ),
+        (
+            "--end-before=+2d",
+            "reserved;on-demand;spot;flex-start;",
+            "calendar: a window can start only",
+        ),
         ("--start-after=+4d", "calendar;", "spot: it would start now"),
         ("--start-after=+4d", "calendar;", "flex-start: it would queue now"),
-        ("--regions=europe", "flex-start;calendar;", "spot: it is not offered in these places"),
-        ("--zones=us-east5-a", "flex-start;spot;", "reserved: the project has no such hardware"),
+        ("--start-after=+4d", "calendar;", "on-demand: it would start now"),
+        (
+            "--max-cost=8000",
+            "reserved;flex-start;calendar;spot;",
+            "on-demand: it costs about $8,496",
+        ),
+        (
+            "--regions=europe",
+            "flex-start;calendar;on-demand;",
+            "spot: it is not offered in these places",
+        ),
+        (
+            "--zones=us-east5-a",
+            "flex-start;on-demand;spot;",
+            "reserved: the project has no such hardware",
+        ),
         ("--max-cost=2000", "reserved;spot;", "flex-start: it costs about $3,679"),
         ("--max-cost=2000", "reserved;spot;", "calendar: it costs about $3,994"),
     ] {
         lab.run(&format!("{ASK} {flags} {WAYS}")).exits(0).prints(ways).says(line);
     }
     lab.run(&format!("compare --gpu=l4 --gpu-count=4 --duration=6h {WAYS}"))
-        .prints("spot;flex-start;");
+        .prints("spot;flex-start;on-demand;");
     lab.run(&format!("compare --tpu=v6e-8 --duration=2d {WAYS}"))
         .prints("flex-start;calendar;")
-        .says("spot: Spot advice does not cover TPUs");
+        .says("spot: Spot advice does not cover TPUs")
+        .says("on-demand: gcap compares it only for the GPUs");
     Lab::new("spot: [{zone: us-east1-b, obtainability: 1, count: 3}]")
         .run(&format!("compare --machine-type=g2-standard-4 --vm-count=4 --duration=1h {WAYS}"))
-        .prints("flex-start;")
+        .prints("flex-start;on-demand;")
         .says("spot: Google would place only 3 of 4 VMs");
 }
 
@@ -115,7 +148,7 @@ fn flex_start_goes_where_there_is_quota() {
     lab("closed_regions: [us-central1]").run(&flex).prints("us-east5-a\tunknown\n");
     lab("cloud_quotas: true")
         .run(&format!("{ASK} --format='value(way,quota)'"))
-        .prints("calendar\tenough\nspot\tshort\n")
+        .prints("calendar\tenough\non-demand\tshort\nspot\tshort\n")
         .says("flex-start: quota is short")
         .says("PREEMPTIBLE_NVIDIA_H100_GPUS is 0");
 }
@@ -282,6 +315,7 @@ fn the_demo_has_a_first_row_for_each_kind_of_run() {
     for (flags, first, command) in [
         ("--duration=6h", "spot", "=SPOT"),
         ("--duration=5d", "flex-start", "resize-requests create"),
+        ("--duration=5d --end-before=+6d", "on-demand", "=STOP"),
         ("--duration=35d", "calendar", "To book the first:\n  gcap book"),
         ("--duration=5d --end-before=+14d", "calendar", "To book the first:\n  gcap book"),
     ] {

@@ -30,10 +30,12 @@ fn one_line_says_why_the_first_is_first_and_how_to_get_another() {
     let lab = lab("");
     for (flags, why, another) in [
         ("--duration=6h", "Spot is first: a short run at high odds.", "flex-start"),
-        ("--duration=6h --regions=eu", "Flex-start is first: cheap and undisturbed.", "spot"),
+        ("--duration=6h --regions=eu", "Flex-start is first: cheap and undisturbed.", "on-demand"),
         ("--duration=3d", "Flex-start is first: cheap and undisturbed.", "calendar"),
-        ("--duration=35d", "Calendar is first: sure and undisturbed.", "spot"),
-        ("--duration=3d --end-before=+12d", "Calendar is first: it fixes the dates.", "spot"),
+        ("--duration=35d", "Calendar is first: sure and undisturbed.", "on-demand"),
+        ("--duration=3d --end-before=+12d", "Calendar is first: it fixes the dates.", "on-demand"),
+        ("--duration=3d --start-before=+1d", "On-demand is first: it can start now.", "spot"),
+        ("--duration=99d", "On-demand is first: it runs undisturbed.", "spot"),
         ("--duration=35d --prefer=cheapest", "Spot is first: it costs least.", "calendar"),
     ] {
         let filter = format!("--filter=way={another}");
@@ -82,9 +84,9 @@ fn each_way_takes_the_fewest_vms_that_are_offered() {
         ("--regions=us-central1", "a2-highgpu-4g 2"),
         ("--zones=us-central1-a", "a2-highgpu-1g 8"),
     ] {
-        let ask = format!("compare --gpu=a100 --gpu-count=8 --duration=6h {flags}");
+        let ask = format!("compare --gpu=a100 --gpu-count=8 --duration=6h --sort-by=way {flags}");
         let run = lab.run(&format!("{ask} {}", keys("hardware,count"))).exits(0);
-        assert_eq!(run.out, format!("spot {row},flex-start {row},"), "{flags}");
+        assert_eq!(run.out, format!("flex-start {row},on-demand {row},spot {row},"), "{flags}");
     }
 }
 
@@ -95,7 +97,7 @@ fn a_policy_binds_every_way_that_costs_something() {
     let ask = format!("{ASK} --duration=2d {}", keys("region"));
     under_policy(&lab, "regions: [eu]", &ask)
         .prints(
-            "reserved us-east4,flex-start europe-west4,calendar europe-west4,spot europe-west4,",
+            "reserved us-east4,flex-start europe-west4,calendar europe-west4,on-demand europe-west4,spot europe-west4,",
         )
         .says("The policy leaves out ");
     for route in ["capacity", "capacityHistory", "calendarMode"] {

@@ -27,6 +27,7 @@ mod map;
 mod memory;
 mod messages;
 mod network;
+mod on_demand;
 mod once;
 mod oversize;
 mod passing_on;

@@ -217,7 +217,7 @@ fn a3_a4_and_h4d_have_a_note_on_their_network() {
 }
 
 #[test]
-fn flex_start_and_timed_spot_keep_the_same_rules() {
+fn flex_start_on_demand_and_timed_spot_keep_the_same_rules() {
     let lab = Lab::new("spot: [{zone: us-east5-a, obtainability: 0.9}]");
     for sample in samples().into_iter().filter(|sample| sample.attached.is_none()) {
         let Sample { row, model, .. } = &sample;
@@ -230,6 +230,7 @@ fn flex_start_and_timed_spot_keep_the_same_rules() {
         let rows = run.json();
         let has = |way: &str| rows.as_array().unwrap().iter().any(|it| it["way"] == way);
         assert_eq!(has("flex-start"), row["flex_start"].is_object(), "{model}: {}", run.err);
+        assert_eq!(has("on-demand"), row["on_demand"].is_object(), "{model}: {}", run.err);
         assert_eq!(has("spot"), !sample.is_tpu(), "{model}: {}", run.err);
         for way in rows.as_array().unwrap() {
             let Some(command) = way["command"].as_str() else {
@@ -240,6 +241,8 @@ fn flex_start_and_timed_spot_keep_the_same_rules() {
             let mut wanted = disk_and_scope("vm", sample.disk_gb());
             wanted.push("--max-run-duration=6h".into());
             assert!(wanted.iter().all(|text| command.contains(text)), "{command}");
+            let erases = way["way"] == "on-demand" && row["has_local_ssds"] == true;
+            assert_eq!(command.contains("--discard-local-ssds"), erases, "{command}");
             assert!(row["unmet"].is_null() && !command.contains("IMAGE_"), "{command}");
         }
     }

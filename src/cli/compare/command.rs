@@ -1,5 +1,6 @@
 //! What to run in order to take a row.
 
+use crate::cli::caveats;
 use crate::cli::fleet::recipes;
 use crate::cli::launch::{self, Launch, Terms};
 use crate::cli::search::offers::book_command;
@@ -8,7 +9,7 @@ use crate::context::Context;
 use crate::domain::catalog::machines::Machines;
 use crate::domain::compare::{Candidate, Case, Supply};
 use crate::domain::fleet::idle::Idle;
-use crate::domain::values::names::shared_path;
+use crate::domain::values::names::{Zone, shared_path};
 use crate::suggestion::Script;
 
 /// The longest that one VM may wait. A group's request waits until it is cancelled.
@@ -22,6 +23,7 @@ pub fn script(row: &Candidate, case: Case, context: &Context) -> Script {
             spot::command::start(placement, Some(demand.need.length), project, catalog)
         }
         Supply::FlexStart(vms, _) => flex_start(row, vms, case),
+        Supply::OnDemand { vms, offered_in, .. } => Some(on_demand(row, vms, offered_in, case)),
         Supply::Calendar(offer) => {
             Some(Script::of(book_command(offer, &demand.need, project, context)))
         }
@@ -61,4 +63,22 @@ fn flex_start(row: &Candidate, machines: &Machines, case: Case) -> Option<Script
         None => launch.queued(&name),
     };
     Some(launch::script(commands, std::slice::from_ref(machines), has_addresses))
+}
+
+fn on_demand(row: &Candidate, vms: &[Machines], zone: &Zone, case: Case) -> Script {
+    let Case { demand, project, .. } = case;
+    let has_addresses = row.quota.has_addresses();
+    let run = demand.need.length;
+    let pattern = launch::name_pattern("on-demand", row.lineup.hardware.count());
+    let commands = vms.iter().map(|machines| {
+        let launch =
+            Launch { project, zone, machines, terms: Terms::OnDemand { run }, has_addresses };
+        if row.zone.is_some() { launch.bulk(&pattern) } else { launch.bulk_in_region(&pattern) }
+    });
+    let mut script = launch::script(commands.collect(), vms, has_addresses);
+    if !script.commands.is_empty() {
+        script.notes.insert(0, caveats::after_stop(vms));
+        script.notes.extend(caveats::cut_short(run));
+    }
+    script
 }

@@ -20,7 +20,7 @@ pub fn of(comparison: &Comparison, replies: &Replies, case: Case) -> Vec<(Way, E
         let failure = match way {
             Way::Reserved => of_fleet(replies, case),
             Way::Spot => of_spot(outcome, replies),
-            Way::FlexStart => of_places(outcome, replies, case),
+            Way::FlexStart | Way::OnDemand => of_places(outcome, replies, case),
             Way::Calendar => {
                 replies.market.as_ref().and_then(|it| misses::incomplete(it, &case.demand.need))
             }

@@ -7,7 +7,6 @@ use crate::cli::search::quota_notes;
 use crate::cli::search::spot::AI_ZONE;
 use crate::context::Context;
 use crate::domain::compare::{Candidate, Case, Comparison, Lack, Way};
-use crate::domain::values::names::Zone;
 use crate::error::{Error, Exit, Result};
 use crate::render::markdown;
 use crate::suggestion::Script;
@@ -102,7 +101,7 @@ impl Report<'_> {
         let Self { output, context, .. } = *self;
         let rows = &self.comparison.rows;
         let mut remarks = Vec::from_iter(remarks.iter().flat_map(|remark| wrap("", remark)));
-        if rows.iter().any(|row| row.zone.as_ref().is_some_and(Zone::is_for_ai)) {
+        if rows.iter().any(Candidate::is_in_ai_zone) {
             remarks.push(AI_ZONE.into());
         }
         let mut room = output.lines_below(self.rows())?.unwrap_or(usize::MAX);

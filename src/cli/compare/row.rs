@@ -70,7 +70,7 @@ impl<'a> Row<'a> {
                 reservation = Some(reservation_path(project, zone, name));
             }
             Supply::Calendar(offer) => cancel_by = offer.cancel_by(case.now).map(rfc3339),
-            Supply::Spot(_) | Supply::FlexStart(..) => {}
+            Supply::Spot(_) | Supply::FlexStart(..) | Supply::OnDemand { .. } => {}
         }
         Self {
             way: row.way().to_string(),
@@ -135,6 +135,7 @@ fn catch(row: &Candidate, case: Case, context: &Context) -> String {
             "allow-listed; waits in a queue".into()
         }
         Supply::FlexStart(..) => "waits in a queue".into(),
+        Supply::OnDemand { .. } => "only if there is room".into(),
     }
 }
 

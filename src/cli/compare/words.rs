@@ -7,6 +7,7 @@ use crate::cli::output::footnote;
 use crate::cli::search::offers::misses;
 use crate::context::{Context, flag};
 use crate::domain::catalog::limits::{LONGEST_FLEX_START_RUN, SHORTEST_FLEX_START_RUN};
+use crate::domain::catalog::machines::series::PRICED_REGION;
 use crate::domain::compare::{Candidate, Case, Ground, Lack, Occasion, Supply, Way};
 use crate::domain::values::money::Quote;
 use crate::domain::values::problems::{counted, listed};
@@ -59,6 +60,7 @@ pub fn why_none(way: Way, lack: &Lack, case: Case, context: &Context) -> String 
         }
         Lack::OverCap(Some(cost)) => format!("it costs about {cost}, which is over {cap}"),
         Lack::OverCap(None) => format!("its cost is unknown, so {cap} leaves it out"),
+        Lack::NoCommand => "gcap has no command for these VMs".into(),
 
         Lack::NoneIdle => "the project has no such hardware idle in these places".into(),
         Lack::TooFewIdle(idle) => {
@@ -74,7 +76,6 @@ pub fn why_none(way: Way, lack: &Lack, case: Case, context: &Context) -> String 
         Lack::InPart(it) => {
             format!("Google would place only {} of {} VMs, in {}", it.count(), it.size, it.place())
         }
-        Lack::NoCommand => "gcap has no command for these VMs".into(),
 
         Lack::RunTooLong => {
             let [least, most] =
@@ -91,6 +92,8 @@ pub fn why_none(way: Way, lack: &Lack, case: Case, context: &Context) -> String 
             format!("Google restricts it in {zones}; ask your account team")
         }
         Lack::NoQuota(_) => "quota is short, so its VMs would only stay pending".into(),
+
+        Lack::NoKnownGpus => "gcap compares it only for the GPUs that it knows".into(),
 
         Lack::OnlyInVmsOf(gpus) => {
             format!("it sells the {} only in VMs of {}", gpus.name, gpus.count)
@@ -114,9 +117,15 @@ pub fn why_none(way: Way, lack: &Lack, case: Case, context: &Context) -> String 
 
 /// What the table has no room to say of a candidate.
 pub fn small_print(candidate: &Candidate) -> Option<String> {
+    let way = candidate.way();
     let model = candidate.lineup.hardware.model();
     if candidate.sale()?.is_allow_listed {
-        Some(format!("flex-start: {model} is allow-listed, so first ask your Google account team"))
+        Some(format!("{way}: {model} is allow-listed, so first ask your Google account team"))
+    } else if way == Way::OnDemand
+        && candidate.cost.is_some()
+        && *candidate.region != *PRICED_REGION
+    {
+        Some(format!("{way}: this is the cost in {PRICED_REGION}, and most regions cost more"))
     } else {
         None
     }
@@ -126,7 +135,7 @@ pub fn small_print(candidate: &Candidate) -> Option<String> {
 pub fn prices(rows: &[Candidate], context: &Context) -> String {
     let quotes = Vec::from_iter(rows.iter().map(|row| match &row.supply {
         Supply::Calendar(offer) => offer.hourly_price.clone(),
-        Supply::FlexStart(..) => {
+        Supply::FlexStart(..) | Supply::OnDemand { .. } => {
             row.cost.map(|amount| Quote { amount, source: context.catalog().list_prices() })
         }
         Supply::Reserved(_) | Supply::Spot(_) => None,

@@ -9,7 +9,7 @@ use crate::domain::fleet::idle::Idle;
 use crate::domain::search::demand::Lineup;
 use crate::domain::search::offer::Offer;
 use crate::domain::search::quota::Headroom;
-use crate::domain::search::spot::{LEAST_HIGH_ODDS, Placement};
+use crate::domain::search::spot::{LEAST_HIGH_ODDS, Placement, Shard};
 use crate::domain::values::money::Usd;
 use crate::domain::values::names::{Region, Zone};
 use crate::domain::values::time::Time;
@@ -19,6 +19,7 @@ pub enum Way {
     Reserved,
     Spot,
     FlexStart,
+    OnDemand,
     Calendar,
 }
 
@@ -39,6 +40,12 @@ pub enum Supply {
     Reserved(Box<Idle>),
     Spot(Placement),
     FlexStart(Machines, &'static Sale),
+    OnDemand {
+        vms: Vec<Machines>,
+        sale: &'static Sale,
+        /// A zone of the region that has the machine.
+        offered_in: Zone,
+    },
     Calendar(Offer),
 }
 
@@ -46,7 +53,7 @@ impl Way {
     /// True if its command starts the VMs, or puts them in a queue, as soon as it is run.
     pub fn acts_at_once(self) -> bool {
         match self {
-            Self::Spot | Self::FlexStart => true,
+            Self::Spot | Self::FlexStart | Self::OnDemand => true,
             Self::Reserved | Self::Calendar => false,
         }
     }
@@ -58,6 +65,7 @@ impl Candidate {
             Supply::Reserved(_) => Way::Reserved,
             Supply::Spot(_) => Way::Spot,
             Supply::FlexStart(..) => Way::FlexStart,
+            Supply::OnDemand { .. } => Way::OnDemand,
             Supply::Calendar(_) => Way::Calendar,
         }
     }
@@ -65,8 +73,17 @@ impl Candidate {
     /// The terms of a way that has a list price and no advice.
     pub fn sale(&self) -> Option<&'static Sale> {
         match self.supply {
-            Supply::FlexStart(_, sale) => Some(sale),
+            Supply::FlexStart(_, sale) | Supply::OnDemand { sale, .. } => Some(sale),
             Supply::Reserved(_) | Supply::Spot(_) | Supply::Calendar(_) => None,
+        }
+    }
+
+    /// True if it rests on a zone that must first be turned on for the project.
+    pub fn is_in_ai_zone(&self) -> bool {
+        match &self.supply {
+            Supply::Spot(placement) => placement.shards.iter().any(Shard::is_in_ai_zone),
+            Supply::OnDemand { offered_in, .. } => offered_in.is_for_ai(),
+            _ => self.zone.as_ref().is_some_and(Zone::is_for_ai),
         }
     }
 
@@ -90,6 +107,7 @@ impl fmt::Display for Way {
             Self::Reserved => "reserved",
             Self::Spot => "spot",
             Self::FlexStart => "flex-start",
+            Self::OnDemand => "on-demand",
             Self::Calendar => "calendar",
         })
     }

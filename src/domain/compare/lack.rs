@@ -20,6 +20,8 @@ pub enum Lack {
     TooLate(Box<Candidate>),
     /// The lowest cost, if any is known.
     OverCap(Option<Usd>),
+    /// The VMs are too many for a command, or Google's answer has names that are not plain.
+    NoCommand,
 
     // These are a reservation's.
     NoneIdle,
@@ -30,8 +32,6 @@ pub enum Lack {
     NoAdviceOnTpus,
     /// The fullest placement, which lacks some of its VMs.
     InPart(Box<Placement>),
-    /// Google's answer has names or counts for which there can be no command.
-    NoCommand,
 
     // These are flex-start's.
     RunTooLong,
@@ -41,6 +41,9 @@ pub enum Lack {
     Restricted(Vec<Zone>),
     /// The best candidate, whose VMs would only stay pending.
     NoQuota(Box<Candidate>),
+
+    // This is on-demand's.
+    NoKnownGpus,
 
     // These are calendar mode's.
     OnlyInVmsOf(AcceleratorSet),
@@ -76,6 +79,7 @@ impl Lack {
             | Self::RunTooLong
             | Self::TooManyForAGroup
             | Self::PartOfAHost(_)
+            | Self::NoKnownGpus
             | Self::OnlyInVmsOf(_)
             | Self::Refused(_)
             | Self::OutOfReach(_)

@@ -3,7 +3,7 @@
 use super::{Candidate, Case, Lack, Supply};
 use crate::domain::catalog::limits::{LONGEST_FLEX_START_RUN, MOST_VMS_IN_A_GROUP};
 use crate::domain::catalog::machines::Machines;
-use crate::domain::catalog::machines::series::Sale;
+use crate::domain::catalog::machines::series::{PRICED_REGION, Sale};
 use crate::domain::search::demand::Lineup;
 use crate::domain::search::quota::Tier;
 use crate::domain::values::choice::Prefer;
@@ -34,6 +34,42 @@ pub(super) fn flex_start(places: &[(Zone, &Lineup)], case: Case) -> Result<Vec<C
     Ok(all)
 }
 
+pub(super) fn on_demand(places: &[(Zone, &Lineup)], case: Case) -> Result<Vec<Candidate>, Lack> {
+    check_any(case, |lineup| sold_on_demand(lineup, case))?;
+    let has_named_zones = !case.demand.need.scope.zones.is_empty();
+    let mut all = Vec::new();
+    for (zone, lineup) in places {
+        let Ok((vms, sale)) = sold_on_demand(lineup, case) else { continue };
+        let region = zone.region();
+        all.push(Candidate {
+            quota: case.quotas.for_unreserved(case.project, &region, &vms, Tier::Standard),
+            cost: cost(lineup, sale, case),
+            supply: Supply::OnDemand { vms, sale, offered_in: zone.clone() },
+            region,
+            // No call tells which zone has room, but Google knows when it starts the VMs.
+            zone: has_named_zones.then(|| zone.clone()),
+            lineup: (*lineup).clone(),
+            start: Some(case.now),
+        });
+    }
+    all.sort_by_key(|it| *it.region != *PRICED_REGION);
+    sort(&mut all, case);
+    Ok(all)
+}
+
+fn sold_on_demand(lineup: &Lineup, case: Case) -> Result<(Vec<Machines>, &'static Sale), Lack> {
+    let vms = lineup.machines(case.catalog);
+    let series = vms.first().ok_or(Lack::NotSold)?.series;
+    match &series.on_demand {
+        None if series.gpu.is_none() => Err(Lack::NoKnownGpus),
+        None => Err(Lack::NotSold),
+        Some(_) if vms.iter().map(Machines::units).sum::<u32>() < lineup.hardware.count() => {
+            Err(Lack::NoCommand)
+        }
+        Some(sale) => Ok((vms, sale)),
+    }
+}
+
 /// The VMs, which must all start together.
 fn queued(lineup: &Lineup, case: Case) -> Result<(Machines, &'static Sale), Lack> {
     let mut batches = lineup.machines(case.catalog).into_iter();
@@ -62,9 +98,7 @@ fn cost(lineup: &Lineup, sale: &Sale, case: Case) -> Option<Usd> {
 /// What is surest to work comes first and then what is cheapest, unless the user puts cost first.
 fn sort(all: &mut [Candidate], case: Case) {
     let cost = |it: &Candidate| it.cost.unwrap_or(Usd::MAX);
-    all.sort_by_key(|it| {
-        (it.zone.as_ref().is_some_and(Zone::is_for_ai), it.quota.is_unknown(), cost(it))
-    });
+    all.sort_by_key(|it| (it.is_in_ai_zone(), it.quota.is_unknown(), cost(it)));
     if case.demand.need.prefer == Some(Prefer::Cheapest) {
         all.sort_by_key(cost);
     }

@@ -77,6 +77,7 @@ pub fn compare(evidence: Evidence, case: Case) -> Comparison {
         (Way::Reserved, reserved::candidates(&fleet, case)),
         (Way::Spot, spot::candidates(placements, case)),
         (Way::FlexStart, listed::flex_start(&places, case)),
+        (Way::OnDemand, listed::on_demand(&places, case)),
         (Way::Calendar, calendar::candidates(offers, case)),
     ] {
         match candidates.and_then(|all| best::choose(way, all, case)) {

@@ -2,7 +2,7 @@
 
 use chrono::TimeDelta;
 
-use super::Way::{self, Calendar, FlexStart, Reserved, Spot};
+use super::Way::{self, Calendar, FlexStart, OnDemand, Reserved, Spot};
 use crate::domain::search::need::Need;
 use crate::domain::values::choice::Prefer;
 use crate::domain::values::money::Usd;
@@ -47,9 +47,9 @@ pub(super) fn order(mut rows: Vec<Standing>, need: &Need) -> (Vec<Way>, Option<G
         Occasion::Other
     };
     let ways = match occasion {
-        Occasion::Deadline => [Reserved, Calendar, Spot, FlexStart],
-        Occasion::ShortAtHighOdds => [Reserved, Spot, FlexStart, Calendar],
-        Occasion::Other => [Reserved, FlexStart, Calendar, Spot],
+        Occasion::Deadline => [Reserved, Calendar, OnDemand, Spot, FlexStart],
+        Occasion::ShortAtHighOdds => [Reserved, Spot, FlexStart, OnDemand, Calendar],
+        Occasion::Other => [Reserved, FlexStart, Calendar, OnDemand, Spot],
     };
     rows.sort_by_key(|row| ways.iter().position(|way| *way == row.way));
     let is_by_cost = need.prefer == Some(Prefer::Cheapest);
@@ -79,7 +79,7 @@ mod tests {
     fn standing(text: &str) -> Standing {
         let is_it = |way: &Way| way.to_string()[..1] == text[..1];
         Standing {
-            way: [Reserved, Spot, FlexStart, Calendar].into_iter().find(is_it).unwrap(),
+            way: [Reserved, Spot, FlexStart, OnDemand, Calendar].into_iter().find(is_it).unwrap(),
             cost: text[1..].trim_end_matches(['!', '+']).parse().ok(),
             lacks_quota: text.contains('!'),
             has_high_odds: text.contains('+'),
@@ -91,13 +91,13 @@ mod tests {
         use Ground::{Cheapest, NoQuotaFor, OnlyWay, PaidFor, Suits};
         use Occasion::{Deadline, Other, ShortAtHighOdds};
         for (hours, flags, rows, expected, ground) in [
-            (24, "", "c4 f3 s1+", "sfc", Suits(ShortAtHighOdds)),
-            (25, "", "c4 f3 s1+", "fcs", Suits(Other)),
-            (6, "", "c4 f3 s1", "fcs", Suits(Other)),
-            (6, "end", "c4 f3 s1+", "csf", Suits(Deadline)),
-            (6, "start", "c4 f3 s1+", "csf", Suits(Deadline)),
-            (99, "end cheapest", "c4 f s5", "csf", Cheapest),
-            (99, "cheapest", "c4 f3 s1", "sfc", Cheapest),
+            (24, "", "c4 f3 o9 s1+", "sfoc", Suits(ShortAtHighOdds)),
+            (25, "", "c4 f3 o9 s1+", "fcos", Suits(Other)),
+            (6, "", "c4 f3 o9 s1", "fcos", Suits(Other)),
+            (6, "end", "c4 f3 o9 s1+", "cosf", Suits(Deadline)),
+            (6, "start", "c4 f3 o9 s1+", "cosf", Suits(Deadline)),
+            (99, "end cheapest", "c4 f o9 s5", "csof", Cheapest),
+            (99, "cheapest", "c4 f3 o9 s1", "sfco", Cheapest),
             (99, "cheapest", "c f s", "fcs", Suits(Other)),
             (99, "cheapest", "c4 f3 s1!", "fcs", NoQuotaFor(Spot)),
             (6, "", "c4 f3 s1+!", "fcs", NoQuotaFor(Spot)),

@@ -2,38 +2,30 @@
 
 use chrono::TimeDelta;
 
-use crate::cli::caveats::comment;
+use crate::cli::caveats;
 use crate::cli::launch::{self, Launch, Terms};
 use crate::domain::catalog::Catalog;
-use crate::domain::catalog::limits::LONGEST_TIMED_RUN;
 use crate::domain::search::quota::Headroom;
 use crate::domain::search::spot::{LEAST_MEDIUM_ODDS, Placement};
 use crate::domain::values::names::Project;
-use crate::domain::values::time::show_duration;
 use crate::suggestion::Script;
 
 /// A command for each zone and machine type, and for each 5,000 VMs. Google deletes the VMs after
-/// `length`, or as near to that as it allows.
+/// `run`, or as near to that as it allows.
 pub fn start(
     placement: &Placement,
-    length: Option<TimeDelta>,
+    run: Option<TimeDelta>,
     project: &Project,
     catalog: &Catalog,
 ) -> Option<Script> {
-    let pattern = format!("spot-{}", "#".repeat(placement.count().to_string().len() + 2));
+    let pattern = launch::name_pattern("spot", placement.count());
     let has_addresses = placement.quota.as_ref().is_none_or(Headroom::has_addresses);
-    let run = length.map(|length| length.min(LONGEST_TIMED_RUN));
     let (zones, vms): (Vec<_>, Vec<_>) = placement.batches(catalog)?.into_iter().unzip();
     let commands = zones.iter().zip(&vms).map(|(zone, machines)| {
         Launch { project, zone, machines, terms: Terms::Spot { run }, has_addresses }.bulk(&pattern)
     });
     let mut script = launch::script(commands.collect(), &vms, has_addresses);
-    if run < length {
-        let longest = show_duration(LONGEST_TIMED_RUN);
-        script
-            .notes
-            .push(comment(&format!("These VMs end after {longest}, the most that Google allows.")));
-    }
+    script.notes.extend(run.and_then(caveats::cut_short));
     Some(script)
 }
 

@@ -115,7 +115,7 @@ impl Machines {
 
         let is_accelerated = !gpus.is_empty() || series.gpu.is_some() || series.tpu.is_some();
         let disk_gb = if is_accelerated { ACCELERATED_BOOT_DISK_GB } else { OTHER_BOOT_DISK_GB };
-        let has_own_ssds = series.has_local_ssds || machine_type.contains("lssd");
+        let has_own_ssds = series.has_own_ssds(machine_type);
         Self {
             gpus: gpus.clone(),
             are_gpus_attached: *gpus != own,
@@ -186,6 +186,10 @@ impl Machines {
     /// The series tells this even where the catalog lacks the number of GPUs.
     pub fn has_gpus(&self) -> bool {
         !self.gpus.is_empty() || self.series.gpu.is_some()
+    }
+
+    pub fn has_local_ssds(&self) -> bool {
+        !self.local_ssds.is_empty() || self.series.has_own_ssds(&self.machine_type)
     }
 
     /// The project and family of the image to boot, or else capitals for the user to replace.

@@ -15,6 +15,9 @@ use crate::domain::values::choice::Consumer;
 use crate::domain::values::money::Usd;
 use crate::domain::values::names::{MachineType, Zone, last_segment};
 
+/// The region of the prices for on-demand VMs. Most others cost more.
+pub const PRICED_REGION: &str = "us-central1";
+
 static DATA: LazyLock<Data> = LazyLock::new(|| {
     serde_json::from_str(include_str!("series.json")).expect("the series are well formed")
 });
@@ -61,7 +64,7 @@ pub struct Series {
     image: Option<String>,
     /// True if local SSDs come with the machine type.
     #[serde(default)]
-    pub has_local_ssds: bool,
+    has_local_ssds: bool,
     /// True if Google refuses to stop these VMs for maintenance, unless they are preemptible.
     #[serde(default)]
     pub must_migrate: bool,
@@ -77,7 +80,8 @@ pub struct Series {
     /// Why gcap has no recipe in any tool, if it has none.
     pub unmet: Option<Unmet>,
 
-    /// Each is absent where Google does not sell the series that way.
+    /// Each is absent where Google does not sell the series that way. Only GPUs have `on_demand`.
+    pub on_demand: Option<Sale>,
     pub flex_start: Option<Sale>,
     pub calendar: Option<Calendar>,
 }
@@ -256,6 +260,11 @@ impl Series {
         rests.any(|rest| rest.is_empty() || rest.starts_with('-'))
     }
 
+    /// True if local SSDs come with this machine type of the series.
+    pub fn has_own_ssds(&self, machine_type: &str) -> bool {
+        self.has_local_ssds || machine_type.contains("lssd")
+    }
+
     pub fn image(&self) -> Option<&'static Image> {
         let name = self.image.as_ref()?;
         Some(Image::all().iter().find(|image| image.name == *name).expect("a listed image"))
@@ -346,6 +355,10 @@ mod tests {
             assert!(series.network().is_none_or(|it| it.gke_page.contains("kubernetes-engine")));
             // Slurm's own choice of disk boots few series.
             assert!(series.boot_disk.as_ref().is_some_and(|it| it.quota().ends_with("_TOTAL_GB")));
+            for sale in series.on_demand.iter().chain(&series.flex_start) {
+                let mut priced = sale.hourly_prices.keys();
+                assert!(priced.all(|it| it == name || series.has_type(it)), "{name}");
+            }
             if let Some(gpu) = &series.gpu {
                 let first = Gpu::of_kind(&gpu.kind).unwrap();
                 assert_eq!((&first.name, &first.quota), (&gpu.name, &gpu.quota), "{name}");
