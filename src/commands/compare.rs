@@ -8,7 +8,7 @@ use crate::cli::compare::report::Report;
 use crate::cli::compare::row::{self, Row};
 use crate::cli::flags::lock::LockFlag;
 use crate::cli::flags::search::MarketFlags;
-use crate::cli::flags::values::choice;
+use crate::cli::flags::values::{List, choice};
 use crate::cli::output::{Output, Rows};
 use crate::cli::resolve::{like_vm, policy};
 use crate::cli::search::spot::regions;
@@ -52,6 +52,9 @@ pub struct Compare {
     /// Start a calendar window late enough to leave a day in which to cancel
     #[arg(long, help_heading = "Choosing")]
     cancellable: bool,
+    /// Count the reservations that these projects share with this one too
+    #[arg(long, help_heading = "Where", value_name = "OWNER,...")]
+    projects: Option<List>,
     #[command(flatten)]
     rows: Rows,
 }
@@ -62,7 +65,7 @@ impl Compare {
         let settings = &context.settings;
         let catalog = context.catalog();
         let now = context.now();
-        let (project, mut demand) = self.resolve(now, context)?;
+        let (project, owners, mut demand) = self.resolve(now, context)?;
         let all_regions = self.market.places.all_regions;
         let mut spot = regions::resolve(project.clone(), &demand.need.scope, all_regions, context)?;
         if all_regions {
@@ -73,7 +76,7 @@ impl Compare {
 
         let calendar =
             calendar::check(&demand, catalog, now, Problems::new(settings.skip_validation));
-        let search = Search::new(&demand, spot, calendar, catalog, now);
+        let search = Search::new(&demand, spot, owners, calendar, catalog, now);
         if settings.dry_run {
             return output.dry_run(&search.first_calls(catalog, now));
         }
@@ -87,7 +90,7 @@ impl Compare {
         Report { comparison, replies: &replies, forbidden, case, output, context }.print()
     }
 
-    fn resolve(&self, now: Time, context: &Context) -> Result<(Project, Demand)> {
+    fn resolve(&self, now: Time, context: &Context) -> Result<(Project, Vec<Project>, Demand)> {
         let catalog = context.catalog();
         let like = like_vm::machine_type(&self.market.hardware, context)?;
         let need = Need {
@@ -98,15 +101,17 @@ impl Compare {
             allowed: Allowed::by(&context.settings.policies),
             ..Need::default()
         };
-        let (project, mut demand) =
+        let (project, owners, mut demand) =
             context.check_with_flag((Field::SpotSize, "--vm-count"), |problems| {
                 let demand = self.market.demand(like, need, catalog, now, problems);
                 demand.check(now, problems);
-                Some((context.project(problems)?, demand))
+                let owners = self.projects.as_deref().unwrap_or_default();
+                let owners = problems.parse_all("--projects", owners);
+                Some((context.project(problems)?, owners, demand))
             })?;
         if !demand.is_beyond_calendar(catalog, now) {
             demand.need.cancellable |= policy::asks_for_cancellable(context);
         }
-        Ok((project, demand))
+        Ok((project, owners, demand))
     }
 }

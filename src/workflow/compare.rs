@@ -44,10 +44,11 @@ pub struct Replies {
 }
 
 impl<'a> Search<'a> {
-    /// `spot` has the regions, and no questions yet.
+    /// `spot` has the regions, and no questions yet. `owners` may share reservations with its project.
     pub fn new(
         demand: &'a Demand,
         mut spot: Questions,
+        owners: Vec<Project>,
         calendar: Result<(), Lack>,
         catalog: &Catalog,
         now: Time,
@@ -57,7 +58,9 @@ impl<'a> Search<'a> {
             spot.add(&demand.spot_questions, &demand.need.scope, Per::Region, catalog);
             spot.vms = demand.lineups.iter().flat_map(|it| it.machines(catalog)).collect();
         }
-        let fleet = Query { projects: vec![spot.project.clone()], ..Query::default() };
+        let mut projects = vec![spot.project.clone()];
+        projects.extend(owners.into_iter().filter(|owner| *owner != spot.project));
+        let fleet = Query { projects, ..Query::default() };
         Self { demand, spot, fleet, calendar }
     }
 

@@ -70,6 +70,7 @@ fn a_way_that_cannot_serve_gets_a_line() {
             "calendar: a window can start only",
         ),
         ("--start-after=+4d", "calendar;", "spot: it would start now"),
+        ("--start-after=+4d", "calendar;", "reserved: tune has enough idle, but ends Jan 06"),
         ("--start-after=+4d", "calendar;", "flex-start: it would queue now"),
         ("--start-after=+4d", "calendar;", "on-demand: it would start now"),
         (
@@ -85,7 +86,7 @@ fn a_way_that_cannot_serve_gets_a_line() {
         (
             "--zones=us-east5-a",
             "flex-start;on-demand;spot;",
-            "reserved: the project has no such hardware",
+            "reserved: the project holds no such hardware",
         ),
         ("--max-cost=2000", "reserved;spot;", "flex-start: it costs about $3,679"),
         ("--max-cost=2000", "reserved;spot;", "calendar: it costs about $3,994"),
@@ -352,7 +353,7 @@ fn markdown_has_all_that_a_chat_needs() {
         .run(&format!("{ASK} --format=markdown"))
         .exits(0)
         .shows("| spot | us-central1-a | 2x8 H100 | now | $1,920 | odds 0.9; uptime 10m |\n")
-        .shows("\n- reserved: the project has no such hardware")
+        .shows("\n- reserved: the project holds no such hardware")
         .shows("\n- could not ask calendar: ")
         .shows("\nFlex-start is first: ")
         .shows("```sh\ngcloud compute instance-templates create");

@@ -11,6 +11,7 @@ mod choosing;
 mod command_line;
 mod compare;
 mod compare_choice;
+mod compare_held;
 mod conformance;
 mod consent;
 mod credentials;

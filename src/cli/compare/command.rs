@@ -10,6 +10,7 @@ use crate::domain::catalog::machines::Machines;
 use crate::domain::compare::{Candidate, Case, Supply};
 use crate::domain::fleet::idle::Idle;
 use crate::domain::values::names::{Zone, shared_path};
+use crate::domain::values::time::Time;
 use crate::suggestion::Script;
 
 /// The longest that one VM may wait. A group's request waits until it is cancelled.
@@ -32,20 +33,35 @@ pub fn script(row: &Candidate, case: Case, context: &Context) -> Script {
 }
 
 /// The line above the first row's command.
-pub fn lead(first: &Candidate) -> &'static str {
+pub fn lead(first: &Candidate, now: Time) -> &'static str {
     match &first.supply {
         Supply::Calendar(_) => "To book the first:",
+        Supply::Reserved(idle) if !is_due(idle, now) => "To see the first, and how to start on it:",
         _ => spot::command::lead(first.placement().map(|it| it.obtainability), Some(&first.quota)),
     }
 }
 
+fn is_due(idle: &Idle, now: Time) -> bool {
+    idle.is_delivered && idle.from <= now
+}
+
+/// Where gcloud cannot start the VMs now, `status` has the recipes for later and for other tools.
 fn reserved(row: &Candidate, idle: &Idle, case: Case, context: &Context) -> Script {
-    let Idle { id, reservation, .. } = idle;
-    let vms = idle.machines(case.catalog);
-    recipes::start(id, reservation, &vms, row.quota.has_addresses()).unwrap_or_else(|| {
-        let status = format!("status {}", shared_path(&id.project, &id.name));
-        Script::of(context.settings.invocation.in_project(&status, case.project))
-    })
+    let Case { project, catalog, now, .. } = case;
+    let Idle { id, reservation, request, .. } = idle;
+    let vms = idle.machines(catalog);
+    if is_due(idle, now)
+        && let Some(script) =
+            recipes::start(project, id, reservation, &vms, row.quota.has_addresses())
+    {
+        return script;
+    }
+    let name = if id.project == *project {
+        request.as_ref().unwrap_or(&id.name).to_string()
+    } else {
+        shared_path(&id.project, &id.name)
+    };
+    Script::of(context.settings.invocation.in_project(&format!("status {name}"), project))
 }
 
 fn flex_start(row: &Candidate, machines: &Machines, case: Case) -> Option<Script> {

@@ -32,7 +32,7 @@ impl Report<'_> {
         let Self { replies, case, output, context, .. } = self;
         let failures = failures::of(&self.comparison, replies, case);
         let mut remarks = self.reasons(&failures);
-        remarks.extend(self.candidates().filter_map(words::small_print));
+        remarks.extend(self.candidates().filter_map(|it| words::small_print(it, case.project)));
         let unasked = Error::failed("not every way could be asked, so there may be capacity")
             .causes(failures);
         let quotas = Vec::from_iter(self.candidates().map(|it| &it.quota));
@@ -110,7 +110,7 @@ impl Report<'_> {
             if output.is_default {
                 prices = wrap("", &words::prices(rows, context));
                 advice.extend(self.why(first));
-                let command = script.under(command::lead(first));
+                let command = script.under(command::lead(first, self.case.now));
                 let fits = advice.len() + command.len() <= room;
                 advice.extend(if fits { command } else { vec![TOO_LONG.into()] });
             }
@@ -141,7 +141,7 @@ impl Report<'_> {
         if let Some((first, script)) = self.first() {
             parts.extend(self.why(first).map(|why| markdown::escape(&why) + "\n"));
             if !script.commands.is_empty() {
-                parts.push(format!("{}\n", command::lead(first)));
+                parts.push(format!("{}\n", command::lead(first, self.case.now)));
             }
             parts.push(fenced(&script));
         }

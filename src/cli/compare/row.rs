@@ -126,10 +126,13 @@ fn catch(row: &Candidate, case: Case, context: &Context) -> String {
             format!("{terms}{}", if lacks_quota { "; short of quota" } else { "" })
         }
         _ if lacks_quota => "quota is short".into(),
-        Supply::Reserved(idle) => match idle.until {
-            Some(end) => format!("idle now; ends {}", context.show_day(end)),
-            None => "idle now, and paid for".into(),
-        },
+        Supply::Reserved(idle) => {
+            let state = if idle.is_delivered { "idle now" } else { "booked" };
+            match idle.until {
+                Some(end) => format!("{state}; ends {}", context.show_day(end)),
+                None => format!("{state}; paid for"),
+            }
+        }
         Supply::Spot(placement) => risk(placement),
         Supply::FlexStart(_, sale) if sale.is_allow_listed => {
             "allow-listed; waits in a queue".into()

@@ -9,9 +9,12 @@ use crate::context::{Context, flag};
 use crate::domain::catalog::limits::{LONGEST_FLEX_START_RUN, SHORTEST_FLEX_START_RUN};
 use crate::domain::catalog::machines::series::PRICED_REGION;
 use crate::domain::compare::{Candidate, Case, Ground, Lack, Occasion, Supply, Way};
+use crate::domain::compute::sharing::Match;
+use crate::domain::fleet::idle::Idle;
 use crate::domain::values::money::Quote;
+use crate::domain::values::names::Project;
 use crate::domain::values::problems::{counted, listed};
-use crate::domain::values::time::{Window, show_duration};
+use crate::domain::values::time::{Window, rfc3339, show_duration};
 
 /// One line of at most 80 columns.
 pub fn why_first(rows: &[Candidate], ground: Ground) -> String {
@@ -56,13 +59,13 @@ pub fn why_none(way: Way, lack: &Lack, case: Case, context: &Context) -> String 
         Lack::NotOffered => "it is not known to be offered in these places".into(),
         Lack::TooLate(best) => {
             let start = context.show_briefly(best.start.unwrap_or(case.now));
-            format!("it has room only from {start}, which is too late for the dates")
+            format!("{} has room only from {start}, which is too late", holder(best))
         }
         Lack::OverCap(Some(cost)) => format!("it costs about {cost}, which is over {cap}"),
         Lack::OverCap(None) => format!("its cost is unknown, so {cap} leaves it out"),
         Lack::NoCommand => "gcap has no command for these VMs".into(),
 
-        Lack::NoneIdle => "the project has no such hardware idle in these places".into(),
+        Lack::NoneIdle => "the project holds no such hardware in these places".into(),
         Lack::TooFewIdle(idle) => {
             let wanted = idle.lineup.hardware.count();
             format!("{} has {} idle, and this takes {wanted}", idle.id.name, idle.count())
@@ -70,6 +73,10 @@ pub fn why_none(way: Way, lack: &Lack, case: Case, context: &Context) -> String 
         Lack::EndsTooSoon(idle) => {
             let end = idle.until.map(|end| context.show_briefly(end)).unwrap_or_default();
             format!("{} has enough idle, but ends {end}", idle.id.name)
+        }
+        Lack::NotSoonest(held) => {
+            let start = rfc3339(held.start.unwrap_or(case.now));
+            format!("{} has room later; see --start-after={start}", holder(held))
         }
 
         Lack::NoAdviceOnTpus => "Spot advice does not cover TPUs".into(),
@@ -115,11 +122,22 @@ pub fn why_none(way: Way, lack: &Lack, case: Case, context: &Context) -> String 
     format!("{way}: {why}")
 }
 
+/// The name of the reservation, if the candidate is one.
+fn holder(candidate: &Candidate) -> &str {
+    candidate.idle().map_or("it", |idle| &idle.id.name)
+}
+
 /// What the table has no room to say of a candidate.
-pub fn small_print(candidate: &Candidate) -> Option<String> {
+pub fn small_print(candidate: &Candidate, project: &Project) -> Option<String> {
     let way = candidate.way();
     let model = candidate.lineup.hardware.model();
-    if candidate.sale()?.is_allow_listed {
+    if let Some(Idle { id, reservation, .. }) = candidate.idle() {
+        let is_unclear =
+            id.project != *project && reservation.is_shared_with(project) != Match::Same;
+        is_unclear.then(|| {
+            format!("{way}: ask {} whether {} is shared with {project}", id.project, id.name)
+        })
+    } else if candidate.sale()?.is_allow_listed {
         Some(format!("{way}: {model} is allow-listed, so first ask your Google account team"))
     } else if way == Way::OnDemand
         && candidate.cost.is_some()

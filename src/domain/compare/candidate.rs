@@ -87,6 +87,10 @@ impl Candidate {
         }
     }
 
+    pub fn idle(&self) -> Option<&Idle> {
+        if let Supply::Reserved(idle) = &self.supply { Some(idle) } else { None }
+    }
+
     pub fn placement(&self) -> Option<&Placement> {
         if let Supply::Spot(placement) = &self.supply { Some(placement) } else { None }
     }

@@ -27,6 +27,8 @@ pub enum Lack {
     NoneIdle,
     TooFewIdle(Box<Idle>),
     EndsTooSoon(Box<Idle>),
+    /// No dates were given, and another way starts before this does.
+    NotSoonest(Box<Candidate>),
 
     // These are Spot's.
     NoAdviceOnTpus,
@@ -67,6 +69,7 @@ impl Lack {
             | Self::NoneIdle
             | Self::TooFewIdle(_)
             | Self::EndsTooSoon(_)
+            | Self::NotSoonest(_)
             | Self::InPart(_)
             | Self::NoCommand
             | Self::Restricted(_)

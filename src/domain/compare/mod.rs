@@ -86,6 +86,11 @@ pub fn compare(evidence: Evidence, case: Case) -> Comparison {
         }
     }
 
+    let held = rows.iter().position(|row| row.way() == Way::Reserved);
+    if let Some(at) = held.filter(|at| !reserved::is_worth_the_wait(&rows[*at], &rows, case)) {
+        lacks.insert(0, (Way::Reserved, Lack::NotSoonest(rows.remove(at).into())));
+    }
+
     let standings = rows.iter().map(Candidate::standing).collect();
     let (ways, ground) = order::order(standings, &case.demand.need);
     rows.sort_by_key(|row| ways.iter().position(|way| *way == row.way()));

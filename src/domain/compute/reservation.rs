@@ -166,10 +166,21 @@ impl Reservation {
     /// True if VMs in `project` certainly cannot use this reservation, which belongs to `owner`.
     pub fn shuts_out(&self, project: &Project, owner: &Project) -> bool {
         let owner = SharedProject::named(owner.to_string());
-        let may_be_it = |one: &SharedProject| one.is(project) || one.might_be(project);
+        !owner.is(project)
+            && !owner.might_be(project)
+            && self.is_shared_with(project) == Match::Different
+    }
+
+    pub fn is_shared_with(&self, project: &Project) -> Match {
         // Sharing with folders or an organisation lists no projects.
         let is_unlisted = self.is_shared && self.shared_with.is_empty();
-        !is_unlisted && !may_be_it(&owner) && !self.shared_with.iter().any(may_be_it)
+        if self.shared_with.iter().any(|one| one.is(project)) {
+            Match::Same
+        } else if is_unlisted || self.shared_with.iter().any(|one| one.might_be(project)) {
+            Match::Unclear
+        } else {
+            Match::Different
+        }
     }
 
     /// The key by which to stop sharing with `project`: its number if Google gives one, or else its

@@ -1,58 +1,98 @@
 //! Finds the idle VMs and chips that could serve a demand (the hardware that a user asks for) at no
 //! further cost.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+
+use chrono::TimeDelta;
 
 use super::capacity::Capacity;
 use crate::domain::catalog::Catalog;
 use crate::domain::catalog::machines::Machines;
 use crate::domain::compute::reservation::Reservation;
+use crate::domain::compute::sharing::Match;
 use crate::domain::search::demand::{Demand, Lineup};
-use crate::domain::values::names::{Id, Project};
+use crate::domain::values::choice::Milestone;
+use crate::domain::values::names::{Id, Name, Project};
 use crate::domain::values::time::{Time, Window};
 
-/// A reservation with idle VMs or chips of the right kind, which may be too few.
+/// A reservation with VMs or chips of the right kind that nobody uses, which may be too few.
+#[derive(Clone)]
 pub struct Idle {
+    /// The reservation's, with the project that owns it.
     pub id: Id,
-    pub from: Time,
     pub reservation: Reservation,
+    /// The request that makes the reservation, or the first of them.
+    pub request: Option<Name>,
     /// The VMs or chips that the demand would take of the reservation.
     pub lineup: Lineup,
+    /// When the run would start.
+    pub from: Time,
     /// When the reservation or the first of its shares ends, if any end is known.
     pub until: Option<Time>,
+    /// False while some of it is only booked.
+    pub is_delivered: bool,
 }
 
-/// The reservations that suit `demand`, have idle VMs or chips, and last until `end`. The one in
-/// which the demand would take the fewest GPUs comes first, and then the one that ends soonest.
+/// What `user` has of the demand's hardware for this `run`, or for one as long that starts later.
+/// A reservation comes once for each time at which it grows. The soonest is first, then the one in
+/// which the demand takes the fewest GPUs and VMs, and then the one that ends soonest.
 pub fn find(
     demand: &Demand,
     all: &[Capacity],
-    project: &Project,
+    user: &Project,
     run: Window,
     catalog: &Catalog,
 ) -> Vec<Idle> {
-    let Window { start: from, end } = run;
-    let mut pools = BTreeMap::<_, Idle>::new();
-    for capacity in all.iter().filter(|it| it.is_live() && it.is_delivered()) {
-        for share in capacity.reservations().iter().filter(|it| it.is_ready()) {
-            let until = capacity.end().into_iter().chain(share.ends).min();
-            // A calendar reservation always ends, so one whose end is unknown cannot be relied on.
-            let lasts = until.map_or(!share.calendar, |until| until >= end);
-            let Some(lineup) = lineup_for(demand, share, catalog).filter(|_| lasts) else {
+    // Several requests may add to one reservation.
+    let mut pools = BTreeMap::<_, Vec<_>>::new();
+    for capacity in all {
+        for reservation in dependable(capacity) {
+            let is_ours = capacity.project() == user;
+            if !is_ours && reservation.is_shared_with(user) == Match::Different {
+                continue;
+            }
+            let Some(share) = Idle::new(capacity, reservation, demand, run.start, catalog) else {
                 continue;
             };
-            let (Ok(zone), Ok(name)) = (share.zone.parse(), share.name.parse()) else { continue };
-            let id = Id { project: project.clone(), zone, name };
-            // Several requests may add to one reservation.
-            pools
-                .entry((&share.zone, &share.name))
-                .and_modify(|pool| pool.add(share, until))
-                .or_insert_with(|| Idle { id, from, reservation: share.clone(), lineup, until });
+            let Id { project, zone, name } = share.id.clone();
+            pools.entry((project, zone, name)).or_default().push(share);
         }
     }
-    let mut pools = Vec::from_iter(pools.into_values().filter(|pool| pool.count() > 0));
-    pools.sort_by_key(|it| (it.lineup.gpu_count(catalog), it.until.unwrap_or(Time::MAX_UTC)));
-    pools
+    let mut found = Vec::new();
+    for shares in pools.values() {
+        let starts = BTreeSet::from_iter(shares.iter().map(|share| share.from));
+        found.extend(starts.into_iter().filter_map(|start| sum(shares, start, run.length())));
+    }
+    found.sort_by_key(|Idle { from, lineup, until, .. }| {
+        (*from, lineup.gpu_count(catalog), lineup.hardware.count(), until.unwrap_or(Time::MAX_UTC))
+    });
+    found
+}
+
+/// The reservations that can be used now, or that Google has agreed to deliver.
+fn dependable(capacity: &Capacity) -> Vec<Reservation> {
+    if capacity.is_live() && capacity.is_delivered() {
+        capacity.reservations().iter().filter(|it| it.is_ready()).cloned().collect()
+    } else if capacity.status().is_some_and(|it| it.stage.has_reached(Milestone::Approved)) {
+        capacity.to_use()
+    } else {
+        Vec::new()
+    }
+}
+
+/// Those shares of one reservation that are there throughout a run from `start`, taken together.
+fn sum(shares: &[Idle], start: Time, length: TimeDelta) -> Option<Idle> {
+    let mut lasting = shares
+        .iter()
+        .filter(|it| it.from <= start && it.until.is_none_or(|until| until >= start + length));
+    let mut pool = Idle { from: start, ..lasting.next()?.clone() };
+    for share in lasting {
+        let usages = pool.reservation.usage.into_iter().chain(share.reservation.usage);
+        pool.reservation.usage = usages.reduce(|sum, usage| sum.and(usage));
+        pool.until = pool.until.into_iter().chain(share.until).min();
+        pool.is_delivered &= share.is_delivered;
+    }
+    Some(pool)
 }
 
 /// The fewest VMs or chips of this reservation's kind that would meet the demand, however many are
@@ -86,7 +126,36 @@ fn lineup_for(demand: &Demand, reservation: &Reservation, catalog: &Catalog) -> 
 }
 
 impl Idle {
-    /// The number of idle VMs or chips.
+    /// One capacity's share of a reservation, if it suits the demand, from `earliest` or its start.
+    fn new(
+        capacity: &Capacity,
+        reservation: Reservation,
+        demand: &Demand,
+        earliest: Time,
+        catalog: &Catalog,
+    ) -> Option<Self> {
+        let until = capacity.end().into_iter().chain(reservation.ends).min();
+        // A calendar reservation always ends, so one whose end is unknown cannot be relied on.
+        if until.is_none() && reservation.calendar {
+            return None;
+        }
+        let is_delivered = capacity.is_delivered();
+        Some(Self {
+            id: Id {
+                project: capacity.project().clone(),
+                zone: reservation.zone.parse().ok()?,
+                name: reservation.name.parse().ok()?,
+            },
+            request: capacity.status().and_then(|status| status.request.name.parse().ok()),
+            lineup: lineup_for(demand, &reservation, catalog)?,
+            from: if is_delivered { earliest } else { capacity.start()?.max(earliest) },
+            until,
+            is_delivered,
+            reservation,
+        })
+    }
+
+    /// The number of VMs or chips that nobody uses. No call says when those in use will be free.
     pub fn count(&self) -> u32 {
         self.reservation.usage.map_or(0, |usage| usage.idle())
     }
@@ -98,11 +167,5 @@ impl Idle {
 
     pub fn is_enough(&self) -> bool {
         self.count() >= self.lineup.hardware.count()
-    }
-
-    fn add(&mut self, share: &Reservation, until: Option<Time>) {
-        let usages = self.reservation.usage.into_iter().chain(share.usage);
-        self.reservation.usage = usages.reduce(|sum, usage| sum.and(usage));
-        self.until = self.until.into_iter().chain(until).min();
     }
 }

@@ -82,6 +82,11 @@ impl Demand {
         }
     }
 
+    /// An earliest start that has passed bounds nothing, and does not count.
+    pub fn has_dates(&self, now: Time) -> bool {
+        self.earliest_start(now) > now || self.need.latest_start().is_some()
+    }
+
     pub fn earliest_start(&self, now: Time) -> Time {
         self.need.bounds.start.from.map_or(now, |from| from.max(now))
     }

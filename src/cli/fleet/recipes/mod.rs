@@ -96,8 +96,9 @@ pub fn write(capacity: &Capacity, user: &User, context: &Context) -> Option<Inst
     (!steps.is_empty()).then(|| Instructions { text: steps.join("\n"), shortages })
 }
 
-/// The commands that start these VMs in the project that owns the reservation, if gcloud can.
+/// The commands that start these VMs in `project`, which need not own the reservation, if gcloud can.
 pub fn start(
+    project: &Project,
     id: &Id,
     reservation: &Reservation,
     vms: &[Machines],
@@ -111,7 +112,7 @@ pub fn start(
     let mut commands = Vec::new();
     for machines in vms {
         let recipe = Recipe {
-            project: &id.project,
+            project,
             id,
             reservation,
             earlier: &[],
