@@ -1,4 +1,4 @@
-//! `compare`: what `status`, `spot` and `find` would say, asked side by side.
+//! `compare`: what `status`, `spot` and `find` would say, asked side by side and put in order.
 
 use chrono::TimeDelta;
 use clap::Args;
@@ -71,7 +71,7 @@ impl Compare {
         if all_regions {
             demand.need.scope.visible = Some(spot.listed_regions()?);
         }
-        // What is reserved may serve even so.
+        // This is no error yet, since what is reserved may serve where a policy forbids spending.
         let forbidden = policy::narrow_regions(&mut spot.regions, context).err();
 
         let calendar =

@@ -64,7 +64,7 @@ struct Cli {
 #[derive(Subcommand)]
 #[command(defer = true)]
 enum Command {
-    /// Compare every way to get some GPUs or TPUs: reserved, Spot, flex-start and calendar
+    /// Compare every way to get some GPUs or TPUs: reserved, Spot, flex-start, on demand and calendar
     Compare(compare::Compare),
     /// Draw all the calendar-mode capacity that is free
     Map(map::Map),

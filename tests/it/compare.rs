@@ -345,6 +345,8 @@ fn what_would_push_the_table_off_the_screen_goes_above_it() {
         assert!(text.contains(shown), "{text}");
         assert_eq!(text.contains("# To work as one cluster"), flags.starts_with("--gpu=h"));
     }
+    let on_demand = "compare --gpu=h100 --gpu-count=16 --duration=5d --end-before=+6d --regions=eu";
+    assert!(screen(&Lab::new("{}"), on_demand).ends_with("# Local SSDs are erased.\n"));
 }
 
 #[test]

@@ -114,19 +114,19 @@ impl Report<'_> {
                 let fits = advice.len() + command.len() <= room;
                 advice.extend(if fits { command } else { vec![TOO_LONG.into()] });
             }
-            caveats.extend(script.note_lines());
+            caveats.extend(script.notes.iter().map(|it| it.lines().map(Into::into).collect()));
         }
 
         // What does not fit under the table goes above it. The earlier of these matter more.
         room = room.saturating_sub(advice.len());
-        for lines in [&mut prices, &mut remarks, &mut shortages, &mut caveats] {
+        for lines in [&mut prices, &mut remarks, &mut shortages].into_iter().chain(&mut caveats) {
             match room.checked_sub(lines.len()) {
                 Some(left) => room = left,
                 None => self.say(&std::mem::take(lines)),
             }
         }
         output.rows(self.rows())?;
-        self.say(&[remarks, shortages, prices, advice, caveats].concat());
+        self.say(&[remarks, shortages, prices, advice, caveats.concat()].concat());
         Ok(())
     }
 
