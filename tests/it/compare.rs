@@ -55,7 +55,7 @@ fn a_way_that_cannot_serve_gets_a_line() {
         (
             "--gpu-count=32",
             "flex-start;on-demand;spot;",
-            "reserved: tune has 3 idle, and this takes 4",
+            "reserved: tune has 3 idle, and this takes 4 VMs",
         ),
         ("--gpu-count=32", "flex-start;on-demand;spot;", "calendar: there is no window of 2d in "),
         ("--gpu-count=4", "reserved;", "calendar: it sells the H100 only in VMs of 8"),
@@ -98,7 +98,7 @@ fn a_way_that_cannot_serve_gets_a_line() {
     lab.run(&format!("compare --tpu=v6e-8 --duration=2d {WAYS}"))
         .prints("flex-start;calendar;")
         .says("spot: Spot advice does not cover TPUs")
-        .says("on-demand: gcap compares it only for the GPUs");
+        .says("on-demand: gcap covers this way only for the GPUs");
     Lab::new("spot: [{zone: us-east1-b, obtainability: 1, count: 3}]")
         .run(&format!("compare --machine-type=g2-standard-4 --vm-count=4 --duration=1h {WAYS}"))
         .prints("flex-start;on-demand;")

@@ -45,6 +45,17 @@ fn one_line_says_why_the_first_is_first_and_how_to_get_another() {
         lab.run(&format!("{ASK} {flags} {filter}")).says(" the first").never_shows("is first");
     }
     lab.run(&format!("{ASK} --duration=3d --start-after=+1d")).says("Calendar is the only way");
+    let unpriced = "compare --gpu=t4 --gpu-count=1 --duration=3d";
+    Lab::new("spot: [{zone: us-central1-a, obtainability: 1}]")
+        .run(unpriced)
+        .says("Flex-start is first: it runs undisturbed.");
+}
+
+#[test]
+fn dates_that_rule_out_every_way_say_when_to_ask_again() {
+    let ask = "compare --gpu=l4 --gpu-count=4 --duration=6h";
+    lab("").run(&format!("{ask} --start-after=+9d")).exits(3).says("ask again on that day");
+    lab("").run(ask).exits(3).never_shows("ask again");
 }
 
 #[test]
@@ -99,7 +110,8 @@ fn a_policy_binds_every_way_that_costs_something() {
         .prints(
             "reserved us-east4,flex-start europe-west4,calendar europe-west4,on-demand europe-west4,spot europe-west4,",
         )
-        .says("The policy leaves out ");
+        .says("The policy leaves out ")
+        .says("reserved: it is paid for, so the policy's regions do not rule it out");
     for route in ["capacity", "capacityHistory", "calendarMode"] {
         assert!(lab.calls(route).iter().all(|call| call.to_string().contains("/europe-")));
     }
@@ -134,7 +146,7 @@ fn quota_lowers_a_row_and_hides_no_terms_but_a_lack_of_addresses_does_neither() 
     let quota = |metric| format!("quotas: [{{metric: {metric}, limit: 1}}]");
     let run = lab(&quota("IN_USE_ADDRESSES")).run(&ask);
     assert!(run.out.lines().nth(1).unwrap().ends_with("cannot be cancelled"), "{}", run.out);
-    run.says("Calendar is first").says("IN_USE_ADDRESSES is");
+    run.says("Calendar is first").says("IN_USE_ADDRESSES is").says("without addresses");
 
     lab(&quota("INSTANCES")).run(&ask).shows("cannot be cancelled; short of quota");
     lab(&quota("GPUS_ALL_REGIONS"))

@@ -16,6 +16,8 @@ use crate::workflow::compare::Replies;
 /// Stands in for a command that would push the table off the screen.
 const TOO_LONG: &str =
     "The first's command is long; --limit=1 --format='value(command)' prints it.";
+const ASK_AGAIN: &str =
+    "ask again on that day without --start-after, for the ways that act at once";
 
 pub struct Report<'a> {
     pub comparison: Comparison,
@@ -32,7 +34,7 @@ impl Report<'_> {
         let Self { replies, case, output, context, .. } = self;
         let failures = failures::of(&self.comparison, replies, case);
         let mut remarks = self.reasons(&failures);
-        remarks.extend(self.candidates().filter_map(|it| words::small_print(it, case.project)));
+        remarks.extend(self.candidates().filter_map(|it| words::small_print(it, case)));
         let unasked = Error::failed("not every way could be asked, so there may be capacity")
             .causes(failures);
         let quotas = Vec::from_iter(self.candidates().map(|it| &it.quota));
@@ -46,7 +48,9 @@ impl Report<'_> {
             }
             output.list([])?;
             let error = Error::new(Exit::NoCapacity, "no way can serve this");
-            return Err(error.details(remarks).details(shortages));
+            let mut lacks = self.comparison.lacks.iter();
+            let later = lacks.any(|(_, lack)| matches!(lack, Lack::NotNow)).then_some(ASK_AGAIN);
+            return Err(error.details(remarks).details(shortages).hints(later));
         }
 
         // These come first, so that they do not push the table off the screen.

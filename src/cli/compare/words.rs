@@ -6,28 +6,26 @@ use crate::cli::caveats;
 use crate::cli::output::footnote;
 use crate::cli::search::offers::misses;
 use crate::context::{Context, flag};
+use crate::domain::catalog::hardware::Hardware;
 use crate::domain::catalog::limits::{LONGEST_FLEX_START_RUN, SHORTEST_FLEX_START_RUN};
 use crate::domain::catalog::machines::series::PRICED_REGION;
 use crate::domain::compare::{Candidate, Case, Ground, Lack, Occasion, Supply, Way};
 use crate::domain::compute::sharing::Match;
-use crate::domain::fleet::idle::Idle;
 use crate::domain::values::money::Quote;
-use crate::domain::values::names::Project;
 use crate::domain::values::problems::{counted, listed};
 use crate::domain::values::time::{Window, rfc3339, show_duration};
 
 /// One line of at most 80 columns.
 pub fn why_first(rows: &[Candidate], ground: Ground) -> String {
-    let first = rows[0].way();
-    let name = first.to_string();
+    let name = rows[0].way().to_string();
     let name = name[..1].to_uppercase() + &name[1..];
     let why = match ground {
-        Ground::OnlyWay => return format!("{name} is the only way that can serve this."),
+        Ground::OnlyWay => return format!("{name} is the only way that is left."),
         Ground::PaidFor => "it is paid for".into(),
         Ground::NoQuotaFor(way) => format!("{way} lacks quota"),
         Ground::Cheapest if rows.iter().all(|row| row.cost.is_some()) => "it costs least".into(),
         Ground::Cheapest => "the lowest known cost".into(),
-        Ground::Suits(occasion) => merit(first, occasion).into(),
+        Ground::Suits(occasion) => merit(&rows[0], occasion).into(),
     };
     match rows.get(1) {
         Some(next) => format!("{name} is first: {why}. For another: --filter=way={}", next.way()),
@@ -35,12 +33,12 @@ pub fn why_first(rows: &[Candidate], ground: Ground) -> String {
     }
 }
 
-fn merit(way: Way, occasion: Occasion) -> &'static str {
-    match (occasion, way) {
+fn merit(first: &Candidate, occasion: Occasion) -> &'static str {
+    match (occasion, first.way()) {
         (Occasion::Deadline, Way::Calendar) => "it fixes the dates",
         (Occasion::Deadline, _) => "it can start now",
         (Occasion::ShortAtHighOdds, _) => "a short run at high odds",
-        (Occasion::Other, Way::FlexStart) => "cheap and undisturbed",
+        (Occasion::Other, Way::FlexStart) if first.cost.is_some() => "cheap and undisturbed",
         (Occasion::Other, Way::Calendar) => "sure and undisturbed",
         (Occasion::Other, _) => "it runs undisturbed",
     }
@@ -67,7 +65,9 @@ pub fn why_none(way: Way, lack: &Lack, case: Case, context: &Context) -> String 
 
         Lack::NoneIdle => "the project holds no such hardware in these places".into(),
         Lack::TooFewIdle(idle) => {
-            let wanted = idle.lineup.hardware.count();
+            let hardware = &idle.lineup.hardware;
+            let noun = if matches!(hardware, Hardware::Tpu { .. }) { "chip" } else { "VM" };
+            let wanted = counted(hardware.count() as usize, noun);
             format!("{} has {} idle, and this takes {wanted}", idle.id.name, idle.count())
         }
         Lack::EndsTooSoon(idle) => {
@@ -79,7 +79,7 @@ pub fn why_none(way: Way, lack: &Lack, case: Case, context: &Context) -> String 
             format!("{} has room later; see --start-after={start}", holder(held))
         }
 
-        Lack::NoAdviceOnTpus => "Spot advice does not cover TPUs".into(),
+        Lack::NoAdviceOnTpus => "Spot advice does not cover TPUs, so their odds are unknown".into(),
         Lack::InPart(it) => {
             format!("Google would place only {} of {} VMs, in {}", it.count(), it.size, it.place())
         }
@@ -100,7 +100,7 @@ pub fn why_none(way: Way, lack: &Lack, case: Case, context: &Context) -> String 
         }
         Lack::NoQuota(_) => "quota is short, so its VMs would only stay pending".into(),
 
-        Lack::NoKnownGpus => "gcap compares it only for the GPUs that it knows".into(),
+        Lack::NoKnownGpus => "gcap covers this way only for the GPUs in its catalog".into(),
 
         Lack::OnlyInVmsOf(gpus) => {
             format!("it sells the {} only in VMs of {}", gpus.name, gpus.count)
@@ -128,25 +128,28 @@ fn holder(candidate: &Candidate) -> &str {
 }
 
 /// What the table has no room to say of a candidate.
-pub fn small_print(candidate: &Candidate, project: &Project) -> Option<String> {
-    let way = candidate.way();
-    let model = candidate.lineup.hardware.model();
-    if let Some(Idle { id, reservation, .. }) = candidate.idle() {
-        let is_unclear =
-            id.project != *project && reservation.is_shared_with(project) != Match::Same;
-        is_unclear.then(|| {
-            format!("{way}: ask {} whether {} is shared with {project}", id.project, id.name)
-        })
-    } else if candidate.sale()?.is_allow_listed {
-        Some(format!("{way}: {model} is allow-listed, so first ask your Google account team"))
-    } else if way == Way::OnDemand
-        && candidate.cost.is_some()
-        && *candidate.region != *PRICED_REGION
-    {
-        Some(format!("{way}: this is the cost in {PRICED_REGION}, and most regions cost more"))
-    } else {
-        None
-    }
+pub fn small_print(candidate: &Candidate, Case { demand, project, .. }: Case) -> Option<String> {
+    let Candidate { supply, region, lineup, cost, .. } = candidate;
+    let remark = match supply {
+        Supply::Reserved(idle)
+            if idle.id.project != *project
+                && idle.reservation.is_shared_with(project) != Match::Same =>
+        {
+            format!("ask {} whether {} is shared with {project}", idle.id.project, idle.id.name)
+        }
+        Supply::Reserved(_) if !demand.need.allowed.admits(region) => {
+            "it is paid for, so the policy's regions do not rule it out".into()
+        }
+        _ if candidate.sale()?.is_allow_listed => {
+            let model = lineup.hardware.model();
+            format!("{model} is allow-listed, so first ask your Google account team")
+        }
+        Supply::OnDemand { .. } if cost.is_some() && **region != *PRICED_REGION => {
+            format!("this is the cost in {PRICED_REGION}, and most regions cost more")
+        }
+        _ => return None,
+    };
+    Some(format!("{}: {remark}", candidate.way()))
 }
 
 /// What the times and the costs rest on.

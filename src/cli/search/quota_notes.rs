@@ -33,7 +33,9 @@ pub fn short(rows: &[&Headroom], project: &Project, context: &Context) -> Vec<St
         more => format!(" --verbosity=info names {more} more."),
     };
     let page = console_page(project);
-    wrap("", &format!("Quota is short: {sentences}.{rest} Ask for more at {page}"))
+    let is_mended = all.iter().all(|it| it.is_of_addresses());
+    let ask = if is_mended { "The VMs can start without addresses, or ask" } else { "Ask" };
+    wrap("", &format!("Quota is short: {sentences}.{rest} {ask} for more at {page}"))
 }
 
 /// One note, however many rows and causes there are.
