@@ -6,7 +6,6 @@ use crate::cli::caveats;
 use crate::cli::output::footnote;
 use crate::cli::search::offers::misses;
 use crate::context::{Context, flag};
-use crate::domain::catalog::hardware::Hardware;
 use crate::domain::catalog::limits::{LONGEST_FLEX_START_RUN, SHORTEST_FLEX_START_RUN};
 use crate::domain::catalog::machines::series::PRICED_REGION;
 use crate::domain::compare::{Candidate, Case, Ground, Lack, Occasion, Supply, Way};
@@ -66,8 +65,8 @@ pub fn why_none(way: Way, lack: &Lack, case: Case, context: &Context) -> String 
         Lack::NoneIdle => "the project holds no such hardware in these places".into(),
         Lack::TooFewIdle(idle) => {
             let hardware = &idle.lineup.hardware;
-            let noun = if matches!(hardware, Hardware::Tpu { .. }) { "chip" } else { "VM" };
-            let wanted = counted(hardware.count() as usize, noun);
+            let unit = context.catalog().class(hardware).unit.trim_end_matches('s');
+            let wanted = counted(hardware.count() as usize, unit);
             format!("{} has {} idle, and this takes {wanted}", idle.id.name, idle.count())
         }
         Lack::EndsTooSoon(idle) => {
