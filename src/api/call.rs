@@ -164,6 +164,11 @@ impl<T> Call<T> {
         Call { method, body, endpoint, path, query, attempt_timeout, reply: PhantomData }
     }
 
+    /// Names what is asked and where, such as one region's Spot advice.
+    pub(super) fn path(&self) -> String {
+        self.path.join("/")
+    }
+
     /// Names the rate limit that it counts against: that of its project and region, or else a
     /// global one.
     pub(super) fn lane(&self) -> String {

@@ -36,6 +36,11 @@ pub struct Allowance {
     /// The most that [`Client::attempts`] may come to.
     pub attempts: usize,
     pub may_retry: bool,
+    /// How long one call may go unanswered, over all its attempts. The time runs only while an
+    /// attempt is with Google, and it starts afresh after a rate limit.
+    pub patience: Duration,
+    /// [`Clock::ticks`] when the time began to run.
+    pub began: Duration,
     /// [`Client::rate_limits`] when the time began to run.
     pub rate_limits: usize,
     /// No attempt begins after this. Unlike the deadline, the date moves on while a machine sleeps.
@@ -112,12 +117,13 @@ impl Client {
         let turn = lane.turn().await;
         let mut was_rate_limited = false;
         let mut gate = None;
+        let mut left = allowance;
         let result = loop {
             if gate.is_none() {
                 lane.pass_gate().await;
             }
             attempts += 1;
-            let (cause, asked_wait) = match self.attempt(call, allowance, &mut rejected).await {
+            let (cause, asked_wait) = match self.attempt(call, &mut left, &mut rejected).await {
                 Ok(reply) => break Ok(reply),
                 Err(failure) => failure,
             };
@@ -126,14 +132,18 @@ impl Client {
             if cause.is_rate_limit() {
                 self.rate_limits.update(|met| met + 1);
                 gate = gate.or_else(|| lane.shut_gate());
+                left.patience = allowance.patience;
             }
             let most = if in_doubt || cause.is_rate_limit() { EXTENDED_ATTEMPTS } else { ATTEMPTS };
             let wait = backoff.next().max(asked_wait).unwrap_or_default();
             let time_left = allowance.deadline.time_left(self.clock());
             let is_cut_short = matches!(cause, Cause::TimedOut | Cause::Network(Failure::Lost(_)));
-            let may_retry = allowance.may_retry && cause.is_transient();
+            let may_retry = allowance.may_retry && cause.is_transient() && !left.patience.is_zero();
             if is_cut_short && time_left.is_zero() && self.has_held_back(allowance) {
                 break Err(Error { cause: Cause::HeldBack, attempts });
+            } else if is_cut_short && left.patience.is_zero() {
+                self.throttle.note_hang(call.path(), self.clock().ticks());
+                break Err(Error { cause: Cause::Hung(allowance.patience), attempts });
             } else if !may_retry || attempts >= most || wait >= time_left {
                 break Err(Error { cause, attempts });
             }
@@ -149,14 +159,14 @@ impl Client {
     async fn attempt<T: Reply>(
         &self,
         call: &Call<T>,
-        allowance: Allowance,
+        allowance: &mut Allowance,
         rejected: &mut Option<Token>,
     ) -> Result<T, (Cause, Option<Duration>)> {
-        let mut token = self.token(allowance, None).await?;
+        let mut token = self.token(*allowance, None).await?;
         let mut body = self.exchange(call, allowance, token.as_ref()).await;
         if rejected.is_none() && body.as_ref().is_err_and(|(cause, _)| cause.status() == Some(401))
         {
-            let fresh = self.token(allowance, token.as_ref()).await?;
+            let fresh = self.token(*allowance, token.as_ref()).await?;
             *rejected = std::mem::replace(&mut token, fresh);
             if token.as_ref().map(|new| &new.secret) != rejected.as_ref().map(|old| &old.secret) {
                 body = self.exchange(call, allowance, token.as_ref()).await;
@@ -185,14 +195,20 @@ impl Client {
         }
     }
 
+    /// Takes the time that the answer took from the allowance's patience.
     async fn exchange<T>(
         &self,
         call: &Call<T>,
-        allowance: Allowance,
+        allowance: &mut Allowance,
         token: Option<&Token>,
     ) -> Result<Response, (Cause, Option<Duration>)> {
         let _turn = self.throttle.turn().await;
-        let timeout = call.attempt_timeout.min(allowance.deadline.time_left(self.clock()));
+        // Otherwise each round of questions would wait for the same region again.
+        if self.throttle.has_hung_since(&call.path(), allowance.began) {
+            allowance.patience = Duration::ZERO;
+        }
+        let time_left = allowance.deadline.time_left(self.clock());
+        let timeout = call.attempt_timeout.min(time_left).min(allowance.patience);
         if timeout.is_zero() || self.clock().now() > allowance.not_after {
             return Err((Cause::TimedOut, None));
         } else if self.attempts.get() >= allowance.attempts {
@@ -201,6 +217,11 @@ impl Client {
         self.attempts.update(|attempts| attempts + 1);
         let url = call.url(&self.transport.endpoint);
         let body = call.body.as_ref().map(ToString::to_string);
-        self.transport.send(Attempt { method: &call.method, url, body, timeout }, token).await
+        let attempt = Attempt { method: &call.method, url, body, timeout };
+        let sent = self.clock().ticks();
+        let response = self.transport.send(attempt, token).await;
+        let waited = self.clock().ticks().saturating_sub(sent);
+        allowance.patience = allowance.patience.saturating_sub(waited);
+        response
     }
 }

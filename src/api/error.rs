@@ -1,6 +1,7 @@
 //! Why a call failed, and what that says about trying again.
 
 use std::fmt;
+use std::time::Duration;
 
 use reqwest::StatusCode;
 
@@ -31,6 +32,8 @@ pub enum Cause {
     Auth(#[from] auth::Error),
     #[error("time ran out")]
     TimedOut,
+    #[error("no answer came in {}s", .0.as_secs())]
+    Hung(Duration),
     #[error("time ran out, after Google's rate limit had held calls back")]
     HeldBack,
     #[error("not asked, as the calls that were allowed had been made")]
@@ -57,7 +60,7 @@ impl Cause {
             Self::Google(_) | Self::Foreign(_) => {
                 self.is_rate_limit() || matches!(self.status(), Some(408 | 499..))
             }
-            Self::Garbled(_) | Self::TimedOut | Self::HeldBack => true,
+            Self::Garbled(_) | Self::TimedOut | Self::Hung(_) | Self::HeldBack => true,
             Self::OutOfCalls => false,
             Self::Network(failure) => failure.is_transient(),
             Self::Auth(error) => error.is_transient(),
@@ -71,7 +74,8 @@ impl Cause {
             Self::Google(_) | Self::Foreign(_) => {
                 matches!(self.status(), Some(..400 | 408 | 499..))
             }
-            Self::Garbled(_) | Self::Network(Failure::Lost(_) | Failure::TooLarge) => true,
+            Self::Garbled(_) | Self::Hung(_) => true,
+            Self::Network(Failure::Lost(_) | Failure::TooLarge) => true,
             Self::Network(_) | Self::Auth(_) => false,
             Self::TimedOut | Self::HeldBack | Self::OutOfCalls => false,
         }

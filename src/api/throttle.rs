@@ -2,10 +2,12 @@
 //!
 //! Google counts its limits for each project and region, and refills them on the minute. So once a
 //! region refuses a call, that call alone tries again, and the region's others wait for it.
+//! It also remembers which calls have hung, so that a job does not wait for the same one twice.
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
+use std::time::Duration;
 
 use tokio::sync::{Mutex, MutexGuard, Semaphore, SemaphorePermit};
 
@@ -17,6 +19,8 @@ const CALLS_PER_WIDENING: usize = 8;
 pub struct Throttle {
     turns: Semaphore,
     lanes: RefCell<HashMap<String, Rc<Lane>>>,
+    /// For each path, the clock's ticks when a call to it was last given up.
+    hangs: RefCell<HashMap<String, Duration>>,
 }
 
 /// The calls that share one limit.
@@ -29,13 +33,21 @@ pub struct Lane {
 
 impl Default for Throttle {
     fn default() -> Self {
-        Self { turns: Semaphore::new(IN_ALL), lanes: RefCell::default() }
+        Self { turns: Semaphore::new(IN_ALL), lanes: RefCell::default(), hangs: RefCell::default() }
     }
 }
 
 impl Throttle {
     pub fn lane(&self, name: String) -> Rc<Lane> {
         self.lanes.borrow_mut().entry(name).or_default().clone()
+    }
+
+    pub fn note_hang(&self, path: String, ticks: Duration) {
+        self.hangs.borrow_mut().insert(path, ticks);
+    }
+
+    pub fn has_hung_since(&self, path: &str, ticks: Duration) -> bool {
+        self.hangs.borrow().get(path).is_some_and(|hung| *hung > ticks)
     }
 
     /// This is held for one attempt, so a region that waits takes nothing from the others.

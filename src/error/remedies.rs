@@ -92,7 +92,9 @@ impl From<api::Error> for Error {
                 failed.hints(remedy(&refusal)).hints(who)
             }
             Cause::OutOfCalls => failed.hint("--max-calls allows more"),
-            Cause::TimedOut | Cause::HeldBack => failed.hint("--timeout allows longer"),
+            Cause::TimedOut | Cause::Hung(_) | Cause::HeldBack => {
+                failed.hint("--timeout allows longer")
+            }
             _ => failed
                 .hint(Hint::Run("doctor", "checks the endpoint and the network"))
                 .hint("--log-http shows each attempt"),

@@ -31,6 +31,7 @@ mod network;
 mod on_demand;
 mod once;
 mod oversize;
+mod pace;
 mod passing_on;
 mod plans;
 mod policy;

@@ -3,7 +3,8 @@
 //! - A **job** is what a workflow is handed: the client, the catalogue, the policies, a place to
 //!   report to, and an allowance. A job is `Copy`, and a method such as [`Job::within`] gives a
 //!   changed copy and leaves the original alone.
-//! - An **allowance** is what a job may spend on its calls: time, attempts and retries.
+//! - An **allowance** is what a job may spend on its calls: time, attempts and retries. Its
+//!   **patience** is how long any one call may go unanswered.
 //! - A **run** is one use of a gcap command, from start to exit.
 //! - An **event** is something that a job reports, for the caller to put into words.
 //! - A **poll** is one of the repeated tries in a wait. [`Backoff`] spaces polls out, within the
@@ -72,6 +73,8 @@ impl<'a> Job<'a> {
                 deadline: Deadline::after(timeout, client.clock()),
                 attempts: usize::MAX,
                 may_retry: true,
+                patience: Duration::MAX,
+                began: client.clock().ticks(),
                 rate_limits: client.rate_limits.get(),
                 not_after: Time::MAX_UTC,
             },
@@ -84,6 +87,7 @@ impl<'a> Job<'a> {
         self.allowance.deadline =
             Deadline::after(self.timeout, self.client.clock()).min(self.last_deadline);
         self.allowance.rate_limits = self.client.rate_limits.get();
+        self.allowance.began = self.client.clock().ticks();
         self
     }
 
@@ -98,6 +102,21 @@ impl<'a> Job<'a> {
     pub fn at_most(mut self, length: Duration) -> Self {
         self.last_deadline = self.last_deadline.min(Deadline::after(length, self.client.clock()));
         self.restarted()
+    }
+
+    /// A copy of the job that gives up on a call once Google has had it for `length`. A wait in
+    /// gcap's own queue does not count, nor does one for a rate limit.
+    pub fn with_patience(mut self, length: Duration) -> Self {
+        self.allowance.patience = length;
+        self
+    }
+
+    /// A copy of the job for asking many places, where one that hangs must not take the whole
+    /// timeout. A longer timeout than the usual five minutes gives each call longer too.
+    pub fn searching(self) -> Self {
+        /// Five times as long as calls are reported to take.
+        const PATIENCE: Duration = Duration::from_secs(15);
+        self.with_patience(PATIENCE.max(self.timeout / 20))
     }
 
     /// A copy of the job that begins no attempt at a call after this date and time.

@@ -11,10 +11,8 @@ use crate::domain::search::quota::{QuotaSource, Quotas, cloud_quota_ids, takes_p
 use crate::domain::values::names::{Project, Region};
 use crate::workflow::Job;
 
-/// The time limit of [`read`], for which a prompt may be waiting.
-const TIME_TO_WARN: Duration = Duration::from_secs(2);
-/// The time limit of [`Reading::complete`], which runs beside a search.
-const TIME_TO_RANK: Duration = Duration::from_secs(3);
+/// How long a call may go unanswered. A prompt or a finished search may be waiting for it.
+const PATIENCE: Duration = Duration::from_secs(5);
 
 /// One project's quota, and why some of it is missing.
 #[derive(Clone, Default)]
@@ -43,7 +41,7 @@ pub struct Wanted<'a> {
 /// Reads each project's quota in its region, to warn if reserved VMs could not start there. A place
 /// whose call is slow or fails is left out.
 pub async fn read(job: Job<'_>, places: BTreeSet<(Project, Region)>) -> Quotas {
-    let job = job.restarted().within(TIME_TO_WARN).without_retries();
+    let job = job.restarted().with_patience(PATIENCE).without_retries();
     let read = async |(project, region)| {
         let reply = job.send(&Call::region(&project, &region)).await.ok()?;
         Some(((project, region), reply.quotas()))
@@ -77,7 +75,7 @@ impl Reading {
     /// Reads the quota that is still missing, all in one round trip and without retries. What
     /// cannot be read is noted in `failures`.
     pub async fn complete(mut self, job: Job<'_>, wanted: Wanted<'_>) -> Self {
-        let job = job.within(TIME_TO_RANK).without_retries();
+        let job = job.with_patience(PATIENCE).without_retries();
         let project = wanted.project;
         let was_listed = !self.quotas.regions.is_empty() || !self.failures.is_empty();
         let unlisted = if was_listed { &BTreeSet::new() } else { wanted.regions };

@@ -12,7 +12,7 @@ pub async fn visible(
     job: Job<'_>,
     project: &Project,
 ) -> Result<BTreeMap<Region, Resource>, api::Error> {
-    let listed = lists::matching(job, Call::regions(project), |_| true).await?;
+    let listed = lists::matching(job.searching(), Call::regions(project), |_| true).await?;
     let named = |resource: Resource| Some((resource.name().parse().ok()?, resource));
     let regions = BTreeMap::from_iter(listed.resources.into_iter().filter_map(named));
     if regions.is_empty() || !listed.unreachable.is_empty() {

@@ -1,7 +1,6 @@
 //! Asks many regions about Spot capacity at once, and then about its history.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
 
 use futures_util::StreamExt;
 use futures_util::future::join_all;
@@ -120,7 +119,7 @@ async fn ask(
     question: &mut Question,
 ) -> Result<Vec<Placement>, api::Error> {
     loop {
-        let error = match job.send(&Call::capacity(project, region, question)).await {
+        let error = match job.searching().send(&Call::capacity(project, region, question)).await {
             Ok(advice) => return advice.placements(region, question),
             Err(error) => error,
         };
@@ -140,9 +139,6 @@ async fn ask(
 }
 
 async fn history(job: Job<'_>, project: &Project, shard: &Shard) -> Result<History, api::Error> {
-    /// The limit is short because the placements' scores grow stale while history is retried.
-    const TIME_LIMIT: Duration = Duration::from_secs(10);
-
     let (Ok(zone), Ok(machine_type)) = (shard.zone.parse::<Zone>(), shard.machine_type.parse())
     else {
         return Ok(History::default());
@@ -150,5 +146,5 @@ async fn history(job: Job<'_>, project: &Project, shard: &Shard) -> Result<Histo
     let place = (&zone.region(), Some(&zone));
     let kinds = [HistoryKind::Preemption, HistoryKind::Price];
     let call = Call::capacity_history(project, place, &machine_type, &kinds);
-    Ok(job.within(TIME_LIMIT).send(&call).await?.history(job.now()))
+    Ok(job.searching().send(&call).await?.history(job.now()))
 }

@@ -85,7 +85,7 @@ impl<'a> Inquiry<'a> {
     /// Sends the questions at once, and then each question that an answer leads to, until none is
     /// in flight. A further question that has a prospect is put in `waiting` instead.
     async fn send(&mut self, mut probes: Vec<Probe>) {
-        let job = self.job;
+        let job = self.job.searching();
         let mut asking = FuturesUnordered::new();
         loop {
             for probe in probes.drain(..) {
