@@ -23,6 +23,7 @@ use crate::domain::values::problems::{Field, Problems};
 use crate::domain::values::time::{Time, parse_duration};
 use crate::error::Result;
 use crate::workflow::compare::Search;
+use crate::workflow::search::regions::Regions;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -67,7 +68,8 @@ impl Compare {
         let now = context.now();
         let (project, owners, mut demand) = self.resolve(now, context)?;
         let all_regions = self.market.places.all_regions;
-        let mut spot = regions::resolve(project.clone(), &demand.need.scope, all_regions, context)?;
+        let regions = Regions::of(&project);
+        let mut spot = regions::resolve(&regions, &demand.need.scope, all_regions, context)?;
         if all_regions {
             demand.need.scope.visible = Some(spot.listed_regions()?);
         }
@@ -81,8 +83,9 @@ impl Compare {
             return output.dry_run(&search.first_calls(catalog, now));
         }
         let store = LockFlag::for_budget(&project, settings)?;
-        let (evidence, replies) = context
-            .online(async |job| search.run(job, store.as_ref(), settings.cloud_quotas()).await)?;
+        let (evidence, replies) = context.online(async |job| {
+            search.run(job, &regions, store.as_ref(), settings.cloud_quotas()).await
+        })?;
 
         let quotas = &replies.reading.quotas;
         let case = Case { demand: &demand, project: &project, quotas, catalog, now };

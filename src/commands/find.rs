@@ -66,6 +66,7 @@ impl Find {
         if offers.is_empty() {
             let mut near = Vec::new();
             if market.is_complete() {
+                let need = need.also_in(market.discoveries(&need, context.catalog()));
                 near = context.online(async |job| near_misses::find(job, &project, &need).await)?;
                 output.list([])?;
             }

@@ -18,7 +18,8 @@ use crate::domain::search::offer::Offer;
 use crate::domain::search::survey::Depth;
 use crate::domain::values::problems::{counted, listed};
 use crate::domain::values::time::{parse_duration, rfc3339};
-use crate::error::{Error, Exit, Result};
+use crate::error::{Error, Result};
+use crate::workflow::search::regions::Regions;
 use crate::workflow::search::survey;
 
 const EXAMPLES: &str = "\
@@ -75,7 +76,8 @@ impl Map {
         }
 
         let market = context.online(async |job| {
-            survey::to_depth(job.with_calls(self.max_calls), &project, &need, Depth::Map).await
+            let job = job.with_calls(self.max_calls);
+            survey::widely(job, &Regions::of(&project), &need, Depth::Map).await
         })?;
         let mut stretches = market.offers(&need);
         stretches.sort_by_key(|stretch| (stretch.zone.clone(), stretch.window.start));
@@ -103,7 +105,7 @@ impl Map {
             let asked = counted(market.asked().len(), "region");
             let message = format!("nothing of {} is free in {asked}", misses::wanted(&need));
             return Err(
-                Error::new(Exit::NoCapacity, message).details(misses::reasons(&market, &need))
+                misses::no_capacity(message, &market).details(misses::reasons(&market, &need))
             );
         }
         Ok(())

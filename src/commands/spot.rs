@@ -18,6 +18,7 @@ use crate::domain::search::spot::{Placement, Shard, rank};
 use crate::domain::values::choice::{Shape, SpotPrefer};
 use crate::domain::values::problems::Field;
 use crate::error::Result;
+use crate::workflow::search::regions::Regions;
 use crate::workflow::search::spot_questions::{Per, Questions};
 
 const EXAMPLES: &str = "\
@@ -132,7 +133,8 @@ impl Spot {
             Some((context.project(problems)?, scope, wanted))
         })?;
         wanted.iter_mut().for_each(|question| question.shape = self.target_distribution_shape);
-        let mut questions = regions::resolve(project, &scope, self.places.all_regions, context)?;
+        let mut questions =
+            regions::resolve(&Regions::of(&project), &scope, self.places.all_regions, context)?;
         policy::narrow_regions(&mut questions.regions, context)?;
         let per = if self.per_zone { Per::Zone } else { Per::Region };
         questions.add(&wanted, &scope, per, catalog);

@@ -5,7 +5,7 @@ use std::cell::{Cell, RefCell};
 use super::spelling::flag;
 use crate::clock::Clock;
 use crate::domain::values::names::Id;
-use crate::domain::values::problems::counted;
+use crate::domain::values::problems::{counted, listed};
 use crate::domain::values::time::show_time;
 use crate::error::Error;
 use crate::interrupt::InterruptMessage;
@@ -129,6 +129,10 @@ impl Progress for Reporter<'_> {
             Event::OffersForbidden { count, by } => {
                 ui.note(format!("The policy leaves out {} ({by}).", counted(count, "offer")))
             }
+            Event::FoundBeyondCatalog(regions) => ui.note(format!(
+                "Found in {}, where the catalog does not list this hardware.",
+                listed(regions)
+            )),
             Event::RegionClosed(region) => {
                 ui.warn(format!("{region} is closed to this account, and is left out"))
             }

@@ -9,6 +9,7 @@ use super::purchase::billed;
 use super::purchase::store::Store;
 use super::search::policy::screen;
 use super::search::quota::Reading;
+use super::search::regions::Regions;
 use super::search::spot::Answers;
 use super::search::spot_questions::{Per, Questions};
 use super::search::survey::{self, Market};
@@ -80,6 +81,7 @@ impl<'a> Search<'a> {
     pub async fn run(
         self,
         job: Job<'_>,
+        regions: &Regions<'_>,
         store: Option<&Store>,
         cloud_quotas: Result<Endpoint, String>,
     ) -> (Evidence, Replies) {
@@ -87,7 +89,7 @@ impl<'a> Search<'a> {
         let (reading, fleet, (market, offers), mut spot) = tokio::join!(
             questions.read_quota(job, cloud_quotas),
             fleet.run(job),
-            windows(job, &questions.project, demand, calendar, store),
+            windows(job, regions, demand, calendar, store),
             questions.ask(job, |_| true),
         );
         let has_answer = !reading.quotas.regions.is_empty()
@@ -110,7 +112,7 @@ impl<'a> Search<'a> {
 
 async fn windows(
     job: Job<'_>,
-    project: &Project,
+    regions: &Regions<'_>,
     Demand { need, .. }: &Demand,
     check: Result<(), Lack>,
     store: Option<&Store>,
@@ -118,7 +120,13 @@ async fn windows(
     if let Err(lack) = check {
         return (None, Err(lack));
     }
-    let (market, held) = tokio::join!(survey::run(job, project, need), billed::charges(job, store));
+    let (market, held) = tokio::join!(
+        survey::widely(job, regions, need, Depth::FirstWindow),
+        billed::charges(job, store)
+    );
+    if market.asked().is_empty() && market.error_of_list().is_none() {
+        return (None, Err(Lack::NotOffered));
+    }
     let offers = match screen(job, &job.policies.for_search(), &held, market.offers(need)) {
         Ok(offers) if offers.is_empty() => Err(Lack::NoWindow(market.asked().len())),
         screened => screened.map_err(Lack::Forbidden),

@@ -170,7 +170,7 @@ fn a_401_earns_one_refresh() {
 #[test]
 fn a_run_of_many_hours_outlives_its_token() {
     let world = numbering(|_| reply(200, "{}"));
-    let find = program_at(&world.server.address, "find --tpu-version=V6E --chip-count=8 --duration=1d --wait-for-capacity=270m --interval=20m")
+    let find = program_at(&world.server.address, "find --tpu-version=V6E --chip-count=8 --duration=1d --regions=us-east5 --wait-for-capacity=270m --interval=20m")
         .env("CLOUDSDK_AUTH_ACCESS_TOKEN", "")
         .env("CLOUDSDK_AUTH_TOKEN_HOST", world.url("token"))
         .env("GOOGLE_APPLICATION_CREDENTIALS", world.home.write("user.json", user("ada").to_string()));

@@ -118,10 +118,10 @@ fn with_nothing_found_near_misses_are_suggested() {
     lab.run(&format!("{FIND} --vm-count=16 --duration=20d --format=json"))
         .exits(3)
         .prints("[]\n")
-        .says("a3-megagpu-8g --vm-count=8 --duration=20d is on offer in us-central1-b")
+        .says("a3-megagpu-8g --vm-count=8 --duration=20d is on offer in me-west1-a")
         .says("a3-megagpu-8g --vm-count=16 --duration=14d is on offer in europe-west1-b")
         .says("a3-highgpu-8g --vm-count=16 --duration=20d is on offer in us-central1-a");
-    assert!(lab.calls("calendarMode").len() <= 10 + 60);
+    assert!(lab.calls("calendarMode").len() <= 15 + 60);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! gcap from the outside. Everything here stays on loopback, with made-up credentials.
 
+mod beyond_catalog;
 mod book;
 mod booking;
 mod budget;

@@ -109,9 +109,6 @@ pub fn why_none(way: Way, lack: &Lack, case: Case, context: &Context) -> String 
             let [first, last] = [start, end].map(|time| context.show_briefly(*time));
             format!("a window can start only from {first} to {last}")
         }
-        Lack::NotInCatalog => {
-            "the catalog has no zone for it there; --all-regions asks anyway".into()
-        }
         Lack::NoWindow(regions) => {
             let length = show_duration(need.length);
             format!("there is no window of {length} in {}", counted(*regions, "region"))

@@ -12,7 +12,7 @@ use crate::domain::purchase::verdict::{Comparison, Conflict, Verdict};
 use crate::domain::search::need::Need;
 use crate::domain::values::problems::{counted, listed};
 use crate::domain::values::time::{Time, show_duration};
-use crate::error::{Error, Exit};
+use crate::error::Error;
 use crate::render::markdown;
 use crate::workflow::purchase::look::Sight;
 use crate::workflow::purchase::planning::{NoPlan, Planned};
@@ -120,7 +120,7 @@ pub fn no_plan(planned: &Planned, need: &Need, context: &Context) -> Error {
         return error;
     }
     let parts = counted(need.splitting.max_parts as usize, "part");
-    Error::new(Exit::NoCapacity, format!("no plan {} in {parts}", misses::amount(need)))
+    misses::no_capacity(format!("no plan {} in {parts}", misses::amount(need)), &planned.market)
         .details(misses::reports(need, context))
         .hints(planned.loosenings.iter().map(|it| format!("{} makes a plan", in_flags(it))))
         .hints(planned.near.iter().map(|offer| misses::on_offer(offer, need, context)))

@@ -19,7 +19,7 @@ use crate::domain::values::problems::Problems;
 use crate::domain::values::time::show_duration;
 use crate::error::Result;
 use crate::suggestion::Suggestion;
-use crate::workflow::search::regions;
+use crate::workflow::search::regions::Regions;
 
 /// When a search's dates are checked.
 #[derive(Clone, Copy)]
@@ -231,8 +231,8 @@ fn read_market<T>(
         need.alternatives.push(context.check(machines)?);
     }
     if flags.places.all_regions {
-        let regions = context.online(async |job| regions::visible(job, &project).await)??;
-        need.scope.visible = Some(regions.into_keys().collect());
+        let regions = context.online(async |job| Regions::of(&project).names(job).await)??;
+        need.scope.visible = Some(regions);
     }
     context.check(|problems| {
         check(need, problems);

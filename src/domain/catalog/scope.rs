@@ -31,6 +31,8 @@ pub struct Scope {
     pub zones: BTreeSet<Zone>,
     /// Every region that the project can see. If set, these are asked in place of the catalog's.
     pub visible: Option<Vec<Region>>,
+    /// Regions in which advice has shown the hardware. They are asked beside the catalog's.
+    pub discovered: BTreeSet<Region>,
 }
 
 impl Scope {
@@ -79,10 +81,16 @@ impl Scope {
         if !self.zones.is_empty() {
             return self.zones.iter().map(Zone::region).collect();
         }
-        let known = || known.into_iter().map(Zone::region).collect();
+        let known = || known.into_iter().map(Zone::region).chain(self.discovered.clone()).collect();
         let candidates = self.visible.clone().unwrap_or_else(known);
         let admitted = candidates.into_iter().filter(|region| self.admits(region));
         admitted.chain(self.regions.iter().cloned()).collect()
+    }
+
+    /// True if it may hold regions that only the project's list of regions would tell of.
+    pub fn is_open(&self) -> bool {
+        let names_all = !self.regions.is_empty() && self.prefixes.is_empty();
+        self.zones.is_empty() && !names_all && self.visible.is_none()
     }
 
     /// The regions and the prefixes, as `--regions` takes them.

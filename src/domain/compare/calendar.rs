@@ -27,8 +27,6 @@ pub fn check(
     } else if need.feasible().next().is_none() {
         let sizings = need.alternatives.iter().filter_map(|one| need.cheapest_sizing(one));
         Err(Lack::OverCap(sizings.filter_map(|it| Some(it.cost()?.amount)).min()))
-    } else if need.feasible().all(|one| need.regions(&one.hardware, catalog).is_empty()) {
-        Err(Lack::NotInCatalog)
     } else {
         Ok(())
     }

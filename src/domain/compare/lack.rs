@@ -53,7 +53,6 @@ pub enum Lack {
     Refused(Rule),
     /// The dates allow none of the starts that can be booked, which are these.
     OutOfReach(Window),
-    NotInCatalog,
     /// The number of regions that were asked.
     NoWindow(usize),
     Forbidden(Vec<Breach>),
@@ -85,8 +84,7 @@ impl Lack {
             | Self::NoKnownGpus
             | Self::OnlyInVmsOf(_)
             | Self::Refused(_)
-            | Self::OutOfReach(_)
-            | Self::NotInCatalog => false,
+            | Self::OutOfReach(_) => false,
         }
     }
 }

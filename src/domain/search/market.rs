@@ -9,6 +9,7 @@ use chrono::TimeDelta;
 
 use super::need::Need;
 use super::offer::Offer;
+use crate::domain::catalog::Catalog;
 use crate::domain::compute::advice::ZoneStatus;
 use crate::domain::values::names::{Region, Zone};
 use crate::domain::values::time::Window;
@@ -19,6 +20,15 @@ pub struct Market<E> {
     asked: BTreeSet<Region>,
     /// The counts that advice refused to be asked about, as (alternative's index, count).
     pub refused_sizes: BTreeSet<(usize, u32)>,
+    /// Why the regions beyond the catalog's were not asked, if they were to be.
+    pub unlisted: Option<Unlisted<E>>,
+}
+
+/// Why the project's regions are unknown.
+pub enum Unlisted<E> {
+    /// The account may not list them. No later try would do better, so the market is complete.
+    Forbidden,
+    Failed(E),
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -50,8 +60,13 @@ pub struct Stretch {
 }
 
 impl<E> Market<E> {
-    pub fn new(asked: BTreeSet<Region>) -> Self {
-        Self { cells: BTreeMap::new(), asked, refused_sizes: BTreeSet::new() }
+    pub fn new() -> Self {
+        let (cells, asked, refused_sizes) = Default::default();
+        Self { cells, asked, refused_sizes, unlisted: None }
+    }
+
+    pub fn note_asked(&mut self, region: Region) {
+        self.asked.insert(region);
     }
 
     /// Adds a stretch to a cell. The stretch replaces a "no", but a cell that failed stays failed.
@@ -87,6 +102,16 @@ impl<E> Market<E> {
         self.cells.insert(key, Cell::Failed(error, known));
     }
 
+    /// Drops each "no" from beyond the catalog that gives no sign of the hardware. Most regions lack
+    /// most hardware, which is not worth saying.
+    pub fn forget_unoffered(&mut self, need: &Need, catalog: &Catalog) {
+        self.cells.retain(|key, cell| {
+            !matches!(cell, Cell::Unavailable(_))
+                || zone_with_hardware(key, cell).is_some()
+                || key.is_catalogued(need, catalog)
+        });
+    }
+
     /// Joins the stretches that touch, and then drops those that are shorter than `length`.
     pub fn consolidate(&mut self, length: TimeDelta) {
         for cell in self.cells.values_mut() {
@@ -105,11 +130,14 @@ impl<E> Market<E> {
 
     /// The zones that the answers have named, but for those that lack the hardware.
     pub fn zones(&self) -> impl Iterator<Item = &Zone> {
-        self.cells.iter().filter_map(|(key, cell)| match (&key.place, cell) {
-            (_, Cell::Unavailable(status)) if status.is_not_offered() => None,
-            (Place::Zone(zone), _) => Some(zone),
-            (Place::Region(_), _) => None,
-        })
+        self.cells.iter().filter_map(|(key, cell)| zone_with_hardware(key, cell))
+    }
+
+    /// The regions in which a widened survey has seen hardware that the catalog does not list there.
+    pub fn discoveries(&self, need: &Need, catalog: &Catalog) -> BTreeSet<Region> {
+        let seen = self.cells.iter().filter(|(key, cell)| zone_with_hardware(key, cell).is_some());
+        let new = seen.filter(|(key, _)| !key.is_catalogued(need, catalog));
+        new.map(|(key, _)| key.place.region()).collect()
     }
 
     pub fn asked(&self) -> &BTreeSet<Region> {
@@ -143,14 +171,22 @@ impl<E> Market<E> {
         })
     }
 
-    /// True if at least one region was asked, and no cell failed.
+    /// True if at least one region was asked, and neither a cell nor the list of regions failed.
     pub fn is_complete(&self) -> bool {
-        !self.asked.is_empty() && self.failures().is_empty()
+        !self.asked.is_empty() && self.failures().is_empty() && self.error_of_list().is_none()
     }
 
-    /// True if every cell failed with an error that `is_such` accepts, or if there is no cell.
+    pub fn error_of_list(&self) -> Option<&E> {
+        match &self.unlisted {
+            Some(Unlisted::Failed(error)) => Some(error),
+            Some(Unlisted::Forbidden) | None => None,
+        }
+    }
+
+    /// True if there are cells, and every one failed with an error that `is_such` accepts.
     pub fn all_failed_with(&self, is_such: impl Fn(&E) -> bool) -> bool {
-        self.cells.values().all(|cell| matches!(cell, Cell::Failed(error, _) if is_such(error)))
+        let has_failed = |cell| matches!(cell, &Cell::Failed(ref error, _) if is_such(error));
+        !self.cells.is_empty() && self.cells.values().all(has_failed)
     }
 
     /// One failure for each region that had any.
@@ -160,6 +196,14 @@ impl<E> Market<E> {
             _ => None,
         });
         failures.collect()
+    }
+}
+
+fn zone_with_hardware<'a, E>(key: &'a Key, cell: &Cell<E>) -> Option<&'a Zone> {
+    match (&key.place, cell) {
+        (_, Cell::Unavailable(status)) if status.is_not_offered() => None,
+        (Place::Zone(zone), _) => Some(zone),
+        (Place::Region(_), _) => None,
     }
 }
 
@@ -184,6 +228,14 @@ impl<E> Cell<E> {
             Self::Offered(stretches) | Self::Failed(_, stretches) => stretches,
             Self::Unavailable(_) => &[],
         }
+    }
+}
+
+impl Key {
+    /// True if a survey asks about this place before it is widened.
+    fn is_catalogued(&self, need: &Need, catalog: &Catalog) -> bool {
+        let hardware = &need.alternatives[self.alternative].hardware;
+        need.regions(hardware, catalog).contains(&self.place.region())
     }
 }
 

@@ -1,5 +1,6 @@
 //! The events that a job reports as it goes. The caller puts them into words.
 
+use std::collections::BTreeSet;
 use std::fmt::Display;
 
 use uuid::Uuid;
@@ -76,6 +77,8 @@ pub enum Event<'a> {
         count: usize,
         by: &'a Breach,
     },
+    /// The catalog's regions had nothing, and these others have.
+    FoundBeyondCatalog(&'a BTreeSet<Region>),
     /// The account is shut out of this region, so the search leaves the region out.
     RegionClosed(&'a Region),
     RegionFailed {

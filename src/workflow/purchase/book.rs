@@ -62,7 +62,8 @@ impl Booker<'_> {
         if let Some(Setback::NoWindow { market, near }) = &mut receipt.setback
             && market.is_complete()
         {
-            *near = near_misses::find(job.restarted(), &self.buyer.store.project, self.need).await;
+            let need = self.need.also_in(market.discoveries(self.need, job.catalog));
+            *near = near_misses::find(job.restarted(), &self.buyer.store.project, &need).await;
         }
         rerun::add_differences(&mut receipt, self.need);
         receipt

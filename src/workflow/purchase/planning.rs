@@ -73,6 +73,7 @@ pub async fn run(job: Job<'_>, store: &Store, name: &Name, need: &Need) -> Resul
         single =
             supply.best(&whole).await.map_err(|_| out_of_time(job))?.and_then(|mut run| run.pop());
     } else if parts.is_empty() && supply.has_every_answer() {
+        let need = &need.also_in(supply.discoveries());
         loosenings = self::loosenings(job, project, &mut supply, need).await;
         if loosenings.is_empty() || need.follows.is_some() || need.work.is_some() {
             let whole = Need {
@@ -98,7 +99,7 @@ async fn confirmed_best(
 ) -> Result<Vec<Offer>, NoPlan> {
     let policies = job.policies.for_search();
     let mut forbidden = Vec::new();
-    while let Some(parts) = supply.best(need).await.map_err(|_| out_of_time(job))? {
+    while let Some(parts) = supply.best_anywhere(need).await.map_err(|_| out_of_time(job))? {
         let breaches = policy::breaches(job, &policies, held, &parts);
         if !breaches.is_empty() {
             supply.rule_out(&parts[0]);
@@ -113,6 +114,7 @@ async fn confirmed_best(
             if let Some(first) = forbidden.first() {
                 job.report(Event::OffersForbidden { count: forbidden.len(), by: &first[0] });
             }
+            survey::report_uncatalogued(job, need, &parts);
             return Ok(parts);
         }
         gone.into_iter().for_each(|(part, _)| supply.rule_out(part));

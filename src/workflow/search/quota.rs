@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use futures_util::future::{OptionFuture, join_all};
 
-use crate::api::{self, Call, Endpoint, Resource};
+use super::regions::Listed;
+use crate::api::{self, Call, Endpoint};
 use crate::domain::catalog::machines::Machines;
 use crate::domain::search::quota::{QuotaSource, Quotas, cloud_quota_ids, takes_project_quota};
 use crate::domain::values::names::{Project, Region};
@@ -53,10 +54,7 @@ pub async fn read(job: Job<'_>, places: BTreeSet<(Project, Region)>) -> Quotas {
 impl Reading {
     /// Takes each region's quota from the list of regions, or records why the list failed. In
     /// either case [`Self::complete`] then asks about no region.
-    pub fn of_list(
-        project: &Project,
-        list: &Result<BTreeMap<Region, Resource>, api::Error>,
-    ) -> Self {
+    pub fn of_list(project: &Project, list: &Listed) -> Self {
         let mut reading = Self::default();
         match list {
             Ok(regions) => {

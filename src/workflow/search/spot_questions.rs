@@ -1,10 +1,11 @@
 //! The questions for Spot advice that some VMs and some places come to, and the quota beside them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use super::quota::{self, Reading};
+use super::regions::Listed;
 use super::spot::{self, Answers};
-use crate::api::{self, Advice, Call, Endpoint, Resource};
+use crate::api::{self, Advice, Call, Endpoint};
 use crate::domain::catalog::Catalog;
 use crate::domain::catalog::machines::Machines;
 use crate::domain::catalog::scope::Scope;
@@ -37,16 +38,16 @@ impl Questions {
     pub fn new(
         project: Project,
         scope: &Scope,
-        list: Option<Result<BTreeMap<Region, Resource>, api::Error>>,
+        list: Option<&Listed>,
         catalog: &Catalog,
     ) -> Result<Self, api::Error> {
-        let quota = list.as_ref().map(|list| Reading::of_list(&project, list)).unwrap_or_default();
+        let quota = list.map(|list| Reading::of_list(&project, list)).unwrap_or_default();
         let (visible, unlisted) = match list {
-            Some(Ok(regions)) => (regions.into_keys().collect(), None),
+            Some(Ok(regions)) => (regions.keys().cloned().collect(), None),
             Some(Err(error)) if error.refusal().is_none() && !error.cause.is_transient() => {
-                return Err(error);
+                return Err(error.clone());
             }
-            Some(Err(error)) => (catalog.regions(), Some(error)),
+            Some(Err(error)) => (catalog.regions(), Some(error.clone())),
             None => (catalog.regions(), None),
         };
         let regions = Scope { visible: Some(Vec::from_iter(visible)), ..scope.clone() }.regions([]);

@@ -1,23 +1,28 @@
 //! Sends a survey's questions to advice, each as soon as an earlier answer calls for it.
 
+use std::collections::BTreeSet;
+use std::mem;
+
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 
+use super::regions::Regions;
 use crate::api::{self, Advice, Call};
 use crate::domain::catalog::Catalog;
 use crate::domain::compute::advice::Answer;
-use crate::domain::search::market;
+use crate::domain::search::market::{self, Unlisted};
 use crate::domain::search::need::Need;
 use crate::domain::search::offer::Offer;
 use crate::domain::search::survey::{Depth, Probe, Prospect, Survey};
-use crate::domain::values::names::Project;
+use crate::domain::values::names::{Project, Region};
 use crate::domain::values::problems::{counted, listed};
 use crate::domain::values::time::Time;
 use crate::workflow::{Event, Job, PollSchedule};
 
 pub type Market = market::Market<api::Error>;
 
-/// Surveys for the best window in each zone: the one that wastes least, and then finishes first.
+/// Surveys the catalog's regions for the best window in each zone: the one that wastes least, and
+/// then finishes first.
 pub async fn run(job: Job<'_>, project: &Project, need: &Need) -> Market {
     to_depth(job, project, need, Depth::FirstWindow).await
 }
@@ -28,23 +33,70 @@ pub async fn to_depth(job: Job<'_>, project: &Project, need: &Need, depth: Depth
     Inquiry::start(job, project, need, depth).await.finish()
 }
 
+/// Surveys as [`to_depth`] does. If that finds nothing, it asks the other regions in scope too, since
+/// hardware reaches a region sooner than the catalog does.
+pub async fn widely(job: Job<'_>, regions: &Regions<'_>, need: &Need, depth: Depth) -> Market {
+    let mut inquiry = Inquiry::start(job, regions.project, need, depth).await;
+    if inquiry.stretches().is_empty() {
+        inquiry.widen(regions).await;
+    }
+    let market = inquiry.finish();
+    report_uncatalogued(job, need, &market.offers(need));
+    market
+}
+
+/// Says which of these offers are in regions that only a widened survey asks.
+pub fn report_uncatalogued(job: Job, need: &Need, offers: &[Offer]) {
+    let mut regions = BTreeSet::new();
+    for Offer { zone, hardware, .. } in offers {
+        if !need.regions(hardware, job.catalog).contains(&zone.region()) {
+            regions.insert(zone.region());
+        }
+    }
+    if !regions.is_empty() {
+        job.report(Event::FoundBeyondCatalog(&regions));
+    }
+}
+
 /// A survey under way, with the questions that wait until somebody wants their answers.
 pub struct Inquiry<'a> {
     job: Job<'a>,
     project: &'a Project,
+    need: &'a Need,
     survey: Survey<'a, api::Error>,
     /// Questions wait only at [`Depth::EveryStretch`], for an alternative with several counts.
     waiting: Vec<(Probe, Prospect)>,
     answered: usize,
+    may_widen: bool,
 }
 
 impl<'a> Inquiry<'a> {
     /// Sends every question that cannot wait, and returns once all of those are answered.
     pub async fn start(job: Job<'a>, project: &'a Project, need: &'a Need, depth: Depth) -> Self {
         let (survey, probes) = Survey::start(need, depth, job.catalog, job.now());
-        let mut inquiry = Self { job, project, survey, waiting: Vec::new(), answered: 0 };
+        let may_widen = need.scope.is_open();
+        let mut inquiry =
+            Self { job, project, need, survey, waiting: Vec::new(), answered: 0, may_widen };
         inquiry.send(probes).await;
         inquiry
+    }
+
+    /// Does the same in the rest of the regions in scope. Gives false if that has been done, if there
+    /// can be none, or if they would only refuse as every other has.
+    pub async fn widen(&mut self, regions: &Regions<'_>) -> bool {
+        if !mem::take(&mut self.may_widen) || is_hopeless(self.survey.market()) {
+            return false;
+        }
+        let visible = regions.names(self.job).await.map_err(|error| {
+            if error.is_forbidden() { Unlisted::Forbidden } else { Unlisted::Failed(error) }
+        });
+        let probes = self.survey.widen(visible);
+        self.send(probes).await;
+        true
+    }
+
+    pub fn discoveries(&self) -> BTreeSet<Region> {
+        self.survey.market().discoveries(self.need, self.job.catalog)
     }
 
     pub fn prospects(&self) -> Vec<&Prospect> {
@@ -61,8 +113,7 @@ impl<'a> Inquiry<'a> {
     /// [`Self::prospects`], in the same order.
     pub async fn ask(&mut self, wanted: Vec<Vec<u32>>) -> bool {
         let mut probes = Vec::new();
-        for ((probe, prospect), counts) in std::mem::take(&mut self.waiting).into_iter().zip(wanted)
-        {
+        for ((probe, prospect), counts) in mem::take(&mut self.waiting).into_iter().zip(wanted) {
             match probe.aimed(|count| counts.contains(&count)) {
                 Some(aimed) => probes.push(aimed),
                 None => self.waiting.push((probe, prospect)),
@@ -139,12 +190,13 @@ pub fn first_calls(
 /// Surveys again and again, sleeping in between, and gives the last market. The watch ends when
 /// there is an offer, every place has failed for a lasting reason, or the schedule is over.
 pub async fn watch(job: Job<'_>, project: &Project, need: &Need, schedule: PollSchedule) -> Market {
-    let mut market = run(job, project, need).await;
+    let mut market = widely(job, &Regions::of(project), need, Depth::FirstWindow).await;
     while market.offers(need).is_empty()
-        && !market.all_failed_with(|error| !error.cause.is_transient())
+        && market.cells().next().is_some()
+        && !is_hopeless(&market)
         && schedule.sleep(job, why_empty(&market).into()).await
     {
-        let next = run(job.restarted(), project, need).await;
+        let next = widely(job.restarted(), &Regions::of(project), need, Depth::FirstWindow).await;
         // Once the last start has passed there is nothing to ask, and the last answers stand.
         if next.asked().is_empty() {
             break;
@@ -170,14 +222,22 @@ pub async fn is_on_offer(
     }
 }
 
+/// True if every place has failed for a lasting reason, such as a lack of permission.
+fn is_hopeless(market: &Market) -> bool {
+    market.all_failed_with(|error| !error.cause.is_transient())
+}
+
 /// Says in one line why a market has no offer.
 pub fn why_empty(market: &Market) -> String {
     let failures = market.failures();
     let answered = counted(market.asked().len().saturating_sub(failures.len()), "region");
-    match failures.values().next() {
-        None => format!("no window in {answered}"),
-        Some(error) => {
+    match (failures.values().next(), market.error_of_list()) {
+        (Some(error), _) => {
             format!("no window in {answered}; {} failed: {}", listed(failures.keys()), error.cause)
         }
+        (None, Some(error)) => {
+            format!("no window in {answered}; the others cannot be listed: {}", error.cause)
+        }
+        (None, None) => format!("no window in {answered}"),
     }
 }

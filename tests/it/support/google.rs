@@ -16,6 +16,7 @@ pub fn google(seen: &Seen) -> Reply {
     let token =
         |name: &str| reply(200, json!({"access_token": format!("for-{name}"), "expires_in": 3600}));
     match seen.path.rsplit('/').next().unwrap() {
+        "regions" => reply(200, json!({"items": [{"name": "us-east5"}]})),
         "email" => reply(200, "vm@example.test"),
         "oidc" => reply(
             200,

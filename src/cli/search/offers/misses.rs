@@ -6,9 +6,11 @@ use crate::context::Context;
 use crate::domain::catalog::limits::SHORTEST;
 use crate::domain::catalog::rules;
 use crate::domain::policy::Breach;
+use crate::domain::search::market::Unlisted;
 use crate::domain::search::need::{Need, work};
 use crate::domain::search::offer::Offer;
 use crate::domain::values::money::thousands;
+use crate::domain::values::names::Region;
 use crate::domain::values::problems::{counted, listed};
 use crate::domain::values::time::{rfc3339, show_duration};
 use crate::error::{Error, Exit};
@@ -20,17 +22,34 @@ use crate::workflow::search::survey::Market;
 pub fn incomplete(market: &Market, need: &Need) -> Option<Error> {
     let asked = counted(market.asked().len(), "region");
     let failures = market.failures();
-    if market.asked().is_empty() {
-        return Some(Error::failed(
-            "the last start that was allowed passed before any place answered",
-        ));
+    let doubt = format!("so there may be capacity for {}", wanted(need));
+    if let Some(error) = market.error_of_list() {
+        let message = format!("the regions beyond the catalog's cannot be listed, {doubt}");
+        Some(Error::failed(message).causes([("regions", error)]).causes(failures))
+    } else if market.asked().is_empty() {
+        Some(Error::failed("the last start that was allowed passed before any place answered"))
+    } else if failures.is_empty() {
+        None
+    } else {
+        let message = format!("{} of {asked} failed, {doubt}", failures.len());
+        Some(Error::failed(message).causes(failures))
     }
-    let message = format!(
-        "{} of {asked} failed, so there may be capacity for {}",
-        failures.len(),
-        wanted(need)
-    );
-    (!failures.is_empty()).then(|| Error::failed(message).causes(failures))
+}
+
+/// Exit 3, for a complete market. It says so if that rests on the catalog's regions alone.
+pub fn no_capacity(message: String, market: &Market) -> Error {
+    let error = Error::new(Exit::NoCapacity, message);
+    match market.unlisted {
+        Some(Unlisted::Forbidden) => only_asked(error, market.asked()),
+        Some(Unlisted::Failed(_)) | None => error,
+    }
+}
+
+/// Adds to an error that the account may not list the regions, and which were asked without that.
+pub fn only_asked(error: Error, regions: &BTreeSet<Region>) -> Error {
+    error.details(wrap("", &format!("Only the catalog's regions were asked: {}", listed(regions)))).hint(
+        "with compute.regions.list, which roles/compute.viewer has, gcap asks the other regions too",
+    )
 }
 
 /// The error for a market without offers. Only one in which every region answered is "no capacity".
@@ -41,7 +60,7 @@ pub fn nothing_found(market: &Market, near: &[Offer], need: &Need, context: &Con
     let asked = counted(market.asked().len(), "region");
     let plan = context.settings.invocation.on_ledger("plan NAME").search(need).flag("max-parts", 4);
     let is_brief = need.alternatives.len() > 1 && !context.settings.is_verbose;
-    Error::new(Exit::NoCapacity, format!("no window {} in {asked}", amount(need)))
+    no_capacity(format!("no window {} in {asked}", amount(need)), market)
         .details(if is_brief {
             Vec::from_iter(summary(market, &[]))
         } else {

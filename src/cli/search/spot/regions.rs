@@ -4,30 +4,28 @@ use std::collections::BTreeSet;
 
 use crate::context::Context;
 use crate::domain::catalog::scope::{Scope, selects};
-use crate::domain::values::names::{Project, Region};
+use crate::domain::values::names::Region;
 use crate::domain::values::problems::{Field, counted, listed};
 use crate::error::{Error, Result};
 use crate::ui::wrap;
-use crate::workflow::search::regions;
+use crate::workflow::search::regions::Regions;
 use crate::workflow::search::spot::Answers;
 use crate::workflow::search::spot_questions::Questions;
 
 /// No questions yet, for the regions of `scope`. Unless it names them all, the project's are listed.
 /// A dry run does that only for `all_regions`.
 pub fn resolve(
-    project: Project,
+    regions: &Regions,
     scope: &Scope,
     all_regions: bool,
     context: &Context,
 ) -> Result<Questions> {
-    let is_open =
-        scope.zones.is_empty() && (scope.regions.is_empty() || !scope.prefixes.is_empty());
-    let list = if is_open && (!context.settings.dry_run || all_regions) {
-        Some(context.online(async |job| regions::visible(job, &project).await)?)
+    let list = if scope.is_open() && (!context.settings.dry_run || all_regions) {
+        Some(context.online(async |job| regions.list(job).await)?)
     } else {
         None
     };
-    let questions = Questions::new(project, scope, list, context.catalog())?;
+    let questions = Questions::new(regions.project.clone(), scope, list, context.catalog())?;
     check_prefixes(scope, &questions.regions, context)?;
     Ok(questions)
 }

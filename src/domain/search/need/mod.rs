@@ -227,6 +227,11 @@ impl Need {
         Self { alternatives: vec![alternative], ..self.clone() }
     }
 
+    /// The same need, to be asked about in these regions too.
+    pub fn also_in(&self, discovered: BTreeSet<Region>) -> Self {
+        Self { scope: Scope { discovered, ..self.scope.clone() }, ..self.clone() }
+    }
+
     /// The need for exactly this window, and no other.
     pub fn exactly(offer: &Offer) -> Self {
         let mut need = Self::default().narrowed_to(offer);

@@ -9,6 +9,7 @@
 //!   place. A probe asks about one size of its area, and the answer leaves smaller areas.
 //! - A *prospect* is the most that a probe could show to be free, were it asked.
 //! - A "no" is an answer that nothing is free. A *refusal* is the API rejecting the question.
+//! - A survey begins in the regions that the catalog lists. To *widen* it is to ask the others too.
 //! - The *depth* is how much the survey is to learn. A *map* is the deepest survey.
 //!
 //! | File | Holds |
@@ -34,9 +35,10 @@ use self::first_window::{FirstWindow, Rank, SizingKey};
 pub use self::probe::Probe;
 pub use self::prospect::Prospect;
 use self::stretches::Stretches;
-use super::market::{Key, Market, Place, Stretch};
+use super::market::{Key, Market, Place, Stretch, Unlisted};
 use super::need::{Need, Sizing};
 use crate::domain::catalog::Catalog;
+use crate::domain::catalog::hardware::Hardware;
 use crate::domain::catalog::limits::LONGEST;
 use crate::domain::compute::advice::{Answer, Question, ZoneStatus};
 use crate::domain::values::choice::ZonePolicy;
@@ -104,31 +106,50 @@ impl<'a, E: From<BadAnswer>> Survey<'a, E> {
             depth,
             catalog,
             now,
-            market: Market::new([].into()),
+            market: Market::new(),
             named,
             answered,
             refused,
             largest,
         };
+        let probes = survey.first_probes(|hardware| need.regions(hardware, catalog));
+        (survey, probes)
+    }
+
+    /// Gives the first probes for the rest of the regions in scope, of those that are `visible`.
+    pub fn widen(&mut self, visible: Result<Vec<Region>, Unlisted<E>>) -> Vec<Probe> {
+        let Self { need, catalog, .. } = *self;
+        let mut wide = need.clone();
+        match visible {
+            Ok(regions) => wide.scope.visible = Some(regions),
+            Err(why) => self.market.unlisted = Some(why),
+        }
+        self.first_probes(|it| &wide.regions(it, catalog) - &need.regions(it, catalog))
+    }
+
+    fn first_probes(&mut self, regions: impl Fn(&Hardware) -> BTreeSet<Region>) -> Vec<Probe> {
+        let need = self.need;
         let mut probes = Vec::new();
-        let mut asked = BTreeSet::new();
         for (alternative, wanted) in need.alternatives.iter().enumerate() {
-            let Some(area) = survey.whole_area(alternative).filter(|_| need.is_feasible(wanted))
-            else {
+            let Some(area) = self.whole_area(alternative) else { continue };
+            if !need.is_feasible(wanted) {
                 continue;
-            };
-            for region in need.regions(&wanted.hardware, catalog) {
-                let denied = need.scope.excluded(&region, catalog);
-                asked.insert(region.clone());
+            }
+            for region in regions(&wanted.hardware) {
+                let denied = need.scope.excluded(&region, self.catalog);
+                self.market.note_asked(region.clone());
                 let key = Key { alternative, place: Place::Region(region) };
+                let probe = Probe { key, area: area.clone(), denied };
                 // Where no count could do the work in time, there is no need to ask.
-                probes.extend(
-                    survey.open(&Probe { key, area: area.clone(), denied }, [area.clone()]),
-                );
+                probes.extend(self.open(&probe, [area.clone()]));
             }
         }
-        survey.market = Market::new(asked);
-        (survey, probes)
+        probes
+    }
+
+    /// The market so far. It has yet to judge the refusals, and to join its stretches.
+    pub fn market(&self) -> &Market<E> {
+        &self.market
     }
 
     pub fn question(&self, Probe { key, area, denied }: &Probe) -> Question {
@@ -199,6 +220,7 @@ impl<'a, E: From<BadAnswer>> Survey<'a, E> {
         }
         // A very long stretch comes in pieces, and following it turns up short ones too.
         self.market.consolidate(self.need.length);
+        self.market.forget_unoffered(self.need, self.catalog);
         self.market
     }
 

@@ -4,7 +4,6 @@ use chrono::TimeDelta;
 use proptest::prelude::*;
 
 use super::*;
-use crate::domain::catalog::hardware::Hardware;
 use crate::domain::catalog::limits::{LONGEST, SHORTEST};
 use crate::domain::search::need::work::Work;
 use crate::domain::search::need::{Alternative, Splitting};

@@ -19,7 +19,7 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 
-use super::regions;
+use super::regions::Regions;
 use crate::api::{self, Call, Collection};
 use crate::domain::catalog::hardware::Hardware;
 use crate::domain::catalog::limits::SHORTEST;
@@ -158,8 +158,7 @@ impl Tester<'_> {
         let Some(hardware) = samples.first().map(|it| &it.scout.question.hardware) else {
             return Vec::new();
         };
-        let visible = regions::visible(self.job, self.project).await;
-        let visible = visible.map(|regions| regions.into_keys().collect());
+        let visible = Regions::of(self.project).names(self.job).await;
         let mut regions = visible.unwrap_or_else(|_| Vec::from_iter(self.job.catalog.regions()));
         regions.retain(|it| {
             !asked.iter().any(|s| s.region == *it && s.question.hardware == *hardware)

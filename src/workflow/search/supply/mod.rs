@@ -12,17 +12,21 @@
 
 pub mod looser;
 
+use std::collections::BTreeSet;
+
+use super::regions::Regions;
 use super::survey::{Inquiry, Market};
 use crate::domain::search::need::Need;
 use crate::domain::search::offer::Offer;
 use crate::domain::search::planner::{Contest, OutOfTime, Planner};
 use crate::domain::search::survey::Depth;
-use crate::domain::values::names::Project;
+use crate::domain::values::names::{Project, Region};
 use crate::domain::values::time::Time;
 use crate::workflow::Job;
 
 pub struct Supply<'a> {
     job: Job<'a>,
+    regions: Regions<'a>,
     inquiry: Inquiry<'a>,
     depth: Depth,
     /// No part may start after this, the last start that advice can see for every alternative.
@@ -56,7 +60,8 @@ impl<'a> Supply<'a> {
         let last_start = reaches.map(|reach| reach.end).min().unwrap_or(now);
         let mut inquiry = Inquiry::start(job, project, need, *depth).await;
         let stretches = inquiry.stretches();
-        Self { job, inquiry, depth: *depth, last_start, stretches, ruled_out: Vec::new() }
+        let regions = Regions::of(project);
+        Self { job, regions, inquiry, depth: *depth, last_start, stretches, ruled_out: Vec::new() }
     }
 
     /// Asks advice until no answer could improve on the best run, and gives that run's parts, if
@@ -70,6 +75,17 @@ impl<'a> Supply<'a> {
         let mut contest = Contest::new(need);
         while self.learn(&mut contest).await? {}
         self.plan(|planner| planner.best(need))
+    }
+
+    /// Gives the best run as [`Self::best`] does. If the catalog's regions have none, it asks the
+    /// other regions in scope too.
+    pub async fn best_anywhere(&mut self, need: &Need) -> Result<Option<Vec<Offer>>, OutOfTime> {
+        let best = self.best(need).await?;
+        if best.is_some() || !self.inquiry.widen(&self.regions).await {
+            return Ok(best);
+        }
+        self.update();
+        self.best(need).await
     }
 
     /// Asks advice until some run meets the need, or no question is left that could give one.
@@ -93,6 +109,10 @@ impl<'a> Supply<'a> {
         self.inquiry.has_every_answer()
     }
 
+    pub fn discoveries(&self) -> BTreeSet<Region> {
+        self.inquiry.discoveries()
+    }
+
     pub fn finish(self) -> Market {
         self.inquiry.finish()
     }
@@ -106,9 +126,13 @@ impl<'a> Supply<'a> {
         }
         let wanted = self.plan(|planner| contest.narrow(planner, &prospects))?;
         let has_asked = self.inquiry.ask(wanted).await;
+        self.update();
+        Ok(has_asked)
+    }
+
+    fn update(&mut self) {
         self.stretches = self.inquiry.stretches();
         self.stretches.retain(|stretch| !self.ruled_out.iter().any(|part| stretch.holds(part)));
-        Ok(has_asked)
     }
 
     fn plan<T>(&self, work: impl FnOnce(&Planner) -> Result<T, OutOfTime>) -> Result<T, OutOfTime> {
