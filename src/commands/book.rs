@@ -91,8 +91,8 @@ impl Book {
         })?;
         match &receipt.setback {
             Some(Setback::TooLate) => need::check_dates(&self.search, &self.lock, &need, context)?,
-            Some(Setback::NoWindow { market, near }) => {
-                return Err(nothing_found(market, near, &need, context));
+            Some(Setback::NoWindow { found, near }) => {
+                return Err(nothing_found(&found.market, near, &need, context));
             }
             Some(Setback::NoConsent(parts))
                 if let Some(ending) = consent.end_unasked(parts, &output, context) =>

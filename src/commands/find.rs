@@ -13,7 +13,9 @@ use crate::domain::search::survey::Depth;
 use crate::error::{Exit, Result};
 use crate::workflow::Job;
 use crate::workflow::purchase::billed;
-use crate::workflow::search::{near_misses, policy, survey};
+use crate::workflow::search::near_misses::{self, NearMisses};
+use crate::workflow::search::survey;
+use crate::workflow::search::windows::{self, Found};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -59,34 +61,32 @@ impl Find {
             ));
         }
 
-        let market = context.online(async |job| {
-            survey::watch(job, &project, &need, self.waiting.schedule(job)).await
+        let store = LockFlag::for_budget(&project, &context.settings)?;
+        let read_rules = async |job: Job<'_>| {
+            billed::rules(job, job.policies.for_search(), store.as_ref()).await
+        };
+        let found = context.online(async |job| {
+            windows::watch(job, &project, &need, self.waiting.schedule(job), read_rules).await
         })?;
-        let offers = market.offers(&need);
+        let found = found.map_err(|why| misses::forbidden(&why))?;
+        let Found { market, offers, .. } = &found;
         if offers.is_empty() {
-            let mut near = Vec::new();
+            let mut near = NearMisses::default();
             if market.is_complete() {
-                let need = need.also_in(market.discoveries(&need, context.catalog()));
-                near = context.online(async |job| near_misses::find(job, &project, &need).await)?;
+                near = context
+                    .online(async |job| near_misses::after(job, &project, &need, &found).await)?;
                 output.list([])?;
             }
-            return Err(misses::nothing_found(&market, &near, &need, context));
+            return Err(misses::nothing_found(market, &near, &need, context));
         }
 
-        let misses = misses::summary(&market, &offers);
-        let store = LockFlag::for_budget(&project, &context.settings)?;
-        let screen = async |job: Job<'_>| {
-            let held = billed::charges(job, store.as_ref()).await;
-            policy::screen(job, &job.policies.for_search(), &held, offers)
-        };
-        let offers = context.online(screen)?.map_err(|why| misses::forbidden(&why))?;
         let mut notes = if context.settings.is_verbose {
-            misses::reasons(&market, &need)
+            misses::reasons(market, &need)
         } else {
-            Vec::from_iter(misses)
+            Vec::from_iter(misses::summary(market, offers))
         };
         let row = |offer| OfferRow::new(offer, context.now());
-        let chosen = output.choose(&offers, row);
+        let chosen = output.choose(offers, row);
         notes.extend(idle::in_rows(&chosen, &need));
         if output.is_default || output.is_markdown() {
             notes.push(footnote(offers.iter().map(|offer| &offer.hourly_price), context));

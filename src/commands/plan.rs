@@ -20,7 +20,7 @@ use crate::domain::purchase::neighbours::Neighbours;
 use crate::domain::purchase::plan::{self, Order, Plan};
 use crate::domain::purchase::plan_file::PlanFile;
 use crate::domain::purchase::verdict::Comparison;
-use crate::domain::search::need::{MOST_PARTS, Need, Splitting};
+use crate::domain::search::need::{MOST_PARTS, Need, Splitting, USUAL_DELAY};
 use crate::domain::values::names::LONGEST_NAME;
 use crate::domain::values::problems::listed;
 use crate::domain::values::time::{Window, parse_duration, show_duration};
@@ -46,9 +46,9 @@ pub struct MakePlan {
     /// Save the plan here, as JSON
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
-    /// Leave at least this long in which to apply it
-    #[arg(long, value_name = "DURATION", value_parser = parse_duration, default_value = "1h")]
-    valid_for: TimeDelta,
+    /// Leave at least this long in which to apply it [default: 1h]
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    valid_for: Option<TimeDelta>,
     #[command(flatten)]
     repeat: Repeat,
     #[command(flatten)]
@@ -77,7 +77,7 @@ impl MakePlan {
         let now = context.now().trunc_subsecs(0);
         let Self { max_parts, min_part, max_gap, one_zone, .. } = self;
         let base = Need {
-            delay: self.valid_for,
+            delay: self.valid_for.unwrap_or(USUAL_DELAY),
             splitting: Splitting { max_parts, min_part, max_gap, one_zone },
             ..Need::default()
         };
@@ -94,7 +94,7 @@ impl MakePlan {
         let table = offers::table("name, zone", &need);
         let output = Output::of_rows::<PartRow>(context, table, &Rows::default(), None)?;
         if context.settings.dry_run {
-            let (need, depth) = supply::to_survey(&need);
+            let (need, depth) = supply::to_survey(&need, &context.settings.policies);
             return output.dry_run(&survey::first_calls(project, &need, depth, catalog, now));
         }
 
@@ -185,7 +185,7 @@ impl MakePlan {
     fn flags(&self, need: &Need, order: &Order) -> Vec<String> {
         let shared = order.options.shared_projects();
         (Suggestion::flags().search(need).splitting(need.splitting))
-            .flag("valid-for", show_duration(self.valid_for))
+            .flag("valid-for", show_duration(need.delay))
             .switch_if("again", self.repeat.again)
             .flag_if("reservation-name", self.order.reservation_name.as_ref())
             .flag_if("share-with", (!shared.is_empty()).then(|| listed(shared).replace(' ', "")))

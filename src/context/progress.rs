@@ -126,6 +126,10 @@ impl Progress for Reporter<'_> {
             Event::BudgetUnread(why) => {
                 ui.warn(format!("what cannot be read is not counted against the budget: {why}"))
             }
+            Event::StartsForbidden(budget) => ui.note(format!(
+                "The policy leaves out some starts (monthly_budget in {}).",
+                budget.file
+            )),
             Event::OffersForbidden { count, by } => {
                 ui.note(format!("The policy leaves out {} ({by}).", counted(count, "offer")))
             }

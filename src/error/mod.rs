@@ -8,9 +8,8 @@ use serde_json::json;
 
 use crate::api;
 use crate::domain::catalog::Catalog;
-use crate::domain::policy::{Breach, Key, Remedy};
+use crate::domain::policy::{Breach, Key};
 use crate::domain::values::problems::{Field, Problems, Spelling, counted, listed};
-use crate::domain::values::time::{Time, rfc3339};
 use crate::suggestion::Invocation;
 use crate::ui::Ui;
 use crate::workflow::PendingChange;
@@ -123,7 +122,7 @@ impl Error {
     pub fn forbidden(what: &str, breaches: &[Breach]) -> Self {
         const MOST_SHOWN: usize = 6;
         let hint = |breach: &Breach| match breach.key {
-            _ if let Some(Remedy::Price(unpriced)) = &breach.remedy => unpriced.remedy().into(),
+            _ if let Some(unpriced) = &breach.unpriced => unpriced.remedy().into(),
             None => {
                 "until the file is mended, gcap buys nothing; it still reads and cancels".into()
             }
@@ -143,18 +142,6 @@ impl Error {
         Self::usage(message)
             .details(lines.into_iter().take(MOST_SHOWN))
             .hints(breaches.iter().map(hint))
-    }
-
-    /// The same for what a search has found, which is only the first that fits.
-    pub fn forbidden_so_soon(what: &str, breaches: &[Breach]) -> Self {
-        let full = BTreeSet::from_iter(breaches.iter().filter_map(|breach| match breach.remedy {
-            Some(Remedy::AnotherMonth { start, end }) => Some((start, end)),
-            _ => None,
-        }));
-        let is_full = |time: &Time| full.iter().any(|(start, _)| start == time);
-        let later = full.iter().map(|(_, end)| *end).find(|end| !is_full(end)).map(rfc3339);
-        let hint = |time| format!("a later one may fit the budget: add --start-after={time}");
-        Self::forbidden(what, breaches).hints(later.map(hint))
     }
 
     pub fn unreachable(zones: impl IntoIterator<Item = impl std::fmt::Display>) -> Self {

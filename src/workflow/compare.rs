@@ -7,12 +7,12 @@ use super::Job;
 use super::fleet::{Fleet, Gap, Query};
 use super::purchase::billed;
 use super::purchase::store::Store;
-use super::search::policy::screen;
 use super::search::quota::Reading;
 use super::search::regions::Regions;
 use super::search::spot::Answers;
 use super::search::spot_questions::{Per, Questions};
 use super::search::survey::{self, Market};
+use super::search::windows::{self, Found};
 use crate::api::{self, Call, Endpoint};
 use crate::domain::catalog::Catalog;
 use crate::domain::compare::{Evidence, Lack};
@@ -120,17 +120,16 @@ async fn windows(
     if let Err(lack) = check {
         return (None, Err(lack));
     }
-    let (market, held) = tokio::join!(
-        survey::widely(job, regions, need, Depth::FirstWindow),
-        billed::charges(job, store)
-    );
+    let rules = billed::rules(job, job.policies.for_search(), store).await;
+    let Found { market, offers, .. } = match windows::find(job, regions, need, rules).await {
+        Ok(found) => found,
+        Err(breaches) => return (None, Err(Lack::Forbidden(breaches))),
+    };
     if market.asked().is_empty() && market.error_of_list().is_none() {
         return (None, Err(Lack::NotOffered));
     }
-    let offers = match screen(job, &job.policies.for_search(), &held, market.offers(need)) {
-        Ok(offers) if offers.is_empty() => Err(Lack::NoWindow(market.asked().len())),
-        screened => screened.map_err(Lack::Forbidden),
-    };
+    let offers =
+        if offers.is_empty() { Err(Lack::NoWindow(market.asked().len())) } else { Ok(offers) };
     (Some(market), offers)
 }
 

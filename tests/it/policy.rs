@@ -121,29 +121,18 @@ fn an_unknown_cost_breaks_a_cap_whatever_a_flag_says() {
 #[test]
 fn a_budget_counts_what_is_held_month_by_month() {
     let (lab, budget) = (Lab::new(&format!("{MARKET}\n{HELD}")), "monthly_budget: 30000");
-    for line in [CREATE, BOOK, &saved_plan(&lab, PLAN), &format!("{PLAN} --regions=us")] {
+    for line in [CREATE, &saved_plan(&lab, PLAN)] {
         refused(&lab, budget, line).says("in 2027-01 this adds about $20,322 to the $20,322 held");
     }
     for line in [FIND, PLAN, BOOK] {
-        let (line, later) = (format!("{line} --regions=us"), "--start-after=2027-02-01T00:00:00Z");
-        refused(&lab, budget, &line).says(later).never_shows("every");
-        under(&lab, budget, &format!("{line} {later} --dry-run")).exits(0);
+        let run = refused(&lab, budget, &format!("{line} --end-before=2027-01-31"));
+        run.says("in 2027-01 this adds about $20,322").never_shows("--start-after");
     }
-    under(&lab, budget, &format!("{PLAN} --regions=us --start-after=2027-02-01T00:00:00Z"))
-        .exits(0);
-    under(&lab, budget, FIND).exits(0).says("leaves out 1 offer").never_shows("us-east5-a");
-    under(&lab, budget, PLAN).exits(0).shows("europe-west4-a");
-    let book = BOOK.replace("us-east5", "us,eu");
+    let book = BOOK.replace("us-east5", "eu");
     under(&lab, budget, &book).exits(0).says("Booked train in europe-west4-a");
     under(&lab, budget, &book).exits(0).says("booked already");
     let spend = under(&lab, budget, "spend --format='value(month,budgetUsd,budgetLeftUsd)'");
     spend.exits(0).shows("2027-01\t30000.0\t9678.72\n");
-}
-
-#[test]
-fn the_later_start_that_is_suggested_passes_over_each_month_that_is_known_to_be_full() {
-    let run = refused(&Lab::new(MARKET), "monthly_budget: 10000", FIND);
-    run.says("in 2027-01").says("in 2027-02").says("--start-after=2027-03-01T00:00:00Z");
 }
 
 #[test]

@@ -126,11 +126,10 @@ fn a_demo_booking_suggests_a_command_that_works() {
 
 #[test]
 fn a_count_of_gpus_does_not_overflow_in_a_message() {
-    // The emulator would refuse the count, and then no command is suggested.
+    // The emulator would refuse the count.
     let server = Server::new(|_| reply(200, r#"{"recommendations": []}"#));
     Sandbox::at(&server.address)
         .run("find --gpu=h200 --vm-count=2000000000 --duration=2d --skip-validation --regions=us-east4")
         .exits(3)
-        .says("for 16000000000 H200")
-        .says("--gpu-count=16000000000");
+        .says("for 16000000000 H200");
 }

@@ -40,7 +40,7 @@ fn exit_for(setback: &Setback, is_touched: bool) -> Exit {
     match setback {
         Setback::Forbidden(_) | Setback::OffersForbidden(_) if !is_touched => Exit::Usage,
         Setback::Stale(_) => Exit::NoCapacity,
-        Setback::NoWindow { market, .. } if market.is_complete() => Exit::NoCapacity,
+        Setback::NoWindow { found, .. } if found.market.is_complete() => Exit::NoCapacity,
         Setback::TooLate
         | Setback::NoWindow { .. }
         | Setback::AllLost

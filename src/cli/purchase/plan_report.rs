@@ -123,8 +123,8 @@ pub fn no_plan(planned: &Planned, need: &Need, context: &Context) -> Error {
     misses::no_capacity(format!("no plan {} in {parts}", misses::amount(need)), &planned.market)
         .details(misses::reports(need, context))
         .hints(planned.loosenings.iter().map(|it| format!("{} makes a plan", in_flags(it))))
-        .hints(planned.near.iter().map(|offer| misses::on_offer(offer, need, context)))
-        .hint(misses::map_hint(need, context))
+        .hints(planned.near.offers.iter().map(|offer| misses::on_offer(offer, need, context)))
+        .hints(planned.near.is_anything_free.then(|| misses::map_hint(need, context)))
 }
 
 fn in_flags(loosening: &Loosening) -> String {
@@ -147,7 +147,7 @@ impl From<NoPlan> for Error {
                 Self::from(error).context("a part could not be confirmed")
             }
             NoPlan::Forbidden(breaches) => {
-                Self::forbidden_so_soon("the best plan, and gcap found no other", &breaches)
+                Self::forbidden("the best plan, and gcap found no other", &breaches)
             }
             NoPlan::OutOfTime { was_rate_limited } => {
                 let cause = if was_rate_limited { Cause::HeldBack } else { Cause::TimedOut };

@@ -2,7 +2,7 @@
 //!
 //! A **policy** is the rules of one file, and every policy that is in force binds. A **proposal**
 //! is what a change would commit a project to, and a **charge** is what one request is billed for.
-//! A **breach** is one reason to forbid a proposal, and its **remedy** is what would get past it.
+//! A **breach** is one reason to forbid a proposal.
 //! The **cap** (`max_cost`) limits the cost of one booking, and the **budget** (`monthly_budget`)
 //! limits a project's cost in each month. A **contract** is what one policy says about prices.
 //!
@@ -12,8 +12,10 @@
 //! | File | Holds |
 //! |---|---|
 //! | `mod.rs` | The policies, the check of each rule, and the breaches that result |
+//! | [`budget`] | The starts that a budget allows, to which a search keeps |
 //! | [`proposal`] | A proposal and its charges |
 
+pub mod budget;
 pub mod proposal;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -78,18 +80,8 @@ pub struct Breach {
     /// The key of the rule that is breached, or `None` if the file itself is at fault.
     pub key: Option<Key>,
     pub facts: String,
-    pub remedy: Option<Remedy>,
-}
-
-/// What would get past a breach: adding the missing prices to a policy, or choosing other dates.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Remedy {
-    Price(Unpriced),
-    /// The month from `start` to `end` has too little budget left.
-    AnotherMonth {
-        start: Time,
-        end: Time,
-    },
+    /// The prices that a policy must have for the cost to be known.
+    pub unpriced: Option<Unpriced>,
 }
 
 impl Policies {
@@ -247,11 +239,9 @@ impl Policy {
             let month = first_day.format("%Y-%m");
             Some(match (cost_in(first_day, charges), cost_in(first_day, held)) {
                 (Ok(new), Ok(old)) if [new, old].into_iter().sum::<Usd>() <= budget => return None,
-                (Ok(new), Ok(old)) => Breach {
-                    remedy: month_from(first_day)
-                        .map(|Window { start, end }| Remedy::AnotherMonth { start, end }),
-                    ..breach(&format!("in {month} this adds about {new} to the {old} held"))
-                },
+                (Ok(new), Ok(old)) => {
+                    breach(&format!("in {month} this adds about {new} to the {old} held"))
+                }
                 (Err((_, unpriced)), _) => breach(&unknown_cost(unpriced)).mended_by(unpriced),
                 (_, Err((name, unpriced))) => {
                     let facts = format!("{name} is held in {month}; {}", unknown_cost(unpriced));
@@ -282,7 +272,7 @@ impl Policy {
     }
 
     fn breach(&self, key: Key, facts: String) -> Breach {
-        Breach { file: self.file.clone(), key: Some(key), facts, remedy: None }
+        Breach { file: self.file.clone(), key: Some(key), facts, unpriced: None }
     }
 }
 
@@ -303,11 +293,11 @@ impl Key {
 impl Breach {
     /// The breach for a policy file that cannot be read.
     pub fn of_file(file: String, facts: String) -> Self {
-        Self { file, key: None, facts, remedy: None }
+        Self { file, key: None, facts, unpriced: None }
     }
 
     fn mended_by(self, unpriced: &Unpriced) -> Self {
-        Self { remedy: Some(Remedy::Price(unpriced.clone())), ..self }
+        Self { unpriced: Some(unpriced.clone()), ..self }
     }
 }
 

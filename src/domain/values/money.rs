@@ -67,6 +67,16 @@ impl Usd {
         micros.div_ceil(3600).try_into().ok().map(Self)
     }
 
+    /// The whole seconds that this amount pays for, at an hourly cost.
+    pub fn time_at(self, hourly_cost: Self) -> TimeDelta {
+        let seconds = (u128::from(self.0) * 3600).checked_div(hourly_cost.0.into());
+        seconds.and_then(|it| TimeDelta::try_seconds(it.try_into().ok()?)).unwrap_or(TimeDelta::MAX)
+    }
+
+    pub fn saturating_sub(self, other: Self) -> Self {
+        Self(self.0.saturating_sub(other.0))
+    }
+
     /// The price of one item, rounded up, where `self` is the price of `count` items.
     pub fn each(self, count: u32) -> Self {
         Self(self.0.div_ceil(count.max(1).into()))

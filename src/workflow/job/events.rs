@@ -7,6 +7,7 @@ use uuid::Uuid;
 
 use crate::api::{self, Collection};
 use crate::domain::policy::Breach;
+use crate::domain::policy::budget::Budget;
 use crate::domain::purchase::holdings::Unsettled;
 use crate::domain::search::quota::Shortage;
 use crate::domain::values::choice::Milestone;
@@ -72,6 +73,8 @@ pub enum Event<'a> {
     NotReadAgain(&'a Name),
     /// Some spending could not be read, for this reason, and is not counted against the budget.
     BudgetUnread(&'a dyn Display),
+    /// The search has kept to the starts that this allows.
+    StartsForbidden(&'a Budget),
     /// A policy forbids `count` offers, and `by` is the first breach.
     OffersForbidden {
         count: usize,

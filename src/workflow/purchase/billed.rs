@@ -10,8 +10,9 @@ use super::store::Store;
 use super::unavailable::Unavailable;
 use super::{LONGEST_LAG, MOMENT};
 use crate::domain::fleet::status::Status;
-use crate::domain::policy::proposal::Charge;
+use crate::domain::policy::Policies;
 use crate::workflow::fleet::{Fleet, Gap, Lists, Query};
+use crate::workflow::search::policy::Rules;
 use crate::workflow::{Event, Job};
 
 /// A fleet, with what its ledgers add.
@@ -22,22 +23,26 @@ pub struct Account {
     pub gaps: Vec<Unavailable>,
 }
 
-/// Takes a look, and gives what counts against a budget. Without a store it reads nothing and gives
-/// no charges.
-pub async fn charges(job: Job<'_>, store: Option<&Store>) -> Vec<Charge> {
-    let Some(store) = store else { return Vec::new() };
-    charges_in(job, &look::without_lock(job, store, &Focus::default()).await)
+/// Takes a look, and gives the policies with what counts against a budget. Without a budget or a
+/// store it reads nothing.
+pub async fn rules(job: Job<'_>, policies: Policies, store: Option<&Store>) -> Rules {
+    match store {
+        Some(store) if policies.have_budget() => {
+            rules_in(job, policies, &look::without_lock(job, store, &Focus::default()).await)
+        }
+        _ => Rules { policies, held: Vec::new() },
+    }
 }
 
-/// Gives the charges that a sight shows. A gap does not stop a search: it earns a warning if there
+/// The same for a look that has been taken. A gap does not stop a search: it earns a warning if there
 /// is a budget.
-pub fn charges_in(job: Job, Sight { holdings, gap, .. }: &Sight) -> Vec<Charge> {
+pub fn rules_in(job: Job, policies: Policies, Sight { holdings, gap, .. }: &Sight) -> Rules {
     if let Some(why) = gap
-        && job.policies.have_budget()
+        && policies.have_budget()
     {
         job.report(Event::BudgetUnread(why));
     }
-    holdings.charges(|_| false, job.catalog, job.now())
+    Rules { policies, held: holdings.charges(|_| false, job.catalog, job.now()) }
 }
 
 /// Reads the fleet, where each request has the booking and the price that its ledger says. There is

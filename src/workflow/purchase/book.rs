@@ -3,17 +3,18 @@
 //! It surveys the market and tries the offers one by one, each as a plan of one part. Another offer
 //! is tried only if the one before is certainly lost.
 
-use super::Receipt;
 use super::apply::is_overtaken;
 use super::buyer::{Briefing, Buyer, MOST_TRIES, Review, check_reservations};
 use super::setback::Setback;
+use super::{Receipt, billed};
 use crate::domain::purchase::plan::Part;
 use crate::domain::purchase::rerun;
 use crate::domain::purchase::verdict::{Comparison, Conflict};
 use crate::domain::search::need::{Alternative, Need};
 use crate::domain::search::offer::Offer;
 use crate::domain::values::problems::Problems;
-use crate::workflow::search::{near_misses, policy, survey};
+use crate::workflow::search::near_misses::{self, NearMisses};
+use crate::workflow::search::windows::{self, Found};
 use crate::workflow::{Event, Job, PollSchedule};
 
 pub struct Booker<'a> {
@@ -59,11 +60,11 @@ impl Booker<'_> {
         {
             receipt = self.round(job, is_in_time).await;
         }
-        if let Some(Setback::NoWindow { market, near }) = &mut receipt.setback
-            && market.is_complete()
+        if let Some(Setback::NoWindow { found, near }) = &mut receipt.setback
+            && found.market.is_complete()
         {
-            let need = self.need.also_in(market.discoveries(self.need, job.catalog));
-            *near = near_misses::find(job.restarted(), &self.buyer.store.project, &need).await;
+            let project = &self.buyer.store.project;
+            *near = near_misses::after(job.restarted(), project, self.need, found).await;
         }
         rerun::add_differences(&mut receipt, self.need);
         receipt
@@ -121,32 +122,33 @@ impl Booker<'_> {
         if !is_in_time {
             return Err(Setback::TooLate);
         }
-        let project = &self.buyer.store.project;
-        let market = survey::watch(job.restarted(), project, self.need, self.schedule).await;
-        let offers = market.offers(self.need);
+        let store = self.buyer.store;
+        let read_rules =
+            async |job: Job<'_>| billed::rules(job, job.policies_on_disk(), Some(store)).await;
+        let found =
+            windows::watch(job.restarted(), &store.project, self.need, self.schedule, read_rules)
+                .await;
         let known =
             self.need.feasible().flat_map(|one| self.need.zones(&one.hardware, job.catalog));
-        self.buyer.searched = known.chain(market.zones().cloned()).collect();
-        // Another run may have taken the last window, or the rest of the budget.
-        if offers.is_empty() {
-            self.buyer.read_own_name(job).await;
-        }
-        if offers.is_empty() || job.policies.have_budget() {
-            match self.review(job).await? {
-                Standing::Met => return Ok(Next::Nothing),
-                Standing::Open(offer) => return Ok(Next::Try(vec![offer])),
-                Standing::Free => {}
+        let named = found.iter().flat_map(|found| found.market.zones().cloned());
+        self.buyer.searched = known.chain(named).collect();
+        let setback = match found {
+            Ok(Found { market, offers, .. }) if !offers.is_empty() => {
+                for (region, error) in &market.failures() {
+                    job.report(Event::RegionFailed { region, error });
+                }
+                return Ok(Next::Try(offers));
             }
+            Ok(found) => Setback::NoWindow { found: found.into(), near: NearMisses::default() },
+            Err(breaches) => Setback::OffersForbidden(breaches),
+        };
+        // Another run may have taken the last window, or the rest of the budget, for this booking.
+        self.buyer.read_own_name(job).await;
+        match self.review(job).await? {
+            Standing::Met => Ok(Next::Nothing),
+            Standing::Open(offer) => Ok(Next::Try(vec![offer])),
+            Standing::Free => Err(setback),
         }
-        if offers.is_empty() {
-            return Err(Setback::NoWindow { market: market.into(), near: Vec::new() });
-        }
-        for (region, error) in &market.failures() {
-            job.report(Event::RegionFailed { region, error });
-        }
-        let charges = self.buyer.holdings.charges(|_| false, job.catalog, job.now());
-        let allowed = policy::screen(job, &job.policies_on_disk(), &charges, offers);
-        allowed.map(Next::Try).map_err(Setback::OffersForbidden)
     }
 
     /// Asks for consent and buys one of the offers. An offer that is certainly lost is added to

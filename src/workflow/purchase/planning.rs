@@ -14,15 +14,15 @@ use crate::api;
 use crate::domain::catalog::limits::LONGEST;
 use crate::domain::compute::reservation::Reservation;
 use crate::domain::policy::Breach;
-use crate::domain::policy::proposal::Charge;
 use crate::domain::search::need::{MOST_PARTS, Need, Splitting};
 use crate::domain::search::offer::Offer;
 use crate::domain::search::survey::Depth;
 use crate::domain::values::names::{Name, Project};
+use crate::workflow::search::near_misses::{self, NearMisses};
+use crate::workflow::search::policy::Rules;
 use crate::workflow::search::supply::looser::Loosening;
 use crate::workflow::search::supply::{Supply, to_survey};
 use crate::workflow::search::survey::{self, Market};
-use crate::workflow::search::{near_misses, policy};
 use crate::workflow::{Event, Job};
 
 pub struct Planned {
@@ -34,7 +34,7 @@ pub struct Planned {
     /// Where no run was found, the looser limits or the shorter length that would give one.
     pub loosenings: Vec<Loosening>,
     /// Where no run was found, offers that come close to the need.
-    pub near: Vec<Offer>,
+    pub near: NearMisses,
     /// What the project holds already.
     pub sight: Sight,
     pub reservations: Vec<Reservation>,
@@ -57,69 +57,85 @@ pub async fn run(job: Job<'_>, store: &Store, name: &Name, need: &Need) -> Resul
     let project = &store.project;
     let focus = Focus::on(name);
     let looking = if job.policies.have_budget() { job } else { job.within(TIME_TO_LOOK) };
-    let asked = to_survey(need);
+    let asked = to_survey(need, job.policies);
     let (mut supply, sight, reservations) = tokio::join!(
         Supply::survey(job, project, &asked),
         look::without_lock(looking, store, &focus),
         surroundings::reservations(job, project),
     );
-    let charges = billed::charges_in(job, &sight);
-    let parts = confirmed_best(job, project, &mut supply, need, &charges).await?;
+    let rules = billed::rules_in(job, job.policies.for_search(), &sight);
+    let parts = confirmed_best(job, project, &mut supply, need, &rules).await?;
     let mut single = None;
     let mut loosenings = Vec::new();
-    let mut near = Vec::new();
+    let mut near = NearMisses::default();
     if parts.len() > 1 {
-        let whole = Need { splitting: Splitting::default(), ..need.clone() };
+        let whole = rules.narrow(job, &Need { splitting: Splitting::default(), ..need.clone() });
         single =
             supply.best(&whole).await.map_err(|_| out_of_time(job))?.and_then(|mut run| run.pop());
     } else if parts.is_empty() && supply.has_every_answer() {
         let need = &need.also_in(supply.discoveries());
-        loosenings = self::loosenings(job, project, &mut supply, need).await;
+        loosenings = self::loosenings(job, project, &mut supply, need, &rules).await;
+        near.is_anything_free = true;
         if loosenings.is_empty() || need.follows.is_some() || need.work.is_some() {
             let whole = Need {
                 length: need.length.min(LONGEST),
                 splitting: Splitting::default(),
                 ..need.clone()
             };
-            near = near_misses::find(job, project, &whole).await;
+            near = near_misses::find(job, project, &whole, &rules).await;
         }
     }
     Ok(Planned { market: supply.finish(), parts, single, loosenings, near, sight, reservations })
 }
 
 /// Gives the best run that the policies allow and advice confirms, or no parts if there is none. A
-/// part that is gone, or that begins a forbidden run, is ruled out of `supply`, and the next best
-/// run is tried.
+/// part that is gone is ruled out of `supply`, and the next best run is tried.
 async fn confirmed_best(
     job: Job<'_>,
     project: &Project,
     supply: &mut Supply<'_>,
     need: &Need,
-    held: &[Charge],
+    rules: &Rules,
 ) -> Result<Vec<Offer>, NoPlan> {
-    let policies = job.policies.for_search();
-    let mut forbidden = Vec::new();
-    while let Some(parts) = supply.best_anywhere(need).await.map_err(|_| out_of_time(job))? {
-        let breaches = policy::breaches(job, &policies, held, &parts);
-        if !breaches.is_empty() {
-            supply.rule_out(&parts[0]);
-            forbidden.push(breaches);
-            continue;
-        }
+    while let Some(parts) = allowed_best(job, supply, need, rules).await? {
         let answers = join_all(parts.iter().map(|it| survey::is_on_offer(job, project, it))).await;
         let answers = answers.into_iter().collect::<Result<Vec<_>, _>>();
         let answers = answers.map_err(NoPlan::Unconfirmed)?;
         let gone = Vec::from_iter(parts.iter().zip(answers).filter(|(_, is_there)| !is_there));
         if gone.is_empty() {
-            if let Some(first) = forbidden.first() {
-                job.report(Event::OffersForbidden { count: forbidden.len(), by: &first[0] });
-            }
             survey::report_uncatalogued(job, need, &parts);
             return Ok(parts);
         }
         gone.into_iter().for_each(|(part, _)| supply.rule_out(part));
     }
-    forbidden.into_iter().next().map_or(Ok(Vec::new()), |best| Err(NoPlan::Forbidden(best)))
+    Ok(Vec::new())
+}
+
+/// Gives the best run, if there is one. Where the policies forbid that, it gives the best without
+/// gaps that starts when the budget allows, or failing that the best that begins in another stretch.
+async fn allowed_best(
+    job: Job<'_>,
+    supply: &mut Supply<'_>,
+    need: &Need,
+    rules: &Rules,
+) -> Result<Option<Vec<Offer>>, NoPlan> {
+    let Some(best) = supply.best_anywhere(need).await.map_err(|_| out_of_time(job))? else {
+        return Ok(None);
+    };
+    let breaches = rules.breaches(job, &best);
+    if breaches.is_empty() {
+        return Ok(Some(best));
+    }
+    for need in [&rules.narrow(job, need), need] {
+        while let Some(run) = supply.best_anywhere(need).await.map_err(|_| out_of_time(job))? {
+            if rules.breaches(job, &run).is_empty() {
+                job.report(Event::OffersForbidden { count: 1, by: &breaches[0] });
+                return Ok(Some(run));
+            }
+            supply.rule_out(&run[0]);
+        }
+    }
+    Err(NoPlan::Forbidden(breaches))
 }
 
 fn out_of_time(job: Job) -> NoPlan {
@@ -133,11 +149,14 @@ async fn loosenings(
     project: &Project,
     supply: &mut Supply<'_>,
     need: &Need,
+    rules: &Rules,
 ) -> Vec<Loosening> {
     let splitting = Splitting { max_parts: MOST_PARTS, ..Splitting::default() };
-    let loosest = to_survey(&Need { splitting, ..need.clone() });
+    let loosest = rules.narrow(job, &Need { splitting, ..need.clone() });
+    let need = &Need { splitting: need.splitting, ..loosest.clone() };
+    let loosest = to_survey(&loosest, job.policies);
     // Shorter parts need stretches that have not been asked for yet.
-    let (asked, depth) = to_survey(need);
+    let (asked, depth) = to_survey(need, job.policies);
     let found = if depth == Depth::FirstWindow || loosest.0.length < asked.length {
         Supply::survey(job, project, &loosest).await.loosenings(need).await
     } else {

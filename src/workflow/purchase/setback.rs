@@ -12,10 +12,11 @@ use crate::domain::policy::Breach;
 use crate::domain::purchase::booking;
 use crate::domain::purchase::plan::{Part, Stale};
 use crate::domain::purchase::verdict::Conflict;
-use crate::domain::search::offer::Offer;
 use crate::domain::values::names::{Id, Name};
 use crate::domain::values::problems::{Problems, Rule, listed};
-use crate::workflow::search::survey::{self, Market};
+use crate::workflow::search::near_misses::NearMisses;
+use crate::workflow::search::survey;
+use crate::workflow::search::windows::Found;
 use crate::workflow::{Backoff, Event, Job};
 
 pub enum Setback {
@@ -23,8 +24,8 @@ pub enum Setback {
     TooLate,
     /// The search found no window. `near` is what could be had instead.
     NoWindow {
-        market: Box<Market>,
-        near: Vec<Offer>,
+        found: Box<Found>,
+        near: NearMisses,
     },
     /// Windows were offered, and none could be had.
     AllLost,
@@ -71,7 +72,7 @@ impl Setback {
     pub fn reason(&self) -> Rule {
         let text = match self {
             Self::TooLate => "no window can start within these dates".into(),
-            Self::NoWindow { market, .. } => survey::why_empty(market),
+            Self::NoWindow { found, .. } => survey::why_empty(&found.market),
             Self::AllLost => "no window on offer could be had".into(),
             Self::NoConsent(_) => "there was no consent".into(),
             Self::Overtaken => "another run has changed the booking meanwhile".into(),

@@ -11,10 +11,11 @@
 //!
 //! | File | Holds |
 //! |---|---|
-//! | [`survey`] | The sending of a survey's questions, once or until there is an offer |
+//! | [`survey`] | The sending of a survey's questions |
+//! | [`windows`] | A survey for the windows that the policies allow, once or until there is one |
 //! | [`supply`] | A survey for a plan, which asks only what could change the plan |
 //! | [`near_misses`] | The offers to suggest when a need cannot be met |
-//! | [`policy`] | The check of offers against the policies |
+//! | [`policy`] | The policies, as they narrow a need and judge its offers |
 //! | [`spot_questions`] | What to ask about Spot capacity in each region |
 //! | [`spot`] | The sending of those questions, and of the calls for history |
 //! | [`quota`] | The reading of a project's quota |
@@ -32,3 +33,4 @@ pub mod spot;
 pub mod spot_questions;
 pub mod supply;
 pub mod survey;
+pub mod windows;

@@ -3,34 +3,107 @@
 //! Near misses are suggestions and are never booked, so a slow or failed call only weakens one.
 
 use std::cmp::Reverse;
+use std::slice;
 use std::time::Duration;
 
 use chrono::TimeDelta;
 use futures_util::future::join_all;
 
+use super::policy::Rules;
+use super::supply::{Supply, to_survey};
 use super::survey::{self, Inquiry};
+use super::windows::Found;
 use crate::domain::catalog::limits::{LONGEST, SHORTEST};
 use crate::domain::catalog::rules;
 use crate::domain::catalog::scope::Scope;
-use crate::domain::search::need::{Alternative, Need, work};
+use crate::domain::search::need::{
+    Allowed, Alternative, MOST_PARTS, Need, Splitting, USUAL_DELAY, work,
+};
 use crate::domain::search::offer::Offer;
 use crate::domain::search::survey::{Depth, Prospect};
 use crate::domain::values::names::Project;
 use crate::domain::values::time::Window;
 use crate::workflow::Job;
 
-const TIME: Duration = Duration::from_secs(15);
+const TIME: Duration = Duration::from_secs(30);
 const TIME_FOR_WORK: Duration = Duration::from_mins(2);
 
-/// Surveys for near misses, within a time limit. They come in this order: any [`follow_ons`]; for
-/// each feasible alternative, the largest count at the need's length and the most days at the
-/// need's count; and the closest other model at that count and length. A need for work gets the two
-/// windows of [`of_work`] instead.
-pub async fn find(job: Job<'_>, project: &Project, need: &Need) -> Vec<Offer> {
-    if need.work.is_some() {
-        return of_work(job.within(TIME_FOR_WORK), project, need).await;
+/// What can be had instead. Each is known to work, so that no hint leads to another refusal.
+#[derive(Default)]
+pub struct NearMisses {
+    pub offers: Vec<Offer>,
+    /// The fewest parts into which `plan` can split the run.
+    pub parts: Option<u32>,
+    /// True if a map would show something.
+    pub is_anything_free: bool,
+}
+
+/// Surveys for near misses and for a split run, after a search that has found no window.
+pub async fn after(job: Job<'_>, project: &Project, need: &Need, found: &Found) -> NearMisses {
+    let need = &need.also_in(found.market.discoveries(need, job.catalog));
+    let (near, parts) = tokio::join!(
+        find(job, project, need, &found.rules),
+        fewest_parts(limited(job, need), project, need, &found.rules)
+    );
+    NearMisses { parts, ..near }
+}
+
+/// Surveys for near misses that the policies allow, within a time limit.
+pub async fn find(job: Job<'_>, project: &Project, need: &Need, rules: &Rules) -> NearMisses {
+    let job = limited(job, need);
+    let need = &rules.narrow(job, need);
+    let mut offers = match need.work {
+        Some(_) => of_work(job, project, need).await,
+        None => of_length(job, project, need).await,
+    };
+    let is_on_the_map = |offer: &Offer| {
+        need.alternatives.iter().any(|one| one.hardware.model() == offer.hardware.model())
+            && (need.follows.is_some() || need.bounds.admit(offer.window))
+    };
+    let is_anything_free =
+        offers.iter().any(is_on_the_map) || is_any_day_free(job, project, need).await;
+    offers.retain(|offer| rules.breaches(job, slice::from_ref(offer)).is_empty());
+    NearMisses { offers, parts: None, is_anything_free }
+}
+
+fn limited<'a>(job: Job<'a>, need: &Need) -> Job<'a> {
+    job.within(if need.work.is_some() { TIME_FOR_WORK } else { TIME })
+}
+
+/// Plans as `plan` would, in more and more parts.
+async fn fewest_parts(job: Job<'_>, project: &Project, need: &Need, rules: &Rules) -> Option<u32> {
+    if need.work.is_none() && need.length < SHORTEST * 2 {
+        return None;
     }
-    let job = job.within(TIME);
+    let splitting = Splitting { max_parts: MOST_PARTS, ..Splitting::default() };
+    let loosest = rules.narrow(job, &Need { splitting, delay: USUAL_DELAY, ..need.clone() });
+    let asked = to_survey(&loosest, job.policies);
+    let mut supply = Supply::survey(job, project, &asked).await;
+    let need = Need { splitting: Splitting { max_parts: 2, ..splitting }, ..loosest.clone() };
+    supply.fewest_parts(&need, splitting).await.ok()?
+}
+
+/// True if the smallest count of some model is free for a day, whatever it may cost.
+async fn is_any_day_free(job: Job<'_>, project: &Project, need: &Need) -> bool {
+    let smallest = |one: &Alternative| {
+        let counts = job.catalog.class(&one.hardware).counts.sizes().collect();
+        one.clone().with_sizes(counts, job.catalog)
+    };
+    let least = Need {
+        alternatives: need.alternatives.iter().map(smallest).collect(),
+        length: SHORTEST,
+        bounds: need.bounds,
+        scope: need.scope.clone(),
+        allowed: Allowed { regions: need.allowed.regions.clone(), ..Allowed::default() },
+        ..Need::default()
+    };
+    !survey::run(job, project, &least).await.offers(&least).is_empty()
+}
+
+/// The offers come in this order: any [`follow_ons`]; for each feasible alternative, the largest
+/// count at the need's length and the most days at the need's count; and the closest other model at
+/// that count and length.
+async fn of_length(job: Job<'_>, project: &Project, need: &Need) -> Vec<Offer> {
     let of_one = async |alternative: &Alternative| {
         let need = need.of_only(alternative.clone());
         <[_; 2]>::from(tokio::join!(

@@ -17,7 +17,7 @@ use crate::domain::search::survey::{Depth, Probe, Prospect, Survey};
 use crate::domain::values::names::{Project, Region};
 use crate::domain::values::problems::{counted, listed};
 use crate::domain::values::time::Time;
-use crate::workflow::{Event, Job, PollSchedule};
+use crate::workflow::{Event, Job};
 
 pub type Market = market::Market<api::Error>;
 
@@ -187,25 +187,6 @@ pub fn first_calls(
         .collect()
 }
 
-/// Surveys again and again, sleeping in between, and gives the last market. The watch ends when
-/// there is an offer, every place has failed for a lasting reason, or the schedule is over.
-pub async fn watch(job: Job<'_>, project: &Project, need: &Need, schedule: PollSchedule) -> Market {
-    let mut market = widely(job, &Regions::of(project), need, Depth::FirstWindow).await;
-    while market.offers(need).is_empty()
-        && market.cells().next().is_some()
-        && !is_hopeless(&market)
-        && schedule.sleep(job, why_empty(&market).into()).await
-    {
-        let next = widely(job.restarted(), &Regions::of(project), need, Depth::FirstWindow).await;
-        // Once the last start has passed there is nothing to ask, and the last answers stand.
-        if next.asked().is_empty() {
-            break;
-        }
-        market = next;
-    }
-    market
-}
-
 /// Asks advice whether exactly this window is still on offer, and fails if advice could not say. A
 /// window that starts too soon to be booked is not on offer.
 pub async fn is_on_offer(
@@ -223,7 +204,7 @@ pub async fn is_on_offer(
 }
 
 /// True if every place has failed for a lasting reason, such as a lack of permission.
-fn is_hopeless(market: &Market) -> bool {
+pub fn is_hopeless(market: &Market) -> bool {
     market.all_failed_with(|error| !error.cause.is_transient())
 }
 

@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::context::Context;
-use crate::domain::catalog::limits::SHORTEST;
 use crate::domain::catalog::rules;
 use crate::domain::policy::Breach;
 use crate::domain::search::market::Unlisted;
@@ -16,6 +15,7 @@ use crate::domain::values::time::{rfc3339, show_duration};
 use crate::error::{Error, Exit};
 use crate::suggestion::Suggestion;
 use crate::ui::wrap;
+use crate::workflow::search::near_misses::NearMisses;
 use crate::workflow::search::survey::Market;
 
 /// The error for a market in which not every place answered.
@@ -53,12 +53,13 @@ pub fn only_asked(error: Error, regions: &BTreeSet<Region>) -> Error {
 }
 
 /// The error for a market without offers. Only one in which every region answered is "no capacity".
-pub fn nothing_found(market: &Market, near: &[Offer], need: &Need, context: &Context) -> Error {
+pub fn nothing_found(market: &Market, near: &NearMisses, need: &Need, context: &Context) -> Error {
     if let Some(error) = incomplete(market, need) {
         return error.details(reasons(market, need));
     }
     let asked = counted(market.asked().len(), "region");
-    let plan = context.settings.invocation.on_ledger("plan NAME").search(need).flag("max-parts", 4);
+    let plan = context.settings.invocation.on_ledger("plan NAME").search(need);
+    let split = near.parts.map(|parts| plan.flag("max-parts", parts));
     let is_brief = need.alternatives.len() > 1 && !context.settings.is_verbose;
     no_capacity(format!("no window {} in {asked}", amount(need)), market)
         .details(if is_brief {
@@ -67,18 +68,15 @@ pub fn nothing_found(market: &Market, near: &[Offer], need: &Need, context: &Con
             reasons(market, need)
         })
         .details(reports(need, context))
-        .hints(near.iter().map(|offer| on_offer(offer, need, context)))
-        .hint(map_hint(need, context))
-        .hints(
-            (need.length >= SHORTEST * 2 || need.work.is_some())
-                .then(|| format!("split the run across windows: {plan}")),
-        )
+        .hints(near.offers.iter().map(|offer| on_offer(offer, need, context)))
+        .hints(near.is_anything_free.then(|| map_hint(need, context)))
+        .hints(split.map(|plan| format!("split the run across windows: {plan}")))
         .hint("--wait-for-capacity=12h keeps looking")
 }
 
 /// The error for a market all of whose offers the policies forbid.
 pub fn forbidden(breaches: &[Breach]) -> Error {
-    Error::forbidden_so_soon("the first window in each zone", breaches)
+    Error::forbidden("every window", breaches)
 }
 
 /// A follow-on has one start and one zone, of which a map would show nothing.

@@ -5,18 +5,21 @@ use std::collections::BTreeSet;
 use super::{Alternative, Need, Sizing};
 use crate::domain::catalog::Catalog;
 use crate::domain::catalog::scope::Scope;
+use crate::domain::policy::budget::Budget;
 use crate::domain::policy::proposal::{Charge, Proposal};
 use crate::domain::policy::{Breach, Policies};
 use crate::domain::values::money::Usd;
 use crate::domain::values::names::{Project, Region};
 use crate::domain::values::time::{Time, Window};
 
-/// The policies' rules on regions and cost, which depend on no date, as plain limits.
+/// The policies' rules on regions and cost, as plain limits.
 #[derive(Clone, Default)]
 pub struct Allowed {
     /// A region is allowed only if every one of these scopes admits it.
     pub regions: Vec<Scope>,
     pub max_cost: Option<Usd>,
+    /// [`Need::within`] sets it, and only if it rules out some start.
+    pub budget: Option<Budget>,
 }
 
 /// The rule that is broken by each region and each model that the policies leave out.
@@ -43,6 +46,7 @@ impl Allowed {
         Self {
             regions: readable.iter().filter_map(|policy| policy.regions.clone()).collect(),
             max_cost: readable.iter().filter_map(|policy| policy.max_cost).min(),
+            budget: None,
         }
     }
 
@@ -68,12 +72,7 @@ impl Need {
         }
 
         let of_model = |one: &Alternative| {
-            let Sizing { alternative, length, .. } = self.cheapest_sizing(one)?;
-            let window = Window::lasting(now, length);
-            let price = alternative.hourly_price.as_ref();
-            let charge = Charge::new(&alternative.hardware, price, window, catalog);
-            let breaches = check(Proposal { charges: vec![charge], ..Proposal::default() });
-            let breach = breaches.into_iter().next()?;
+            let breach = check(self.cheapest_proposal(one, now, catalog)?).into_iter().next()?;
             Some(ForbiddenModel { breach, is_sold: self.is_sold_in_scope(one, catalog) })
         };
         let models = Vec::from_iter(self.feasible().filter_map(of_model));
@@ -91,6 +90,65 @@ impl Need {
         } else {
             Err(Forbidden::EveryModel(models.into_iter().map(|model| model.breach).collect()))
         }
+    }
+
+    /// The same need, with its starts narrowed to those that the budget allows.
+    pub fn within(&self, budget: Option<Budget>, catalog: &Catalog, now: Time) -> Self {
+        let mut need = self.clone();
+        need.allowed.budget = budget;
+        // A later part may start after the last start of the run.
+        let any_part = self.for_any_part();
+        let is_narrowed = |one: &Alternative| {
+            let Some(starts) = any_part.starts(&one.hardware, catalog, now) else { return false };
+            need.sizings(one).iter().any(|sizing| need.affordable(starts, sizing) != [starts])
+        };
+        if !self.alternatives.iter().any(is_narrowed) {
+            need.allowed.budget = None;
+        }
+        need
+    }
+
+    /// Those of `starts` that the budget allows for this sizing, as ranges in order. A sizing with no
+    /// price keeps them all, so that the check of its offers says what is missing.
+    pub fn affordable(&self, starts: Window, sizing: &Sizing) -> Vec<Window> {
+        match self.allowed.budget.as_ref().zip(sizing.hourly_cost()) {
+            Some((budget, hourly_cost)) => budget.starts(starts, sizing.length, hourly_cost),
+            None => vec![starts],
+        }
+    }
+
+    /// Fails if the budget leaves no start to ask about, with the breaches of each model's first.
+    pub fn check_budget(
+        &self,
+        policies: &Policies,
+        held: &[Charge],
+        catalog: &Catalog,
+        now: Time,
+    ) -> Result<(), Vec<Breach>> {
+        let mut breaches = Vec::new();
+        for one in self.feasible() {
+            let Some(starts) = self.starts(&one.hardware, catalog, now) else { continue };
+            if self.sizings(one).iter().any(|it| !self.affordable(starts, it).is_empty()) {
+                return Ok(());
+            }
+            if let Some(first) = self.cheapest_proposal(one, starts.start, catalog) {
+                breaches.extend(policies.check(&first, Some(held), now));
+            }
+        }
+        if breaches.is_empty() { Ok(()) } else { Err(breaches) }
+    }
+
+    fn cheapest_proposal(
+        &self,
+        one: &Alternative,
+        start: Time,
+        catalog: &Catalog,
+    ) -> Option<Proposal> {
+        let Sizing { alternative, length, .. } = self.cheapest_sizing(one)?;
+        let price = alternative.hourly_price.as_ref();
+        let charge =
+            Charge::new(&alternative.hardware, price, Window::lasting(start, length), catalog);
+        Some(Proposal { charges: vec![charge], ..Proposal::default() })
     }
 
     fn all_regions(&self, catalog: &Catalog) -> BTreeSet<Region> {

@@ -48,6 +48,8 @@ use crate::domain::values::time::{Range, Time, Window};
 /// Time that is added to the notice for a purchase. Advice can name a start of exactly now plus the
 /// lead time, which would be too soon by the time that it was booked.
 pub const MARGIN: TimeDelta = TimeDelta::minutes(15);
+/// The time that a plan leaves for its review, unless the user gives another.
+pub const USUAL_DELAY: TimeDelta = TimeDelta::hours(1);
 
 #[derive(Clone, Default)]
 pub struct Need {

@@ -6,7 +6,7 @@ use super::work::Waste;
 use super::{Alternative, Need};
 use crate::domain::catalog::limits::LONGEST;
 use crate::domain::search::offer::Offer;
-use crate::domain::values::money::Quote;
+use crate::domain::values::money::{Quote, Usd};
 
 /// One count of one model, with the time that it takes to meet the need.
 pub struct Sizing {
@@ -22,6 +22,10 @@ impl Sizing {
 
     pub fn cost(&self) -> Option<Quote> {
         self.alternative.hourly_price.as_ref()?.for_hours(self.count(), self.length)
+    }
+
+    pub fn hourly_cost(&self) -> Option<Usd> {
+        self.alternative.hourly_price.as_ref()?.amount.times(self.count())
     }
 
     /// True if the stretch has this model, and enough of it. The stretch may still be too short.

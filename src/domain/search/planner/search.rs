@@ -33,8 +33,9 @@ pub struct Search<'a> {
     max_gap: Millis,
     max_parts: usize,
     one_zone: bool,
-    /// `begin_by` is the latest start of the first part, and `last_start` the latest of any part.
-    begin_by: Millis,
+    /// The ranges in which the first part may start.
+    first_starts: Vec<Window>,
+    /// The latest start of any part.
     last_start: Millis,
     is_out_of_time: &'a dyn Fn() -> bool,
 }
@@ -103,7 +104,12 @@ impl<'a> Search<'a> {
             start: (offer.window.start + TimeDelta::nanoseconds(999_999)).timestamp_millis(),
             end: offer.window.end.timestamp_millis(),
         };
-        let splitting = need.splitting;
+        let mut splitting = need.splitting;
+        // Only a run without gaps is billed in each month as one window would be.
+        if need.allowed.budget.is_some() {
+            splitting.max_gap = Some(TimeDelta::zero());
+        }
+        let begin_by = need.bounds.start.to.unwrap_or(planner.last_start);
         Self {
             stretches: offers.iter().copied().map(stretch).collect(),
             hardware,
@@ -112,7 +118,8 @@ impl<'a> Search<'a> {
             max_gap: splitting.max_gap.map_or(Millis::MAX / 4, |gap| gap.num_milliseconds()),
             max_parts: splitting.max_parts as usize,
             one_zone: splitting.one_zone,
-            begin_by: need.bounds.start.to.unwrap_or(planner.last_start).timestamp_millis(),
+            first_starts: need
+                .affordable(Window { start: Time::UNIX_EPOCH, end: begin_by }, sizing),
             last_start: planner.last_start.timestamp_millis(),
             is_out_of_time: planner.is_out_of_time,
         }
@@ -211,7 +218,10 @@ impl<'a> Search<'a> {
             }
         };
         if parts == 1 {
-            offer(Partial { zone: stretch.zone, ..Partial::default() }, Millis::MIN, self.begin_by);
+            let unbegun = Partial { zone: stretch.zone, ..Partial::default() };
+            for Window { start, end } in &self.first_starts {
+                offer(unbegun, start.timestamp_millis(), end.timestamp_millis());
+            }
         }
         for (partial, Times(ends)) in before {
             let Some(moved) = self.moved(*partial, stretch.zone) else { continue };

@@ -390,13 +390,15 @@ impl<'a, E: From<BadAnswer>> Survey<'a, E> {
             return self.all_stretches(alternative).map(Area::Stretches);
         }
         let wanted = &self.need.alternatives[alternative];
+        let starts = self.need.starts(&wanted.hardware, self.catalog, self.now)?;
         let size = |sizing: Sizing| SizingKey {
+            affordable: self.need.affordable(starts, &sizing).into(),
             count: sizing.count(),
             length: sizing.length,
             waste: sizing.waste,
         };
         Some(Area::FirstWindow(FirstWindow {
-            starts: self.need.starts(&wanted.hardware, self.catalog, self.now)?,
+            starts,
             sizes: self.need.sizings(wanted).into_iter().map(size).collect(),
             end_by: self.need.bounds.end_before.unwrap_or(Time::MAX_UTC),
             is_inside: false,

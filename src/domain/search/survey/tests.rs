@@ -5,9 +5,12 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::domain::catalog::limits::{LONGEST, SHORTEST};
+use crate::domain::policy::budget::Budget;
+use crate::domain::policy::proposal::Charge;
+use crate::domain::policy::{Policies, Policy};
 use crate::domain::search::need::work::Work;
 use crate::domain::search::need::{Alternative, Splitting};
-use crate::domain::search::offer::Offer;
+use crate::domain::search::offer::{Offer, proposal};
 use crate::domain::search::planner::{Contest, Planner};
 use crate::domain::values::choice::Prefer;
 
@@ -169,6 +172,20 @@ fn contested(supply: &Supply, need: &Need, last_start: Time, seed: u64) -> Vec<O
     survey.stretches()
 }
 
+fn budget_of(dollars: u32) -> Policies {
+    let policy = Policy {
+        file: String::new(),
+        regions: None,
+        max_cost: None,
+        monthly_budget: f64::from(dollars).try_into().ok(),
+        cancellable: false,
+        share_with: None,
+        lock: None,
+        prices: BTreeMap::new(),
+    };
+    Policies { readable: vec![policy], broken: Vec::new() }
+}
+
 proptest! {
     #![proptest_config(proptest::test_runner::Config { cases: 100, ..crate::seeded() })]
 
@@ -207,6 +224,64 @@ proptest! {
                 (least..=most).filter_map(first_end).min()
             );
         }
+    }
+
+    /// The policy's own check judges each start, at every sixth hour and a second before the answer.
+    #[test]
+    fn a_budget_hides_no_window_that_it_allows(
+        blocks in blocks(),
+        (least, more, hours) in (1..8_u32, 0..4_u32, 200..30_000_u32),
+        dollars in 20_000..300_000_u32,
+        held in prop::collection::vec((0..100 * 24_i64, 24..700_i64), 0..5),
+        deadline in prop::option::weighted(0.3, 20 * 24..100 * 24_i64),
+        seed: u64,
+    ) {
+        let (supply, catalog) = (Supply::new(&blocks), Catalog::built_in());
+        let mut need = need_of_gpus((least..=least + more).collect(), 1.0);
+        need.work = Some(Work { hours: f64::from(hours), has_count: true });
+        (need.accepts_any_waste, need.bounds.end_before) = (true, deadline.map(at));
+        let one = need.alternatives[0].clone();
+        let charge = |(start, hours): &(i64, i64)| {
+            let window = Window { start: at(*start), end: at(start + hours) };
+            Charge::new(&one.hardware, one.hourly_price.as_ref(), window, &catalog)
+        };
+        let (policies, held) = (budget_of(dollars), Vec::from_iter(held.iter().map(charge)));
+        let need = need.within(Budget::of(&policies, &held, at(0)), &catalog, at(0));
+        let reach = need.reach(&one.hardware, &catalog, at(0));
+        let can_be_had = |offer: &Offer| {
+            let zone = ZONES.iter().position(|zone| **zone == *offer.zone).unwrap();
+            let free = supply.stretches(zone, offer.hardware.count(), reach, SHORTEST);
+            offer.window.start <= reach.end
+                && need.bounds.admit(offer.window)
+                && free.iter().any(|free| free.covers(offer.window))
+                && policies.check(&proposal(&[], &[offer], &catalog), Some(&held), at(0)).is_empty()
+        };
+
+        let rows = survey(&supply, &need, Depth::FirstWindow, seed).offers(&need);
+        for row in &rows {
+            let window = Window::lasting(row.window.start - TimeDelta::seconds(1), row.window.length());
+            let sooner = Offer { window, ..row.clone() };
+            prop_assert!(can_be_had(row) && !can_be_had(&sooner), "{row:?}");
+        }
+        for (number, zone) in ZONES.into_iter().enumerate() {
+            let best = rows.iter().find(|row| *row.zone == *zone).map(|row| row.window.end);
+            for sizing in need.sizings(&one) {
+                let free = supply.stretches(number, sizing.count(), reach, sizing.length);
+                for start in (0..60 * 24).step_by(6).map(at) {
+                    let window = Window::lasting(start, sizing.length);
+                    if best.is_none_or(|best| window.end < best) && free.iter().any(|it| it.covers(window)) {
+                        let offer = sizing.alternative.offer(zone.parse().unwrap(), window);
+                        prop_assert!(!can_be_had(&offer), "{offer:?} beats {rows:?}");
+                    }
+                }
+            }
+        }
+
+        let stretches = &contested(&supply, &need, reach.end, seed);
+        let planner = Planner { stretches, last_start: reach.end, is_out_of_time: &|| false };
+        let plan = planner.best(&need).unwrap().map(|mut parts| parts.remove(0));
+        prop_assert!(plan.as_ref().is_none_or(can_be_had));
+        prop_assert_eq!(plan.map(|it| it.window.end), rows.first().map(|it| it.window.end));
     }
 
     /// Each count is planned by itself on the true supply. The planner has its own brute force.

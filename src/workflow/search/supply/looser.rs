@@ -50,7 +50,7 @@ impl Supply<'_> {
 
     /// Finds the lowest `max_parts`, from the need's own upwards, that makes a plan under the other
     /// `limits`.
-    async fn fewest_parts(
+    pub async fn fewest_parts(
         &mut self,
         need: &Need,
         limits: Splitting,

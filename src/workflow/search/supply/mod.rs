@@ -16,6 +16,7 @@ use std::collections::BTreeSet;
 
 use super::regions::Regions;
 use super::survey::{Inquiry, Market};
+use crate::domain::policy::Policies;
 use crate::domain::search::need::Need;
 use crate::domain::search::offer::Offer;
 use crate::domain::search::planner::{Contest, OutOfTime, Planner};
@@ -38,9 +39,9 @@ pub struct Supply<'a> {
 
 /// Gives the need and the depth to survey in order to plan for `need`. Finding every stretch at
 /// every count takes many calls, so work that must fit one window gets only each zone's best
-/// window.
-pub fn to_survey(need: &Need) -> (Need, Depth) {
-    if need.work.is_some() && need.splitting.max_parts == 1 {
+/// window. That will not do under a budget, which is read while the survey runs.
+pub fn to_survey(need: &Need, policies: &Policies) -> (Need, Depth) {
+    if need.work.is_some() && need.splitting.max_parts == 1 && !policies.have_budget() {
         return (need.clone(), Depth::FirstWindow);
     }
     (need.for_any_part(), Depth::EveryStretch)
