@@ -67,27 +67,28 @@ impl Compare {
         let catalog = context.catalog();
         let now = context.now();
         let (project, owners, mut demand) = self.resolve(now, context)?;
-        let all_regions = self.market.places.all_regions;
         let regions = Regions::of(&project);
-        let mut spot = regions::resolve(&regions, &demand.need.scope, all_regions, context)?;
-        if all_regions {
-            demand.need.scope.visible = Some(spot.listed_regions()?);
+        let all_regions = self.market.places.all_regions;
+        // The search waits for the list only where it needs all of it, or a prefix may be a slip.
+        if all_regions || demand.need.scope.unused_prefixes(&catalog.regions()).next().is_some() {
+            let listed = regions::resolve(&regions, &demand.need.scope, all_regions, context)?;
+            demand.need.scope.visible = all_regions.then(|| listed.listed_regions()).transpose()?;
         }
-        // This is no error yet, since what is reserved may serve where a policy forbids spending.
-        let forbidden = policy::narrow_regions(&mut spot.regions, context).err();
 
         let calendar =
             calendar::check(&demand, catalog, now, Problems::new(settings.skip_validation));
-        let search = Search::new(&demand, spot, owners, calendar, catalog, now);
+        let search = Search::new(&demand, &regions, owners, calendar);
         if settings.dry_run {
             return output.dry_run(&search.first_calls(catalog, now));
         }
         let store = LockFlag::for_budget(&project, settings)?;
-        let (evidence, replies) = context.online(async |job| {
-            search.run(job, &regions, store.as_ref(), settings.cloud_quotas()).await
-        })?;
+        let (evidence, mut replies) = context
+            .online(async |job| search.run(job, store.as_ref(), settings.cloud_quotas()).await)??;
+        regions::check_prefixes(&demand.need.scope, &replies.spot.in_scope, context)?;
+        // This is no error yet, since what is reserved may serve where a policy forbids spending.
+        let forbidden = policy::narrow_regions(&mut replies.spot.in_scope, context).err();
 
-        let quotas = &replies.reading.quotas;
+        let quotas = &replies.spot.reading.quotas;
         let case = Case { demand: &demand, project: &project, quotas, catalog, now };
         let comparison = compare(evidence, case);
         Report { comparison, replies: &replies, forbidden, case, output, context }.print()

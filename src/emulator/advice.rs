@@ -241,6 +241,7 @@ impl World {
             })
             .filter_map(|pool| Some((pool, *types.iter().find(|name| pool.has(name))?)))
             .collect();
+        pools.retain(|(pool, _)| pool.count != Some(0));
         pools.sort_by(|(a, _), (b, _)| b.obtainability.total_cmp(&a.obtainability));
         pools.truncate(if policy["targetShape"] == "ANY_SINGLE_ZONE" { 1 } else { size as usize });
         let share = if policy["targetShape"] == "BALANCED" {

@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 use std::mem;
 
+use futures_util::future::OptionFuture;
+
 use super::Job;
 use super::fleet::{Fleet, Gap, Query};
 use super::purchase::billed;
 use super::purchase::store::Store;
-use super::search::quota::Reading;
 use super::search::regions::Regions;
-use super::search::spot::Answers;
-use super::search::spot_questions::{Per, Questions};
+use super::search::shortlist::{self, Asked};
 use super::search::survey::{self, Market};
 use super::search::windows::{self, Found};
 use crate::api::{self, Call, Endpoint};
@@ -26,7 +26,7 @@ use crate::domain::values::time::Time;
 /// All that is to be asked about one demand.
 pub struct Search<'a> {
     demand: &'a Demand,
-    spot: Questions,
+    regions: &'a Regions<'a>,
     fleet: Query,
     /// Why there is no use in asking for a window, if so.
     calendar: Result<(), Lack>,
@@ -34,79 +34,80 @@ pub struct Search<'a> {
 
 /// What came of the calls, apart from the evidence: the quota, and all that failed.
 pub struct Replies {
-    pub questions: Questions,
-    pub reading: Reading,
-    pub spot: Answers,
+    pub spot: Asked,
     pub fleet_gaps: Vec<(Project, Gap)>,
     /// There is none if no window was asked for.
     pub market: Option<Market>,
     /// Why the regions could not be read, if no other call was answered either.
     pub outage: Option<api::Error>,
+    /// True if the account may not list the regions, so that the catalog's were asked.
+    pub is_catalog_only: bool,
 }
 
 impl<'a> Search<'a> {
-    /// `spot` has the regions, and no questions yet. `owners` may share reservations with its project.
+    /// `owners` may share reservations with the project of `regions`.
     pub fn new(
         demand: &'a Demand,
-        mut spot: Questions,
+        regions: &'a Regions,
         owners: Vec<Project>,
         calendar: Result<(), Lack>,
-        catalog: &Catalog,
-        now: Time,
     ) -> Self {
-        // Spot advice also tells the other ways that act at once where a machine is offered.
-        if demand.may_start_now(now) {
-            spot.add(&demand.spot_questions, &demand.need.scope, Per::Region, catalog);
-            spot.vms = demand.lineups.iter().flat_map(|it| it.machines(catalog)).collect();
-        }
-        let mut projects = vec![spot.project.clone()];
-        projects.extend(owners.into_iter().filter(|owner| *owner != spot.project));
+        let mut projects = vec![regions.project.clone()];
+        projects.extend(owners.into_iter().filter(|owner| owner != regions.project));
         let fleet = Query { projects, ..Query::default() };
-        Self { demand, spot, fleet, calendar }
+        Self { demand, regions, fleet, calendar }
     }
 
     /// The calls that a dry run shows.
     pub fn first_calls(&self, catalog: &Catalog, now: Time) -> Vec<Call<()>> {
-        let mut calls = Vec::from_iter(self.fleet.first_calls().into_iter().map(Call::unread));
-        calls.extend(self.spot.calls().map(Call::unread));
+        let (project, demand) = (self.regions.project, self.demand);
+        let mut advice = shortlist::first_calls(project, demand, catalog, now);
         if self.calendar.is_ok() {
-            let (project, need) = (&self.spot.project, &self.demand.need);
-            let first = survey::first_calls(project, need, Depth::FirstWindow, catalog, now);
-            calls.extend(first.into_iter().map(Call::unread));
+            advice.extend(survey::first_calls(
+                project,
+                &demand.need,
+                Depth::FirstWindow,
+                catalog,
+                now,
+            ));
         }
-        calls
+        let lists = self.fleet.first_calls().into_iter().map(Call::unread);
+        lists.chain(advice.into_iter().map(Call::unread)).collect()
     }
 
     /// `store` is needed only under a budget.
     pub async fn run(
         self,
         job: Job<'_>,
-        regions: &Regions<'_>,
         store: Option<&Store>,
         cloud_quotas: Result<Endpoint, String>,
-    ) -> (Evidence, Replies) {
-        let Self { demand, spot: questions, fleet, calendar } = self;
-        let (reading, fleet, (market, offers), mut spot) = tokio::join!(
-            questions.read_quota(job, cloud_quotas),
+    ) -> Result<(Evidence, Replies), api::Error> {
+        let Self { demand, regions, fleet, calendar } = self;
+        // Calls go out in this order. The list comes first, since others wait for it.
+        let (_, fleet, (market, offers), spot) = tokio::join!(
+            OptionFuture::from(demand.need.scope.is_open().then(|| regions.list(job))),
             fleet.run(job),
             windows(job, regions, demand, calendar, store),
-            questions.ask(job, |_| true),
+            shortlist::run(job, regions, demand, cloud_quotas),
         );
-        let has_answer = !reading.quotas.regions.is_empty()
-            || !spot.placements.is_empty()
-            || fleet.has_answer_from(&questions.project)
+        let mut spot = spot?;
+        let has_answer = !spot.reading.quotas.regions.is_empty()
+            || !spot.answers.placements.is_empty()
+            || fleet.has_answer_from(regions.project)
             || market.as_ref().is_some_and(|it| it.failures().len() < it.asked().len());
-        let outage = if has_answer { None } else { reading.error_of_regions().cloned() };
+        let outage = if has_answer { None } else { spot.reading.error_of_regions().cloned() };
+        let is_catalog_only =
+            spot.questions.unlisted.take_if(|error| error.is_forbidden()).is_some();
 
         // The catalog alone must not pass for an answer.
         let regions = match outage {
             Some(_) => BTreeSet::new(),
-            None => &questions.regions - &spot.closed,
+            None => &spot.questions.regions - &spot.answers.closed,
         };
         let (fleet, fleet_gaps) = dependable(fleet);
-        let placements = mem::take(&mut spot.placements);
+        let placements = mem::take(&mut spot.answers.placements);
         let evidence = Evidence { fleet, placements, regions, offers };
-        (evidence, Replies { questions, reading, spot, fleet_gaps, market, outage })
+        Ok((evidence, Replies { spot, fleet_gaps, market, outage, is_catalog_only }))
     }
 }
 

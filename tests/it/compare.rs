@@ -238,7 +238,7 @@ fn a_way_that_failed_is_a_warning_and_never_exit_3() {
     lab("").run(nothing).exits(3).prints("[]\n").says("calendar: there is no window");
     for (trouble, way) in [
         ("denied: [advice.capacity]", "spot"),
-        ("denied: [regions.list]", "spot"),
+        ("faults: [{route: regions, status: 503}]", "spot"),
         ("denied: [advice.calendarMode]", "calendar"),
         ("denied: [reservations.list]", "reserved"),
         ("denied: [futureReservations.list]", "reserved"),
@@ -256,6 +256,14 @@ fn a_way_that_failed_is_a_warning_and_never_exit_3() {
     }
     let elsewhere = lab(&format!("unreachable: [us-east4-a]\n{TUNE}"));
     elsewhere.run(&format!("{nothing} --regions=europe-west4")).exits(3);
+}
+
+#[test]
+fn without_the_permission_to_list_regions_it_says_what_was_asked() {
+    let lab = lab("denied: [regions.list]");
+    lab.run(ASK).exits(0).says("without compute.regions.list, only the catalog's regions");
+    let nothing = lab.run("compare --gpu=h200 --gpu-count=16 --duration=10d --regions=europe");
+    nothing.exits(3).says("were asked: europe-west1, europe-west4").says("compute.regions.list");
 }
 
 #[test]

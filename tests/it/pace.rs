@@ -1,6 +1,6 @@
 //! Searches on an API that is slow, or hangs in one region.
 
-use crate::support::lab::Lab;
+use crate::support::lab::{Lab, http};
 
 const H200S: &str = "--gpu=h200 --gpu-count=64 --duration=7d";
 const STOCK: &str = "inventory: [{zone: us-east4-b, hardware: a3-ultragpu-8g, count: 8}]";
@@ -73,4 +73,50 @@ fn slow_advice_does_not_cost_the_prices() {
     let rows = lab.run(&format!("{spot} --timeout=1h")).exits(0).json();
     let priced = rows.as_array().unwrap().iter().filter(|row| row["usdPerHour"].is_number());
     assert_eq!(priced.count(), 80);
+}
+
+/// The largest machines are in two regions of the catalog's and one other, and L4s in a fourth.
+const POOLS: &str = "
+inventory: [{zone: us-east4-a, hardware: a3-highgpu-8g, count: 8}]
+spot: [{zone: us-east4-a, machine_type: a3-highgpu, obtainability: 0.8, prices: {a3: 20}},
+       {zone: us-west1-a, machine_type: a3-highgpu, obtainability: 0.7, prices: {a3: 15}},
+       {zone: me-west1-a, machine_type: a3-highgpu, obtainability: 0.9, prices: {a3: 30}},
+       {zone: us-west9-a, machine_type: g2, obtainability: 0.9}]";
+const SPOT_ROW: &str = "compare --gpu=h100 --gpu-count=8 --duration=2d --filter=way=spot \
+    --format='value(zone,estimatedCostUsd)'";
+
+#[test]
+fn compare_asks_about_no_small_machine_and_no_price_that_cannot_matter() {
+    for (flags, row, prices) in [
+        ("", "me-west1-a\t1440\n", 1),
+        ("--max-cost=1000", "us-east4-a\t960\n", 3),
+        ("--prefer=cheapest", "us-west1-a\t720\n", 3),
+    ] {
+        let lab = Lab::new(POOLS);
+        lab.run(&format!("{SPOT_ROW} {flags}")).exits(0).prints(row);
+        assert_eq!(lab.calls("capacityHistory").len(), prices, "{flags}");
+        let calls = lab.calls("capacity");
+        assert!(calls.iter().all(|call| call["body"]["size"] == 1), "{flags}");
+        assert_eq!(calls.iter().filter(|call| call.to_string().contains("us-west9")).count(), 1);
+    }
+}
+
+#[test]
+fn a_refusal_of_a_shared_call_costs_no_machine_its_answer() {
+    let refusal = "{route: capacity, location: me-west1, attempts: [1], status: 400}";
+    let lab = Lab::new(&format!("{POOLS}\nfaults: [{refusal}]"));
+    lab.run(SPOT_ROW).exits(0).prints("me-west1-a\t1440\n").never_shows("could not ask");
+}
+
+#[test]
+fn compare_asks_the_catalogs_regions_while_the_list_is_awaited() {
+    let busy = "{route: regions, attempts: [1, 2, 3, 4, 5], status: 503}";
+    let lab = Lab::new(&format!("{POOLS}\nfaults: [{busy}]"));
+    lab.run(SPOT_ROW).exits(0).prints("me-west1-a\t1440\n");
+    let (_, log) = http(&lab.address, "GET", "/emulator/calls", "");
+    let routes = Vec::from_iter(log["calls"].as_array().unwrap().iter().map(|it| &it["route"]));
+    let listed = routes.iter().rposition(|route| *route == "regions").unwrap();
+    for route in ["capacity", "calendarMode"] {
+        assert!(routes[..listed].iter().any(|it| *it == route), "{route}");
+    }
 }

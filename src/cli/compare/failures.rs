@@ -7,6 +7,7 @@ use crate::domain::compare::{Candidate, Case, Comparison, Lack, Way};
 use crate::error::Error;
 use crate::workflow::compare::Replies;
 use crate::workflow::fleet::Gap;
+use crate::workflow::search::shortlist::Asked;
 
 /// What one way came to.
 type Outcome<'a> = Result<&'a Candidate, &'a Lack>;
@@ -19,7 +20,7 @@ pub fn of(comparison: &Comparison, replies: &Replies, case: Case) -> Vec<(Way, E
     for (way, outcome) in rows.chain(lacks.map(|(way, lack)| (*way, Err(lack)))) {
         let failure = match way {
             Way::Reserved => of_fleet(replies, case),
-            Way::Spot => of_spot(outcome, replies),
+            Way::Spot => of_spot(outcome, &replies.spot),
             Way::FlexStart | Way::OnDemand => of_places(outcome, replies, case),
             Way::Calendar => {
                 replies.market.as_ref().and_then(|it| misses::incomplete(it, &case.demand.need))
@@ -44,11 +45,11 @@ fn of_fleet(replies: &Replies, case: Case) -> Option<Error> {
     Some(if project == case.project { error } else { error.context(format!("in {project}")) })
 }
 
-fn of_spot(outcome: Outcome, Replies { questions, spot, .. }: &Replies) -> Option<Error> {
-    if let Err(error) = regions::check_complete(questions, spot) {
+fn of_spot(outcome: Outcome, Asked { questions, answers, .. }: &Asked) -> Option<Error> {
+    if let Err(error) = regions::check_complete(questions, answers) {
         return Some(error);
     }
-    let error = spot.history_error.as_ref()?;
+    let error = answers.history_error.as_ref()?;
     match outcome {
         Ok(Candidate { cost: None, .. }) | Err(Lack::OverCap(_)) => {
             Some(Error::from(error).context("its price is unknown"))
@@ -62,7 +63,7 @@ fn of_places(outcome: Outcome, replies: &Replies, case: Case) -> Option<Error> {
     if let Some(error) = &replies.outage {
         Some(error.into())
     } else if outcome.is_err() && !case.demand.spot_questions.is_empty() {
-        regions::check_complete(&replies.questions, &replies.spot).err()
+        regions::check_complete(&replies.spot.questions, &replies.spot.answers).err()
     } else {
         None
     }

@@ -3,6 +3,7 @@
 use super::row::Row;
 use super::{command, failures, words};
 use crate::cli::output::Output;
+use crate::cli::search::offers::misses;
 use crate::cli::search::quota_notes;
 use crate::cli::search::spot::AI_ZONE;
 use crate::context::Context;
@@ -12,10 +13,12 @@ use crate::render::markdown;
 use crate::suggestion::Script;
 use crate::ui::wrap;
 use crate::workflow::compare::Replies;
+use crate::workflow::search::survey::Market;
 
 /// Stands in for a command that would push the table off the screen.
 const TOO_LONG: &str =
     "The first's command is long; --limit=1 --format='value(command)' prints it.";
+const CATALOG_ONLY: &str = "without compute.regions.list, only the catalog's regions were asked";
 const ASK_AGAIN: &str =
     "ask again on that day without --start-after, for the ways that act at once";
 
@@ -47,17 +50,26 @@ impl Report<'_> {
                 return Err(unasked.details(remarks).details(shortages));
             }
             output.list([])?;
-            let error = Error::new(Exit::NoCapacity, "no way can serve this");
+            let mut error = Error::new(Exit::NoCapacity, "no way can serve this");
             let mut lacks = self.comparison.lacks.iter();
             let later = lacks.any(|(_, lack)| matches!(lack, Lack::NotNow)).then_some(ASK_AGAIN);
-            return Err(error.details(remarks).details(shortages).hints(later));
+            error = error.details(remarks).details(shortages).hints(later);
+            if replies.is_catalog_only {
+                // Fewer regions are asked for a window than about Spot.
+                let asked = replies.market.as_ref().map(Market::asked);
+                error = misses::only_asked(error, asked.unwrap_or(&replies.spot.questions.regions));
+            }
+            return Err(error);
         }
 
         // These come first, so that they do not push the table off the screen.
-        let warnings =
+        let mut warnings =
             Vec::from_iter(unasked.details.iter().map(|it| format!("could not ask {it}")));
+        if replies.is_catalog_only {
+            warnings.push(CATALOG_ONLY.into());
+        }
         warnings.iter().for_each(|line| context.ui.warn(line));
-        self.say(&quota_notes::unknown(&quotas, &replies.reading, case.project));
+        self.say(&quota_notes::unknown(&quotas, &replies.spot.reading, case.project));
         if output.is_markdown() {
             self.print_for_a_chat(&[remarks, warnings, vec![shortages.join(" ")]].concat())
         } else {

@@ -87,10 +87,15 @@ impl Scope {
         admitted.chain(self.regions.iter().cloned()).collect()
     }
 
+    /// The regions to ask, if `all` are worth asking.
+    pub fn among(&self, all: impl IntoIterator<Item = Region>) -> BTreeSet<Region> {
+        Self { visible: Some(Vec::from_iter(all)), ..self.clone() }.regions([])
+    }
+
     /// True if it may hold regions that only the project's list of regions would tell of.
     pub fn is_open(&self) -> bool {
         let names_all = !self.regions.is_empty() && self.prefixes.is_empty();
-        self.zones.is_empty() && !names_all && self.visible.is_none()
+        self.zones.is_empty() && !names_all
     }
 
     /// The regions and the prefixes, as `--regions` takes them.

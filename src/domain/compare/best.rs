@@ -7,6 +7,16 @@ use crate::domain::values::time::Window;
 
 /// `all` is in the way's own order, best first.
 pub(super) fn choose(way: Way, all: Vec<Candidate>, case: Case) -> Result<Candidate, Lack> {
+    let best = finalists(way, all, case)?.remove(0);
+    // Any other way is refused at once, but a queue would wait for ever without saying why.
+    if way == Way::FlexStart && best.quota.bars_start() {
+        return Err(Lack::NoQuota(best.into()));
+    }
+    Ok(best)
+}
+
+/// The candidates between which only their order decides. There is at least one.
+pub(super) fn finalists(way: Way, all: Vec<Candidate>, case: Case) -> Result<Vec<Candidate>, Lack> {
     // Such a way has not been asked about, so having no candidates says nothing of its places.
     if way.acts_at_once() && !case.demand.may_start_now(case.now) {
         return Err(Lack::NotNow);
@@ -19,12 +29,7 @@ pub(super) fn choose(way: Way, all: Vec<Candidate>, case: Case) -> Result<Candid
     if all.iter().any(|it| !it.quota.bars_start()) {
         all.retain(|it| !it.quota.bars_start());
     }
-    let best = in_fewest_vms(all, |_| (), case).remove(0);
-    // Any other way is refused at once, but a queue would wait for ever without saying why.
-    if way == Way::FlexStart && best.quota.bars_start() {
-        return Err(Lack::NoQuota(best.into()));
-    }
-    Ok(best)
+    Ok(in_fewest_vms(all, |_| (), case))
 }
 
 impl Case<'_> {

@@ -3,6 +3,7 @@
 //! - A **way** is one manner in which Google sells hardware, or a reservation that is held already.
 //! - The **evidence** is what Google has answered about a demand.
 //! - A **candidate** is some hardware that one way has in one place. Each way's best is its **row**.
+//! - A **finalist** is a candidate that keeps to the bounds, so that only its rank keeps it from being the row.
 //! - A **lack** is why a way has no row.
 //! - A **ground** is why the first row is first.
 //!
@@ -12,7 +13,9 @@
 //! | `candidate.rs`, `lack.rs` | What a way comes to |
 //! | `reserved.rs`, `spot.rs`, `listed.rs`, [`calendar`] | The candidates of each way, best first |
 //! | `best.rs` | The dates, the places and the cap, which choose a row among any way's candidates |
+//! | [`shortlist`] | The questions to Spot advice that could still change a row |
 //! | `order.rs` | The order of the rows |
+//! | `tests.rs` | A shortlist against asking every question |
 
 mod best;
 pub mod calendar;
@@ -21,7 +24,10 @@ mod lack;
 mod listed;
 mod order;
 mod reserved;
+pub mod shortlist;
 mod spot;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeSet;
 
@@ -66,20 +72,14 @@ pub struct Comparison {
 }
 
 pub fn compare(evidence: Evidence, case: Case) -> Comparison {
-    let Evidence { fleet, mut placements, regions, offers } = evidence;
-    spot::sort(&mut placements, case);
-    let mut places = case.demand.places(&placements, case.catalog);
-    places.retain(|(zone, _)| regions.contains(&zone.region()));
+    let Evidence { fleet, placements, regions, offers } = evidence;
+    let mut ways = vec![(Way::Reserved, reserved::candidates(&fleet, case))];
+    ways.extend(acting_at_once(placements, &regions, case));
+    ways.push((Way::Calendar, calendar::candidates(offers, case)));
 
     let mut rows = Vec::new();
     let mut lacks = Vec::new();
-    for (way, candidates) in [
-        (Way::Reserved, reserved::candidates(&fleet, case)),
-        (Way::Spot, spot::candidates(placements, case)),
-        (Way::FlexStart, listed::flex_start(&places, case)),
-        (Way::OnDemand, listed::on_demand(&places, case)),
-        (Way::Calendar, calendar::candidates(offers, case)),
-    ] {
+    for (way, candidates) in ways {
         match candidates.and_then(|all| best::choose(way, all, case)) {
             Ok(row) => rows.push(row),
             Err(lack) => lacks.push((way, lack)),
@@ -95,4 +95,20 @@ pub fn compare(evidence: Evidence, case: Case) -> Comparison {
     let (ways, ground) = order::order(standings, &case.demand.need);
     rows.sort_by_key(|row| ways.iter().position(|way| *way == row.way()));
     Comparison { rows, ground, lacks }
+}
+
+/// The candidates of the ways that go by Spot advice, which also tells where a machine is offered.
+fn acting_at_once(
+    mut placements: Vec<Placement>,
+    regions: &BTreeSet<Region>,
+    case: Case,
+) -> [(Way, Result<Vec<Candidate>, Lack>); 3] {
+    spot::sort(&mut placements, case);
+    let mut places = case.demand.places(&placements, case.catalog);
+    places.retain(|(zone, _)| regions.contains(&zone.region()));
+    [
+        (Way::Spot, spot::candidates(placements, case)),
+        (Way::FlexStart, listed::flex_start(&places, case)),
+        (Way::OnDemand, listed::on_demand(&places, case)),
+    ]
 }

@@ -41,10 +41,7 @@ impl Demand {
         catalog: &Catalog,
     ) -> Self {
         let mut lineups = Vec::from_iter(tpus.into_iter().map(Lineup::plain));
-        for question in &spot_questions {
-            let lineup = |hardware| Lineup { hardware, attached: question.accelerators.clone() };
-            lineups.extend(question.hardware().map(lineup));
-        }
+        lineups.extend(spot_questions.iter().flat_map(Lineup::of));
         let is_sold = |hardware: &&Hardware| catalog.offering(hardware).is_some();
         let sold = lineups.iter().map(|lineup| &lineup.hardware).filter(is_sold);
         need.alternatives = sold.map(|it| Alternative::new(it.clone(), catalog)).collect();
@@ -130,6 +127,13 @@ impl Lineup {
     /// A lineup with no GPUs attached.
     pub fn plain(hardware: Hardware) -> Self {
         Self { hardware, attached: Vec::new() }
+    }
+
+    /// A lineup for each of the question's machine types.
+    pub fn of(question: &Question) -> impl Iterator<Item = Self> {
+        question
+            .hardware()
+            .map(|hardware| Self { hardware, attached: question.accelerators.clone() })
     }
 
     /// The GPUs of one VM, whether they come with its type or are attached.

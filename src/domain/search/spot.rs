@@ -64,10 +64,24 @@ impl Question {
         }
     }
 
+    pub fn machine_types(&self) -> impl Iterator<Item = &MachineType> {
+        self.selections.values().flat_map(|selection| &selection.machine_types)
+    }
+
+    pub fn has_type(&self, machine_type: &str) -> bool {
+        self.machine_types().any(|it| **it == *machine_type)
+    }
+
+    /// True if `other` is about the same VMs, of some or all of these types.
+    pub fn includes(&self, other: &Self) -> bool {
+        (self.size, &self.accelerators) == (other.size, &other.accelerators)
+            && other.machine_types().all(|it| self.has_type(it))
+    }
+
     /// The hardware for each machine type, as if all the VMs were of that type.
     pub fn hardware(&self) -> impl Iterator<Item = Hardware> {
-        let types = self.selections.values().flat_map(|selection| &selection.machine_types);
-        types.map(|name| Hardware::Vm { machine_type: name.clone(), count: self.size })
+        self.machine_types()
+            .map(|name| Hardware::Vm { machine_type: name.clone(), count: self.size })
     }
 
     /// The VMs for each machine type, as if all were of that type.
@@ -81,7 +95,7 @@ impl Question {
         if self.size == 0 {
             problems.limit(Field::SpotSize.with(0), "ask for at least 1 VM (nearest: 1)");
         }
-        let types: BTreeSet<_> = self.selections.values().flat_map(|s| &s.machine_types).collect();
+        let types: BTreeSet<_> = self.machine_types().collect();
         let most = limits::MOST_SPOT_MACHINE_TYPES;
         if types.is_empty() {
             problems.refuse(Field::MachineType, "name at least one machine type");
@@ -138,6 +152,7 @@ pub fn vcpus(machine_type: &str) -> Option<u32> {
 }
 
 /// One way to place the VMs in a region.
+#[derive(Clone)]
 pub struct Placement {
     pub region: Region,
     /// How many VMs were asked for. The shards may hold fewer.
@@ -155,6 +170,7 @@ pub struct Placement {
 }
 
 /// The VMs of a placement that share a zone and a machine type.
+#[derive(Clone)]
 pub struct Shard {
     pub zone: String,
     pub machine_type: String,

@@ -18,6 +18,7 @@
 //! | [`policy`] | The policies, as they narrow a need and judge its offers |
 //! | [`spot_questions`] | What to ask about Spot capacity in each region |
 //! | [`spot`] | The sending of those questions, and of the calls for history |
+//! | [`shortlist`] | The rounds in which a comparison asks Spot advice |
 //! | [`quota`] | The reading of a project's quota |
 //! | [`regions`] | The list of the regions that a project can see |
 //! | [`access`] | The calls by which `doctor` learns what the account may do |
@@ -29,6 +30,7 @@ pub mod near_misses;
 pub mod policy;
 pub mod quota;
 pub mod regions;
+pub mod shortlist;
 pub mod spot;
 pub mod spot_questions;
 pub mod supply;

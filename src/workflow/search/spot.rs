@@ -26,6 +26,18 @@ pub struct Answers {
     pub history_error: Option<api::Error>,
 }
 
+impl Answers {
+    /// A region that is closed to the account is reported, and does not count as a failure.
+    pub fn fail(&mut self, job: Job, region: &Region, error: api::Error) {
+        if error.is_closed_region() {
+            job.report(Event::RegionClosed(region));
+            self.closed.insert(region.clone());
+        } else {
+            self.failures.insert(region.clone(), error);
+        }
+    }
+}
+
 /// The answer to one question, with the history that was wanted.
 struct InRegion {
     placements: Vec<Placement>,
@@ -58,13 +70,7 @@ pub async fn ask_all(
                 answers.placements.extend(answer.placements);
                 answers.history_error = answers.history_error.or(answer.history_error);
             }
-            Err(error) if error.is_closed_region() => {
-                job.report(Event::RegionClosed(region));
-                answers.closed.insert(region.clone());
-            }
-            Err(error) => {
-                answers.failures.insert(region.clone(), error);
-            }
+            Err(error) => answers.fail(job, region, error),
         }
     }
     // A region that failed a question may yet offer that question's hardware, so none of its places
@@ -85,14 +91,8 @@ async fn answer(
     wants_history: impl Fn(&Placement) -> bool,
 ) -> Result<InRegion, api::Error> {
     let mut placements = ask(job, project, region, &mut question).await?;
-    // A placement with GPUs attached gets no history, since history prices the machine type alone,
-    // which is a fraction of the cost.
-    let wanted = placements.iter_mut().filter(|it| it.accelerators.is_empty() && wants_history(it));
-    let filled = wanted.flat_map(|placement| &mut placement.shards).map(async |shard| {
-        shard.history = history(job, project, shard).await?;
-        Ok(())
-    });
-    let history_error = join_all(filled).await.into_iter().find_map(Result::err);
+    let wanted = placements.iter_mut().filter(|it| wants_history(it));
+    let history_error = read_history(job, project, wanted).await;
     let mut offered_in = Vec::new();
     if !placements.is_empty() {
         offered_in.extend(places(region, &question));
@@ -112,7 +112,7 @@ fn places(region: &Region, question: &Question) -> Vec<String> {
 /// Asks for placements, narrowing `question.zones` each time that the API names zones which lack
 /// the hardware. An empty list means that the hardware is not offered, since a shortage would come
 /// as a placement with a low score.
-async fn ask(
+pub async fn ask(
     job: Job<'_>,
     project: &Project,
     region: &Region,
@@ -136,6 +136,21 @@ async fn ask(
             return Err(error);
         }
     }
+}
+
+/// Reads the history of every shard, and gives an error if some call failed. A placement with GPUs
+/// attached gets none, since history prices the machine type alone, which is a fraction of the cost.
+pub async fn read_history(
+    job: Job<'_>,
+    project: &Project,
+    placements: impl IntoIterator<Item = &mut Placement>,
+) -> Option<api::Error> {
+    let wanted = placements.into_iter().filter(|it| it.accelerators.is_empty());
+    let filled = wanted.flat_map(|placement| &mut placement.shards).map(async |shard| {
+        shard.history = history(job, project, shard).await?;
+        Ok(())
+    });
+    join_all(filled).await.into_iter().find_map(Result::err)
 }
 
 async fn history(job: Job<'_>, project: &Project, shard: &Shard) -> Result<History, api::Error> {

@@ -50,7 +50,7 @@ impl Questions {
             Some(Err(error)) => (catalog.regions(), Some(error.clone())),
             None => (catalog.regions(), None),
         };
-        let regions = Scope { visible: Some(Vec::from_iter(visible)), ..scope.clone() }.regions([]);
+        let regions = scope.among(visible);
         Ok(Self { project, regions, vms: Vec::new(), unlisted, all: Vec::new(), quota })
     }
 

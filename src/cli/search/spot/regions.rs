@@ -54,7 +54,8 @@ pub fn check_complete(questions: &Questions, Answers { failures, .. }: &Answers)
     Err(error.details(asked).causes(failures))
 }
 
-fn check_prefixes(scope: &Scope, regions: &BTreeSet<Region>, context: &Context) -> Result {
+/// Refuses a prefix that selects none of `regions`, where that may be a slip.
+pub fn check_prefixes(scope: &Scope, regions: &BTreeSet<Region>, context: &Context) -> Result {
     context.check(|problems| {
         for prefix in scope.unused_prefixes(regions) {
             let subject = Field::Regions.with(prefix);
