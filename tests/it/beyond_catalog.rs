@@ -1,5 +1,6 @@
 //! Hardware that has reached a region since the catalog was written.
 
+use chrono::{DateTime, Months, Utc};
 use serde_json::Value;
 
 use crate::support::lab::{Lab, capture};
@@ -85,4 +86,15 @@ fn a_list_or_a_new_region_that_fails_is_not_no_capacity() {
 fn near_misses_come_from_the_new_regions_too() {
     let run = Lab::new(NEW).run("find --gpu=h200 --gpu-count=128 --duration=7d --regions=us");
     run.exits(3).says("--gpu-count=64 --duration=7d is on offer in us-east7-a");
+}
+
+#[test]
+fn doctor_warns_of_a_catalog_that_is_over_six_months_old() {
+    let lab = Lab::new("{}");
+    let as_of = lab.run("limits --format='value(asOf)' --limit=1").out;
+    let month: DateTime<Utc> = format!("{}-01T00:00:00Z", as_of.trim()).parse().unwrap();
+    lab.sleep((month + Months::new(7) - lab.now()).num_seconds() - 3600);
+    lab.run("doctor").exits(0).never_shows("six months");
+    lab.sleep(3600);
+    lab.run("doctor").exits(0).says(&format!("catalog dates from {}, over six", as_of.trim()));
 }

@@ -55,6 +55,10 @@ impl Checklist {
         self.rows.push(Row { check, status: "optional", problem: Some(message), ..Row::default() });
     }
 
+    pub fn warn(&mut self, warning: String) {
+        self.warnings.push(warning);
+    }
+
     /// Each check gets a row, and all of them share one warning.
     pub fn unknown(&mut self, checks: &[&'static str], why: String) {
         let verb = if checks.len() == 1 { "is" } else { "are" };

@@ -43,6 +43,13 @@ pub fn settings(list: &mut Checklist, context: &Context) -> Option<Project> {
         }
         Err(error) => list.fail("endpoint", error),
     }
+    if context.catalog().is_stale(context.now()) {
+        list.warn(format!(
+            "the catalog dates from {}, over six months ago, so it may lack zones and prices; \
+             upgrade gcap, or add them with --catalog",
+            context.catalog().as_of
+        ));
+    }
     if policies.is_empty() {
         list.unset("policy", None);
     }

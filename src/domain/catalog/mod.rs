@@ -37,7 +37,7 @@ pub mod scope;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use chrono::TimeDelta;
+use chrono::{Months, TimeDelta};
 use serde::Deserialize;
 
 use self::hardware::{Accelerator, Hardware, TpuVersion};
@@ -46,6 +46,7 @@ use self::price_list::PriceList;
 use super::values::choice::Workload;
 use super::values::money::{Quote, Source, Usd};
 use super::values::names::{MachineType, Region, Zone};
+use super::values::time::Time;
 
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -337,6 +338,12 @@ impl Catalog {
         let letters = self.zone_letters.get(region).map_or("abc", String::as_str);
         let usual = letters.chars().filter_map(|letter| format!("{region}-{letter}").parse().ok());
         usual.chain(self.all_zones().filter(|zone| zone.region() == *region).cloned()).collect()
+    }
+
+    /// True once the month of the catalog is over six months past. Zones open every few months.
+    pub fn is_stale(&self, now: Time) -> bool {
+        let then = now.checked_sub_months(Months::new(6));
+        then.is_some_and(|then| then.format("%Y-%m").to_string() > self.as_of)
     }
 
     /// The source to name for a list price.

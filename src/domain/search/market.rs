@@ -185,7 +185,7 @@ impl<E> Market<E> {
 
     /// True if there are cells, and every one failed with an error that `is_such` accepts.
     pub fn all_failed_with(&self, is_such: impl Fn(&E) -> bool) -> bool {
-        let has_failed = |cell| matches!(cell, &Cell::Failed(ref error, _) if is_such(error));
+        let has_failed = |cell: &Cell<E>| matches!(cell, Cell::Failed(error, _) if is_such(error));
         !self.cells.is_empty() && self.cells.values().all(has_failed)
     }
 
