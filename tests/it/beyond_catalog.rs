@@ -3,7 +3,8 @@
 use chrono::{DateTime, Months, Utc};
 use serde_json::Value;
 
-use crate::support::lab::{Lab, capture};
+use crate::policy::under;
+use crate::support::lab::Lab;
 
 const H200S: &str = "--gpu=h200 --gpu-count=64 --duration=7d";
 const NEW: &str = "inventory: [
@@ -57,10 +58,20 @@ fn a_window_in_the_catalogs_regions_or_named_places_end_the_search() {
 #[test]
 fn a_policy_keeps_the_search_out_of_the_regions_that_it_forbids() {
     let lab = Lab::new(NEW);
-    std::fs::write(lab.path("policy.yaml"), "version: 1\nregions: [us]").unwrap();
-    let find = lab.program(&format!("find {H200S}")).env("GCAP_POLICY", lab.path("policy.yaml"));
-    capture(find).exits(0).shows("us-east7-a");
+    under(&lab, "regions: [us]", &format!("find {H200S}")).exits(0).shows("us-east7-a");
     assert!(regions_asked(&lab).iter().all(|region| region.starts_with("us-")));
+}
+
+#[test]
+fn places_in_which_the_catalog_has_none_are_asked_all_the_same() {
+    for command in SEARCHES {
+        let line = format!("{command} {H200S}");
+        Lab::new(NEW).run(&format!("{line} --regions=me")).exits(0).shows("me-west1-a");
+        Lab::new(NEW).run(&format!("{line} --regions=africa")).exits(1).says("no region could be");
+        let denied = Lab::new(&format!("{NEW}\ndenied: [compute.regions.list]"));
+        denied.run(&format!("{line} --regions=me")).exits(1).says("compute.regions.list");
+    }
+    under(&Lab::new(NEW), "regions: [me]", &format!("find {H200S}")).exits(0).shows("me-west1-a");
 }
 
 #[test]

@@ -74,7 +74,7 @@ impl<'a> Inquiry<'a> {
     /// Sends every question that cannot wait, and returns once all of those are answered.
     pub async fn start(job: Job<'a>, project: &'a Project, need: &'a Need, depth: Depth) -> Self {
         let (survey, probes) = Survey::start(need, depth, job.catalog, job.now());
-        let may_widen = need.scope.is_open() && need.scope.visible.is_none();
+        let may_widen = need.may_widen();
         let mut inquiry =
             Self { job, project, need, survey, waiting: Vec::new(), answered: 0, may_widen };
         inquiry.send(probes).await;

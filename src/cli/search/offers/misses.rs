@@ -18,6 +18,9 @@ use crate::ui::wrap;
 use crate::workflow::search::near_misses::NearMisses;
 use crate::workflow::search::survey::Market;
 
+const TO_WIDEN: &str =
+    "with compute.regions.list, which roles/compute.viewer has, gcap asks the other regions too";
+
 /// The error for a market in which not every place answered.
 pub fn incomplete(market: &Market, need: &Need) -> Option<Error> {
     let asked = counted(market.asked().len(), "region");
@@ -27,7 +30,14 @@ pub fn incomplete(market: &Market, need: &Need) -> Option<Error> {
         let message = format!("the regions beyond the catalog's cannot be listed, {doubt}");
         Some(Error::failed(message).causes([("regions", error)]).causes(failures))
     } else if market.asked().is_empty() {
-        Some(Error::failed("the last start that was allowed passed before any place answered"))
+        Some(match market.unlisted {
+            Some(_) => {
+                Error::failed("the catalog has no region to ask in these places").hint(TO_WIDEN)
+            }
+            None => Error::failed(
+                "no region could be asked: the project sees none in these places, or the last start has passed",
+            ),
+        })
     } else if failures.is_empty() {
         None
     } else {
@@ -47,9 +57,8 @@ pub fn no_capacity(message: String, market: &Market) -> Error {
 
 /// Adds to an error that the account may not list the regions, and which were asked without that.
 pub fn only_asked(error: Error, regions: &BTreeSet<Region>) -> Error {
-    error.details(wrap("", &format!("Only the catalog's regions were asked: {}", listed(regions)))).hint(
-        "with compute.regions.list, which roles/compute.viewer has, gcap asks the other regions too",
-    )
+    let asked = format!("Only the catalog's regions were asked: {}", listed(regions));
+    error.details(wrap("", &asked)).hint(TO_WIDEN)
 }
 
 /// The error for a market without offers. Only one in which every region answered is "no capacity".

@@ -77,12 +77,13 @@ impl Need {
         };
         let models = Vec::from_iter(self.feasible().filter_map(of_model));
         let is_any_model_left = models.len() < self.feasible().count();
-        let regions = self.all_regions(catalog);
+        let asked = self.feasible().flat_map(|one| self.regions(&one.hardware, catalog));
+        let regions = BTreeSet::from_iter(asked);
         let regions = Vec::from_iter(regions.iter().filter_map(|it| policies.check_region(it)));
 
         self.allowed = Allowed::by(policies);
         let is_whole = regions.is_empty() && models.is_empty();
-        if is_whole || (is_any_model_left && !self.all_regions(catalog).is_empty()) {
+        if is_whole || (is_any_model_left && self.has_any_region(catalog)) {
             let sold = models.into_iter().filter(|model| model.is_sold);
             Ok(LeftOut { regions, models: sold.map(|model| model.breach).collect() })
         } else if models.is_empty() || is_any_model_left {
@@ -149,9 +150,5 @@ impl Need {
         let charge =
             Charge::new(&alternative.hardware, price, Window::lasting(start, length), catalog);
         Some(Proposal { charges: vec![charge], ..Proposal::default() })
-    }
-
-    fn all_regions(&self, catalog: &Catalog) -> BTreeSet<Region> {
-        self.feasible().flat_map(|one| self.regions(&one.hardware, catalog)).collect()
     }
 }

@@ -109,8 +109,14 @@ impl Need {
         for Alternative { hardware, .. } in self.alternatives.iter().filter(|one| !is_covered(one))
         {
             let place = self.scope.prefixes.first().map_or("", String::as_str);
-            let known = rules::offered_in(hardware, place, catalog)
-                .unwrap_or_else(|| format!("no zone is known for {}", hardware.model()));
+            let known = match rules::offered_in(hardware, place, catalog) {
+                Some(known) if asked.is_empty() && self.has_any_region(catalog) => {
+                    problems.warn(Field::Regions, known + "; these regions are asked all the same");
+                    continue;
+                }
+                Some(known) => known,
+                None => format!("no zone is known for {}", hardware.model()),
+            };
             let rule =
                 Rule::naming(known + "; name a region in full, or use {}", &[Field::AllRegions]);
             if asked.is_empty() {

@@ -294,6 +294,18 @@ impl Need {
         regions
     }
 
+    /// True if a survey that finds nothing goes on to the project's other regions.
+    pub fn may_widen(&self) -> bool {
+        self.scope.is_open() && self.scope.visible.is_none()
+    }
+
+    /// True if there is a region to ask, at once or by widening the survey.
+    fn has_any_region(&self, catalog: &Catalog) -> bool {
+        let is_allowed = |region: &Region| self.allowed.admits(region);
+        self.alternatives.iter().any(|one| !self.regions(&one.hardware, catalog).is_empty())
+            || (self.may_widen() && self.scope.among(catalog.regions()).iter().any(is_allowed))
+    }
+
     /// The zones that are asked about, of those in which the catalog lists this hardware.
     pub fn zones(&self, hardware: &Hardware, catalog: &Catalog) -> Vec<Zone> {
         let regions = self.regions(hardware, catalog);
