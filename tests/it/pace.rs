@@ -120,3 +120,14 @@ fn compare_asks_the_catalogs_regions_while_the_list_is_awaited() {
         assert!(routes[..listed].iter().any(|it| *it == route), "{route}");
     }
 }
+
+#[test]
+fn smaller_machines_get_the_row_where_a_larger_that_is_not_first_is_over_the_cap() {
+    let lab = Lab::new(
+        "spot: [{zone: us-east4-a, machine_type: g4-standard-384, obtainability: 0.8, prices: {g4: 10}},
+       {zone: us-east4-a, machine_type: a3-megagpu, obtainability: 0.6, prices: {a3: 45}},
+       {zone: us-west1-a, machine_type: a3-highgpu-4g, obtainability: 0.9, prices: {a3: 5}}]",
+    );
+    let ask = SPOT_ROW.replace("h100", "h100,rtx-pro-6000");
+    lab.run(&format!("{ask} --max-cost=500")).exits(0).prints("us-west1-a\t480\n");
+}

@@ -2,8 +2,10 @@
 //!
 //! - A **way** is one manner in which Google sells hardware, or a reservation that is held already.
 //! - The **evidence** is what Google has answered about a demand.
-//! - A **candidate** is some hardware that one way has in one place. Each way's best is its **row**.
-//! - A **finalist** is a candidate that keeps to the bounds, so that only its rank keeps it from being the row.
+//! - A **candidate** is some hardware that one way has in one place. Each way's best is its
+//!   **row**.
+//! - A **finalist** is a candidate that keeps to the bounds, so that only its rank keeps it from
+//!   being the row.
 //! - A **lack** is why a way has no row.
 //! - A **ground** is why the first row is first.
 //!

@@ -1,8 +1,8 @@
 //! Decides what to ask Spot advice, so that the rows are those that every answer would give.
 //!
-//! A row takes the fewest VMs, so each region is first asked about the largest machines alone. After
-//! that, every question that is still unasked is *hoped* to give the best that it could: all the VMs,
-//! at the best odds, for nothing. It is asked only if that hope would make it a finalist.
+//! A row takes the fewest VMs, so each region is first asked about the largest machines alone.
+//! After that, every question that is still unasked is *hoped* to give the best that it could: all
+//! the VMs, at the best odds, for nothing. It is asked only if that hope would make it a finalist.
 
 use std::collections::BTreeSet;
 
@@ -93,8 +93,8 @@ impl<'a> Shortlist<'a> {
         Self { regions, entries }
     }
 
-    /// Enters an answer. Where several machine types shared the call, a placement answers only for a
-    /// type that holds all its VMs, and the others stay unasked.
+    /// Enters an answer. Where several machine types shared the call, a placement answers only for
+    /// a type that holds all its VMs, and the others stay unasked.
     pub fn record(&mut self, region: &Region, asked: &Question, placements: &[Placement]) {
         for entry in &mut self.entries {
             if entry.region != *region || !asked.includes(&entry.question) {
@@ -146,25 +146,40 @@ impl<'a> Shortlist<'a> {
         Round { questions, unpriced }
     }
 
-    /// The indices of the entries whose price could matter. By odds that is the leader alone, unless a
-    /// cap may have ruled out an earlier one. Its price is read even while a hope could still beat it,
-    /// which usually saves a round.
+    /// The indices of the entries whose price could change a row. A price is read even while a hope
+    /// could still beat its placement, which usually saves a round.
     fn to_price(&self, finalists: &[Candidate], case: Case) -> Vec<usize> {
         let need = &case.demand.need;
-        let spot = finalists.iter().filter(|it| it.way() == Way::Spot);
-        let entry_of = |it| self.entries.iter().position(|entry| entry.is_behind(it));
-        let mut placed = Vec::from_iter(spot.filter_map(entry_of));
-        placed.retain(|at| self.entries[*at].stage != Stage::Unasked);
-        if need.prefer != Some(Prefer::Cheapest) {
-            let is_leader_priced =
-                placed.first().is_some_and(|at| self.entries[*at].stage == Stage::Done);
-            let has_any_price = self.entries.iter().any(|entry| entry.stage == Stage::Done);
-            if is_leader_priced || !has_any_price || need.cap().is_none() {
-                placed.truncate(1);
+        let mut all = Vec::new();
+        // The entry with the best odds for each GPU, the best first.
+        let mut leaders = Vec::new();
+        let mut gpus = BTreeSet::new();
+        for finalist in finalists {
+            let is_it = |it: &Entry| it.stage != Stage::Unasked && it.is_behind(finalist);
+            let Some(at) = self.entries.iter().position(is_it) else { continue };
+            all.push(at);
+            let gpu = finalist.lineup.gpus(case.catalog).map(|it| it.name);
+            if finalist.way() == Way::Spot && gpus.insert(gpu) {
+                leaders.push(at);
             }
         }
-        placed.retain(|at| self.entries[*at].stage == Stage::Unpriced);
-        placed
+        let is_unpriced = |at: &usize| self.entries[*at].stage == Stage::Unpriced;
+        let has_any_price = self.entries.iter().any(|entry| entry.stage == Stage::Done);
+        let mut wanted = if need.prefer == Some(Prefer::Cheapest) {
+            // Spot's price also breaks a tie between the list prices of the other ways.
+            all
+        } else if need.cap().is_none() {
+            leaders.into_iter().take(1).collect()
+        } else if has_any_price && leaders.iter().any(is_unpriced) {
+            // The cap may have ruled out an earlier leader, and a round for each would take too
+            // long.
+            all
+        } else {
+            // If one is over the cap, smaller machines with its GPU may take the row.
+            leaders
+        };
+        wanted.retain(is_unpriced);
+        wanted
     }
 
     /// In the order of the regions and the questions.

@@ -77,17 +77,8 @@ fn outcome(placements: Vec<Placement>, regions: &BTreeSet<Region>, case: Case) -
     let offers = Err(Lack::NotSold);
     let evidence = Evidence { fleet: Vec::new(), placements, regions: regions.clone(), offers };
     let Comparison { rows, lacks, .. } = compare(evidence, case);
-    let row = |row: &Candidate| {
-        // Between equal list prices, Spot's price may break the tie, and not every one is read.
-        let is_tied = row.way() != Way::Spot && case.demand.need.prefer.is_some();
-        let place = if is_tied { None } else { Some((&row.region, &row.zone)) };
-        format!(
-            "{} {} {place:?} {:?} {}",
-            row.way(),
-            row.lineup.hardware,
-            row.cost,
-            row.quota.bars_start()
-        )
+    let row = |row @ Candidate { region, zone, lineup, cost, quota, .. }: &Candidate| {
+        format!("{} {} {region} {zone:?} {cost:?} {}", row.way(), lineup.hardware, quota.word())
     };
     let lack = |(way, lack): &(Way, Lack)| match lack {
         Lack::OverCap(cost) => format!("{way} {cost:?}"),
