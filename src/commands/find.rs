@@ -91,7 +91,9 @@ impl Find {
         if output.is_default || output.is_markdown() {
             notes.push(footnote(offers.iter().map(|offer| &offer.hourly_price), context));
             notes.extend(trade_off::soonest_and_cheapest(&chosen, &need, context));
-            if let Some(first) = chosen.first().filter(|_| context.ui.is_watched()) {
+            if let Some(first) = chosen.first()
+                && context.ui.is_watched()
+            {
                 notes.push("To book the first:".into());
                 notes.extend(offers::book_command(first, &need, &project, context).block());
             }

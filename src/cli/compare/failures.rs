@@ -58,7 +58,8 @@ fn of_spot(outcome: Outcome, Asked { questions, answers, .. }: &Asked) -> Option
     }
 }
 
-/// For a way without advice of its own. Only Spot advice can tell of a place that the catalog lacks.
+/// For a way without advice of its own. Only Spot advice can tell of a place that the catalog
+/// lacks.
 fn of_places(outcome: Outcome, replies: &Replies, case: Case) -> Option<Error> {
     if let Some(error) = &replies.outage {
         Some(error.into())

@@ -1,4 +1,5 @@
-//! The sentences under the table: why a way has no row, why the first is first, and the small print.
+//! The sentences under the table: why a way has no row, why the first is first, and the small
+//! print.
 
 use std::collections::BTreeSet;
 

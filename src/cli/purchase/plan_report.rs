@@ -38,7 +38,7 @@ pub fn summary(
             fields.push(("Whole", format!("the best single window is in {zone}, ending {end}")));
         }
         None if parts.len() > 1 && planned.market.is_complete() => {
-            fields.push(("Whole", "no single window is long enough".into()));
+            fields.push(("Whole", "no single window fits".into()));
         }
         None => {}
     }

@@ -34,8 +34,8 @@ impl Budget {
         Some(Self { file: file.clone(), left })
     }
 
-    /// Those of `starts` from which a window of this length and hourly cost keeps every month within
-    /// the budget. Each range is a first and a last start, and they are in order.
+    /// Those of `starts` from which a window of this length and hourly cost keeps every month
+    /// within the budget. Each range is a first and a last start, and they are in order.
     pub fn starts(&self, starts: Window, length: TimeDelta, hourly_cost: Usd) -> Vec<Window> {
         let mut allowed = Vec::new();
         let mut first = starts.start;

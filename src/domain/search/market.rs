@@ -102,8 +102,8 @@ impl<E> Market<E> {
         self.cells.insert(key, Cell::Failed(error, known));
     }
 
-    /// Drops each "no" from beyond the catalog that gives no sign of the hardware. Most regions lack
-    /// most hardware, which is not worth saying.
+    /// Drops each "no" from beyond the catalog that gives no sign of the hardware. Most regions
+    /// lack most hardware, which is not worth saying.
     pub fn forget_unoffered(&mut self, need: &Need, catalog: &Catalog) {
         self.cells.retain(|key, cell| {
             !matches!(cell, Cell::Unavailable(_))
@@ -133,7 +133,8 @@ impl<E> Market<E> {
         self.cells.iter().filter_map(|(key, cell)| zone_with_hardware(key, cell))
     }
 
-    /// The regions in which a widened survey has seen hardware that the catalog does not list there.
+    /// The regions in which a widened survey has seen hardware that the catalog does not list
+    /// there.
     pub fn discoveries(&self, need: &Need, catalog: &Catalog) -> BTreeSet<Region> {
         let seen = self.cells.iter().filter(|(key, cell)| zone_with_hardware(key, cell).is_some());
         let new = seen.filter(|(key, _)| !key.is_catalogued(need, catalog));

@@ -277,7 +277,7 @@ impl Placement {
     /// The cost of all the VMs for an hour, which is unknown unless every shard has a price.
     pub fn hourly_cost(&self) -> Option<Usd> {
         let costs = self.shards.iter().map(|shard| shard.history.price?.times(shard.count));
-        costs.sum::<Option<Usd>>().filter(|_| self.count() > 0)
+        if self.count() > 0 { costs.sum() } else { None }
     }
 
     /// The shards' rates, weighted by their VMs.

@@ -34,8 +34,8 @@ pub async fn rules(job: Job<'_>, policies: Policies, store: Option<&Store>) -> R
     }
 }
 
-/// The same for a look that has been taken. A gap does not stop a search: it earns a warning if there
-/// is a budget.
+/// The same for a look that has been taken. A gap does not stop a search: it earns a warning if
+/// there is a budget.
 pub fn rules_in(job: Job, policies: Policies, Sight { holdings, gap, .. }: &Sight) -> Rules {
     if let Some(why) = gap
         && policies.have_budget()

@@ -75,7 +75,6 @@ pub async fn run(job: Job<'_>, store: &Store, name: &Name, need: &Need) -> Resul
     } else if parts.is_empty() && supply.has_every_answer() {
         let need = &need.also_in(supply.discoveries());
         loosenings = self::loosenings(job, project, &mut supply, need, &rules).await;
-        near.is_anything_free = true;
         if loosenings.is_empty() || need.follows.is_some() || need.work.is_some() {
             let whole = Need {
                 length: need.length.min(LONGEST),
@@ -84,6 +83,7 @@ pub async fn run(job: Job<'_>, store: &Store, name: &Name, need: &Need) -> Resul
             };
             near = near_misses::find(job, project, &whole, &rules).await;
         }
+        near.is_anything_free |= !loosenings.is_empty();
     }
     Ok(Planned { market: supply.finish(), parts, single, loosenings, near, sight, reservations })
 }
@@ -112,7 +112,8 @@ async fn confirmed_best(
 }
 
 /// Gives the best run, if there is one. Where the policies forbid that, it gives the best without
-/// gaps that starts when the budget allows, or failing that the best that begins in another stretch.
+/// gaps that starts when the budget allows, or failing that the best that begins in another
+/// stretch.
 async fn allowed_best(
     job: Job<'_>,
     supply: &mut Supply<'_>,

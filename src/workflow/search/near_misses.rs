@@ -131,7 +131,7 @@ async fn of_work(job: Job<'_>, project: &Project, need: &Need) -> Vec<Offer> {
     (any_date.bounds.start.to, any_date.bounds.end_before) = (None, None);
     let (most, later) =
         tokio::join!(most_work(job, project, need), survey::run(job, project, &any_date));
-    let first = later.offers(&any_date).into_iter().next().filter(|_| later.is_complete());
+    let first = if later.is_complete() { later.offers(&any_date).into_iter().next() } else { None };
     most.into_iter().chain(first).collect()
 }
 
@@ -153,7 +153,7 @@ async fn most_work(job: Job<'_>, project: &Project, need: &Need) -> Option<Offer
         };
         let wanted = inquiry.prospects().into_iter().map(could_do_more).collect();
         if !inquiry.ask(wanted).await {
-            return most.filter(|_| inquiry.has_every_answer());
+            return if inquiry.has_every_answer() { most } else { None };
         }
     }
 }

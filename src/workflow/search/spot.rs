@@ -139,7 +139,8 @@ pub async fn ask(
 }
 
 /// Reads the history of every shard, and gives an error if some call failed. A placement with GPUs
-/// attached gets none, since history prices the machine type alone, which is a fraction of the cost.
+/// attached gets none, since history prices the machine type alone, which is a fraction of the
+/// cost.
 pub async fn read_history(
     job: Job<'_>,
     project: &Project,

@@ -33,8 +33,8 @@ pub async fn to_depth(job: Job<'_>, project: &Project, need: &Need, depth: Depth
     Inquiry::start(job, project, need, depth).await.finish()
 }
 
-/// Surveys as [`to_depth`] does. If that finds nothing, it asks the other regions in scope too, since
-/// hardware reaches a region sooner than the catalog does.
+/// Surveys as [`to_depth`] does. If that finds nothing, it asks the other regions in scope too,
+/// since hardware reaches a region sooner than the catalog does.
 pub async fn widely(job: Job<'_>, regions: &Regions<'_>, need: &Need, depth: Depth) -> Market {
     let mut inquiry = Inquiry::start(job, regions.project, need, depth).await;
     if inquiry.stretches().is_empty() {
@@ -81,8 +81,8 @@ impl<'a> Inquiry<'a> {
         inquiry
     }
 
-    /// Does the same in the rest of the regions in scope. Gives false if that has been done, if there
-    /// can be none, or if they would only refuse as every other has.
+    /// Does the same in the rest of the regions in scope. Gives false if that has been done, if
+    /// there can be none, or if they would only refuse as every other has.
     pub async fn widen(&mut self, regions: &Regions<'_>) -> bool {
         if !mem::take(&mut self.may_widen) || is_hopeless(self.survey.market()) {
             return false;

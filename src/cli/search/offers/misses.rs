@@ -35,7 +35,8 @@ pub fn incomplete(market: &Market, need: &Need) -> Option<Error> {
                 Error::failed("the catalog has no region to ask in these places").hint(TO_WIDEN)
             }
             None => Error::failed(
-                "no region could be asked: the project sees none in these places, or the last start has passed",
+                "no region could be asked: the project sees none in these places, or the last \
+                 start has passed",
             ),
         })
     } else if failures.is_empty() {

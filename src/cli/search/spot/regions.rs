@@ -12,8 +12,8 @@ use crate::workflow::search::regions::Regions;
 use crate::workflow::search::spot::Answers;
 use crate::workflow::search::spot_questions::Questions;
 
-/// No questions yet, for the regions of `scope`. Unless it names them all, the project's are listed.
-/// A dry run does that only for `all_regions`.
+/// No questions yet, for the regions of `scope`. Unless it names them all, the project's are
+/// listed. A dry run does that only for `all_regions`.
 pub fn resolve(
     regions: &Regions,
     scope: &Scope,

@@ -109,8 +109,8 @@ impl Need {
         need
     }
 
-    /// Those of `starts` that the budget allows for this sizing, as ranges in order. A sizing with no
-    /// price keeps them all, so that the check of its offers says what is missing.
+    /// Those of `starts` that the budget allows for this sizing, as ranges in order. A sizing with
+    /// no price keeps them all, so that the check of its offers says what is missing.
     pub fn affordable(&self, starts: Window, sizing: &Sizing) -> Vec<Window> {
         match self.allowed.budget.as_ref().zip(sizing.hourly_cost()) {
             Some((budget, hourly_cost)) => budget.starts(starts, sizing.length, hourly_cost),

@@ -125,7 +125,10 @@ impl Need {
                 problems.warn(Field::Regions, rule)
             }
         }
-        for prefix in self.scope.unused_prefixes(&asked).filter(|_| !asked.is_empty()) {
+        if asked.is_empty() {
+            return;
+        }
+        for prefix in self.scope.unused_prefixes(&asked) {
             problems.warn(Field::Regions.with(prefix), "no region with this hardware begins so");
         }
     }

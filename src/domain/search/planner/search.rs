@@ -271,8 +271,10 @@ impl<'a> Search<'a> {
             self.moved(*before, after.zone).filter(|moved| moved.changes == after.changes)?;
             let (first, _) = ends.iter().find(|(_, last)| last + self.max_gap >= start)?;
             let its_end = (start - self.max_gap).max(*first);
-            let is_in_time = its_end <= start && start <= self.last_start;
-            let part = part(before.done).filter(|_| is_in_time)?;
+            if start < its_end || start > self.last_start {
+                return None;
+            }
+            let part = part(before.done)?;
             Some(Step { part, before: *before, before_ends: its_end })
         };
         let steps = level.iter().filter_map(step);

@@ -245,12 +245,15 @@ impl<'a, E: From<BadAnswer>> Survey<'a, E> {
         let mut undated = BTreeSet::new();
         // A zone that the answer does not mention may have a window too, but only if some zone won.
         if best.is_some() {
-            let listed =
-                self.catalog.zones(&self.need.alternatives[probe.key.alternative].hardware);
-            let listed = listed.into_iter().filter(|_| self.depth != Depth::FirstWindow);
-            let expected = scope.zones.iter().cloned().chain(listed);
+            let mut expected = scope.zones.clone();
+            if self.depth != Depth::FirstWindow {
+                let wanted = &self.need.alternatives[probe.key.alternative];
+                expected.extend(self.catalog.zones(&wanted.hardware));
+            }
             undated.extend(
-                expected.filter(|zone| zone.region() == region && !others.contains_key(zone)),
+                expected
+                    .into_iter()
+                    .filter(|zone| zone.region() == region && !others.contains_key(zone)),
             );
         } else if others.is_empty() {
             self.market.decline(probe.key.clone(), ZoneStatus::no_capacity());
@@ -301,7 +304,7 @@ impl<'a, E: From<BadAnswer>> Survey<'a, E> {
                 known.extend([zone.clone(), winner.clone()]);
                 let is_new =
                     self.need.scope.includes(&winner) && self.named.insert(probe.in_zone(&winner));
-                let area = self.whole_area(probe.key.alternative).filter(|_| is_new);
+                let area = if is_new { self.whole_area(probe.key.alternative) } else { None };
                 let mut next = self.open(&probe.pinned(&winner, &known), area);
                 next.push(probe.pinned(zone, &known));
                 Ok(next)

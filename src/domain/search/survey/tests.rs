@@ -226,7 +226,8 @@ proptest! {
         }
     }
 
-    /// The policy's own check judges each start, at every sixth hour and a second before the answer.
+    /// The policy's own check judges each start, at every sixth hour and a second before the
+    /// answer.
     #[test]
     fn a_budget_hides_no_window_that_it_allows(
         blocks in blocks(),
