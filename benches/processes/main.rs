@@ -25,10 +25,21 @@ const SERIES: &str = include_str!("../../src/domain/catalog/machines/series.json
 const ADVICE: &str = "beta compute advice calendar-mode --machine-type=a3-highgpu-8g --vm-count=8 \
     --duration-range=min=7d,max=7d --start-time-range=from=+P5D,to=+P30D --region=us-east5";
 const LIST: &str = "beta compute future-reservations list --format=json";
+const FIND_THREE: &str = "find --gpu=h100,h200,b200 --gpu-count=64 --duration=14d";
+const COMPARE_H100S: &str = "compare --gpu=h100 --gpu-count=8 --duration=2d";
 
 struct Bench {
     folder: TempDir,
     endpoint: String,
+}
+
+struct Emulator(Child);
+
+impl Drop for Emulator {
+    fn drop(&mut self) {
+        self.0.kill().unwrap();
+        self.0.wait().unwrap();
+    }
 }
 
 impl Bench {
@@ -116,38 +127,38 @@ impl Bench {
             })
         };
         let scenario = json!({
-            "latency": "200ms",
             "spot": spot_pools(),
             "cloud_quotas": true,
             "requests": Value::from_iter((1..=20).map(delivered)),
         });
-        let mut emulator = self.start_emulator(&scenario);
-
-        let gcap = |label, line: String| (label, GCAP, line, 0);
-        for search in [
-            "find --gpu=h100,h200,b200 --gpu-count=64 --duration=14d",
+        let searches = [
+            FIND_THREE,
             "find --gpu=h200,b200 --gpu-hours=40000 --speed=h200=1.3,b200=2.2 --end-before=+28d",
             "map --gpu=h100,h200,b200",
             "map --gpu=h200",
             "spot --gpu=l4 --gpu-count=4",
             "spot --gpu=h100 --gpu-count=4",
             "spot --gpu=h100 --gpu-count=8",
-            "compare --gpu=h100 --gpu-count=8 --duration=2d",
+            COMPARE_H100S,
             "spot --gpu=h100 --gpu-count=8 --regions=us-central1,europe-west4",
             "find --gpu=h100 --gpu-count=8 --duration=2d --regions=us-central1,europe-west4",
             "compare --gpu=h100 --gpu-count=8 --duration=2d --regions=us-central1,europe-west4",
             "compare --gpu=l4 --gpu-count=4 --duration=6h",
             "find --tpu=v6e-8 --duration=2d",
             "compare --tpu=v6e-8 --duration=2d",
-        ] {
-            self.count_round_trips(search);
-        }
+        ];
+        self.count_round_trips(&scenario, &searches);
         println!("  Spot was asked about in {} regions", all_regions().len());
         let projects = Vec::from_iter((1..=20).map(|number| format!("team-{number}"))).join(",");
-        let status = gcap("gcap status", format!("status --projects={projects}"));
+        let status = ("gcap status", GCAP, format!("status --projects={projects}"), 0);
+        let emulator = self.start_emulator(&scenario, "200ms");
         self.compare("20 projects at 200 ms a call", 7, &[status]);
-        emulator.kill().unwrap();
-        emulator.wait().unwrap();
+        drop(emulator);
+
+        let mut hung = scenario;
+        hung["faults"] = json!([{"location": "asia-south1", "delay": "1h"}]);
+        println!("\nWith one region that hangs:");
+        self.count_round_trips(&hung, &[FIND_THREE, COMPARE_H100S]);
     }
 
     fn measure_large_status(&mut self) {
@@ -173,15 +184,16 @@ impl Bench {
 
     /// A plan by work must know many counts, and a market in fragments makes that dear.
     fn compare_plan_with_map(&mut self) {
-        let scenario = json!({"latency": "200ms", "inventory": fragments()});
-        let mut emulator = self.start_emulator(&scenario);
-        self.count_round_trips("map --gpu=h100 --max-calls=5000");
-        self.count_round_trips("plan run --gpu=h100 --gpu-hours=200000 --max-parts=8");
-        emulator.kill().unwrap();
-        emulator.wait().unwrap();
+        let searches = [
+            "map --gpu=h100 --max-calls=5000",
+            "plan run --gpu=h100 --gpu-hours=200000 --max-parts=8",
+        ];
+        self.count_round_trips(&json!({"inventory": fragments()}), &searches);
     }
 
-    fn start_emulator(&mut self, scenario: &Value) -> Child {
+    fn start_emulator(&mut self, scenario: &Value, latency: &str) -> Emulator {
+        let mut scenario = scenario.clone();
+        scenario["latency"] = latency.into();
         std::fs::write(self.folder.path().join("slow.yaml"), scenario.to_string()).unwrap();
         let mut emulator = self.command(GCAP);
         emulator.args(["emulator", "--scenario=slow.yaml"]).stdout(Stdio::piped());
@@ -189,17 +201,32 @@ impl Bench {
         let mut lines = BufReader::new(emulator.stdout.take().unwrap()).lines().map(Result::unwrap);
         let address = lines.find_map(|line| Some(line[line.find("http://")?..].to_owned()));
         self.endpoint = address.expect("the emulator takes the scenario");
-        emulator
+        Emulator(emulator)
     }
 
-    /// The time is nearly all spent waiting, so it says how many calls were made in turn.
-    fn count_round_trips(&self, line: &str) {
-        let median = self.compare(line, 7, &[("at 200 ms a call", GCAP, line.into(), 0)]);
+    /// The time is nearly all spent waiting, so it says how many calls were made in turn. At 2 s a
+    /// call the machine's speed hardly counts, and one run is enough.
+    fn count_round_trips(&mut self, scenario: &Value, searches: &[&str]) {
+        for line in searches {
+            let emulator = self.start_emulator(scenario, "200ms");
+            let median = self.compare(line, 5, &[("at 200 ms a call", GCAP, (*line).into(), 0)]);
+            let calls = self.log_of(line).matches(": 200 OK in ").count();
+            println!("  {calls} calls in {} round trips", (median / 200.0).floor());
+            drop(emulator);
+
+            let _emulator = self.start_emulator(scenario, "2s");
+            let started = Instant::now();
+            self.log_of(line);
+            println!("  {:.1} s at 2 s a call", started.elapsed().as_secs_f64());
+        }
+    }
+
+    fn log_of(&self, line: &str) -> String {
         let mut gcap = self.command(GCAP);
         gcap.args(line.split(' ')).arg("--verbosity=info").stderr(Stdio::piped());
-        let log = String::from_utf8(gcap.output().unwrap().stderr).unwrap();
-        let calls = log.matches(": 200 OK in ").count();
-        println!("  {calls} calls in {} round trips", (median / 200.0).floor());
+        let output = gcap.output().unwrap();
+        assert!(output.status.success(), "{line}");
+        String::from_utf8(output.stderr).unwrap()
     }
 
     fn curl(&self) -> String {
