@@ -131,3 +131,10 @@ fn smaller_machines_get_the_row_where_a_larger_that_is_not_first_is_over_the_cap
     let ask = SPOT_ROW.replace("h100", "h100,rtx-pro-6000");
     lab.run(&format!("{ask} --max-cost=500")).exits(0).prints("us-west1-a\t480\n");
 }
+
+#[test]
+fn compare_asks_again_in_the_zones_that_do_not_lack_the_hardware() {
+    let lab = Lab::new(POOLS);
+    let zones = "--zones=me-west1-a,me-west1-b,us-east4-a,us-east4-b";
+    lab.run(&format!("{SPOT_ROW} {zones}")).exits(0).prints("me-west1-a\t1440\n");
+}

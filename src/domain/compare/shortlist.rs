@@ -13,7 +13,7 @@ use crate::domain::search::demand::{Demand, Lineup};
 use crate::domain::search::spot::{BEST_UPTIME, History, Placement, Question, Shard};
 use crate::domain::values::choice::Prefer;
 use crate::domain::values::money::Usd;
-use crate::domain::values::names::Region;
+use crate::domain::values::names::{Region, Zone};
 
 /// What is known of each of a demand's questions in each region.
 pub struct Shortlist<'a> {
@@ -96,10 +96,7 @@ impl<'a> Shortlist<'a> {
     /// Enters an answer. Where several machine types shared the call, a placement answers only for
     /// a type that holds all its VMs, and the others stay unasked.
     pub fn record(&mut self, region: &Region, asked: &Question, placements: &[Placement]) {
-        for entry in &mut self.entries {
-            if entry.region != *region || !asked.includes(&entry.question) {
-                continue;
-            }
+        for entry in self.covered_by(region, asked) {
             let is_its_own = |shard: &Shard| entry.question.has_type(&shard.machine_type);
             let mut shards = placements.iter().flat_map(|placement| &placement.shards);
             if entry.question.includes(asked) || shards.all(is_its_own) {
@@ -107,6 +104,19 @@ impl<'a> Shortlist<'a> {
                 entry.placements = placements.into();
             }
         }
+    }
+
+    /// Notes that only these zones may offer what was asked about. It stays unasked.
+    pub fn narrow(&mut self, region: &Region, asked: &Question, zones: &[Zone]) {
+        self.covered_by(region, asked).for_each(|entry| entry.question.zones = zones.into());
+    }
+
+    fn covered_by(
+        &mut self,
+        region: &Region,
+        asked: &Question,
+    ) -> impl Iterator<Item = &mut Entry> {
+        self.entries.iter_mut().filter(|it| it.region == *region && asked.includes(&it.question))
     }
 
     /// True if this call stood for several questions, each of which can still be asked by itself.
@@ -211,12 +221,8 @@ impl Entry {
 
     /// One placement for each machine type and zone.
     fn hopes(&self, catalog: &Catalog) -> Vec<Placement> {
-        let Question { size, zones, accelerators, local_ssds, .. } = &self.question;
-        let zones = if zones.is_empty() {
-            Vec::from_iter(catalog.zones_in(&self.region))
-        } else {
-            zones.clone()
-        };
+        let Question { size, accelerators, local_ssds, .. } = &self.question;
+        let zones = self.question.zones_in(&self.region, catalog);
         let mut hopes = Vec::new();
         for machine_type in self.question.machine_types() {
             hopes.extend(zones.iter().map(|zone| Placement {

@@ -68,6 +68,15 @@ impl Question {
         self.selections.values().flat_map(|selection| &selection.machine_types)
     }
 
+    /// The zones that it names, or else those that the region is known to have.
+    pub fn zones_in(&self, region: &Region, catalog: &Catalog) -> Vec<Zone> {
+        if self.zones.is_empty() {
+            Vec::from_iter(catalog.zones_in(region))
+        } else {
+            self.zones.clone()
+        }
+    }
+
     pub fn has_type(&self, machine_type: &str) -> bool {
         self.machine_types().any(|it| **it == *machine_type)
     }

@@ -6,14 +6,14 @@ use futures_util::future::{OptionFuture, join_all};
 
 use super::quota::Reading;
 use super::regions::Regions;
-use super::spot::{self, Answers};
+use super::spot::{self, Advised, Answers};
 use super::spot_questions::Questions;
 use crate::api::{self, Advice, Call, Endpoint};
 use crate::domain::catalog::Catalog;
 use crate::domain::compare::Case;
 use crate::domain::compare::shortlist::{Round, Shortlist, opening};
 use crate::domain::search::demand::Demand;
-use crate::domain::search::spot::{Placement, Question};
+use crate::domain::search::spot::Question;
 use crate::domain::values::names::{Project, Region};
 use crate::domain::values::time::Time;
 use crate::workflow::{Event, Job};
@@ -27,7 +27,7 @@ pub struct Asked {
     pub answers: Answers,
 }
 
-type Reply = (Region, Question, Result<Vec<Placement>, api::Error>);
+type Reply = (Region, Question, Result<Advised, api::Error>);
 
 /// The regions in which the catalog lists the hardware are asked at once, and the others once they
 /// are listed. This fails only if no call could have been answered, as without a credential.
@@ -115,7 +115,8 @@ async fn follow_up(
         answered += replies.len();
         for (region, question, reply) in replies {
             match reply {
-                Ok(placements) => shortlist.record(&region, &question, &placements),
+                Ok(Advised::Placements(all)) => shortlist.record(&region, &question, &all),
+                Ok(Advised::AskAgainIn(zones)) => shortlist.narrow(&region, &question, &zones),
                 // One machine type must not cost the others their answers.
                 Err(error) if error.is_about_the_question() && shortlist.is_shared(&question) => {}
                 Err(error) if error.is_about_the_question() => {
@@ -148,7 +149,7 @@ async fn follow_up(
 
 async fn send(job: Job<'_>, project: &Project, questions: Vec<(Region, Question)>) -> Vec<Reply> {
     let ask = async |(region, question): (Region, Question)| {
-        let reply = spot::ask(job, project, &region, &mut question.clone()).await;
+        let reply = spot::ask(job, project, &region, &question).await;
         (region, question, reply)
     };
     join_all(questions.into_iter().map(ask)).await

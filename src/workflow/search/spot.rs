@@ -38,6 +38,14 @@ impl Answers {
     }
 }
 
+/// What one call comes to.
+pub enum Advised {
+    /// None at all means that the hardware is not offered, since a shortage would come as a
+    /// placement with a low score.
+    Placements(Vec<Placement>),
+    AskAgainIn(Vec<Zone>),
+}
+
 /// The answer to one question, with the history that was wanted.
 struct InRegion {
     placements: Vec<Placement>,
@@ -90,7 +98,12 @@ async fn answer(
     mut question: Question,
     wants_history: impl Fn(&Placement) -> bool,
 ) -> Result<InRegion, api::Error> {
-    let mut placements = ask(job, project, region, &mut question).await?;
+    let mut placements = loop {
+        match ask(job, project, region, &question).await? {
+            Advised::Placements(placements) => break placements,
+            Advised::AskAgainIn(zones) => question.zones = zones,
+        }
+    };
     let wanted = placements.iter_mut().filter(|it| wants_history(it));
     let history_error = read_history(job, project, wanted).await;
     let mut offered_in = Vec::new();
@@ -109,32 +122,27 @@ fn places(region: &Region, question: &Question) -> Vec<String> {
     }
 }
 
-/// Asks for placements, narrowing `question.zones` each time that the API names zones which lack
-/// the hardware. An empty list means that the hardware is not offered, since a shortage would come
-/// as a placement with a low score.
+/// Asks for placements. If the API names zones that lack the hardware, this gives the others instead,
+/// since one such zone fails the whole call.
 pub async fn ask(
     job: Job<'_>,
     project: &Project,
     region: &Region,
-    question: &mut Question,
-) -> Result<Vec<Placement>, api::Error> {
-    loop {
-        let error = match job.searching().send(&Call::capacity(project, region, question)).await {
-            Ok(advice) => return advice.placements(region, question),
-            Err(error) => error,
-        };
-        // One zone that lacks the hardware fails the whole call, so the others are asked again.
-        let Some(lacking) = error.unoffered_in() else { return Err(error) };
-        let asked = question.zones.len();
-        if asked == 0 {
-            question.zones.extend(job.catalog.zones_in(region));
-        }
-        question.zones.retain(|zone| !lacking.contains(&&**zone));
-        if question.zones.is_empty() || lacking.contains(&&**region) {
-            return Ok(Vec::new());
-        } else if question.zones.len() == asked {
-            return Err(error);
-        }
+    question: &Question,
+) -> Result<Advised, api::Error> {
+    let error = match job.searching().send(&Call::capacity(project, region, question)).await {
+        Ok(advice) => return advice.placements(region, question).map(Advised::Placements),
+        Err(error) => error,
+    };
+    let Some(lacking) = error.unoffered_in() else { return Err(error) };
+    let mut zones = question.zones_in(region, job.catalog);
+    zones.retain(|zone| !lacking.contains(&&**zone));
+    if zones.is_empty() || lacking.contains(&&**region) {
+        Ok(Advised::Placements(Vec::new()))
+    } else if zones == question.zones {
+        Err(error)
+    } else {
+        Ok(Advised::AskAgainIn(zones))
     }
 }
 
