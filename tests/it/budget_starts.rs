@@ -54,6 +54,14 @@ fn a_window_that_only_the_budget_rules_out_is_not_no_capacity() {
 }
 
 #[test]
+fn it_is_not_no_capacity_if_the_starts_beyond_the_budget_could_not_be_asked_about() {
+    let stock = "inventory: [{zone: us-east5-a, hardware: V6E, count: 64, until: +30d}]";
+    let faults = "faults: [{route: calendarMode, attempts: [2], status: 403}]";
+    let lab = Lab::new(&format!("{stock}\n{HELD}\n{faults}"));
+    under(&lab, RULES, &format!("find {RUN} --regions=us-east5")).exits(1).says("may be capacity");
+}
+
+#[test]
 fn a_wait_goes_on_until_a_window_is_allowed() {
     let later = "{zone: us-east5-a, hardware: V6E, count: 64, from: +120d 3h}";
     let soon = "{zone: us-east5-a, hardware: V6E, count: 64, until: +30d}";

@@ -26,7 +26,7 @@ pub async fn find(
     rules: Rules,
 ) -> Result<Found, Vec<Breach>> {
     let found = look(job, regions, need, rules).await?;
-    screen(job, regions.project, need, found).await
+    screen(job, regions, need, found).await
 }
 
 /// Looks as [`find`] does, again and again, until there is an offer, every place has failed for a
@@ -49,7 +49,7 @@ pub async fn watch(
         }
         found = next;
     }
-    screen(job.restarted(), project, need, found).await
+    screen(job.restarted(), &Regions::of(project), need, found).await
 }
 
 impl Found {
@@ -76,18 +76,17 @@ async fn look(
 /// that a lack of money does not pass for a lack of capacity.
 async fn screen(
     job: Job<'_>,
-    project: &Project,
+    regions: &Regions<'_>,
     need: &Need,
-    Found { market, mut offers, rules }: Found,
+    Found { mut market, offers, rules }: Found,
 ) -> Result<Found, Vec<Breach>> {
-    let budget = rules.narrow(job, need).allowed.budget;
-    if budget.is_some() && offers.is_empty() && market.is_complete() {
-        let need = need.also_in(market.discoveries(need, job.catalog));
-        offers = survey::run(job, project, &need).await.offers(&need);
+    match rules.narrow(job, need).allowed.budget {
+        Some(_) if offers.is_empty() && market.is_complete() => {
+            market = survey::widely(job, regions, need, Depth::FirstWindow).await;
+        }
+        Some(budget) => job.report(Event::StartsForbidden(&budget)),
+        None => {}
     }
-    let offers = rules.screen(job, offers)?;
-    if let Some(budget) = &budget {
-        job.report(Event::StartsForbidden(budget));
-    }
+    let offers = rules.screen(job, market.offers(need))?;
     Ok(Found { market, offers, rules })
 }
