@@ -80,8 +80,7 @@ fn budget(
     billed: &[&Status],
     context: &Context,
 ) -> Option<Budget> {
-    let policies = &context.settings.policies.readable;
-    let whole = policies.iter().filter_map(|policy| policy.monthly_budget).min()?;
+    let (whole, _) = context.settings.policies.lowest_budget()?;
     let held = billed.iter().filter(|status| status.project == *project);
     let charges = Vec::from_iter(held.map(|it| Charge::of_request(&it.request, context.catalog())));
     Some(Budget { whole, used: cost_in(month, &charges).ok() })

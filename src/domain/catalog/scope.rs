@@ -103,6 +103,11 @@ impl Scope {
         self.regions.iter().map(ToString::to_string).chain(self.prefixes.clone()).collect()
     }
 
+    /// The zones that were named in this region.
+    pub fn named_in(&self, region: &Region) -> BTreeSet<Zone> {
+        self.zones.iter().filter(|zone| zone.region() == *region).cloned().collect()
+    }
+
     pub fn includes(&self, zone: &Zone) -> bool {
         (self.zones.is_empty() || self.zones.contains(zone)) && self.admits(&zone.region())
     }

@@ -66,8 +66,7 @@ pub fn opening(demand: &Demand, region: &Region, catalog: &Catalog) -> Vec<Quest
 }
 
 fn questions_in(demand: &Demand, region: &Region) -> Vec<Question> {
-    let named = demand.need.scope.zones.iter().filter(|zone| zone.region() == *region);
-    let zones = Vec::from_iter(named.cloned());
+    let zones = Vec::from_iter(demand.need.scope.named_in(region));
     let here = |question: &Question| Question { zones: zones.clone(), ..question.clone() };
     demand.spot_questions.iter().map(here).collect()
 }

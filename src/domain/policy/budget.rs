@@ -23,15 +23,13 @@ impl Budget {
     /// `held` has the charges of the project's billed requests. A month in which one of them has no
     /// price has nothing left.
     pub fn of(policies: &Policies, held: &[Charge], now: Time) -> Option<Self> {
-        let budgets =
-            policies.readable.iter().filter_map(|it| Some((it.monthly_budget?, &it.file)));
-        let (limit, file) = budgets.min()?;
+        let (limit, file) = policies.lowest_budget()?;
         let mut left = Vec::new();
         for (first_day, _) in in_months(Window::lasting(now, AHEAD)) {
             let spent = cost_in(first_day, held).unwrap_or(Usd::MAX);
             left.push((month_from(first_day)?, limit.saturating_sub(spent)));
         }
-        Some(Self { file: file.clone(), left })
+        Some(Self { file: file.into(), left })
     }
 
     /// Those of `starts` from which a window of this length and hourly cost keeps every month

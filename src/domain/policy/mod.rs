@@ -117,7 +117,12 @@ impl Policies {
     }
 
     pub fn have_budget(&self) -> bool {
-        self.any(|policy| policy.monthly_budget.is_some())
+        self.lowest_budget().is_some()
+    }
+
+    /// The budget that binds, with its file.
+    pub fn lowest_budget(&self) -> Option<(Usd, &str)> {
+        self.readable.iter().filter_map(|it| Some((it.monthly_budget?, &*it.file))).min()
     }
 
     fn any(&self, is_such: impl Fn(&Policy) -> bool) -> bool {

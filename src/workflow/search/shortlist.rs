@@ -77,9 +77,7 @@ pub fn first_calls(
     catalog: &Catalog,
     now: Time,
 ) -> Vec<Call<Advice>> {
-    let mut regions = demand.need.scope.among(catalog.regions());
-    regions.retain(|region| demand.need.allowed.admits(region));
-    let questions = openings(demand, &regions, catalog, now);
+    let questions = openings(demand, &demand.need.known_regions(catalog), catalog, now);
     questions.iter().map(|(region, question)| Call::capacity(project, region, question)).collect()
 }
 

@@ -122,8 +122,8 @@ fn places(region: &Region, question: &Question) -> Vec<String> {
     }
 }
 
-/// Asks for placements. If the API names zones that lack the hardware, this gives the others instead,
-/// since one such zone fails the whole call.
+/// Asks for placements. If the API names zones that lack the hardware, this gives the others
+/// instead, since one such zone fails the whole call.
 pub async fn ask(
     job: Job<'_>,
     project: &Project,

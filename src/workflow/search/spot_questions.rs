@@ -58,8 +58,7 @@ impl Questions {
     pub fn add(&mut self, wanted: &[Question], scope: &Scope, per: Per, catalog: &Catalog) {
         self.vms.extend(wanted.iter().flat_map(|question| question.machines(catalog)));
         for region in &self.regions {
-            let named = scope.zones.iter().filter(|zone| zone.region() == *region);
-            for zones in zone_groups(named.cloned().collect(), region, per, catalog) {
+            for zones in zone_groups(scope.named_in(region), region, per, catalog) {
                 for question in wanted {
                     let question = Question { zones: zones.clone(), ..question.clone() };
                     self.all.push((region.clone(), question));

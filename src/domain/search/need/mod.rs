@@ -294,6 +294,13 @@ impl Need {
         regions
     }
 
+    /// The same of all the regions that the catalog knows, whatever hardware is in them.
+    pub fn known_regions(&self, catalog: &Catalog) -> BTreeSet<Region> {
+        let mut regions = self.scope.among(catalog.regions());
+        regions.retain(|region| self.allowed.admits(region));
+        regions
+    }
+
     /// True if a survey that finds nothing goes on to the project's other regions.
     pub fn may_widen(&self) -> bool {
         self.scope.is_open() && self.scope.visible.is_none()
@@ -301,9 +308,8 @@ impl Need {
 
     /// True if there is a region to ask, at once or by widening the survey.
     fn has_any_region(&self, catalog: &Catalog) -> bool {
-        let is_allowed = |region: &Region| self.allowed.admits(region);
         self.alternatives.iter().any(|one| !self.regions(&one.hardware, catalog).is_empty())
-            || (self.may_widen() && self.scope.among(catalog.regions()).iter().any(is_allowed))
+            || (self.may_widen() && !self.known_regions(catalog).is_empty())
     }
 
     /// The zones that are asked about, of those in which the catalog lists this hardware.

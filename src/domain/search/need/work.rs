@@ -86,7 +86,7 @@ pub fn most(stretches: &[Offer], need: &Need) -> Option<Offer> {
         let mut hours = stretch.window.length().min(LONGEST).num_hours();
         if let Some(cap) = need.cap() {
             let hourly = stretch.hourly_price.as_ref()?.amount.times(stretch.hardware.count())?;
-            hours = hours.min((cap.dollars() / hourly.dollars()) as i64);
+            hours = hours.min(cap.time_at(hourly).num_hours());
         }
         let window = Window::lasting(stretch.window.start, TimeDelta::hours(hours));
         (window.length() >= SHORTEST).then(|| Offer { window, ..stretch.clone() })
