@@ -20,7 +20,10 @@ pub struct Rules {
 impl Rules {
     /// Gives the need with only the starts that a budget allows.
     pub fn narrow(&self, job: Job, need: &Need) -> Need {
-        need.within(Budget::of(&self.policies, &self.held, job.now()), job.catalog, job.now())
+        match Budget::of(&self.policies, &self.held, job.now()) {
+            Some(budget) => need.within(budget, job.catalog, job.now()),
+            None => need.clone(),
+        }
     }
 
     /// Gives the breaches of policy in buying these windows as one booking.

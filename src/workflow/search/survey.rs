@@ -37,11 +37,11 @@ pub async fn to_depth(job: Job<'_>, project: &Project, need: &Need, depth: Depth
 /// since hardware reaches a region sooner than the catalog does.
 pub async fn widely(job: Job<'_>, regions: &Regions<'_>, need: &Need, depth: Depth) -> Market {
     let mut inquiry = Inquiry::start(job, regions.project, need, depth).await;
-    if inquiry.stretches().is_empty() {
-        inquiry.widen(regions).await;
-    }
+    let has_widened = inquiry.stretches().is_empty() && inquiry.widen(regions).await;
     let market = inquiry.finish();
-    report_uncatalogued(job, need, &market.offers(need));
+    if has_widened {
+        report_uncatalogued(job, need, &market.offers(need));
+    }
     market
 }
 

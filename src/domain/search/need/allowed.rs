@@ -94,9 +94,9 @@ impl Need {
     }
 
     /// The same need, with its starts narrowed to those that the budget allows.
-    pub fn within(&self, budget: Option<Budget>, catalog: &Catalog, now: Time) -> Self {
+    pub fn within(&self, budget: Budget, catalog: &Catalog, now: Time) -> Self {
         let mut need = self.clone();
-        need.allowed.budget = budget;
+        need.allowed.budget = Some(budget);
         // A later part may start after the last start of the run.
         let any_part = self.for_any_part();
         let is_narrowed = |one: &Alternative| {

@@ -247,7 +247,7 @@ proptest! {
             Charge::new(&one.hardware, one.hourly_price.as_ref(), window, &catalog)
         };
         let (policies, held) = (budget_of(dollars), Vec::from_iter(held.iter().map(charge)));
-        let need = need.within(Budget::of(&policies, &held, at(0)), &catalog, at(0));
+        let need = need.within(Budget::of(&policies, &held, at(0)).unwrap(), &catalog, at(0));
         let reach = need.reach(&one.hardware, &catalog, at(0));
         let can_be_had = |offer: &Offer| {
             let zone = ZONES.iter().position(|zone| **zone == *offer.zone).unwrap();
